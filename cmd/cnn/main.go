@@ -1,0 +1,103 @@
+// Command cnn trains, evaluates and serves image classifiers. Run "cnn help" for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// The exit statuses.
+const (
+	exitDone     = 0
+	exitFailure  = 1
+	exitWrongUse = 2
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the program at once.
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "cnn",
+		Short: "Train, fine-tune and serve image classifiers",
+		Example: `  cnn demo
+  cnn train --data photos
+  cnn finetune --from zoo/resnet18 --data photos
+  cnn predict --model model.zip cat.jpg`,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().Bool("json", false, "print results as one JSON object per line")
+	root.AddCommand(
+	// One line for each command.
+	)
+	return root
+}
+
+// run carries out one command line and returns its exit status.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := newRootCommand()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	started := false // Whatever cobra refuses before a command starts is wrong use.
+	onStart(root, func() { started = true })
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	logf(cmd, "%s: %s", cmd.CommandPath(), printableLines(err.Error()))
+	if _, wrongUse := errors.AsType[usageError](err); started && !wrongUse {
+		return exitFailure
+	}
+	logf(cmd, "Run '%s --help' for usage.", cmd.CommandPath())
+	return exitWrongUse
+}
+
+// onStart has cmd and all below it call notify once their flags and arguments have been accepted.
+func onStart(cmd *cobra.Command, notify func()) {
+	if body := cmd.RunE; body != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			notify()
+			return body(cmd, args)
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		onStart(sub, notify)
+	}
+}
+
+// usageError is a fault in the command line rather than in the work.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// usagef makes an error that ends the program with the status for wrong use.
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// require marks flags that a command cannot run without.
+func require(cmd *cobra.Command, flags ...string) {
+	for _, flag := range flags {
+		cobra.CheckErr(cmd.MarkFlagRequired(flag))
+	}
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
