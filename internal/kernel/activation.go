@@ -1,0 +1,70 @@
+package kernel
+
+import "math"
+
+// Activation is a function of each value by itself.
+type Activation int
+
+// The activations, in the order of the generator's list.
+const (
+	Identity Activation = iota
+	ReLU
+	ReLU6
+	Sigmoid
+	Tanh
+	SiLU
+	HardSigmoid
+	HardSwish
+	activations
+)
+
+func (f Activation) value(z float32) float32 {
+	switch f {
+	case ReLU:
+		return max(z, 0)
+	case ReLU6:
+		return min(max(z, 0), 6)
+	case Sigmoid:
+		return float32(1 / (1 + math.Exp(-float64(z))))
+	case Tanh:
+		return float32(math.Tanh(float64(z)))
+	case SiLU:
+		return z * Sigmoid.value(z)
+	case HardSigmoid:
+		return ReLU6.value(z+3) / 6
+	case HardSwish:
+		return z * HardSigmoid.value(z)
+	default:
+		return z
+	}
+}
+
+func (f Activation) slope(z float32) float32 {
+	switch f {
+	case ReLU:
+		return inside(z, 0, math.MaxFloat32)
+	case ReLU6:
+		return inside(z, 0, 6)
+	case Sigmoid:
+		y := f.value(z)
+		return y - y*y
+	case Tanh:
+		y := f.value(z)
+		return 1 - y*y
+	case SiLU:
+		return Sigmoid.value(z) + z*Sigmoid.slope(z)
+	case HardSigmoid:
+		return inside(z, -3, 3) / 6
+	case HardSwish:
+		return HardSigmoid.value(z) + z*HardSigmoid.slope(z)
+	default:
+		return 1
+	}
+}
+
+func inside(z, low, high float32) float32 {
+	if low < z && z < high {
+		return 1
+	}
+	return 0
+}

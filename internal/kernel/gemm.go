@@ -1,0 +1,120 @@
+package kernel
+
+// Gemm is a matrix product whose left operand is gathered through two tables of offsets:
+//
+//	C[Out[i]+j] = clamp(Σₖ A[Rows[i]+Depth[k]] · B[k·StrideB+j] + Bias[j] + Add[Out[i]+j])
+//
+// With pixels in Rows and a filter's taps in Depth it is a convolution, read in place. With the
+// tables swapped it is that convolution's weight gradient.
+type Gemm struct {
+	A, B, C          []float32
+	Rows, Out, Depth []int32
+	StrideB          int
+	Width            int // values in a row of C
+
+	Bias, Add []float32 // nil for none; Add may be C
+	Clamp     int       // not 0 to clamp the result between Low and High
+	Low, High float32
+
+	// The product is made Repeats times. A and B move by their steps, and C, Bias and Add by StepC.
+	Repeats, StepA, StepB, StepC int
+
+	Ahead []float32 // fetched into the cache meanwhile
+
+	tiles, aheadStep int
+}
+
+// MaxWidth is the widest row that [Set.Gemm] makes.
+func (s *Set) MaxWidth() int { return len(s.gemm) * s.Lanes }
+
+// TileRows is the number of rows of the given number of vectors that fit in the registers.
+func (s *Set) TileRows(vectors int) int { return len(s.gemm[vectors-1]) }
+
+// Gemm computes g.
+func (s *Set) Gemm(g *Gemm) { g.tile(s.gemm[g.Width/s.Lanes-1]) }
+
+// Lanewise is Gemm for depthwise convolution: column j reads A[Rows[i]+Depth[k]+j]. It takes any
+// Width, and sets the repeats itself.
+func (s *Set) Lanewise(g *Gemm) {
+	g.Repeats, g.StepA, g.StepB, g.StepC = g.Width/s.Lanes, s.Lanes, s.Lanes, s.Lanes
+	g.tile(s.lanewise)
+}
+
+// tile covers the rows with tiles whose heights differ by one at most, so that none is wastefully low.
+func (g *Gemm) tile(byHeight []func(*Gemm)) {
+	rows, out, ahead := g.Rows, g.Out, g.Ahead
+	if len(rows) == 0 {
+		return
+	}
+	tiles := (len(rows) + len(byHeight) - 1) / len(byHeight)
+	height, taller := len(rows)/tiles, len(rows)%tiles
+	g.Repeats, g.aheadStep = max(g.Repeats, 1), 0
+	if len(ahead) == 0 {
+		g.Ahead = g.B
+	} else {
+		const cacheLine = 16
+		g.aheadStep = min(len(ahead)/(tiles*len(g.Depth)*g.Repeats+1)+1, cacheLine)
+	}
+	if taller > 0 {
+		g.tiles = taller
+		byHeight[height](onStack(g))
+		g.Rows, g.Out = rows[taller*(height+1):], out[taller*(height+1):]
+		if fetched := taller * len(g.Depth) * g.Repeats * g.aheadStep; fetched < len(ahead) {
+			g.Ahead = ahead[fetched:]
+		}
+	}
+	g.tiles = tiles - taller
+	byHeight[height-1](onStack(g))
+	g.Rows, g.Out, g.Ahead = rows, out, ahead
+}
+
+func (s *Set) addGemmTwins(tileRows []int) {
+	heights := func(most, width int, lanewise bool) (twins []func(*Gemm)) {
+		for height := 1; height <= most; height++ {
+			twins = append(twins, func(g *Gemm) { gemmTwin(g, height, width, lanewise) })
+		}
+		return twins
+	}
+	for i, rows := range tileRows {
+		s.gemm = append(s.gemm, heights(rows, (i+1)*s.Lanes, false))
+	}
+	s.lanewise = heights(tileRows[0], s.Lanes, true)
+}
+
+func gemmTwin(g *Gemm, height, width int, lanewise bool) {
+	for repeat := range g.Repeats {
+		for i, row := range g.Rows[:g.tiles*height] {
+			for column := 0; column < width; column += 4 {
+				var s0, s1, s2, s3 float32
+				a, b := repeat*g.StepA+int(row), repeat*g.StepB+column
+				for _, offset := range g.Depth {
+					y := g.B[b : b+4]
+					if lanewise {
+						x := g.A[a+int(offset)+column:][:4]
+						s0, s1, s2, s3 = s0+x[0]*y[0], s1+x[1]*y[1], s2+x[2]*y[2], s3+x[3]*y[3]
+					} else {
+						x := g.A[a+int(offset)]
+						s0, s1, s2, s3 = s0+x*y[0], s1+x*y[1], s2+x*y[2], s3+x*y[3]
+					}
+					b += g.StrideB
+				}
+				g.finish([4]float32{s0, s1, s2, s3}, int(g.Out[i]), repeat*g.StepC+column)
+			}
+		}
+	}
+}
+
+func (g *Gemm) finish(sums [4]float32, row, column int) {
+	for j, sum := range sums {
+		if g.Bias != nil {
+			sum += g.Bias[column+j]
+		}
+		if g.Add != nil {
+			sum += g.Add[row+column+j]
+		}
+		if g.Clamp != 0 {
+			sum = min(max(sum, g.Low), g.High)
+		}
+		g.C[row+column+j] = sum
+	}
+}

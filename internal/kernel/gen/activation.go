@@ -1,0 +1,124 @@
+package main
+
+import "math"
+
+type activation struct {
+	name  string
+	value func(r *routine, z vector)           // z = f(z)
+	chain func(r *routine, gradient, z vector) // gradient *= f'(z); may overwrite z
+}
+
+var activations = []activation{
+	{"Identity", func(*routine, vector) {}, func(*routine, vector, vector) {}},
+	{
+		"ReLU",
+		func(r *routine, z vector) { r.limit(maximum, z, 0) },
+		func(r *routine, gradient, z vector) { r.keepIf(gradient, gradient, r.loaded(constant(0)), less, z) },
+	},
+	{
+		"ReLU6",
+		func(r *routine, z vector) { r.clamp(z, 0, 6) },
+		func(r *routine, gradient, z vector) { r.keepInside(gradient, z, 0, 6) },
+	},
+	{"Sigmoid", (*routine).sigmoid, func(r *routine, gradient, z vector) {
+		r.sigmoid(z)
+		r.compute(multiply, gradient, gradient, z)
+		r.compute(multiply, gradient, gradient, r.oneMinus(z))
+	}},
+	{"Tanh", (*routine).tanh, func(r *routine, gradient, z vector) {
+		r.tanh(z)
+		r.compute(multiply, z, z, z)
+		r.compute(multiply, gradient, gradient, r.oneMinus(z))
+	}},
+	{"SiLU", gated((*routine).sigmoid), func(r *routine, gradient, z vector) {
+		gate := r.loaded(z)
+		r.sigmoid(gate)
+		r.compute(multiply, z, z, r.oneMinus(gate))
+		r.compute(multiplyAdd, gate, gate, z)
+		r.compute(multiply, gradient, gradient, gate)
+	}},
+	{"HardSigmoid", (*routine).hardSigmoid, func(r *routine, gradient, z vector) {
+		r.keepInside(gradient, z, -3, 3)
+		r.compute(multiply, gradient, gradient, constant(1.0/6))
+	}},
+	{"HardSwish", gated((*routine).hardSigmoid), func(r *routine, gradient, z vector) {
+		slope, ramp := r.loaded(z), r.loaded(z)
+		r.hardSigmoid(slope)
+		r.keepInside(ramp, z, -3, 3)
+		r.compute(multiplyAdd, slope, ramp, constant(1.0/6))
+		r.compute(multiply, gradient, gradient, slope)
+	}},
+}
+
+// gated makes z·gate(z) of a gate.
+func gated(gate func(*routine, vector)) func(*routine, vector) {
+	return func(r *routine, z vector) {
+		factor := r.loaded(z)
+		gate(r, factor)
+		r.compute(multiply, z, z, factor)
+	}
+}
+
+// limit bounds z on one side, in the order of operands that lets a NaN through.
+func (r *routine) limit(op arithmetic, z vector, bound constant) {
+	r.scope(func() { r.compute(op, z, r.loaded(bound), z) })
+}
+
+func (r *routine) clamp(z vector, low, high constant) {
+	r.limit(maximum, z, low)
+	r.limit(minimum, z, high)
+}
+
+// keepInside zeroes value except where low < z < high.
+func (r *routine) keepInside(value, z vector, low, high constant) {
+	r.scope(func() {
+		r.keepIf(value, value, r.loaded(low), less, z)
+		r.keepIf(value, value, z, less, high)
+	})
+}
+
+func (r *routine) oneMinus(z vector) vector {
+	result := r.loaded(constant(1))
+	r.compute(subtract, result, result, z)
+	return result
+}
+
+func (r *routine) hardSigmoid(z vector) {
+	r.compute(multiply, z, z, constant(1.0/6))
+	r.compute(add, z, z, constant(0.5))
+	r.clamp(z, 0, 1)
+}
+
+func (r *routine) sigmoid(z vector) { r.logistic(z, 1) }
+
+func (r *routine) tanh(z vector) {
+	r.logistic(z, 2)
+	r.compute(add, z, z, z)
+	r.compute(subtract, z, z, constant(1))
+}
+
+// logistic computes 1/(1 + exp(-steepness·z)). The exponential is 2ⁿ·2ᶠ, with n whole and |f| ≤ ½.
+func (r *routine) logistic(z vector, steepness float64) {
+	// Adding this rounds to a whole number, and leaves n+127, the exponent field of 2ⁿ, in the low bits.
+	const rounder = constant(3<<22 + 127)
+	r.scope(func() {
+		power, sum, next := r.vector(), r.vector(), r.vector()
+		r.compute(multiply, z, z, constant(-steepness*math.Log2E))
+		r.clamp(z, -40, 40) // far enough for float32, and near enough that no gradient turns denormal
+		r.compute(add, power, z, rounder)
+		r.compute(subtract, sum, power, rounder)
+		r.compute(subtract, z, z, sum)
+		r.shiftLeft(power, power, 23)
+		taylor := func(k int) constant { return constant(math.Pow(math.Ln2, float64(k)) / math.Gamma(float64(k+1))) }
+		r.load(sum, taylor(6))
+		for k := 5; k >= 0; k-- {
+			r.load(next, taylor(k))
+			r.compute(multiplyAdd, next, sum, z)
+			sum, next = next, sum
+		}
+		r.load(z, constant(1))
+		r.compute(multiplyAdd, z, sum, power)
+		r.load(sum, constant(1))
+		r.compute(divide, z, sum, z)
+	})
+}

@@ -1,0 +1,233 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// scalar is a 64-bit integer or pointer: a register, a slot on the stack, a field or a literal.
+type scalar string
+
+// vector is a vector register.
+type vector int
+
+// address is base + 4·index + offset bytes. Base and index are registers, and index may be empty.
+type address struct {
+	base, index scalar
+	offset      int
+}
+
+// operand is a vector, an address or a constant.
+type operand any
+
+// constant is a number in every lane.
+type constant float32
+
+type arithmetic int
+
+const (
+	add arithmetic = iota
+	subtract
+	multiply
+	divide
+	maximum     // gives b where b is NaN
+	minimum     // likewise
+	multiplyAdd // dst += a·b
+)
+
+type comparison int
+
+const (
+	less comparison = iota
+	equal
+)
+
+// machine spells instructions for one architecture.
+type machine interface {
+	register() scalar // a new register
+	variable() scalar // a new scalar that is seldom used, and may live on the stack
+	scratch() scalar  // a register that any scalar instruction may overwrite
+	field(name string) scalar
+	fieldAddress(name string) address
+	stack(dst scalar, vectors int) // points dst at aligned room on the stack
+
+	set(dst, src scalar)
+	increase(dst, by scalar)
+	offset(dst, base, values scalar) // dst = base + 4·values
+	entry(dst, table scalar, i int)  // dst = table[i], an int32
+	jumpIfZero(s scalar, label string)
+	jumpIfBelow(a, b scalar, label string)
+	countDown(s scalar, label string) // decrements s, and jumps unless it is then zero
+	prefetch(at address, level int)
+
+	zero(dst vector)
+	load(dst vector, src operand)
+	store(dst address, src vector)
+	broadcast(dst vector, src address)
+	compute(op arithmetic, dst, a vector, b operand)
+	squareRoot(dst, src vector)
+	shiftLeft(dst, src vector, bits int)
+	keepIf(dst, value, a vector, test comparison, b operand) // dst = value where a test b, else 0
+	multiplyAddScalar(sums, factors []vector, at address)    // sums[i] += factors[i] · the value at
+
+	enter() string // the frame's size and the first instructions
+	leave()
+}
+
+// file collects the routines of one assembly file.
+type file struct {
+	*target
+	text, data, declarations strings.Builder
+	written                  map[string]bool // routines and constants
+}
+
+// routine is one function being written. Its argument is a pointer to a struct.
+type routine struct {
+	machine
+	*file
+	argument       string
+	prologue, body strings.Builder
+	out            *strings.Builder
+	labels         int
+	used           int // vector registers in use, counted from the first
+	held           map[constant]vector
+}
+
+// routine writes a function, unless the file has it already, and returns its full name.
+func (f *file) routine(name, argument string, write func(*routine)) string {
+	name += f.name
+	if f.written[name] {
+		return name
+	}
+	f.written[name] = true
+	r := &routine{file: f, argument: argument, held: map[constant]vector{}}
+	r.machine, r.out = f.newMachine(r), &r.body
+	write(r)
+	r.leave()
+	fmt.Fprintf(&f.text, "\nTEXT ·%s(SB), %s%s%s", name, r.enter(), r.prologue.String(), r.body.String())
+	fmt.Fprintf(&f.declarations, "\n//go:noescape\nfunc %s(args *%s)\n", name, argument)
+	return name
+}
+
+func (r *routine) emit(format string, args ...any) { fmt.Fprintf(r.out, "\t"+format+"\n", args...) }
+
+func literal(n int) scalar { return scalar(fmt.Sprintf("$%d", n)) }
+
+// length is the length of a field that is a slice.
+func (r *routine) length(name string) scalar { return r.field(name + "+8") }
+
+func (r *routine) vectorBytes() int { return 4 * r.lanes }
+
+// from starts a new register or variable at a value.
+func (r *routine) from(s, value scalar) scalar {
+	r.set(s, value)
+	return s
+}
+
+func (r *routine) advance(pointer, values scalar) { r.offset(pointer, pointer, values) }
+
+func (r *routine) vector() vector {
+	if r.used++; r.used+len(r.held) > r.vectors {
+		panic("out of vector registers")
+	}
+	return vector(r.used - 1)
+}
+
+func (r *routine) newVectors(n int) []vector {
+	vectors := make([]vector, n)
+	for i := range vectors {
+		vectors[i] = r.vector()
+	}
+	return vectors
+}
+
+// loaded is a new register that holds src.
+func (r *routine) loaded(src operand) vector {
+	v := r.vector()
+	r.load(v, src)
+	return v
+}
+
+// spread is a new register with a float32 field in every lane.
+func (r *routine) spread(field string) vector {
+	v := r.vector()
+	r.broadcast(v, r.fieldAddress(field))
+	return v
+}
+
+// scope frees the vector registers that body takes.
+func (r *routine) scope(body func()) {
+	used := r.used
+	body()
+	r.used = used
+}
+
+// hold keeps a constant in one of the last registers for the whole routine.
+func (r *routine) hold(c constant, fill func(vector)) vector {
+	v, ok := r.held[c]
+	if !ok {
+		const working = 16 // no routine that has constants needs more registers than this
+		if v = vector(r.vectors - 1 - len(r.held)); v < working {
+			panic("out of registers for constants")
+		}
+		r.held[c], r.out = v, &r.prologue
+		fill(v)
+		r.out = &r.body
+	}
+	return v
+}
+
+func (r *routine) label() string {
+	r.labels++
+	return fmt.Sprint("l", r.labels)
+}
+
+func (r *routine) place(label string) { fmt.Fprintf(r.out, "%s:\n", label) }
+
+// loop runs body once, and again for as long as the jump that again writes is taken.
+func (r *routine) loop(body func(), again func(top string)) {
+	top := r.label()
+	r.place(top)
+	r.scope(body)
+	again(top)
+}
+
+// repeat runs body count times, which must be at least once.
+func (r *routine) repeat(counter, count scalar, body func()) {
+	r.set(counter, count)
+	r.loop(body, func(top string) { r.countDown(counter, top) })
+}
+
+// eachVector runs body with index at 0, lanes, 2·lanes and so on, below end.
+func (r *routine) eachVector(index, end scalar, body func()) {
+	r.set(index, literal(0))
+	r.loop(body, func(top string) {
+		r.increase(index, literal(r.lanes))
+		r.jumpIfBelow(index, end, top)
+	})
+}
+
+// eachEntry runs body with each entry of a table in the scratch register. Cursor must start at the table.
+func (r *routine) eachEntry(cursor, end scalar, body func(entry scalar)) {
+	r.loop(func() {
+		r.entry(r.scratch(), cursor, 0)
+		body(r.scratch())
+	}, func(top string) {
+		r.increase(cursor, literal(4))
+		r.jumpIfBelow(cursor, end, top)
+	})
+}
+
+// endOf is a new variable that points past a field that is a slice.
+func (r *routine) endOf(name string) scalar {
+	end := r.from(r.variable(), r.field(name))
+	r.advance(end, r.length(name))
+	return end
+}
+
+func (r *routine) unlessZero(s scalar, body func()) {
+	skip := r.label()
+	r.jumpIfZero(s, skip)
+	r.scope(body)
+	r.place(skip)
+}

@@ -1,0 +1,191 @@
+package kernel
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/cnn/cnn/internal/kernel/winograd"
+)
+
+// bench deals out random buffers with guard values around them. Two benches of one seed deal the
+// same, so a routine and its twin must leave them the same, guards included.
+type bench struct {
+	*rand.Rand
+	*Set
+	buffers [][]float32
+}
+
+func (b *bench) values(n int) []float32 {
+	const guard = 80
+	buffer := make([]float32, n+2*guard)
+	for i := range buffer {
+		buffer[i] = 8*b.Float32() - 4
+	}
+	b.buffers = append(b.buffers, buffer)
+	return buffer[guard : guard+n : guard+n]
+}
+
+func (b *bench) offsets(n, below int) []int32 {
+	table := make([]int32, n)
+	for i := range table {
+		table[i] = int32(b.IntN(below))
+	}
+	return table
+}
+
+// apart is n offsets in random order that are at least gap from each other.
+func (b *bench) apart(n, gap int) []int32 {
+	table := make([]int32, n)
+	for i, place := range b.Perm(n) {
+		table[i] = int32(place * gap)
+	}
+	return table
+}
+
+func (b *bench) view(e Extent, extra int) View {
+	v := View{Pixel: e.Channels + b.IntN(3)}
+	v.Row = v.Pixel*e.Pixels + b.IntN(3)
+	v.Data = b.values(v.Row*e.Rows + extra)
+	return v
+}
+
+// agree runs a case on each instruction set and on its twin. The tolerance is for values near 1.
+func agree(t *testing.T, name string, tolerance float64, run func(*bench)) {
+	t.Helper()
+	for _, set := range native() {
+		for seed := range uint64(4) {
+			got, want := &bench{Rand: rand.New(rand.NewPCG(seed, 1)), Set: set}, &bench{Rand: rand.New(rand.NewPCG(seed, 1)), Set: set.Twin()}
+			run(got)
+			run(want)
+			for i, buffer := range want.buffers {
+				for j, value := range buffer {
+					if difference := math.Abs(float64(got.buffers[i][j] - value)); !(difference <= tolerance*max(1, math.Abs(float64(value)))) {
+						t.Fatalf("%s on %s, seed %d: value %d of buffer %d is %g, not %g", name, set.Name, seed, j, i, got.buffers[i][j], value)
+					}
+				}
+			}
+		}
+	}
+}
+
+const epsilon = 1.0 / (1 << 23)
+
+func (b *bench) gemm(rows, depth, width int) *Gemm {
+	g := &Gemm{Width: width, StrideB: width + b.IntN(3), Repeats: 1 + b.IntN(2), StepA: 5, StepB: 3, StepC: width, Low: -9, High: 7}
+	g.Rows, g.Depth, g.Out = b.offsets(rows, 50), b.offsets(depth, 50), b.apart(rows, 2*width+1)
+	g.A, g.B, g.C = b.values(105+width), b.values(depth*g.StrideB+3), b.values(rows*(2*width+1))
+	g.Clamp, g.Ahead = b.IntN(2), g.B[:b.IntN(len(g.B))]
+	g.Bias = [][]float32{nil, b.values(2 * width)}[b.IntN(2)]
+	g.Add = [][]float32{nil, g.C, b.values(len(g.C))}[b.IntN(3)]
+	return g
+}
+
+func TestGemmAtEveryTileEdge(t *testing.T) {
+	for rows := 1; rows <= 19; rows++ {
+		for _, depth := range []int{0, 1, 7} {
+			tolerance := 16 * float64(depth+2) * epsilon // each term is at most 16
+			agree(t, fmt.Sprintf("gemm of %d rows, %d deep", rows, depth), tolerance, func(b *bench) {
+				for width := b.Lanes; width <= b.MaxWidth(); width += b.Lanes {
+					b.Gemm(b.gemm(rows, depth, width))
+					b.Lanewise(b.gemm(rows, depth, width))
+				}
+			})
+		}
+	}
+}
+
+func (b *bench) window() *Map {
+	m := &Map{Extent: Extent{1 + b.IntN(3), 1 + b.IntN(5), (1 + b.IntN(3)) * b.Lanes}, Value: b.Float32(), Taps: b.offsets(1+b.IntN(9), 40)}
+	m.Out, m.X, m.Y = b.view(m.Extent, 40), b.view(m.Extent, 40), b.view(m.Extent, 0)
+	for _, field := range []*[]float32{&m.Scale, &m.Shift, &m.A, &m.B, &m.C, &m.Sum1, &m.Sum2} {
+		*field = b.values(m.Channels)
+	}
+	return m
+}
+
+func TestMaps(t *testing.T) {
+	for op := range mapOps {
+		agree(t, fmt.Sprint("map ", op), 64*epsilon, func(b *bench) {
+			m := b.window()
+			for i := range m.Y.Data {
+				m.Y.Data[i] = float32(b.IntN(len(m.Taps)))
+			}
+			b.Map(op, m)
+		})
+	}
+}
+
+func TestActivations(t *testing.T) {
+	for f := range activations {
+		for op, tolerance := range []float64{Activate: 16 * epsilon, Reduce: 1024 * epsilon, Backprop: 256 * epsilon} {
+			agree(t, fmt.Sprint("routine ", op, " of activation ", f), tolerance, func(b *bench) {
+				b.Activated(ActivatedOp(op), f, b.window())
+			})
+		}
+	}
+}
+
+func TestActivationsPassNaNOnAndSurviveHugeValues(t *testing.T) {
+	for _, set := range Available() {
+		for f := range activations {
+			x, ones := make([]float32, set.Lanes), make([]float32, set.Lanes)
+			x[0], x[1], x[2] = float32(math.NaN()), 1e30, -1e4
+			ones[0], ones[1], ones[2] = 1, 1, 1
+			set.Activated(Activate, f, &Map{Extent: Extent{1, 1, set.Lanes}, Out: View{Data: x}, X: View{Data: x}, Scale: ones, Shift: make([]float32, set.Lanes)})
+			if !math.IsNaN(float64(x[0])) || x[1] != f.value(1e30) || math.Abs(float64(x[2]-f.value(-1e4))) > 1e-7 {
+				t.Errorf("activation %d on %s makes %v of NaN, 1e30 and -1e4", f, set.Name, x[:3])
+			}
+		}
+	}
+}
+
+func TestTransforms(t *testing.T) {
+	for _, tile := range winograd.Tiles {
+		for stage := range winograd.Stages {
+			var gain float64 // the most that one pass can amplify a value
+			matrix := tile.Matrix(stage)
+			for _, row := range matrix {
+				var sum float64
+				for _, factor := range row {
+					sum += math.Abs(factor)
+				}
+				gain = max(gain, sum)
+			}
+			agree(t, fmt.Sprint("stage ", stage, " of ", tile), 4*gain*gain*epsilon, func(b *bench) {
+				squares, channels := 1+b.IntN(3), (1+b.IntN(2))*b.Lanes
+				args := &Transform{Channels: channels, From: b.offsets(squares, 30), To: b.apart(squares, channels)}
+				args.In = b.view(Extent{len(matrix[0]), len(matrix[0]), channels}, 30)
+				args.Out = b.view(Extent{len(matrix), len(matrix), squares * channels}, 0)
+				b.Winograd(tile).Run(stage, args)
+			})
+		}
+	}
+}
+
+func TestUpdates(t *testing.T) {
+	for name, step := range map[string]func(*Set, *Update){"sgd": (*Set).SGD, "adam": (*Set).Adam} {
+		agree(t, name, 32*epsilon, func(b *bench) {
+			n := (1 + b.IntN(4)) * b.Lanes
+			u := &Update{b.values(n), b.values(n), b.values(n), b.values(n), 0.1, 0.01, 0.9, 0.99, 0.3, 0.2, 1e-3}
+			for i, moment := range u.Moment2 {
+				u.Moment2[i] = moment*moment + 1
+			}
+			step(b.Set, u)
+		})
+	}
+}
+
+func TestTheVariableCapsTheInstructionSet(t *testing.T) {
+	for _, set := range Available() {
+		t.Setenv("CNN_ISA", set.Name)
+		if best, err := Best(); err != nil || best.Name != set.Name {
+			t.Errorf("CNN_ISA=%s gives %v, %v", set.Name, best, err)
+		}
+	}
+	t.Setenv("CNN_ISA", "sse")
+	if _, err := Best(); err == nil {
+		t.Error("CNN_ISA=sse is accepted")
+	}
+}
