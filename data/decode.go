@@ -1,0 +1,197 @@
+package data
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	_ "image/gif" // Each of these imports registers a format with package image.
+	_ "image/jpeg"
+	_ "image/png"
+	"io"
+	"math"
+
+	"github.com/bep/imagemeta"
+	_ "github.com/kovidgoyal/imaging/netpbm"
+	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/tiff"
+	_ "golang.org/x/image/webp"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/cnn/cnn/internal/limit"
+)
+
+// pixelsAtOnce bounds the pixels being decoded by the whole process. A larger picture is decoded alone.
+const pixelsAtOnce = 64 << 20
+
+var decoding = semaphore.NewWeighted(pixelsAtOnce)
+
+// errUnsupported marks formats that we can name but not read.
+var errUnsupported = errors.New("cannot be read; convert it to JPEG or PNG")
+
+func init() {
+	// Their Go decoders are either LGPL or several megabytes of WebAssembly.
+	for magic, name := range map[string]string{
+		"????ftyphei": "HEIC", "????ftyphev": "HEIC", "????ftypmif1": "HEIF (HEIC or AVIF)", "????ftypavi": "AVIF",
+	} {
+		err := fmt.Errorf("the picture is in %s format, which %w", name, errUnsupported)
+		image.RegisterFormat(name, magic,
+			func(io.Reader) (image.Image, error) { return nil, err },
+			func(io.Reader) (image.Config, error) { return image.Config{}, err })
+	}
+}
+
+// Decode returns an image file's picture, upright and laid over white, as an [*image.Gray] or
+// an [*image.RGBA].
+func Decode(file []byte) (img image.Image, err error) {
+	err = viewFile(file, fullSize, func(pic *picture) { img = pic.image() })
+	return img, err
+}
+
+// fullSize asks a decoder for every pixel.
+var fullSize = Preprocess{Width: limit.ImageSide, Height: limit.ImageSide}
+
+// viewFile decodes a file, in enough detail for target, and lends its picture to use.
+func viewFile(file []byte, target Preprocess, use func(*picture)) (err error) {
+	defer func() { // The decoders are other people's code, and the file may be anyone's.
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("the image file is damaged: %v", fault)
+		}
+	}()
+	switch {
+	case len(file) == 0:
+		return errors.New("the file is empty")
+	case len(file) > limit.ImageBytes:
+		return errFileTooLarge
+	}
+	header, format, err := image.DecodeConfig(peekable(file))
+	if err != nil {
+		return explainDecoding(format, err)
+	}
+	if err := checkSize(header.Width, header.Height); err != nil {
+		return err
+	}
+	share := int64(min(header.Width*header.Height, pixelsAtOnce))
+	if err := decoding.Acquire(context.Background(), share); err != nil {
+		return err
+	}
+	defer decoding.Release(share)
+
+	turn := readOrientation(file, format)
+	if turn.transposed {
+		target.Width, target.Height = target.Height, target.Width
+	}
+	pic, err := decodePicture(file, format, header, target)
+	if err != nil {
+		return explainDecoding(format, err)
+	}
+	pic.orientation = turn
+	use(&pic)
+	return nil
+}
+
+// peekReader spares package image from wrapping each file in a buffer of its own.
+type peekReader struct {
+	*bytes.Reader
+	file []byte
+}
+
+func peekable(file []byte) peekReader { return peekReader{bytes.NewReader(file), file} }
+
+func (r peekReader) Peek(n int) ([]byte, error) {
+	rest := r.file[len(r.file)-r.Len():]
+	if len(rest) < n {
+		return rest, io.EOF
+	}
+	return rest[:n], nil
+}
+
+func checkSize(width, height int) error {
+	switch {
+	case width < 1 || height < 1:
+		return errors.New("the picture has no pixels")
+	case max(width, height) > limit.ImageSide || int64(width)*int64(height) > limit.ImagePixels:
+		return fmt.Errorf("the picture is %d by %d pixels, over the limit of %d megapixels and %d a side; scale it down",
+			width, height, limit.ImagePixels/1_000_000, limit.ImageSide)
+	}
+	return nil
+}
+
+func explainDecoding(format string, err error) error {
+	switch {
+	case errors.Is(err, errUnsupported):
+		return err
+	case errors.Is(err, image.ErrFormat):
+		return errors.New("not an image in a known format (JPEG, PNG, WebP, GIF, BMP, TIFF or PNM)")
+	default:
+		return fmt.Errorf("the %s file is cut off, damaged or of a rare kind: %w", format, err)
+	}
+}
+
+// decodeInGo decodes a file of any format at full size.
+func decodeInGo(file []byte) (picture, error) {
+	img, format, err := image.Decode(peekable(file))
+	if err != nil {
+		return picture{}, err
+	}
+	if err := checkSize(img.Bounds().Dx(), img.Bounds().Dy()); err != nil {
+		return picture{}, err // A GIF's frame can be empty.
+	}
+	if format == "webp" {
+		switch img := img.(type) {
+		case *image.YCbCr:
+			expandRange(img)
+		case *image.NYCbCrA:
+			expandRange(&img.YCbCr)
+		}
+	}
+	return newPicture(img), nil
+}
+
+// expandRange takes lossy WebP's video levels to the full range that package image assumes.
+func expandRange(img *image.YCbCr) {
+	var lumas, chromas [256]uint8
+	for level := range 256 {
+		lumas[level] = clampByte(int(math.Round(float64(level-16) * 255 / 219)))
+		chromas[level] = clampByte(int(math.Round(float64(level-128)*255/224)) + 128)
+	}
+	for i, level := range img.Y {
+		img.Y[i] = lumas[level]
+	}
+	for i := range img.Cb {
+		img.Cb[i], img.Cr[i] = chromas[img.Cb[i]], chromas[img.Cr[i]]
+	}
+}
+
+var exifFormats = map[string]imagemeta.ImageFormat{
+	"jpeg": imagemeta.JPEG, "png": imagemeta.PNG, "tiff": imagemeta.TIFF, "webp": imagemeta.WebP,
+}
+
+var exifOrientations = map[uint16]orientation{
+	2: {mirrorX: true},
+	3: {mirrorX: true, mirrorY: true},
+	4: {mirrorY: true},
+	5: {transposed: true},
+	6: {transposed: true, mirrorY: true},
+	7: {transposed: true, mirrorX: true, mirrorY: true},
+	8: {transposed: true, mirrorX: true},
+}
+
+func readOrientation(file []byte, format string) (turn orientation) {
+	container, ok := exifFormats[format]
+	if !ok {
+		return turn
+	}
+	// Broken EXIF is no reason to refuse a good picture.
+	_, _ = imagemeta.Decode(imagemeta.Options{
+		R: bytes.NewReader(file), ImageFormat: container, Sources: imagemeta.EXIF,
+		ShouldHandleTag: func(tag imagemeta.TagInfo) bool { return tag.Tag == "Orientation" && tag.Namespace == "IFD0" },
+		HandleTag: func(tag imagemeta.TagInfo) error {
+			code, _ := tag.Value.(uint16)
+			turn = exifOrientations[code]
+			return imagemeta.ErrStopWalking
+		},
+	})
+	return turn
+}

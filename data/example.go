@@ -1,0 +1,98 @@
+package data
+
+import (
+	"bytes"
+	"errors"
+	"image"
+	"image/png"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// Part is one of a data set's own splits.
+type Part string
+
+// The parts. Data with no splits is all Train.
+const (
+	Train      Part = "train"
+	Validation Part = "val"
+	Test       Part = "test"
+)
+
+// Example is one labelled picture. Give either Image or Read.
+type Example struct {
+	Name  string // for messages; its place in the list if empty
+	Class string
+	Part  Part   // Train if empty
+	Group string // examples of one group stay on one side of a split
+
+	Image image.Image
+	Read  func() ([]byte, error) // returns an image file; it may be called again, and beside other examples' Read
+
+	path      string // below the data set's root, with slashes
+	subfolder string // the first folder below its class's
+	tableRow  bool   // from an IDX or CSV file of pixels, so no frame of a camera
+}
+
+// Hash identifies an image by its content: the XXH64 of its file, or of its pixels if it has no
+// file. Models store these, so they are the same in every release.
+type Hash = uint64
+
+// view lends the example's picture to use, in enough detail for target.
+func (e *Example) view(target Preprocess, use func(*picture)) error {
+	if e.Image != nil {
+		if err := checkSize(e.Image.Bounds().Dx(), e.Image.Bounds().Dy()); err != nil {
+			return err
+		}
+		pic := newPicture(e.Image)
+		use(&pic)
+		return nil
+	}
+	file, err := e.file()
+	if err != nil {
+		return err
+	}
+	return viewFile(file, target, use)
+}
+
+// viewAndHash is view, which hashes the content too from the same reading of it.
+func (e *Example) viewAndHash(target Preprocess, use func(*picture)) (hash Hash, err error) {
+	if e.Image != nil {
+		err = e.view(target, func(pic *picture) {
+			hash = hashPixels(pic)
+			use(pic)
+		})
+		return hash, err
+	}
+	file, err := e.file()
+	if err != nil {
+		return 0, err
+	}
+	return xxhash.Sum64(file), viewFile(file, target, use)
+}
+
+// hashPixels hashes the rows of a picture's grey or RGBA bytes.
+func hashPixels(pic *picture) Hash {
+	if pic.space != greySpace {
+		return xxhash.Sum64(pic.image().(*image.RGBA).Pix)
+	}
+	grey := pic.planes[0]
+	if grey.stride != pic.width {
+		return xxhash.Sum64(pic.image().(*image.Gray).Pix)
+	}
+	return xxhash.Sum64(grey.pix[:pic.width*pic.height])
+}
+
+// file returns the example as an image file.
+func (e *Example) file() ([]byte, error) {
+	switch {
+	case e.Image != nil:
+		var file bytes.Buffer
+		err := png.Encode(&file, e.Image)
+		return file.Bytes(), err
+	case e.Read != nil:
+		return e.Read()
+	default:
+		return nil, errors.New("no image was given")
+	}
+}

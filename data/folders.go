@@ -1,0 +1,136 @@
+package data
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+var partNames = map[string]Part{
+	"train": Train, "training": Train,
+	"val": Validation, "valid": Validation, "validation": Validation,
+	"test": Test, "testing": Test, "t10k": Test,
+}
+
+// partIn finds the part that a name such as mnist_test.csv or t10k speaks of, or returns "".
+func partIn(name string) Part {
+	for _, word := range slices.Backward(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r < 'a' && (r < '0' || r > '9') })) {
+		if part := partNames[word]; part != "" {
+			return part
+		}
+	}
+	return ""
+}
+
+// folder is a place in a tree with the images at or below it.
+type folder struct {
+	path   string // "" for the root, else it ends in a slash
+	images []file
+}
+
+func (f folder) name() string { return path.Base(f.path) }
+
+// children returns the sub-folders that have images, in order, and the images beside them.
+func (f folder) children() (folders []folder, loose []file) {
+	byName := map[string][]file{}
+	for _, image := range f.images {
+		if name, _, deeper := strings.Cut(image.path[len(f.path):], "/"); deeper {
+			byName[name] = append(byName[name], image)
+		} else {
+			loose = append(loose, image)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		folders = append(folders, folder{f.path + name + "/", byName[name]})
+	}
+	return folders, loose
+}
+
+// layout reads a tree's images as splits and classes.
+type layout struct {
+	*tree
+	examples []Example
+	strays   []Skipped
+	parents  map[string]bool // the paths of the folders that hold classes
+}
+
+func (t *tree) folderSet(images []file) *Set {
+	l := &layout{tree: t, parents: map[string]bool{}}
+	top := l.unwrap(folder{images: images}, func(folder, folder) bool { return true })
+	children, loose := top.children()
+	if !areSplits(children) {
+		l.addClasses(top, Train)
+	} else {
+		l.addStrays(top, loose, "beside the train, val and test folders")
+		for _, child := range children {
+			if part := partNames[strings.ToLower(child.name())]; part == "" {
+				l.addStrays(child, child.images, "beside the train, val and test folders")
+			} else {
+				// A part may have one class, so only a folder of its own name is a wrapper.
+				l.addClasses(l.unwrap(child, func(outer, inner folder) bool { return outer.name() == inner.name() }), part)
+			}
+		}
+	}
+	set := t.newSet(l.examples, l.strays)
+	known := labelsByKey(set.classes)
+	for _, candidate := range slices.Sorted(slices.Values(t.folders)) {
+		parent, name := path.Split(candidate)
+		if _, isClass := known[classKey(name)]; l.parents[parent] && !isClass {
+			known[classKey(name)] = -1
+			set.emptyClasses = append(set.emptyClasses, name)
+		}
+	}
+	return set
+}
+
+// areSplits reports whether folders are a data set's parts. A lone "train" is a class, as among vehicles.
+func areSplits(folders []folder) bool {
+	parts := map[Part]bool{}
+	for _, f := range folders {
+		parts[partNames[strings.ToLower(f.name())]] = true
+	}
+	delete(parts, "")
+	return len(parts) >= 2
+}
+
+// unwrap looks through lone folders, as archives unpack to, down to one that holds classes.
+func (l *layout) unwrap(outer folder, isWrapper func(outer, inner folder) bool) folder {
+	for {
+		children, loose := outer.children()
+		if len(children) != 1 || !isWrapper(outer, children[0]) {
+			return outer
+		}
+		// A folder with most of its images directly in it is a class, whatever else it holds.
+		if _, own := children[0].children(); 2*len(own) > len(children[0].images) {
+			return outer
+		}
+		l.addStrays(outer, loose, "in no class folder")
+		outer = children[0]
+	}
+}
+
+func (l *layout) addClasses(parent folder, part Part) {
+	classes, loose := parent.children()
+	l.addStrays(parent, loose, "in no class folder")
+	l.parents[parent.path] = true
+	for _, class := range classes {
+		for _, image := range class.images {
+			example := Example{Name: l.name(image.path), Class: class.name(), Part: part, Read: image.read, path: image.path}
+			if subfolder, _, deeper := strings.Cut(image.path[len(class.path):], "/"); deeper {
+				example.subfolder = subfolder
+			}
+			l.examples = append(l.examples, example)
+		}
+	}
+}
+
+// addStrays notes images that have no class, in one line however many they are.
+func (l *layout) addStrays(in folder, images []file, where string) {
+	switch {
+	case len(images) == 1:
+		l.strays = append(l.strays, Skipped{l.name(images[0].path), "it lies " + where})
+	case len(images) > 1:
+		l.strays = append(l.strays, Skipped{l.name(in.path), plural(len(images), "image") + " lie " + where})
+	}
+}

@@ -1,0 +1,210 @@
+package data
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cnn/cnn/internal/limit"
+)
+
+// idxName matches an IDX file's name, and captures its prefix and whether it holds images or labels.
+var idxName = regexp.MustCompile(`(?i)^(.*?)[-_.]?(images|labels)[-_.]idx\d[-_.]ubyte(?:\.gz)?$`)
+
+var errTableTooLarge = fmt.Errorf("it unpacks to more than the limit of %d GiB; store the images as files in class folders", (limit.TableBytes+1)>>30)
+
+// stream lends a table's content to use, unpacked if its name ends in .gz.
+func (f file) stream(ctx context.Context, use func(io.Reader) error) error {
+	raw, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = raw.Close() }()
+	var r io.Reader = raw
+	if hasSuffix(f.path, ".gz") {
+		if r, err = gzip.NewReader(bufio.NewReaderSize(raw, 1<<16)); err != nil {
+			return fmt.Errorf("its name ends in .gz, but it cannot be unpacked: %w", err)
+		}
+	}
+	return use(&tableReader{ctx: ctx, r: r})
+}
+
+// tableReader stops when its context ends or the size limit is passed.
+type tableReader struct {
+	ctx   context.Context
+	r     io.Reader
+	bytes int64
+}
+
+func (t *tableReader) Read(p []byte) (int, error) {
+	if err := t.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := t.r.Read(p)
+	if t.bytes += int64(n); t.bytes > limit.TableBytes {
+		return 0, errTableTooLarge
+	}
+	return n, err
+}
+
+// listIDXPair lists the IDX files beside name that share its prefix.
+func listIDXPair(name string) (*tree, error) {
+	t := &tree{root: filepath.Dir(name), onDisk: true}
+	prefix := idxName.FindStringSubmatch(filepath.Base(name))[1]
+	entries, err := os.ReadDir(t.root)
+	for _, entry := range entries {
+		if match := idxName.FindStringSubmatch(entry.Name()); match != nil && match[1] == prefix && !entry.IsDir() {
+			t.files = append(t.files, t.diskFile(entry.Name()))
+		}
+	}
+	return t, err
+}
+
+type idxPair struct {
+	prefix         string
+	images, labels file
+	examples       []Example
+}
+
+// idxSet reads one pair of IDX files for each part.
+func (t *tree) idxSet(ctx context.Context, files []file) (*Set, error) {
+	pairs, err := pairIDX(files)
+	if err != nil {
+		return nil, err
+	}
+	var readers errgroup.Group
+	for _, pair := range pairs {
+		readers.Go(func() error { return t.readPair(ctx, pair) })
+	}
+	if err := readers.Wait(); err != nil {
+		return nil, err
+	}
+	var examples []Example
+	for _, pair := range pairs {
+		if len(pairs) > 1 { // a lone pair is the whole set, whatever its name
+			for i := range pair.examples {
+				pair.examples[i].Part = partIn(pair.prefix)
+			}
+		}
+		examples = append(examples, pair.examples...)
+	}
+	return t.newSet(examples, nil), nil
+}
+
+// pairIDX matches images with labels. A file that is there both packed and unpacked is read once.
+func pairIDX(files []file) (pairs []*idxPair, err error) {
+	for _, f := range files {
+		match := idxName.FindStringSubmatch(path.Base(f.path))
+		prefix := strings.ToLower(match[1])
+		i := slices.IndexFunc(pairs, func(p *idxPair) bool { return partIn(p.prefix) == partIn(prefix) })
+		if i < 0 {
+			i, pairs = len(pairs), append(pairs, &idxPair{prefix: prefix})
+		}
+		slot := &pairs[i].labels
+		if strings.EqualFold(match[2], "images") {
+			slot = &pairs[i].images
+		}
+		// A copy in a folder of the file's own name is how some sites unpack it.
+		twin := path.Dir(f.path) == path.Dir(slot.path) || idxName.MatchString(path.Base(path.Dir(f.path))) || idxName.MatchString(path.Base(path.Dir(slot.path)))
+		switch {
+		case pairs[i].prefix != prefix || slot.open != nil && !twin:
+			return nil, fmt.Errorf("it holds the IDX files of more than one data set, such as %s; give a folder with just one", f.path)
+		case slot.open == nil:
+			*slot = f
+		}
+	}
+	for _, pair := range pairs {
+		if pair.images.open == nil || pair.labels.open == nil {
+			return nil, fmt.Errorf("%s needs its partner: IDX files come in pairs, one of images and one of labels", pair.images.path+pair.labels.path)
+		}
+	}
+	return pairs, nil
+}
+
+func (t *tree) readPair(ctx context.Context, pair *idxPair) error {
+	images, shape, err := readIDXFile(ctx, pair.images, 3)
+	if err != nil {
+		return err
+	}
+	labels, _, err := readIDXFile(ctx, pair.labels, 1)
+	if err != nil {
+		return err
+	}
+	if len(images) != len(labels) {
+		return fmt.Errorf("%s has %d images, but %s has %d labels", pair.images.path, len(images), pair.labels.path, len(labels))
+	}
+	name := t.name(pair.images.path) + "#"
+	pair.examples = make([]Example, len(images))
+	for i, pixels := range images {
+		pair.examples[i] = tableExample(name+strconv.Itoa(i), strconv.Itoa(int(labels[i][0])), pixels, shape[2])
+	}
+	return nil
+}
+
+func tableExample(name, class string, pixels []uint8, width int) Example {
+	return Example{Name: name, Class: class, Image: toImage(pixels, width, len(pixels)/width, 1), tableRow: true}
+}
+
+func readIDXFile(ctx context.Context, f file, dimensions int) (rows [][]uint8, shape []int, err error) {
+	err = f.stream(ctx, func(r io.Reader) error {
+		rows, shape, err = readIDX(r, dimensions)
+		return err
+	})
+	return rows, shape, named(f.path, err)
+}
+
+// readIDX reads an array of bytes, divided along its first dimension. Memory is taken as the
+// content arrives, never on the header's word.
+func readIDX(r io.Reader, dimensions int) (rows [][]uint8, shape []int, err error) {
+	const unsignedBytes, blockBytes = 0x08, 1 << 20
+	header := make([]uint32, 1+dimensions)
+	if err := binary.Read(r, binary.BigEndian, header); err != nil {
+		return nil, nil, fmt.Errorf("the file is cut off in its header: %w", err)
+	}
+	if header[0] != unsignedBytes<<8|uint32(dimensions) {
+		return nil, nil, fmt.Errorf("not an IDX file of bytes in %s; if it is compressed, its name must end in .gz", plural(dimensions, "dimension"))
+	}
+	total := int64(1)
+	for _, side := range header[1:] {
+		if total *= int64(side); total > limit.TableBytes {
+			return nil, nil, errTableTooLarge
+		}
+		shape = append(shape, int(side))
+	}
+	switch {
+	case total == 0:
+		return nil, nil, errors.New("the file holds no images")
+	case shape[0] > limit.DataEntries:
+		return nil, nil, errTooManyEntries
+	case dimensions == 3:
+		if err := checkSize(shape[2], shape[1]); err != nil {
+			return nil, nil, err
+		}
+	}
+	size := int(total) / shape[0]
+	for len(rows) < shape[0] {
+		block := make([]uint8, size*min(blockBytes/size+1, shape[0]-len(rows)))
+		if _, err := io.ReadFull(r, block); err != nil {
+			return nil, nil, fmt.Errorf("the file is cut off or damaged: %w", err)
+		}
+		rows = slices.AppendSeq(rows, slices.Chunk(block, size))
+	}
+	// A compressed file's checksum is tested at its end.
+	if _, err := r.Read(make([]byte, 1)); err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, fmt.Errorf("the file is damaged: %w", err)
+	}
+	return rows, shape, nil
+}

@@ -1,0 +1,228 @@
+package data
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+)
+
+// LoaderConfig tunes a [Loader]. Only Batch is required.
+type LoaderConfig struct {
+	Batch   int
+	Shuffle bool
+	Seed    uint64
+	Augment []Augmentation
+}
+
+// Batch is a group of images. It is valid until the loop moves on, and may be changed in place.
+type Batch struct {
+	Number  int       // within the epoch
+	Images  []float32 // [len(Labels),H,W,C]; its capacity is always that of a full batch
+	Labels  []int
+	Indices []int // into the set
+}
+
+// Loader makes batches ahead of their use, on all cores. The order and each image's augmentation
+// depend only on the seed, the epoch and the image's index. A loader runs one epoch at a time.
+// It is cheap, since the cache is the set's: make another to change the augmentations.
+type Loader struct {
+	set     *Set
+	config  LoaderConfig
+	slots   []slot // a ring of batches under way
+	workers []*worker
+	piece   int // images in one task
+}
+
+type slot struct {
+	batch   Batch
+	images  []float32
+	labels  []int
+	faults  []error
+	pending sync.WaitGroup
+}
+
+// task asks for some of a batch's images.
+type task struct {
+	slot       *slot
+	start, end int
+}
+
+const (
+	prefetchValues  = 1 << 21 // how far ahead the loader works, within the next two bounds
+	leastPrefetched = 2
+	mostPrefetched  = 8
+	taskValues      = 1 << 16 // cached images are not worth handing out in smaller amounts
+	mostBatchValues = 1 << 30
+)
+
+// NewLoader makes a loader of a prepared set.
+func NewLoader(set *Set, config LoaderConfig) (*Loader, error) {
+	if !set.prepared() {
+		return nil, errNotPrepared
+	}
+	size := set.preprocess.Len()
+	if config.Batch < 1 || config.Batch > mostBatchValues/size {
+		return nil, fmt.Errorf("a batch must have between 1 and %d images of this size, not %d", mostBatchValues/size, config.Batch)
+	}
+	for _, a := range config.Augment {
+		if err := a.validate(); err != nil {
+			return nil, err
+		}
+	}
+	config.Augment = warpFirst(config.Augment)
+	l := &Loader{set: set, config: config, piece: 1}
+	if !slices.ContainsFunc(set.items, func(it item) bool { return it.pixels == nil }) {
+		l.piece = max(taskValues/size, 1)
+	}
+	l.slots = make([]slot, min(max(prefetchValues/(config.Batch*size), leastPrefetched), mostPrefetched, l.Batches()))
+	for i := range l.slots {
+		l.slots[i] = slot{images: make([]float32, config.Batch*size), labels: make([]int, config.Batch), faults: make([]error, config.Batch)}
+	}
+	for range min(runtime.GOMAXPROCS(0), l.mostTasks()) {
+		l.workers = append(l.workers, newWorker(l))
+	}
+	return l, nil
+}
+
+// Batches is the number of batches in an epoch. The last may be short.
+func (l *Loader) Batches() int { return (l.set.Len() + l.config.Batch - 1) / l.config.Batch }
+
+func (l *Loader) mostTasks() int { return len(l.slots) * ((l.config.Batch + l.piece - 1) / l.piece) }
+
+// Epoch yields the epoch's batches from number first on. It ends after an error, which is the
+// context's or that of a file that can no longer be read.
+func (l *Loader) Epoch(ctx context.Context, epoch, first int) iter.Seq2[*Batch, error] {
+	return func(yield func(*Batch, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		tasks := make(chan task, l.mostTasks())
+		var running sync.WaitGroup
+		for _, w := range l.workers {
+			running.Go(func() { w.serve(ctx, epoch, tasks) })
+		}
+		defer func() {
+			cancel()
+			close(tasks)
+			running.Wait()
+		}()
+
+		order := l.order(epoch)
+		ordered := max(first, 0)
+		for number := ordered; number < l.Batches(); number++ {
+			for ; ordered < min(number+len(l.slots), l.Batches()); ordered++ {
+				l.request(ordered, order, tasks)
+			}
+			slot := &l.slots[number%len(l.slots)]
+			if err := slot.wait(ctx); err != nil {
+				yield(nil, err)
+				return
+			}
+			if !yield(&slot.batch, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (l *Loader) order(epoch int) []int {
+	if l.config.Shuffle {
+		return newRandom(l.config.Seed, forShuffling, epoch).Perm(l.set.Len())
+	}
+	order := make([]int, l.set.Len())
+	for i := range order {
+		order[i] = i
+	}
+	return order
+}
+
+// request hands the making of a batch to the workers.
+func (l *Loader) request(number int, order []int, tasks chan<- task) {
+	slot := &l.slots[number%len(l.slots)]
+	indices := order[number*l.config.Batch : min((number+1)*l.config.Batch, len(order))]
+	count := len(indices)
+	slot.batch = Batch{Number: number, Images: slot.images[:count*l.set.preprocess.Len()], Labels: slot.labels[:count], Indices: indices}
+	for start := 0; start < count; start += l.piece {
+		slot.pending.Add(1)
+		tasks <- task{slot, start, min(start+l.piece, count)}
+	}
+}
+
+func (s *slot) wait(ctx context.Context) error {
+	s.pending.Wait()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	for _, err := range s.faults[:len(s.batch.Indices)] {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// worker holds what one goroutine needs to make images without allocating.
+type worker struct {
+	loader  *Loader
+	scaling scaling
+	resizer resizer
+	source  rand.PCG
+	change  change
+	warper  *warper
+	changed []uint8
+}
+
+func newWorker(l *Loader) *worker {
+	p := l.set.preprocess
+	w := &worker{loader: l, scaling: p.scaling()}
+	if len(l.config.Augment) > 0 {
+		w.change = change{random: rand.New(&w.source), size: point{float64(p.Width), float64(p.Height)}}
+		w.warper, w.changed = newWarper(p.Width, p.Height), make([]uint8, p.Len())
+	}
+	return w
+}
+
+func (w *worker) serve(ctx context.Context, epoch int, tasks <-chan task) {
+	set := w.loader.set
+	size := set.preprocess.Len()
+	for t := range tasks {
+		batch := &t.slot.batch
+		for i := t.start; i < t.end && ctx.Err() == nil; i++ {
+			batch.Labels[i] = set.Label(batch.Indices[i])
+			t.slot.faults[i] = w.makeImage(batch.Images[i*size:][:size], epoch, batch.Indices[i])
+		}
+		t.slot.pending.Done()
+	}
+}
+
+func (w *worker) makeImage(dst []float32, epoch, index int) (err error) {
+	it, p, config := w.loader.set.items[index], &w.loader.set.preprocess, &w.loader.config
+	pixels := it.pixels
+	if pixels == nil {
+		if pixels, err = w.resizer.load(it.Example, *p); err != nil {
+			return named(it.Name, err)
+		}
+	}
+	if len(config.Augment) == 0 {
+		w.scaling.apply(dst, pixels)
+		return nil
+	}
+
+	c, key := &w.change, randomKey(config.Seed, forAugmenting, epoch, index)
+	w.source.Seed(key, key)
+	c.mirrored = (randomKey(config.Seed, forMirroring, 0, index)+uint64(epoch))%2 == 1
+	c.draw(config.Augment)
+	if c.corners == frame(c.size) {
+		copy(w.changed, pixels)
+	} else {
+		w.warper.warp(w.changed, pixels, c.corners)
+	}
+	if c.brightness != 1 {
+		c.recolour(w.changed, p.Channels)
+	}
+	w.scaling.apply(dst, w.changed)
+	c.cut(dst, p.Width, p.Channels)
+	return nil
+}

@@ -1,0 +1,57 @@
+package data
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+)
+
+// named puts a file's name before its error, if there is one.
+func named(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", name, cause(err))
+}
+
+// cause takes the operation and the path off an error of package os.
+func cause(err error) error {
+	if pathErr, ok := err.(*fs.PathError); ok { //nolint:errorlint // a wrapped one has context worth keeping
+		return pathErr.Err
+	}
+	return err
+}
+
+func skip(name string, err error) Skipped { return Skipped{File: name, Reason: cause(err).Error()} }
+
+// quoteSome lists the first few names and counts the rest.
+func quoteSome(names []string) string {
+	const most = 10
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, strconv.Quote(name))
+	}
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+func plural(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(count) + " " + noun
+}
+
+// mostFailed stops a run on data of which more than half cannot be read.
+func mostFailed(failures []Skipped, total int) error {
+	if 2*len(failures) <= total {
+		return nil
+	}
+	return fmt.Errorf("%d of %s cannot be read; the first is %s: %s", len(failures), plural(total, "image"), failures[0].File, failures[0].Reason)
+}
+
+var errNotPrepared = errors.New("the data set is not prepared; call its Prepare method first")

@@ -1,0 +1,141 @@
+package data
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Open lists a data set, and decodes none of its image files. The path is one of:
+//
+//   - a folder with a folder of images for each class;
+//   - a folder that holds train beside val or test, each with such class folders;
+//   - a folder of IDX files, as MNIST has, or one of those files;
+//   - a CSV file of path,label or of label,pixel0,pixel1,... or a folder with such files;
+//   - a .zip, .tar or .tar.gz archive of any of these, which stays open until [Set.Close].
+func Open(path string) (*Set, error) { return OpenContext(context.Background(), path) }
+
+// OpenContext is Open with a context, for large folders and archives.
+func OpenContext(ctx context.Context, path string) (*Set, error) {
+	set, err := openPath(ctx, path)
+	return set, named(path, err)
+}
+
+// OpenFS is Open for the root of a file system, such as an embedded one.
+func OpenFS(fsys fs.FS) (*Set, error) {
+	t, err := listFS(fsys)
+	if err != nil {
+		return nil, err
+	}
+	return t.set(context.Background())
+}
+
+func openPath(ctx context.Context, path string) (*Set, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	var t *tree
+	switch name := strings.ToLower(info.Name()); {
+	case info.IsDir():
+		t, err = listFolder(ctx, path)
+	case strings.HasSuffix(name, ".zip"):
+		t, err = listZip(path)
+	case hasSuffix(name, ".tar", ".tar.gz", ".tgz"):
+		t, err = listTar(ctx, path)
+	case idxName.MatchString(name):
+		t, err = listIDXPair(path)
+	case isCSV(name) || strings.HasSuffix(name, ".txt"):
+		folder := &tree{root: filepath.Dir(path), onDisk: true}
+		return folder.csvSet(ctx, []file{folder.diskFile(info.Name())})
+	default:
+		return nil, errors.New("not a data set; give a folder with a folder of images for each class, " +
+			"a .zip, .tar or .tar.gz of one, a folder of IDX files, or a .csv file")
+	}
+	if err != nil {
+		return nil, err
+	}
+	set, err := t.set(ctx)
+	if err != nil && t.closer != nil {
+		err = errors.Join(err, t.closer.Close())
+	}
+	return set, err
+}
+
+// set reads the tree as class folders or, failing that, as the IDX or CSV files in it.
+func (t *tree) set(ctx context.Context) (*Set, error) {
+	t.sort()
+	images := t.images()
+	set := t.folderSet(images)
+	if len(set.classes) >= 2 {
+		return set, nil
+	}
+	if files := t.matching(idxName.MatchString); len(files) > 0 {
+		return t.idxSet(ctx, files)
+	}
+	if files := t.matching(isCSV); len(files) > 0 {
+		// Beside a class folder, a CSV file may well be about something else.
+		if listed, err := t.csvSet(ctx, files); err == nil || set.Len() == 0 {
+			return listed, err
+		}
+	}
+	switch {
+	case set.Len() > 0:
+		return set, nil
+	case len(images) > 0:
+		return nil, fmt.Errorf("found %s but no class folders; put each class's images in a folder named after it",
+			plural(len(images), "image"))
+	case len(t.skipped) > 0:
+		return nil, fmt.Errorf("no images found; %s: %s", t.skipped[0].File, t.skipped[0].Reason)
+	default:
+		return nil, errors.New("no images found; expected a folder of images for each class, IDX files or a CSV file")
+	}
+}
+
+// newSet makes a set that reads from the tree.
+func (t *tree) newSet(examples []Example, skipped []Skipped) *Set {
+	set := newSet(examples)
+	set.skipped, set.closer = append(skipped, t.skipped...), t.closer
+	return set
+}
+
+// Find lists the image files under the given files and folders, in order. A file that is named
+// outright is always listed, and so is a sub-folder that cannot be opened, so that reading it tells why.
+func Find(paths ...string) ([]string, error) {
+	var found []string
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, named(path, err)
+		}
+		if !info.IsDir() {
+			found = append(found, path)
+			continue
+		}
+		t, err := listFolder(context.Background(), path)
+		if err != nil {
+			return nil, named(path, err)
+		}
+		t.sort()
+		for _, image := range t.images() {
+			found = append(found, t.name(image.path))
+		}
+		for _, skipped := range t.skipped {
+			found = append(found, skipped.File)
+		}
+	}
+	return found, nil
+}
+
+func hasSuffix(name string, suffixes ...string) bool {
+	for _, suffix := range suffixes {
+		if len(name) >= len(suffix) && strings.EqualFold(name[len(name)-len(suffix):], suffix) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,117 @@
+package data
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+const defaultCacheBytes = 1 << 30
+
+// PrepareConfig tunes [Set.Prepare]. The zero value is fine.
+type PrepareConfig struct {
+	// CacheBytes bounds the resized pixels that are kept in memory; images beyond it are decoded
+	// again in each epoch, with the same result. Zero means 1 GiB, and a negative number no cache.
+	CacheBytes int64
+	// Progress is called now and then, by one goroutine at a time.
+	Progress func(done, total int)
+}
+
+// decoded is what one decoding tells of an image.
+type decoded struct {
+	hash          Hash
+	width, height int
+	thumbnail     *thumbnail // nil for a row of a table
+	pixels        []uint8    // [H,W,C] as the set's Preprocess sizes them; nil beyond the cache
+}
+
+// Prepare decodes every image once, on all cores, to check it, hash it and cache it resized.
+// Unreadable images move to [Set.Skipped]; it is an error if most are. Split, Hashes, Without,
+// Report and NewLoader need a prepared set. A set that is already prepared for p is returned as it is.
+func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (*Set, error) {
+	if err := p.Validate(); err != nil {
+		return nil, err
+	}
+	p.Mean, p.Std = slices.Clone(p.Mean), slices.Clone(p.Std)
+	if reflect.DeepEqual(p, s.preprocess) {
+		return s, nil
+	}
+	size := p.Len()
+	cached := int(min(max(cmp.Or(config.CacheBytes, defaultCacheBytes), 0)/int64(size), int64(s.Len())))
+	cache := make([]uint8, cached*size)
+	results, faults := make([]decoded, s.Len()), make([]error, s.Len())
+	err := inParallel(ctx, s.Len(), config.Progress, func(r *resizer, i int) {
+		example, result := s.items[i].Example, &results[i]
+		result.hash, faults[i] = example.viewAndHash(p, func(pic *picture) {
+			result.width, result.height = pic.size()
+			if !example.tableRow {
+				result.thumbnail = newThumbnail(r, pic)
+			}
+			if i < cached {
+				result.pixels = cache[i*size:][:size]
+				r.fit(result.pixels, pic, p)
+			}
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	prepared := s.with(make([]item, 0, s.Len()))
+	var failures []Skipped
+	for i, it := range s.items {
+		if faults[i] != nil {
+			failures = append(failures, skip(it.Name, faults[i]))
+			continue
+		}
+		it.decoded = &results[i]
+		prepared.items = append(prepared.items, it)
+	}
+	if err := mostFailed(failures, s.Len()); err != nil {
+		return nil, err
+	}
+	prepared.preprocess, prepared.skipped = p, slices.Concat(s.skipped, failures)
+	return prepared, nil
+}
+
+// Preprocess is what the set was prepared with: the zero value if it was not.
+func (s *Set) Preprocess() Preprocess { return s.preprocess }
+
+func (s *Set) prepared() bool { return s.preprocess.Len() > 0 }
+
+// inParallel calls work for 0 <= i < total on all cores, and progress, if not nil, at each thousandth.
+func inParallel(ctx context.Context, total int, progress func(done, total int), work func(r *resizer, i int)) error {
+	var (
+		next     atomic.Int64
+		workers  sync.WaitGroup
+		counting sync.Mutex
+		done     int
+	)
+	chunk := total/1000 + 1
+	for range min(runtime.GOMAXPROCS(0), total) {
+		workers.Go(func() {
+			r := new(resizer)
+			for {
+				start := int(next.Add(int64(chunk))) - chunk
+				end := min(start+chunk, total)
+				for i := start; i < end && ctx.Err() == nil; i++ {
+					work(r, i)
+				}
+				if start >= total || ctx.Err() != nil {
+					return
+				}
+				counting.Lock()
+				if done += end - start; progress != nil {
+					progress(done, total)
+				}
+				counting.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+	return ctx.Err()
+}

@@ -1,0 +1,253 @@
+package data
+
+import (
+	"cmp"
+	"fmt"
+	"image"
+	"math"
+	"slices"
+
+	"github.com/cnn/cnn/internal/limit"
+)
+
+// Fit says how a picture of another shape is brought to the network's size.
+type Fit string
+
+// The ways to fit.
+const (
+	Squash Fit = "squash" // keep the whole frame, and change its proportions
+	Crop   Fit = "crop"   // keep the proportions, and cut the middle out
+	Pad    Fit = "pad"    // keep the frame and its proportions, between black bars
+)
+
+// Preprocess turns a picture into a network's input. After resizing, a pixel of channel c becomes
+//
+//	(pixel/255*Range - Mean[c]) / Std[c]
+//
+// Only Height, Width and Channels are required. Its methods are safe for concurrent use.
+type Preprocess struct {
+	Height   int `json:"height"`
+	Width    int `json:"width"`
+	Channels int `json:"channels"` // 1 or 3
+
+	Fit          Fit     `json:"fit,omitempty"`           // Squash if empty
+	CropFraction float64 `json:"crop_fraction,omitempty"` // the share of the side that Crop keeps (timm's crop_pct); 1 if zero
+	Filter       Filter  `json:"filter,omitempty"`        // Bilinear if empty
+
+	BGR   bool      `json:"bgr,omitempty"`   // blue comes first
+	Range float32   `json:"range,omitempty"` // the value of white before Mean and Std; 1 if zero
+	Mean  []float32 `json:"mean,omitempty"`  // none, one for all channels, or one each in the tensor's order
+	Std   []float32 `json:"std,omitempty"`   // like Mean
+
+	// LightOnDark says that the network knows light marks on a black ground. A picture of dark
+	// marks on light paper is then turned into its negative.
+	LightOnDark bool `json:"light_on_dark,omitempty"`
+}
+
+// Len is the number of values in one image's tensor.
+func (p Preprocess) Len() int { return p.Height * p.Width * p.Channels }
+
+// Validate reports the first setting that is out of range.
+func (p Preprocess) Validate() error {
+	finite := func(v float32) bool { return math.Abs(float64(v)) <= math.MaxFloat32 }
+	notFinite := func(v float32) bool { return !finite(v) }
+	notPositive := func(v float32) bool { return v <= 0 || !finite(v) }
+	perChannel := func(v []float32) bool { return len(v) <= 1 || len(v) == p.Channels }
+	switch {
+	case min(p.Height, p.Width) < 1 || max(p.Height, p.Width) > limit.InputSide:
+		return fmt.Errorf("image size %dx%d: each side must be between 1 and %d", p.Height, p.Width, limit.InputSide)
+	case p.Channels != 1 && p.Channels != 3:
+		return fmt.Errorf("images have 1 or 3 channels, not %d", p.Channels)
+	case !slices.Contains([]Fit{"", Squash, Crop, Pad}, p.Fit):
+		return fmt.Errorf("unknown fit %q; use squash, crop or pad", p.Fit)
+	case !slices.Contains([]Filter{"", Bilinear, Bicubic}, p.Filter):
+		return fmt.Errorf("unknown filter %q; use bilinear or bicubic", p.Filter)
+	case p.CropFraction != 0 && !(p.CropFraction >= 0.1 && p.CropFraction <= 1):
+		return fmt.Errorf("crop fraction %v: it must be between 0.1 and 1", p.CropFraction)
+	case p.Range != 0 && notPositive(p.Range):
+		return fmt.Errorf("pixel range %v: it must be above 0", p.Range)
+	case !perChannel(p.Mean) || slices.ContainsFunc(p.Mean, notFinite):
+		return fmt.Errorf("mean %v: give one number, or one for each of the %d channels", p.Mean, p.Channels)
+	case !perChannel(p.Std) || slices.ContainsFunc(p.Std, notPositive):
+		return fmt.Errorf("std %v: give one number above 0, or one for each of the %d channels", p.Std, p.Channels)
+	}
+	return nil
+}
+
+// FromBytes decodes an image file into the first Len values of dst, as [H,W,C]. Large pictures
+// take turns, so memory is bounded however many calls are made at once.
+func (p Preprocess) FromBytes(dst []float32, file []byte) error {
+	return p.fromExample(dst, &Example{Read: func() ([]byte, error) { return file, nil }})
+}
+
+// FromImage is FromBytes for a picture in memory.
+func (p Preprocess) FromImage(dst []float32, img image.Image) error {
+	return p.fromExample(dst, &Example{Image: img})
+}
+
+func (p Preprocess) fromExample(dst []float32, example *Example) error {
+	if err := p.Validate(); err != nil {
+		return err
+	}
+	if len(dst) < p.Len() {
+		return fmt.Errorf("a %dx%dx%d image needs room for %d values, not %d", p.Height, p.Width, p.Channels, p.Len(), len(dst))
+	}
+	r := resizers.Get().(*resizer)
+	defer resizers.Put(r)
+	pixels, err := r.load(example, p)
+	if err == nil {
+		p.scaling().apply(dst, pixels)
+	}
+	return err
+}
+
+// ToImage undoes the scaling of one image's tensor, to show the picture as the network sees it.
+// It returns nil if p is not valid or the tensor is too short.
+func (p Preprocess) ToImage(tensor []float32) image.Image {
+	if p.Validate() != nil || len(tensor) < p.Len() {
+		return nil
+	}
+	s := p.scaling()
+	pixels := make([]uint8, p.Len())
+	for i, value := range tensor[:len(pixels)] {
+		c := i % p.Channels
+		pixels[i-c+s.source[c]] = clampByte(int((value-s.offset[c])/s.gain[c] + 0.5))
+	}
+	return toImage(pixels, p.Width, p.Height, p.Channels)
+}
+
+// scaling takes grey or RGB bytes to a tensor: tensor[c] = pixel[source[c]]*gain[c] + offset[c].
+type scaling struct {
+	channels     int
+	source       [3]int
+	gain, offset [3]float32
+}
+
+func (p Preprocess) scaling() scaling {
+	at := func(values []float32, c int, otherwise float32) float32 {
+		if len(values) == 0 {
+			return otherwise
+		}
+		return values[c%len(values)]
+	}
+	s := scaling{channels: p.Channels, source: [3]int{0, 1, 2}}
+	if p.BGR && p.Channels == 3 {
+		s.source = [3]int{2, 1, 0}
+	}
+	for c := range p.Channels {
+		std := at(p.Std, c, 1)
+		s.gain[c] = cmp.Or(p.Range, 1) / 255 / std
+		s.offset[c] = -at(p.Mean, c, 0) / std
+	}
+	return s
+}
+
+// byteValues is quicker to read than a byte is to convert.
+var byteValues = func() (values [256]float32) {
+	for i := range values {
+		values[i] = float32(i)
+	}
+	return values
+}()
+
+func (s scaling) apply(dst []float32, pixels []uint8) {
+	dst = dst[:len(pixels)]
+	if s.channels == 1 {
+		gain, offset := s.gain[0], s.offset[0]
+		for i, pixel := range pixels {
+			dst[i] = byteValues[pixel]*gain + offset
+		}
+		return
+	}
+	for i := 0; i+3 <= len(pixels); i += 3 {
+		in, out := pixels[i:i+3], dst[i:i+3]
+		out[0] = byteValues[in[s.source[0]]]*s.gain[0] + s.offset[0]
+		out[1] = byteValues[in[1]]*s.gain[1] + s.offset[1]
+		out[2] = byteValues[in[s.source[2]]]*s.gain[2] + s.offset[2]
+	}
+}
+
+// windows says how a width x height picture is resized along each axis, and which part is kept.
+// Crop rounds as torchvision's Resize and CenterCrop do.
+func (p Preprocess) windows(width, height int) (x, y window) {
+	x = window{source: width, resized: p.Width, count: p.Width}
+	y = window{source: height, resized: p.Height, count: p.Height}
+	switch p.Fit {
+	case Crop:
+		fraction := cmp.Or(p.CropFraction, 1)
+		x.resized, y.resized = int(float64(p.Width)/fraction), int(float64(p.Height)/fraction)
+		if width*y.resized > height*x.resized {
+			x.resized = width * y.resized / height
+		} else {
+			y.resized = height * x.resized / width
+		}
+		x.first = int(math.RoundToEven(float64(x.resized-x.count) / 2))
+		y.first = int(math.RoundToEven(float64(y.resized-y.count) / 2))
+	case Pad:
+		if width*p.Height > height*p.Width {
+			y.resized = max(1, (height*p.Width+width/2)/width)
+		} else {
+			x.resized = max(1, (width*p.Height+height/2)/height)
+		}
+		x.count, y.count = x.resized, y.resized
+	}
+	return x, y
+}
+
+// load decodes an example and returns its pixels as p sizes them, valid until r is used again.
+func (r *resizer) load(example *Example, p Preprocess) ([]uint8, error) {
+	r.loaded = grow(r.loaded, p.Len())
+	err := example.view(p, func(pic *picture) { r.fit(r.loaded, pic, p) })
+	return r.loaded, err
+}
+
+// fit does all of p but its scaling: dst gets grey or RGB bytes, [H,W,C].
+func (r *resizer) fit(dst []uint8, pic *picture, p Preprocess) {
+	x, y := p.windows(pic.size())
+	pixels := r.resize(pic, x, y, p.Filter, p.Channels)
+	row := x.count * p.Channels
+	if p.LightOnDark {
+		if paper, ok := paperLevel(pixels, row, p.Channels); ok {
+			negate(pixels, paper)
+		}
+	}
+	if len(pixels) == len(dst) {
+		copy(dst, pixels)
+		return
+	}
+	clear(dst)
+	left, top := (p.Width-x.count)/2, (p.Height-y.count)/2
+	for i := range y.count {
+		copy(dst[((top+i)*p.Width+left)*p.Channels:], pixels[i*row:][:row])
+	}
+}
+
+// darkestPaper is the least brightness of a border that counts as paper.
+const darkestPaper = 96
+
+// paperLevel returns the mean of a picture's border, and whether that is paper with darker marks on it.
+func paperLevel(pixels []uint8, row, channels int) (level int, ok bool) {
+	total, count := sum(pixels[:row])+sum(pixels[len(pixels)-row:]), 2*row
+	for start := row; start < len(pixels)-row; start += row {
+		total += sum(pixels[start:][:channels]) + sum(pixels[start+row-channels:][:channels])
+		count += 2 * channels
+	}
+	level = (total + count/2) / count
+	return level, level >= darkestPaper && total*len(pixels) >= sum(pixels)*count
+}
+
+// negate makes the paper black and the darkest ink white, however grey the photograph of them was.
+func negate(pixels []uint8, paper int) {
+	const faintestInk = 32 // a blank page's noise is not stretched into marks
+	contrast := max(paper-int(slices.Min(pixels)), faintestInk)
+	for i, pixel := range pixels {
+		pixels[i] = clampByte((paper - int(pixel)) * 255 / contrast)
+	}
+}
+
+func sum(pixels []uint8) (total int) {
+	for _, pixel := range pixels {
+		total += int(pixel)
+	}
+	return total
+}

@@ -1,0 +1,93 @@
+package data
+
+import (
+	"context"
+	"math"
+	"slices"
+)
+
+// Profile is what a sample of the images looks like: enough to choose a [Preprocess] and a network.
+type Profile struct {
+	Images, Classes int
+	Height, Width   int       // medians; 0 if no sampled image can be read
+	Grey            bool      // no sampled image has colour
+	LightOnDark     bool      // grey marks on a black ground, as in MNIST; see Preprocess.LightOnDark
+	Mean, Std       []float32 // of pixels in 0..1: one value if Grey, else three
+}
+
+const (
+	profileImages = 100
+	profileSide   = 64 // larger pictures are reduced to this before they are measured
+	greyTolerance = 4  // compression leaves grey pictures this much colour
+	blackGround   = 32 // the mean border of a light-on-dark set is darker than this
+)
+
+// glance is what a Profile takes from one image.
+type glance struct {
+	width, height  int
+	colour, paper  bool
+	border         int
+	mean, meanOfSq [3]float64
+}
+
+// Profile decodes a small sample, the same each time.
+func (s *Set) Profile() Profile {
+	sample := newRandom(0, forProfiling, 0).Perm(s.Len())[:min(s.Len(), profileImages)]
+	glances := make([]glance, len(sample))
+	_ = inParallel(context.Background(), len(sample), nil, func(r *resizer, i int) {
+		// Unreadable files are for Prepare to report.
+		_ = s.items[sample[i]].view(Preprocess{Width: profileSide, Height: profileSide}, func(pic *picture) {
+			glances[i] = glanceAt(r, pic)
+		})
+	})
+	glances = slices.DeleteFunc(glances, func(g glance) bool { return g.width == 0 })
+	profile := Profile{Images: s.Len(), Classes: len(s.classes)}
+	if len(glances) == 0 {
+		return profile
+	}
+
+	var widths, heights []int
+	var all glance
+	for _, g := range glances {
+		widths, heights = append(widths, g.width), append(heights, g.height)
+		all.colour, all.paper, all.border = all.colour || g.colour, all.paper || g.paper, all.border+g.border
+		for c := range 3 {
+			all.mean[c] += g.mean[c] / float64(len(glances))
+			all.meanOfSq[c] += g.meanOfSq[c] / float64(len(glances))
+		}
+	}
+	profile.Width, profile.Height, profile.Grey = median(widths), median(heights), !all.colour
+	profile.LightOnDark = profile.Grey && !all.paper && all.border < blackGround*len(glances)
+	for c := range 3 {
+		const leastStd = 0.01 // so that it can always be divided by
+		variance := max(all.meanOfSq[c]-all.mean[c]*all.mean[c], leastStd*leastStd)
+		profile.Mean, profile.Std = append(profile.Mean, float32(all.mean[c])), append(profile.Std, float32(math.Sqrt(variance)))
+	}
+	if profile.Grey {
+		profile.Mean, profile.Std = profile.Mean[:1], profile.Std[:1]
+	}
+	return profile
+}
+
+func glanceAt(r *resizer, pic *picture) (g glance) {
+	g.width, g.height = pic.size()
+	x, y := Preprocess{Width: min(g.width, profileSide), Height: min(g.height, profileSide)}.windows(g.width, g.height)
+	pixels := r.resize(pic, x, y, Bilinear, 3)
+	g.border, g.paper = paperLevel(pixels, 3*x.count, 3)
+	share := 1 / float64(x.count*y.count)
+	for pixel := range slices.Chunk(pixels, 3) {
+		g.colour = g.colour || slices.Max(pixel)-slices.Min(pixel) > greyTolerance
+		for c, level := range pixel {
+			value := float64(level) / 255
+			g.mean[c] += value * share
+			g.meanOfSq[c] += value * value * share
+		}
+	}
+	return g
+}
+
+// median sorts values and returns the middle one.
+func median(values []int) int {
+	slices.Sort(values)
+	return values[len(values)/2]
+}

@@ -1,0 +1,141 @@
+package data
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Report describes a prepared set and its faults. Its lists are never nil.
+type Report struct {
+	Images  int           `json:"images"`
+	Classes []ClassReport `json:"classes"`
+	Width   Spread        `json:"width"`
+	Height  Spread        `json:"height"`
+
+	Skipped      []Skipped `json:"skipped"`
+	EmptyClasses []string  `json:"empty_classes"` // folders with no image
+
+	// Each of these lists groups of files.
+	Duplicates [][]string `json:"duplicates"`  // the same content
+	Conflicts  [][]string `json:"conflicts"`   // duplicates that are in more than one class
+	Leaks      [][]string `json:"leaks"`       // duplicates that are both in the train part and in another
+	LookAlikes [][]string `json:"look_alikes"` // nearly identical pictures of one class, not all duplicates
+}
+
+// ClassReport counts one class's images.
+type ClassReport struct {
+	Name       string `json:"name"`
+	Images     int    `json:"images"`
+	Train      int    `json:"train"`
+	Validation int    `json:"val"`
+	Test       int    `json:"test"`
+	AllAlike   bool   `json:"all_alike,omitempty"` // nearly all of them are look-alikes of each other
+}
+
+// Spread sums up a list of sizes.
+type Spread struct {
+	Min    int `json:"min"`
+	Median int `json:"median"`
+	Max    int `json:"max"`
+}
+
+func spreadOf(values []int) Spread {
+	return Spread{Min: slices.Min(values), Median: median(values), Max: slices.Max(values)}
+}
+
+// Report describes the set. Before Prepare, only its counts are known.
+func (s *Set) Report() Report {
+	r := Report{
+		Images: s.Len(), Classes: []ClassReport{}, Skipped: s.Skipped(), EmptyClasses: append([]string{}, s.emptyClasses...),
+		Duplicates: [][]string{}, Conflicts: [][]string{}, Leaks: [][]string{}, LookAlikes: [][]string{},
+	}
+	counts, train, val, test := s.Counts(), s.Only(Train).Counts(), s.Only(Validation).Counts(), s.Only(Test).Counts()
+	for label, name := range s.classes {
+		r.Classes = append(r.Classes, ClassReport{Name: name, Images: counts[label], Train: train[label], Validation: val[label], Test: test[label]})
+	}
+	if !s.prepared() || s.Len() == 0 {
+		return r
+	}
+	widths, heights := make([]int, s.Len()), make([]int, s.Len())
+	for i, it := range s.items {
+		widths[i], heights[i] = it.width, it.height
+	}
+	r.Width, r.Height = spreadOf(widths), spreadOf(heights)
+
+	for _, members := range s.copies() {
+		group := s.Subset(members)
+		r.Duplicates = append(r.Duplicates, group.names())
+		if slices.ContainsFunc(group.items, func(it item) bool { return it.label != group.Label(0) }) {
+			r.Conflicts = append(r.Conflicts, group.names())
+		}
+		if group.has(Train) && (group.has(Validation) || group.has(Test)) {
+			r.Leaks = append(r.Leaks, group.names())
+		}
+	}
+	for _, members := range s.lookAlikes() {
+		group := s.Subset(members)
+		if slices.ContainsFunc(group.items, func(it item) bool { return it.hash != group.items[0].hash }) {
+			r.LookAlikes = append(r.LookAlikes, group.names())
+		}
+		if s.fillsClass(members, counts) {
+			r.Classes[group.Label(0)].AllAlike = true
+		}
+	}
+	return r
+}
+
+func (s *Set) names() []string {
+	names := make([]string, s.Len())
+	for i, it := range s.items {
+		names[i] = it.Name
+	}
+	return names
+}
+
+// Warnings gives the faults in a few short lines, to show before training.
+func (r Report) Warnings() (lines []string) {
+	const mostNamed = 5
+	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	for _, skipped := range r.Skipped[:min(len(r.Skipped), mostNamed)] {
+		add("skipped %s: %s", skipped.File, skipped.Reason)
+	}
+	if len(r.Skipped) > 1 {
+		add("skipped %d files in all", len(r.Skipped))
+	}
+	for _, files := range r.Conflicts[:min(len(r.Conflicts), mostNamed)] {
+		add("label conflict, the same picture is in different classes: %s", quoteSome(files))
+	}
+	if len(r.Conflicts) > mostNamed {
+		add("%d label conflicts in all", len(r.Conflicts))
+	}
+	if len(r.Leaks) > 0 {
+		add("%s in both the train part and a held-out part, and not scored", plural(len(r.Leaks), "picture"))
+	}
+	if len(r.Duplicates)+len(r.LookAlikes) > len(r.Leaks) {
+		add("%s of duplicates and %s of nearly identical pictures; a random split keeps each on one side",
+			plural(len(r.Duplicates), "group"), plural(len(r.LookAlikes), "group"))
+	}
+	return append(lines, r.ClassWarnings()...)
+}
+
+// ClassWarnings gives those of the warnings that are about whole classes.
+func (r Report) ClassWarnings() (lines []string) {
+	var lone, allAlike []string
+	for _, class := range r.Classes {
+		if class.Images == 1 && class.Train == 1 {
+			lone = append(lone, class.Name)
+		}
+		if class.AllAlike {
+			allAlike = append(allAlike, class.Name)
+		}
+	}
+	add := func(format string, classes []string) {
+		if len(classes) > 0 {
+			lines = append(lines, fmt.Sprintf(format, quoteSome(classes)))
+		}
+	}
+	add("empty class %s is left out: its folder has no images", r.EmptyClasses)
+	add("class %s has only one image, so it is trained on but cannot be scored", lone)
+	add("nearly all pictures of class %s look the same, so its score may flatter; --group-by names what belongs together", allAlike)
+	return lines
+}

@@ -1,0 +1,209 @@
+package data
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"image"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Set is a list of labelled pictures. It never changes and is safe for concurrent use; the
+// methods that return a Set return a cheap view, which shares the cache.
+type Set struct {
+	items        []item
+	classes      []string
+	emptyClasses []string // folders with no image, which are not among classes
+	skipped      []Skipped
+	preprocess   Preprocess // zero until Prepare
+	closer       io.Closer
+}
+
+type item struct {
+	*Example
+	*decoded // nil until Prepare
+	label    int
+}
+
+// Skipped is a file that could not be used.
+type Skipped struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
+}
+
+// New makes a set from examples of the caller's own, which may come from anywhere.
+func New(examples []Example) (*Set, error) {
+	for i, e := range examples {
+		switch {
+		case (e.Image == nil) == (e.Read == nil):
+			return nil, fmt.Errorf("example %d needs either Image or Read", i)
+		case e.Class == "":
+			return nil, fmt.Errorf("example %d has no class", i)
+		case !slices.Contains([]Part{"", Train, Validation, Test}, e.Part):
+			return nil, fmt.Errorf("example %d is in the unknown part %q; use train, val or test", i, e.Part)
+		}
+	}
+	if len(examples) == 0 {
+		return nil, errors.New("a data set needs at least one image")
+	}
+	return newSet(slices.Clone(examples)), nil
+}
+
+// FromImages makes a set from pictures and the class of each.
+func FromImages(images []image.Image, classes []string) (*Set, error) {
+	if len(images) != len(classes) {
+		return nil, fmt.Errorf("%d images need as many class names, not %d", len(images), len(classes))
+	}
+	examples := make([]Example, len(images))
+	for i := range examples {
+		examples[i] = Example{Image: images[i], Class: classes[i]}
+	}
+	return New(examples)
+}
+
+func newSet(examples []Example) *Set {
+	spellings := map[string]string{} // the first spelling of each class, by key
+	for _, e := range examples {
+		if key := classKey(e.Class); spellings[key] == "" {
+			spellings[key] = validText(e.Class)
+		}
+	}
+	keys := slices.SortedFunc(maps.Keys(spellings), compareClasses)
+	s := &Set{items: make([]item, len(examples))}
+	for _, key := range keys {
+		s.classes = append(s.classes, spellings[key])
+	}
+	labels := labelsByKey(s.classes)
+	for i := range examples {
+		e := &examples[i]
+		if e.Name == "" {
+			e.Name = "image " + strconv.Itoa(i)
+		}
+		e.Part, e.path = cmp.Or(e.Part, Train), cmp.Or(e.path, e.Name)
+		s.items[i] = item{Example: e, label: labels[classKey(e.Class)]}
+	}
+	return s
+}
+
+// validText spells out the bytes of a name that is not UTF-8, so that it survives a model's JSON.
+func validText(name string) string {
+	if utf8.ValidString(name) {
+		return name
+	}
+	return strings.Trim(strconv.Quote(name), `"`)
+}
+
+// classKey is the same for the composed and the decomposed spelling of an accent.
+func classKey(name string) string { return norm.NFC.String(validText(name)) }
+
+func labelsByKey(classes []string) map[string]int {
+	labels := make(map[string]int, len(classes))
+	for label, class := range slices.Backward(classes) {
+		labels[classKey(class)] = label
+	}
+	return labels
+}
+
+// compareClasses puts numbers first, by value, and other names in the order of their bytes.
+func compareClasses(a, b string) int {
+	value := func(name string) uint64 {
+		if number, err := strconv.ParseUint(name, 10, 63); err == nil {
+			return number
+		}
+		return 1 << 63
+	}
+	return cmp.Or(cmp.Compare(value(a), value(b)), cmp.Compare(a, b))
+}
+
+// ClassIndex finds name in classes, whichever way its accents are spelled, or returns -1.
+func ClassIndex(classes []string, name string) int {
+	key := classKey(name)
+	return slices.IndexFunc(classes, func(class string) bool { return classKey(class) == key })
+}
+
+// Close releases the archive, if any, that the set and all its views read from.
+func (s *Set) Close() error {
+	if s.closer == nil {
+		return nil
+	}
+	return s.closer.Close()
+}
+
+// Len is the number of images.
+func (s *Set) Len() int { return len(s.items) }
+
+// Classes lists the class names. A label is an index into it.
+func (s *Set) Classes() []string { return slices.Clone(s.classes) }
+
+// Counts gives the number of images of each class.
+func (s *Set) Counts() []int {
+	counts := make([]int, len(s.classes))
+	for _, it := range s.items {
+		counts[it.label]++
+	}
+	return counts
+}
+
+// Label is image i's class.
+func (s *Set) Label(i int) int { return s.items[i].label }
+
+// Name is image i's path, or its place in a file of many.
+func (s *Set) Name(i int) string { return s.items[i].Name }
+
+// Image decodes image i at full size.
+func (s *Set) Image(i int) (img image.Image, err error) {
+	err = s.items[i].view(fullSize, func(pic *picture) { img = pic.image() })
+	return img, named(s.Name(i), err)
+}
+
+// Bytes gives image i as a file: a PNG if it never was one.
+func (s *Set) Bytes(i int) ([]byte, error) {
+	file, err := s.items[i].file()
+	return file, named(s.Name(i), err)
+}
+
+// Skipped lists the files that were left out, and why. It is never nil.
+func (s *Set) Skipped() []Skipped { return append([]Skipped{}, s.skipped...) }
+
+// Hashes gives each image's hash, in order, or nil if the set is not prepared.
+func (s *Set) Hashes() []Hash {
+	if !s.prepared() {
+		return nil
+	}
+	hashes := make([]Hash, len(s.items))
+	for i, it := range s.items {
+		hashes[i] = it.hash
+	}
+	return hashes
+}
+
+// Trainable returns an error that names the cause if the set has no images, a single class, or a
+// class with no training image.
+func (s *Set) Trainable() error {
+	train := s.Only(Train)
+	var lacking []string
+	for label, count := range train.Counts() {
+		if count == 0 {
+			lacking = append(lacking, s.classes[label])
+		}
+	}
+	switch {
+	case train.Len() == 0:
+		return errors.New("the data has no training images")
+	case len(s.classes) == 1 && len(s.emptyClasses) > 0:
+		return fmt.Errorf("only the class %q has images, and training needs two classes or more; there are none in %s",
+			s.classes[0], quoteSome(s.emptyClasses))
+	case len(s.classes) == 1:
+		return fmt.Errorf("the data has only one class, %q; training needs two or more, each in a folder of its own", s.classes[0])
+	case len(lacking) > 0:
+		return fmt.Errorf("there is no readable training image of class %s; add some, or leave it out with --exclude", quoteSome(lacking))
+	}
+	return nil
+}

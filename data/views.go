@@ -1,0 +1,148 @@
+package data
+
+import (
+	"fmt"
+	"slices"
+)
+
+func (s *Set) with(items []item) *Set {
+	view := *s
+	view.items = items
+	return &view
+}
+
+// partition divides the images, in their order, by the answer that chosen gives for their index.
+func (s *Set) partition(chosen func(i int) bool) (yes, no *Set) {
+	yes, no = s.with(nil), s.with(nil)
+	for i, it := range s.items {
+		if chosen(i) {
+			yes.items = append(yes.items, it)
+		} else {
+			no.items = append(no.items, it)
+		}
+	}
+	return yes, no
+}
+
+func (s *Set) dropping(unwanted func(item) bool) *Set {
+	return s.with(slices.DeleteFunc(slices.Clone(s.items), unwanted))
+}
+
+func (s *Set) has(part Part) bool {
+	return slices.ContainsFunc(s.items, func(it item) bool { return it.Part == part })
+}
+
+// Subset holds the given images, in that order. They may repeat.
+func (s *Set) Subset(indices []int) *Set {
+	items := make([]item, len(indices))
+	for i, index := range indices {
+		items[i] = s.items[index]
+	}
+	return s.with(items)
+}
+
+// Only holds the images of the given parts. It may be empty.
+func (s *Set) Only(parts ...Part) *Set {
+	return s.dropping(func(it item) bool { return !slices.Contains(parts, it.Part) })
+}
+
+// ForTraining leaves out the test part where there is a validation part too.
+func (s *Set) ForTraining() *Set {
+	if s.has(Validation) {
+		return s.Only(Train, Validation)
+	}
+	return s
+}
+
+// ForEvaluation is the test part, else the validation part, else everything.
+func (s *Set) ForEvaluation() *Set {
+	for _, part := range []Part{Test, Validation} {
+		if s.has(part) {
+			return s.Only(part)
+		}
+	}
+	return s
+}
+
+// Without drops the images of a prepared set that have one of these hashes.
+func (s *Set) Without(hashes []Hash) *Set {
+	unwanted := make(map[Hash]bool, len(hashes))
+	for _, hash := range hashes {
+		unwanted[hash] = true
+	}
+	return s.dropping(func(it item) bool { return it.decoded != nil && unwanted[it.hash] })
+}
+
+// Exclude drops classes and their images. A name that is not a class is an error.
+func (s *Set) Exclude(classes ...string) (*Set, error) {
+	for _, class := range classes {
+		if ClassIndex(s.classes, class) < 0 && ClassIndex(s.emptyClasses, class) < 0 {
+			return nil, fmt.Errorf("cannot exclude %q: the data's classes are %s", class, quoteSome(s.classes))
+		}
+	}
+	excluded := func(class string) bool { return ClassIndex(classes, class) >= 0 }
+	view, _ := s.relabel(slices.DeleteFunc(s.Classes(), excluded))
+	view.emptyClasses = slices.DeleteFunc(slices.Clone(s.emptyClasses), excluded)
+	return view, nil
+}
+
+// Rename gives the classes new names, in order: words for the numbers of an IDX file, say.
+func (s *Set) Rename(classes []string) (*Set, error) {
+	if len(classes) != len(s.classes) || len(labelsByKey(classes)) != len(classes) {
+		return nil, fmt.Errorf("%d classes need as many different names, not %s", len(s.classes), quoteSome(classes))
+	}
+	view := s.with(s.items)
+	view.classes = slices.Clone(classes)
+	return view, nil
+}
+
+// Match gives the set a model's classes, matched by name. A class that has images here but is
+// not among them is an error.
+func (s *Set) Match(classes []string) (*Set, error) {
+	view, unknown := s.relabel(slices.Clone(classes))
+	if len(unknown) > 0 {
+		return nil, fmt.Errorf("the model does not know the class %s; its classes are %s. Rename the folder, or leave it out with --exclude",
+			quoteSome(unknown), quoteSome(classes))
+	}
+	return view, nil
+}
+
+// relabel keeps the images of the given classes, and names the classes whose images it dropped.
+func (s *Set) relabel(classes []string) (view *Set, dropped []string) {
+	labels, renumbered := labelsByKey(classes), make([]int, len(s.classes))
+	for old, count := range s.Counts() {
+		label, known := labels[classKey(s.classes[old])]
+		if !known {
+			label = -1
+			if count > 0 {
+				dropped = append(dropped, s.classes[old])
+			}
+		}
+		renumbered[old] = label
+	}
+	view = s.dropping(func(it item) bool { return renumbered[it.label] < 0 })
+	view.classes = classes
+	for i := range view.items {
+		view.items[i].label = renumbered[view.items[i].label]
+	}
+	return view, dropped
+}
+
+// PerClass keeps at most n images of each class, chosen at random, and returns the rest too.
+// With n = 0 it keeps as many as the smallest class has.
+func (s *Set) PerClass(n int, seed uint64) (kept, rest *Set) {
+	if n <= 0 {
+		n = s.Len()
+		for _, count := range s.Counts() {
+			if count > 0 {
+				n = min(n, count)
+			}
+		}
+	}
+	taken, keep := make([]int, len(s.classes)), make([]bool, s.Len())
+	for _, i := range newRandom(seed, forBalancing, 0).Perm(s.Len()) {
+		taken[s.Label(i)]++
+		keep[i] = taken[s.Label(i)] <= n
+	}
+	return s.partition(func(i int) bool { return keep[i] })
+}

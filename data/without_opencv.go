@@ -1,0 +1,18 @@
+//go:build !opencv
+
+package data
+
+import (
+	"context"
+	"errors"
+	"image"
+)
+
+func decodePicture(file []byte, _ string, _ image.Config, _ Preprocess) (picture, error) {
+	return decodeInGo(file)
+}
+
+func readVideo(context.Context, string, float64, func(number int, jpeg []byte) bool) error {
+	return errors.New("this build cannot read video; install OpenCV 4 and build with:\n  " +
+		"go install -tags opencv,gocv_specific_modules,gocv_videoio github.com/cnn/cnn/cmd/cnn@latest")
+}
