@@ -1,0 +1,18 @@
+package limit
+
+// Serving.
+const (
+	// RecordImageBytes is the largest image file that a topic of ours, or an HTTP request, has room for.
+	RecordImageBytes = 32 << 20
+	// RecordBytes is the largest record or request: such an image in base64, with its key and headers.
+	RecordBytes = RecordImageBytes*4/3 + 1<<20
+	// EchoedBytes is the most that a record's key and headers may hold. Its answer repeats them, and
+	// must itself fit a topic with Kafka's default limit.
+	EchoedBytes = 256 << 10
+	// IDBytes is the longest id of an image.
+	IDBytes = 4 << 10
+	// AnswerClasses is the most classes listed in one answer.
+	AnswerClasses = 1000
+	// WindowOverlap is the most hopping windows that one record may fall into.
+	WindowOverlap = 1000
+)
