@@ -1,0 +1,51 @@
+package main
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/internal/atomicfile"
+	"github.com/cnn/cnn/nn/onnx"
+)
+
+func newExportCommand() *cobra.Command {
+	var modelName, out string
+	cmd := &cobra.Command{
+		Use:   "export --model MODEL --out FILE.onnx",
+		Short: "Write a model as ONNX",
+		Long: `Write a model as an ONNX file, with its labels and preprocessing in the metadata.
+
+The graph takes "input", any number of preprocessed images with the channels first, and gives "logits".`,
+		Example: `  cnn export --model model.zip --out model.onnx
+  cnn export --model keras.onnx --onnx-scaling 0..255 --onnx-labels cat,dog --out labelled.onnx`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !strings.EqualFold(filepath.Ext(out), ".onnx") { // This also keeps a model zip from being overwritten.
+				return usagef("--out is %q; it must end in .onnx", out)
+			}
+			if err := atomicfile.Check(out); err != nil {
+				return err
+			}
+			model, err := openModel(cmd, modelName)
+			if err != nil {
+				return err
+			}
+			if err := onnx.Export(model, out); err != nil {
+				return err
+			}
+			if wantsJSON(cmd) {
+				return printJSON(cmd, map[string]any{"model": out, "classes": model.Labels, "preprocess": model.Preprocess})
+			}
+			in := model.Input()
+			printf(cmd, "Wrote %s: input [batch, %d, %d, %d], logits [batch, %d].", printable(out), in.C, in.H, in.W, len(model.Labels))
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&modelName, "model", "", "a model zip, an .onnx file or zoo/NAME")
+	cmd.Flags().StringVar(&out, "out", "", "the .onnx `FILE` to write")
+	addONNXFlags(cmd)
+	require(cmd, "model", "out")
+	return cmd
+}

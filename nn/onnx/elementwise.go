@@ -1,0 +1,162 @@
+package onnx
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/cnn/cnn/internal/engine"
+)
+
+// The operators in this file work on each value by itself.
+
+func lowerActivation(activation engine.Activation) handler {
+	return func(c *call) (value, error) { return c.apply(activation, c.flow()) }
+}
+
+// lowerHardSigmoid turns ONNX's clip(alpha*x + beta, 0, 1) into PyTorch's, which has 1/6 and 1/2.
+func lowerHardSigmoid(c *call) (value, error) {
+	alpha, beta := float64(c.float("alpha", onlyAttribute, 0.2)), float64(c.float("beta", onlyAttribute, 0.5))
+	return c.apply(engine.HardSigmoid, c.flow().linear(6*alpha, 6*beta-3))
+}
+
+// lowerClip finds the activation that has the right bends, and moves them into place.
+func lowerClip(c *call) (value, error) {
+	const endless = math.MaxFloat32
+	x, low, high := c.flow(), float64(c.float("min", 1, -endless)), float64(c.float("max", 2, endless))
+	activation, scale, shift := engine.ReLU6, (high-low)/6, low // clip(x) = activation((x-shift)/scale)*scale + shift
+	switch {
+	case !(low < high):
+		return nil, errors.New("its minimum must be below its maximum")
+	case low <= -endless && high >= endless:
+		return x, nil
+	case high >= endless:
+		activation, scale = engine.ReLU, 1
+	case low <= -endless:
+		activation, scale, shift = engine.ReLU, -1, high
+	case low == 0 && high == 6 && x.pending.is(1, 3): // The usual spelling of hard sigmoid is relu6(x+3)/6.
+		x.pending = nil
+		y, err := c.apply(engine.HardSigmoid, x)
+		return y.times(6), err
+	}
+	y, err := c.apply(activation, x.linear(1/scale, -shift/scale))
+	return y.linear(scale, shift), err
+}
+
+// lowerSoftmax leaves the softmax out: a model ends at its logits, and the predictor applies it.
+func lowerSoftmax(c *call) (value, error) {
+	x, otherwise := c.flow(), -1
+	if c.opset < 13 {
+		otherwise = 1
+	}
+	axis, err := c.axis(otherwise)
+	if err != nil {
+		return nil, err
+	}
+	if axis == 0 || x.dims[axis] != x.size.Size() {
+		return nil, errors.New("it must run over the classes, at the end of the network")
+	}
+	x.final = true
+	return x, nil
+}
+
+func lowerArithmetic(c *call) (value, error) {
+	if c.constant(0) == nil && c.constant(1) == nil {
+		return c.combineFlows()
+	}
+	in, k, constantFirst := c.in[0], c.constant(1), false
+	if k == nil {
+		in, k, constantFirst = c.in[1], c.constant(0), true
+	}
+	x, isFlow := in.(flow)
+	if !isFlow {
+		return nil, errStretched
+	}
+	x, values, err := c.perChannel(x, k)
+	if err != nil {
+		return nil, err
+	}
+	return x.then(func(i int) (scale, shift float64) {
+		switch operator := c.node.Operator; {
+		case operator == "Add":
+			return 1, values[i]
+		case operator == "Mul":
+			return values[i], 0
+		case operator == "Div":
+			return 1 / values[i], 0
+		case constantFirst:
+			return -1, values[i]
+		default:
+			return 1, -values[i]
+		}
+	}), nil
+}
+
+func (c *call) combineFlows() (value, error) {
+	if c.node.Operator == "Mul" {
+		return c.multiply()
+	}
+	a, b := c.flow(), c.in[1].(flow)
+	if !sameView(a, b) {
+		var errA, errB error
+		a, errA = c.flattened(a)
+		b, errB = c.flattened(b)
+		if errA != nil || errB != nil || !sameView(a, b) {
+			return nil, errors.New("its inputs must have one shape")
+		}
+	}
+	if c.node.Operator == "Sub" {
+		b = b.times(-1)
+	}
+	return c.apply(engine.Add{}, a, b)
+}
+
+func (c *call) multiply() (value, error) {
+	dims, err := broadcast(c.in[0].shape(), c.in[1].shape())
+	if err != nil {
+		return nil, err
+	}
+	x, gate, factor := unstretched(c.in[0]), unstretched(c.in[1]), 1.0
+	if x.size.Size() < gate.size.Size() {
+		x, gate = gate, x
+	}
+	if !slices.Equal(x.dims, dims) || !sameView(x, gate) && !gates(gate, x) {
+		return nil, errors.New("its inputs must have one shape, or one of them a single value for each channel")
+	}
+	for _, f := range []*flow{&x, &gate} { // A plain factor can wait until after the product.
+		if f.pending != nil && f.pending.is(f.pending.scale[0], 0) {
+			factor, f.pending = factor*f.pending.scale[0], nil
+		}
+	}
+	var y flow
+	if activation, found := c.selfGated(x, gate); found {
+		y, err = c.apply(activation, x)
+	} else if activation, found := c.selfGated(gate, x); found {
+		y, err = c.apply(activation, gate)
+	} else {
+		y, err = c.apply(engine.Multiply{}, x, gate)
+	}
+	return y.linear(factor, 0), err
+}
+
+func unstretched(v value) flow {
+	if s, ok := v.(stretched); ok {
+		return s.gate
+	}
+	return v.(flow)
+}
+
+// gates reports whether ONNX broadcasts gate as one value for each channel of x.
+func gates(gate, x flow) bool {
+	along := 1 + slices.Index(gate.dims[1:], x.size.C)
+	return gate.size == engine.Shape{H: 1, W: 1, C: x.size.C} && len(gate.dims) == len(x.dims) &&
+		(x.size.C == 1 || x.channelsAlong(along))
+}
+
+// selfGated recognises x*sigmoid(x) and x*hardsigmoid(x), which are one activation each.
+func (c *call) selfGated(x, gate flow) (engine.Activation, bool) {
+	layer := c.layers[gate.source]
+	inner, _ := layer.op.(engine.Activation)
+	whole, found := map[engine.Activation]engine.Activation{engine.Sigmoid: engine.SiLU, engine.HardSigmoid: engine.HardSwish}[inner]
+	return whole, found && layer.in[0] == x.source && x.pending == nil && gate.pending == nil
+}

@@ -1,0 +1,168 @@
+package onnx
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/cnn/cnn/internal/atomicfile"
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/nn"
+)
+
+// What is written is old enough for any runtime in use: ONNX 1.12, of 2022.
+const (
+	exportedIR    = 8
+	exportedOpset = 17
+)
+
+const outputName = "logits"
+
+const exportedDoc = `An image classifier. "input" is [batch, channels, height, width], scaled as the metadata ` +
+	preprocessKey + ` says: (pixel/255*range - mean)/std. The softmax of "logits" is the probability of each of ` + labelsKey + `.`
+
+// Export writes a model as an ONNX file. Whatever happens, path holds its old content or the whole model.
+func Export(model *nn.Model, path string) error {
+	file, err := Encode(model)
+	if err != nil {
+		return err
+	}
+	return atomicfile.WriteBytes(path, file)
+}
+
+// Encode gives the content of the file that [Export] writes. Its graph takes "input", preprocessed
+// images of [batch, channels, height, width], and gives "logits", [batch, classes]. A model with a
+// custom layer is refused.
+func Encode(model *nn.Model) ([]byte, error) {
+	graph, err := graphOf(model)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range model.Steps() {
+		for _, param := range step.Params {
+			weights := &tensorProto{Name: param.Name, Type: float32Type, Dims: convert[int64](param.Dims)}
+			if weights.Raw, err = binary.Append(nil, binary.LittleEndian, param.Data); err != nil {
+				return nil, err
+			}
+			graph.Initializers = append(graph.Initializers, weights)
+		}
+	}
+	file := &modelProto{IRVersion: exportedIR, Opsets: []*opsetProto{{Version: exportedOpset}}, Producer: "cnn", Doc: exportedDoc, Graph: graph}
+	if file.Metadata, err = metadataOf(model); err != nil {
+		return nil, err
+	}
+	content, err := file.marshal()
+	if len(content) > limit.ONNXBytes {
+		return nil, fmt.Errorf("the model is over ONNX's limit of %d bytes", limit.ONNXBytes)
+	}
+	return content, err
+}
+
+// graphOf writes all of a graph but the weights.
+func graphOf(model *nn.Model) (*graphProto, error) {
+	if _, err := model.Graph(); err != nil {
+		return nil, err
+	}
+	in, steps := model.Input(), model.Steps()
+	w := &writer{taken: nameSet{nn.Input: 1, outputName: 1}}
+	for _, step := range steps {
+		for _, param := range step.Params {
+			w.taken.claim(param.Name)
+		}
+	}
+	results := map[string]result{nn.Input: {name: nn.Input, size: in}}
+	var last result
+	for _, step := range steps {
+		if custom, isCustom := step.Op.(nn.CustomOp); isCustom {
+			return nil, fmt.Errorf("layer %q is the custom layer %q, which is Go code and has no form in ONNX", step.Name, custom.Name)
+		}
+		inputs := make([]result, len(step.Inputs))
+		for i, name := range step.Inputs {
+			inputs[i] = results[name]
+		}
+		w.layer = step.Name
+		last = w.step(step, inputs)
+		last.size = step.Output
+		results[step.Name] = last
+	}
+	w.layer = outputName
+	if last = w.asVector(last); model.Temperature != 0 && model.Temperature != 1 {
+		w.node("Div", []string{last.name, w.scalar(model.Temperature)})
+	}
+	w.nodes[len(w.nodes)-1].Outputs[0] = outputName
+	return &graphProto{
+		Name: "classifier", Nodes: w.nodes,
+		Inputs: batchOf(nn.Input, in.C, in.H, in.W), Outputs: batchOf(outputName, len(model.Labels)),
+	}, nil
+}
+
+func batchOf(name string, sizes ...int) []*valueInfoProto {
+	shape := &shapeProto{Dims: []*dimProto{{Name: "batch"}}}
+	for _, size := range sizes {
+		shape.Dims = append(shape.Dims, &dimProto{Size: int64(size)})
+	}
+	return []*valueInfoProto{{Name: name, Type: &typeProto{Tensor: &tensorTypeProto{Element: float32Type, Shape: shape}}}}
+}
+
+// result is a tensor in the graph that is being written.
+type result struct {
+	name   string
+	size   engine.Shape
+	vector bool // ONNX has it as [batch, values], not as an image
+}
+
+// writer collects nodes.
+type writer struct {
+	nodes []*nodeProto
+	taken nameSet
+	layer string // after which new nodes are named
+}
+
+// node appends a node and returns the name of its output.
+func (w *writer) node(operator string, inputs []string, attributes ...*attributeProto) string {
+	name := w.taken.claim(w.layer + "/" + operator)
+	w.nodes = append(w.nodes, &nodeProto{Name: name, Operator: operator, Inputs: inputs, Outputs: []string{name}, Attributes: attributes})
+	return name
+}
+
+func (w *writer) scalar(value float32) string {
+	scalar := &tensorProto{Type: float32Type, Floats: []float32{value}}
+	return w.node("Constant", nil, &attributeProto{Name: "value", Type: tensorAttribute, Tensor: scalar})
+}
+
+func (w *writer) list(values ...int) string {
+	list := &tensorProto{Type: int64Type, Dims: []int64{int64(len(values))}, Int64s: convert[int64](values)}
+	return w.node("Constant", nil, &attributeProto{Name: "value", Type: tensorAttribute, Tensor: list})
+}
+
+func withFloat(name string, value float32) *attributeProto {
+	return &attributeProto{Name: name, Type: floatAttribute, Float: value}
+}
+
+func withInt(name string, value int) *attributeProto {
+	return &attributeProto{Name: name, Type: intAttribute, Int: int64(value)}
+}
+
+func withInts(name string, values ...int) *attributeProto {
+	return &attributeProto{Name: name, Type: intsAttribute, Ints: convert[int64](values)}
+}
+
+func withWindow(w engine.Window, others ...*attributeProto) []*attributeProto {
+	return append(others, withInts("kernel_shape", w.Kernel[:]...), withInts("strides", w.Stride[:]...),
+		withInts("pads", slices.Concat(w.Before[:], w.After[:])...))
+}
+
+func (w *writer) asVector(x result) result {
+	if !x.vector {
+		x.name, x.vector = w.node("Flatten", []string{x.name}), true
+	}
+	return x
+}
+
+func (w *writer) asImage(x result) result {
+	if x.vector {
+		x.name, x.vector = w.node("Reshape", []string{x.name, w.list(0, x.size.C, 1, 1)}), false
+	}
+	return x
+}

@@ -1,0 +1,128 @@
+package onnx
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cnn/cnn/internal/engine"
+)
+
+// axis is one of the three axes of a layer's result.
+type axis int
+
+const (
+	channels axis = iota
+	rows
+	columns
+)
+
+var (
+	channelsFirst = []axis{channels, rows, columns}
+	channelsLast  = []axis{rows, columns, channels}
+)
+
+// flow is a tensor that depends on the image: a layer's result, and how the ONNX graph sees it.
+// Reshapes and transposes change only that view. They cost nothing at run time, and make a Keras
+// network the same layers as its PyTorch twin.
+type flow struct {
+	source engine.Value
+	size   engine.Shape // of source
+	order  []axis       // ONNX's order of the values, slowest first; axes of size 1 do not count
+	dims   []int        // ONNX's shape, with the batch first
+
+	pending *affine // still to be applied to source, or nil
+	shared  bool    // Other nodes read source too, so its layer must stay as it is.
+	final   bool    // A softmax has been left out here, so no layer may follow.
+}
+
+func (f flow) shape() []int { return f.dims }
+
+// stretched is a flow that Expand has broadcast. Only Mul can read it, as a gate.
+type stretched struct {
+	gate flow
+	dims []int
+}
+
+func (s stretched) shape() []int { return s.dims }
+
+func (f flow) length(a axis) int { return [...]int{f.size.C, f.size.H, f.size.W}[a] }
+
+// dimsIn is ONNX's shape for the image in the given order.
+func (f flow) dimsIn(order []axis) []int {
+	return []int{f.dims[0], f.length(order[0]), f.length(order[1]), f.length(order[2])}
+}
+
+// significant leaves out the axes of size 1, whose place in an order makes no difference.
+func (f flow) significant(order []axis) []axis {
+	return slices.DeleteFunc(slices.Clone(order), func(a axis) bool { return f.length(a) == 1 })
+}
+
+func (f flow) ordered(order []axis) bool {
+	return slices.Equal(f.significant(f.order), f.significant(order))
+}
+
+// is reports whether ONNX sees a batch of images with the axes in the given order.
+func (f flow) is(order []axis) bool { return f.ordered(order) && slices.Equal(f.dims, f.dimsIn(order)) }
+
+func (f flow) isVector() bool { return f.size.H*f.size.W == 1 }
+
+// spans tells, for each of ONNX's axes, which significant axes it runs over. The batch has none.
+func (f flow) spans() ([][]axis, error) {
+	spans, rest := make([][]axis, len(f.dims)), f.significant(f.order)
+	for i := 1; i < len(f.dims); i++ {
+		covered := 1
+		for ; covered < f.dims[i]; rest = rest[1:] {
+			covered *= f.length(rest[0])
+			spans[i] = append(spans[i], rest[0])
+		}
+		if covered != f.dims[i] {
+			return nil, fmt.Errorf("a reshape to %v has cut across the rows, columns or channels of a %v tensor", f.dims[1:], f.size)
+		}
+	}
+	return spans, nil
+}
+
+// channelsAlong reports whether one of ONNX's axes runs over the channels, and nothing else.
+func (f flow) channelsAlong(i int) bool {
+	spans, err := f.spans()
+	return err == nil && i > 0 && f.dims[i] == f.size.C && (f.size.C == 1 || slices.Equal(spans[i], []axis{channels}))
+}
+
+// reorder copies rows of values, each as long as the flow, from one order of its axes to another.
+func (f flow) reorder(values []float32, from, to []axis) []float32 {
+	from, to = f.significant(from), f.significant(to)
+	if slices.Equal(from, to) {
+		return slices.Clone(values)
+	}
+	dims, order := []int{len(values) / f.size.Size()}, []int{0}
+	for i, wanted := range to {
+		dims, order = append(dims, f.length(from[i])), append(order, 1+slices.Index(from, wanted))
+	}
+	return (&constant{dims: dims, floats: values}).transposed(order...).floats
+}
+
+// sameView reports whether the values of two flows line up.
+func sameView(a, b flow) bool {
+	return a.size == b.size && slices.Equal(a.dims, b.dims) && a.ordered(b.order)
+}
+
+// image is the first input as Conv and the pools need it.
+func (c *call) image() (flow, error) {
+	x := c.flow()
+	if !x.is(channelsFirst) {
+		return x, fmt.Errorf("its input, of shape %v, is not an image with the channels first", x.dims[1:])
+	}
+	return c.settle(x)
+}
+
+// flattened gives a flow that ONNX sees as a vector a layer that makes it one, if it lacks that.
+func (c *call) flattened(x flow) (flow, error) {
+	if len(x.dims) != 2 || x.isVector() {
+		return x, nil
+	}
+	if !x.ordered(channelsFirst) {
+		return x, errors.New("it treats the values of a flattened channels-last image one by one, as only a dense layer can")
+	}
+	return c.apply(engine.Flatten{}, x)
+}

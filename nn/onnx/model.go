@@ -1,0 +1,135 @@
+package onnx
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gorgonia.org/tensor"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/dense"
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/nn"
+)
+
+// classifier lists the layers that lead from the image to one logit for each class.
+func (c *converter) classifier(output value) ([]layer, error) {
+	y, isFlow := output.(flow)
+	if !isFlow {
+		return nil, errors.New("its output does not come from a layer")
+	}
+	y, err := c.settle(y)
+	if err != nil {
+		return nil, err
+	}
+	if !y.isVector() {
+		return nil, fmt.Errorf("its output has shape %v for each image, where a classifier has one score for each class", y.dims[1:])
+	}
+	last := y.source
+	if l := c.layers[last]; !y.final && l.op == engine.Op(engine.Sigmoid) { // Like a softmax, it comes after the logits.
+		last = l.in[0]
+	}
+	if head, isDense := c.layers[last].op.(engine.Dense); y.size.C == 1 && isDense {
+		// sigmoid(z) is the second value of softmax([0, z]).
+		c.layers[last].op = engine.Dense{Weight: afterZeros(head.Weight), Bias: afterZeros(head.Bias)}
+	} else if y.size.C == 1 {
+		return nil, errors.New("it has a single output, which must come from a dense layer")
+	}
+	return c.leadingTo(last), nil
+}
+
+// afterZeros puts a row of zeros before a parameter's one row.
+func afterZeros(p *engine.Param) *engine.Param {
+	if p == nil {
+		return nil
+	}
+	return &engine.Param{Dims: slices.Concat([]int{2}, p.Dims[1:]), Data: append(make([]float32, len(p.Data)), p.Data...)}
+}
+
+// build makes a model of layers, of which the first is the input.
+func build(layers []layer, pre data.Preprocess, labels []string) (*nn.Model, error) {
+	if len(layers) > limit.Layers {
+		return nil, fmt.Errorf("it is over the limit of %d layers", limit.Layers)
+	}
+	var nodes nn.Nodes
+	taken, nameOf, weights := nameSet{nn.Input: 1}, []string{nn.Input}, map[string]*tensor.Dense{}
+	for _, l := range layers[1:] {
+		op, params := raise(l.op)
+		node := nn.Node{Name: taken.claim(dotted(l.name, op.Kind())), Op: op}
+		for _, in := range l.in {
+			node.Inputs = append(node.Inputs, nameOf[in])
+		}
+		for i, p := range params {
+			if p != nil {
+				weights[node.Name+"."+roles[i]] = dense.Wrap(p.Dims, p.Data)
+			}
+		}
+		nodes, nameOf = append(nodes, node), append(nameOf, node.Name)
+	}
+	model, err := nn.Build(nodes, pre, nil, nn.WithWeights(weights))
+	if err != nil || labels == nil {
+		return model, err
+	}
+	if len(labels) != len(model.Labels) {
+		return nil, fmt.Errorf("it has %d classes, but %d labels were given", len(model.Labels), len(labels))
+	}
+	return nn.Build(nodes, pre, labels, nn.WithWeights(weights))
+}
+
+// dotted turns a path such as "/layer1/relu/Relu" into a name with dots, so that --freeze can name its blocks.
+func dotted(name, otherwise string) string {
+	name = strings.Trim(strings.ReplaceAll(name, "/", "."), ".")
+	if name == "" || len(name) > limit.NameBytes/2 {
+		return otherwise
+	}
+	return name
+}
+
+// nameSet counts how often each name has been asked for.
+type nameSet map[string]int
+
+// claim gives name, or name_2, name_3 and so on if it is taken.
+func (s nameSet) claim(name string) string {
+	if s[name]++; s[name] > 1 {
+		return s.claim(fmt.Sprintf("%s_%d", name, s[name]))
+	}
+	return name
+}
+
+// roles names a layer's parameters in the order that raise lists them.
+var roles = []string{"weight", "bias", "running_mean", "running_var"}
+
+var plainOps = map[engine.Op]nn.Op{
+	engine.ReLU: nn.ReLU(), engine.ReLU6: nn.ReLU6(), engine.Sigmoid: nn.Sigmoid(), engine.Tanh: nn.Tanh(),
+	engine.SiLU: nn.SiLU(), engine.HardSigmoid: nn.HardSigmoid(), engine.HardSwish: nn.HardSwish(),
+	engine.GlobalAvgPool{}: nn.GlobalAvgPool(), engine.Flatten{}: nn.Flatten(),
+	engine.Add{}: nn.AddOp(), engine.Multiply{}: nn.MultiplyOp(), engine.Concat{}: nn.ConcatOp(),
+}
+
+// raise splits one of the engine's operations into nn's settings and its parameters.
+func raise(op engine.Op) (nn.Op, []*engine.Param) {
+	switch op := op.(type) {
+	case engine.Conv:
+		conv := nn.ConvOp{Filters: op.Weight.Dims[0], Window: raiseWindow(op.Window), Groups: max(op.Groups, 1), Bias: op.Bias != nil}
+		return conv, []*engine.Param{op.Weight, op.Bias}
+	case engine.Dense:
+		return nn.DenseOp{Units: op.Weight.Dims[0], Bias: op.Bias != nil}, []*engine.Param{op.Weight, op.Bias}
+	case engine.BatchNorm:
+		return nn.BatchNormOp{Epsilon: op.Epsilon, FixedStatistics: op.FixedStatistics}, []*engine.Param{op.Scale, op.Shift, op.Mean, op.Variance}
+	case engine.MaxPool:
+		return nn.MaxPoolOp{Window: raiseWindow(op.Window), Ceil: op.Ceil}, nil
+	case engine.AvgPool:
+		return nn.AvgPoolOp{Window: raiseWindow(op.Window), Ceil: op.Ceil, CountPadding: op.CountPadding}, nil
+	case engine.Dropout:
+		return nn.Dropout(op.Rate), nil
+	}
+	return plainOps[op], nil
+}
+
+func raiseWindow(w engine.Window) nn.Window {
+	padding := nn.Padding{Top: w.Before[0], Left: w.Before[1], Bottom: w.After[0], Right: w.After[1]}
+	return nn.Window{Kernel: w.Kernel, Stride: w.Stride, Dilation: w.Dilation, Padding: padding}
+}
