@@ -1,0 +1,144 @@
+package serving
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/internal/limit"
+)
+
+const (
+	// AllModels, as a request's model, asks each model in turn.
+	AllModels = "all"
+	// Unknown is the label of an answer whose confidence is under the minimum.
+	Unknown = "unknown"
+)
+
+// Request asks for one image to be classified.
+type Request struct {
+	ID    string
+	Model string // the first model if empty
+	Image []byte // an image file
+	Err   error  // why the request could not be read; it is answered with this
+}
+
+// ParseRequest reads a record's value or an HTTP body: an image file, or JSON with "image" in base64.
+// The JSON's own "id" and "model" override the arguments.
+func ParseRequest(body []byte, id, model string) Request {
+	r := Request{ID: id, Model: model, Image: body}
+	if text := bytes.TrimLeft(body, "\ufeff \t\r\n"); bytes.HasPrefix(text, []byte("{")) {
+		r.Err = r.readJSON(text)
+	}
+	if len(r.ID) > limit.IDBytes {
+		r.ID, r.Err = r.ID[:limit.IDBytes], fmt.Errorf("the id is longer than %d bytes", limit.IDBytes)
+	}
+	return r
+}
+
+func (r *Request) readJSON(text []byte) error {
+	var fields struct {
+		ID    json.RawMessage `json:"id"`
+		Model string          `json:"model"`
+		Image []byte          `json:"image"`
+	}
+	err := json.Unmarshal(text, &fields)
+	var id string
+	if json.Unmarshal(fields.ID, &id) != nil {
+		id = string(fields.ID) // A number is a fine id.
+	}
+	r.ID, r.Model, r.Image = cmp.Or(id, r.ID), cmp.Or(fields.Model, r.Model), fields.Image
+	if err == nil && len(r.Image) == 0 {
+		err = errors.New("it has no image")
+	}
+	if err != nil {
+		return fmt.Errorf(`the JSON is not {"id", "model", "image"} with the image file in base64: %w`, err)
+	}
+	return nil
+}
+
+// Answer is one model's prediction for one request, or the reason why there is none.
+type Answer struct {
+	ID         string        `json:"id"`
+	Error      string        `json:"error,omitempty"`
+	Model      string        `json:"model,omitempty"`
+	Version    string        `json:"version,omitempty"` // a hash of the weights
+	Label      string        `json:"label,omitempty"`
+	Confidence float32       `json:"confidence,omitempty"`
+	Abstained  bool          `json:"abstained,omitempty"` // Label is Unknown for want of confidence
+	Top        []infer.Class `json:"top,omitempty"`
+	Time       time.Time     `json:"time,omitzero"`     // when it was classified
+	Answers    int           `json:"answers,omitempty"` // how many the request gets, if more than one
+	Source     Source        `json:"source,omitzero"`
+
+	Request int `json:"-"` // the index of its request in the batch
+}
+
+// Source is the Kafka record that an answer is for.
+type Source struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Offset    int64  `json:"offset"`
+}
+
+// AppendJSON appends the answer's JSON. For a small model, encoding/json would cost as much as the
+// network does.
+func (a *Answer) AppendJSON(b []byte) []byte {
+	b = appendText(b, `{"id":`, a.ID)
+	if a.Error != "" {
+		b = appendText(b, `,"error":`, a.Error)
+	} else {
+		b = a.appendPrediction(b)
+	}
+	if a.Source.Topic != "" {
+		b = appendText(b, `,"source":{"topic":`, a.Source.Topic)
+		b = strconv.AppendInt(append(b, `,"partition":`...), int64(a.Source.Partition), 10)
+		b = strconv.AppendInt(append(b, `,"offset":`...), a.Source.Offset, 10)
+		b = append(b, '}')
+	}
+	return append(b, '}')
+}
+
+func (a *Answer) appendPrediction(b []byte) []byte {
+	b = appendText(b, `,"model":`, a.Model)
+	b = appendText(b, `,"version":`, a.Version)
+	b = appendText(b, `,"label":`, a.Label)
+	b = appendNumber(b, `,"confidence":`, a.Confidence)
+	if a.Abstained {
+		b = append(b, `,"abstained":true`...)
+	}
+	b = append(b, `,"top":[`...)
+	for i, class := range a.Top {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = appendText(b, `{"label":`, class.Label)
+		b = append(appendNumber(b, `,"probability":`, class.Probability), '}')
+	}
+	b = append(a.Time.AppendFormat(append(b, `],"time":"`...), time.RFC3339Nano), '"')
+	if a.Answers > 0 {
+		b = strconv.AppendInt(append(b, `,"answers":`...), int64(a.Answers), 10)
+	}
+	return b
+}
+
+func appendNumber(b []byte, before string, number float32) []byte {
+	return strconv.AppendFloat(append(b, before...), float64(number), 'g', -1, 32)
+}
+
+func appendText(b []byte, before, text string) []byte {
+	b = append(b, before...)
+	for _, c := range []byte(text) {
+		if c < ' ' || c >= utf8.RuneSelf || c == '"' || c == '\\' {
+			quoted, _ := json.Marshal(text) // A string always encodes.
+			return append(b, quoted...)
+		}
+	}
+	return append(append(append(b, '"'), text...), '"')
+}

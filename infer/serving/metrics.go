@@ -1,0 +1,78 @@
+package serving
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	dto "github.com/prometheus/client_model/go"
+)
+
+// Metrics counts what a service has delivered, for Prometheus.
+type Metrics struct {
+	// Registry holds these metrics and the process's. Each way in adds its own.
+	Registry *prometheus.Registry
+
+	predictions, errors, reloads *prometheus.CounterVec
+	latency                      *prometheus.HistogramVec
+	versions                     *prometheus.GaugeVec
+}
+
+func newMetrics() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector())
+	add := promauto.With(registry)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return add.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	return &Metrics{
+		Registry:    registry,
+		predictions: counter("cnn_predictions_total", "Predictions delivered.", "model", "label"),
+		errors:      counter("cnn_errors_total", "Requests answered with an error.", "via"),
+		reloads:     counter("cnn_model_reloads_total", "Replaced model files, by whether they were taken.", "model", "result"),
+		versions:    add.NewGaugeVec(prometheus.GaugeOpts{Name: "cnn_model_info", Help: "The models being served."}, []string{"model", "version"}),
+		latency: add.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "cnn_latency_seconds",
+			Help:    "Time from a record's timestamp, or an HTTP request's arrival, to its delivered answer.",
+			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10, 60, 600},
+		}, []string{"via"}),
+	}
+}
+
+// Delivered counts answers once they cannot be taken back. via names the way in, such as "kafka", and
+// asked says when a request was made.
+func (m *Metrics) Delivered(via string, answers []Answer, asked func(request int) time.Time) {
+	latency, errors, now := m.latency.WithLabelValues(via), m.errors.WithLabelValues(via), time.Now()
+	for i := range answers {
+		answer := &answers[i]
+		latency.Observe(max(now.Sub(asked(answer.Request)).Seconds(), 0))
+		if answer.Error != "" {
+			errors.Inc()
+		} else if count, err := m.predictions.GetMetricWithLabelValues(answer.Model, answer.Label); err == nil {
+			count.Inc() // Prometheus refuses a label that is not UTF-8.
+		}
+	}
+}
+
+// counts reads back the predictions delivered, by model and then by label.
+func (m *Metrics) counts() map[string]map[string]int64 {
+	series := make(chan prometheus.Metric)
+	go func() {
+		defer close(series)
+		m.predictions.Collect(series)
+	}()
+	counts := map[string]map[string]int64{}
+	for metric := range series {
+		var sample dto.Metric
+		if metric.Write(&sample) != nil {
+			continue
+		}
+		label, model := sample.GetLabel()[0].GetValue(), sample.GetLabel()[1].GetValue() // sorted by name
+		if counts[model] == nil {
+			counts[model] = map[string]int64{}
+		}
+		counts[model][label] = int64(sample.GetCounter().GetValue())
+	}
+	return counts
+}

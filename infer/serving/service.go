@@ -1,0 +1,181 @@
+// Package serving is what Kafka and HTTP have in common: named models that can be swapped while in
+// use, the requests and answers that they deal in, and the metrics.
+package serving
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/nn"
+)
+
+// DefaultTop is the number of classes that an answer lists.
+const DefaultTop = 5
+
+// Config shapes the answers. Its zero value is fine.
+type Config struct {
+	Top           int          // DefaultTop if zero
+	MinConfidence float32      // under this, the label is Unknown
+	Log           *slog.Logger // silent if nil
+}
+
+// Service answers requests with its models. It is safe for concurrent use.
+type Service struct {
+	config  Config
+	metrics *Metrics
+
+	mutex  sync.Mutex
+	models []namedModel // replaced whole and never changed, so a batch can hold on to it
+	files  []*modelFile
+}
+
+type namedModel struct {
+	name string
+	*infer.Predictor
+}
+
+// New makes a service with no models yet.
+func New(config Config) *Service {
+	config.Top = min(cmp.Or(config.Top, DefaultTop), limit.AnswerClasses)
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	return &Service{config: config, metrics: newMetrics()}
+}
+
+// Metrics returns the service's metrics.
+func (s *Service) Metrics() *Metrics { return s.metrics }
+
+// Set serves a model under a name, in place of any that had it. The first name is the default.
+// Requests in progress finish with the old model, and a model that does not work changes nothing.
+func (s *Service) Set(ctx context.Context, name string, model *nn.Model) error {
+	if name == "" || name == AllModels || !utf8.ValidString(name) {
+		return fmt.Errorf("a model cannot be called %q", name)
+	}
+	predictor, err := infer.New(model, infer.Top(s.config.Top))
+	if err == nil {
+		err = predictor.Warm()
+	}
+	if err == nil { // Weights that are not numbers show only in use.
+		_, err = predictor.PredictImage(ctx, image.NewGray(image.Rect(0, 0, 1, 1)))
+	}
+	if err != nil {
+		return fmt.Errorf("model %s does not work: %w", name, err)
+	}
+	version := predictor.Version()
+
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.models = slices.Clone(s.models)
+	if i := find(s.models, name); i >= 0 {
+		s.metrics.versions.DeleteLabelValues(name, s.models[i].Version())
+		s.models[i].Predictor = predictor
+	} else {
+		s.models = append(s.models, namedModel{name, predictor})
+	}
+	s.metrics.versions.WithLabelValues(name, version).Set(1)
+	s.config.Log.Info("loaded a model", "model", name, "version", version, "classes", len(model.Labels))
+	return nil
+}
+
+func find(models []namedModel, name string) int {
+	return slices.IndexFunc(models, func(m namedModel) bool { return m.name == name })
+}
+
+func (s *Service) current() []namedModel {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.models
+}
+
+// ModelStatus describes a model that is being served.
+type ModelStatus struct {
+	Name    string           `json:"name"`
+	Version string           `json:"version"`
+	Labels  []string         `json:"labels"`
+	Counts  map[string]int64 `json:"counts"` // the predictions delivered under this name, by label
+}
+
+// Models lists the models, the default first.
+func (s *Service) Models() []ModelStatus {
+	counts, statuses := s.metrics.counts(), []ModelStatus{}
+	for _, m := range s.current() {
+		statuses = append(statuses, ModelStatus{m.name, m.Version(), m.Model().Labels, counts[m.name]})
+	}
+	return statuses
+}
+
+// Answer returns the answers to the requests, in their order. A request that is at fault gets one
+// answer, with an Error. The error returned is ctx's or a model's, and says nothing about any request.
+func (s *Service) Answer(ctx context.Context, requests []Request) ([]Answer, error) {
+	models := s.current()
+	if len(models) == 0 {
+		return nil, errors.New("no model is loaded")
+	}
+	asks := func(r *Request, model int) bool {
+		return r.Err == nil && (r.Model == models[model].name || r.Model == AllModels || r.Model == "" && model == 0)
+	}
+	results := make([][]infer.Result, len(models)) // by model, for the requests that ask it
+	files := make([][]byte, 0, len(requests))
+	for m, model := range models {
+		files = files[:0]
+		for i := range requests {
+			if asks(&requests[i], m) {
+				files = append(files, requests[i].Image)
+			}
+		}
+		results[m] = model.PredictAll(ctx, files)
+	}
+
+	answers, now := make([]Answer, 0, len(requests)), time.Now().UTC().Truncate(time.Millisecond)
+	for i := range requests {
+		request, first := &requests[i], len(answers)
+		fault := request.Err
+		for m, model := range models {
+			if !asks(request, m) {
+				continue
+			}
+			result := &results[m][0]
+			results[m] = results[m][1:]
+			if _, unreadable := errors.AsType[infer.ImageError](result.Err); result.Err != nil && !unreadable {
+				return nil, result.Err
+			}
+			fault = cmp.Or(fault, result.Err)
+			answer := Answer{
+				Request: i, ID: request.ID, Model: model.name, Version: model.Version(), Time: now,
+				Label: result.Label, Confidence: result.Confidence, Top: result.Top,
+			}
+			if answer.Confidence < s.config.MinConfidence {
+				answer.Label, answer.Abstained = Unknown, true
+			}
+			if request.Model == AllModels {
+				answer.Answers = len(models)
+			}
+			answers = append(answers, answer)
+		}
+		if fault == nil && len(answers) == first {
+			fault = unknownModel(request.Model, models)
+		}
+		if fault != nil {
+			answers = append(answers[:first], Answer{Request: i, ID: request.ID, Error: fmt.Sprintf("%.1000s", fault)})
+		}
+	}
+	return answers, nil
+}
+
+func unknownModel(name string, models []namedModel) error {
+	var names []string
+	for _, model := range models {
+		names = append(names, model.name)
+	}
+	return fmt.Errorf("there is no model %.100q here; ask for %s or %s", name, strings.Join(names, ", "), AllModels)
+}

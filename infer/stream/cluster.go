@@ -1,0 +1,155 @@
+// Package stream classifies the images on a Kafka topic, and sends images to one.
+//
+// A [Server] reads images in a consumer group and writes each one's answer exactly once. [Send] is
+// the other end. Both reach Kafka through a [Cluster].
+package stream
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+
+	"github.com/cnn/cnn/infer/broker"
+)
+
+// The default topics and group.
+const (
+	ImagesTopic      = "infer"
+	PredictionsTopic = "predictions"
+	ServeGroup       = "cnn-serve"
+)
+
+const (
+	connectTimeout = 5 * time.Second
+	requestTimeout = 30 * time.Second
+
+	// A client holds one fetch from each broker, so these bound its memory whatever the backlog. A
+	// larger record still arrives, by itself.
+	fetchBytes          = 16 << 20
+	fetchPartitionBytes = 2 << 20
+)
+
+// ErrUnreachable means that no broker answered.
+var ErrUnreachable = errors.New("cannot reach Kafka")
+
+// Cluster says how to reach Kafka. Its zero value is a plain broker on 127.0.0.1:9092.
+type Cluster struct {
+	Brokers    []string       // HOST:PORT of any of the brokers
+	TLS        *tls.Config    // plain TCP if nil
+	SASL       sasl.Mechanism // no login if nil
+	Prefix     string         // goes before every topic, group and transactional id
+	Partitions int            // of the topics that are created; 12 if zero
+}
+
+// Connect returns a client that has reached the cluster, or says within seconds why it cannot. The
+// client reads only committed records, and skips none when its position has been deleted.
+func (c Cluster) Connect(ctx context.Context, options ...kgo.Opt) (*kgo.Client, error) {
+	client, err := kgo.NewClient(c.options(options...)...)
+	if err != nil {
+		return nil, fmt.Errorf("setting up the Kafka client: %w", err)
+	}
+	if err := c.ping(ctx, client); err != nil {
+		client.Close()
+		return nil, err
+	}
+	return client, nil
+}
+
+func (c Cluster) brokers() []string {
+	if len(c.Brokers) == 0 {
+		return []string{broker.DefaultAddr}
+	}
+	return c.Brokers
+}
+
+func (c Cluster) options(more ...kgo.Opt) []kgo.Opt {
+	options := []kgo.Opt{
+		kgo.SeedBrokers(c.brokers()...),
+		kgo.ClientID("cnn"),
+		kgo.DialTimeout(connectTimeout / 2),
+		kgo.MetadataMinAge(250 * time.Millisecond), // Find a new topic or leader soon.
+		kgo.UnknownTopicRetries(20),
+		kgo.DisableClientMetrics(),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.FetchMaxBytes(fetchBytes),
+		kgo.FetchMaxPartitionBytes(fetchPartitionBytes),
+		kgo.FetchMaxWait(500 * time.Millisecond),
+	}
+	if c.TLS != nil {
+		options = append(options, kgo.DialTLSConfig(c.TLS))
+	}
+	if c.SASL != nil {
+		options = append(options, kgo.SASL(c.SASL))
+	}
+	return append(options, more...)
+}
+
+// ping asks any broker for an answer, and names the likely cause if none comes.
+func (c Cluster) ping(ctx context.Context, client *kgo.Client) error {
+	// Brokers are tried in turn, so a dead one must leave time for the next.
+	attempt, cancel := context.WithTimeout(ctx, connectTimeout+connectTimeout/2*time.Duration(len(c.brokers())-1))
+	defer cancel()
+	err := client.Ping(attempt)
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	at := strings.Join(c.brokers(), ",")
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case isAny(err, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState):
+		return fmt.Errorf("the Kafka login at %s failed: %w; check --sasl, --sasl-user and the password", at, err)
+	case unverified:
+		return fmt.Errorf("the certificate of Kafka at %s is not trusted: %w; name its authority with --tls-ca", at, err)
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("%w at %s: it hung up (%w); check the --tls and --sasl settings and the password", ErrUnreachable, at, err)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("%w at %s: no answer in time", ErrUnreachable, at)
+	}
+	return fmt.Errorf("%w at %s: %w", ErrUnreachable, at, err)
+}
+
+// Topics names a server's topics, without the cluster's prefix. Empty names take the defaults.
+type Topics struct {
+	Images      string // "infer"
+	Predictions string // "predictions"
+	Errors      string // the name of Images, then "-errors"
+}
+
+// on gives the names as the cluster knows them.
+func (t Topics) on(c Cluster) Topics {
+	images := cmp.Or(t.Images, ImagesTopic)
+	return Topics{
+		Images:      c.Prefix + images,
+		Predictions: c.Prefix + cmp.Or(t.Predictions, PredictionsTopic),
+		Errors:      c.Prefix + cmp.Or(t.Errors, images+"-errors"),
+	}
+}
+
+func isAny(err error, targets ...error) bool {
+	for _, target := range targets {
+		if errors.Is(err, target) {
+			return true
+		}
+	}
+	return false
+}
+
+// pause waits for the duration, and reports whether ctx is still live.
+func pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}

@@ -1,0 +1,119 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+)
+
+// A transaction opens only once its batch is classified, so it can be short. Readers wait this long
+// for one whose server died and did not come back.
+const transactionTimeout = 20 * time.Second
+
+// session is one connection to the group. After any error it is closed, and the next one starts from
+// the committed offsets: that one way back serves for every kind of failure.
+type session struct {
+	client       *kgo.Client
+	transactions *kgo.GroupTransactSession // nil when delivering at least once
+	cancel       context.CancelFunc
+}
+
+func (s *Server) openSession(ctx context.Context) (_ *session, err error) {
+	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	opened := &session{cancel: cancel}
+	options := append(s.config.Cluster.options(s.member.Options(s.config.Topics.Images)...),
+		kgo.WithContext(life),
+		kgo.OnPartitionsRevoked(s.metrics.forget),
+		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(followSource)),
+		kgo.ProducerBatchMaxBytes(s.answerBytes),
+		kgo.MaxBufferedRecords(4*maxBatch),
+	)
+	if s.config.AtLeastOnce {
+		opened.client, err = kgo.NewClient(append(options, kgo.BlockRebalanceOnPoll())...)
+	} else if opened.transactions, err = kgo.NewGroupTransactSession(append(options,
+		kgo.TransactionalID(s.member.Group+"-"+s.member.Instance),
+		kgo.TransactionTimeout(transactionTimeout),
+		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
+	)...); err == nil {
+		opened.client = opened.transactions.Client()
+	}
+	if err != nil {
+		cancel()
+		return nil, permanent{err}
+	}
+	if opened.transactions != nil {
+		if err := opened.fencePredecessor(ctx); err != nil {
+			opened.close()
+			return nil, err
+		}
+	}
+	return opened, nil
+}
+
+// followSource sends the answers to one partition's images to one partition, which keeps their order
+// whatever their keys. An answer's Partition is its image's until it is produced.
+func followSource(string) func(*kgo.Record, int) int {
+	return func(answer *kgo.Record, partitions int) int { return int(answer.Partition) % partitions }
+}
+
+// fencePredecessor aborts whatever an earlier process of the same name left open.
+func (s *session) fencePredecessor(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	const remedy = "on a cluster without transactions, use --delivery at-least-once"
+	versions, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, s.client)
+	if err != nil {
+		return err
+	}
+	if !kversion.FromApiVersionsResponse(versions).HasKey(kmsg.EndTxn.Int16()) {
+		return permanent{errors.New("the cluster offers no transactions; " + remedy)}
+	}
+	if _, _, err = s.client.ProducerID(ctx); err == nil {
+		return nil
+	}
+	err = fmt.Errorf("cannot start a transaction: %w; %s", err, remedy)
+	if isAny(err, kerr.TransactionalIDAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.UnsupportedVersion,
+		kerr.UnsupportedForMessageFormat, kerr.InvalidRequest, kerr.InvalidTransactionTimeout) {
+		return permanent{err}
+	}
+	return err
+}
+
+// deliver writes the answers to everything polled, and commits its offsets. It returns false with no
+// error when a rebalance took the batch back: its records then come again, here or elsewhere.
+func (s *session) deliver(ctx context.Context, answers []*kgo.Record) (committed bool, err error) {
+	defer context.AfterFunc(ctx, s.cancel)() // Records in flight heed only the client's own context.
+	if s.transactions != nil {
+		if err := s.transactions.Begin(); err != nil {
+			return false, err
+		}
+	}
+	// Neither way of committing looks at whether the answers were written.
+	for _, result := range s.client.ProduceSync(ctx, answers...) {
+		if result.Err != nil {
+			return false, fmt.Errorf("writing to %s: %w", result.Record.Topic, result.Err)
+		}
+	}
+	if s.transactions != nil {
+		return s.transactions.End(ctx, kgo.TryCommit)
+	}
+	err = s.client.CommitUncommittedOffsets(ctx)
+	return err == nil, err
+}
+
+func (s *session) close() {
+	if s.transactions != nil { // Spare readers the wait for the time-out.
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = s.client.EndTransaction(ctx, kgo.TryAbort)
+	}
+	defer time.AfterFunc(2*time.Second, s.cancel).Stop() // The cluster may be gone.
+	s.client.CloseAllowingRebalance()
+	s.cancel()
+}

@@ -1,0 +1,123 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/cnn/cnn/infer/broker"
+	"github.com/cnn/cnn/internal/limit"
+)
+
+const (
+	maxTopicName    = 249
+	maxMessageBytes = "max.message.bytes"
+	// defaultBatchBytes is the most that a topic with Kafka's default settings takes at once.
+	defaultBatchBytes = 1048588
+)
+
+var (
+	legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+	// A plain label has no dot, because Kafka takes "." and "_" for the same, and no "--", which is kept
+	// for the other labels.
+	plainLabel = regexp.MustCompile(`^\w+(-\w+)*$`)
+	notPlain   = regexp.MustCompile(`\W+`)
+)
+
+// Contents is what a topic holds, which decides the settings that it is created with.
+type Contents int
+
+// The kinds of topic.
+const (
+	Images  Contents = iota // large records, which the embedded broker keeps until they are committed
+	Results                 // small records, of which the embedded broker keeps the newest
+)
+
+// EnsureTopic creates a topic if it is missing, with the cluster's own replication default. The name
+// includes the prefix.
+func (c Cluster) EnsureTopic(ctx context.Context, client *kgo.Client, name string, contents Contents) error {
+	if !legalTopic.MatchString(name) {
+		return fmt.Errorf("%q cannot name a topic: use up to %d letters, digits, dots, dashes and underscores", name, maxTopicName)
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	admin := kadm.NewClient(client)
+	for created := false; ; created = true {
+		metadata, err := admin.Metadata(ctx, name)
+		if err == nil {
+			err = metadata.Topics[name].Err
+		}
+		switch {
+		case err == nil:
+			return nil
+		case !kerr.IsRetriable(err):
+			return fmt.Errorf("looking up topic %s: %w", name, err)
+		case !created:
+			if err := c.createTopic(ctx, admin, name, topicSettings(contents, metadata.Cluster)); err != nil {
+				return fmt.Errorf("topic %s is missing and cannot be created: %w; have the cluster's owner create it", name, err)
+			}
+		}
+		pause(ctx, 20*time.Millisecond) // News of a topic takes a moment to reach every broker.
+	}
+}
+
+func topicSettings(contents Contents, clusterID string) map[string]*string {
+	switch {
+	case contents == Images:
+		return map[string]*string{maxMessageBytes: new(strconv.Itoa(limit.RecordBytes))}
+	case clusterID == broker.ClusterID:
+		return map[string]*string{"retention.bytes": new(strconv.Itoa(2 * broker.PartitionBytes))}
+	}
+	return nil
+}
+
+func (c Cluster) createTopic(ctx context.Context, admin *kadm.Client, name string, settings map[string]*string) error {
+	const clusterDefault = -1
+	_, err := admin.CreateTopic(ctx, int32(cmp.Or(c.Partitions, broker.DefaultPartitions)), clusterDefault, settings, name)
+	if settings != nil && isAny(err, kerr.PolicyViolation, kerr.InvalidConfig) {
+		return c.createTopic(ctx, admin, name, nil) // Hosted clusters cap the size of a record.
+	}
+	if errors.Is(err, kerr.TopicAlreadyExists) {
+		return nil
+	}
+	return err
+}
+
+// batchLimit is the most bytes that a topic takes at once, or Kafka's default if the cluster will not say.
+func batchLimit(ctx context.Context, client *kgo.Client, topic string) int32 {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	described, _ := kadm.NewClient(client).DescribeTopicConfigs(ctx, topic)
+	for _, resource := range described {
+		for _, setting := range resource.Configs {
+			if bytes, err := strconv.Atoi(setting.MaybeValue()); setting.Key == maxMessageBytes && err == nil {
+				return int32(min(max(bytes, 512), limit.RecordBytes))
+			}
+		}
+	}
+	return defaultBatchBytes
+}
+
+// RouteTopic names the topic of a class: base-LABEL for a plain label. Any other label is made legal
+// and kept distinct by "--" and a hash of it.
+func RouteTopic(base, label string) string {
+	if name := base + "-" + label; plainLabel.MatchString(label) && len(name) <= maxTopicName {
+		return name
+	}
+	hash := sha256.Sum256([]byte(label))
+	suffix := fmt.Sprintf("--%x", hash[:6])
+	name := base + "-" + notPlain.ReplaceAllString(label, "_")
+	return name[:min(len(name), maxTopicName-len(suffix))] + suffix
+}
+
+// AbstainedTopic names the topic of the images that no class was sure enough of. No class can have it.
+func AbstainedTopic(base string) string { return base + "--abstained" }
