@@ -1,0 +1,141 @@
+// Package web serves models over HTTP: predictions, health, Prometheus metrics, and one page for
+// trying a picture by hand.
+package web
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/cnn/cnn/infer/serving"
+)
+
+//go:embed page
+var page embed.FS
+
+// ErrNeedsToken means that an address can be reached from other machines, and no token was set.
+var ErrNeedsToken = errors.New("an address that is not loopback needs a token")
+
+// Config says who may call, and when the server is ready.
+type Config struct {
+	// Token, if set, must come as "Authorization: Bearer TOKEN" with every call but those for health and
+	// the page itself. Without one, only calls addressed to a loopback name are taken.
+	Token string
+	// Ready answers /readyz. If nil, the server is always ready.
+	Ready func() error
+}
+
+// Handler returns the HTTP interface to a service.
+func Handler(service *serving.Service, config Config) http.Handler {
+	mux := http.NewServeMux()
+	for route, file := range map[string]string{"{$}": "index.html", "page.js": "page.js", "page.css": "page.css"} {
+		mux.HandleFunc("GET /"+route, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, page, "page/"+file) })
+	}
+	mux.Handle("GET /healthz", probe(nil))
+	mux.Handle("GET /readyz", probe(config.Ready))
+	mux.Handle("GET /metrics", config.guard(promhttp.HandlerFor(service.Metrics().Registry, promhttp.HandlerOpts{})))
+	mux.Handle("GET /v1/models", config.guard(listModels(service)))
+	mux.Handle("POST /v1/predict", config.guard(&predictor{service, semaphore.NewWeighted(bodyBudget)}))
+
+	protected := http.NewCrossOriginProtection().Handler(mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src blob: data:; frame-ancestors 'none'")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		protected.ServeHTTP(w, r)
+	})
+}
+
+// Listen opens an address. "8080" and ":8080" mean loopback; any other host needs config's token.
+func Listen(ctx context.Context, addr string, config Config) (net.Listener, error) {
+	if !strings.Contains(addr, ":") {
+		addr = ":" + addr
+	}
+	host, port, err := net.SplitHostPort(addr)
+	if err != nil {
+		return nil, err
+	}
+	if host = cmp.Or(host, "127.0.0.1"); config.Token == "" && !isLoopback(host) {
+		return nil, fmt.Errorf("%s: %w", addr, ErrNeedsToken)
+	}
+	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
+}
+
+// Serve answers on the listener until ctx ends, and then lets the calls in progress finish.
+func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+func isLoopback(host string) bool {
+	ip, err := netip.ParseAddr(strings.Trim(host, "[]"))
+	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+}
+
+func (c Config) guard(next http.Handler) http.Handler {
+	want := sha256.Sum256([]byte(c.Token)) // Hashes are all one length, so comparing them tells nothing.
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		got := sha256.Sum256([]byte(token))
+		host, _, _ := net.SplitHostPort(r.Host)
+		switch {
+		case c.Token != "" && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1):
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			refuse(w, http.StatusUnauthorized, "this server needs its token: send the header Authorization: Bearer TOKEN")
+		case c.Token == "" && !isLoopback(cmp.Or(host, r.Host)): // Another site's page may have its name resolve to loopback.
+			refuse(w, http.StatusForbidden, "this server has no token, so it must be called as localhost or 127.0.0.1")
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func probe(check func() error) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if check != nil {
+			if err := check(); err != nil {
+				http.Error(w, err.Error(), http.StatusServiceUnavailable)
+				return
+			}
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	}
+}
+
+func listModels(service *serving.Service) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, service.Models()) }
+}
+
+func refuse(w http.ResponseWriter, status int, reason string) {
+	reply(w, status, map[string]string{"error": reason})
+}
+
+func reply(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // It fails only when the caller has gone.
+}
