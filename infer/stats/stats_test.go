@@ -1,0 +1,72 @@
+package stats
+
+import (
+	"context"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/cnn/cnn/infer/broker"
+	"github.com/cnn/cnn/infer/stream"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAStandbyTakesOverAnOpenWindow(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	embedded, err := broker.Start(ctx, broker.Config{Addr: "127.0.0.1:0", Dir: t.TempDir()})
+	check(t, err)
+	defer func() { check(t, embedded.Close()) }()
+	cluster := stream.Cluster{Brokers: []string{embedded.Addr()}, Prefix: "p-"}
+	producer, err := cluster.Connect(ctx, kgo.DefaultProduceTopic("p-predictions"), kgo.TransactionalID("server"))
+	check(t, err)
+	defer producer.Close()
+	check(t, cluster.EnsureTopic(ctx, producer, "p-predictions", stream.Results))
+	put := func(outcome kgo.TransactionEndTry, hours ...int) {
+		check(t, producer.BeginTransaction())
+		for _, hour := range hours {
+			check(t, producer.ProduceSync(ctx, prediction(3600*hour, string(rune('a'+hour)), "cat", 0.5)).FirstErr())
+		}
+		check(t, producer.EndTransaction(ctx, outcome))
+	}
+
+	summaries := make(chan Summary, 10)
+	start := func(instance string) (stop func()) {
+		running, cancel := context.WithCancel(ctx)
+		var process sync.WaitGroup
+		process.Go(func() {
+			config := Config{Windows: Windows{Kind: Tumbling, Size: 6 * time.Hour}, Cluster: cluster, Instance: instance}
+			config.OnSummary = func(s Summary) { summaries <- s }
+			if err := Run(running, config); err != nil {
+				t.Error(err)
+			}
+		})
+		return func() { cancel(); process.Wait() }
+	}
+	expect := func(want string) {
+		t.Helper()
+		select {
+		case got := <-summaries:
+			expectOutline(t, []Summary{got}, want)
+		case <-ctx.Done():
+			t.Fatalf("no summary %q", want)
+		}
+	}
+
+	put(kgo.TryCommit, 0, 1, 2, 6, 7)
+	put(kgo.TryAbort, 8)
+	stopFirst := start("first")
+	expect("cat 0-21600 n=3 true")
+	defer start("second")()
+	stopFirst()
+	put(kgo.TryCommit, 9, 12)
+	expect("cat 21600-43200 n=3 true")
+}

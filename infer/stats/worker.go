@@ -1,0 +1,223 @@
+package stats
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/cnn/cnn/infer/stream"
+)
+
+// errNewPartitions restarts the work, which then reads them too.
+var errNewPartitions = errors.New("the topic has gained partitions")
+
+// worker is the active process, for one generation of the group.
+type worker struct {
+	Config
+	member     *stream.Member
+	memberID   string
+	generation int32
+	client     *kgo.Client
+	topicID    kadm.TopicID
+	tracker    *tracker
+}
+
+func (w *worker) run(ctx context.Context) error {
+	bookmarks, err := w.fetchBookmarks(ctx)
+	if err != nil {
+		return err
+	}
+	w.tracker = newTracker(w.Config, bookmarks, time.Now())
+	if err := w.replay(ctx, bookmarks); err != nil {
+		return err
+	}
+	reader, err := w.openReader(ctx)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+
+	var due []Summary
+	var committed time.Time
+	for caughtUp := true; ctx.Err() == nil; {
+		if caughtUp {
+			if err := w.aim(ctx); err != nil {
+				return err
+			}
+		}
+		if err := read(ctx, reader, func(record *kgo.Record, now time.Time) { w.tracker.take(record, now, false) }); err != nil {
+			return err
+		}
+		if due, caughtUp = w.tracker.step(time.Now()); len(due) > 0 || time.Since(committed) > commitInterval {
+			if err := w.write(ctx, due); err != nil {
+				return err
+			}
+			committed = time.Now()
+		}
+	}
+	return ctx.Err()
+}
+
+// fetchBookmarks gives every partition a bookmark that lies within its log.
+func (w *worker) fetchBookmarks(ctx context.Context) (map[int32]bookmark, error) {
+	admin := kadm.NewClient(w.client)
+	topics, err := admin.ListTopics(ctx, w.Topic)
+	if err != nil {
+		return nil, err
+	}
+	w.topicID = topics[w.Topic].ID
+	starts, err := admin.ListStartOffsets(ctx, w.Topic)
+	if err = cmp.Or(err, starts.Error()); err != nil {
+		return nil, err
+	}
+	commits, err := admin.FetchOffsetsForTopics(ctx, w.member.Group, w.Topic)
+	if err != nil {
+		return nil, err
+	}
+	bookmarks := map[int32]bookmark{}
+	for id, start := range starts[w.Topic] {
+		commit := commits[w.Topic][id]
+		var mark bookmark
+		_ = json.Unmarshal([]byte(commit.Metadata), &mark) // Offsets that were set by hand have none.
+		mark.Offset = max(commit.At, start.Offset)
+		bookmarks[id] = mark
+	}
+	return bookmarks, nil
+}
+
+// replay rebuilds the windows that were open at the last commit.
+func (w *worker) replay(ctx context.Context, bookmarks map[int32]bookmark) error {
+	if w.Clock { // When the records were first read is not known; they count as arriving now.
+		return nil
+	}
+	reader, err := w.openReader(ctx)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for id, mark := range bookmarks {
+		for p := w.tracker.partitions[id]; p.next < mark.Read; {
+			err := read(ctx, reader, func(record *kgo.Record, now time.Time) {
+				if end := bookmarks[record.Partition].Read; record.Offset < end {
+					w.tracker.take(record, now, true)
+				} else {
+					w.tracker.partitions[record.Partition].next = max(end, bookmarks[record.Partition].Offset)
+					reader.PauseFetchPartitions(map[string][]int32{w.Topic: {record.Partition}})
+				}
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	w.tracker.advance(w.tracker.watermark) // These summaries were written before the commit.
+	w.tracker.malformed = 0
+	return nil
+}
+
+// openReader reads every partition from where the tracker stands. It keeps the markers that end
+// transactions, without which a partition would never seem to be read to its end.
+func (w *worker) openReader(ctx context.Context) (*kgo.Client, error) {
+	offsets := map[int32]kgo.Offset{}
+	for id, p := range w.tracker.partitions {
+		offsets[id] = kgo.NewOffset().At(p.next)
+	}
+	return w.Cluster.Connect(ctx, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{w.Topic: offsets}), kgo.KeepControlRecords())
+}
+
+// read passes on the records that arrive within one step.
+func read(ctx context.Context, reader *kgo.Client, take func(*kgo.Record, time.Time)) error {
+	step, cancel := context.WithTimeout(ctx, stepInterval)
+	defer cancel()
+	for step.Err() == nil {
+		fetches := reader.PollFetches(step)
+		now := time.Now()
+		for record := range fetches.RecordsAll() {
+			take(record, now)
+		}
+		if err := fetches.Err(); err != nil && step.Err() == nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (w *worker) aim(ctx context.Context) error {
+	listed, err := kadm.NewClient(w.client).ListCommittedOffsets(ctx, w.Topic)
+	if err = cmp.Or(err, listed.Error()); err != nil {
+		return err
+	}
+	if len(listed[w.Topic]) > len(w.tracker.partitions) {
+		return errNewPartitions
+	}
+	ends := map[int32]int64{}
+	listed.Each(func(end kadm.ListedOffset) { ends[end.Partition] = end.Offset })
+	w.tracker.aim(ends)
+	return nil
+}
+
+// write produces the summaries and then commits, even if ctx ends meanwhile. A crash between the two
+// repeats them.
+func (w *worker) write(ctx context.Context, due []Summary) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
+	defer cancel()
+	records := make([]*kgo.Record, len(due))
+	for i, summary := range due {
+		value, err := json.Marshal(summary)
+		if err != nil {
+			return err
+		}
+		records[i] = &kgo.Record{Topic: w.OutTopic, Key: []byte(summary.Label), Value: value}
+	}
+	if err := w.client.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		return fmt.Errorf("writing to %s: %w", w.OutTopic, err)
+	}
+	for _, summary := range due {
+		if w.OnSummary != nil {
+			w.OnSummary(summary)
+		}
+	}
+	if t := w.tracker; t.late+t.malformed > 0 {
+		w.Log.Warn("left records out", "late", t.late, "malformed", t.malformed)
+		t.late, t.malformed = 0, 0
+	}
+	return w.commit(ctx)
+}
+
+// commit stores the bookmarks under the worker's own generation, so that the group refuses them once
+// another process has taken over.
+func (w *worker) commit(ctx context.Context) error {
+	topic := kmsg.NewOffsetCommitRequestTopic()
+	topic.Topic, topic.TopicID = w.Topic, w.topicID
+	for id, mark := range w.tracker.bookmarks() {
+		metadata, err := json.Marshal(mark)
+		if err != nil {
+			return err
+		}
+		partition := kmsg.NewOffsetCommitRequestTopicPartition()
+		partition.Partition, partition.Offset, partition.Metadata = id, mark.Offset, new(string(metadata))
+		topic.Partitions = append(topic.Partitions, partition)
+	}
+	request := kmsg.NewPtrOffsetCommitRequest()
+	request.Group, request.InstanceID = w.member.Group, &w.member.Instance
+	request.MemberID, request.Generation = w.memberID, w.generation
+	request.Topics = append(request.Topics, topic)
+	response, err := request.RequestWith(ctx, w.client)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
+		}
+	}
+	return err
+}
