@@ -1,0 +1,103 @@
+package engine
+
+import "github.com/cnn/cnn/internal/kernel"
+
+// band is the part of an input that one block of a sliding window reads, with its padding, as
+// [images, height, width, channels]. Windows in it need no checks at the edges. Pairs are {vertical, horizontal}.
+type band struct {
+	blocks
+	source source
+	in     Shape
+	grid   [2]int // places of the window
+	stride [2]int
+	before [2]int // padding
+	reach  [2]int // pixels under the window
+	width  int
+	padded bool
+	fill   float32
+}
+
+// newBand is for a window whose place i covers the pixels from i·stride+first to i·stride+last.
+// Its blocks are still to be set.
+func newBand(x source, in Shape, grid, stride, first, last [2]int) *band {
+	b := &band{source: x, in: in, grid: grid, stride: stride}
+	for axis, size := range [2]int{in.H, in.W} {
+		b.before[axis] = max(-first[axis], 0)
+		b.reach[axis] = b.before[axis] + last[axis] + 1
+		b.padded = b.padded || b.before[axis] > 0 || b.covered(axis, grid[axis]) > size
+	}
+	b.width = max(b.covered(1, grid[1]), b.before[1]+in.W)
+	return b
+}
+
+func (w Window) band(x source, in, out Shape) *band {
+	first := [2]int{-w.Before[0], -w.Before[1]}
+	return newBand(x, in, [2]int{out.H, out.W}, w.Stride, first, [2]int{first[0] + w.reach(0) - 1, first[1] + w.reach(1) - 1})
+}
+
+// covered is the number of pixels under so many places of the window.
+func (b *band) covered(axis, places int) int { return (places-1)*b.stride[axis] + b.reach[axis] }
+
+// pitch is the number of rows from one image of the band to the next.
+func (b *band) pitch() int {
+	if b.padded {
+		return b.covered(0, b.rows)
+	}
+	return b.in.H
+}
+
+// rowValues is what the band grows by with each row of a block.
+func (b *band) rowValues(depth int) int { return b.stride[0] * b.width * depth }
+
+// places is the table of where the window starts, for a grid of at most the band's size.
+func (p *planner) places(b *band, grid [2]int, depth int) []int32 {
+	row := b.width * depth
+	return p.offsets(0, axis{b.images, b.pitch() * row}, axis{min(b.rows, grid[0]), b.stride[0] * row}, axis{grid[1], b.stride[1] * depth})
+}
+
+// stage gives the band for a block. Channels that are not whole vectors are all of the graph's input.
+func (b *band) stage(w *worker, at block, channel, channels int) []float32 {
+	top, rows := at.row*b.stride[0]-b.before[0], b.covered(0, at.rows)
+	above := min(max(-top, 0), rows)
+	inside := region{kernel.Extent{Rows: max(min(rows, b.in.H-top)-above, 0), Pixels: b.in.W, Channels: channels}, at.image*b.in.H + top + above, channel}
+	narrow := channels%w.Lanes != 0
+	if !b.padded {
+		if inside.Rows += (at.images - 1) * b.in.H; narrow {
+			return input(b.in).view(w).From(inside.row, 0, 0).Data
+		}
+		return w.readPacked(b.source, inside)
+	}
+	all := w.takeView(kernel.Extent{Rows: (at.images-1)*b.pitch() + rows, Pixels: b.width, Channels: channels})
+	if narrow {
+		clear(all.Data)
+	}
+	for image := range at.images {
+		v := all.From(image*b.pitch(), 0, 0)
+		if narrow {
+			for row := range inside.Rows {
+				copy(v.From(above+row, b.before[1], 0).Data[:b.in.W*channels], input(b.in).view(w).From(inside.row+row, 0, 0).Data)
+			}
+		} else {
+			b.frame(w, v, above, rows, inside)
+		}
+		inside.row += b.in.H
+	}
+	return all.Data
+}
+
+// frame reads a region into v, which has so many rows, and fills the padding around it.
+func (b *band) frame(w *worker, v kernel.View, above, rows int, inside region) {
+	fill := func(row, pixel, rows, pixels int) {
+		if rows > 0 && pixels > 0 {
+			w.fill(v.From(row, pixel, 0), kernel.Extent{Rows: rows, Pixels: pixels, Channels: inside.Channels}, b.fill)
+		}
+	}
+	right, below := b.before[1]+b.in.W, above+inside.Rows
+	fill(0, 0, above, b.width)
+	fill(above, 0, inside.Rows, b.before[1])
+	if inside.Rows > 0 {
+		w.readInto(v.From(above, b.before[1], 0), b.source, inside)
+	}
+	fill(above, right, inside.Rows, b.width-right)
+	fill(below, 0, rows-below, b.width)
+}

@@ -1,0 +1,101 @@
+package engine
+
+import "github.com/cnn/cnn/internal/kernel"
+
+// combination is the sum or the product of two sources of one shape.
+type combination struct {
+	op   kernel.MapOp
+	x, y source
+}
+
+func sumOf(x, y source) source     { return &combination{kernel.Add, x, y} }
+func productOf(x, y source) source { return &combination{kernel.Multiply, x, y} }
+
+func (c *combination) read(w *worker, at region, spare kernel.View) kernel.View {
+	used := w.used
+	w.Map(c.op, &kernel.Map{Extent: at.Extent, Out: spare, X: c.x.read(w, at, spare), Y: w.read(c.y, at)})
+	w.used = used
+	return spare
+}
+
+func (c *combination) buffers(list []*buffer) []*buffer { return c.y.buffers(c.x.buffers(list)) }
+
+// sum stores its result and its gradient. Otherwise each would be recomputed along a whole chain of residual blocks.
+func (p *planner) sum(x, y *value) *value {
+	return &value{source: p.store(sumOf(x.source, y.source), x.shape), shape: x.shape, back: func(dy source) {
+		stored := p.store(dy, x.shape)
+		x.receive(func() source { return stored })
+		y.receive(func() source { return stored })
+	}}
+}
+
+func (p *planner) multiply(x, y *value) *value {
+	if x.shape == y.shape {
+		return &value{source: p.store(productOf(x.source, y.source), x.shape), shape: x.shape, back: func(dy source) {
+			x.receive(func() source { return p.store(productOf(dy, y.source), x.shape) })
+			y.receive(func() source { return p.store(productOf(dy, x.source), x.shape) })
+		}}
+	}
+	gate := &broadcast{p.store(y.source, y.shape), x.shape.H}
+	return &value{source: productOf(x.source, gate), shape: x.shape, back: func(dy source) {
+		x.receive(func() source { return productOf(dy, gate) })
+		y.receive(func() source { return p.sumImages(productOf(dy, x.source), x.shape, 1) })
+	}}
+}
+
+// broadcast repeats each image's vector at all its pixels.
+type broadcast struct {
+	*tensor
+	height int
+}
+
+func (b *broadcast) read(w *worker, at region, spare kernel.View) kernel.View {
+	for part := range at.byImage(b.height) {
+		vector := kernel.View{Data: b.view(w, region{row: part.row / b.height, channel: at.channel}).Data}
+		if part == at {
+			return vector
+		}
+		w.Map(kernel.Copy, &kernel.Map{Extent: part.Extent, Out: spare.From(part.row-at.row, 0, 0), X: vector})
+	}
+	return spare
+}
+
+func (p *planner) globalPool(x *value) *value {
+	shape, share := Shape{1, 1, x.shape.C}, 1/float32(x.shape.H*x.shape.W)
+	return &value{source: p.sumImages(x.source, x.shape, share), shape: shape, back: func(dy source) {
+		x.receive(func() source { return &broadcast{p.store(p.scaled(dy, shape.C, share), shape), x.shape.H} })
+	}}
+}
+
+func (p *planner) scaled(x source, channels int, factor float32) *pointwise {
+	scaled := p.newPointwise(x, channels, kernel.Identity)
+	scaled.scale = filled(len(scaled.scale), factor)
+	return scaled
+}
+
+// sumImages is factor times the sum of each image's pixels.
+func (p *planner) sumImages(x source, s Shape, factor float32) *tensor {
+	out, scale, lanes := p.newTensor(Shape{1, 1, s.C}), p.scaled(nil, s.C, factor), p.kernels.Lanes
+	parts := min(ceilDiv(p.threads, p.batch), out.depth/lanes)
+	rows := max(cacheValues/16/(s.W*out.depth), 1)
+	p.add(&step{algorithm: "sum pixels", tasks: func(images int) int { return images * parts }, run: func(w *worker, task int) {
+		first, end := share(out.depth/lanes, parts, task%parts)
+		vector := region{kernel.Extent{Rows: 1, Pixels: 1, Channels: (end - first) * lanes}, task / parts, first * lanes}
+		sums := out.view(w, vector)
+		clear(sums.Data[:vector.Channels])
+		for row := 0; row < s.H; row += rows {
+			at := region{kernel.Extent{Rows: min(rows, s.H-row), Pixels: s.W, Channels: vector.Channels}, vector.row*s.H + row, vector.channel}
+			w.used = 0
+			w.sumPixels(sums.Data, w.read(x, at), at.Extent)
+		}
+		scale.apply(w, sums, sums, vector)
+	}}, x, out)
+	return out
+}
+
+// sumPixels adds every pixel of a window to sums.
+func (w *worker) sumPixels(sums []float32, x kernel.View, e kernel.Extent) {
+	spare := w.take(2 * e.Channels)
+	clear(spare)
+	w.Map(kernel.Moments, &kernel.Map{Extent: e, X: x, C: spare, Sum1: sums, Sum2: spare[e.Channels:]})
+}

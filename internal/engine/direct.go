@@ -1,0 +1,180 @@
+package engine
+
+import (
+	"math"
+
+	"github.com/cnn/cnn/internal/kernel"
+)
+
+// comb is how some evenly spaced outputs along one axis read their input: output origin + i·spacing
+// reads input i·stride + shift + t·shiftStep with the weight tap + t·tapStep, for each t below taps.
+type comb struct {
+	origin, outputs    int
+	taps, tap, tapStep int
+	shift, shiftStep   int
+}
+
+// pass is a direct convolution. Each pair of a vertical and a horizontal comb is one phase of it.
+// A forward pass has one phase; the input gradient has one for each pixel of a stride.
+type pass struct {
+	x               source
+	in              Shape
+	stride, spacing [2]int
+	combs           [2][]comb
+	weights         weights // with the phases' taps one after another
+}
+
+func (c conv) forwardPass() pass {
+	p := pass{x: c.x, in: c.in, stride: c.Stride, spacing: [2]int{1, 1}, weights: c.weights}
+	for axis, size := range [2]int{c.out.H, c.out.W} {
+		p.combs[axis] = []comb{{outputs: size, taps: c.Kernel[axis], shift: -c.Before[axis], shiftStep: c.dilation(axis)}}
+	}
+	return p
+}
+
+func (p *planner) backwardPass(c conv, dy source) pass {
+	back := pass{x: dy, in: c.out, stride: [2]int{1, 1}, spacing: c.Stride}
+	for axis, size := range [2]int{c.in.H, c.in.W} {
+		stride, dilation := c.Stride[axis], c.dilation(axis)
+		for origin := range min(stride, size) {
+			teeth := comb{origin: origin, outputs: ceilDiv(size-origin, stride)}
+			for tap := range c.Kernel[axis] {
+				if distance := origin + c.Before[axis] - tap*dilation; distance%stride == 0 {
+					if teeth.taps++; teeth.taps == 1 {
+						teeth.tap, teeth.shift = tap, distance/stride
+					} else if teeth.taps == 2 {
+						teeth.tapStep, teeth.shiftStep = tap-teeth.tap, distance/stride-teeth.shift
+					}
+				}
+			}
+			back.combs[axis] = append(back.combs[axis], teeth)
+		}
+	}
+	var taps []int32
+	for _, y := range back.combs[0] {
+		for _, x := range back.combs[1] {
+			taps = append(taps, p.offsets(y.tap*c.Kernel[1]+x.tap, axis{y.taps, y.tapStep * c.Kernel[1]}, axis{x.taps, x.tapStep})...)
+		}
+	}
+	back.weights = p.transposed(c.weights, taps)
+	return back
+}
+
+// direct is a pass with its tables.
+type direct struct {
+	*band
+	weights weights
+	depth   int // of the band
+	parts   int
+	spacing int // vertical
+	phases  []phase
+}
+
+type phase struct {
+	grid         [2]int
+	places, taps []int32 // in the band
+	out          []int32 // in the block's result
+	firstTap     int     // in a panel, in rows
+}
+
+func (p *planner) newDirect(c pass, out Shape) *direct {
+	var grid, first, last [2]int
+	for axis, combs := range c.combs {
+		grid[axis] = combs[0].outputs
+		for _, teeth := range combs {
+			end := teeth.shift + max(teeth.taps-1, 0)*teeth.shiftStep
+			first[axis], last[axis] = min(first[axis], teeth.shift, end), max(last[axis], teeth.shift, end)
+		}
+	}
+	d := &direct{band: newBand(c.x, c.in, grid, c.stride, first, last), weights: c.weights, depth: p.depth(c.in.C), spacing: c.spacing[0]}
+	if _, narrow := c.x.(input); narrow && !c.weights.lanewise {
+		d.depth = c.in.C
+	}
+	row, outDepth := d.width*d.depth, p.depth(out.C)
+	outRow, firstTap := out.W*outDepth, 0
+	d.parts = p.cutConv(d.band, c.weights.filter, d.depth, min(d.spacing, out.H)*outRow)
+	for _, y := range c.combs[0] {
+		for _, x := range c.combs[1] {
+			ph := phase{grid: [2]int{y.outputs, x.outputs}, firstTap: firstTap}
+			ph.places = p.places(d.band, ph.grid, d.depth)
+			ph.taps = p.offsets((d.before[0]+y.shift)*row+(d.before[1]+x.shift)*d.depth,
+				axis{y.taps, y.shiftStep * row}, axis{x.taps, x.shiftStep * d.depth}, axis{c.weights.depth, 1})
+			ph.out = p.offsets(y.origin*outRow+x.origin*outDepth,
+				axis{d.images, out.H * outRow}, axis{min(d.rows, y.outputs), d.spacing * outRow}, axis{x.outputs, c.spacing[1] * outDepth})
+			d.phases, firstTap = append(d.phases, ph), firstTap+len(ph.taps)
+		}
+	}
+	return d
+}
+
+// count is the number of the phase's outputs in a block.
+func (ph *phase) count(b block) int { return b.images * min(b.rows, ph.grid[0]-b.row) * ph.grid[1] }
+
+// products is the number of multiplications for an image.
+func (d *direct) products() (total float64) {
+	for _, ph := range d.phases {
+		total += float64(ph.grid[0]*ph.grid[1]) * float64(len(ph.taps))
+	}
+	return total * float64(d.weights.out)
+}
+
+// slabValues is how much of the right operand one product takes. It is read once for every few rows.
+var slabValues = 16 << 10
+
+// slabs is the length of the nearly equal runs into which a product's depth is cut.
+func slabs(depth, width int) int {
+	return ceilDiv(max(depth, 1), ceilDiv(max(depth, 1), max(slabValues/width, 64)))
+}
+
+// direct appends a convolution that multiplies every tap with every pixel.
+func (p *planner) direct(c pass, e epilogue) {
+	d := p.newDirect(c, e.out.shape)
+	activation := p.newPointwise(e.out, e.out.shape.C, e.activation)
+	e.moments.expect(p, d.blocks)
+	algorithm := "direct"
+	if d.weights.lanewise {
+		algorithm = "depthwise"
+	}
+	p.add(&step{
+		algorithm: algorithm, products: d.products(), uses: append(e.buffers(), d.weights.buffer),
+		tasks: func(images int) int { return d.count(images) * d.parts },
+		run: func(w *worker, task int) {
+			b, panels := d.at(task/d.parts, w.images), d.weights.part(d.parts, task%d.parts)
+			x, at := d.stage(w, b, 0, d.depth), b.region(e.out.shape, e.out.depth, d.spacing)
+			for _, panel := range panels {
+				for i := range d.phases {
+					d.multiply(w, x, &d.phases[i], b, panel, &e, at.channels(panel.channel, panel.width))
+				}
+			}
+			if at = at.channels(span(panels)); e.activation > kernel.ReLU6 {
+				activation.read(w, at, e.out.view(w, at))
+			}
+			e.moments.gather(w, task/d.parts, e.out.view(w, at), at)
+		},
+	}, c.x)
+}
+
+// multiply computes one panel of one phase, with as much of the epilogue as the kernel can do.
+func (d *direct) multiply(w *worker, x []float32, ph *phase, b block, p panel, e *epilogue, at region) {
+	g := kernel.Gemm{A: x[p.input:], Rows: ph.places[:ph.count(b)], StrideB: p.width, Width: p.width, C: e.out.view(w, at).Data, Out: ph.out}
+	if e.bias != nil {
+		g.Bias = e.bias[p.channel:]
+	}
+	if e.residual != nil {
+		g.Add = e.residual.view(w, at).Data
+	}
+	rest, slab := w.values(d.weights.buffer)[p.offset+ph.firstTap*p.width:], slabs(len(ph.taps), p.width)
+	for taps, last := ph.taps, false; !last; g.Bias, g.Add = nil, g.C {
+		n := min(slab, len(taps))
+		g.Depth, taps, g.B, rest, last = taps[:n], taps[n:], rest, rest[n*p.width:], n == len(taps)
+		if d.weights.filter.size > cacheValues/4 {
+			g.Ahead = rest[:min(slab*p.width, len(rest))]
+		}
+		if last && e.activation == kernel.ReLU {
+			g.Clamp, g.High = 1, float32(math.Inf(1))
+		} else if last && e.activation == kernel.ReLU6 {
+			g.Clamp, g.High = 1, 6
+		}
+		d.weights.multiply(w, &g)
+	}
+}

@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cnn/cnn/internal/kernel"
+)
+
+// cases is the table that every back end must pass. Most start with a convolution, whose gradient
+// checks the input gradient of what follows.
+var cases = map[string]struct {
+	in     Shape
+	images int
+	layers func(b *builder)
+}{
+	"lenet": {Shape{14, 14, 1}, 5, func(b *builder) {
+		b.conv(6, 5, 1).then(ReLU).then(MaxPool{Window: square(2, 2, 0)}).grouped(16, 1, square(3, 1, 0)).then(Tanh).
+			then(MaxPool{Window: square(2, 2, 0)}).then(Flatten{}).then(Dropout{}).dense(21).then(Sigmoid).dense(10)
+	}},
+	"same padding at the bottom and right": {Shape{10, 13, 3}, 3, func(b *builder) {
+		b.conv(4, 1, 1).grouped(7, 1, Window{Kernel: [2]int{5, 2}, Stride: [2]int{2, 2}, Before: [2]int{1, 0}, After: [2]int{2, 1}})
+	}},
+	"winograd 3x3":         {Shape{17, 23, 3}, 3, func(b *builder) { b.conv(37, 1, 1).conv(70, 3, 1).norm().then(SiLU).conv(33, 3, 1) }},
+	"winograd 5x5":         {Shape{22, 31, 3}, 2, func(b *builder) { b.conv(16, 5, 1).norm().then(Tanh).conv(16, 5, 1).grouped(20, 1, square(5, 1, 0)) }},
+	"winograd, many small": {Shape{7, 7, 2}, 9, func(b *builder) { b.conv(140, 1, 1).conv(72, 3, 1) }},
+	"deep product":         {Shape{3, 3, 2}, 4, func(b *builder) { b.conv(300, 1, 1).conv(130, 3, 2).then(ReLU6).dense(70) }},
+	"large stride":         {Shape{11, 9, 2}, 2, func(b *builder) { b.conv(5, 1, 1).grouped(9, 1, square(2, 4, 3)) }},
+	"norm of the input":    {Shape{5, 4, 3}, 4, func(b *builder) { b.norm().then(HardSwish).grouped(3, 3, square(3, 1, 1)) }},
+	"fixed statistics": {Shape{5, 4, 3}, 4, func(b *builder) {
+		norm := b.conv(9, 3, 1).newNorm()
+		norm.FixedStatistics = true
+		b.then(norm).then(ReLU)
+	}},
+	"residual": {Shape{12, 12, 3}, 3, func(b *builder) {
+		b.conv(24, 3, 1).norm().then(ReLU).then(MaxPool{Window: square(3, 2, 1)})
+		b.residual(func() { b.conv(24, 3, 1).norm().then(ReLU).conv(24, 3, 1).norm() }).then(ReLU)
+		b.residual(func() { b.conv(40, 3, 2).norm().then(ReLU).conv(40, 3, 1).norm() }).then(ReLU).then(GlobalAvgPool{}).dense(5)
+	}},
+	"inverted residual": {Shape{9, 9, 3}, 3, func(b *builder) {
+		b.conv(12, 3, 1).residual(func() {
+			b.conv(40, 1, 1).norm().then(HardSwish).grouped(40, 40, square(5, 1, 2)).norm().then(HardSwish).excite(7).conv(12, 1, 1).norm()
+		}).grouped(12, 12, square(3, 2, 1))
+	}},
+	"frozen below and between": {Shape{16, 16, 3}, 3, func(b *builder) {
+		b.freeze = true
+		b.conv(32, 3, 1).norm().then(ReLU).residual(func() { b.conv(32, 3, 1).norm() }).then(SiLU)
+		b.freeze = false
+		b.conv(32, 1, 1)
+		b.freeze = true
+		b.conv(32, 3, 1).norm().then(Tanh).dense(3)
+	}},
+	"flatten that moves": {Shape{3, 4, 2}, 6, func(b *builder) { b.conv(5, 1, 1).then(Flatten{}).norm().dense(4) }},
+	"zero padding":       {Shape{4, 5, 2}, 2, func(b *builder) { b.conv(3, 1, 1).then(AvgPool{Window: square(1, 1, 2), CountPadding: true}) }},
+	"unused and twice used": {Shape{4, 4, 2}, 2, func(b *builder) {
+		x := b.conv(3, 1, 1).Output()
+		b.conv(4, 3, 1).from(x, Add{}, x)
+	}},
+	"custom": {Shape{4, 3, 2}, 3, func(b *builder) {
+		s := b.conv(5, 3, 1).shape()
+		b.then(Custom{s, []*Param{b.param(1, 0.3, 5)}, func() (Function, error) { return squarer(s), nil }}).dense(2)
+	}},
+}
+
+func TestCases(t *testing.T) {
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := build(1, c.in)
+			c.layers(b)
+			check(t, b, c.images)
+		})
+	}
+}
+
+func TestRandomNetworks(t *testing.T) {
+	count := uint64(60)
+	if testing.Short() {
+		count = 10
+	}
+	for seed := range count {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			b := build(seed, Shape{3 + int(seed%11), 4 + int(seed%7), 1 + int(seed%4)})
+			for b.anything(); len(b.nodes) < 7; {
+				b.anything()
+			}
+			check(t, b.conv(3, 1, 1), 3+int(seed%3))
+		})
+	}
+}
+
+// check compares every instruction set with the reference: outputs directly, and each parameter's
+// gradient with a central difference along a random direction.
+func check(t *testing.T, b *builder, images int) {
+	t.Helper()
+	x, dOut := b.random(images*b.Shape(Input).Size(), 0.2, 1), b.random(images*b.shape().Size(), 0, 1)
+	exact := &reference{graph: b.Graph, params: map[*Param][]float64{}}
+	predicted := exact.run(x)
+	exact.training = true
+	trained, slopes := exact.run(x), map[*Param]slope{}
+
+	sets := kernel.Available()
+	for i, set := range append(sets, sets[0].Twin()) {
+		// Plans get more room than the batch needs, and first see other data, as they do in use.
+		o := Options{Batch: images + i%2, Threads: []int{2, 1, 7, 3}[i%4], kernels: set}
+		other := b.random(o.Batch*b.Shape(Input).Size(), 0, 1)
+		inference := must(NewInference(b.Graph, o))
+		must(inference.Run(other))
+		near(t, set.Name+" inference", must(inference.Run(x)), predicted)
+		o.Batch = 1
+		near(t, set.Name+" inference of one", must(must(NewInference(b.Graph, o)).Run(x[:len(x)/images])), predicted[:len(predicted)/images])
+
+		o.Batch = len(other) / b.Shape(Input).Size()
+		training := must(NewTraining(b.Graph, o))
+		must(0, training.Backward(must(training.Forward(other, 0))))
+		near(t, set.Name+" training", must(training.Forward(x, 0)), trained)
+		must(0, training.Backward(dOut))
+		for _, p := range training.Params() {
+			if slopes[p].direction == nil {
+				slopes[p] = exact.slope(p, widen(b.random(len(p.Data), 0, 1)), x, dOut)
+			}
+			gradient := widen(training.Get(Gradient, p))
+			got, scale := dot(gradient, slopes[p].direction), math.Sqrt(dot(gradient, gradient))
+			if !(math.Abs(got-slopes[p].value) <= 1e-3*scale+2e-4) {
+				t.Errorf("%s: the gradient of %s has slope %g, not %g", set.Name, p.Name, got, slopes[p].value)
+			}
+		}
+	}
+}
+
+type slope struct {
+	direction []float64
+	value     float64
+}
+
+func (r *reference) slope(p *Param, direction []float64, x, dOut []float32) slope {
+	const h = 1e-8
+	var losses [2]float64
+	for side, step := range []float64{-h, h} {
+		delete(r.params, p)
+		for i, d := range direction {
+			r.param(p)[i] += step * d
+		}
+		losses[side] = dot(r.run(x), widen(dOut))
+	}
+	delete(r.params, p)
+	return slope{direction, (losses[1] - losses[0]) / (2 * h)}
+}
+
+func dot(a, b []float64) (sum float64) {
+	for i := range a {
+		sum += a[i] * b[i]
+	}
+	return sum
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func near(t *testing.T, what string, got []float32, want []float64) {
+	t.Helper()
+	if len(got) != len(want) {
+		t.Fatalf("%s gives %d values, not %d", what, len(got), len(want))
+	}
+	tolerance := 1e-4 * max(1, slices.Max(want), -slices.Min(want))
+	for i := range want {
+		if !(math.Abs(float64(got[i])-want[i]) <= tolerance) {
+			t.Fatalf("%s: value %d is %g, not %g", what, i, got[i], want[i])
+		}
+	}
+}
+
+func TestTheCasesReachEveryAlgorithm(t *testing.T) {
+	for _, set := range kernel.Available() {
+		var used []string
+		for _, c := range cases {
+			b := build(1, c.in)
+			c.layers(b)
+			for _, s := range must(NewTraining(b.Graph, Options{Batch: c.images, Threads: 2, kernels: set})).steps {
+				used = append(used, s.pass+" "+s.algorithm)
+			}
+		}
+		for _, want := range [][2]string{
+			{"forward Winograd", ",3)"}, {"backward Winograd", ",3)"}, {"backward Winograd", ",3) weight gradient"},
+			{"forward Winograd", ",5)"}, {"backward Winograd", ",5)"}, {"backward Winograd", ",5) weight gradient"},
+			{"forward", "depthwise"}, {"backward", "direct"}, {"backward", "direct weight gradient"},
+		} {
+			if !slices.ContainsFunc(used, func(s string) bool { return strings.HasPrefix(s, want[0]) && strings.HasSuffix(s, want[1]) }) {
+				t.Errorf("no case uses %v on %s", want, set.Name)
+			}
+		}
+	}
+}

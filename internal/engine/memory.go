@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+)
+
+const cacheLine = 16 // values
+
+// buffer is a run of values that steps share. It has a place in the arena for as long as it is in
+// use, unless it has memory of its own.
+type buffer struct {
+	size, offset int
+	first, last  int // the steps that use it
+	own          []float32
+}
+
+// allocate gives zeroed memory that starts on a cache line.
+func allocate(n int) []float32 {
+	data := make([]float32, n+cacheLine)
+	skip := int(-uintptr(unsafe.Pointer(&data[0])) / 4 % cacheLine)
+	preferHugePages(data)
+	return data[skip : skip+n : skip+n]
+}
+
+func filled(n int, value float32) []float32 {
+	data := allocate(n)
+	for i := range data {
+		data[i] = value
+	}
+	return data
+}
+
+func owned(data []float32) *buffer { return &buffer{size: len(data), own: data} }
+
+// place gives each buffer an offset, so that two overlap only if no step needs both to be alive,
+// and returns the arena's size. The largest go first, each into the lowest gap that holds it.
+func place(steps []*step) (size int) {
+	var buffers []*buffer
+	for i, s := range steps {
+		for _, b := range s.uses {
+			if b.last == 0 && b.own == nil {
+				b.first, buffers = i, append(buffers, b)
+			}
+			b.last = i + 1
+		}
+	}
+	slices.SortStableFunc(buffers, func(a, b *buffer) int { return cmp.Compare(b.size, a.size) })
+	var placed []*buffer // by offset
+	for _, b := range buffers {
+		for _, other := range placed {
+			if other.first < b.last && b.first < other.last && other.offset < b.offset+b.size {
+				// The odd lines keep large tensors that are read in step out of each other's cache sets.
+				b.offset = max(b.offset, roundUp(other.offset+other.size, cacheLine)+5*cacheLine)
+			}
+		}
+		at, _ := slices.BinarySearchFunc(placed, b, func(a, b *buffer) int { return cmp.Compare(a.offset, b.offset) })
+		placed = slices.Insert(placed, at, b)
+		size = max(size, b.offset+b.size)
+	}
+	return size
+}
+
+// machineMemory is the bytes that this machine, or its container, has.
+var machineMemory = sync.OnceValue(func() float64 {
+	least := math.Inf(1)
+	for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
+		if limit, err := provider(); err == nil {
+			least = min(least, float64(limit))
+		}
+	}
+	return least
+})
+
+// checkMemory refuses a plan of the given numbers of values: those that grow with the batch, and the rest.
+func checkMemory(batch, growing, fixed int) error {
+	const usable, gigabyte = 0.9, 1 << 30
+	room := usable*machineMemory()/4 - float64(fixed)
+	if float64(growing) <= room {
+		return nil
+	}
+	advice := "use a smaller --size or network"
+	if fits := int(room / float64(growing) * float64(batch)); fits >= 1 {
+		advice = fmt.Sprintf("--batch %d would fit", fits)
+	}
+	return fmt.Errorf("the network needs %.1f GB at batch %d, and this machine has %.1f GB; %s",
+		4*float64(growing+fixed)/gigabyte, batch, machineMemory()/gigabyte, advice)
+}

@@ -1,0 +1,208 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// value is a tensor of the graph as the planner sees it.
+type value struct {
+	source
+	shape    Shape // of what source holds: a Flatten that costs nothing leaves it as it was
+	name     string
+	learns   bool            // some parameter below it does, so it needs a gradient
+	gradient source          // the sum of what its users have passed back so far
+	back     func(dy source) // plans the backward pass of the operation that made it
+	moments  *moments        // its statistics, if they were gathered as it was made
+}
+
+// planner turns a graph into steps.
+type planner struct {
+	*plan
+	training       *Training // nil for inference
+	batch, threads int       // that each step is planned for
+
+	graph  *Graph
+	users  [][]Value
+	learns []bool
+	values []*value // nil until planned
+	tape   []*value // in the order in which they were made
+
+	at          Value // the node in hand, or the last that has been fused with it
+	name, pass  string
+	fixedValues int // memory outside the arena
+	err         error
+}
+
+func newPlanner(p *plan, t *Training) *planner {
+	return &planner{plan: p, training: t, batch: p.Batch, threads: p.Threads()}
+}
+
+// survey finds who uses each value on the way to the output, and which values need a gradient.
+func (p *planner) survey(g *Graph) {
+	p.graph, p.users, p.learns = g, make([][]Value, len(g.nodes)), make([]bool, len(g.nodes))
+	for v, n := range slices.Backward(g.nodes) {
+		if Value(v) == g.Output() || p.users[v] != nil {
+			for _, in := range n.in {
+				p.users[in] = append(p.users[in], Value(v))
+			}
+		}
+	}
+	for v, n := range g.nodes {
+		p.learns[v] = p.training != nil && (slices.ContainsFunc(paramsOf(n.op), (*Param).learns) ||
+			slices.ContainsFunc(n.in, func(in Value) bool { return p.learns[in] }))
+	}
+}
+
+func (p *planner) forward(g *Graph) *value {
+	p.survey(g)
+	p.pass, p.values = "forward", make([]*value, len(g.nodes))
+	p.values[Input] = &value{source: input(p.in), shape: p.in}
+	for v, n := range g.nodes {
+		if p.values[v] != nil || p.users[v] == nil && Value(v) != g.Output() {
+			continue
+		}
+		in := make([]*value, len(n.in))
+		for i, from := range n.in {
+			in[i] = p.values[from]
+		}
+		p.at, p.name = Value(v), n.name
+		out := p.operation(n, in)
+		if out != in[0] {
+			out.name, out.learns, p.tape = n.name, p.learns[p.at], append(p.tape, out)
+		}
+		for fused := Value(v); fused != p.at; fused = p.users[fused][0] {
+			p.values[fused] = out
+		}
+		p.values[p.at] = out
+	}
+	out := p.values[g.Output()]
+	p.name = "output"
+	p.export(out)
+	return out
+}
+
+// operation plans one node, and with it any that it can fuse.
+func (p *planner) operation(n node, in []*value) *value {
+	x := in[0]
+	switch op := n.op.(type) {
+	case Conv:
+		return p.conv(op, x, n.shape)
+	case Dense:
+		return p.conv(Conv{Window: Window{Kernel: [2]int{x.shape.H, x.shape.W}}, Weight: op.Weight, Bias: op.Bias}, x, n.shape)
+	case BatchNorm:
+		return p.batchNorm(op, x)
+	case Activation:
+		return p.activation(op, x)
+	case MaxPool:
+		return p.pool(&pool{Window: op.Window, largest: true}, x, n.shape)
+	case AvgPool:
+		return p.pool(&pool{Window: op.Window, countPadding: op.CountPadding}, x, n.shape)
+	case GlobalAvgPool:
+		return p.globalPool(x)
+	case Flatten:
+		return p.flatten(x)
+	case Dropout:
+		return p.dropout(op, x)
+	case Add:
+		return p.sum(x, in[1])
+	case Multiply:
+		return p.multiply(x, in[1])
+	case Concat:
+		return p.concat(in, n.shape)
+	case Custom:
+		return p.custom(op, x)
+	}
+	p.fail(fmt.Errorf("%T is not an operation of the engine", n.op))
+	return &value{source: p.newTensor(n.shape), shape: n.shape}
+}
+
+// following is the operation that alone uses the node in hand, or nil.
+func (p *planner) following() (Value, Op) {
+	if users := p.users[p.at]; len(users) == 1 {
+		return users[0], p.graph.nodes[users[0]].op
+	}
+	return 0, nil
+}
+
+func (p *planner) backward(out *value) {
+	p.pass, p.name = "backward", "output"
+	if out.learns {
+		out.gradient = p.importGradient(out.shape)
+	}
+	for _, v := range slices.Backward(p.tape) {
+		if v.learns {
+			p.name = v.name
+			v.back(v.gradient)
+		}
+	}
+}
+
+// receive adds to the value's gradient, if it needs one. Only then is plan called.
+func (v *value) receive(plan func() source) {
+	switch {
+	case !v.learns:
+	case v.gradient == nil:
+		v.gradient = plan()
+	default:
+		v.gradient = sumOf(v.gradient, plan())
+	}
+}
+
+// add appends a step that reads or writes the given sources.
+func (p *planner) add(s *step, touches ...source) {
+	for _, source := range touches {
+		s.uses = source.buffers(s.uses)
+	}
+	s.name, s.pass, p.steps = p.name, p.pass, append(p.steps, s)
+}
+
+// serial appends a step of one task.
+func (p *planner) serial(algorithm string, run func(*worker), touches ...source) {
+	p.add(&step{algorithm: algorithm, tasks: exactly(1), run: func(w *worker, _ int) { run(w) }}, touches...)
+}
+
+func (p *planner) fail(err error) {
+	if p.err == nil {
+		p.err = fmt.Errorf("%s: %w", p.name, err)
+	}
+}
+
+// finish places the buffers and gives the size of an arena.
+func (p *planner) finish(arenas int) (int, error) {
+	size := place(p.steps)
+	return size, errors.Join(p.err, checkMemory(p.Batch, arenas*size+p.Batch*p.out.Size(), p.fixedValues))
+}
+
+// depth is the number of values that a pixel of so many channels takes up. The spare ones hold any
+// finite value, and never reach a real channel.
+func (p *planner) depth(channels int) int { return roundUp(channels, p.kernels.Lanes) }
+
+// axis is one dimension of a table of offsets.
+type axis struct{ count, stride int }
+
+// offsets lists start + i·axes[0].stride + j·axes[1].stride + ..., with the last axis fastest.
+func (p *planner) offsets(start int, axes ...axis) []int32 {
+	size, last := 1, start
+	for _, a := range axes {
+		size, last = size*a.count, last+max((a.count-1)*a.stride, 0)
+	}
+	if last > math.MaxInt32/2 {
+		p.fail(errors.New("its rows are too long; use a smaller --size"))
+	}
+	table := append(make([]int32, 0, max(size, 1)), int32(start))
+	for _, a := range slices.Backward(axes) {
+		if a.count == 0 {
+			return nil
+		}
+		inner := table
+		for i := 1; i < a.count; i++ {
+			for _, offset := range inner {
+				table = append(table, offset+int32(i*a.stride))
+			}
+		}
+	}
+	return table
+}

@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Training is a plan that learns. No gradient is computed below the lowest parameter that is not
+// frozen. It is for one goroutine at a time. Equal inputs on equally many threads give equal weights.
+type Training struct {
+	// NormMomentum is the weight of each batch in the running statistics: 0.1 at first. Setting it to
+	// 1/k before the k-th Forward recomputes them as a plain mean.
+	NormMomentum float32
+
+	*plan
+	forward, backward []*step
+	update            update
+	learning          []*parameter // in the graph's order
+	statistics        []*parameter // of the batch norms that follow the data
+	results           []float32
+	outputGradient    []float32
+	seed              uint64
+	awaitsBackward    bool
+}
+
+// NewTraining plans g.
+func NewTraining(g *Graph, o Options) (*Training, error) {
+	o, err := o.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	t := &Training{plan: newPlan(g, o), NormMomentum: 0.1}
+	p := newPlanner(t.plan, t)
+	out := p.forward(g)
+	forward := len(t.steps)
+	p.backward(out)
+	t.forward, t.backward = t.steps[:forward], t.steps[forward:]
+	t.planUpdate()
+	size, err := p.finish(1)
+	if err != nil {
+		return nil, err
+	}
+	t.shared.arena, t.results = allocate(size), make([]float32, o.Batch*t.out.Size())
+	return t, nil
+}
+
+// Forward runs a batch; seed picks the dropout masks. x must stay as it is until Backward returns.
+func (t *Training) Forward(x []float32, seed uint64) ([]float32, error) {
+	images, err := t.admit(x)
+	if err != nil {
+		return nil, err
+	}
+	t.shared.input, t.shared.output, t.shared.images = x, t.results[:images*t.out.Size()], images
+	t.seed, t.awaitsBackward = seed, true
+	return t.shared.output, t.run(t.forward)
+}
+
+// Backward takes the loss's gradient by the last Forward's result, and overwrites the parameters' gradients.
+func (t *Training) Backward(dOut []float32) error {
+	if !t.awaitsBackward {
+		return errors.New("a backward pass needs a forward pass before it")
+	}
+	if len(dOut) != len(t.shared.output) {
+		return fmt.Errorf("the gradient has %d values, and the output had %d", len(dOut), len(t.shared.output))
+	}
+	t.outputGradient, t.awaitsBackward = dOut, false
+	return t.run(t.backward)
+}
+
+// Params lists the parameters that learn, in the graph's order.
+func (t *Training) Params() []*Param {
+	params := make([]*Param, len(t.learning))
+	for i, p := range t.learning {
+		params[i] = p.Param
+	}
+	return params
+}
+
+// Store writes the weights and running statistics back to the graph's Params.
+func (t *Training) Store() {
+	for _, list := range [][]*parameter{t.learning, t.statistics} {
+		for _, p := range list {
+			p.layout.unpack(p.Data, p.slots[Weight])
+		}
+	}
+}
+
+// Get returns a copy of a slot in PyTorch's layout, or nil if p does not learn.
+func (t *Training) Get(slot Slot, p *Param) []float32 {
+	found := t.find(p)
+	if found == nil {
+		return nil
+	}
+	values := make([]float32, len(p.Data))
+	if found.slots[slot] != nil {
+		found.layout.unpack(values, found.slots[slot])
+	}
+	return values
+}
+
+// Set overwrites a slot from PyTorch's layout.
+func (t *Training) Set(slot Slot, p *Param, values []float32) error {
+	found := t.find(p)
+	if found == nil || len(values) != len(p.Data) {
+		return fmt.Errorf("%s is not a parameter of %d values that learns", p.Name, len(values))
+	}
+	found.layout.pack(found.slot(slot), values)
+	return nil
+}
+
+func (t *Training) find(p *Param) *parameter {
+	for _, candidate := range t.learning {
+		if candidate.Param == p {
+			return candidate
+		}
+	}
+	return nil
+}

@@ -1,0 +1,251 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/cnn/cnn/internal/kernel"
+	"github.com/cnn/cnn/internal/kernel/winograd"
+)
+
+// winogradTile picks the tile that should be fastest for a convolution, and reports whether it beats
+// the direct one. The model counts cycles for the batch, and measures nothing, so that the choice
+// is the same in every run. A weight gradient reads no weights.
+func (p *planner) winogradTile(c conv, readsWeights bool) (best winograd.Tile, faster bool) {
+	const (
+		product   = 0.5 // for a vector
+		tileEdge  = 3.0 // to start and end a vector's sum, in products
+		transform = 3.0 // for a vector of a patch
+		copying   = 1.5 // for a vector
+		fetch     = 5.0 // for a vector of weights, from beyond the core's cache
+		repack    = 6.0 // for a vector of weights that change
+	)
+	if c.Stride != [2]int{1, 1} || c.dilation(0) != 1 || c.dilation(1) != 1 || c.weights.groups != 1 || min(c.Before[0], c.Before[1]) < 0 {
+		return best, false
+	}
+	lanes, batch := p.kernels.Lanes, float64(p.batch)
+	in, out := float64(ceilDiv(c.in.C, lanes)), float64(ceilDiv(c.out.C, lanes))
+	weights, pixels := float64(c.in.C)*out, batch*float64(c.out.H*c.out.W)
+	multiply := func(rows, points float64) float64 {
+		if !readsWeights || points*weights*float64(lanes) < float64(cacheValues) {
+			return rows * points * weights * product
+		}
+		return points * weights * max(rows*product+fetch/4, fetch)
+	}
+	least := multiply(pixels, float64(c.weights.taps))
+	for _, tile := range winograd.Tiles {
+		points := float64(tile.Patch() * tile.Patch())
+		tiles := batch * float64(ceilDiv(c.out.H, tile.Outputs)*ceilDiv(c.out.W, tile.Outputs))
+		cost := multiply(tiles, points) + tiles*points*((in+out)*transform+out*tileEdge*product) + pixels*(in+out)*copying
+		if c.weights.changes {
+			cost += points * weights * repack
+		}
+		if c.Kernel == [2]int{tile.Kernel, tile.Kernel} && cost < least {
+			best, faster, least = tile, true, cost
+		}
+	}
+	return best, faster
+}
+
+// tiling is a convolution seen as a window that is a tile's patch, and slides by a tile's outputs.
+type tiling struct {
+	winograd.Tile
+	kernel.Transforms
+	patches *band // of the input
+	points  int
+	chunk   int // tiles that go through the transforms and products together
+}
+
+func (p *planner) newTiling(c conv, tile winograd.Tile) *tiling {
+	side, step := tile.Patch(), tile.Outputs
+	window := Window{Kernel: [2]int{side, side}, Stride: [2]int{step, step}, Before: c.Before}
+	return &tiling{
+		Tile: tile, Transforms: p.kernels.Winograd(tile), points: side * side,
+		patches: window.band(c.x, c.in, Shape{H: ceilDiv(c.out.H, step), W: ceilDiv(c.out.W, step)}),
+	}
+}
+
+// setChunk cuts a block's tiles into equal chunks of about so many, in whole tiles of the matrix kernel.
+func (t *tiling) setChunk(about, rows int) {
+	tiles := t.count(t.patches.at(0, t.patches.images))
+	t.chunk = min(roundUp(ceilDiv(tiles, max((tiles+about/2)/about, 1)), rows), tiles)
+}
+
+func (t *tiling) count(b block) int { return b.images * b.rows * t.patches.grid[1] }
+
+// outputs is the band of a tensor that the tiles cover without overlap.
+func (t *tiling) outputs(s source, shape Shape) *band {
+	step := [2]int{t.Outputs, t.Outputs}
+	b := Window{Kernel: step, Stride: step}.band(s, shape, Shape{H: t.patches.grid[0], W: t.patches.grid[1]})
+	b.blocks = t.patches.blocks
+	return b
+}
+
+// transformed gives scratch for a chunk, as [points, tiles, channels].
+func (t *tiling) transformed(w *worker, channels int) kernel.View {
+	point := roundUp(t.chunk*channels, 2*cacheLine) + cacheLine // odd, to spread the points over the cache's sets
+	return t.square(w.take(t.points*point), t.Patch(), point)
+}
+
+// square views data as so many matrices a side.
+func (t *tiling) square(data []float32, side, matrix int) kernel.View {
+	return kernel.View{Data: data, Pixel: matrix, Row: side * matrix}
+}
+
+func (t *tiling) step(c conv, suffix string) *step {
+	return &step{
+		algorithm: fmt.Sprintf("Winograd F(%d,%d)%s", t.Outputs, t.Kernel, suffix),
+		products:  float64(t.patches.grid[0]*t.patches.grid[1]*t.points) * float64(c.in.C*c.out.C),
+	}
+}
+
+func (b *band) view(data []float32, depth int) kernel.View {
+	return kernel.View{Data: data, Pixel: depth, Row: b.width * depth}
+}
+
+var origin = []int32{0}
+
+var chunkSmall, chunkLarge = 16, 48
+
+// winograd appends a convolution that takes a few tiles at a time through the input transform, one
+// matrix product for each point, and the output transform.
+func (p *planner) winograd(c conv, tile winograd.Tile, e epilogue) {
+	t, inDepth, outDepth := p.newTiling(c, tile), p.depth(c.in.C), e.out.depth
+	plain := c.weights.filter
+	u := p.derive("transform weights", c.weights, p.newFilter(t.points, c.in.C, c.out.C, 1), func(_ *worker, from, to []float32, panel panel) {
+		matrix := plain.depth * panel.width
+		t.Run(winograd.Filter, &kernel.Transform{
+			In: t.square(from[panel.offset/t.points*plain.taps:], t.Kernel, matrix), From: origin,
+			Out: t.square(to[panel.offset:], t.Patch(), matrix), To: origin, Channels: matrix,
+		})
+	})
+	parts := p.cutConv(t.patches, u.filter, inDepth, t.Outputs*c.out.W*outDepth)
+	streamed := u.filter.size > cacheValues
+	if rows := p.kernels.TileRows(u.widest() / p.kernels.Lanes); streamed {
+		t.setChunk(chunkLarge, rows)
+	} else {
+		t.setChunk(chunkSmall, rows)
+	}
+	results := t.outputs(nil, c.out)
+	patches, tiles := p.places(t.patches, t.patches.grid, inDepth), p.places(results, results.grid, outDepth)
+	inputs, products, channels := p.offsets(0, axis{t.chunk, inDepth}), p.offsets(0, axis{t.chunk, u.widest()}), p.offsets(0, axis{c.in.C, 1})
+	finish := p.newPointwise(nil, c.out.C, e.activation)
+	if e.bias != nil {
+		finish.shift = e.bias
+	}
+	e.moments.expect(p, results.blocks)
+
+	s := t.step(c, "")
+	s.uses, s.tasks = append(e.buffers(), u.buffer), func(images int) int { return results.count(images) * parts }
+	s.run = func(w *worker, task int) {
+		b, panels := results.at(task/parts, w.images), u.part(parts, task%parts)
+		x := t.patches.view(t.patches.stage(w, b, 0, inDepth), inDepth)
+		y := w.takeView(kernel.Extent{Rows: (b.images-1)*results.pitch() + b.rows*t.Outputs, Pixels: results.width, Channels: outDepth})
+		v, m, weights := t.transformed(w, inDepth), t.transformed(w, u.widest()), w.values(u.buffer)
+		for done := 0; done < t.count(b); done += t.chunk {
+			n := min(t.chunk, t.count(b)-done)
+			t.Run(winograd.Input, &kernel.Transform{In: x, From: patches[done : done+n], Out: v, To: inputs, Channels: inDepth})
+			for _, panel := range panels {
+				matrix := len(channels) * panel.width
+				g := kernel.Gemm{
+					A: v.Data, Rows: inputs[:n], Depth: channels, B: weights[panel.offset:], StrideB: panel.width, Width: panel.width,
+					C: m.Data, Out: products, Repeats: t.points, StepA: v.Pixel, StepB: matrix, StepC: m.Pixel,
+				}
+				if streamed {
+					multiplyStreaming(w, g)
+				} else {
+					w.Gemm(&g)
+				}
+				t.Run(winograd.Output, &kernel.Transform{In: m, From: products[:n], Out: y.From(0, 0, panel.channel), To: tiles[done:], Channels: panel.width})
+			}
+		}
+		at := b.region(c.out, outDepth, t.Outputs).channels(span(panels))
+		for part := range at.byImage(c.out.H) {
+			sums := y.From((part.row-at.row)/c.out.H*results.pitch(), 0, at.channel)
+			if e.residual != nil {
+				w.Map(kernel.Add, &kernel.Map{Extent: part.Extent, Out: sums, X: sums, Y: e.residual.view(w, part)})
+			}
+			finish.apply(w, e.out.view(w, part), sums, part)
+		}
+		e.moments.gather(w, task/parts, e.out.view(w, at), at)
+	}
+	p.add(s, c.x)
+}
+
+// multiplyStreaming makes a product's repeats one by one, and fetches the weights of each during the one before.
+func multiplyStreaming(w *worker, g kernel.Gemm) {
+	repeats := g.Repeats
+	g.Repeats = 1
+	for range repeats {
+		rest := g.B[g.StepB:]
+		g.Ahead = rest[:min(g.StepB, len(rest))]
+		w.Gemm(&g)
+		g.A, g.B, g.C = g.A[g.StepA:], rest, g.C[g.StepC:]
+	}
+}
+
+var gradientSlice, gradientChunk = 128, 48
+
+// winogradGradient sums the products of transformed patches and transformed gradients over the
+// tiles. A task takes one panel and a slice of the input channels, so that its sums stay near the core.
+func (p *planner) winogradGradient(c conv, tile winograd.Tile, dy source, weight, bias *parameter) *convGradient {
+	t, f, lanes := p.newTiling(c, tile), c.weights.filter, p.kernels.Lanes
+	slice := p.depth(ceilDiv(c.in.C, ceilDiv(c.in.C, gradientSlice)))
+	slices, row := ceilDiv(c.in.C, slice), t.patches.rowValues(slice)+t.Outputs*c.out.W*f.widest()
+	t.patches.blocks = p.cut(t.patches.grid[0], ceilDiv(gradientChunk, t.patches.grid[1]), cacheValues/2/row)
+	t.setChunk(gradientChunk, 1)
+	gradients, parts := t.outputs(dy, c.out), slices*len(f.panels)
+	g := p.newConvGradient(weight, bias, gradients.count(p.batch), parts)
+
+	depthOf := func(input int) int { return min(slice, p.depth(c.in.C)-input) }
+	patches := map[int][]int32{slice: nil, depthOf((slices - 1) * slice): nil}
+	for depth := range patches {
+		patches[depth] = p.places(t.patches, t.patches.grid, depth)
+	}
+	tiles := f.byWidth(lanes, func(width int) []int32 { return p.places(gradients, gradients.grid, width) })
+	rows := f.byWidth(lanes, func(width int) []int32 { return p.offsets(0, axis{max(slice, t.chunk), width}) })
+	inputs, channels := p.offsets(0, axis{t.chunk, slice}), p.offsets(0, axis{slice, 1})
+
+	s := t.step(c, " weight gradient")
+	s.uses, s.tasks = g.buffers(), exactly(g.shards*parts)
+	s.run = func(w *worker, task int) {
+		shard, panel, input := task/parts, f.panels[task%parts/slices], task%slices*slice
+		count, depth, rows := min(slice, c.in.C-input), depthOf(input), rows[panel.width/lanes]
+		point := roundUp(count*panel.width, 2*cacheLine) + cacheLine
+		sums := t.square(w.take(t.points*point), t.Patch(), point)
+		v, z, kept := t.transformed(w, slice), t.transformed(w, panel.width), w.used
+		product := kernel.Gemm{
+			A: v.Data, Rows: channels[:count], B: z.Data, StrideB: panel.width, Width: panel.width,
+			C: sums.Data, Out: rows, Repeats: t.points, StepA: v.Pixel, StepB: z.Pixel, StepC: sums.Pixel,
+		}
+		first, end := share(gradients.count(w.images), g.shards, shard)
+		if first == end {
+			clear(sums.Data)
+		}
+		if input == 0 {
+			g.clearBias(w, shard, panel)
+		}
+		for i := first; i < end; i++ {
+			w.used = kept
+			b := gradients.at(i, w.images)
+			x := t.patches.view(t.patches.stage(w, b, input, depth), depth)
+			y := gradients.view(gradients.stage(w, b, panel.channel, panel.width), panel.width)
+			if input == 0 {
+				g.addBias(w, shard, panel, y.Data, t.count(b)*t.Outputs*t.Outputs)
+			}
+			for done := 0; done < t.count(b); done += t.chunk {
+				n := min(t.chunk, t.count(b)-done)
+				t.Run(winograd.Input, &kernel.Transform{In: x, From: patches[depth][done : done+n], Out: v, To: inputs, Channels: depth})
+				t.Run(winograd.OutputGradient, &kernel.Transform{In: y, From: tiles[panel.width/lanes][done : done+n], Out: z, To: rows, Channels: panel.width})
+				product.Depth = inputs[:n]
+				w.Gemm(&product)
+				product.Add = product.C
+			}
+		}
+		t.Run(winograd.FilterGradient, &kernel.Transform{
+			In: sums, From: origin, To: origin, Channels: count * panel.width,
+			Out: t.square(g.weight.values(w, shard)[panel.offset+input*panel.width:], t.Kernel, f.depth*panel.width),
+		})
+	}
+	p.add(s, c.x, dy)
+	return g
+}
