@@ -1,0 +1,177 @@
+package nn
+
+import (
+	"archive/zip"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/safetensors"
+)
+
+// Load reads a model zip or a checkpoint.
+func Load(path string) (*Model, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("model %s: %w", path, fs.ErrNotExist)
+	}
+	if err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("model %s: it is not a file; give the .zip that training wrote", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	if info, err = file.Stat(); err != nil { // The path may have been given a new file meanwhile.
+		return nil, err
+	}
+	model, err := Read(file, info.Size())
+	if err != nil {
+		return nil, fmt.Errorf("model %s: %w", path, err)
+	}
+	return model, nil
+}
+
+// Read reads a model zip of the given size. It trusts nothing in it.
+func Read(r io.ReaderAt, size int64) (*Model, error) {
+	files, err := zip.NewReader(r, size)
+	if errors.Is(err, zip.ErrFormat) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, errors.New("it is cut off, or not a zip file; copy or download it again")
+	}
+	if err != nil {
+		return nil, err
+	}
+	zipped := archive{files.File, size, nil}
+	content, pre, err := readManifest(&zipped)
+	if err != nil {
+		return nil, err
+	}
+	if zipped.find(weightsEntry) == nil {
+		return nil, fmt.Errorf("it has no %s", weightsEntry)
+	}
+	tensors := zipped.tensors(weightsEntry, limit.Parameters)
+	optimiser := zipped.tensors(optimiserEntry, 3*limit.Parameters)
+	hashes := zipped.bytes(hashesEntry, 8*limit.TrainingHashes)
+	checkpoint := zipped.bytes(checkpointEntry, limit.DescriptionBytes)
+	if zipped.err != nil {
+		return nil, zipped.err
+	}
+	model, err := assemble(content.Layers, pre, content.Labels, tensors)
+	if err != nil {
+		return nil, err
+	}
+	model.Architecture, model.Temperature, model.Scores = content.Architecture, content.Temperature, content.Scores
+	model.History, model.Checkpoint, model.firstNew = content.History, checkpoint, content.FirstNew
+	for ; len(hashes) >= 8; hashes = hashes[8:] {
+		model.TrainedOn = append(model.TrainedOn, binary.LittleEndian.Uint64(hashes))
+	}
+	if optimiser != nil {
+		model.Optimiser = make(map[string][]float32, len(optimiser))
+		for name, t := range optimiser {
+			model.Optimiser[name] = t.Data
+		}
+	}
+	if err := model.check(); err != nil {
+		return nil, err
+	}
+	return model, nil
+}
+
+func readManifest(zipped *archive) (content manifest, pre data.Preprocess, err error) {
+	if zipped.find(manifestEntry) == nil {
+		return content, pre, fmt.Errorf("it has no %s, so it is not a cnn model", manifestEntry)
+	}
+	text := zipped.bytes(manifestEntry, limit.DescriptionBytes)
+	if zipped.err != nil {
+		return content, pre, zipped.err
+	}
+	// The version comes first, since a newer format may have changed everything else.
+	var outline struct {
+		Format         int
+		Layers, Labels count
+	}
+	err = json.Unmarshal(text, &outline)
+	switch {
+	case outline.Format > Format:
+		return content, pre, fmt.Errorf("it is in format %d, and this release reads up to format %d; install a newer cnn", outline.Format, Format)
+	case err != nil:
+	case outline.Format < 1:
+		return content, pre, fmt.Errorf("its %s states no format, so it is not a cnn model", manifestEntry)
+	case len(outline.Layers) > limit.Layers || len(outline.Labels) > limit.Labels:
+		return content, pre, fmt.Errorf("it is over the limit of %d layers or %d labels", limit.Layers, limit.Labels)
+	default:
+		if err = json.Unmarshal(text, &content); err == nil {
+			err = decodeStrictly(content.Preprocess, &pre)
+		}
+	}
+	if err != nil {
+		err = fmt.Errorf("%s: %w", manifestEntry, err)
+	}
+	return content, pre, err
+}
+
+// count is a JSON list of which only the length is wanted.
+type count []skipped
+
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
+
+// archive reads the entries of a zip. It keeps the first error, and reads nothing after it.
+type archive struct {
+	files []*zip.File
+	size  int64
+	err   error
+}
+
+func (a *archive) find(name string) *zip.File {
+	for _, file := range a.files {
+		if file.Name == name {
+			return file
+		}
+	}
+	return nil
+}
+
+// read passes an entry to use, if it exists and unpacks to no more than most bytes.
+func (a *archive) read(name string, most int64, use func(r io.Reader, size int64) error) {
+	file := a.find(name)
+	if file == nil || a.err != nil {
+		return
+	}
+	most = min(most, limit.ModelExpansion*a.size)
+	if file.UncompressedSize64 > uint64(most) {
+		a.err = fmt.Errorf("%s unpacks to %d bytes, over the limit of %d for this file", name, file.UncompressedSize64, most)
+		return
+	}
+	r, err := file.Open()
+	if err == nil {
+		err = errors.Join(use(r, int64(file.UncompressedSize64)), r.Close())
+	}
+	if err != nil {
+		a.err = fmt.Errorf("%s is damaged: %w", name, err)
+	}
+}
+
+func (a *archive) bytes(name string, most int64) (content []byte) {
+	a.read(name, most, func(r io.Reader, _ int64) (err error) {
+		content, err = io.ReadAll(r)
+		return err
+	})
+	return content
+}
+
+func (a *archive) tensors(name string, values int64) (tensors map[string]safetensors.Tensor) {
+	a.read(name, 4*values+limit.DescriptionBytes, func(r io.Reader, size int64) (err error) {
+		tensors, err = safetensors.Read(r, size)
+		return err
+	})
+	return tensors
+}

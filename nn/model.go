@@ -1,0 +1,227 @@
+package nn
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"gorgonia.org/tensor"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/dense"
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/safetensors"
+)
+
+// Model is a network with its weights and all else that a prediction needs. [Build] and [Load]
+// make one. It may be read by many goroutines while none changes it.
+type Model struct {
+	Architecture string          // a name for people, such as resnet18
+	Labels       []string        // one for each output; [Model.Adapt] changes their number
+	Preprocess   data.Preprocess // [Model.Adapt] changes its size and channels
+	Temperature  float32         // divides the logits so that confidence is calibrated; 1 if zero
+	History      []Run           // how it was trained, oldest first
+	Scores       *Scores         // on held-out images; nil if it was not scored
+	TrainedOn    []data.Hash     // the training images
+
+	// Optimiser and Checkpoint are what training needs to go on. Where they are nil they take no
+	// room in the zip. Package nn does not look into them.
+	Optimiser  map[string][]float32
+	Checkpoint []byte
+
+	input    Shape
+	steps    []Step
+	firstNew string // the first layer that Adapt had to draw anew, if that was not the head
+}
+
+// Run records one training run.
+type Run struct {
+	Date     time.Time       `json:"date,omitzero"`
+	From     string          `json:"from,omitempty"` // the model that was fine-tuned
+	Data     string          `json:"data,omitempty"`
+	Images   int             `json:"images,omitempty"`
+	Seconds  float64         `json:"seconds,omitempty"`
+	Settings json.RawMessage `json:"settings,omitempty"` // a JSON object
+	Epochs   []Epoch         `json:"epochs,omitempty"`
+}
+
+// Epoch records one pass over the training images. A figure that was not measured is zero.
+type Epoch struct {
+	Loss        float64 `json:"loss"`
+	Accuracy    float64 `json:"accuracy,omitempty"`
+	ValLoss     float64 `json:"val_loss,omitempty"`
+	ValAccuracy float64 `json:"val_accuracy,omitempty"`
+	Seconds     float64 `json:"seconds,omitempty"`
+}
+
+// Scores are a model's results, from 0 to 1, on images that it did not train on.
+type Scores struct {
+	Split             string  `json:"split,omitempty"`
+	Images            int     `json:"images,omitempty"`
+	Accuracy          float64 `json:"accuracy"`
+	MeanClassAccuracy float64 `json:"mean_class_accuracy,omitempty"`
+	F1                float64 `json:"f1,omitempty"` // the mean over classes
+}
+
+// Input is the shape of one image.
+func (m *Model) Input() Shape { return m.input }
+
+// Steps lists the layers in the order in which they run. Treat them as read-only.
+func (m *Model) Steps() []Step { return slices.Clone(m.steps) }
+
+// Nodes is the network without its weights, from which [Build] makes another model.
+func (m *Model) Nodes() Nodes {
+	nodes := make(Nodes, len(m.steps))
+	for i, step := range m.steps {
+		nodes[i] = Node{step.Name, slices.Clone(step.Inputs), step.Op}
+	}
+	return nodes
+}
+
+// Weights is what PyTorch calls the state dict. The tensors share the model's memory.
+func (m *Model) Weights() map[string]*tensor.Dense {
+	weights := map[string]*tensor.Dense{}
+	for name, t := range m.tensors() {
+		weights[name] = dense.Wrap(t.Dims, t.Data)
+	}
+	return weights
+}
+
+func (m *Model) tensors() map[string]safetensors.Tensor {
+	tensors := map[string]safetensors.Tensor{}
+	for _, step := range m.steps {
+		for _, param := range step.Params {
+			tensors[param.Name] = safetensors.Tensor{Dims: param.Dims, Data: param.Data}
+		}
+	}
+	return tensors
+}
+
+// Parameters counts the values that training learns, which leaves out running statistics.
+func (m *Model) Parameters() int {
+	total := 0
+	for _, step := range m.steps {
+		total += step.Parameters()
+	}
+	return total
+}
+
+// Parameters counts the values that training learns in this layer.
+func (s Step) Parameters() int {
+	total := 0
+	for _, param := range s.Params {
+		if !strings.HasPrefix(param.Name, s.Name+".running_") {
+			total += len(param.Data)
+		}
+	}
+	return total
+}
+
+// Version identifies the weights: the first 16 hex digits of the SHA-256 of weights.safetensors.
+// It reads them all, so keep the result.
+func (m *Model) Version() string {
+	hash := sha256.New()
+	_ = safetensors.Write(hash, m.tensors()) // Writing to a hash cannot fail.
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// Graph lowers the network for the engine. The graph's parameters are the model's own, so that
+// storing a training plan's weights updates the model.
+func (m *Model) Graph() (*engine.Graph, error) {
+	if err := m.check(); err != nil {
+		return nil, err
+	}
+	return m.subgraph(0, len(m.steps))
+}
+
+// subgraph lowers steps[from:to], none of which may read a value from before the one that it starts at.
+func (m *Model) subgraph(from, to int) (*engine.Graph, error) {
+	input := m.input
+	if from > 0 {
+		input = m.steps[from-1].Output
+	}
+	graph, err := engine.NewGraph(input)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range m.steps[from:to] {
+		in := slices.Clone(step.in)
+		for i := range in {
+			in[i] -= engine.Value(from)
+		}
+		if _, err := graph.Add(step.Name, step.Lowered, in...); err != nil {
+			return nil, fmt.Errorf("layer %q: %w", step.Name, err)
+		}
+	}
+	return graph, nil
+}
+
+// Clone makes a copy that can be trained or changed without touching m. Nothing in it is frozen.
+func (m *Model) Clone() (*Model, error) {
+	tensors := m.tensors()
+	for name, t := range tensors {
+		tensors[name] = safetensors.Tensor{Dims: t.Dims, Data: slices.Clone(t.Data)}
+	}
+	built, err := assemble(m.Nodes(), m.Preprocess, m.Labels, tensors)
+	if err != nil {
+		return nil, err
+	}
+	clone := *m
+	clone.steps, clone.Labels = built.steps, built.Labels
+	clone.Preprocess.Mean, clone.Preprocess.Std = slices.Clone(m.Preprocess.Mean), slices.Clone(m.Preprocess.Std)
+	clone.History, clone.TrainedOn, clone.Checkpoint = slices.Clone(m.History), slices.Clone(m.TrainedOn), slices.Clone(m.Checkpoint)
+	clone.Optimiser = maps.Clone(m.Optimiser)
+	for name, values := range clone.Optimiser {
+		clone.Optimiser[name] = slices.Clone(values)
+	}
+	if m.Scores != nil {
+		clone.Scores = new(*m.Scores)
+	}
+	return &clone, nil
+}
+
+// check makes sure that the exported fields fit the network.
+func (m *Model) check() error {
+	if m == nil || len(m.steps) == 0 {
+		return errors.New("the model has no network; make one with nn.Build or nn.Load")
+	}
+	if in := inputShape(m.Preprocess); in != m.input {
+		return fmt.Errorf("the network takes %v images, but its preprocessing gives %v; Adapt changes the size", m.input, in)
+	}
+	if out := m.steps[len(m.steps)-1].Output; out != (Shape{H: 1, W: 1, C: len(m.Labels)}) {
+		return fmt.Errorf("the network ends in %v values, but there are %d classes; end it with a dense layer of one unit for each class",
+			out, len(m.Labels))
+	}
+	seen := make(map[string]bool, len(m.Labels))
+	for _, label := range m.Labels {
+		if seen[label] {
+			return fmt.Errorf("two classes have the label %q", label)
+		}
+		seen[label] = true
+	}
+	if !(m.Temperature >= 0 && m.Temperature <= math.MaxFloat32) {
+		return fmt.Errorf("the temperature is %g; it must be above 0", m.Temperature)
+	}
+	return m.Preprocess.Validate()
+}
+
+func (m *Model) checkFinite() error {
+	const exponent = 0x7f800000
+	for _, step := range m.steps {
+		for _, param := range step.Params {
+			for _, value := range param.Data {
+				if math.Float32bits(value)&exponent == exponent {
+					return fmt.Errorf("%q holds %g: the training that made it diverged", param.Name, value)
+				}
+			}
+		}
+	}
+	return nil
+}

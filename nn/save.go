@@ -1,0 +1,107 @@
+package nn
+
+import (
+	"archive/zip"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/cnn/cnn/internal/atomicfile"
+	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/safetensors"
+)
+
+// Format is the version of the model zip that this release writes, and the newest that it reads.
+const Format = 1
+
+// The entries of a model zip. All but the first two are optional.
+const (
+	manifestEntry   = "model.json"
+	weightsEntry    = "weights.safetensors"
+	hashesEntry     = "trained-on.bin"
+	optimiserEntry  = "optimiser.safetensors"
+	checkpointEntry = "checkpoint"
+)
+
+// manifest is model.json. docs/model-format.md describes it.
+type manifest struct {
+	Format       int             `json:"format"`
+	Architecture string          `json:"architecture,omitempty"`
+	Labels       []string        `json:"labels"`
+	Preprocess   json.RawMessage `json:"preprocess"`
+	Temperature  float32         `json:"temperature,omitempty"`
+	Scores       *Scores         `json:"scores,omitempty"`
+	History      []Run           `json:"history,omitempty"`
+	FirstNew     string          `json:"first_new_layer,omitempty"`
+	Layers       Nodes           `json:"layers"`
+}
+
+// Save writes the model zip. Whatever happens, path holds either its old content or the whole model.
+func (m *Model) Save(path string) error { return atomicfile.Write(path, m.Write) }
+
+// Write writes the model zip to w. The same model gives the same bytes. Weights that are not
+// finite are refused.
+func (m *Model) Write(w io.Writer) error {
+	description, err := m.describe()
+	if err != nil {
+		return err
+	}
+	archive := zip.NewWriter(w)
+	add := func(name string, wanted bool, fill func(io.Writer) error) {
+		if err != nil || !wanted {
+			return
+		}
+		// Stored, since weights barely compress and inflating them would slow every start.
+		header := &zip.FileHeader{Name: name, Method: zip.Store, ModifiedDate: 1<<5 | 1} //nolint:staticcheck // 1980-01-01, with no extra field.
+		var entry io.Writer
+		if entry, err = archive.CreateHeader(header); err == nil {
+			err = fill(entry)
+		}
+	}
+	fixed := func(values any) func(io.Writer) error {
+		return func(w io.Writer) error { return binary.Write(w, binary.LittleEndian, values) }
+	}
+	optimiser := map[string]safetensors.Tensor{}
+	for name, values := range m.Optimiser {
+		if len(values) > 0 {
+			optimiser[name] = safetensors.Tensor{Dims: []int{len(values)}, Data: values}
+		}
+	}
+	add(manifestEntry, true, fixed(description))
+	add(weightsEntry, true, func(w io.Writer) error { return safetensors.Write(w, m.tensors()) })
+	add(hashesEntry, len(m.TrainedOn) > 0, fixed(m.TrainedOn))
+	add(optimiserEntry, len(optimiser) > 0, func(w io.Writer) error { return safetensors.Write(w, optimiser) })
+	add(checkpointEntry, len(m.Checkpoint) > 0, fixed(m.Checkpoint))
+	if err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+// describe gives model.json, unless the model is one that Read would refuse.
+func (m *Model) describe() ([]byte, error) {
+	if err := m.check(); err != nil {
+		return nil, err
+	}
+	if err := m.checkFinite(); err != nil {
+		return nil, err
+	}
+	pre, err := json.Marshal(m.Preprocess)
+	if err != nil {
+		return nil, err
+	}
+	content := manifest{
+		Format: Format, Architecture: m.Architecture, Labels: m.Labels, Preprocess: pre,
+		Temperature: m.Temperature, Scores: m.Scores, History: m.History, Layers: m.Nodes(),
+	}
+	if m.Checkpoint != nil { // A resumed run must find the same backbone.
+		content.FirstNew = m.firstNew
+	}
+	text, err := json.MarshalIndent(content, "", " ")
+	if max(len(text), len(m.Checkpoint)) > limit.DescriptionBytes || len(m.TrainedOn) > limit.TrainingHashes {
+		return nil, fmt.Errorf("the model is over the limit of %d bytes of description or %d training images",
+			limit.DescriptionBytes, limit.TrainingHashes)
+	}
+	return text, err
+}

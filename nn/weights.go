@@ -1,0 +1,142 @@
+package nn
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/safetensors"
+)
+
+// Init is a way to draw the first weights of convolutions and dense layers.
+type Init string
+
+// The ways to draw weights. The empty Init is PyTorch.
+const (
+	// PyTorch draws weights and biases evenly within 1/sqrt(inputs), as torch.nn does.
+	PyTorch Init = "pytorch"
+	// He draws from a normal distribution of variance 2/inputs. Deep stacks without norms need it.
+	He Init = "he"
+	// Xavier draws from a normal distribution of variance 2/(inputs+outputs).
+	Xavier Init = "xavier"
+)
+
+// filler sets the first values of a tensor.
+type filler = func(values []float32, random *rand.Rand)
+
+func constant(value float32) filler {
+	return func(values []float32, _ *rand.Rand) {
+		for i := range values {
+			values[i] = value
+		}
+	}
+}
+
+func uniform(bound float64) filler {
+	return func(values []float32, random *rand.Rand) {
+		for i := range values {
+			values[i] = float32(bound) * (2*random.Float32() - 1)
+		}
+	}
+}
+
+func normal(variance float64) filler {
+	deviation := math.Sqrt(variance)
+	return func(values []float32, random *rand.Rand) {
+		for i := range values {
+			values[i] = float32(deviation * random.NormFloat64())
+		}
+	}
+}
+
+// A source supplies the values of a tensor whose size is within the limits.
+type source func(name string, dims []int, size int, fill filler) ([]float32, error)
+
+// drawn gives each tensor a random stream of its own, so that one layer's size does not move another's values.
+func drawn(seed uint64) source {
+	return func(name string, _ []int, size int, fill filler) ([]float32, error) {
+		stream := fnv.New64a()
+		_, _ = stream.Write([]byte(name))
+		values := make([]float32, size)
+		if fill != nil {
+			fill(values, rand.New(rand.NewPCG(seed, stream.Sum64())))
+		}
+		return values, nil
+	}
+}
+
+// stored hands out the given tensors without copying them.
+func stored(tensors map[string]safetensors.Tensor) source {
+	return func(name string, dims []int, _ int, _ filler) ([]float32, error) {
+		tensor, found := tensors[name]
+		if !found {
+			return nil, fmt.Errorf("the weights have no %q", name)
+		}
+		if !slices.Equal(tensor.Dims, dims) {
+			return nil, fmt.Errorf("%q has shape %v, where %v is needed", name, tensor.Dims, dims)
+		}
+		return tensor.Data, nil
+	}
+}
+
+// weights hands operations their parameters. It keeps the first error, so that they need not check.
+type weights struct {
+	source source
+	init   Init    // overrides each layer's own
+	total  float64 // values so far, in all layers
+	layer  string
+	taken  []*engine.Param // by this layer
+	err    error
+}
+
+func (w *weights) take(role string, fill filler, dims ...int) *engine.Param {
+	param := &engine.Param{Name: w.layer + "." + role, Dims: slices.Clone(dims)}
+	size := 1.0
+	for _, dim := range dims {
+		size *= float64(max(dim, 0))
+	}
+	w.total += size
+	switch {
+	case w.err != nil:
+	case !(size >= 1):
+		w.err = fmt.Errorf("its %s has the empty shape %v", role, dims)
+	case w.total > limit.Parameters:
+		w.err = fmt.Errorf("its %s of %v takes the network over the limit of %d parameters; use a smaller --size, or pool before it",
+			role, dims, limit.Parameters)
+	default:
+		param.Data, w.err = w.source(param.Name, dims, int(size), fill)
+	}
+	w.taken = append(w.taken, param)
+	return param
+}
+
+// project takes the weight, [outputs, inputs, kernel...], and any bias of a convolution or dense layer.
+func (w *weights) project(init Init, withBias bool, groups int, dims ...int) (weight, bias *engine.Param) {
+	taps := 1.0
+	for _, side := range dims[2:] {
+		taps *= float64(side)
+	}
+	inputs, outputs := float64(dims[1])*taps, float64(dims[0]/groups)*taps
+	var fillWeight, fillBias filler
+	switch init = cmp.Or(w.init, init, PyTorch); init {
+	case PyTorch:
+		fillWeight = uniform(1 / math.Sqrt(inputs))
+		fillBias = fillWeight
+	case He:
+		fillWeight = normal(2 / inputs)
+	case Xavier:
+		fillWeight = normal(2 / (inputs + outputs))
+	default:
+		w.err = fmt.Errorf("there is no initialisation %q; use %s, %s or %s", init, PyTorch, He, Xavier)
+	}
+	weight = w.take("weight", fillWeight, dims...)
+	if withBias {
+		bias = w.take("bias", fillBias, dims[0])
+	}
+	return weight, bias
+}
