@@ -1,0 +1,182 @@
+package infer
+
+import (
+	"context"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/cnn/cnn/internal/engine"
+)
+
+const (
+	// batchValues is the most input values in a default batch: 32 photos, or 256 digits.
+	batchValues  = 6 << 20
+	defaultBatch = 256
+	largestBatch = 1 << 14
+)
+
+// request is one image on its way through the network.
+type request struct {
+	x      []float32 // [H,W,C], on loan from the batcher
+	bulk   bool      // more of its kind are coming
+	result Result
+	done   chan struct{}
+}
+
+func newRequest(bulk bool) *request { return &request{bulk: bulk, done: make(chan struct{})} }
+
+func (r *request) wait(ctx context.Context) Result {
+	select {
+	case <-r.done:
+		return r.result
+	case <-ctx.Done():
+		return Result{Err: ctx.Err()}
+	}
+}
+
+// batcher runs queued images through the network, as many at a time as are there.
+type batcher struct {
+	batch     int
+	size      int // of one image
+	interpret func(logits []float32) Result
+
+	// The engine chooses its algorithms for a batch size, so a lone image has a plan of its own.
+	// Each plan is made on first use.
+	single, batched func() (plan, error)
+
+	room chan struct{} // a token for each buffer on loan, which bounds the memory
+
+	mutex   sync.Mutex
+	spare   [][]float32
+	queue   []*request
+	running bool // a goroutine is in drain, and only it touches inputs and runs the plans
+	inputs  []float32
+}
+
+type plan struct {
+	*engine.Inference
+	batch int
+}
+
+func newBatcher(graph *engine.Graph, batch, threads int, interpret func([]float32) Result) *batcher {
+	size := graph.Shape(engine.Input).Size()
+	if batch == 0 {
+		batch = min(defaultBatch, 1<<(bits.Len(uint(max(batchValues/size, 1)))-1))
+	}
+	b := &batcher{batch: batch, size: size, interpret: interpret, room: make(chan struct{}, 2*batch+threads)}
+	b.single = sync.OnceValues(func() (plan, error) {
+		inference, err := engine.NewInference(graph, engine.Options{Batch: 1, Threads: threads})
+		return plan{inference, 1}, err
+	})
+	b.batched = sync.OnceValues(func() (plan, error) {
+		for n := batch; n > 1; n /= 2 { // A batch too big for the memory is refused.
+			if inference, err := engine.NewInference(graph, engine.Options{Batch: n, Threads: threads}); err == nil {
+				return plan{inference, n}, nil
+			}
+		}
+		return b.single()
+	})
+	return b
+}
+
+func (b *batcher) warm() error {
+	if _, err := b.single(); err != nil {
+		return err
+	}
+	_, err := b.batched()
+	return err
+}
+
+// reserve lends r a buffer, and waits while all are out.
+func (b *batcher) reserve(ctx context.Context, r *request) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case b.room <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	b.mutex.Lock()
+	if last := len(b.spare) - 1; last >= 0 {
+		r.x, b.spare = b.spare[last], b.spare[:last]
+	}
+	b.mutex.Unlock()
+	if r.x == nil {
+		r.x = make([]float32, b.size)
+	}
+	return nil
+}
+
+// release takes back r's buffer, if it has one.
+func (b *batcher) release(r *request) {
+	if r.x == nil {
+		return
+	}
+	b.mutex.Lock()
+	b.spare, r.x = append(b.spare, r.x), nil
+	b.mutex.Unlock()
+	<-b.room
+}
+
+func (b *batcher) finish(r *request, result Result) {
+	b.release(r)
+	r.result = result
+	close(r.done)
+}
+
+func (b *batcher) enqueue(r *request) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.queue = append(b.queue, r)
+	if !b.running {
+		b.running = true
+		go b.drain(r.bulk)
+	}
+}
+
+// drain runs batches until the queue is empty.
+func (b *batcher) drain(bulk bool) {
+	if bulk {
+		_, _ = b.batched() // Planning first lets the first batch fill meanwhile; run reports any error.
+	}
+	var taken []*request
+	for {
+		b.mutex.Lock()
+		n := min(len(b.queue), b.batch)
+		taken = append(taken[:0], b.queue[:n]...)
+		b.queue, b.running = slices.Delete(b.queue, 0, n), n > 0
+		b.mutex.Unlock()
+		if n == 0 {
+			return
+		}
+		b.run(taken)
+	}
+}
+
+func (b *batcher) run(requests []*request) {
+	choose := b.batched
+	if len(requests) == 1 && !requests[0].bulk {
+		choose = b.single
+	}
+	plan, err := choose()
+	for part := range slices.Chunk(requests, plan.batch) {
+		b.inputs = slices.Grow(b.inputs[:0], plan.batch*b.size)
+		for _, r := range part {
+			b.inputs = append(b.inputs, r.x...)
+		}
+		var logits []float32
+		if err == nil {
+			logits, err = plan.Run(b.inputs)
+		}
+		classes := len(logits) / len(part)
+		for i, r := range part {
+			if err != nil {
+				b.finish(r, Result{Err: err})
+			} else {
+				b.finish(r, b.interpret(logits[i*classes:][:classes]))
+			}
+		}
+	}
+}

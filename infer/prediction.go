@@ -1,0 +1,50 @@
+package infer
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"sort"
+)
+
+// Prediction is what a model makes of one image.
+type Prediction struct {
+	Label      string  `json:"label"`
+	Confidence float32 `json:"confidence"` // the probability of Label
+	Top        []Class `json:"top"`        // the likeliest classes, Label first
+	// Probabilities follows the model's labels, and sums to 1.
+	Probabilities []float32 `json:"-"`
+}
+
+// Class is a label and its probability.
+type Class struct {
+	Label       string  `json:"label"`
+	Probability float32 `json:"probability"`
+}
+
+// interpret applies the softmax at the model's temperature, and ranks the classes. Ties go to the earlier label.
+func (p *Predictor) interpret(logits []float32) Result {
+	largest, temperature := float64(slices.Max(logits)), float64(cmp.Or(p.model.Temperature, 1))
+	if math.IsNaN(largest) || math.IsInf(largest, 0) {
+		return Result{Err: ImageError{errors.New("the network's output for this image is not finite")}}
+	}
+	probabilities := make([]float32, len(logits))
+	var sum float64
+	for i, logit := range logits {
+		weight := math.Exp((float64(logit) - largest) / temperature)
+		probabilities[i] = float32(weight)
+		sum += weight
+	}
+	top := make([]Class, 0, p.top+1)
+	for i := range probabilities {
+		probability := float32(float64(probabilities[i]) / sum)
+		probabilities[i] = probability
+		if len(top) < p.top || probability > top[p.top-1].Probability {
+			rank := sort.Search(len(top), func(j int) bool { return top[j].Probability < probability })
+			top = slices.Insert(top, rank, Class{p.model.Labels[i], probability})
+			top = top[:min(len(top), p.top)]
+		}
+	}
+	return Result{Prediction: Prediction{top[0].Label, top[0].Probability, top, probabilities}}
+}
