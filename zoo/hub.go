@@ -1,0 +1,214 @@
+package zoo
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cnn/cnn/internal/atomicfile"
+)
+
+const (
+	defaultEndpoint = "https://huggingface.co"
+	defaultPatience = 60 * time.Second
+	mostRedirects   = 10
+)
+
+var errChecksum = errors.New("its checksum is wrong")
+
+// hub fetches files from a Hugging Face hub into a cache with huggingface_hub's layout.
+type hub struct {
+	endpoint *url.URL
+	token    string
+	cache    string
+	offline  bool
+	patience time.Duration // how long a download may stand still
+}
+
+// hubFile is one file at one revision.
+type hubFile struct {
+	repository, revision, name string
+	sum                        string // SHA-256, in hex
+	mostBytes                  int64
+}
+
+func hubFromEnvironment() (hub, error) {
+	endpoint, err := url.Parse(cmp.Or(strings.TrimSpace(os.Getenv("HF_ENDPOINT")), defaultEndpoint))
+	if err != nil || endpoint.Host == "" || endpoint.Scheme != "https" && endpoint.Scheme != "http" {
+		return hub{}, errors.New("HF_ENDPOINT is not an address such as " + defaultEndpoint)
+	}
+	h := hub{
+		endpoint: endpoint,
+		token:    strings.TrimSpace(os.Getenv("HF_TOKEN")),
+		offline:  slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE"))),
+		patience: defaultPatience,
+	}
+	if seconds, err := strconv.ParseFloat(os.Getenv("HF_HUB_DOWNLOAD_TIMEOUT"), 64); err == nil && seconds > 0 {
+		h.patience = time.Duration(min(seconds, 1e6) * float64(time.Second))
+	}
+	h.cache = cmp.Or(os.Getenv("HF_HUB_CACHE"),
+		filepath.Join(cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), "~/.cache"), "huggingface")), "hub"))
+	if rest, inHome := strings.CutPrefix(filepath.ToSlash(h.cache), "~/"); inHome {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return hub{}, fmt.Errorf("there is nowhere to keep the weights (%w); set HF_HOME to a folder", err)
+		}
+		h.cache = filepath.Join(home, rest)
+	}
+	return h, nil
+}
+
+func (h hub) path(file hubFile) string {
+	return filepath.Join(h.cache, "models--"+strings.ReplaceAll(file.repository, "/", "--"), "snapshots", file.revision, file.name)
+}
+
+// read passes a file to parse, and succeeds only if its checksum is right. The hub is asked only
+// when the cache lacks the file or holds a damaged copy.
+func (h hub) read(ctx context.Context, file hubFile, progress func(done, total int64), parse func(r io.Reader, size int64) error) error {
+	path := h.path(file)
+	err := readChecked(path, file, parse)
+	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errChecksum) {
+		return err
+	}
+	state := "is not in the cache"
+	if errors.Is(err, errChecksum) {
+		state = "is damaged in the cache"
+	}
+	if h.offline {
+		return fmt.Errorf("%s %s, and HF_HUB_OFFLINE forbids a download", path, state)
+	}
+	if err := h.download(ctx, file, progress); err != nil {
+		return fmt.Errorf("%s %s, and cannot be downloaded from %s: %w", file.name, state, h.endpoint.Redacted(), err)
+	}
+	return readChecked(path, file, parse)
+}
+
+// readChecked hashes a file while it is parsed, so that the check adds little to the time of a start.
+func readChecked(path string, file hubFile, parse func(r io.Reader, size int64) error) error {
+	cached, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = cached.Close() }()
+	info, err := cached.Stat()
+	if err != nil {
+		return err
+	}
+	if info.Size() > file.mostBytes {
+		return errChecksum
+	}
+	checked := make(chan error, 1)
+	go func() { checked <- copyChecked(io.Discard, io.NewSectionReader(cached, 0, info.Size()), file) }()
+	err = parse(io.NewSectionReader(cached, 0, info.Size()), info.Size())
+	if err = cmp.Or(<-checked, err); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func copyChecked(w io.Writer, r io.Reader, file hubFile) error {
+	hash := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(w, hash), io.LimitReader(r, file.mostBytes+1)); err != nil {
+		return err
+	}
+	if hex.EncodeToString(hash.Sum(nil)) != file.sum {
+		return errChecksum
+	}
+	return nil
+}
+
+// download puts a file in the cache, whole and checked or not at all.
+func (h hub) download(ctx context.Context, file hubFile, progress func(done, total int64)) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(h.patience, func() { cancel(fmt.Errorf("nothing arrived for %v", h.patience)) })
+	defer watchdog.Stop()
+
+	body, err := h.get(ctx, file)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	if err := os.MkdirAll(filepath.Dir(h.path(file)), 0o777); err != nil {
+		return fmt.Errorf("%w; set HF_HOME to a folder that can be written", err)
+	}
+	var done int64
+	var broken error
+	watched := readerFunc(func(p []byte) (int, error) {
+		n, err := body.Read(p)
+		watchdog.Reset(h.patience)
+		if done += int64(n); progress != nil {
+			progress(min(done, file.mostBytes), file.mostBytes)
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			broken = cmp.Or(context.Cause(ctx), err)
+		}
+		return n, err
+	})
+	err = atomicfile.Write(h.path(file), func(w io.Writer) error { return copyChecked(w, watched, file) })
+	switch {
+	case broken != nil:
+		return fmt.Errorf("it broke off after %d bytes (%w); try again", done, broken)
+	case errors.Is(err, errChecksum):
+		return fmt.Errorf("%w, so it was thrown away; try again, and check any proxy or HF_ENDPOINT", errChecksum)
+	}
+	return err
+}
+
+func (h hub) get(ctx context.Context, file hubFile) (io.ReadCloser, error) {
+	address := h.endpoint.JoinPath(file.repository, "resolve", file.revision, file.name)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Close = true // Leaves no connection, and so no goroutine, behind.
+	if h.token != "" {
+		request.Header.Set("Authorization", "Bearer "+h.token)
+	}
+	// The hub redirects to its storage, and net/http would pass the token on to a subdomain or another port.
+	client := http.Client{CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+		if next.URL.Scheme != address.Scheme || next.URL.Host != address.Host {
+			next.Header.Del("Authorization")
+		}
+		if len(earlier) >= mostRedirects {
+			return errors.New("too many redirects")
+		}
+		return nil
+	}}
+	response, err := client.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok { // Its own text would show the signed address.
+		return nil, fmt.Errorf("%w; check the network, or set HF_ENDPOINT to a mirror", cmp.Or(context.Cause(ctx), failure.Err))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	_ = response.Body.Close()
+	advice := "try again later"
+	switch response.StatusCode {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		advice = "check HF_TOKEN, which this public model does not need"
+	case http.StatusNotFound:
+		advice = "check that HF_ENDPOINT serves " + file.repository
+	}
+	return nil, fmt.Errorf("the answer was %d %s; %s", response.StatusCode, http.StatusText(response.StatusCode), advice)
+}
+
+type readerFunc func(p []byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
