@@ -255,6 +255,9 @@ func (b *builder) nameOf(value engine.Value) string {
 
 // number gives the first free name of kind1, kind2 and so on.
 func (b *builder) number(prefix, kind string) string {
+	if strings.TrimRight(kind, "0123456789") != kind {
+		kind += "_" // relu6_1
+	}
 	for {
 		b.counts[prefix+kind]++
 		if name := kind + strconv.Itoa(b.counts[prefix+kind]); !b.names[prefix+name] {

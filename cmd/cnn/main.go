@@ -41,7 +41,14 @@ func newRootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().Bool("json", false, "print results as one JSON object per line")
 	root.AddCommand(
-	// One line for each command.
+		newTrainCommand(),
+		newFinetuneCommand(),
+		newEvalCommand(),
+		newBenchCommand(),
+		newPredictCommand(),
+		newInspectCommand(),
+		newZooCommand(),
+		newExportCommand(),
 	)
 	return root
 }
@@ -59,7 +66,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return exitDone
 	}
-	logf(cmd, "%s: %s", cmd.CommandPath(), printableLines(err.Error()))
+	message := err.Error()
+	if ctx.Err() != nil && message == ctx.Err().Error() {
+		message = "interrupted"
+	}
+	logf(cmd, "%s: %s", cmd.CommandPath(), printableLines(message))
 	if _, wrongUse := errors.AsType[usageError](err); started && !wrongUse {
 		return exitFailure
 	}

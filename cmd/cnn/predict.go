@@ -1,0 +1,108 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/infer"
+)
+
+// fewImages is too few to repay the planning and the memory of a whole batch.
+const fewImages = 8
+
+func newPredictCommand() *cobra.Command {
+	var modelName string
+	var top, batch int
+	cmd := &cobra.Command{
+		Use:   "predict --model MODEL PATH...",
+		Short: "Classify files and folders",
+		Long: `Classify image files, and every image under a folder, and print a line for each.
+
+An image that cannot be read is reported and the rest go on; the exit status is then 1.`,
+		Example: `  cnn predict --model zoo/resnet50 --top 3 cat.jpg
+  cnn predict --model model.zip photos/ --json > predictions.jsonl`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 0:
+				return usagef("name at least one image file or folder")
+			case top < 1:
+				return usagef("--top is %d; it must be at least 1", top)
+			case batch < 0:
+				return usagef("--batch is %d; it must be at least 1", batch)
+			case !wantsJSON(cmd) && !cmd.Flags().Changed("top"):
+				top = 1
+			}
+			paths, err := data.Find(args...)
+			if err != nil {
+				return err
+			}
+			if len(paths) == 0 {
+				return fmt.Errorf("there are no images in %s", strings.Join(args, ", "))
+			}
+			model, err := openModel(cmd, modelName)
+			if err != nil {
+				return err
+			}
+			if batch == 0 && len(paths) < fewImages {
+				batch = 1
+			}
+			predictor, err := infer.New(model, infer.Top(top), infer.MaxBatch(batch))
+			if err != nil {
+				return err
+			}
+			return predictFiles(cmd, predictor, paths)
+		},
+	}
+	cmd.Flags().StringVar(&modelName, "model", "", "a model zip, an .onnx file or zoo/NAME")
+	cmd.Flags().IntVar(&top, "top", 5, "how many of the likeliest classes to give; without --json, one unless this is set")
+	cmd.Flags().IntVar(&batch, "batch", 0, "the most images in the network at once (default: by their size)")
+	addONNXFlags(cmd)
+	require(cmd, "model")
+	return cmd
+}
+
+func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, paths []string) error {
+	failed := 0
+	for i, result := range predictor.PredictFiles(cmd.Context(), paths) {
+		if _, unreadable := errors.AsType[infer.ImageError](result.Err); unreadable {
+			failed++
+		} else if result.Err != nil {
+			return result.Err
+		}
+		if err := printResult(cmd, paths[i], result); err != nil {
+			return err
+		}
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %d images could not be classified", failed, len(paths))
+	}
+	return nil
+}
+
+func printResult(cmd *cobra.Command, path string, result infer.Result) error {
+	switch {
+	case wantsJSON(cmd) && result.Err != nil:
+		return printJSON(cmd, struct {
+			ID    string `json:"id"`
+			Error string `json:"error"`
+		}{path, result.Err.Error()})
+	case wantsJSON(cmd):
+		return printJSON(cmd, struct {
+			ID string `json:"id"`
+			infer.Prediction
+		}{path, result.Prediction})
+	case result.Err != nil:
+		logf(cmd, "%s: %s", printable(path), printable(result.Err.Error()))
+		return nil
+	}
+	line := printable(path)
+	for _, class := range result.Top {
+		line += "\t" + printable(class.Label) + "\t" + percent(float64(class.Probability))
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), line)
+	return err
+}
