@@ -35,7 +35,7 @@ func newThumbnail(r *resizer, pic *picture) *thumbnail {
 // are likelier to be frames of one scene, and may differ more.
 const (
 	nextFrameTolerance = 0.04
-	nearCopyTolerance  = 0.01
+	nearCopyTolerance  = 0.02
 	exposureTolerance  = 16 // levels of mean brightness
 )
 

@@ -12,8 +12,6 @@ import (
 	"io"
 	"math"
 
-	"github.com/bep/imagemeta"
-	_ "github.com/kovidgoyal/imaging/netpbm"
 	_ "golang.org/x/image/bmp"
 	_ "golang.org/x/image/tiff"
 	_ "golang.org/x/image/webp"
@@ -162,36 +160,4 @@ func expandRange(img *image.YCbCr) {
 	for i := range img.Cb {
 		img.Cb[i], img.Cr[i] = chromas[img.Cb[i]], chromas[img.Cr[i]]
 	}
-}
-
-var exifFormats = map[string]imagemeta.ImageFormat{
-	"jpeg": imagemeta.JPEG, "png": imagemeta.PNG, "tiff": imagemeta.TIFF, "webp": imagemeta.WebP,
-}
-
-var exifOrientations = map[uint16]orientation{
-	2: {mirrorX: true},
-	3: {mirrorX: true, mirrorY: true},
-	4: {mirrorY: true},
-	5: {transposed: true},
-	6: {transposed: true, mirrorY: true},
-	7: {transposed: true, mirrorX: true, mirrorY: true},
-	8: {transposed: true, mirrorX: true},
-}
-
-func readOrientation(file []byte, format string) (turn orientation) {
-	container, ok := exifFormats[format]
-	if !ok {
-		return turn
-	}
-	// Broken EXIF is no reason to refuse a good picture.
-	_, _ = imagemeta.Decode(imagemeta.Options{
-		R: bytes.NewReader(file), ImageFormat: container, Sources: imagemeta.EXIF,
-		ShouldHandleTag: func(tag imagemeta.TagInfo) bool { return tag.Tag == "Orientation" && tag.Namespace == "IFD0" },
-		HandleTag: func(tag imagemeta.TagInfo) error {
-			code, _ := tag.Value.(uint16)
-			turn = exifOrientations[code]
-			return imagemeta.ErrStopWalking
-		},
-	})
-	return turn
 }

@@ -166,7 +166,7 @@ func (s *slot) wait(ctx context.Context) error {
 // worker holds what one goroutine needs to make images without allocating.
 type worker struct {
 	loader  *Loader
-	scaling scaling
+	levels  *levels
 	resizer resizer
 	source  rand.PCG
 	change  change
@@ -176,7 +176,7 @@ type worker struct {
 
 func newWorker(l *Loader) *worker {
 	p := l.set.preprocess
-	w := &worker{loader: l, scaling: p.scaling()}
+	w := &worker{loader: l, levels: p.scaling().tabulate()}
 	if len(l.config.Augment) > 0 {
 		w.change = change{random: rand.New(&w.source), size: point{float64(p.Width), float64(p.Height)}}
 		w.warper, w.changed = newWarper(p.Width, p.Height), make([]uint8, p.Len())
@@ -206,7 +206,7 @@ func (w *worker) makeImage(dst []float32, epoch, index int) (err error) {
 		}
 	}
 	if len(config.Augment) == 0 {
-		w.scaling.apply(dst, pixels)
+		w.levels.apply(dst, pixels)
 		return nil
 	}
 
@@ -222,7 +222,7 @@ func (w *worker) makeImage(dst []float32, epoch, index int) (err error) {
 	if c.brightness != 1 {
 		c.recolour(w.changed, p.Channels)
 	}
-	w.scaling.apply(dst, w.changed)
+	w.levels.apply(dst, w.changed)
 	c.cut(dst, p.Width, p.Channels)
 	return nil
 }

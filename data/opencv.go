@@ -58,6 +58,9 @@ func reduction(x, y window) int {
 	return shrink
 }
 
+// CheckVideo returns nil, because this build can read video.
+func CheckVideo() error { return nil }
+
 func openVideo(source string) (*gocv.VideoCapture, error) {
 	if camera := cameraPattern.FindStringSubmatch(source); camera != nil {
 		number, _ := strconv.Atoi(camera[1])

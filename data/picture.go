@@ -4,8 +4,6 @@ import (
 	"image"
 	"image/color"
 	"image/draw"
-
-	"github.com/kovidgoyal/imaging/nrgb"
 )
 
 // picture is an opaque image as its decoder left it: not yet upright, and in its own colour space.
@@ -31,9 +29,6 @@ type plane struct {
 	stride, step     int
 	shrinkX, shrinkY int // how many of the picture's pixels one of the plane's covers
 }
-
-// orientation turns a stored picture upright: mirror its axes, then swap them.
-type orientation struct{ mirrorX, mirrorY, transposed bool }
 
 // size is the upright size.
 func (p *picture) size() (width, height int) {
@@ -85,8 +80,6 @@ func newPicture(img image.Image) picture {
 	switch img := img.(type) {
 	case *image.Gray:
 		return packed(greySpace, img.Pix, img.Stride, 1)
-	case *nrgb.Image:
-		return packed(rgbSpace, img.Pix, img.Stride, 3)
 	case *image.RGBA:
 		if opaque {
 			return packed(rgbSpace, img.Pix, img.Stride, 4)

@@ -96,7 +96,7 @@ func (p Preprocess) fromExample(dst []float32, example *Example) error {
 	defer resizers.Put(r)
 	pixels, err := r.load(example, p)
 	if err == nil {
-		p.scaling().apply(dst, pixels)
+		p.scaling().tabulate().apply(dst, pixels)
 	}
 	return err
 }
@@ -114,57 +114,6 @@ func (p Preprocess) ToImage(tensor []float32) image.Image {
 		pixels[i-c+s.source[c]] = clampByte(int((value-s.offset[c])/s.gain[c] + 0.5))
 	}
 	return toImage(pixels, p.Width, p.Height, p.Channels)
-}
-
-// scaling takes grey or RGB bytes to a tensor: tensor[c] = pixel[source[c]]*gain[c] + offset[c].
-type scaling struct {
-	channels     int
-	source       [3]int
-	gain, offset [3]float32
-}
-
-func (p Preprocess) scaling() scaling {
-	at := func(values []float32, c int, otherwise float32) float32 {
-		if len(values) == 0 {
-			return otherwise
-		}
-		return values[c%len(values)]
-	}
-	s := scaling{channels: p.Channels, source: [3]int{0, 1, 2}}
-	if p.BGR && p.Channels == 3 {
-		s.source = [3]int{2, 1, 0}
-	}
-	for c := range p.Channels {
-		std := at(p.Std, c, 1)
-		s.gain[c] = cmp.Or(p.Range, 1) / 255 / std
-		s.offset[c] = -at(p.Mean, c, 0) / std
-	}
-	return s
-}
-
-// byteValues is quicker to read than a byte is to convert.
-var byteValues = func() (values [256]float32) {
-	for i := range values {
-		values[i] = float32(i)
-	}
-	return values
-}()
-
-func (s scaling) apply(dst []float32, pixels []uint8) {
-	dst = dst[:len(pixels)]
-	if s.channels == 1 {
-		gain, offset := s.gain[0], s.offset[0]
-		for i, pixel := range pixels {
-			dst[i] = byteValues[pixel]*gain + offset
-		}
-		return
-	}
-	for i := 0; i+3 <= len(pixels); i += 3 {
-		in, out := pixels[i:i+3], dst[i:i+3]
-		out[0] = byteValues[in[s.source[0]]]*s.gain[0] + s.offset[0]
-		out[1] = byteValues[in[1]]*s.gain[1] + s.offset[1]
-		out[2] = byteValues[in[s.source[2]]]*s.gain[2] + s.offset[2]
-	}
 }
 
 // windows says how a width x height picture is resized along each axis, and which part is kept.

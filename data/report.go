@@ -111,9 +111,8 @@ func (r Report) Warnings() (lines []string) {
 	if len(r.Leaks) > 0 {
 		add("%s in both the train part and a held-out part, and not scored", plural(len(r.Leaks), "picture"))
 	}
-	if len(r.Duplicates)+len(r.LookAlikes) > len(r.Leaks) {
-		add("%s of duplicates and %s of nearly identical pictures; a random split keeps each on one side",
-			plural(len(r.Duplicates), "group"), plural(len(r.LookAlikes), "group"))
+	if groups := len(r.Duplicates) + len(r.LookAlikes); groups > len(r.Leaks) {
+		add("%s of duplicates or nearly identical pictures; a random split keeps each on one side", plural(groups, "group"))
 	}
 	return append(lines, r.ClassWarnings()...)
 }

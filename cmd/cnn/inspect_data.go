@@ -1,0 +1,114 @@
+package main
+
+import (
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/data"
+)
+
+// inspectData decodes every image of a data set, and prints its classes and faults.
+func inspectData(cmd *cobra.Command, path string) error {
+	set, err := data.OpenContext(cmd.Context(), path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = set.Close() }()
+	bar := newProgress(cmd, "Checking images")
+	set, err = checkImages(cmd, set, bar)
+	if err != nil {
+		return err
+	}
+	report := set.Report()
+	if wantsJSON(cmd) {
+		return printJSON(cmd, report)
+	}
+
+	printf(cmd, "%s: %d images in %d classes", printable(path), report.Images, len(report.Classes))
+	printf(cmd, "Width %d to %d (median %d), height %d to %d (median %d)\n",
+		report.Width.Min, report.Width.Max, report.Width.Median, report.Height.Min, report.Height.Max, report.Height.Median)
+	if err := printClasses(cmd, report.Classes, set.Only(data.Train).Len() < set.Len()); err != nil {
+		return err
+	}
+	printFaults(cmd, report, set.Trainable())
+	return nil
+}
+
+func checkImages(cmd *cobra.Command, set *data.Set, bar *progress) (*data.Set, error) {
+	defer bar.clear()
+	// Nothing is cached, so any size will do, and a small one lets a decoder skip detail.
+	return set.Prepare(cmd.Context(), data.Preprocess{Height: 16, Width: 16, Channels: 1}, data.PrepareConfig{
+		CacheBytes: -1,
+		Progress:   func(done, total int) { bar.update(int64(done), int64(total)) },
+	})
+}
+
+func printClasses(cmd *cobra.Command, classes []data.ClassReport, hasSplits bool) error {
+	rows := [][]string{{"CLASS", "IMAGES", "TRAIN", "VAL", "TEST"}}
+	for _, class := range classes {
+		rows = append(rows, []string{
+			class.Name, strconv.Itoa(class.Images), strconv.Itoa(class.Train), strconv.Itoa(class.Validation), strconv.Itoa(class.Test),
+		})
+	}
+	if !hasSplits {
+		for i := range rows {
+			rows[i] = rows[i][:2]
+		}
+	}
+	return printTable(cmd, rows)
+}
+
+// mostListed bounds each list of faults that is printed as text.
+const mostListed = 20
+
+func printFaults(cmd *cobra.Command, report data.Report, untrainable error) {
+	var skipped []string
+	for _, file := range report.Skipped {
+		skipped = append(skipped, file.File+": "+file.Reason)
+	}
+	notes := report.ClassWarnings()
+	if untrainable != nil {
+		notes = append(notes, untrainable.Error())
+	}
+	sound := true
+	for _, section := range []struct {
+		title string
+		lines []string
+	}{
+		{"Skipped", skipped},
+		{"Label conflicts: the same picture in different classes", describeGroups(report.Conflicts)},
+		{"Duplicates across splits", describeGroups(report.Leaks)},
+		{"Duplicates", describeGroups(report.Duplicates)},
+		{"Nearly identical pictures", describeGroups(report.LookAlikes)},
+		{"Classes", notes},
+	} {
+		if len(section.lines) == 0 {
+			continue
+		}
+		sound = false
+		printf(cmd, "\n%s (%d)", section.title, len(section.lines))
+		for _, line := range section.lines[:min(len(section.lines), mostListed)] {
+			printf(cmd, "  %s", printable(line))
+		}
+		if more := len(section.lines) - mostListed; more > 0 {
+			printf(cmd, "  and %d more; --json lists all", more)
+		}
+	}
+	if sound {
+		printf(cmd, "\nNo unreadable files, duplicates or label conflicts.")
+	}
+}
+
+func describeGroups(groups [][]string) (lines []string) {
+	for _, files := range groups {
+		line := files[0] + "  " + files[1]
+		if len(files) == 3 {
+			line += "  " + files[2]
+		} else if len(files) > 3 {
+			line += "  and " + strconv.Itoa(len(files)-2) + " more"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
