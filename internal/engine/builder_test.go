@@ -55,7 +55,7 @@ func square(kernel, stride, padding int) Window {
 
 func (b *builder) newConv(in, out, groups int, w Window) Conv {
 	fanIn := in / groups * w.Kernel[0] * w.Kernel[1]
-	return Conv{w, groups, b.param(0, 1/math.Sqrt(float64(fanIn)), out, in/groups, w.Kernel[0], w.Kernel[1]), b.param(0, 0.3, out)}
+	return Conv{Window: w, Groups: groups, Weight: b.param(0, 1/math.Sqrt(float64(fanIn)), out, in/groups, w.Kernel[0], w.Kernel[1]), Bias: b.param(0, 0.3, out)}
 }
 
 func (b *builder) grouped(out, groups int, w Window) *builder {
@@ -68,7 +68,7 @@ func (b *builder) conv(out, kernel, stride int) *builder {
 
 func (b *builder) dense(out int) *builder {
 	in := b.shape().Size()
-	return b.then(Dense{b.param(0, 1/math.Sqrt(float64(in)), out, in), b.param(0, 0.3, out)})
+	return b.then(Dense{Weight: b.param(0, 1/math.Sqrt(float64(in)), out, in), Bias: b.param(0, 0.3, out)})
 }
 
 func (b *builder) newNorm() BatchNorm {

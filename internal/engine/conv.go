@@ -13,6 +13,7 @@ type conv struct {
 	x       source
 	in, out Shape
 	weights weights
+	input   Range
 }
 
 // epilogue is what a convolution does with each block of its result while that is in the cache.
@@ -32,7 +33,10 @@ func (e *epilogue) buffers() []*buffer {
 }
 
 func (p *planner) conv(op Conv, x *value, out Shape) *value {
-	c := conv{Window: op.Window, x: x.source, in: x.shape, out: out}
+	c := conv{Window: op.Window, x: x.source, in: x.shape, out: out, input: op.Input}
+	if p.calibration != nil {
+		p.watch(op.Weight, x)
+	}
 	// Along an axis with one output any stride will do. This one spares the input gradient all taps that miss.
 	for axis, size := range [2][2]int{{out.H, c.in.H}, {out.W, c.in.W}} {
 		if size[0] == 1 {
@@ -53,7 +57,9 @@ func (p *planner) conv(op Conv, x *value, out Shape) *value {
 	if tile, faster := p.winogradTile(c, true); faster {
 		p.winograd(c, tile, e)
 	} else {
-		p.direct(c.forwardPass(), e)
+		forward := c.forwardPass()
+		forward.precision = p.precision(c)
+		p.direct(forward, e)
 	}
 	return &value{source: e.out, shape: out, moments: e.moments, back: func(dy source) {
 		p.weightGradient(c, dy, weight, bias)
@@ -118,7 +124,10 @@ func (p *planner) inputGradient(c conv, dy source) source {
 		turned.weights = p.transposed(c.weights, p.offsets(taps-1, axis{taps, -1}))
 		p.winograd(turned, tile, e)
 	} else {
-		p.direct(p.backwardPass(c, dy), e)
+		back := p.backwardPass(c, dy)
+		turned.weights = back.weights
+		back.precision = p.precision(turned)
+		p.direct(back, e)
 	}
 	return e.out
 }

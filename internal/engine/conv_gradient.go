@@ -104,9 +104,13 @@ func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *co
 	if 2*f.size > p.batch*c.in.Size()/p.threads { // reading the input once more is cheaper than another shard
 		d.parts = min(len(f.panels), p.threads)
 	}
+	if d.depth%p.kernels.Lanes == 0 && d.images*d.rows > 1 {
+		d.precision = p.precision(c)
+	}
 	g := p.newConvGradient(weight, bias, d.count(p.batch), d.parts)
 	rows := f.byWidth(p.kernels.Lanes, func(width int) []int32 { return p.offsets(0, axis{len(ph.taps), width}) })
-	p.add(&step{algorithm: "direct weight gradient", products: d.products(), uses: g.buffers(), tasks: exactly(g.shards * d.parts), run: func(w *worker, task int) {
+	s := &step{algorithm: "direct weight gradient" + d.suffix(), products: d.products() / float64(d.precision.Terms()), uses: g.buffers()}
+	s.tasks, s.run = exactly(g.shards*d.parts), func(w *worker, task int) {
 		shard, panels := task/d.parts, f.part(d.parts, task%d.parts)
 		first, end := share(d.count(w.images), g.shards, shard)
 		for _, panel := range panels {
@@ -117,15 +121,21 @@ func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *co
 		for i := first; i < end; i++ {
 			w.used = 0
 			b := d.at(i, w.images)
-			x, staged, places := d.stage(w, b, 0, d.depth), w.used, ph.places[:ph.count(b)]
+			x, places := d.stage(w, b, 0, d.depth), ph.places[:ph.count(b)]
+			if d.precision == kernel.BFloat16 {
+				x, places = d.foldInHalf(w, b, x, places)
+			}
+			staged := w.used
 			for _, panel := range panels {
 				w.used = staged
 				gradient := w.readPacked(dy, b.region(c.out, depth, 1).channels(panel.channel, panel.width))
-				g.addBias(w, shard, panel, gradient, len(places))
+				if g.addBias(w, shard, panel, gradient, ph.count(b)); d.precision == kernel.BFloat16 {
+					gradient = w.pairs(gradient, len(places)*panel.width, len(places)*panel.width)
+				}
 				for done, slab := 0, slabs(len(places), min(panel.width, w.MaxWidth())); done < len(places) && g.weight != nil; done += slab {
 					product := kernel.Gemm{
 						A: x[panel.input:], Rows: ph.taps, Depth: places[done:min(done+slab, len(places))],
-						B: gradient[done*panel.width:], StrideB: panel.width, Width: panel.width,
+						B: gradient[done*panel.width:], StrideB: panel.width, Width: panel.width, Precision: d.precision,
 						C: g.weight.values(w, shard)[panel.offset:], Out: rows[panel.width/w.Lanes],
 					}
 					if i > first || done > 0 {
@@ -135,6 +145,20 @@ func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *co
 				}
 			}
 		}
-	}}, c.x, dy)
+	}
+	p.add(s, c.x, dy)
 	return g
+}
+
+// foldInHalf lays the second half of a block's images, or else of its rows, over the first. The
+// gradient sums over pixels, so it is pixels that bfloat16 must take in pairs.
+func (d *direct) foldInHalf(w *worker, b block, x []float32, places []int32) ([]float32, []int32) {
+	units, unit := b.rows, d.rowValues(d.depth)
+	if b.images > 1 {
+		units, unit = b.images, d.pitch()*d.width*d.depth
+	}
+	half, taps := ceilDiv(units, 2), d.phases[0].taps
+	places = places[:half*len(places)/units]
+	reach := int(places[len(places)-1]+taps[len(taps)-1]) + 1 + d.weights.panels[len(d.weights.panels)-1].input
+	return w.pairs(x, roundUp(reach, w.Lanes), half*unit), places
 }

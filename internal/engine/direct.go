@@ -22,10 +22,12 @@ type pass struct {
 	stride, spacing [2]int
 	combs           [2][]comb
 	weights         weights // with the phases' taps one after another
+	input           Range
+	operands
 }
 
 func (c conv) forwardPass() pass {
-	p := pass{x: c.x, in: c.in, stride: c.Stride, spacing: [2]int{1, 1}, weights: c.weights}
+	p := pass{x: c.x, in: c.in, stride: c.Stride, spacing: [2]int{1, 1}, weights: c.weights, input: c.input}
 	for axis, size := range [2]int{c.out.H, c.out.W} {
 		p.combs[axis] = []comb{{outputs: size, taps: c.Kernel[axis], shift: -c.Before[axis], shiftStep: c.dilation(axis)}}
 	}
@@ -63,8 +65,9 @@ func (p *planner) backwardPass(c conv, dy source) pass {
 // direct is a pass with its tables.
 type direct struct {
 	*band
+	operands
 	weights weights
-	depth   int // of the band
+	depth   int // of the band, before it is narrowed
 	parts   int
 	spacing int // vertical
 	phases  []phase
@@ -86,19 +89,20 @@ func (p *planner) newDirect(c pass, out Shape) *direct {
 			first[axis], last[axis] = min(first[axis], teeth.shift, end), max(last[axis], teeth.shift, end)
 		}
 	}
-	d := &direct{band: newBand(c.x, c.in, grid, c.stride, first, last), weights: c.weights, depth: p.depth(c.in.C), spacing: c.spacing[0]}
-	if _, narrow := c.x.(input); narrow && !c.weights.lanewise {
+	d := &direct{band: newBand(c.x, c.in, grid, c.stride, first, last), operands: c.operands, weights: c.weights, depth: p.depth(c.in.C), spacing: c.spacing[0]}
+	if _, narrow := c.x.(input); narrow && !c.weights.lanewise && c.precision == kernel.Float32 {
 		d.depth = c.in.C
 	}
-	row, outDepth := d.width*d.depth, p.depth(out.C)
+	pixel, outDepth := d.depth/c.precision.Terms(), p.depth(out.C)
+	row := d.width * pixel
 	outRow, firstTap := out.W*outDepth, 0
 	d.parts = p.cutConv(d.band, c.weights.filter, d.depth, min(d.spacing, out.H)*outRow)
 	for _, y := range c.combs[0] {
 		for _, x := range c.combs[1] {
 			ph := phase{grid: [2]int{y.outputs, x.outputs}, firstTap: firstTap}
-			ph.places = p.places(d.band, ph.grid, d.depth)
-			ph.taps = p.offsets((d.before[0]+y.shift)*row+(d.before[1]+x.shift)*d.depth,
-				axis{y.taps, y.shiftStep * row}, axis{x.taps, x.shiftStep * d.depth}, axis{c.weights.depth, 1})
+			ph.places = p.places(d.band, ph.grid, pixel)
+			ph.taps = p.offsets((d.before[0]+y.shift)*row+(d.before[1]+x.shift)*pixel,
+				axis{y.taps, y.shiftStep * row}, axis{x.taps, x.shiftStep * pixel}, axis{c.weights.depth, 1})
 			ph.out = p.offsets(y.origin*outRow+x.origin*outDepth,
 				axis{d.images, out.H * outRow}, axis{min(d.rows, y.outputs), d.spacing * outRow}, axis{x.outputs, c.spacing[1] * outDepth})
 			d.phases, firstTap = append(d.phases, ph), firstTap+len(ph.taps)
@@ -110,7 +114,7 @@ func (p *planner) newDirect(c pass, out Shape) *direct {
 // count is the number of the phase's outputs in a block.
 func (ph *phase) count(b block) int { return b.images * min(b.rows, ph.grid[0]-b.row) * ph.grid[1] }
 
-// products is the number of multiplications for an image.
+// products is the number of multiplications for an image. Narrow ones that share four bytes count as one.
 func (d *direct) products() (total float64) {
 	for _, ph := range d.phases {
 		total += float64(ph.grid[0]*ph.grid[1]) * float64(len(ph.taps))
@@ -128,10 +132,11 @@ func slabs(depth, width int) int {
 
 // direct appends a convolution that multiplies every tap with every pixel.
 func (p *planner) direct(c pass, e epilogue) {
+	p.narrowWeights(&c, &e)
 	d := p.newDirect(c, e.out.shape)
 	activation := p.newPointwise(e.out, e.out.shape.C, e.activation)
 	e.moments.expect(p, d.blocks)
-	algorithm := "direct"
+	algorithm := "direct" + d.suffix()
 	if d.weights.lanewise {
 		algorithm = "depthwise"
 	}
@@ -140,7 +145,7 @@ func (p *planner) direct(c pass, e epilogue) {
 		tasks: func(images int) int { return d.count(images) * d.parts },
 		run: func(w *worker, task int) {
 			b, panels := d.at(task/d.parts, w.images), d.weights.part(d.parts, task%d.parts)
-			x, at := d.stage(w, b, 0, d.depth), b.region(e.out.shape, e.out.depth, d.spacing)
+			x, at := d.narrow(w, d.stage(w, b, 0, d.depth)), b.region(e.out.shape, e.out.depth, d.spacing)
 			for _, panel := range panels {
 				for i := range d.phases {
 					d.multiply(w, x, &d.phases[i], b, panel, &e, at.channels(panel.channel, panel.width))
@@ -157,6 +162,9 @@ func (p *planner) direct(c pass, e epilogue) {
 // multiply computes one panel of one phase, with as much of the epilogue as the kernel can do.
 func (d *direct) multiply(w *worker, x []float32, ph *phase, b block, p panel, e *epilogue, at region) {
 	g := kernel.Gemm{A: x[p.input:], Rows: ph.places[:ph.count(b)], StrideB: p.width, Width: p.width, C: e.out.view(w, at).Data, Out: ph.out}
+	if g.Precision = d.precision; d.restore != nil {
+		g.Scale = d.restore[p.channel:]
+	}
 	if e.bias != nil {
 		g.Bias = e.bias[p.channel:]
 	}

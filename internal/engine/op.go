@@ -10,6 +10,7 @@ type Conv struct {
 	Window
 	Groups       int // 0 means 1
 	Weight, Bias *Param
+	Input        Range // if known, inference multiplies in int8 where that is faster
 }
 
 // OutputShape implements [Op].
@@ -32,7 +33,10 @@ func (c Conv) OutputShape(in ...Shape) (Shape, error) {
 
 // Dense is a fully connected layer. It takes an input of any shape and reads it in PyTorch's
 // flattened order: Weight is [out, channels*height*width]. Bias is [out] or nil.
-type Dense struct{ Weight, Bias *Param }
+type Dense struct {
+	Weight, Bias *Param
+	Input        Range // as for Conv
+}
 
 // OutputShape implements [Op].
 func (d Dense) OutputShape(in ...Shape) (Shape, error) {

@@ -13,8 +13,12 @@ import (
 type Options struct {
 	Batch   int // the most images in one call; any fewer work too
 	Threads int // 0 means GOMAXPROCS
+	// BFloat16 rounds the operands of products to bfloat16 where that is faster. Sums, tensors and
+	// weights stay float32.
+	BFloat16 bool
 
-	kernels *kernel.Set // nil means the best
+	kernels     *kernel.Set // nil means the best
+	calibration *Calibration
 }
 
 func (o Options) withDefaults() (_ Options, err error) {

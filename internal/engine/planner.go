@@ -91,7 +91,7 @@ func (p *planner) operation(n node, in []*value) *value {
 	case Conv:
 		return p.conv(op, x, n.shape)
 	case Dense:
-		return p.conv(Conv{Window: Window{Kernel: [2]int{x.shape.H, x.shape.W}}, Weight: op.Weight, Bias: op.Bias}, x, n.shape)
+		return p.conv(Conv{Window: Window{Kernel: [2]int{x.shape.H, x.shape.W}}, Weight: op.Weight, Bias: op.Bias, Input: op.Input}, x, n.shape)
 	case BatchNorm:
 		return p.batchNorm(op, x)
 	case Activation:

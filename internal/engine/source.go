@@ -62,7 +62,7 @@ func (w *worker) read(s source, at region) kernel.View {
 func (w *worker) readPacked(s source, at region) []float32 {
 	v := w.read(s, at)
 	if v.Pixel == at.Channels && v.Row == at.Pixels*at.Channels {
-		return v.Data
+		return v.Data[:at.Rows*v.Row]
 	}
 	out := w.takeView(at.Extent)
 	w.Map(kernel.Copy, &kernel.Map{Extent: at.Extent, Out: out, X: v})

@@ -31,7 +31,7 @@ func (p *planner) winogradTile(c conv, readsWeights bool) (best winograd.Tile, f
 		}
 		return points * weights * max(rows*product+fetch/4, fetch)
 	}
-	least := multiply(pixels, float64(c.weights.taps))
+	least := multiply(pixels, float64(c.weights.taps)/float64(p.precision(c).Terms()))
 	for _, tile := range winograd.Tiles {
 		points := float64(tile.Patch() * tile.Patch())
 		tiles := batch * float64(ceilDiv(c.out.H, tile.Outputs)*ceilDiv(c.out.W, tile.Outputs))

@@ -12,11 +12,13 @@ type Gemm struct {
 	StrideB          int
 	Width            int // values in a row of C
 
+	Precision Precision
+	Scale     []float32 // for each column, in Int8
 	Bias, Add []float32 // nil for none; Add may be C
 	Clamp     int       // not 0 to clamp the result between Low and High
 	Low, High float32
 
-	// The product is made Repeats times. A and B move by their steps, and C, Bias and Add by StepC.
+	// The product is made Repeats times. A and B move by their steps, and C, Scale, Bias and Add by StepC.
 	Repeats, StepA, StepB, StepC int
 
 	Ahead []float32 // fetched into the cache meanwhile
@@ -25,13 +27,13 @@ type Gemm struct {
 }
 
 // MaxWidth is the widest row that [Set.Gemm] makes.
-func (s *Set) MaxWidth() int { return len(s.gemm) * s.Lanes }
+func (s *Set) MaxWidth() int { return len(s.gemm[Float32]) * s.Lanes }
 
 // TileRows is the number of rows of the given number of vectors that fit in the registers.
-func (s *Set) TileRows(vectors int) int { return len(s.gemm[vectors-1]) }
+func (s *Set) TileRows(vectors int) int { return len(s.gemm[Float32][vectors-1]) }
 
 // Gemm computes g.
-func (s *Set) Gemm(g *Gemm) { g.tile(s.gemm[g.Width/s.Lanes-1]) }
+func (s *Set) Gemm(g *Gemm) { g.tile(s.gemm[g.Precision][g.Width/s.Lanes-1]) }
 
 // Lanewise is Gemm for depthwise convolution: column j reads A[Rows[i]+Depth[k]+j]. It takes any
 // Width, and sets the repeats itself.
@@ -76,7 +78,7 @@ func (s *Set) addGemmTwins(tileRows []int) {
 		return twins
 	}
 	for i, rows := range tileRows {
-		s.gemm = append(s.gemm, heights(rows, (i+1)*s.Lanes, false))
+		s.gemm[Float32] = append(s.gemm[Float32], heights(rows, (i+1)*s.Lanes, false))
 	}
 	s.lanewise = heights(tileRows[0], s.Lanes, true)
 }
@@ -85,23 +87,33 @@ func gemmTwin(g *Gemm, height, width int, lanewise bool) {
 	for repeat := range g.Repeats {
 		for i, row := range g.Rows[:g.tiles*height] {
 			for column := 0; column < width; column += 4 {
-				var s0, s1, s2, s3 float32
-				a, b := repeat*g.StepA+int(row), repeat*g.StepB+column
-				for _, offset := range g.Depth {
-					y := g.B[b : b+4]
-					if lanewise {
-						x := g.A[a+int(offset)+column:][:4]
-						s0, s1, s2, s3 = s0+x[0]*y[0], s1+x[1]*y[1], s2+x[2]*y[2], s3+x[3]*y[3]
-					} else {
-						x := g.A[a+int(offset)]
-						s0, s1, s2, s3 = s0+x*y[0], s1+x*y[1], s2+x*y[2], s3+x*y[3]
+				var sums [4]float32
+				a, b, c := repeat*g.StepA+int(row), repeat*g.StepB+column, repeat*g.StepC+column
+				switch {
+				case lanewise:
+					sums = g.fourSums(a+column, b, 1)
+				case g.Precision == Float32:
+					sums = g.fourSums(a, b, 0)
+				default:
+					for j := range sums {
+						sums[j] = g.narrowSum(a, b+j, c+j)
 					}
-					b += g.StrideB
 				}
-				g.finish([4]float32{s0, s1, s2, s3}, int(g.Out[i]), repeat*g.StepC+column)
+				g.finish(sums, int(g.Out[i]), c)
 			}
 		}
 	}
+}
+
+// fourSums is four neighbouring columns of a row. Each reads A so much further than the one before.
+func (g *Gemm) fourSums(a, b, further int) [4]float32 {
+	var s0, s1, s2, s3 float32
+	for _, offset := range g.Depth {
+		x, y := g.A[a+int(offset):], g.B[b:b+4]
+		s0, s1, s2, s3 = s0+x[0]*y[0], s1+x[further]*y[1], s2+x[2*further]*y[2], s3+x[3*further]*y[3]
+		b += g.StrideB
+	}
+	return [4]float32{s0, s1, s2, s3}
 }
 
 func (g *Gemm) finish(sums [4]float32, row, column int) {

@@ -22,12 +22,14 @@ type Set struct {
 	Name  string
 	Lanes int // values in a vector
 
-	gemm      [][]func(*Gemm) // [vectors-1][rows-1]
-	lanewise  []func(*Gemm)   // [rows-1]
+	gemm      [precisions][][]func(*Gemm) // [precision][vectors-1][rows-1]
+	lanewise  []func(*Gemm)               // [rows-1]
 	maps      [mapOps]func(*Map)
 	activated [activatedOps][activations]func(*Map)
 	transform map[winograd.Tile]*[winograd.Stages]func(*Transform)
 	sgd, adam func(*Update)
+	narrow    [precisions]func(*Conversion)
+	pair      func(*Conversion)
 }
 
 // Available lists the sets that this processor runs, fastest first. The last is portable Go.
@@ -37,11 +39,17 @@ func Available() []*Set {
 
 // Twin is portable Go with the vector and tile sizes of s. Unlike s, it checks every bound.
 func (s *Set) Twin() *Set {
-	rows := make([]int, len(s.gemm))
+	rows := make([]int, len(s.gemm[Float32]))
 	for i := range rows {
 		rows[i] = s.TileRows(i + 1)
 	}
-	return portable(s.Name+" twin", s.Lanes, rows)
+	twin := portable(s.Name+" twin", s.Lanes, rows)
+	for p := range precisions {
+		if s.Has(p) {
+			twin.gemm[p] = twin.gemm[Float32] // it looks at the precision itself
+		}
+	}
+	return twin
 }
 
 // Best is the fastest available set, or the fastest one no later than what the variable CNN_ISA names.
@@ -61,6 +69,7 @@ func portable(name string, lanes int, tileRows []int) *Set {
 	s.addGemmTwins(tileRows)
 	s.addMapTwins()
 	s.addTransformTwins()
+	s.addConversionTwins()
 	return s
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/cnn/cnn/internal/kernel/winograd"
@@ -93,6 +94,29 @@ func TestGemmAtEveryTileEdge(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestNarrowProducts(t *testing.T) {
+	for rows := 1; rows <= 19; rows++ {
+		agree(t, fmt.Sprint("narrow gemm of ", rows, " rows"), 16*16*epsilon, func(b *bench) {
+			for _, precision := range []Precision{BFloat16, Int8} {
+				for width := b.Lanes; width <= b.MaxWidth() && b.Has(precision); width += b.Lanes {
+					g := b.gemm(rows, 7, width)
+					g.Precision, g.Scale = precision, slices.Repeat([]float32{1.0 / 4096, 1.0 / 8192}, width)
+					for _, operand := range []*[]float32{&g.A, &g.B} {
+						size := (len(*operand) + b.Lanes) / b.Lanes * b.Lanes
+						c := &Conversion{Out: make([]float32, size), X: b.values(size * precision.Terms()), Y: b.values(size), Scale: 40, Shift: 120}
+						if b.Narrow(precision, c); precision == BFloat16 && operand == &g.B {
+							c.X = c.X[:size]
+							b.Pair(c)
+						}
+						*operand = c.Out
+					}
+					b.Gemm(g)
+				}
+			}
+		})
 	}
 }
 

@@ -8,30 +8,32 @@ func newAVX2() *Set {
 	return &Set{
 		Name:  "avx2",
 		Lanes: 8,
-		gemm: [][]func(*Gemm){
+		gemm: [precisions][][]func(*Gemm){
 			{
-				gemmF32Tile1x8AVX2,
-				gemmF32Tile2x8AVX2,
-				gemmF32Tile3x8AVX2,
-				gemmF32Tile4x8AVX2,
-				gemmF32Tile5x8AVX2,
-				gemmF32Tile6x8AVX2,
-				gemmF32Tile7x8AVX2,
-				gemmF32Tile8x8AVX2,
-			},
-			{
-				gemmF32Tile1x16AVX2,
-				gemmF32Tile2x16AVX2,
-				gemmF32Tile3x16AVX2,
-				gemmF32Tile4x16AVX2,
-				gemmF32Tile5x16AVX2,
-				gemmF32Tile6x16AVX2,
-			},
-			{
-				gemmF32Tile1x24AVX2,
-				gemmF32Tile2x24AVX2,
-				gemmF32Tile3x24AVX2,
-				gemmF32Tile4x24AVX2,
+				{
+					gemmF32Tile1x8AVX2,
+					gemmF32Tile2x8AVX2,
+					gemmF32Tile3x8AVX2,
+					gemmF32Tile4x8AVX2,
+					gemmF32Tile5x8AVX2,
+					gemmF32Tile6x8AVX2,
+					gemmF32Tile7x8AVX2,
+					gemmF32Tile8x8AVX2,
+				},
+				{
+					gemmF32Tile1x16AVX2,
+					gemmF32Tile2x16AVX2,
+					gemmF32Tile3x16AVX2,
+					gemmF32Tile4x16AVX2,
+					gemmF32Tile5x16AVX2,
+					gemmF32Tile6x16AVX2,
+				},
+				{
+					gemmF32Tile1x24AVX2,
+					gemmF32Tile2x24AVX2,
+					gemmF32Tile3x24AVX2,
+					gemmF32Tile4x24AVX2,
+				},
 			},
 		},
 		lanewise: []func(*Gemm){

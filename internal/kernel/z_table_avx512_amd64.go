@@ -8,44 +8,126 @@ func newAVX512() *Set {
 	return &Set{
 		Name:  "avx512",
 		Lanes: 16,
-		gemm: [][]func(*Gemm){
+		gemm: [precisions][][]func(*Gemm){
 			{
-				gemmF32Tile1x16AVX512,
-				gemmF32Tile2x16AVX512,
-				gemmF32Tile3x16AVX512,
-				gemmF32Tile4x16AVX512,
-				gemmF32Tile5x16AVX512,
-				gemmF32Tile6x16AVX512,
-				gemmF32Tile7x16AVX512,
-				gemmF32Tile8x16AVX512,
+				{
+					gemmF32Tile1x16AVX512,
+					gemmF32Tile2x16AVX512,
+					gemmF32Tile3x16AVX512,
+					gemmF32Tile4x16AVX512,
+					gemmF32Tile5x16AVX512,
+					gemmF32Tile6x16AVX512,
+					gemmF32Tile7x16AVX512,
+					gemmF32Tile8x16AVX512,
+				},
+				{
+					gemmF32Tile1x32AVX512,
+					gemmF32Tile2x32AVX512,
+					gemmF32Tile3x32AVX512,
+					gemmF32Tile4x32AVX512,
+					gemmF32Tile5x32AVX512,
+					gemmF32Tile6x32AVX512,
+					gemmF32Tile7x32AVX512,
+					gemmF32Tile8x32AVX512,
+				},
+				{
+					gemmF32Tile1x48AVX512,
+					gemmF32Tile2x48AVX512,
+					gemmF32Tile3x48AVX512,
+					gemmF32Tile4x48AVX512,
+					gemmF32Tile5x48AVX512,
+					gemmF32Tile6x48AVX512,
+					gemmF32Tile7x48AVX512,
+					gemmF32Tile8x48AVX512,
+				},
+				{
+					gemmF32Tile1x64AVX512,
+					gemmF32Tile2x64AVX512,
+					gemmF32Tile3x64AVX512,
+					gemmF32Tile4x64AVX512,
+					gemmF32Tile5x64AVX512,
+					gemmF32Tile6x64AVX512,
+				},
 			},
 			{
-				gemmF32Tile1x32AVX512,
-				gemmF32Tile2x32AVX512,
-				gemmF32Tile3x32AVX512,
-				gemmF32Tile4x32AVX512,
-				gemmF32Tile5x32AVX512,
-				gemmF32Tile6x32AVX512,
-				gemmF32Tile7x32AVX512,
-				gemmF32Tile8x32AVX512,
+				{
+					gemmBF16Tile1x16AVX512,
+					gemmBF16Tile2x16AVX512,
+					gemmBF16Tile3x16AVX512,
+					gemmBF16Tile4x16AVX512,
+					gemmBF16Tile5x16AVX512,
+					gemmBF16Tile6x16AVX512,
+					gemmBF16Tile7x16AVX512,
+					gemmBF16Tile8x16AVX512,
+				},
+				{
+					gemmBF16Tile1x32AVX512,
+					gemmBF16Tile2x32AVX512,
+					gemmBF16Tile3x32AVX512,
+					gemmBF16Tile4x32AVX512,
+					gemmBF16Tile5x32AVX512,
+					gemmBF16Tile6x32AVX512,
+					gemmBF16Tile7x32AVX512,
+					gemmBF16Tile8x32AVX512,
+				},
+				{
+					gemmBF16Tile1x48AVX512,
+					gemmBF16Tile2x48AVX512,
+					gemmBF16Tile3x48AVX512,
+					gemmBF16Tile4x48AVX512,
+					gemmBF16Tile5x48AVX512,
+					gemmBF16Tile6x48AVX512,
+					gemmBF16Tile7x48AVX512,
+					gemmBF16Tile8x48AVX512,
+				},
+				{
+					gemmBF16Tile1x64AVX512,
+					gemmBF16Tile2x64AVX512,
+					gemmBF16Tile3x64AVX512,
+					gemmBF16Tile4x64AVX512,
+					gemmBF16Tile5x64AVX512,
+					gemmBF16Tile6x64AVX512,
+				},
 			},
 			{
-				gemmF32Tile1x48AVX512,
-				gemmF32Tile2x48AVX512,
-				gemmF32Tile3x48AVX512,
-				gemmF32Tile4x48AVX512,
-				gemmF32Tile5x48AVX512,
-				gemmF32Tile6x48AVX512,
-				gemmF32Tile7x48AVX512,
-				gemmF32Tile8x48AVX512,
-			},
-			{
-				gemmF32Tile1x64AVX512,
-				gemmF32Tile2x64AVX512,
-				gemmF32Tile3x64AVX512,
-				gemmF32Tile4x64AVX512,
-				gemmF32Tile5x64AVX512,
-				gemmF32Tile6x64AVX512,
+				{
+					gemmU8S8Tile1x16AVX512,
+					gemmU8S8Tile2x16AVX512,
+					gemmU8S8Tile3x16AVX512,
+					gemmU8S8Tile4x16AVX512,
+					gemmU8S8Tile5x16AVX512,
+					gemmU8S8Tile6x16AVX512,
+					gemmU8S8Tile7x16AVX512,
+					gemmU8S8Tile8x16AVX512,
+				},
+				{
+					gemmU8S8Tile1x32AVX512,
+					gemmU8S8Tile2x32AVX512,
+					gemmU8S8Tile3x32AVX512,
+					gemmU8S8Tile4x32AVX512,
+					gemmU8S8Tile5x32AVX512,
+					gemmU8S8Tile6x32AVX512,
+					gemmU8S8Tile7x32AVX512,
+					gemmU8S8Tile8x32AVX512,
+				},
+				{
+					gemmU8S8Tile1x48AVX512,
+					gemmU8S8Tile2x48AVX512,
+					gemmU8S8Tile3x48AVX512,
+					gemmU8S8Tile4x48AVX512,
+					gemmU8S8Tile5x48AVX512,
+					gemmU8S8Tile6x48AVX512,
+					gemmU8S8Tile7x48AVX512,
+					gemmU8S8Tile8x48AVX512,
+				},
+				{
+					gemmU8S8Tile1x64AVX512,
+					gemmU8S8Tile2x64AVX512,
+					gemmU8S8Tile3x64AVX512,
+					gemmU8S8Tile4x64AVX512,
+					gemmU8S8Tile5x64AVX512,
+					gemmU8S8Tile6x64AVX512,
+				},
 			},
 		},
 		lanewise: []func(*Gemm){
@@ -146,8 +228,10 @@ func newAVX512() *Set {
 				winogradFilterGradientF32From8To5AVX512,
 			},
 		},
-		sgd:  sgdF32AVX512,
-		adam: adamF32AVX512,
+		sgd:    sgdF32AVX512,
+		adam:   adamF32AVX512,
+		pair:   pairBF16AVX512,
+		narrow: [...]func(*Conversion){BFloat16: narrowBF16AVX512, Int8: narrowU8AVX512},
 	}
 }
 
@@ -240,6 +324,186 @@ func gemmF32Tile5x64AVX512(args *Gemm)
 
 //go:noescape
 func gemmF32Tile6x64AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile1x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile2x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile3x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile4x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile5x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile6x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile7x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile8x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile1x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile2x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile3x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile4x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile5x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile6x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile7x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile8x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile1x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile2x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile3x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile4x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile5x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile6x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile7x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile8x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile1x64AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile2x64AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile3x64AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile4x64AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile5x64AVX512(args *Gemm)
+
+//go:noescape
+func gemmBF16Tile6x64AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile1x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile2x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile3x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile4x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile5x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile6x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile7x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile8x16AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile1x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile2x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile3x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile4x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile5x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile6x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile7x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile8x32AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile1x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile2x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile3x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile4x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile5x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile6x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile7x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile8x48AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile1x64AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile2x64AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile3x64AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile4x64AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile5x64AVX512(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile6x64AVX512(args *Gemm)
 
 //go:noescape
 func lanewiseF32Tile1x16AVX512(args *Gemm)
@@ -456,3 +720,12 @@ func sgdF32AVX512(args *Update)
 
 //go:noescape
 func adamF32AVX512(args *Update)
+
+//go:noescape
+func pairBF16AVX512(args *Conversion)
+
+//go:noescape
+func narrowBF16AVX512(args *Conversion)
+
+//go:noescape
+func narrowU8AVX512(args *Conversion)

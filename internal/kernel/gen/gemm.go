@@ -3,36 +3,56 @@ package main
 import "fmt"
 
 func writeGemms(f *file) string {
-	heights := func(kind string, most, width int) string {
+	heights := func(kind string, p precision, most, width int) string {
 		var names []string
 		for height := 1; height <= most; height++ {
-			names = append(names, f.routine(fmt.Sprintf("%sF32Tile%dx%d", kind, height, width*f.lanes), "Gemm", func(r *routine) {
-				newGemm(r, height, width, kind == "lanewise").write()
+			names = append(names, f.routine(fmt.Sprintf("%s%sTile%dx%d", kind, p.name, height, width*f.lanes), "Gemm", func(r *routine) {
+				newGemm(r, p, height, width).write()
 			}))
 		}
 		return list(names)
 	}
-	var widths []string
-	for i, rows := range f.tileRows {
-		widths = append(widths, heights("gemm", rows, i+1))
+	precisions := []precision{float}
+	if f.name == "AVX512" {
+		precisions = append(precisions, narrowPrecisions...)
 	}
-	return fmt.Sprintf("gemm: [][]func(*Gemm)%s,\nlanewise: []func(*Gemm)%s,\n", list(widths), heights("lanewise", f.tileRows[0], 1))
+	var tables []string
+	for _, p := range precisions {
+		var widths []string
+		for i, rows := range f.tileRows {
+			widths = append(widths, heights("gemm", p, rows, i+1))
+		}
+		tables = append(tables, list(widths))
+	}
+	return fmt.Sprintf("gemm: [precisions][][]func(*Gemm)%s,\nlanewise: []func(*Gemm)%s,\n", list(tables), heights("lanewise", lanewise, f.tileRows[0], 1))
 }
+
+// precision is how a matrix kernel multiplies.
+type precision struct {
+	name    string
+	product func(r *routine, sums, factors []vector, at address) // sums[i] += factors[i] · the operand at
+	whole   bool                                                 // the sums are integers
+}
+
+var (
+	float    = precision{name: "F32", product: func(r *routine, sums, factors []vector, at address) { r.multiplyAddScalar(sums, factors, at) }}
+	lanewise = precision{name: "F32", product: func(r *routine, sums, factors []vector, at address) { r.compute(multiplyAdd, sums[0], factors[0], at) }}
+)
 
 // gemm writes a routine that keeps one tile of C in registers while it runs through the depth.
 type gemm struct {
 	*routine
-	lanewise bool
-	sums     [][]vector // [row][vector]
-	rows     []scalar   // pointers into A while summing, and offsets into C before and after
+	precision precision
+	sums      [][]vector // [row][vector]
+	rows      []scalar   // pointers into A while summing, and offsets into C before and after
 
 	cursor, pointer, strideB, ahead scalar
 	a, b, moved                     scalar // where this repeat is in A and B, and how far C has moved
 	rowTable, outTable, depthEnd    scalar
 }
 
-func newGemm(r *routine, height, width int, lanewise bool) *gemm {
-	g := &gemm{routine: r, lanewise: lanewise, cursor: r.register(), pointer: r.register(), rowTable: r.variable(), outTable: r.variable()}
+func newGemm(r *routine, p precision, height, width int) *gemm {
+	g := &gemm{routine: r, precision: p, cursor: r.register(), pointer: r.register(), rowTable: r.variable(), outTable: r.variable()}
 	for range height {
 		g.sums, g.rows = append(g.sums, r.newVectors(width)), append(g.rows, r.register())
 	}
@@ -98,11 +118,7 @@ func (g *gemm) sum() {
 				factors[j] = g.loaded(address{base: g.pointer, offset: j * g.vectorBytes()})
 			}
 			for i, row := range g.rows {
-				if at := (address{base: row, index: offset}); g.lanewise {
-					g.compute(multiplyAdd, g.sums[i][0], factors[0], at)
-				} else {
-					g.multiplyAddScalar(g.sums[i], factors, at)
-				}
+				g.precision.product(g.routine, g.sums[i], factors, address{base: row, index: offset})
 			}
 			g.advance(g.pointer, g.strideB)
 			if len(factors) > 1 { // narrower tiles have no loads to spare
@@ -115,6 +131,12 @@ func (g *gemm) sum() {
 
 func (g *gemm) finish() {
 	g.readRows(g.outTable)
+	if g.precision.whole {
+		g.eachSum("Scale", func(sum vector, at address) {
+			g.avx512().instruction("VCVTDQ2PS", sum, sum)
+			g.compute(multiply, sum, sum, address{base: at.base, offset: at.offset})
+		})
+	}
 	g.unlessZero(g.field("Bias"), func() {
 		g.eachSum("Bias", func(sum vector, at address) { g.compute(add, sum, sum, address{base: at.base, offset: at.offset}) })
 	})

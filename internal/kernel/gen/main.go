@@ -33,7 +33,7 @@ var targets = []*target{
 var families = []struct {
 	name  string
 	write func(*file) string
-}{{"gemm", writeGemms}, {"map", writeMaps}, {"transform", writeTransforms}, {"update", writeUpdates}}
+}{{"gemm", writeGemms}, {"map", writeMaps}, {"transform", writeTransforms}, {"update", writeUpdates}, {"narrow", writeNarrow}}
 
 func main() {
 	for _, t := range targets {
@@ -50,6 +50,9 @@ func (t *target) write() error {
 		f := &file{target: t, written: map[string]bool{}}
 		fields.WriteString(family.write(f))
 		declarations.WriteString(f.declarations.String())
+		if f.text.Len() == 0 {
+			continue
+		}
 		text := banner + "#include \"go_asm.h\"\n#include \"textflag.h\"\n" + f.data.String() + f.text.String()
 		if err := save(fmt.Sprintf("z_%s_%s_%s.s", family.name, lower, t.arch), []byte(text)); err != nil {
 			return err

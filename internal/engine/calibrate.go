@@ -1,0 +1,53 @@
+package engine
+
+import "sync"
+
+// Calibration is an inference plan that watches the inputs of convolutions and dense layers, to
+// find the ranges that int8 needs.
+type Calibration struct {
+	*Inference
+	mutex sync.Mutex
+	seen  map[*Param]*extremes
+}
+
+// extremes sums the lowest and the highest value of each image. Their means leave out the rare
+// outliers that would waste most of the 256 levels.
+type extremes struct{ low, high, images float64 }
+
+// NewCalibration plans g.
+func NewCalibration(g *Graph, o Options) (c *Calibration, err error) {
+	c = &Calibration{seen: map[*Param]*extremes{}}
+	o.calibration = c
+	c.Inference, err = NewInference(g, o)
+	return c, err
+}
+
+// Range gives what the runs so far have shown of the input of the layer that has this weight.
+func (c *Calibration) Range(weight *Param) Range {
+	const headroom = 1.25 // for the half of the images that reach beyond the mean
+	if e := c.seen[weight]; e != nil && e.images > 0 {
+		return Range{float32(headroom * e.low / e.images), float32(headroom * e.high / e.images)}
+	}
+	return Range{}
+}
+
+func (p *planner) watch(weight *Param, x *value) {
+	c, e, depth := p.calibration, &extremes{}, p.depth(x.shape.C)
+	c.seen[weight] = e
+	p.add(&step{algorithm: "watch", tasks: func(images int) int { return images }, run: func(w *worker, image int) {
+		var low, high float32
+		values := w.readPacked(x.source, block{image, 1, 0, x.shape.H}.region(x.shape, depth, 1))
+		for pixel := range x.shape.H * x.shape.W {
+			for _, value := range values[pixel*depth:][:x.shape.C] {
+				if value < low {
+					low = value
+				} else if value > high {
+					high = value
+				}
+			}
+		}
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		e.low, e.high, e.images = e.low+float64(low), e.high+float64(high), e.images+1
+	}}, x.source)
+}

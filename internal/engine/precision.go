@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"math"
+
+	"github.com/cnn/cnn/internal/kernel"
+)
+
+// HasBFloat16 reports whether the instruction set in use multiplies in bfloat16.
+func HasBFloat16() bool { return has(kernel.BFloat16) }
+
+// HasInt8 reports whether the instruction set in use multiplies in int8.
+func HasInt8() bool { return has(kernel.Int8) }
+
+func has(p kernel.Precision) bool {
+	set, err := kernel.Best()
+	return err == nil && set.Has(p)
+}
+
+// Range is the values that a layer's input takes. The zero Range is unknown.
+type Range struct{ Low, High float32 }
+
+// precision is the narrowest that a convolution's direct products may have. Tensors stay float32
+// in memory; a task narrows the band that it is about to multiply.
+func (p *planner) precision(c conv) kernel.Precision {
+	const fewest = 8 // channels: with fewer, most of a narrowed vector would be padding
+	switch f := c.weights.filter; {
+	case f.lanewise || c.in.C < fewest:
+	case p.training == nil && c.input.Low < c.input.High && p.kernels.Has(kernel.Int8):
+		return kernel.Int8
+	case p.BFloat16 && f.depth%2 == 0 && p.kernels.Has(kernel.BFloat16):
+		return kernel.BFloat16
+	}
+	return kernel.Float32
+}
+
+// operands is how a direct convolution's operands are narrowed.
+type operands struct {
+	precision    kernel.Precision
+	scale, shift float32   // from an input to its byte
+	restore      []float32 // from an integer sum to its value, for each output
+}
+
+func (o *operands) suffix() string { return []string{"", " bf16", " int8"}[o.precision] }
+
+// narrow gives a band in the operands' precision.
+func (o *operands) narrow(w *worker, x []float32) []float32 {
+	if o.precision == kernel.Float32 {
+		return x
+	}
+	out := w.take(len(x) / o.precision.Terms())
+	w.Narrow(o.precision, &kernel.Conversion{Out: out, X: x, Scale: o.scale, Shift: o.shift})
+	return out
+}
+
+// narrowed is the layout of a filter with so many input channels in each row.
+func (f *filter) narrowed(terms int) *filter {
+	to := *f
+	to.depth, to.panels, to.size = ceilDiv(f.depth, terms), nil, 0
+	for _, p := range f.panels {
+		to.panels = append(to.panels, panel{p.channel, p.width, p.input / terms, to.size})
+		to.size += f.taps * to.depth * p.width
+	}
+	return &to
+}
+
+// narrowWeights converts a pass's weights. In int8 that changes the bias too.
+func (p *planner) narrowWeights(c *pass, e *epilogue) {
+	switch from := c.weights; c.precision {
+	case kernel.BFloat16:
+		c.weights = p.derive("round weights", from, from.narrowed(2), func(w *worker, src, dst []float32, t panel) {
+			for row := range from.taps * from.depth / 2 {
+				pair := src[2*(t.offset+row*t.width):]
+				w.Pair(&kernel.Conversion{Out: dst[t.offset+row*t.width:], X: pair[:t.width], Y: pair[t.width:]})
+			}
+		})
+	case kernel.Int8:
+		// Zero must have a byte of its own, since it is the padding.
+		low, high := min(c.input.Low, 0), max(c.input.High, 0)
+		c.scale = 255 / (high - low)
+		c.shift, c.restore = float32(math.Round(float64(-low*c.scale))), allocate(e.out.depth)
+		bias := allocate(e.out.depth)
+		copy(bias, e.bias)
+		e.bias = bias
+		c.weights = p.derive("quantise weights", from, from.narrowed(4), func(_ *worker, src, dst []float32, t panel) {
+			c.quantise(from.filter, src[t.offset/ceilDiv(from.depth, 4)*from.depth:], dst[t.offset:], t, bias)
+		})
+	}
+}
+
+// quantise turns a panel into signed bytes, with a step for each output.
+func (o *operands) quantise(f *filter, src, dst []float32, p panel, bias []float32) {
+	largest, totals := make([]float32, p.width), make([]int, p.width)
+	for row := range f.taps * f.depth {
+		for j, weight := range src[row*p.width:][:p.width] {
+			largest[j] = max(largest[j], weight, -weight, 1e-30)
+		}
+	}
+	for row := range f.taps * f.depth {
+		input := row % f.depth
+		packed := dst[(row/f.depth*ceilDiv(f.depth, 4)+input/4)*p.width:]
+		for j, weight := range src[row*p.width:][:p.width] {
+			level := int(math.RoundToEven(float64(weight / largest[j] * 127)))
+			packed[j] = math.Float32frombits(math.Float32bits(packed[j]) | uint32(uint8(level))<<(input%4*8))
+			totals[j] += level
+		}
+	}
+	for j, total := range totals {
+		o.restore[p.channel+j] = largest[j] / 127 / o.scale
+		bias[p.channel+j] -= float32(total) * o.shift * o.restore[p.channel+j]
+	}
+}
+
+// pairs packs each of the first n values with the one that lies apart further on, or with zero where none does.
+func (w *worker) pairs(x []float32, n, apart int) []float32 {
+	out, both := w.take(n), min(max(len(x)-apart, 0), n)
+	w.Pair(&kernel.Conversion{Out: out, X: x[:both], Y: x[min(apart, len(x)):]})
+	clear(out[both:])
+	w.Pair(&kernel.Conversion{Out: out[both:], X: x[both:n], Y: out[both:]})
+	return out
+}

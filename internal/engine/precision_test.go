@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cnn/cnn/internal/kernel"
+)
+
+// smooth is a random network of the layers that can be narrowed, with no kink for rounding to cross.
+func smooth(seed uint64) *builder {
+	b := build(seed, Shape{5 + int(seed%6), 4 + int(seed%7), 2 + int(seed%9)})
+	b.conv(b.pick(10, 16, 33, 64), 1, 1).then(Tanh).grouped(b.pick(9, 32, 70), 1, b.window(true)).then(SiLU)
+	return b.conv(64, 1, 1).grouped(64, b.pick(1, 2, 16), b.window(false)).then(Tanh).dense(12)
+}
+
+// differs is the size of the difference of two tensors, relative to the size of the second.
+func differs(got, want []float32) float64 {
+	difference := widen(got)
+	for i := range difference {
+		difference[i] -= float64(want[i])
+	}
+	return math.Sqrt(dot(difference, difference) / dot(widen(want), widen(want)))
+}
+
+func uses(p *plan, algorithm string) bool {
+	return slices.ContainsFunc(p.steps, func(s *step) bool { return strings.HasSuffix(s.algorithm, algorithm) })
+}
+
+func eachNarrowSet(t *testing.T, p kernel.Precision, run func(t *testing.T, b *builder, o Options)) {
+	t.Helper()
+	best := kernel.Available()[0]
+	if !best.Has(p) {
+		t.Skip("this processor does not multiply in this precision")
+	}
+	for seed := range uint64(24) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			run(t, smooth(seed), Options{Batch: 4 + int(seed%4), Threads: 1 + int(seed%3), kernels: []*kernel.Set{best, best.Twin()}[seed/2%2]})
+		})
+	}
+}
+
+func TestBFloat16StaysWithinItsRounding(t *testing.T) {
+	const tolerance = 8.0 / 256 // some ten products, each with operands of eight bits
+	eachNarrowSet(t, kernel.BFloat16, func(t *testing.T, b *builder, o Options) {
+		x, dOut := b.random((o.Batch-1)*b.Shape(Input).Size(), 0, 1), b.random((o.Batch-1)*12, 0, 1)
+		wide := must(NewTraining(b.Graph, o))
+		o.BFloat16 = true
+		narrow := must(NewTraining(b.Graph, o))
+		if !uses(narrow.plan, "direct bf16") || !uses(narrow.plan, "gradient bf16") {
+			t.Error("the plan does not use bfloat16")
+		}
+		if off := differs(must(narrow.Forward(x, 0)), must(wide.Forward(x, 0))); !(off < tolerance) {
+			t.Errorf("the output is off by %g", off)
+		}
+		must(0, narrow.Backward(dOut))
+		must(0, wide.Backward(dOut))
+		for _, p := range wide.Params() {
+			if off := differs(narrow.Get(Gradient, p), wide.Get(Gradient, p)); !(off < tolerance) {
+				t.Errorf("the gradient of %s is off by %g", p.Name, off)
+			}
+		}
+	})
+}
+
+func TestInt8StaysWithinItsRounding(t *testing.T) {
+	const tolerance = 16.0 / 256 // five layers, whose typical value is an eighth of their range
+	eachNarrowSet(t, kernel.Int8, func(t *testing.T, b *builder, o Options) {
+		x := b.random(o.Batch*b.Shape(Input).Size(), 0, 1)
+		calibration := must(NewCalibration(b.Graph, o))
+		want := must(calibration.Run(x))
+		for i, n := range b.nodes {
+			switch op := n.op.(type) {
+			case Conv:
+				op.Input = calibration.Range(op.Weight)
+				b.nodes[i].op = op
+			case Dense:
+				op.Input = calibration.Range(op.Weight)
+				b.nodes[i].op = op
+			}
+		}
+		narrow := must(NewInference(b.Graph, o))
+		if !uses(narrow.plan, "int8") {
+			t.Error("the plan does not use int8")
+		}
+		if off := differs(must(narrow.Run(x)), want); !(off < tolerance) {
+			t.Errorf("the output is off by %g", off)
+		}
+	})
+}
