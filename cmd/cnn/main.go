@@ -47,6 +47,11 @@ func newRootCommand() *cobra.Command {
 		newBenchCommand(),
 		newPredictCommand(),
 		newInspectCommand(),
+		newDemoCommand(),
+		newServeCommand(),
+		newSendCommand(),
+		newBrokerCommand(),
+		newStatsCommand(),
 		newZooCommand(),
 		newExportCommand(),
 	)

@@ -1,0 +1,232 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/train"
+	"github.com/cnn/cnn/zoo"
+)
+
+// benchmark is the flags of cnn bench.
+type benchmark struct {
+	batch, threads, classes int
+	size, precision         string
+	seconds                 float64
+	profile                 bool
+}
+
+// workload is one step to time, and the plan that it runs on.
+type workload struct {
+	step func() error
+	plan interface {
+		Threads() int
+		Profile(run func()) []engine.LayerTime
+	}
+}
+
+type benchResult struct {
+	Job             string       `json:"job"`
+	Network         string       `json:"network"`
+	Input           string       `json:"input"`
+	Batch           int          `json:"batch"`
+	ImagesPerSecond float64      `json:"images_per_second"`
+	StepSeconds     float64      `json:"step_seconds"` // the median
+	Precision       string       `json:"precision"`
+	ISA             string       `json:"isa"`
+	Threads         int          `json:"threads"`
+	Profile         []profileRow `json:"profile,omitempty"`
+}
+
+type profileRow struct {
+	Layer        string  `json:"layer"`
+	Pass         string  `json:"pass"`
+	Algorithm    string  `json:"algorithm"`
+	Seconds      float64 `json:"seconds"`
+	LimitSeconds float64 `json:"limit_seconds"`
+}
+
+func newBenchCommand() *cobra.Command {
+	var b benchmark
+	cmd := &cobra.Command{
+		Use:   "bench train|infer ARCH",
+		Short: "Time the engine",
+		Long: `Time the engine, on random images that are already in memory.
+
+A training step is the forward pass, the loss, the backward pass and SGD with Nesterov momentum
+and weight decay. The figure comes from the median step, after three to warm up.`,
+		Example: `  cnn bench train lenet5 --batch 64
+  cnn bench infer resnet18 --batch 1 --json
+  cnn bench train cnn14 --batch 50 --profile`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 2 || args[0] != "train" && args[0] != "infer" {
+				return fmt.Errorf("give train or infer and then an architecture, not %q", args)
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			result, err := b.run(cmd.Context(), args[0], args[1])
+			if err != nil {
+				return err
+			}
+			return printBenchmark(cmd, result)
+		},
+	}
+	flags := cmd.Flags()
+	flags.IntVar(&b.batch, "batch", 32, "take `N` images in each step")
+	flags.StringVar(&b.precision, "precision", "auto", "the arithmetic's `NAME`: auto or fp32")
+	flags.Float64Var(&b.seconds, "seconds", 3, "measure for `S` seconds")
+	flags.StringVar(&b.size, "size", "", "the input's size as `HxW` (default: the architecture's own)")
+	flags.IntVar(&b.classes, "classes", 0, "`N` outputs (default: 10 for a network of grey images, else 101)")
+	flags.IntVar(&b.threads, "threads", 0, "run on `N` threads (default: one for each core)")
+	flags.BoolVar(&b.profile, "profile", false, "give each layer's time beside its limit on this machine")
+	return cmd
+}
+
+func (b benchmark) run(ctx context.Context, job, name string) (*benchResult, error) {
+	options := []train.Option{
+		train.Batch(b.batch), train.Set("precision", b.precision), train.Threads(b.threads),
+		train.LearningRate(0.006), train.Set("weight-decay", 1e-4),
+	}
+	if err := train.Check(options...); err != nil {
+		return nil, asUsage(err)
+	}
+	if !(b.seconds > 0 && b.seconds < 1e6) || b.threads < 0 || b.classes < 0 || b.classes > limit.Labels {
+		return nil, usagef("--seconds must be above 0, --threads at least 1, and --classes from 1 to %d", limit.Labels)
+	}
+	model, err := b.randomModel(name)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	work, err := b.workload(job, model, options)
+	if err != nil {
+		return nil, err
+	}
+	median, err := medianStep(ctx, work.step, b.seconds)
+	if err != nil {
+		return nil, err
+	}
+	result := &benchResult{
+		Job: job, Network: name, Input: model.Input().String(), Batch: b.batch, ImagesPerSecond: float64(b.batch) / median.Seconds(),
+		StepSeconds: median.Seconds(), Precision: "fp32", ISA: engine.ISA(), Threads: work.plan.Threads(),
+	}
+	if b.profile {
+		for _, row := range work.plan.Profile(func() { _, err = medianStep(ctx, work.step, b.seconds/2) }) {
+			result.Profile = append(result.Profile, profileRow{row.Name, row.Pass, row.Algorithm, row.Time.Seconds(), row.Limit.Seconds()})
+		}
+	}
+	return result, err
+}
+
+func (b benchmark) randomModel(name string) (*nn.Model, error) {
+	network, err := zoo.Architecture(name)
+	if err != nil {
+		return nil, err
+	}
+	designed := network.Input
+	if network.Name == "mlp" { // It takes any input, and is known as a network for digits.
+		designed = nn.Shape{H: 28, W: 28, C: 1}
+	}
+	pre := data.Preprocess{Height: cmp.Or(designed.H, 64), Width: cmp.Or(designed.W, 64), Channels: cmp.Or(designed.C, 3)}
+	if b.size != "" {
+		if pre.Height, pre.Width, err = train.ParseSize(b.size); err != nil {
+			return nil, fmt.Errorf("--size %q: %w", b.size, err)
+		}
+	}
+	classes := 101
+	if pre.Channels == 1 {
+		classes = 10
+	}
+	labels := make([]string, cmp.Or(b.classes, classes))
+	for i := range labels {
+		labels[i] = strconv.Itoa(i)
+	}
+	return nn.Build(network, pre, labels)
+}
+
+func (b benchmark) workload(job string, model *nn.Model, options []train.Option) (workload, error) {
+	random := rand.New(rand.NewPCG(1, 1))
+	randomBatch := func() ([]float32, []int) {
+		images, labels := make([]float32, b.batch*model.Input().Size()), make([]int, b.batch)
+		for i := range images {
+			images[i] = random.Float32()
+		}
+		for i := range labels {
+			labels[i] = random.IntN(len(model.Labels))
+		}
+		return images, labels
+	}
+	if job == "train" {
+		trainer, err := train.NewTrainer(model, options...)
+		if err != nil {
+			return workload{}, err
+		}
+		images, labels := randomBatch()
+		return workload{func() error { _, err := trainer.Step(images, labels); return err }, trainer}, nil
+	}
+	graph, err := model.Graph()
+	if err != nil {
+		return workload{}, err
+	}
+	plan, err := engine.NewInference(graph, engine.Options{Batch: b.batch, Threads: b.threads})
+	if err != nil {
+		return workload{}, err
+	}
+	images, _ := randomBatch()
+	return workload{func() error { _, err := plan.Run(images); return err }, plan}, nil
+}
+
+// medianStep warms up, then times at least three steps, and as many more as fill the seconds.
+func medianStep(ctx context.Context, step func() error, seconds float64) (time.Duration, error) {
+	const warmUp, least = 3, 3
+	var times []time.Duration
+	for spent := time.Duration(0); len(times) < warmUp+least || spent.Seconds() < seconds; {
+		began := time.Now()
+		err := step()
+		took := time.Since(began)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return 0, err
+		}
+		if times = append(times, took); len(times) > warmUp {
+			spent += took
+		}
+	}
+	times = times[warmUp:]
+	slices.Sort(times)
+	return max((times[(len(times)-1)/2]+times[len(times)/2])/2, 1), nil
+}
+
+func printBenchmark(cmd *cobra.Command, result *benchResult) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, result)
+	}
+	milliseconds := func(seconds float64) string { return fmt.Sprintf("%9.3f", 1000*seconds) }
+	if len(result.Profile) > 0 {
+		rows := [][]string{{"LAYER", "PASS", "ALGORITHM", "       MS", " LIMIT MS", "OF LIMIT"}}
+		total := profileRow{Layer: "total"}
+		for _, row := range result.Profile {
+			total.Seconds, total.LimitSeconds = total.Seconds+row.Seconds, total.LimitSeconds+row.LimitSeconds
+		}
+		for _, row := range append(result.Profile, total) {
+			rows = append(rows, []string{row.Layer, row.Pass, row.Algorithm, milliseconds(row.Seconds), milliseconds(row.LimitSeconds),
+				fmt.Sprintf("%7.0f%%", 100*row.LimitSeconds/max(row.Seconds, 1e-9))})
+		}
+		if err := printTable(cmd, rows); err != nil {
+			return err
+		}
+	}
+	printf(cmd, "%s %s at %s, batch %d: %.1f images/s, %.3f ms a step (%s, %s, threads %d)", result.Job, printable(result.Network),
+		result.Input, result.Batch, result.ImagesPerSecond, 1000*result.StepSeconds, result.Precision, result.ISA, result.Threads)
+	return nil
+}

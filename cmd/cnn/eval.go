@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/train"
+)
+
+func newEvalCommand() *cobra.Command {
+	var (
+		modelName, path string
+		exclude         []string
+		includeTrained  bool
+	)
+	cmd := &cobra.Command{
+		Use:   "eval --model MODEL --data PATH",
+		Short: "Score a model on labelled images",
+		Long: `Score a model on labelled images.
+
+Where the data has splits, it reads test, else val. Classes are matched by name.
+Images that the model trained on are left out.`,
+		Example: `  cnn eval --model model.zip --data photos
+  cnn eval --model zoo/lenet5 --data mnist --json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			model, err := openModel(cmd, modelName)
+			if err != nil {
+				return err
+			}
+			images, err := data.OpenContext(cmd.Context(), path)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = images.Close() }()
+			display := newTrainingDisplay(cmd)
+			options := []train.Option{train.Observe(display.hooks())}
+			for _, class := range exclude {
+				options = append(options, train.Set("exclude", class))
+			}
+			if includeTrained {
+				options = append(options, train.IncludeTrained())
+			}
+			result, err := train.Evaluate(cmd.Context(), model, images, options...)
+			display.bar.clear()
+			if err != nil {
+				return err
+			}
+			return printEvaluation(cmd, result)
+		},
+	}
+	cmd.Flags().StringVar(&modelName, "model", "", "the `MODEL`: a .zip, an .onnx file or zoo/NAME")
+	cmd.Flags().StringVar(&path, "data", "", "the labelled images: the `PATH` of class folders, an archive, IDX files or a CSV")
+	cmd.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out a `CLASS`; may be repeated")
+	cmd.Flags().BoolVar(&includeTrained, "include-trained", false, "score the images that the model trained on too")
+	addONNXFlags(cmd)
+	require(cmd, "model", "data")
+	return cmd
+}
+
+func printEvaluation(cmd *cobra.Command, result *train.Evaluation) error {
+	for _, skipped := range result.Skipped {
+		logf(cmd, "Skipped %s: %s", printable(skipped.File), printable(skipped.Reason))
+	}
+	if result.LeftOut > 0 {
+		logf(cmd, "Left out %d images that the model trained on.", result.LeftOut)
+	}
+	if wantsJSON(cmd) {
+		return printJSON(cmd, result)
+	}
+	rows := [][]string{{"CLASS", "IMAGES", "PRECISION", "RECALL", "F1"}}
+	for _, class := range result.PerClass {
+		if class.Images > 0 {
+			rows = append(rows, []string{class.Class, fmt.Sprint(class.Images), percent(class.Precision), percent(class.Recall), percent(class.F1)})
+		}
+	}
+	if err := printTable(cmd, rows); err != nil {
+		return err
+	}
+	if err := printConfusion(cmd, result); err != nil {
+		return err
+	}
+	printf(cmd, "\nAccuracy %s, mean per class %s, mean F1 %s, on %d images.",
+		percent(result.Accuracy), percent(result.MeanClassAccuracy), percent(result.F1), result.Images)
+	return nil
+}
+
+// printConfusion prints the matrix where a terminal can hold it, and else its largest mistakes.
+func printConfusion(cmd *cobra.Command, result *train.Evaluation) error {
+	const widest = 20
+	if len(result.PerClass) > widest {
+		return printMistakes(cmd, result)
+	}
+	printf(cmd, "\nConfusion: a row for each true class, and a column for each prediction, in the same order.")
+	rows := make([][]string, len(result.Confusion))
+	for i, counts := range result.Confusion {
+		rows[i] = []string{result.PerClass[i].Class}
+		for _, count := range counts {
+			rows[i] = append(rows[i], fmt.Sprintf("%*d", len(fmt.Sprint(result.Images)), count))
+		}
+	}
+	return printTable(cmd, rows)
+}
+
+func printMistakes(cmd *cobra.Command, result *train.Evaluation) error {
+	const shown = 15
+	type mistake struct{ truth, predicted, count int }
+	var mistakes []mistake
+	for truth, counts := range result.Confusion {
+		for predicted, count := range counts {
+			if count > 0 && truth != predicted {
+				mistakes = append(mistakes, mistake{truth, predicted, count})
+			}
+		}
+	}
+	if len(mistakes) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(mistakes, func(a, b mistake) int { return cmp.Compare(b.count, a.count) })
+	printf(cmd, "\nThe commonest mistakes; --json gives the whole confusion matrix.")
+	rows := [][]string{{"CLASS", "TAKEN FOR", "IMAGES"}}
+	for _, m := range mistakes[:min(len(mistakes), shown)] {
+		rows = append(rows, []string{result.PerClass[m.truth].Class, result.PerClass[m.predicted].Class, fmt.Sprint(m.count)})
+	}
+	return printTable(cmd, rows)
+}

@@ -1,0 +1,197 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/data/sample"
+	"github.com/cnn/cnn/internal/atomicfile"
+	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/train"
+)
+
+// trainingJob is what train and finetune share: their flags, and all around the run itself.
+type trainingJob struct {
+	data, from, recipe, out string
+	resume                  bool
+	settings                []train.Option
+	began                   time.Time
+}
+
+// addFlags adds a flag for each of package train's settings. The hidden ones are left out of the help.
+func (j *trainingJob) addFlags(cmd *cobra.Command, hidden ...string) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&j.data, "data", "", "the labelled images: the `PATH` of class folders, an archive, IDX files or a CSV")
+	flags.StringVar(&j.out, "out", "", "write the model to this `FILE.zip` (default: the first free of model.zip, model-2.zip...)")
+	flags.StringVar(&j.recipe, "recipe", "", "take settings from a `FILE`, or from the built-in cnn14; flags override it")
+	flags.BoolVar(&j.resume, "resume", false, "go on from the checkpoint OUT.ckpt")
+	for _, setting := range train.Settings() {
+		flags.Func(setting.Name, setting.Help, func(text string) error {
+			j.settings = append(j.settings, train.Set(setting.Name, text))
+			return nil
+		})
+		flags.Lookup(setting.Name).Hidden = slices.Contains(hidden, setting.Name)
+	}
+}
+
+// check refuses wrong settings and an unwritable --out, before any long work.
+func (j *trainingJob) check(cmd *cobra.Command) error {
+	j.began = time.Now()
+	if j.recipe != "" {
+		j.settings = slices.Insert(j.settings, 0, train.Recipe(j.recipe))
+	}
+	if err := train.Check(j.settings...); err != nil {
+		return asUsage(err)
+	}
+	if j.data == "" && cmd.Flags().Changed("data") {
+		return usagef("--data is empty; give the path of the images")
+	}
+	if j.out == "" {
+		j.out = freeModelName(j.resume)
+	}
+	if strings.EqualFold(filepath.Ext(j.out), ".onnx") {
+		return usagef("--out %s: training writes a .zip, which cnn export turns into ONNX", j.out)
+	}
+	if sameFile(j.out, j.data) {
+		return usagef("--out %s would replace the data; choose another name", j.out)
+	}
+	if err := atomicfile.Check(j.out); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	if !j.resume && fileExists(checkpointOf(j.out)) {
+		logf(cmd, "%s is from an unfinished run and will be replaced; to go on from it, stop now and add --resume.", printable(checkpointOf(j.out)))
+	}
+	return nil
+}
+
+// asUsage turns an error about a setting into wrong use of its flag.
+func asUsage(err error) error {
+	if setting, ok := errors.AsType[*train.SettingError](err); ok {
+		return usagef("--%w", setting)
+	}
+	return err
+}
+
+func checkpointOf(out string) string { return out + ".ckpt" }
+
+// freeModelName is the first default name with no model. Unless the run resumes, a checkpoint
+// takes a name too, so that no unfinished run is lost.
+func freeModelName(resume bool) string {
+	name := "model.zip"
+	for n := 2; fileExists(name) || !resume && fileExists(checkpointOf(name)); n++ {
+		name = fmt.Sprintf("model-%d.zip", n)
+	}
+	return name
+}
+
+func fileExists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// run opens the data, has learn make a model of it, and saves and reports that.
+func (j *trainingJob) run(cmd *cobra.Command, learn func(*data.Set, []train.Option) (*nn.Model, error)) error {
+	images, name, err := j.openData(cmd)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = images.Close() }()
+	display := newTrainingDisplay(cmd)
+	options := append(j.settings, train.Checkpoint(checkpointOf(j.out)), train.Observe(display.hooks()))
+	if j.resume {
+		options = append(options, train.Resume())
+	}
+	model, err := learn(images, options)
+	display.bar.clear()
+	if _, ok := errors.AsType[*train.Interrupted](err); ok {
+		return fmt.Errorf("%w, which also works as a model.\nTo go on, run the same command with --resume --out %s", err, shellWord(j.out))
+	}
+	if err != nil {
+		return asUsage(err)
+	}
+	record := &model.History[len(model.History)-1]
+	if record.Data, record.From = name, j.from; fileExists(j.from) {
+		record.From = filepath.Base(j.from) // A model is passed around, so it names no folders.
+	}
+	if err := model.Save(j.out); err != nil {
+		if fileExists(checkpointOf(j.out)) {
+			return fmt.Errorf("%w\nOnce that is mended, add --resume to go on from %s", err, checkpointOf(j.out))
+		}
+		return err
+	}
+	if err := os.Remove(checkpointOf(j.out)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		logf(cmd, "The checkpoint is no longer needed, but stays: %s", printable(err.Error()))
+	}
+	return j.report(cmd, model, display.plan)
+}
+
+func (j *trainingJob) openData(cmd *cobra.Command) (images *data.Set, name string, err error) {
+	if j.data == "" {
+		logf(cmd, "No --data was given, so this uses the built-in Fashion-MNIST sample.")
+		images, err = sample.Fashion()
+		return images, "the Fashion-MNIST sample", err
+	}
+	if images, err = data.OpenContext(cmd.Context(), j.data); err != nil {
+		return nil, "", err
+	}
+	whole, _ := filepath.Abs(j.data) // Gives "." its name.
+	return images, filepath.Base(whole), nil
+}
+
+type trainingResult struct {
+	Model             string         `json:"model"`
+	Accuracy          *float64       `json:"accuracy"` // null if nothing was held out
+	MeanClassAccuracy *float64       `json:"mean_class_accuracy"`
+	Classes           []string       `json:"classes"`
+	TrainImages       int            `json:"train_images"`
+	ValImages         int            `json:"val_images"`
+	Skipped           []data.Skipped `json:"skipped"`
+	Seconds           float64        `json:"seconds"`
+}
+
+func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Plan) error {
+	took, scores := time.Since(j.began), model.Scores
+	if wantsJSON(cmd) {
+		result := trainingResult{
+			Model: j.out, Classes: model.Labels, TrainImages: plan.TrainImages, ValImages: plan.ValImages,
+			Skipped: plan.Skipped, Seconds: took.Round(time.Millisecond).Seconds(),
+		}
+		if scores != nil {
+			result.Accuracy, result.MeanClassAccuracy = &scores.Accuracy, &scores.MeanClassAccuracy
+		}
+		return printJSON(cmd, result)
+	}
+	if scores == nil {
+		printf(cmd, "No images were held out, so the model has no score.")
+	} else {
+		printf(cmd, "Accuracy %s, mean per class %s, on %d held-out images.", percent(scores.Accuracy), percent(scores.MeanClassAccuracy), scores.Images)
+	}
+	printf(cmd, "Saved %s after %s.", printable(j.out), took.Round(100*time.Millisecond))
+	printf(cmd, "Try it: cnn predict --model %s IMAGE...", shellWord(j.out))
+	return nil
+}
+
+// shellWord quotes a path for a command that the user may paste into a shell.
+func shellWord(path string) string {
+	if plain, _ := regexp.MatchString(`^[\w./:@+-]+$`, path); plain {
+		return path
+	}
+	return "'" + strings.ReplaceAll(printable(path), "'", `'\''`) + "'"
+}

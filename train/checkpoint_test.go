@@ -1,0 +1,112 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cnn/cnn/nn"
+)
+
+// stopAfter gives a context that ends at the given report of progress, in the loop or outside it.
+func stopAfter(t *testing.T, reports int) (context.Context, Option) {
+	ctx, cancel := context.WithCancel(t.Context())
+	t.Cleanup(cancel)
+	count := func() {
+		if reports--; reports == 0 {
+			cancel()
+		}
+	}
+	return ctx, Observe(Hooks{Step: func(Progress) { count() }, Working: func(task string, _, _ int) {
+		if task == "Scoring" || task == "Settling batch norm" {
+			count()
+		}
+	}})
+}
+
+func TestResumeFromAnyMomentEndsWithTheSameWeights(t *testing.T) {
+	images := patches(14, 1, "red", "green", "blue")
+	source := must(Fit(t.Context(), tinyNet(), patches(14, 2, "red", "yellow"), quickly()...))
+	runs := map[string]func(context.Context, ...Option) (*nn.Model, error){
+		"sgd": func(ctx context.Context, options ...Option) (*nn.Model, error) {
+			return Fit(ctx, tinyNet(), images, append(quickly(Epochs(3), Set("optimizer", "sgd"), LearningRate(0.2)), options...)...)
+		},
+		"fine-tuning": func(ctx context.Context, options ...Option) (*nn.Model, error) {
+			return FineTune(ctx, source, images, append(options, Epochs(2), Freeze("relu1"))...)
+		},
+	}
+	for name, run := range runs {
+		unbroken := must(run(t.Context()))
+		for moment := 1; ; moment++ {
+			checkpoint := Checkpoint(filepath.Join(t.TempDir(), "run.ckpt"))
+			ctx, stop := stopAfter(t, moment)
+			_, err := run(ctx, checkpoint, stop)
+			if err == nil {
+				if moment < 10 {
+					t.Errorf("%s ended after only %d reports", name, moment)
+				}
+				break
+			}
+			if _, ok := errors.AsType[*Interrupted](err); !ok || !errors.Is(err, context.Canceled) {
+				t.Fatalf("%s, stopped at report %d: %v", name, moment, err)
+			}
+			resumed := must(run(t.Context(), checkpoint, Resume()))
+			if resumed.Version() != unbroken.Version() || *resumed.Scores != *unbroken.Scores || summary(resumed) != summary(unbroken) {
+				t.Errorf("%s, stopped at report %d, ended as\n%s\nand unbroken as\n%s", name, moment, summary(resumed), summary(unbroken))
+			}
+		}
+	}
+}
+
+// summary is a model's record, without times.
+func summary(model *nn.Model) string {
+	text := fmt.Sprint(model.Version(), len(model.History), len(model.TrainedOn), model.Optimiser, model.Checkpoint)
+	for _, epoch := range model.History[len(model.History)-1].Epochs {
+		text += fmt.Sprint(" ", epoch.Loss, epoch.Accuracy, epoch.ValAccuracy)
+	}
+	return text
+}
+
+func TestResumeSaysWhatChanged(t *testing.T) {
+	images, path := patches(14, 1, "red", "green"), filepath.Join(t.TempDir(), "run.ckpt")
+	ctx, stop := stopAfter(t, 4)
+	_, err := Fit(ctx, tinyNet(), images, quickly(Checkpoint(path), stop)...)
+	wantError(t, err, path)
+	if result := must(Evaluate(t.Context(), must(nn.Load(path)), images)); result.Images != 6 {
+		t.Errorf("as a model, the checkpoint scored %d images, want the 6 held out", result.Images)
+	}
+
+	resume := quickly(Checkpoint(path), Resume())
+	_, err = Fit(t.Context(), tinyNet(), images, append(resume, LearningRate(0.5), Epochs(9))...)
+	wantError(t, err, "--lr was 0.02 and is now 0.5", "--epochs was 6 and is now 9")
+	_, err = Fit(t.Context(), tinyNet(), patches(15, 1, "red", "green"), resume...)
+	wantError(t, err, "the training images changed (22 then, 24 now)")
+	_, err = Fit(t.Context(), tinyNet(), patches(14, 1, "red", "blue"), resume...)
+	wantError(t, err, "the classes changed")
+	_, err = Fit(t.Context(), nn.Sequential(nn.Tanh(), tinyNet()), images, resume...)
+	wantError(t, err, "the network")
+
+	saved := must(nn.Load(path))
+	for content, message := range map[string]string{`{"format": 2}`: "newer release", "": "not a checkpoint"} {
+		saved.Checkpoint = []byte(content)
+		check(t, saved.Save(path))
+		_, err = Fit(t.Context(), tinyNet(), images, resume...)
+		wantError(t, err, message)
+	}
+}
+
+func TestRunsGoOnWithoutACheckpoint(t *testing.T) {
+	var notes []string
+	hooks := Observe(Hooks{Note: func(text string) { notes = append(notes, text) }})
+	unwritable := Checkpoint(filepath.Join(t.TempDir(), "gone", "run.ckpt"))
+	must(Fit(t.Context(), tinyNet(), patches(10, 1, "red", "green"), quickly(unwritable, Resume(), Set("checkpoint-every", "1ns"), hooks)...))
+	for _, want := range []string{"starts from the beginning", "No checkpoint was saved"} {
+		if !slices.ContainsFunc(notes, func(note string) bool { return strings.Contains(note, want) }) {
+			t.Errorf("no note says %q: %q", want, notes)
+		}
+	}
+}

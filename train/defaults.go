@@ -1,0 +1,251 @@
+package train
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/nn"
+)
+
+// This file is the whole policy for what the user leaves unsaid. It looks at how many images there
+// are, how large and how colourful, and at what the network costs; docs/training.md tabulates it.
+
+const (
+	digitNet = "lenet5" // for small grey images
+	photoNet = "small"  // for all others
+)
+
+// suggest sets a field unless the user has set its name.
+func suggest[T any](s *settings, name string, field *T, value T) {
+	if !s.given[name] {
+		*field = value
+	}
+}
+
+func (s *settings) commonDefaults() {
+	s.fit, s.freeze, s.augment = string(data.Squash), nn.None, "none"
+	s.optimizer, s.schedule, s.lossName, s.precision = "sgd", "one-cycle", "cross-entropy", "fp32"
+	s.batch, s.lr, s.lowestLR, s.momentum = 64, 0.01, 1, 0.9
+	s.checkpointEvery, s.hashes = 30*time.Second, true
+}
+
+// smallAndGrey tells digits, letters and icons, which a mirror may turn into something else, from photos.
+func smallAndGrey(images data.Profile) bool {
+	return images.Grey && max(images.Height, images.Width) <= 40
+}
+
+func defaultArchitecture(images data.Profile) string {
+	const mostClasses = 64 // LeNet-5's last hidden layer has 84 units.
+	if smallAndGrey(images) && images.Classes <= mostClasses {
+		return digitNet
+	}
+	return photoNet
+}
+
+// scratchInput chooses how a new network sees images. designed is what it was made for, if anything.
+func (s *settings) scratchInput(images data.Profile, designed nn.Shape) data.Preprocess {
+	side := clamp(16*int(math.Round(math.Sqrt(float64(images.Height*images.Width))/16)), 32, 64)
+	natural := size{cmp.Or(designed.H, side), cmp.Or(designed.W, side)}
+	channels, scale := 3, "standard"
+	if images.Grey {
+		channels = 1
+	}
+	if s.arch == photoNet {
+		natural, designed.C = size{side, side}, 0
+	}
+	if s.arch == digitNet {
+		scale = "unit"
+	}
+	suggest(s, "size", &s.size, natural)
+	suggest(s, "channels", &s.channels, cmp.Or(designed.C, channels))
+	suggest(s, "scale", &s.scale, scale)
+	pre := data.Preprocess{LightOnDark: images.LightOnDark}
+	if s.scale == "standard" {
+		const flattest = 0.05 // Nearly blank pictures must not blow their noise up.
+		pre.Mean = images.Mean
+		for _, deviation := range images.Std {
+			pre.Std = append(pre.Std, max(deviation, flattest))
+		}
+	}
+	return s.shaped(pre)
+}
+
+// transferInput keeps the source's scaling, and shows it the whole frame.
+func (s *settings) transferInput(images data.Profile, from *nn.Model) data.Preprocess {
+	pre := from.Preprocess
+	natural := size{pre.Height, pre.Width}
+	// Enlarging thumbnails more than about fourfold adds time and nothing else.
+	side := 32 * max((max(images.Height, images.Width)+7)/8, 2)
+	if side < min(pre.Height, pre.Width) && takesAnySize(from) {
+		natural = size{side, side}
+	}
+	channels := pre.Channels
+	if !images.Grey {
+		channels = 3
+	}
+	suggest(s, "size", &s.size, natural)
+	suggest(s, "channels", &s.channels, channels)
+	if pre.Fit == data.Pad {
+		suggest(s, "fit", &s.fit, string(data.Pad))
+	}
+	pre.CropFraction, pre.LightOnDark, pre.BGR = 0, pre.LightOnDark && images.Grey, pre.BGR && s.channels == 3
+	return s.shaped(pre)
+}
+
+func (s *settings) shaped(pre data.Preprocess) data.Preprocess {
+	pre.Height, pre.Width, pre.Channels, pre.Fit = s.size.height, s.size.width, s.channels, data.Fit(s.fit)
+	for _, values := range []*[]float32{&pre.Mean, &pre.Std} {
+		if v := *values; len(v) == 3 && s.channels == 1 {
+			*values = []float32{(v[0] + v[1] + v[2]) / 3}
+		}
+	}
+	return pre
+}
+
+// scratchDefaults chooses how a new network learns from count images. Fewer images get more
+// epochs, by the square root, so that both the steps and the repeats grow moderately.
+func (s *settings) scratchDefaults(images data.Profile, count int) {
+	epochs, augment, smoothing := 2500/math.Sqrt(float64(count)), "warp=0.12", 0.1
+	if smallAndGrey(images) {
+		epochs, augment, smoothing = 3000/math.Sqrt(float64(count)), "warp=0.1", 0.05
+	}
+	s.loopDefaults(images, count, clamp(int(math.Round(epochs)), 8, 200), 64, augment)
+	suggest(s, "label-smoothing", &s.smoothing, smoothing)
+
+	// SGD does best where its rate has been tuned. AdamW is the safer choice for any other network.
+	rate, decay := 0.01, 1e-4
+	switch s.arch {
+	case digitNet:
+		rate = 0.06
+	case photoNet:
+		rate, decay = 0.15, 1e-3
+	default:
+		suggest(s, "optimizer", &s.optimizer, "adamw")
+	}
+	relativeBatch := min(float64(s.batch)/64, 2)
+	rate *= relativeBatch
+	if s.optimizer == "adamw" {
+		rate, decay = 0.002*math.Sqrt(relativeBatch), 0.05
+	}
+	suggest(s, "lr", &s.lr, rounded(rate))
+	suggest(s, "weight-decay", &s.decay, decay)
+}
+
+// transferDefaults chooses how a pretrained model learns from count images, once its head fits them.
+func (s *settings) transferDefaults(images data.Profile, count int, model *nn.Model, gainsColour bool) {
+	const plenty = 20_000 // With fewer images, the lowest layers have nothing to gain.
+	if !gainsColour {     // Else the first layer has the most to learn.
+		suggest(s, "lowest-lr", &s.lowestLR, 0.1)
+		if count < plenty {
+			suggest(s, "freeze", &s.freeze, lowerStages(model))
+		}
+	}
+	work := float64(count) * multiplications(model.Steps())
+	epochs, augment := clamp(int(math.Round(math.Sqrt(1e14/work))), 2, 30), "none"
+	if epochs >= 6 { // Over fewer, a model sees each image too seldom to learn it by heart.
+		augment = "warp=0.06"
+	}
+	s.loopDefaults(images, count, epochs, 32, augment)
+	suggest(s, "optimizer", &s.optimizer, "adamw")
+	suggest(s, "label-smoothing", &s.smoothing, 0.1)
+
+	// Pretrained weights differ tenfold in size from one training recipe to the next. AdamW moves
+	// each weight by about the rate, so the rate follows their size.
+	rate, decay := 0.016*weightSize(model)*math.Sqrt(min(float64(s.batch)/32, 2)), 0.01
+	if s.optimizer == "sgd" {
+		rate, decay = 0.01, 1e-4
+	}
+	suggest(s, "lr", &s.lr, rounded(rate))
+	suggest(s, "weight-decay", &s.decay, decay)
+}
+
+func (s *settings) loopDefaults(images data.Profile, count, epochs, batch int, augment string) {
+	if s.time > 0 {
+		epochs = epochsUnderBudget
+	}
+	for batch > 8 && count < 8*batch {
+		batch /= 2
+	}
+	suggest(s, "epochs", &s.epochs, epochs)
+	suggest(s, "batch", &s.batch, batch)
+	suggest(s, "augment", &s.augment, augment)
+	chosen := s.given["augment"] || len(s.stages) > 0
+	suggest(s, "auto-flip", &s.autoFlip, !chosen && !smallAndGrey(images))
+	s.batch = min(s.batch, count)
+}
+
+// epochsUnderBudget ends a run that has a time budget and very little data.
+const epochsUnderBudget = 1000
+
+// lowerStages names the layer through which to freeze so that the stages above it, each of which
+// starts where the picture shrinks, cost about a billion multiplications an image.
+func lowerStages(model *nn.Model) string {
+	const affordable = 1e9
+	steps, through := model.Steps(), nn.None
+	height, sinceStage := model.Input().H, 0
+	for i, step := range steps {
+		if multiplications(steps[sinceStage:]) <= affordable {
+			break
+		}
+		if step.Output.H == 1 || step.Output.H >= height {
+			continue
+		}
+		height = step.Output.H
+		if i > 0 && slices.ContainsFunc(steps[i:], func(s nn.Step) bool { return s.Op.Kind() == "conv" }) {
+			through, sinceStage = steps[i-1].Name, i
+		}
+	}
+	return through
+}
+
+// multiplications counts those of the convolutions and dense layers, for one image.
+func multiplications(steps []nn.Step) (count float64) {
+	for _, step := range steps {
+		if isProjection(step) {
+			count += float64(len(step.Params[0].Data)) * float64(step.Output.H*step.Output.W)
+		}
+	}
+	return count
+}
+
+// weightSize is the median over the layers of their weights' root mean square.
+func weightSize(model *nn.Model) float64 {
+	var sizes []float64
+	for _, step := range model.Steps() {
+		if isProjection(step) {
+			var squares float64
+			for _, weight := range step.Params[0].Data {
+				squares += float64(weight) * float64(weight)
+			}
+			sizes = append(sizes, math.Sqrt(squares/float64(len(step.Params[0].Data))))
+		}
+	}
+	slices.Sort(sizes)
+	return clamp(sizes[len(sizes)/2], 0.005, 0.3)
+}
+
+func isProjection(step nn.Step) bool { return step.Op.Kind() == "conv" || step.Op.Kind() == "dense" }
+
+// takesAnySize reports whether the model averages over the whole picture before any dense layer.
+func takesAnySize(model *nn.Model) bool {
+	for _, step := range model.Steps() {
+		if step.Op == nn.GlobalAvgPool() {
+			return true
+		}
+		if step.Op.Kind() == "dense" {
+			break
+		}
+	}
+	return false
+}
+
+// rounded keeps two significant digits, which reads better and is no worse.
+func rounded(x float64) float64 {
+	scale := math.Pow(10, 1-math.Floor(math.Log10(x)))
+	return math.Round(x*scale) / scale
+}
+
+func clamp[T cmp.Ordered](x, least, most T) T { return min(max(x, least), most) }

@@ -1,0 +1,149 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/nn"
+)
+
+// Evaluation says how well a model labels some images. Its scores run from 0 to 1, and its means
+// are over the classes that have images.
+type Evaluation struct {
+	Accuracy          float64        `json:"accuracy"`
+	MeanClassAccuracy float64        `json:"mean_class_accuracy"`
+	F1                float64        `json:"f1"`
+	Images            int            `json:"images"`
+	LeftOut           int            `json:"left_out"`  // images that the model trained on
+	PerClass          []ClassScore   `json:"per_class"` // in the order of the model's labels
+	Confusion         [][]int        `json:"confusion"` // [true class][predicted class]
+	Skipped           []data.Skipped `json:"skipped"`
+
+	loss float64 // mean cross-entropy
+}
+
+// ClassScore is one class's part of an [Evaluation]. A score with nothing to divide by is 0.
+type ClassScore struct {
+	Class     string  `json:"class"`
+	Images    int     `json:"images"`
+	Precision float64 `json:"precision"`
+	Recall    float64 `json:"recall"`
+	F1        float64 `json:"f1"`
+}
+
+// Evaluate scores a model on the set's test part, else its validation part, else all of it. Classes
+// are matched by name, and images that the model trained on are left out and counted. Of the
+// options it heeds [IncludeTrained], [Observe], [Threads] and the setting exclude.
+func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ...Option) (*Evaluation, error) {
+	s, err := newSettings(options)
+	if err != nil {
+		return nil, err
+	}
+	if model == nil || images == nil {
+		return nil, errors.New("evaluation needs a model and images")
+	}
+	if images, err = images.Exclude(s.exclude...); err != nil {
+		return nil, err
+	}
+	if images, err = s.prepareHeldOut(ctx, images.ForEvaluation(), model.Labels, model.Preprocess); err != nil {
+		return nil, err
+	}
+	unseen := images
+	if !s.includeTrained {
+		unseen = images.Without(model.TrainedOn)
+	}
+	if unseen.Len() == 0 {
+		return nil, fmt.Errorf("the model trained on all %d of these images, so a score on them would flatter it; "+
+			"give other images, or --include-trained", images.Len())
+	}
+	result, err := s.score(ctx, model, unseen, nil)
+	if err != nil {
+		return nil, err
+	}
+	result.LeftOut, result.Skipped = images.Len()-unseen.Len(), images.Skipped()
+	return result, nil
+}
+
+// score runs the model over a prepared set with its labels. alter, if not nil, changes each batch first.
+func (s *settings) score(ctx context.Context, model *nn.Model, images *data.Set, alter func([]float32)) (*Evaluation, error) {
+	graph, err := model.Graph()
+	if err != nil {
+		return nil, err
+	}
+	classes := len(model.Labels)
+	confusion := make([][]int, classes)
+	for i := range confusion {
+		confusion[i] = make([]int, classes)
+	}
+	var total float64
+	unused := make([]float32, classes)
+	err = s.infer(ctx, "Scoring", graph, images, alter, func(image int, logits []float32) {
+		label := images.Label(image)
+		confusion[label][argmax(logits)]++
+		loss, _ := crossEntropy{}.Loss(logits, []int{label}, unused)
+		total += loss
+	})
+	result := summarise(model.Labels, confusion)
+	result.loss = total / float64(images.Len())
+	return result, err
+}
+
+// infer passes each image's number, and what the graph makes of it, to use.
+func (s *settings) infer(ctx context.Context, task string, graph *engine.Graph, images *data.Set,
+	alter func([]float32), use func(image int, output []float32),
+) error {
+	const valuesInBatch = 1 << 21
+	batchSize := min(clamp(valuesInBatch/graph.Shape(engine.Input).Size(), 1, 256), images.Len())
+	plan, err := engine.NewInference(graph, engine.Options{Batch: batchSize, Threads: s.threads})
+	if err != nil {
+		return err
+	}
+	loader, err := data.NewLoader(images, data.LoaderConfig{Batch: batchSize})
+	if err != nil {
+		return err
+	}
+	width, done, report := graph.Shape(graph.Output()).Size(), 0, s.hooks.counter(task)
+	for batch, err := range loader.Epoch(ctx, 0, 0) {
+		if err != nil {
+			return err
+		}
+		if alter != nil {
+			alter(batch.Images)
+		}
+		outputs, err := plan.Run(batch.Images)
+		if err != nil {
+			return err
+		}
+		for i, image := range batch.Indices {
+			use(image, outputs[i*width:][:width])
+		}
+		done += len(batch.Indices)
+		report(done, images.Len())
+	}
+	return nil
+}
+
+func summarise(classes []string, confusion [][]int) *Evaluation {
+	e := &Evaluation{Confusion: confusion, PerClass: make([]ClassScore, len(classes))}
+	correct, present := 0, 0
+	for i, class := range classes {
+		hits, images, predicted := confusion[i][i], 0, 0
+		for j := range classes {
+			images, predicted = images+confusion[i][j], predicted+confusion[j][i]
+		}
+		score := ClassScore{class, images, ratio(hits, predicted), ratio(hits, images), ratio(2*hits, images+predicted)}
+		e.PerClass[i] = score
+		e.MeanClassAccuracy += score.Recall
+		e.F1 += score.F1
+		e.Images, correct, present = e.Images+images, correct+hits, present+min(images, 1)
+	}
+	e.Accuracy = ratio(correct, e.Images)
+	e.MeanClassAccuracy /= float64(max(present, 1))
+	e.F1 /= float64(max(present, 1))
+	return e
+}
+
+func ratio(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }

@@ -1,0 +1,72 @@
+package train
+
+import (
+	"math"
+	"slices"
+
+	"github.com/cnn/cnn/nn"
+)
+
+// features are what a backbone makes of the training images.
+type features struct {
+	shape  nn.Shape
+	values []float32 // [len(labels), shape.Size()]
+	labels []int
+}
+
+func (f *features) row(i int) []float32 { return f.values[i*f.shape.Size():][:f.shape.Size()] }
+
+// toLayerOrder makes each row a vector in the order that a dense layer's weights have: channel first.
+func (f *features) toLayerOrder() {
+	pixels, channels := f.shape.H*f.shape.W, f.shape.C
+	before := make([]float32, f.shape.Size())
+	for row := range slices.Chunk(f.values, len(before)) {
+		copy(before, row)
+		for k, value := range before {
+			row[k%channels*pixels+k/channels] = value
+		}
+	}
+	f.shape = nn.Shape{H: 1, W: 1, C: len(before)}
+}
+
+// times gives a dense layer's logits for every image.
+func (f *features) times(weight, bias []float32) []float32 {
+	logits := make([]float32, 0, len(f.labels)*len(bias))
+	for row := range slices.Chunk(f.values, f.shape.Size()) {
+		for class, sum := range bias {
+			for k, w := range weight[class*len(row):][:len(row)] {
+				sum += w * row[k]
+			}
+			logits = append(logits, sum)
+		}
+	}
+	return logits
+}
+
+// standardise replaces each feature by (feature - mean) * scale.
+func (f *features) standardise() (mean, scale []float32) {
+	width, count := f.shape.Size(), float64(len(f.labels))
+	sums, squares := make([]float64, width), make([]float64, width)
+	for row := range slices.Chunk(f.values, width) {
+		for k, value := range row {
+			sums[k] += float64(value)
+			squares[k] += float64(value) * float64(value)
+		}
+	}
+	variances, total := make([]float64, width), 0.0
+	for k := range width {
+		variances[k] = max(squares[k]/count-sums[k]*sums[k]/(count*count), 0)
+		total += variances[k]
+	}
+	floor := 0.1*total/float64(width) + 1e-12 // A feature that is nearly always off must not be blown up.
+	mean, scale = make([]float32, width), make([]float32, width)
+	for k := range width {
+		mean[k], scale[k] = float32(sums[k]/count), float32(1/math.Sqrt((variances[k]+floor)*float64(width)))
+	}
+	for row := range slices.Chunk(f.values, width) {
+		for k := range row {
+			row[k] = (row[k] - mean[k]) * scale[k]
+		}
+	}
+	return mean, scale
+}

@@ -1,0 +1,229 @@
+// Package train teaches networks to label images, and scores them.
+//
+// [Fit] trains a new network and [FineTune] adapts a trained one. Both choose whatever the options
+// leave unsaid from the data, hold some images out, and return a model that records its settings
+// and its scores on those images. The last epoch's weights are the result: no score picks them.
+// [Evaluate] scores a model on other images.
+package train
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/zoo"
+)
+
+// Fit trains a network from random weights. If network is nil, the setting arch names it, or else
+// one is chosen to suit the images.
+func Fit(ctx context.Context, network nn.Layer, images *data.Set, options ...Option) (*nn.Model, error) {
+	return train(ctx, images, options, func(r *run) error {
+		if r.freeze != nn.None {
+			return &SettingError{"freeze", r.freeze, errors.New("a new network has nothing worth keeping; use cnn finetune")}
+		}
+		if network != nil {
+			r.arch = ""
+		} else {
+			suggest(r.settings, "arch", &r.arch, defaultArchitecture(r.profile))
+			named, err := zoo.Architecture(r.arch)
+			if err != nil {
+				return &SettingError{"arch", r.arch, err}
+			}
+			network = named
+		}
+		designed, _ := network.(nn.Architecture)
+		pre := r.scratchInput(r.profile, designed.Input)
+		model, err := nn.Build(network, pre, r.chosen.Classes(), nn.Seed(r.seed), nn.Initialise(nn.Init(r.init)))
+		if err != nil {
+			return err
+		}
+		r.model, model.Architecture = model, designed.Name
+		return nil
+	})
+}
+
+// FineTune makes a model for the images' classes from a trained one, which it leaves unchanged.
+// It first fits the head to features from one pass over the images, then trains the layers below
+// at lower rates. With [Freeze]([nn.Backbone]) and no augmentation it stops after the head.
+func FineTune(ctx context.Context, from *nn.Model, images *data.Set, options ...Option) (*nn.Model, error) {
+	if from == nil {
+		return nil, errors.New("fine-tuning needs a model to start from")
+	}
+	return train(ctx, images, options, func(r *run) error {
+		for name, value := range map[string]string{"arch": r.arch, "init": r.init, "scale": r.scale} {
+			if value != "" {
+				return &SettingError{name, value, errors.New("in fine-tuning, the source model decides this")}
+			}
+		}
+		model, changes, err := from.Adapt(r.chosen.Classes(), r.transferInput(r.profile, from), r.seed)
+		for _, note := range changes.Notes {
+			r.hooks.notef("%s", note)
+		}
+		r.gainsColour = r.channels > from.Input().C
+		r.model, r.pretrained, r.kept = model, true, changes.Kept
+		return err
+	})
+}
+
+// run is one training run.
+type run struct {
+	*settings
+	began       time.Time
+	chosen      *data.Set // before decoding
+	profile     data.Profile
+	images      *split
+	model       *nn.Model
+	pretrained  bool
+	gainsColour bool     // the pretrained model knew only grey
+	kept        []string // the classes that the pretrained model knew
+
+	trainer    *Trainer
+	normsLearn bool
+	state      state
+	clock      clock
+	scores     *Evaluation // the latest, on the held-out images
+}
+
+// train is what Fit and FineTune share. build sets the run's model.
+func train(ctx context.Context, images *data.Set, options []Option, build func(*run) error) (*nn.Model, error) {
+	s, err := newSettings(options)
+	if err != nil {
+		return nil, err
+	}
+	if images == nil {
+		return nil, errors.New("training needs images")
+	}
+	r := &run{settings: s, began: time.Now()}
+	var rest *data.Set
+	if r.chosen, rest, err = s.chooseImages(images); err != nil {
+		return nil, err
+	}
+	r.profile = r.chosen.Only(data.Train).Profile()
+	if err := build(r); err != nil {
+		return nil, err
+	}
+	if err := r.applyFreeze(); err != nil { // A wrong name is better found before the images are read.
+		return nil, err
+	}
+	if r.images, err = s.loadImages(ctx, r.chosen, rest, r.model.Preprocess); err != nil {
+		return nil, err
+	}
+	defer func() { _ = r.images.close() }()
+	if err := r.start(); err != nil {
+		return nil, err
+	}
+	if err := r.learn(ctx); err != nil {
+		return nil, r.stopped(ctx, err)
+	}
+	return r.record(), nil
+}
+
+func (r *run) applyFreeze() error {
+	if err := r.model.Freeze(r.freeze); err != nil {
+		return &SettingError{"freeze", r.freeze, err}
+	}
+	return nil
+}
+
+// start settles the defaults that depend on the split, and takes up any checkpoint.
+func (r *run) start() error {
+	images := r.images
+	if r.pretrained {
+		r.transferDefaults(r.profile, images.train.Len(), r.model, r.gainsColour)
+	} else {
+		r.scratchDefaults(r.profile, images.train.Len())
+	}
+	seen := slices.Concat(r.model.TrainedOn, images.train.Hashes())
+	if unseen := images.val.Without(seen); unseen.Len() < images.val.Len() {
+		r.hooks.notef("%d held-out images are left out of the score, since the model trains or has trained on them.", images.val.Len()-unseen.Len())
+		images.val = unseen
+	}
+	slices.Sort(seen)
+	if r.model.TrainedOn = slices.Compact(seen); !r.hashes {
+		r.model.TrainedOn = nil
+	}
+	if err := r.restore(); err != nil {
+		return err
+	}
+	if r.hooks.Start != nil {
+		r.hooks.Start(r.plan())
+	}
+	return r.applyFreeze()
+}
+
+// headOnly reports whether cached features are all that the run needs.
+func (r *run) headOnly() bool {
+	augmented := len(r.stages) > 0 || r.given["augment"] && r.augment != "none"
+	return r.pretrained && r.freeze == nn.Backbone && !augmented
+}
+
+func (r *run) plan() Plan {
+	plan := Plan{
+		Model: r.model, TrainImages: r.images.train.Len(), ValImages: r.images.val.Len(), Skipped: r.images.skipped,
+		Epochs: r.epochs, Batch: r.batch, Optimizer: r.optimizer, LearningRate: r.lr, Augment: r.augment, Freeze: r.freeze,
+	}
+	if len(r.stages) > 0 {
+		var each []string
+		for _, stage := range r.stages {
+			each = append(each, cmp.Or(stage.Augment, r.augment))
+		}
+		plan.Augment = strings.Join(each, " then ")
+	}
+	if plan.HeadOnly = r.headOnly(); plan.HeadOnly || r.time > 0 && !r.given["epochs"] {
+		plan.Epochs = 0
+	}
+	return plan
+}
+
+func (r *run) learn(ctx context.Context) (err error) {
+	if r.pretrained && !r.state.HeadFitted {
+		if err := r.fitHead(ctx); err != nil {
+			return err
+		}
+		r.state.HeadFitted = true
+	}
+	if r.headOnly() {
+		return r.validate(ctx)
+	}
+	if r.trainer, err = r.trainerOf(r.model); err != nil {
+		return err
+	}
+	r.normsLearn = hasLearningNorms(r.model)
+	if err := r.restoreOptimiser(); err != nil {
+		return err
+	}
+	return r.loop(ctx)
+}
+
+// validate scores the model's stored weights on the held-out images, if there are any.
+func (r *run) validate(ctx context.Context) (err error) {
+	if r.images.val.Len() == 0 {
+		return nil
+	}
+	if r.scores, err = r.score(ctx, r.model, r.images.val, nil); err == nil && !sane(r.scores.loss) && r.trainer != nil {
+		return r.trainer.diverged(fmt.Sprintf("the loss on held-out images became %.3g", r.scores.loss))
+	}
+	return err
+}
+
+// record gives the model with this run added to its history.
+func (r *run) record() *nn.Model {
+	model := *r.model
+	model.History = append(slices.Clone(model.History), nn.Run{
+		Date: time.Now().UTC().Truncate(time.Second), Images: r.images.train.Len(), Seconds: r.elapsed().Round(time.Millisecond).Seconds(),
+		Settings: r.state.Identity.Settings, Epochs: r.state.Epochs,
+	})
+	if e := r.scores; e != nil {
+		model.Scores = &nn.Scores{Split: r.images.valName, Images: e.Images, Accuracy: e.Accuracy, MeanClassAccuracy: e.MeanClassAccuracy, F1: e.F1}
+	}
+	return &model
+}
+
+// elapsed is the time spent on the run, before any break too.
+func (r *run) elapsed() time.Duration { return r.clock.earlier + time.Since(r.began) }

@@ -1,0 +1,60 @@
+package train
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/cnn/cnn/nn"
+)
+
+// considerFlips turns mirroring on once it is seen to keep labels right.
+//
+// Until then the model has never seen a mirror image, so it can be asked about some. If left and
+// right arrows are classes, they trade places; if the model cannot tell them apart yet, they half
+// do. Either way flips stay off. The question is put between epochs, once in each tenth of the run.
+func (r *run) considerFlips(ctx context.Context) error {
+	state := &r.state
+	tenth := int(10*state.Done) + 1
+	knowsNothing := !r.pretrained && tenth == 1
+	if !r.autoFlip || state.Flips || state.Batch > 0 || tenth <= state.FlipsTried || knowsNothing {
+		return nil
+	}
+	r.store()
+	sample, _ := r.images.train.PerClass(clamp(1000/len(r.model.Labels), 10, 50), r.seed)
+	mirrored, err := r.score(ctx, r.model, sample, func(images []float32) { mirror(images, r.model.Input()) })
+	if err != nil {
+		return err
+	}
+	state.FlipsTried, state.Flips = tenth, mirrorsAreSafe(mirrored)
+	if state.Flips {
+		r.hooks.notef("Mirror images keep their labels, so flips are added from epoch %d.", len(state.Epochs)+1)
+	}
+	r.clock.lastStep = time.Now()
+	return nil
+}
+
+// mirrorsAreSafe judges a model's answers on mirror images.
+func mirrorsAreSafe(e *Evaluation) bool {
+	// The shares that two classes lose to each other sum to 2 if they trade places, and to 1 if
+	// the model guesses between them.
+	const informed, trading = 0.4, 0.7
+	for i, row := range e.Confusion {
+		for j := range i {
+			if ratio(row[j], e.PerClass[i].Images)+ratio(e.Confusion[j][i], e.PerClass[j].Images) >= trading {
+				return false
+			}
+		}
+	}
+	return e.MeanClassAccuracy >= informed
+}
+
+// mirror swaps left and right in a batch.
+func mirror(images []float32, shape nn.Shape) {
+	for row := range slices.Chunk(images, shape.W*shape.C) {
+		slices.Reverse(row)
+		for pixel := range slices.Chunk(row, shape.C) {
+			slices.Reverse(pixel)
+		}
+	}
+}

@@ -1,0 +1,201 @@
+package train
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/nn"
+)
+
+// fitHead runs the backbone over the training images once, and fits the head to the result.
+func (r *run) fitHead(ctx context.Context) error {
+	backbone, head, err := r.model.Split(nn.Backbone)
+	if err != nil {
+		return err
+	}
+	if backbone == nil { // A linear model's features are its pixels.
+		if backbone, err = engine.NewGraph(r.model.Input()); err == nil {
+			_, err = backbone.Add("pixels", engine.Identity, engine.Input)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	cached, err := r.extractFeatures(ctx, backbone)
+	if err != nil {
+		return err
+	}
+	solver := *r.settings
+	solver.batch = min(128, len(cached.labels))
+	if layer, ok := linearHead(r.model); ok {
+		return r.fitLinear(ctx, &solver, layer, cached)
+	}
+	solver.optimizer, solver.lr, solver.momentum, solver.decay = "adamw", 0.002, 0.9, 0.05
+	trainer, err := solver.newTrainer(head)
+	if err != nil {
+		return err
+	}
+	return r.descend(ctx, trainer, cached, nil)
+}
+
+func (r *run) extractFeatures(ctx context.Context, backbone *engine.Graph) (*features, error) {
+	const mostValues = 1 << 28 // 1 GiB
+	images, f := r.images.train, &features{shape: backbone.Shape(backbone.Output())}
+	if fitting := mostValues / f.shape.Size(); images.Len() > fitting {
+		images, _ = images.PerClass(max(fitting/len(r.model.Labels), 1), r.seed)
+		r.hooks.notef("The head is fitted to %d of the images, since the features of all would take over 1 GiB.", images.Len())
+	}
+	f.values, f.labels = make([]float32, images.Len()*f.shape.Size()), make([]int, images.Len())
+	return f, r.infer(ctx, "Running the backbone", backbone, images, nil, func(image int, output []float32) {
+		copy(f.row(image), output)
+		f.labels[image] = images.Label(image)
+	})
+}
+
+// descend trains a head on features, with a rate that falls to zero. picked, if not nil, is told
+// which images are in each batch.
+func (r *run) descend(ctx context.Context, trainer *Trainer, f *features, picked func(images []int)) error {
+	const leastSteps, epochs = 1000, 40
+	count, batch, width := len(f.labels), trainer.settings.batch, f.shape.Size()
+	steps := max(leastSteps, epochs*count/batch)
+	random, order := rand.New(rand.NewPCG(r.seed, 0)), []int(nil)
+	values, labels := make([]float32, batch*width), make([]int, batch)
+	report := r.hooks.counter("Fitting the head")
+	for step := range steps {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if len(order) < batch {
+			order = random.Perm(count)
+		}
+		for i, image := range order[:batch] {
+			copy(values[i*width:], f.row(image))
+			labels[i] = f.labels[image]
+		}
+		if picked != nil {
+			picked(order[:batch])
+		}
+		order = order[batch:]
+		trainer.Rate = trainer.settings.lr * schedules["one-cycle"](float64(step)/float64(steps))
+		if _, err := trainer.Step(values, labels); err != nil {
+			return err
+		}
+		report((step+1)*batch, steps*batch)
+	}
+	trainer.Store()
+	return nil
+}
+
+// linearHead finds the head's layer, if the head is nothing but one product with a bias.
+func linearHead(model *nn.Model) (layer nn.Step, ok bool) {
+	depth, err := model.Depth(nn.Backbone)
+	steps := slices.DeleteFunc(model.Steps()[depth:], func(step nn.Step) bool {
+		return slices.Contains([]string{"dropout", "flatten", "identity"}, step.Op.Kind())
+	})
+	if err != nil || len(steps) != 1 || steps[0].Op.Kind() != "dense" || len(steps[0].Params) != 2 {
+		return nn.Step{}, false
+	}
+	return steps[0], true
+}
+
+// fitLinear solves a logistic regression. The features are standardised to rows of about unit
+// length, so that one rate and one penalty suit every backbone. What is solved for is a change to
+// the layer: classes that the model knew start from their old weights, and the penalty draws them
+// back to those.
+func (r *run) fitLinear(ctx context.Context, solver *settings, layer nn.Step, f *features) error {
+	const rate, penalty = 4, 0.03
+	weight, bias := layer.Params[0], layer.Params[1] // [classes, features], [classes]
+	f.toLayerOrder()
+	width, classes := f.shape.Size(), len(bias.Data)
+	changeWeight := &engine.Param{Name: weight.Name, Dims: weight.Dims, Data: make([]float32, len(weight.Data))}
+	changeBias := &engine.Param{Name: bias.Name, Dims: bias.Dims, Data: make([]float32, classes)}
+	graph, err := engine.NewGraph(f.shape)
+	if err != nil {
+		return err
+	}
+	if _, err := graph.Add(layer.Name, engine.Dense{Weight: changeWeight, Bias: changeBias}, engine.Input); err != nil {
+		return err
+	}
+	solver.optimizer, solver.lr, solver.momentum, solver.decay = "sgd", rate, 0.9, penalty/float64(len(f.labels))
+	trainer, err := solver.newTrainer(graph)
+	if err != nil {
+		return err
+	}
+	trainer.shares[1] = 1.0 / rate // The bias sees a feature as long as all the others together.
+
+	var picked func([]int)
+	r.blankNewClasses(layer)
+	if len(r.kept) > 0 {
+		shifted := &shiftedLoss{base: trainer.loss, offsets: f.times(weight.Data, bias.Data), sum: make([]float32, solver.batch*classes)}
+		trainer.loss, picked = shifted, func(images []int) { shifted.images = images }
+	}
+	mean, scale := f.standardise()
+	if err := r.descend(ctx, trainer, f, picked); err != nil {
+		return err
+	}
+	for class := range classes {
+		shift := float64(changeBias.Data[class])
+		for k := range width {
+			change := changeWeight.Data[class*width+k] * scale[k]
+			weight.Data[class*width+k] += change
+			shift -= float64(change) * float64(mean[k])
+		}
+		bias.Data[class] += float32(shift)
+	}
+	if !r.headOnly() && 2*len(r.kept) < classes {
+		soften(layer)
+	}
+	return nil
+}
+
+// blankNewClasses gives the classes that the model did not know one and the same row, their mean.
+// The solver needs no random start, and would only have to undo it.
+func (r *run) blankNewClasses(layer nn.Step) {
+	labels := r.model.Labels
+	for _, param := range layer.Params {
+		var rows [][]float32
+		mean := make([]float32, len(param.Data)/len(labels))
+		for class, label := range labels {
+			if !slices.Contains(r.kept, label) {
+				rows = append(rows, param.Data[class*len(mean):][:len(mean)])
+			}
+		}
+		for _, row := range rows {
+			for k, value := range row {
+				mean[k] += value / float32(len(rows))
+			}
+		}
+		for _, row := range rows {
+			copy(row, mean)
+		}
+	}
+}
+
+// soften makes a head less sure without changing its answers. A solved head gets nearly every
+// training image right, which would leave the layers below it little to learn from.
+func soften(layer nn.Step) {
+	const share = 0.3
+	for _, param := range layer.Params {
+		for i := range param.Data {
+			param.Data[i] *= share
+		}
+	}
+}
+
+// shiftedLoss adds fixed logits of each image's own before it applies a loss.
+type shiftedLoss struct {
+	base    Loss
+	offsets []float32 // [all images, classes]
+	images  []int     // those in the batch
+	sum     []float32 // scratch
+}
+
+func (s *shiftedLoss) Loss(logits []float32, labels []int, gradient []float32) (float64, error) {
+	classes := len(logits) / len(labels)
+	for i, logit := range logits {
+		s.sum[i] = logit + s.offsets[s.images[i/classes]*classes+i%classes]
+	}
+	return s.base.Loss(s.sum[:len(logits)], labels, gradient)
+}

@@ -1,0 +1,149 @@
+package train
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/nn"
+)
+
+// An Option changes a run. Where two set the same thing, the later one holds.
+type Option func(*settings) error
+
+// Check reports the first option that is wrong whatever the data, so that a caller need not load any.
+func Check(options ...Option) error {
+	_, err := newSettings(options)
+	return err
+}
+
+func newSettings(options []Option) (*settings, error) {
+	s := &settings{given: map[string]bool{}}
+	s.commonDefaults()
+	for _, option := range options {
+		if err := option(s); err != nil {
+			return nil, err
+		}
+	}
+	if s.val == restOfImages && s.perClass == "" {
+		return nil, &SettingError{"val", s.val, errors.New("it holds out what per-class leaves over; set per-class too")}
+	}
+	return s, nil
+}
+
+// Set changes any of the [Settings] as its flag would: Set("weight-decay", "1e-4").
+func Set(name string, value any) Option {
+	return func(s *settings) error {
+		s.given[name] = true
+		for i := range s.stages {
+			s.stages[i].inherit(name)
+		}
+		return s.set(name, fmt.Sprint(value))
+	}
+}
+
+// Epochs is the number of passes over the training images.
+func Epochs(n int) Option { return Set("epochs", n) }
+
+// Time fits the run, with its loading and scoring, into a budget. The weights then depend on the
+// machine's speed. With [Epochs] too, the run ends at whichever comes first.
+func Time(budget time.Duration) Option { return Set("time", budget) }
+
+// Batch is the number of images in a step.
+func Batch(n int) Option { return Set("batch", n) }
+
+// LearningRate is the rate at the schedule's peak.
+func LearningRate(rate float64) Option { return Set("lr", rate) }
+
+// Size is the size in pixels at which the network sees images.
+func Size(height, width int) Option { return Set("size", size{height, width}) }
+
+// Augment replaces the default random changes to training images. With no argument there are none.
+func Augment(changes ...data.Augmentation) Option { return Set("augment", data.FormatAugment(changes)) }
+
+// Freeze keeps the weights and statistics up to and including a layer, a block or [nn.Backbone].
+func Freeze(through string) Option { return Set("freeze", through) }
+
+// Seed picks the split, the first weights and every random choice. The same seed on the same
+// machine gives the same weights.
+func Seed(seed uint64) Option { return Set("seed", seed) }
+
+// HoldOut is the share of each class that is kept from training, to score the model on. It may be 0.
+func HoldOut(fraction float64) Option { return Set("val", fraction) }
+
+// Validation scores the model on the given images, and holds none of the training set out.
+func Validation(images *data.Set) Option { return apply(func(s *settings) { s.validation = images }) }
+
+// WithLoss trains with a loss of the caller's own, in place of cross-entropy.
+func WithLoss(loss Loss) Option { return apply(func(s *settings) { s.loss = loss }) }
+
+// Threads caps the threads that the network runs on. The default is GOMAXPROCS.
+func Threads(n int) Option { return apply(func(s *settings) { s.threads = max(n, 0) }) }
+
+// Checkpoint saves the run to path from time to time, and when the context ends. A checkpoint also
+// works as a model. The file is left in place: remove it once the finished model is safe.
+func Checkpoint(path string) Option { return apply(func(s *settings) { s.checkpointPath = path }) }
+
+// Resume goes on from the [Checkpoint] if there is one, to the weights that an unbroken run would
+// have reached. If the data or the settings have changed, the run fails and says which.
+func Resume() Option { return apply(func(s *settings) { s.resume = true }) }
+
+// IncludeTrained has [Evaluate] score the images that the model trained on too.
+func IncludeTrained() Option { return apply(func(s *settings) { s.includeTrained = true }) }
+
+// Observe reports a run's progress to hooks.
+func Observe(hooks Hooks) Option { return apply(func(s *settings) { s.hooks = hooks }) }
+
+func apply(change func(*settings)) Option {
+	return func(s *settings) error {
+		change(s)
+		return nil
+	}
+}
+
+// Hooks are told how a run is going, one call at a time. Any of them may be nil.
+type Hooks struct {
+	Note    func(text string)                  // a fault in the data, or a choice that a user would want to know of
+	Working func(task string, done, total int) // long work outside the loop, counted in images
+	Start   func(Plan)                         // before anything is learnt
+	Step    func(Progress)                     // after each batch
+	Epoch   func(Progress, nn.Epoch)           // after each pass over the images
+}
+
+func (h Hooks) notef(format string, args ...any) {
+	if h.Note != nil {
+		h.Note(fmt.Sprintf(format, args...))
+	}
+}
+
+// counter gives a function that reports one task's progress.
+func (h Hooks) counter(task string) func(done, total int) {
+	return func(done, total int) {
+		if h.Working != nil {
+			h.Working(task, done, total)
+		}
+	}
+}
+
+// Plan says what a run is about to do.
+type Plan struct {
+	Model                  *nn.Model // as it starts; read it only during the call
+	TrainImages, ValImages int
+	Skipped                []data.Skipped
+	Epochs                 int  // 0 with HeadOnly, or if the time budget decides
+	HeadOnly               bool // the head is fitted to cached features, and the loop's settings do not apply
+	Batch                  int
+	Optimizer              string
+	LearningRate           float64
+	Augment, Freeze        string
+}
+
+// Progress says how far the loop is.
+type Progress struct {
+	Epoch           int     // counted from 1
+	Done            float64 // the share of the whole schedule
+	Loss            float64 // the mean in this epoch so far
+	ImagesPerSecond float64
+	Left            time.Duration
+}

@@ -1,0 +1,156 @@
+package train
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/nn"
+)
+
+// settings are all the choices of one run. Flags, recipes and options set them by name, through
+// the table below, and the policy in defaults.go fills in the rest.
+type settings struct {
+	arch, fit, scale, init, freeze string
+	size                           size
+	channels                       int
+
+	val, groupBy, perClass string
+	exclude                []string
+	augment                string
+	autoFlip               bool
+
+	epochs, batch                            int
+	stages                                   []stage
+	time, checkpointEvery                    time.Duration
+	optimizer, schedule, lossName, precision string
+	lr, lowestLR, momentum, decay, smoothing float64
+	seed                                     uint64
+	hashes                                   bool
+
+	given map[string]bool // the names that the user set
+
+	// What only Go code can give.
+	loss                   Loss
+	validation             *data.Set
+	checkpointPath         string
+	resume, includeTrained bool
+	threads                int
+	hooks                  Hooks
+}
+
+// Setting describes something that [Set], a recipe or a flag of the same name can change.
+type Setting struct {
+	Name string
+	Help string // names the kind of value between backquotes, as package flag expects
+
+	set   func(text string) error
+	value func() any
+}
+
+// Settings lists all that [Set] takes.
+func Settings() []Setting { return new(settings).table() }
+
+func (s *settings) table() []Setting {
+	return []Setting{
+		bind("arch", "the network: a `NAME` from cnn zoo, or a YAML file", &s.arch, anyText),
+		bind("epochs", "make `N` passes over the training images", &s.epochs, whole(1, 1_000_000)),
+		bind("time", "fit the whole run into a `DURATION`, such as 5m", &s.time, duration),
+		bind("batch", "take `N` images in each step", &s.batch, whole(1, 1<<16)),
+		bind("lr", "the peak learning `RATE`", &s.lr, number(math.SmallestNonzeroFloat32, math.MaxFloat32, "above 0")),
+		bind("size", "the size of the network's input, as `HxW`", &s.size, parseSize),
+		bind("channels", "`N` colour channels: 1 or 3", &s.channels, parseChannels),
+		bind("fit", "`HOW` other shapes are fitted: squash, crop or pad", &s.fit, oneOf("squash", "crop", "pad")),
+		bind("scale", "`HOW` pixels are scaled: unit (0 to 1) or standard (mean 0, deviation 1)", &s.scale, oneOf("unit", "standard")),
+		bind("augment", "a `LIST` of random changes, such as flip,warp=0.1; or none", &s.augment, parseAugment),
+		bind("auto-flip", "add flips once the model shows that they keep the labels right (`true|false`)", &s.autoFlip, yesOrNo),
+		bind("val", "what is held out: a `FRACTION` (0.2 if the data has no split), a path, or the rest after per-class", &s.val, parseVal),
+		bind("group-by", "keep groups on one side of the split: subfolder, or a `REGEX` on the path", &s.groupBy, parseGroupBy),
+		bind("per-class", "use at most `N` images of each class; smallest balances the classes", &s.perClass, parsePerClass),
+		bind("exclude", "leave out a `CLASS`; may be repeated", &s.exclude, func(class string) ([]string, error) {
+			return append(s.exclude, class), nil
+		}),
+		bind("freeze", "keep the weights up to a `LAYER`; or none, or backbone", &s.freeze, anyText),
+		bind("optimizer", "the optimiser's `NAME`: sgd (with Nesterov momentum) or adamw", &s.optimizer, oneOf("sgd", "adamw")),
+		bind("momentum", "SGD's momentum or AdamW's first beta, a `SHARE`", &s.momentum, share),
+		bind("weight-decay", "the `AMOUNT` of weight decay, as PyTorch's optimisers define it", &s.decay, number(0, 1000, "from 0 to 1000")),
+		bind("schedule", "the rate's `SHAPE`: one-cycle, cosine, step or constant", &s.schedule, oneOf(slices.Sorted(maps.Keys(schedules))...)),
+		bind("lowest-lr", "the first layer's `SHARE` of the last layer's rate", &s.lowestLR, number(1e-6, 1, "above 0 and at most 1")),
+		bind("loss", "the loss's `NAME`: cross-entropy or focal", &s.lossName, oneOf("cross-entropy", "focal")),
+		bind("label-smoothing", "the `SHARE` of each label that cross-entropy spreads over all classes", &s.smoothing, share),
+		bind("init", "`HOW` the first weights are drawn: pytorch, he or xavier", &s.init, oneOf(string(nn.PyTorch), string(nn.He), string(nn.Xavier))),
+		bind("precision", "the arithmetic's `NAME`: auto or fp32", &s.precision, parsePrecision),
+		bind("seed", "the `N` that picks the split, the first weights and every random choice", &s.seed, parseSeed),
+		bind("checkpoint-every", "the least `DURATION` between checkpoints", &s.checkpointEvery, duration),
+		bind("hashes", "store the training images' hashes, so that eval can leave them out (`true|false`)", &s.hashes, yesOrNo),
+	}
+}
+
+func bind[T any](name, help string, field *T, parse func(string) (T, error)) Setting {
+	set := func(text string) (err error) {
+		*field, err = parse(text)
+		return err
+	}
+	return Setting{Name: name, Help: help, set: set, value: func() any { return *field }}
+}
+
+// SettingError reports a setting that is out of range or does not suit the run.
+type SettingError struct {
+	Name, Value string
+	Err         error
+}
+
+func (e *SettingError) Error() string { return fmt.Sprintf("%s %q: %v", e.Name, e.Value, e.Err) }
+
+func (e *SettingError) Unwrap() error { return e.Err }
+
+func (s *settings) set(name, text string) error {
+	table := s.table()
+	names := make([]string, len(table))
+	for i, setting := range table {
+		names[i] = setting.Name
+	}
+	err := fmt.Errorf("there is no such setting; there are %s", strings.Join(names, ", "))
+	if i := slices.Index(names, name); i >= 0 {
+		err = table[i].set(text)
+	}
+	if err != nil {
+		return &SettingError{name, text, err}
+	}
+	return nil
+}
+
+// record gives the settings that shape the weights as a JSON object, with no folder names in it.
+func (s *settings) record() (json.RawMessage, error) {
+	values := map[string]any{}
+	for _, setting := range s.table() {
+		switch value := setting.value().(type) {
+		case fmt.Stringer:
+			values[setting.Name] = value.String()
+		default:
+			values[setting.Name] = value
+		}
+	}
+	values["arch"], values["val"], values["stages"] = baseName(s.arch), baseName(s.val), s.stages
+	if s.loss != nil {
+		values["loss"] = fmt.Sprintf("%T", s.loss)
+	}
+	maps.DeleteFunc(values, func(name string, value any) bool {
+		text := fmt.Sprint(value)
+		return text == "" || text == "[]" || text == "0s" || name == "checkpoint-every" || name == "hashes"
+	})
+	return json.Marshal(values)
+}
+
+func baseName(path string) string {
+	if path == "" {
+		return ""
+	}
+	return filepath.Base(path)
+}

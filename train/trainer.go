@@ -1,0 +1,169 @@
+package train
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/nn/custom"
+)
+
+// ErrDiverged is in the error of a run whose loss or weights ran away.
+var ErrDiverged = errors.New("training diverged")
+
+// Trainer takes single training steps. [Fit] and [FineTune] loop over one; it is exported for
+// benchmarks and for callers with a loop of their own. It is for one goroutine at a time.
+type Trainer struct {
+	// Rate is the learning rate of the steps to come.
+	Rate float64
+
+	settings *settings
+	plan     *engine.Training
+	loss     Loss
+	input    int // values in an image
+	classes  int
+	steps    int           // taken so far
+	shares   []float64     // of Rate, for each parameter
+	rates    []engine.Rate // scratch
+	gradient []float32     // [batch, classes]
+	correct  int           // in the last batch
+}
+
+// NewTrainer plans the training of a model. Of the settings it reads batch (64), optimizer (sgd),
+// lr (0.01), momentum (0.9), weight-decay (0), lowest-lr, loss, label-smoothing (0) and seed.
+func NewTrainer(model *nn.Model, options ...Option) (*Trainer, error) {
+	s, err := newSettings(options)
+	if err != nil {
+		return nil, err
+	}
+	return s.trainerOf(model)
+}
+
+func (s *settings) trainerOf(model *nn.Model) (*Trainer, error) {
+	graph, err := model.Graph()
+	if err != nil {
+		return nil, err
+	}
+	t, err := s.newTrainer(graph)
+	if err != nil {
+		return nil, err
+	}
+	steps, shares := model.Steps(), map[*engine.Param]float64{}
+	for i, step := range steps {
+		for _, param := range step.Params {
+			shares[param] = math.Pow(s.lowestLR, 1-float64(i)/float64(max(len(steps)-1, 1)))
+		}
+	}
+	for i, param := range t.plan.Params() {
+		t.shares[i] = shares[param]
+	}
+	return t, nil
+}
+
+func (s *settings) newTrainer(graph *engine.Graph) (*Trainer, error) {
+	plan, err := engine.NewTraining(graph, engine.Options{Batch: s.batch, Threads: s.threads})
+	if err != nil {
+		return nil, err
+	}
+	params, classes := len(plan.Params()), graph.Shape(graph.Output()).Size()
+	t := &Trainer{
+		Rate: s.lr, settings: s, plan: plan, loss: s.loss, input: graph.Shape(engine.Input).Size(), classes: classes,
+		shares: slices.Repeat([]float64{1}, params), rates: make([]engine.Rate, params), gradient: make([]float32, s.batch*classes),
+	}
+	switch {
+	case t.loss != nil:
+	case s.lossName == "focal":
+		t.loss = custom.Focal(2)
+	default:
+		t.loss = crossEntropy{s.smoothing}
+	}
+	return t, nil
+}
+
+// Step learns from one batch, of images in [len(labels), height, width, channels], and returns the
+// mean loss from before the update. An image in a short batch counts as much as one in a full batch.
+func (t *Trainer) Step(images []float32, labels []int) (float64, error) {
+	if len(labels) == 0 || len(labels) > t.settings.batch || len(images) != len(labels)*t.input {
+		return 0, fmt.Errorf("a batch holds 1 to %d labels and %d values for each; this one has %d labels and %d values",
+			t.settings.batch, t.input, len(labels), len(images))
+	}
+	if slices.Min(labels) < 0 || slices.Max(labels) >= t.classes {
+		return 0, fmt.Errorf("labels must be from 0 to %d", t.classes-1)
+	}
+	logits, err := t.forward(images, t.steps)
+	if err != nil {
+		return 0, err
+	}
+	gradient := t.gradient[:len(labels)*t.classes]
+	loss, err := t.loss.Loss(logits, labels, gradient)
+	if err != nil {
+		return 0, fmt.Errorf("the loss: %w", err)
+	}
+	if !sane(loss) {
+		return 0, t.diverged(fmt.Sprintf("the loss became %.3g", loss))
+	}
+	t.correct = 0
+	for i, label := range labels {
+		if argmax(logits[i*t.classes:][:t.classes]) == label {
+			t.correct++
+		}
+	}
+	if fullness := float32(len(labels)) / float32(t.settings.batch); fullness < 1 {
+		for i := range gradient {
+			gradient[i] *= fullness
+		}
+	}
+	if err := t.plan.Backward(gradient); err != nil {
+		return 0, err
+	}
+	t.update()
+	return loss, nil
+}
+
+// forward runs a batch with the dropout masks of the given step.
+func (t *Trainer) forward(images []float32, step int) ([]float32, error) {
+	const goldenRatio = 0x9e3779b97f4a7c15 // Keeps the masks of neighbouring seeds apart.
+	return t.plan.Forward(images, t.settings.seed*goldenRatio+uint64(step))
+}
+
+func (t *Trainer) update() {
+	t.steps++
+	s := t.settings
+	for i, share := range t.shares {
+		t.rates[i] = engine.Rate{Learning: float32(t.Rate * share), Decay: float32(s.decay)}
+	}
+	if s.optimizer == "adamw" {
+		t.plan.AdamW(t.rates, float32(s.momentum), 0.999, 1e-8, t.steps)
+	} else {
+		t.plan.SGD(t.rates, float32(s.momentum), s.momentum > 0)
+	}
+}
+
+// Store writes what has been learnt to the model.
+func (t *Trainer) Store() { t.plan.Store() }
+
+// Threads is the number of threads that a step runs on.
+func (t *Trainer) Threads() int { return t.plan.Threads() }
+
+// Profile calls run, which should take steps, and reports each layer's mean time.
+func (t *Trainer) Profile(run func()) []engine.LayerTime { return t.plan.Profile(run) }
+
+// sane is false for NaN, and for a loss from which no run comes back.
+func sane(loss float64) bool { return math.Abs(loss) < 1e8 }
+
+func (t *Trainer) diverged(symptom string) error {
+	return fmt.Errorf("%w at step %d: %s, most likely because the learning rate of %g is too high; try --lr %g or lower",
+		ErrDiverged, t.steps, symptom, t.settings.lr, rounded(min(t.settings.lr/10, 0.01)))
+}
+
+func argmax(values []float32) (best int) {
+	for i, value := range values {
+		if value > values[best] {
+			best = i
+		}
+	}
+	return best
+}
