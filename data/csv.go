@@ -18,6 +18,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
 	"github.com/cnn/cnn/internal/limit"
@@ -68,6 +69,17 @@ type csvTable struct {
 	skipped  []Skipped
 }
 
+// macLineEnds reads what Excel saves as "CSV (Macintosh)".
+var macLineEnds = runes.Map(func(r rune) rune {
+	if r == '\r' {
+		return '\n'
+	}
+	return r
+})
+
+// missingLabels is what spreadsheets and data frames write for no value.
+var missingLabels = []string{"", "NaN", "N/A", "n/a", "NULL", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"}
+
 func (t *csvTable) read(r io.Reader) error {
 	const sampleBytes, mostTitleRows = 1 << 18, 50
 	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), sampleBytes)
@@ -75,7 +87,12 @@ func (t *csvTable) read(r io.Reader) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	rows := newCSVReader(text, findSeparator(sample))
+	var lines io.Reader = text
+	if !bytes.ContainsRune(sample, '\n') {
+		sample, _, _ = transform.Bytes(macLineEnds, sample)
+		lines = transform.NewReader(text, macLineEnds)
+	}
+	rows := newCSVReader(lines, findSeparator(sample))
 	for count := 0; t.columns != nil || count < mostTitleRows; count++ {
 		row, err := rows.Read()
 		switch {
@@ -151,14 +168,14 @@ func (t *csvTable) addRow(row []string, line int) (err error) {
 		return strings.Clone(row[column]) // a cell would keep its whole line in memory
 	}
 	class, location, split := cell(t.columns.label), cell(t.columns.path), cell(t.columns.split)
-	if !utf8.ValidString(class + location) {
+	if strings.ContainsRune(class+location, utf8.RuneError) {
 		return errors.New(`the text is not UTF-8; save the file as "CSV UTF-8"`)
 	}
 	name := t.tree.name(t.path) + ":" + strconv.Itoa(line)
 	part := cmp.Or(partNames[strings.ToLower(split)], t.part)
 	var example Example
 	switch {
-	case class == "":
+	case slices.Contains(missingLabels, class):
 		err = errors.New("the row has no label")
 	case split != "" && part == "":
 		err = fmt.Errorf("the split %q is not train, val or test", split)
@@ -189,6 +206,9 @@ func (t *csvTable) pathExample(location, class string) Example {
 func pixelExample(name, class string, row []string, columns []int) (Example, error) {
 	if len(row) <= columns[len(columns)-1] {
 		return Example{}, fmt.Errorf("the row has too few cells for %d pixels", len(columns))
+	}
+	if number, ok := parseLevel(class); ok { // a table of floats has the digit 7 as 7.0
+		class = strconv.Itoa(int(number))
 	}
 	pixels := make([]uint8, len(columns))
 	for i, column := range columns {

@@ -29,7 +29,7 @@ var (
 // leastPixels tells a row of pixels from a row with a few numbers.
 const leastPixels = 4
 
-var errNoColumns = errors.New("found no labelled images; expected the columns path,label or label,pixel0,pixel1,...")
+var errNoColumns = errors.New("found no labelled images; expected the columns path,label or label,pixel0,pixel1 and so on")
 
 // findColumns reads the header, or the first row of data if there is none. It returns nil for a
 // row that is neither, such as a title.

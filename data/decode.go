@@ -12,7 +12,7 @@ import (
 	"io"
 	"math"
 
-	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/bmp" // So does each of these.
 	_ "golang.org/x/image/tiff"
 	_ "golang.org/x/image/webp"
 	"golang.org/x/sync/semaphore"

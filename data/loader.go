@@ -195,6 +195,7 @@ func (w *worker) serve(ctx context.Context, epoch int, tasks <-chan task) {
 		}
 		t.slot.pending.Done()
 	}
+	runtime.KeepAlive(set) // and so its cache
 }
 
 func (w *worker) makeImage(dst []float32, epoch, index int) (err error) {

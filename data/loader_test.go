@@ -70,6 +70,14 @@ func TestFilesAreReadOnceWithinTheCache(t *testing.T) {
 	equal(t, "reads", reads.Load(), 10+3)
 }
 
+func TestCacheOutlivesTheSetThatMadeIt(t *testing.T) {
+	view := scenes(t, 5).Subset([]int{3})
+	for range 3 {
+		runtime.GC()
+		equal(t, "tensor", collect(t, view, LoaderConfig{Batch: 1}, 0, 0)[0].Images, tensorOf(tiny, scene(3, 12, 12)))
+	}
+}
+
 func TestLoaderStopsAndStartsAgain(t *testing.T) {
 	set := must(must(Open(pictures("a/1.jpg", "a/2.jpg", "b/1.jpg").write(t))).Prepare(t.Context(), tiny, PrepareConfig{CacheBytes: -1}))
 	loader := must(NewLoader(set, LoaderConfig{Batch: 1}))

@@ -78,7 +78,7 @@ func TestLayoutsAsFoldersAndArchives(t *testing.T) {
 		"an unlabelled test part": {content: pictures("train/a/1.jpg", "train/a/2.jpg", "train/b/1.jpg", "train/b/2.jpg", "test/1.jpg", "test/2.jpg"),
 			want: "train:a train:a train:b train:b", warnings: []string{"2 images lie in no class folder"}},
 		"empty and lone classes": {content: pictures("a/1.jpg", "a/2.jpg", "lone/1.jpg").and(files{"none/": nil}),
-			want: "train:a train:a train:lone", warnings: []string{`empty class "none"`, `"lone" has only one image`}},
+			want: "train:a train:a train:lone", warnings: []string{`no images: "none"`, `not scored: "lone"`}},
 		"broken files": {content: pictures("a/1.jpg", "a/2.jpg", "b/1.jpg", "b/2.jpg").and(files{"a/cut.jpg": jpegOf(scene(9, 64, 64))[:900], "b/empty.png": nil}),
 			want: "train:a train:a train:b train:b", warnings: []string{"cut.jpg: the jpeg file is cut off", "empty.png: the file is empty", "2 files"}},
 		"IDX": {content: files{
@@ -88,6 +88,8 @@ func TestLayoutsAsFoldersAndArchives(t *testing.T) {
 		}, want: "test:7 train:7 train:10 train:7 train:10"},
 		"CSV beside images": {content: pictures("images/1.jpg", "images/2.jpg").and(files{"labels.csv": []byte("images/1.jpg,a\nimages/2.jpg,a\n")}),
 			want: "train:a train:a"},
+		"names in two cases": {content: files{"set.csv": []byte("Cat,1,2,3,4\nCat,1,2,3,5\ncat,1,2,3,6\ncat,1,2,3,7\n")},
+			want: "train:Cat train:Cat train:cat train:cat", warnings: []string{`only in case: "Cat", "cat"`}},
 		"CSV parts": {content: files{"mnist_train.csv": []byte("3,1,2,3,4\n3,4,3,2,1\n"), "mnist_test.csv": []byte("3,0,0,0,9\n")}, want: "test:3 train:3 train:3"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -3,6 +3,7 @@ package data
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"reflect"
 	"runtime"
 	"slices"
@@ -27,7 +28,11 @@ type decoded struct {
 	width, height int
 	thumbnail     *thumbnail // nil for a row of a table
 	pixels        []uint8    // [H,W,C] as the set's Preprocess sizes them; nil beyond the cache
+	cache         *cache     // keeps pixels alive
 }
+
+// cache is a block of memory that lasts as long as it is referred to. A slice of its bytes does not count.
+type cache struct{ bytes []uint8 }
 
 // Prepare decodes every image once, on all cores, to check it, hash it and cache it resized.
 // Unreadable images move to [Set.Skipped]; it is an error if most are. Split, Hashes, Without,
@@ -42,9 +47,12 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 	}
 	size := p.Len()
 	cached := int(min(max(cmp.Or(config.CacheBytes, defaultCacheBytes), 0)/int64(size), int64(s.Len())))
-	cache := make([]uint8, cached*size)
+	cache, err := newCache(cached * size)
+	if err != nil {
+		return nil, fmt.Errorf("no memory for a cache of %d MiB: %w", cached*size>>20, err)
+	}
 	results, faults := make([]decoded, s.Len()), make([]error, s.Len())
-	err := inParallel(ctx, s.Len(), config.Progress, func(r *resizer, i int) {
+	err = inParallel(ctx, s.Len(), config.Progress, func(r *resizer, i int) {
 		example, result := s.items[i].Example, &results[i]
 		result.hash, faults[i] = example.viewAndHash(p, func(pic *picture) {
 			result.width, result.height = pic.size()
@@ -52,7 +60,7 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 				result.thumbnail = newThumbnail(r, pic)
 			}
 			if i < cached {
-				result.pixels = cache[i*size:][:size]
+				result.pixels, result.cache = cache.bytes[i*size:][:size], cache
 				r.fit(result.pixels, pic, p)
 			}
 		})

@@ -3,6 +3,7 @@ package data
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Report describes a prepared set and its faults. Its lists are never nil.
@@ -119,8 +120,13 @@ func (r Report) Warnings() (lines []string) {
 
 // ClassWarnings gives those of the warnings that are about whole classes.
 func (r Report) ClassWarnings() (lines []string) {
-	var lone, allAlike []string
+	var lone, allAlike, twins []string
+	byLowerCase := map[string]string{}
 	for _, class := range r.Classes {
+		if twin, seen := byLowerCase[strings.ToLower(class.Name)]; seen {
+			twins = append(twins, twin, class.Name)
+		}
+		byLowerCase[strings.ToLower(class.Name)] = class.Name
 		if class.Images == 1 && class.Train == 1 {
 			lone = append(lone, class.Name)
 		}
@@ -128,13 +134,14 @@ func (r Report) ClassWarnings() (lines []string) {
 			allAlike = append(allAlike, class.Name)
 		}
 	}
-	add := func(format string, classes []string) {
+	add := func(warning string, classes []string) {
 		if len(classes) > 0 {
-			lines = append(lines, fmt.Sprintf(format, quoteSome(classes)))
+			lines = append(lines, warning+": "+quoteSome(classes))
 		}
 	}
-	add("empty class %s is left out: its folder has no images", r.EmptyClasses)
-	add("class %s has only one image, so it is trained on but cannot be scored", lone)
-	add("nearly all pictures of class %s look the same, so its score may flatter; --group-by names what belongs together", allAlike)
+	add("empty class, left out because its folder has no images", r.EmptyClasses)
+	add("class with only one image, trained on but not scored", lone)
+	add("separate classes whose names differ only in case", twins)
+	add("class whose pictures nearly all look the same, so its score may flatter unless --group-by says what belongs together", allAlike)
 	return lines
 }

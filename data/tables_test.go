@@ -69,6 +69,7 @@ func asSpreadsheetsSave(clean string) map[string]string {
 	return map[string]string{
 		"no header":     rows,
 		"BOM and CRLF":  "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":            strings.ReplaceAll(semicolons, "\n", "\r"),
 		"semicolons":    semicolons,
 		"tabs, UTF-16":  must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))),
 		"blank rows":    "\n" + strings.ReplaceAll(clean, "\n", "\n,,\n\n"),
@@ -83,7 +84,7 @@ func asSpreadsheetsSave(clean string) map[string]string {
 func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 	for clean, want := range map[string]string{
 		"path,label\nimg/1.jpg,cat\nimg\\2.jpg,dög\n":                      "train:cat train:dög",
-		"label,pixel0,pixel1,pixel2,pixel3\n5,0,255,3,4\n0,9,8.0,7,6\n":    "train:5 train:0",
+		"label,pixel0,pixel1,pixel2,pixel3\n5,0,255,3,4\n0.0,9,8.0,7,6\n":  "train:5 train:0",
 		"label,0,1,2,3\nshirt,0,255,3,4\nboot,9,8,7,6\nboot,19,18,17,16\n": "train:shirt train:boot train:boot",
 	} {
 		open := func(text string) *Set {
@@ -103,13 +104,13 @@ func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 
 func TestCSVColumnsAndFaultyRows(t *testing.T) {
 	root := pictures("1.jpg", "2.jpg").and(files{
-		"paths.csv":  []byte("id,split,Class Name,file_name,group\n1,train,a,1.jpg,p7\n2,Test,b,2.jpg,p8\n3,train,,1.jpg,\n4,train,a,gone.jpg,\n"),
+		"paths.csv":  []byte("id,split,Class Name,file_name,group\n1,train,a,1.jpg,p7\n2,Test,b,2.jpg,p8\n3,train,,1.jpg,\n4,train,a,gone.jpg,\n5,train,#N/A,1.jpg,\n6,train,a,2.jpg,\n"),
 		"pixels.csv": []byte(",1x1,1x2,2x1,2x2,label\n0,1,2,3,4,7\n1,1,2,300,4,7\n2,5,6,7,8,8\n"),
 	}).write(t)
 	set := load(t, filepath.Join(root, "paths.csv"))
-	equal(t, "images", census(set), "train:a test:b")
+	equal(t, "images", census(set), "train:a test:b train:a")
 	equal(t, "group", set.items[1].Group, "p8")
-	mentions(t, set.Skipped(), "paths.csv:4 the row has no label", "gone.jpg")
+	mentions(t, set.Skipped(), "paths.csv:4 the row has no label", "paths.csv:6 the row has no label", "gone.jpg")
 
 	set = load(t, filepath.Join(root, "pixels.csv"))
 	equal(t, "pixels", must(set.Image(1)).(*image.Gray).Pix, []uint8{5, 6, 7, 8})

@@ -195,12 +195,12 @@ func realPath(path string) (string, error) {
 	return filepath.EvalSymlinks(absolute)
 }
 
-func (w *folderWalk) walk(ctx context.Context, folder, real string) error {
-	if w.visited[real] || ctx.Err() != nil {
+func (w *folderWalk) walk(ctx context.Context, folder, resolved string) error {
+	if w.visited[resolved] || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	w.visited[real] = true
-	entries, err := os.ReadDir(real)
+	w.visited[resolved] = true
+	entries, err := os.ReadDir(resolved)
 	switch {
 	case err != nil && folder == "":
 		return err
@@ -222,7 +222,7 @@ func (w *folderWalk) walk(ctx context.Context, folder, real string) error {
 		switch {
 		case isClutter(entry.Name()):
 		case entry.IsDir():
-			if err := w.walk(ctx, child, filepath.Join(real, entry.Name())); err != nil {
+			if err := w.walk(ctx, child, filepath.Join(resolved, entry.Name())); err != nil {
 				return err
 			}
 		case mode.IsDir():

@@ -15,12 +15,11 @@ func inspectData(cmd *cobra.Command, path string) error {
 		return err
 	}
 	defer func() { _ = set.Close() }()
-	bar := newProgress(cmd, "Checking images")
-	set, err = checkImages(cmd, set, bar)
+	checked, err := checkImages(cmd, set)
 	if err != nil {
 		return err
 	}
-	report := set.Report()
+	report := checked.Report()
 	if wantsJSON(cmd) {
 		return printJSON(cmd, report)
 	}
@@ -28,14 +27,15 @@ func inspectData(cmd *cobra.Command, path string) error {
 	printf(cmd, "%s: %d images in %d classes", printable(path), report.Images, len(report.Classes))
 	printf(cmd, "Width %d to %d (median %d), height %d to %d (median %d)\n",
 		report.Width.Min, report.Width.Max, report.Width.Median, report.Height.Min, report.Height.Max, report.Height.Median)
-	if err := printClasses(cmd, report.Classes, set.Only(data.Train).Len() < set.Len()); err != nil {
+	if err := printClasses(cmd, report.Classes, checked.Only(data.Train).Len() < checked.Len()); err != nil {
 		return err
 	}
-	printFaults(cmd, report, set.Trainable())
+	printFaults(cmd, report, checked.Trainable())
 	return nil
 }
 
-func checkImages(cmd *cobra.Command, set *data.Set, bar *progress) (*data.Set, error) {
+func checkImages(cmd *cobra.Command, set *data.Set) (*data.Set, error) {
+	bar := newProgress(cmd, "Checking images")
 	defer bar.clear()
 	// Nothing is cached, so any size will do, and a small one lets a decoder skip detail.
 	return set.Prepare(cmd.Context(), data.Preprocess{Height: 16, Width: 16, Channels: 1}, data.PrepareConfig{

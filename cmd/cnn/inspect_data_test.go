@@ -25,7 +25,7 @@ func TestInspectListsADataSetsFaults(t *testing.T) {
 		}
 	}
 	text := runCLI(t, "inspect", root).expect(t, exitDone,
-		"4 images in 3 classes", "Width 1 to 2", "cut.pgm: the pnm file is cut off", "Label conflicts", `empty class "yak"`)
+		"4 images in 3 classes", "Width 1 to 2", "cut.pgm: the pnm file is cut off", "Label conflicts", `no images: "yak"`)
 	if strings.Contains(text.stdout, "\u202e") {
 		t.Errorf("a class name can steer the terminal:\n%s", text.stdout)
 	}
@@ -37,4 +37,11 @@ func TestInspectListsADataSetsFaults(t *testing.T) {
 	if report.Classes[0].Images != 2 || len(report.Skipped) != 1 || len(report.Conflicts) != 1 {
 		t.Errorf("report: %+v", report)
 	}
+
+	for _, path := range []string{"cat/1.pgm", "cat/2.pgm"} {
+		if err := os.Truncate(filepath.Join(root, path), 0); err != nil {
+			t.Fatal(err)
+		}
+	}
+	runCLI(t, "inspect", root).expect(t, exitFailure, "3 of 5 images cannot be read", "1.pgm")
 }
