@@ -33,9 +33,9 @@ const (
 	requestTimeout = 30 * time.Second
 
 	// A client holds one fetch from each broker, so these bound its memory whatever the backlog. A
-	// larger record still arrives, by itself.
-	fetchBytes          = 16 << 20
-	fetchPartitionBytes = 2 << 20
+	// larger record still arrives, but by itself, so there is room for several photos to decode at once.
+	fetchBytes          = 32 << 20
+	fetchPartitionBytes = 8 << 20
 )
 
 // ErrUnreachable means that no broker answered.

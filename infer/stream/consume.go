@@ -79,7 +79,7 @@ func (s *Server) answer(ctx context.Context, session *session, fetches kgo.Fetch
 	defer b.reset()
 	for image := range fetches.RecordsAll() {
 		if image.Value != nil { // A tombstone asks nothing.
-			b.images, b.requests = append(b.images, image), append(b.requests, readRequest(image))
+			b.images, b.requests = append(b.images, image), append(b.requests, s.readRequest(image))
 		}
 	}
 	answers, err := s.service.Answer(ctx, b.requests)
@@ -118,7 +118,7 @@ func (b *batch) reset() {
 
 // readRequest takes a record's key and headers off if they are too large to repeat, since an answer
 // that cannot be written would stop the partition for ever.
-func readRequest(image *kgo.Record) serving.Request {
+func (s *Server) readRequest(image *kgo.Record) serving.Request {
 	echoed, model := len(image.Key), ""
 	for _, header := range image.Headers {
 		echoed += len(header.Key) + len(header.Value) + 8 // with their lengths
@@ -130,8 +130,8 @@ func readRequest(image *kgo.Record) serving.Request {
 	if request.ID == "" {
 		request.ID = fmt.Sprintf("%s/%d/%d", image.Topic, image.Partition, image.Offset)
 	}
-	if echoed > limit.EchoedBytes {
-		request.Err = fmt.Errorf("the key and headers hold %d bytes, and an answer can repeat only %d", echoed, limit.EchoedBytes)
+	if room := min(limit.EchoedBytes, int(s.answerBytes)/2); echoed > room {
+		request.Err = fmt.Errorf("the key and headers hold %d bytes, and an answer can repeat only %d", echoed, room)
 		if image.Headers = nil; len(image.Key) > limit.IDBytes {
 			image.Key = nil
 		}

@@ -79,7 +79,7 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	}
 	defer s.member.Close(ctx, s.admin)
 	if err := s.prepare(ctx); err != nil {
-		return err
+		return cmp.Or(s.member.refusal(err), err)
 	}
 
 	watching, stopWatching := context.WithCancel(ctx)

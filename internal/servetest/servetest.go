@@ -32,6 +32,7 @@ func Model(t testing.TB, seed uint64, labels ...string) *nn.Model {
 	pre := data.Preprocess{Height: 8, Width: 8, Channels: 1, Mean: []float32{0.5}, Std: []float32{0.25}}
 	model, err := nn.Build(network, pre, labels, nn.Seed(seed))
 	Check(t, err)
+	model.Temperature = 0.2 // Untrained, it would never be confident.
 	return model
 }
 

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/infer/serving"
+	"github.com/cnn/cnn/infer/stream"
+)
+
+type sendFlags struct {
+	kafka   kafkaFlags
+	config  stream.SendConfig
+	model   string
+	headers []string
+	fps     float64
+	top     int
+}
+
+func newSendCommand() *cobra.Command {
+	var f sendFlags
+	cmd := &cobra.Command{
+		Use:   "send PATH...",
+		Short: "Put files, folders or video frames on the topic",
+		Long: `Put image files, every image under a folder, or a video's frames on the topic that cnn serve reads.
+
+A video is a file, an rtsp:// address or camera:N, and needs the build with OpenCV. An image that
+cannot be sent or classified is reported and the rest go on; the exit status is then 1.`,
+		Example: `  cnn send --wait photos/
+  cnn send --wait --model all --json cat.jpg
+  cnn send --fps 2 --header camera=door rtsp://camera.local/stream`,
+		RunE: f.run,
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&f.config.Wait, "wait", false, "wait for the predictions and print them")
+	flags.DurationVar(&f.config.Timeout, "timeout", stream.DefaultTimeout, "give up after this long with no progress")
+	flags.StringVar(&f.model, "model", "", "`name` of the server's model to ask, or all (default: its first)")
+	flags.StringArrayVar(&f.headers, "header", nil, "`NAME=VALUE` of a header for every image, which its answer repeats")
+	flags.Float64Var(&f.fps, "fps", 1, "frames to take from each second of a video; 0 for all")
+	flags.IntVar(&f.top, "top", 0, "how many of the classes in an answer to print (default: all with --json, else one)")
+	topicFlags(cmd, &f.config.Topics)
+	f.kafka.register(cmd)
+	return cmd
+}
+
+func (f *sendFlags) check(args []string) (err error) {
+	switch {
+	case len(args) == 0:
+		return usagef("name at least one image file, folder or video")
+	case !(f.fps >= 0) || f.top < 0 || f.config.Timeout <= 0:
+		return usagef("--fps and --top cannot be negative, and --timeout must be above 0")
+	}
+	for _, header := range f.headers {
+		name, value, found := strings.Cut(header, "=")
+		if !found {
+			return usagef("--header %q is not NAME=VALUE", header)
+		}
+		f.config.Headers = append(f.config.Headers, kgo.RecordHeader{Key: name, Value: []byte(value)})
+	}
+	f.config.Cluster, err = f.kafka.cluster()
+	return err
+}
+
+func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.check(args); err != nil {
+		return err
+	}
+	var sources []string
+	for _, arg := range args {
+		if data.IsVideo(arg) {
+			if err := data.CheckVideo(); err != nil {
+				return err
+			}
+			sources = append(sources, arg)
+			continue
+		}
+		files, err := data.Find(arg)
+		if err != nil {
+			return err
+		}
+		sources = append(sources, files...)
+	}
+	if len(sources) == 0 {
+		return fmt.Errorf("there are no images in %s", strings.Join(args, ", "))
+	}
+
+	failed := 0
+	sent, err := stream.Send(cmd.Context(), f.config, f.requests(cmd.Context(), sources), func(answer serving.Answer) error {
+		if answer.Error != "" {
+			failed++
+		}
+		return f.print(cmd, answer)
+	})
+	if cmd.Context().Err() != nil && slices.ContainsFunc(sources, data.IsVideo) {
+		err = nil // Ctrl-C is how a camera ends.
+	}
+	switch {
+	case err != nil:
+		return f.kafka.explain(err)
+	case f.config.Wait:
+	case wantsJSON(cmd):
+		err = printJSON(cmd, map[string]int{"sent": sent})
+	default:
+		printf(cmd, "Images sent: %d", sent)
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of the images could not be sent or classified", failed)
+	}
+	return err
+}
+
+// requests reads the sources one at a time, as the broker takes them.
+func (f *sendFlags) requests(ctx context.Context, sources []string) iter.Seq[serving.Request] {
+	return func(yield func(serving.Request) bool) {
+		for _, source := range sources {
+			if !data.IsVideo(source) {
+				file, err := data.ReadFile(source)
+				if !yield(serving.Request{ID: source, Model: f.model, Image: file, Err: err}) {
+					return
+				}
+				continue
+			}
+			for frame, err := range data.Frames(ctx, source, f.fps) {
+				if !yield(serving.Request{ID: frame.Name, Model: f.model, Image: frame.JPEG, Err: err}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// print shows an answer as cnn predict would, and with --json adds what else the topic says.
+func (f *sendFlags) print(cmd *cobra.Command, answer serving.Answer) error {
+	if f.top > 0 || !wantsJSON(cmd) {
+		answer.Top = answer.Top[:min(max(f.top, 1), len(answer.Top))]
+	}
+	if wantsJSON(cmd) {
+		return printJSON(cmd, answer)
+	}
+	if answer.Error != "" {
+		return printResult(cmd, answer.ID, infer.Result{Err: errors.New(answer.Error)})
+	}
+	if answer.Answers > 0 {
+		answer.ID += " (" + answer.Model + ")"
+	}
+	if answer.Abstained && len(answer.Top) > 0 {
+		answer.Top[0].Label = fmt.Sprintf("%s (perhaps %s)", answer.Label, answer.Top[0].Label)
+	}
+	return printResult(cmd, answer.ID, infer.Result{Prediction: infer.Prediction{Top: answer.Top}})
+}

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cnn/cnn/infer/broker"
+	"github.com/cnn/cnn/infer/serving"
+	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/infer/web"
+	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/nn"
+)
+
+type serveFlags struct {
+	models              []string
+	delivery            string
+	httpAddr, tokenFile string
+	kafka               kafkaFlags
+	answering           serving.Config
+	stream              stream.Config
+	broker              broker.Config
+}
+
+func newServeCommand() *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve --model MODEL",
+		Short: "Classify the images on a Kafka topic, and over HTTP",
+		Long: `Classify the images on a Kafka topic, each exactly once, and over HTTP with --http.
+
+Without --brokers it starts an embedded broker that keeps its topics on disk. To scale, start more
+servers with the same command. A model file that is replaced is swapped in while serving.`,
+		Example: `  cnn serve --model model.zip                  # then: cnn send --wait photos/
+  cnn serve --model zoo/lenet5 --http :8080
+  cnn serve --model pets.zip --model new=model-2.zip --brokers kafka1:9092,kafka2:9092 --min-confidence 0.8`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.models, "model", nil, "`[NAME=]MODEL`: a model zip, an .onnx file or zoo/NAME; repeat it for several, the default first")
+	flags.IntVar(&f.answering.Top, "top", serving.DefaultTop, "how many of the likeliest classes an answer lists")
+	flags.Float32Var(&f.answering.MinConfidence, "min-confidence", 0, `answer "unknown" under this confidence, from 0 to 1`)
+	flags.BoolVar(&f.stream.Route, "route", false, "also write each prediction to a topic for its class")
+	flags.StringVar(&f.delivery, "delivery", "exactly-once", "`guarantee`: exactly-once, or at-least-once on a cluster without transactions")
+	flags.StringVar(&f.httpAddr, "http", "", "also serve HTTP on `[HOST]:PORT`; on loopback if there is no host")
+	flags.StringVar(&f.tokenFile, "http-token-file", "", "`file` that holds the token for HTTP (else $CNN_HTTP_TOKEN); needed off loopback")
+	flags.StringVar(&f.broker.Addr, "broker-listen", broker.DefaultAddr, "`HOST:PORT` of the embedded broker")
+	flags.StringVar(&f.broker.Dir, "broker-dir", "", brokerDirHelp)
+	topicFlags(cmd, &f.stream.Topics)
+	groupFlags(cmd, stream.ServeGroup, &f.stream.Group, &f.stream.Instance, &f.stream.Start)
+	f.kafka.register(cmd)
+	addONNXFlags(cmd)
+	require(cmd, "model")
+	cmd.MarkFlagsMutuallyExclusive("brokers", "broker-listen")
+	cmd.MarkFlagsMutuallyExclusive("brokers", "broker-dir")
+	return cmd
+}
+
+func (f *serveFlags) check() (err error) {
+	f.stream.AtLeastOnce = f.delivery == "at-least-once"
+	switch confidence := f.answering.MinConfidence; {
+	case !f.stream.AtLeastOnce && f.delivery != "exactly-once":
+		return usagef("--delivery must be exactly-once or at-least-once, not %q", f.delivery)
+	case !(confidence >= 0 && confidence <= 1):
+		return usagef("--min-confidence must be from 0 to 1, not %v", confidence)
+	case f.answering.Top < 1 || f.answering.Top > limit.AnswerClasses:
+		return usagef("--top must be from 1 to %d, not %d", limit.AnswerClasses, f.answering.Top)
+	}
+	f.stream.Cluster, err = f.kafka.cluster()
+	return err
+}
+
+func (f *serveFlags) run(cmd *cobra.Command) (err error) {
+	if err := f.check(); err != nil {
+		return err
+	}
+	log := newLogger(cmd)
+	f.answering.Log, f.stream.Log = log, log
+	service := serving.New(f.answering)
+	if err := f.loadModels(cmd, service); err != nil {
+		return err
+	}
+	if len(f.stream.Cluster.Brokers) == 0 {
+		closeBroker, startErr := f.embedBroker(cmd.Context(), log)
+		if startErr != nil {
+			return startErr
+		}
+		defer func() { err = errors.Join(err, closeBroker()) }()
+	}
+	server, err := stream.NewServer(service, f.stream)
+	if err != nil {
+		return usageError{err}
+	}
+
+	parts, ctx := errgroup.WithContext(cmd.Context())
+	if f.httpAddr != "" {
+		if err := f.startHTTP(ctx, parts, service, server); err != nil {
+			return err
+		}
+	}
+	parts.Go(func() error { service.Watch(ctx); return nil })
+	parts.Go(func() error { return server.Run(ctx) })
+	return parts.Wait()
+}
+
+// loadModels names each model after its file, unless it is given as NAME=MODEL.
+func (f *serveFlags) loadModels(cmd *cobra.Command, service *serving.Service) error {
+	names := []string{serving.AllModels}
+	for _, argument := range f.models {
+		name, path, named := strings.Cut(argument, "=")
+		if _, err := os.Stat(argument); err == nil || !named {
+			name, path = strings.TrimSuffix(filepath.Base(argument), filepath.Ext(argument)), argument
+		}
+		if slices.Contains(names, name) {
+			return usagef("the model name %q is taken; choose another with --model NAME=%s", name, path)
+		}
+		names = append(names, name)
+		if err := service.Load(cmd.Context(), name, path, func(path string) (*nn.Model, error) { return openModel(cmd, path) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// embedBroker starts the embedded broker, or joins the one that an earlier command started.
+func (f *serveFlags) embedBroker(ctx context.Context, log *slog.Logger) (closeBroker func() error, err error) {
+	embedded, err := startBroker(ctx, f.broker, log)
+	if err == nil {
+		f.stream.Cluster.Brokers = []string{embedded.Addr()}
+		return embedded.Close, nil
+	}
+	if errors.Is(err, broker.ErrInUse) || errors.Is(err, syscall.EADDRINUSE) {
+		f.stream.Cluster.Brokers = []string{f.broker.Addr}
+		if client, dialErr := f.stream.Cluster.Connect(ctx); dialErr == nil {
+			client.Close()
+			log.Info("using the broker that is already running", "addr", f.broker.Addr)
+			return func() error { return nil }, nil
+		}
+	}
+	return nil, fmt.Errorf("%w; choose another --broker-listen or --broker-dir, or name a cluster with --brokers", err)
+}
+
+func (f *serveFlags) startHTTP(ctx context.Context, parts *errgroup.Group, service *serving.Service, server *stream.Server) error {
+	token, err := readSecret(f.tokenFile, "CNN_HTTP_TOKEN")
+	if err != nil {
+		return fmt.Errorf("--http-token-file: %w", err)
+	}
+	config := web.Config{Token: token, Ready: server.Ready}
+	listener, err := web.Listen(ctx, f.httpAddr, config)
+	if errors.Is(err, web.ErrNeedsToken) {
+		return usagef("--http %w; put one in $CNN_HTTP_TOKEN or --http-token-file", err)
+	} else if err != nil {
+		return fmt.Errorf("--http: %w", err)
+	}
+	f.stream.Log.Info("listening for HTTP", "url", "http://"+listener.Addr().String()+"/")
+	parts.Go(func() error { return web.Serve(ctx, listener, web.Handler(service, config)) })
+	return nil
+}
