@@ -12,6 +12,9 @@ import (
 // until a layer needs the result. Then it goes into the weights of the layer before, where it can.
 type affine struct{ scale, shift []float64 }
 
+// largestShift keeps the rounding small where values are shifted to meet a layer, and back again.
+const largestShift = 16
+
 // near allows for a constant such as 1/6 having been rounded to float32.
 func near(value, wanted float64) bool { return math.Abs(value-wanted) <= 2e-7*math.Abs(wanted) }
 
@@ -63,10 +66,16 @@ func (c *call) perChannel(x flow, k *constant) (flow, []float64, error) {
 		return x, nil, err
 	}
 	along := slices.Index(k.dims, len(values))
-	if along < 0 || len(k.dims) > len(x.dims) || len(values) != x.size.C || !x.channelsAlong(len(x.dims)-len(k.dims)+along) {
-		return x, nil, errors.New("its constant must be one number, or one for each channel")
+	if along >= 0 && len(k.dims) <= len(x.dims) && len(values) == x.size.C {
+		along += len(x.dims) - len(k.dims)
+		if x.channelsAlong(along) {
+			return x, values, nil
+		}
+		if x.before != nil && along > 0 && x.dims[along] == x.size.C {
+			return x, convert[float64](x.inEngineOrder(k.asFloats())), nil
+		}
 	}
-	return x, values, nil
+	return x, nil, errors.New("its constant must be one number, or one for each channel")
 }
 
 // settle applies what is pending, by the cheapest means.
@@ -75,15 +84,15 @@ func (c *converter) settle(x flow) (flow, error) {
 		x.pending = nil
 		return x, nil
 	}
-	return x, c.absorb(&x)
+	return c.absorb(x)
 }
 
 // absorb is settle even where the scale is 1 and the shift 0.
-func (c *converter) absorb(x *flow) error {
+func (c *converter) absorb(x flow) (flow, error) {
 	a := x.pending
 	x.pending = nil
 	if !x.shared && c.foldInto(&c.layers[x.source], a) {
-		return nil
+		return x, nil
 	}
 	filled := func(values []float64) *engine.Param {
 		return &engine.Param{Dims: []int{len(values)}, Data: convert[float32](values)}
@@ -92,9 +101,7 @@ func (c *converter) absorb(x *flow) error {
 		Scale: filled(a.scale), Shift: filled(a.shift), FixedStatistics: true,
 		Mean: filled(make([]float64, x.size.C)), Variance: filled(slices.Repeat([]float64{1}, x.size.C)),
 	}
-	var err error
-	*x, err = c.add(c.layers[x.source].name+"_scale", norm, *x)
-	return err
+	return c.add(c.layers[x.source].name+"_scale", norm, x)
 }
 
 // foldInto changes a layer's weights to follow it with a, and reports whether it could.

@@ -163,7 +163,7 @@ func (l *loader) external(entries []*entryProto, bytes int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer root.Close()
+	defer func() { _ = root.Close() }()
 	path := filepath.FromSlash(location)
 	info, err := root.Stat(path)
 	if err != nil {
@@ -176,7 +176,7 @@ func (l *loader) external(entries []*entryProto, bytes int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	raw := make([]byte, bytes)
 	_, err = io.ReadFull(io.NewSectionReader(file, offset, int64(bytes)), raw)
 	return raw, err

@@ -27,7 +27,7 @@ type converter struct {
 	readers map[string]int // how many times each tensor's values are read
 	spent   int            // values made so far, apart from those loaded
 
-	graph        *engine.Graph // checks each layer, and knows its shape
+	graph        *engine.Graph // only checks layers and knows their shapes; it does not see later changes to them
 	layers       []layer
 	inputScaling *affine // what the graph does to the image first, or nil
 }
@@ -205,7 +205,7 @@ func (c *converter) add(name string, op engine.Op, in ...flow) (flow, error) {
 		return in[0], err
 	}
 	c.layers = append(c.layers, added)
-	y := flow{source: source, size: c.graph.Shape(source), order: in[0].order, dims: in[0].dims}
+	y := flow{source: source, size: c.graph.Shape(source), order: in[0].order, dims: in[0].dims, before: in[0].before, final: in[0].final}
 	if y.isVector() {
 		y.order = channelsFirst
 	}

@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -38,6 +39,9 @@ func lowerClip(c *call) (value, error) {
 		x.pending = nil
 		y, err := c.apply(engine.HardSigmoid, x)
 		return y.times(6), err
+	}
+	if math.Abs(shift) > largestShift {
+		return nil, fmt.Errorf("it clips at %g; only a first bound within ±%d is supported", shift, largestShift)
 	}
 	y, err := c.apply(activation, x.linear(1/scale, -shift/scale))
 	return y.linear(scale, shift), err

@@ -31,6 +31,10 @@ type flow struct {
 	order  []axis       // ONNX's order of the values, slowest first; axes of size 1 do not count
 	dims   []int        // ONNX's shape, with the batch first
 
+	// before is set where a Flatten layer has put the values in another order than ONNX has them.
+	// It is the flow that was flattened. Only element-wise layers and dense ones can read the result.
+	before *flow
+
 	pending *affine // still to be applied to source, or nil
 	shared  bool    // Other nodes read source too, so its layer must stay as it is.
 	final   bool    // A softmax has been left out here, so no layer may follow.
@@ -59,7 +63,7 @@ func (f flow) significant(order []axis) []axis {
 }
 
 func (f flow) ordered(order []axis) bool {
-	return slices.Equal(f.significant(f.order), f.significant(order))
+	return f.before == nil && slices.Equal(f.significant(f.order), f.significant(order))
 }
 
 // is reports whether ONNX sees a batch of images with the axes in the given order.
@@ -69,6 +73,9 @@ func (f flow) isVector() bool { return f.size.H*f.size.W == 1 }
 
 // spans tells, for each of ONNX's axes, which significant axes it runs over. The batch has none.
 func (f flow) spans() ([][]axis, error) {
+	if f.before != nil {
+		return nil, errors.New("it reads a flattened channels-last image, as only dense and element-wise layers can")
+	}
 	spans, rest := make([][]axis, len(f.dims)), f.significant(f.order)
 	for i := 1; i < len(f.dims); i++ {
 		covered := 1
@@ -102,9 +109,17 @@ func (f flow) reorder(values []float32, from, to []axis) []float32 {
 	return (&constant{dims: dims, floats: values}).transposed(order...).floats
 }
 
+// inEngineOrder is reorder from ONNX's order to the one in which the engine flattens.
+func (f flow) inEngineOrder(values []float32) []float32 {
+	if f.before != nil {
+		f = *f.before
+	}
+	return f.reorder(values, f.order, channelsFirst)
+}
+
 // sameView reports whether the values of two flows line up.
 func sameView(a, b flow) bool {
-	return a.size == b.size && slices.Equal(a.dims, b.dims) && a.ordered(b.order)
+	return a.size == b.size && slices.Equal(a.dims, b.dims) && (a.before != nil || a.ordered(b.order)) && a.before == b.before
 }
 
 // image is the first input as Conv and the pools need it.
@@ -121,8 +136,9 @@ func (c *call) flattened(x flow) (flow, error) {
 	if len(x.dims) != 2 || x.isVector() {
 		return x, nil
 	}
+	y, err := c.apply(engine.Flatten{}, x)
 	if !x.ordered(channelsFirst) {
-		return x, errors.New("it treats the values of a flattened channels-last image one by one, as only a dense layer can")
+		y.before = &x
 	}
-	return c.apply(engine.Flatten{}, x)
+	return y, err
 }

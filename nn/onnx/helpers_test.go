@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"math/rand/v2"
@@ -64,12 +65,12 @@ func expectClose(t *testing.T, what string, got, want []float32, tolerance float
 	}
 	largest := 1.0
 	for _, value := range want {
-		if !math.IsInf(float64(value), 0) {
-			largest = max(largest, math.Abs(float64(value)))
+		if size := math.Abs(float64(value)); size <= math.MaxFloat32 {
+			largest = max(largest, size)
 		}
 	}
 	for i := range want {
-		if got[i] != want[i] && !(math.Abs(float64(got[i]-want[i])) <= tolerance*largest) {
+		if cmp.Compare(got[i], want[i]) != 0 && !(math.Abs(float64(got[i]-want[i])) <= tolerance*largest) {
 			t.Fatalf("%s: value %d is %g, want %g", what, i, got[i], want[i])
 		}
 	}

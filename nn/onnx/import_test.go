@@ -17,8 +17,8 @@ import (
 
 var asItComes = Preprocess(data.Preprocess{})
 
-// expectFrameworksAnswers checks each NAME.EXPORTER.onnx in a folder against NAME.input and NAME.output.
-func expectFrameworksAnswers(t *testing.T, folder string, tolerance float64) {
+// ExpectFrameworksAnswers checks each NAME.EXPORTER.onnx in a folder against NAME.input and NAME.output.
+func ExpectFrameworksAnswers(t *testing.T, folder string, tolerance float64) {
 	t.Helper()
 	paths, err := filepath.Glob(filepath.Join(folder, "*.onnx"))
 	if len(paths) == 0 {
@@ -44,7 +44,7 @@ func expectFrameworksAnswers(t *testing.T, folder string, tolerance float64) {
 	}
 }
 
-func TestImportGivesTheFrameworksAnswers(t *testing.T) { expectFrameworksAnswers(t, "testdata", 1e-5) }
+func TestImportGivesTheFrameworksAnswers(t *testing.T) { ExpectFrameworksAnswers(t, "testdata", 1e-5) }
 
 // The folder is made by testdata/from_torch.py and from_keras.py, given the names of architectures.
 func TestImportOfWholeArchitectures(t *testing.T) {
@@ -52,7 +52,7 @@ func TestImportOfWholeArchitectures(t *testing.T) {
 	if folder == "" {
 		t.Skip("set CNN_ONNX_MODELS to a folder that testdata/from_torch.py has filled")
 	}
-	expectFrameworksAnswers(t, folder, 1e-3)
+	ExpectFrameworksAnswers(t, folder, 1e-3)
 }
 
 func kindsOf(model *nn.Model) string {
@@ -66,7 +66,7 @@ func kindsOf(model *nn.Model) string {
 func TestImportLeavesOnlyTheAuthorsLayers(t *testing.T) {
 	for file, want := range map[string]string{
 		"plain.dynamo.onnx": "conv relu maxpool hardswish maxpool globalavgpool add dense",
-		"stack.keras.onnx":  "conv relu maxpool conv tanh avgpool dense sigmoid dense",
+		"stack.keras.onnx":  "conv relu maxpool conv tanh avgpool flatten batchnorm dense sigmoid dense",
 		"blocks.keras.onnx": "conv silu conv hardswish globalavgpool conv hardsigmoid multiply add batchnorm relu6 avgpool maxpool " +
 			"conv conv concat globalavgpool dense sigmoid multiply maxpool globalavgpool concat dense",
 		"branches.script11.onnx": "conv silu conv hardswish globalavgpool conv relu conv hardsigmoid multiply add batchnorm relu6 conv " +

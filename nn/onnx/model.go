@@ -25,7 +25,7 @@ func (c *converter) classifier(output value) ([]layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !y.isVector() {
+	if !y.isVector() || y.before != nil {
 		return nil, fmt.Errorf("its output has shape %v for each image, where a classifier has one score for each class", y.dims[1:])
 	}
 	last := y.source

@@ -83,7 +83,7 @@ func runCase(t *testing.T, base string) (operator, outcome string) {
 		if last := map[string]func([]float32, int) []float32{"Softmax": softmax, "LogSoftmax": logSoftmax}[operator]; last != nil {
 			got.floats = last(got.floats, got.len()/got.dims[0])
 		}
-		expectClose(t, "as "+try.way, got.asFloats(), readFloats(t, base+".output"), 1e-5)
+		expectClose(t, "as "+try.way, got.asFloats(), readFloats(t, base+".output"), 1e-4) // Some cases give four decimals.
 		ways = append(ways, try.way)
 	}
 	if ways == nil {
@@ -127,8 +127,14 @@ func evaluate(t *testing.T, content []byte, inputPath string, order []axis) (*co
 	case flow:
 		y, err = (&call{converter: c, node: &nodeProto{}}).apply(engine.Identity, y)
 		Check(t, err)
+		graph, err := engine.NewGraph(x.size)
+		Check(t, err)
+		for _, l := range c.leadingTo(y.source)[1:] {
+			_, err = graph.Add(l.name, l.op, l.in...)
+			Check(t, err)
+		}
 		in := x.reorder(readFloats(t, inputPath), x.order, channelsLast)
-		return &constant{dims: y.dims, floats: y.reorder(runGraph(t, c.graph, in), channelsLast, y.order)}, nil
+		return &constant{dims: y.dims, floats: y.reorder(runGraph(t, graph, in), channelsLast, y.order)}, nil
 	}
 	return nil, errStretched
 }

@@ -63,7 +63,11 @@ func reshape(c *call) (value, error) {
 func flatten(c *call) (value, error) {
 	old := c.in[0].shape()
 	axis := position(c.int("axis", 1), len(old), 0, len(old))
-	return c.reshaped([]int{product(old[:axis]), product(old[axis:])})
+	result, err := c.reshaped([]int{product(old[:axis]), product(old[axis:])})
+	if x, isFlow := result.(flow); isFlow && x.ordered(channelsFirst) {
+		return c.flattened(x) // It costs nothing before a dense layer, and lets any other follow.
+	}
+	return result, err
 }
 
 func squeeze(c *call) (value, error) {

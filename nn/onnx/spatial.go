@@ -3,6 +3,7 @@ package onnx
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -115,9 +116,9 @@ func isZeroPadding(pool engine.AvgPool) bool {
 }
 
 func lowerPad(c *call) (value, error) {
-	x, pads := c.flow(), c.ints("pads", 1)
-	if fill := c.float("value", 2, 0); fill != 0 {
-		return nil, fmt.Errorf("it pads with %g; only zeros are supported", fill)
+	x, pads, fill := c.flow(), c.ints("pads", 1), float64(c.float("value", 2, 0))
+	if !(math.Abs(fill) <= largestShift) {
+		return nil, fmt.Errorf("it pads with %g; only values within ±%d are supported", fill, largestShift)
 	}
 	order := channelsFirst
 	if !x.is(order) {
@@ -138,12 +139,12 @@ func lowerPad(c *call) (value, error) {
 			before[side], after[side] = pads[i], pads[len(axes)+i]
 		}
 	}
-	y, err := c.apply(zeroPadding(before, after), x)
+	y, err := c.apply(zeroPadding(before, after), x.linear(1, -fill))
 	if err != nil {
 		return nil, err
 	}
 	y.order, y.dims = order, y.dimsIn(order)
-	return y, nil
+	return y.linear(1, fill), nil
 }
 
 // absorbPadding moves a layer of zero padding into the window of the convolution that reads it.

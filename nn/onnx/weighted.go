@@ -68,7 +68,7 @@ func lowerDense(c *call) (value, error) {
 	case inputs != x.dims[last]:
 		return nil, fmt.Errorf("its weights take %d values, but it is given %d", inputs, x.dims[last])
 	case inputs == x.size.Size():
-		op = engine.Dense{Weight: &engine.Param{Dims: weight.dims, Data: x.reorder(weight.asFloats(), x.order, channelsFirst)}}
+		op = engine.Dense{Weight: &engine.Param{Dims: weight.dims, Data: x.inEngineOrder(weight.asFloats())}}
 	case x.channelsAlong(last): // Keras's Dense on an image is a 1x1 convolution.
 		pointwise := &engine.Param{Dims: []int{outputs, inputs, 1, 1}, Data: slices.Clone(weight.asFloats())}
 		op = engine.Conv{Window: engine.Window{Kernel: [2]int{1, 1}, Stride: [2]int{1, 1}}, Weight: pointwise}
@@ -79,7 +79,7 @@ func lowerDense(c *call) (value, error) {
 	if err != nil {
 		return nil, err
 	}
-	y.dims = append(slices.Clone(x.dims[:last]), outputs)
+	y.dims, y.before = append(slices.Clone(x.dims[:last]), outputs), nil
 	y.order = append(slices.DeleteFunc(slices.Clone(x.order), func(a axis) bool { return a == channels }), channels)
 	y = y.times(c.float("alpha", onlyAttribute, 1))
 	bias := c.constant(2)
@@ -92,7 +92,7 @@ func lowerDense(c *call) (value, error) {
 	}
 	beta := float64(c.float("beta", onlyAttribute, 1))
 	y = y.then(func(i int) (scale, shift float64) { return 1, beta * shifts[i] })
-	return y, c.absorb(&y) // Even a bias of zeros is a parameter.
+	return c.absorb(y) // Even a bias of zeros is a parameter.
 }
 
 func lowerBatchNorm(c *call) (value, error) {

@@ -24,6 +24,7 @@ def stack() -> keras.Model:
         layers.Activation("tanh"),
         layers.AveragePooling2D(2, strides=1, padding="same"),
         layers.Flatten(),
+        layers.BatchNormalization(),
         layers.Dropout(0.3),
         layers.Dense(7),
         layers.BatchNormalization(),
