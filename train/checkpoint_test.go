@@ -22,7 +22,7 @@ func stopAfter(t *testing.T, reports int) (context.Context, Option) {
 		}
 	}
 	return ctx, Observe(Hooks{Step: func(Progress) { count() }, Working: func(task string, _, _ int) {
-		if task == "Scoring" || task == "Settling batch norm" {
+		if task == "Scoring" || task == "Trying mirror images" || task == "Settling batch norm" {
 			count()
 		}
 	}})
@@ -64,7 +64,7 @@ func TestResumeFromAnyMomentEndsWithTheSameWeights(t *testing.T) {
 
 // summary is a model's record, without times.
 func summary(model *nn.Model) string {
-	text := fmt.Sprint(model.Version(), len(model.History), len(model.TrainedOn), model.Optimiser, model.Checkpoint)
+	text := fmt.Sprint(model.Version(), len(model.History), len(model.TrainedOn), len(model.Optimiser), len(model.Checkpoint))
 	for _, epoch := range model.History[len(model.History)-1].Epochs {
 		text += fmt.Sprint(" ", epoch.Loss, epoch.Accuracy, epoch.ValAccuracy)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/engine"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -27,9 +28,17 @@ func suggest[T any](s *settings, name string, field *T, value T) {
 
 func (s *settings) commonDefaults() {
 	s.fit, s.freeze, s.augment = string(data.Squash), nn.None, "none"
-	s.optimizer, s.schedule, s.lossName, s.precision = "sgd", "one-cycle", "cross-entropy", "fp32"
+	s.optimizer, s.schedule, s.lossName, s.precision = "sgd", "one-cycle", "cross-entropy", "auto"
 	s.batch, s.lr, s.lowestLR, s.momentum = 64, 0.01, 1, 0.9
 	s.checkpointEvery, s.hashes = 30*time.Second, true
+}
+
+// trainingPrecision is the arithmetic that weights are learnt in. Scores are in fp32 unless asked.
+func (s *settings) trainingPrecision() string {
+	if s.precision == "bf16" || s.precision == "auto" && engine.HasBFloat16() {
+		return "bf16"
+	}
+	return "fp32"
 }
 
 // smallAndGrey tells digits, letters and icons, which a mirror may turn into something else, from photos.
@@ -154,7 +163,7 @@ func (s *settings) transferDefaults(images data.Profile, count int, model *nn.Mo
 
 	// Pretrained weights differ tenfold in size from one training recipe to the next. AdamW moves
 	// each weight by about the rate, so the rate follows their size.
-	rate, decay := 0.016*weightSize(model)*math.Sqrt(min(float64(s.batch)/32, 2)), 0.01
+	rate, decay := 0.012*weightSize(model)*math.Sqrt(min(float64(s.batch)/32, 2)), 0.01
 	if s.optimizer == "sgd" {
 		rate, decay = 0.01, 1e-4
 	}

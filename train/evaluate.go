@@ -36,7 +36,7 @@ type ClassScore struct {
 
 // Evaluate scores a model on the set's test part, else its validation part, else all of it. Classes
 // are matched by name, and images that the model trained on are left out and counted. Of the
-// options it heeds [IncludeTrained], [Observe], [Threads] and the setting exclude.
+// options it heeds [IncludeTrained], [Observe], [Threads] and the settings exclude and precision, where auto is fp32.
 func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ...Option) (*Evaluation, error) {
 	s, err := newSettings(options)
 	if err != nil {
@@ -59,7 +59,7 @@ func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ..
 		return nil, fmt.Errorf("the model trained on all %d of these images, so a score on them would flatter it; "+
 			"give other images, or --include-trained", images.Len())
 	}
-	result, err := s.score(ctx, model, unseen, nil)
+	result, err := s.score(ctx, pass{task: "Scoring", precision: s.precision}, model, unseen)
 	if err != nil {
 		return nil, err
 	}
@@ -67,8 +67,15 @@ func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ..
 	return result, nil
 }
 
-// score runs the model over a prepared set with its labels. alter, if not nil, changes each batch first.
-func (s *settings) score(ctx context.Context, model *nn.Model, images *data.Set, alter func([]float32)) (*Evaluation, error) {
+// pass says how to run a network over some images.
+type pass struct {
+	task      string // for the hooks
+	precision string // fp32 unless it is bf16
+	mirrored  bool
+}
+
+// score runs the model over a prepared set that has its labels.
+func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images *data.Set) (*Evaluation, error) {
 	graph, err := model.Graph()
 	if err != nil {
 		return nil, err
@@ -80,7 +87,7 @@ func (s *settings) score(ctx context.Context, model *nn.Model, images *data.Set,
 	}
 	var total float64
 	unused := make([]float32, classes)
-	err = s.infer(ctx, "Scoring", graph, images, alter, func(image int, logits []float32) {
+	err = s.infer(ctx, how, graph, images, func(image int, logits []float32) {
 		label := images.Label(image)
 		confusion[label][argmax(logits)]++
 		loss, _ := crossEntropy{}.Loss(logits, []int{label}, unused)
@@ -92,12 +99,10 @@ func (s *settings) score(ctx context.Context, model *nn.Model, images *data.Set,
 }
 
 // infer passes each image's number, and what the graph makes of it, to use.
-func (s *settings) infer(ctx context.Context, task string, graph *engine.Graph, images *data.Set,
-	alter func([]float32), use func(image int, output []float32),
-) error {
+func (s *settings) infer(ctx context.Context, how pass, graph *engine.Graph, images *data.Set, use func(image int, output []float32)) error {
 	const valuesInBatch = 1 << 21
 	batchSize := min(clamp(valuesInBatch/graph.Shape(engine.Input).Size(), 1, 256), images.Len())
-	plan, err := engine.NewInference(graph, engine.Options{Batch: batchSize, Threads: s.threads})
+	plan, err := engine.NewInference(graph, engine.Options{Batch: batchSize, Threads: s.threads, BFloat16: how.precision == "bf16"})
 	if err != nil {
 		return err
 	}
@@ -105,13 +110,13 @@ func (s *settings) infer(ctx context.Context, task string, graph *engine.Graph, 
 	if err != nil {
 		return err
 	}
-	width, done, report := graph.Shape(graph.Output()).Size(), 0, s.hooks.counter(task)
+	width, done, report := graph.Shape(graph.Output()).Size(), 0, s.hooks.counter(how.task)
 	for batch, err := range loader.Epoch(ctx, 0, 0) {
 		if err != nil {
 			return err
 		}
-		if alter != nil {
-			alter(batch.Images)
+		if how.mirrored {
+			mirror(batch.Images, graph.Shape(engine.Input))
 		}
 		outputs, err := plan.Run(batch.Images)
 		if err != nil {

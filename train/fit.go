@@ -167,6 +167,7 @@ func (r *run) plan() Plan {
 	plan := Plan{
 		Model: r.model, TrainImages: r.images.train.Len(), ValImages: r.images.val.Len(), Skipped: r.images.skipped,
 		Epochs: r.epochs, Batch: r.batch, Optimizer: r.optimizer, LearningRate: r.lr, Augment: r.augment, Freeze: r.freeze,
+		Precision: r.trainingPrecision(),
 	}
 	if len(r.stages) > 0 {
 		var each []string
@@ -206,7 +207,7 @@ func (r *run) validate(ctx context.Context) (err error) {
 	if r.images.val.Len() == 0 {
 		return nil
 	}
-	if r.scores, err = r.score(ctx, r.model, r.images.val, nil); err == nil && !sane(r.scores.loss) && r.trainer != nil {
+	if r.scores, err = r.score(ctx, pass{task: "Scoring"}, r.model, r.images.val); err == nil && !sane(r.scores.loss) && r.trainer != nil {
 		return r.trainer.diverged(fmt.Sprintf("the loss on held-out images became %.3g", r.scores.loss))
 	}
 	return err

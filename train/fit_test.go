@@ -15,6 +15,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/data/sample"
+	"github.com/cnn/cnn/internal/engine"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -44,6 +45,23 @@ func TestSeedDecidesTheWeights(t *testing.T) {
 	}
 }
 
+func TestPrecisionFollowsTheProcessor(t *testing.T) {
+	if !engine.HasBFloat16() {
+		wantError(t, Check(Set("precision", "bf16")), "has no bf16", "fp32")
+		return
+	}
+	network := nn.Sequential(nn.Conv(32, 1), nn.ReLU(), nn.Conv(64, 1), nn.ReLU(), tinyNet())
+	images, versions := patches(20, 1, "red", "green"), map[string]string{}
+	for _, precision := range []string{"auto", "bf16", "fp32"} {
+		model := must(Fit(t.Context(), network, images, quickly(Set("precision", precision))...))
+		wantAccuracy(t, model, 0.85)
+		versions[precision] = model.Version()
+	}
+	if versions["auto"] != versions["bf16"] || versions["auto"] == versions["fp32"] {
+		t.Errorf("auto should train in bf16 here, but the weights are %v", versions)
+	}
+}
+
 func TestAnyBatchSizeTrainsAndScoresEachImageOnce(t *testing.T) {
 	// The norm after the pool sees one value for each image, so a batch of one has no variance.
 	network := nn.Sequential(nn.Conv(8, 3), nn.ReLU(), nn.GlobalAvgPool(), nn.BatchNorm(), nn.Dense(nn.Classes))
@@ -63,7 +81,7 @@ func TestStatisticsAreRightAfterOneStep(t *testing.T) {
 	images := patches(8, 1, "red", "green")
 	network := nn.Sequential(nn.Conv(4, 1), nn.BatchNorm(), nn.GlobalAvgPool(), nn.Dense(nn.Classes))
 	model := must(Fit(t.Context(), network, images, quickly(Epochs(1), Batch(16), HoldOut(0), Set("scale", "unit"),
-		LearningRate(0.5), Set("schedule", "constant"))...))
+		LearningRate(0.5), Set("precision", "fp32"), Set("schedule", "constant"))...))
 
 	var colour [3]float64 // The mean of a 1x1 convolution is that convolution of the mean colour.
 	pixels := make([]float32, model.Preprocess.Len())

@@ -22,7 +22,7 @@ func (r *run) considerFlips(ctx context.Context) error {
 	}
 	r.store()
 	sample, _ := r.images.train.PerClass(clamp(1000/len(r.model.Labels), 10, 50), r.seed)
-	mirrored, err := r.score(ctx, r.model, sample, func(images []float32) { mirror(images, r.model.Input()) })
+	mirrored, err := r.score(ctx, pass{task: "Trying mirror images", precision: r.trainingPrecision(), mirrored: true}, r.model, sample)
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func (r *run) fitHead(ctx context.Context) error {
 		return err
 	}
 	solver := *r.settings
-	solver.batch = min(128, len(cached.labels))
+	solver.batch, solver.precision = min(128, len(cached.labels)), "fp32"
 	if layer, ok := linearHead(r.model); ok {
 		return r.fitLinear(ctx, &solver, layer, cached)
 	}
@@ -48,7 +48,7 @@ func (r *run) extractFeatures(ctx context.Context, backbone *engine.Graph) (*fea
 		r.hooks.notef("The head is fitted to %d of the images, since the features of all would take over 1 GiB.", images.Len())
 	}
 	f.values, f.labels = make([]float32, images.Len()*f.shape.Size()), make([]int, images.Len())
-	return f, r.infer(ctx, "Running the backbone", backbone, images, nil, func(image int, output []float32) {
+	return f, r.infer(ctx, pass{task: "Running the backbone", precision: r.trainingPrecision()}, backbone, images, func(image int, output []float32) {
 		copy(f.row(image), output)
 		f.labels[image] = images.Label(image)
 	})
@@ -176,7 +176,7 @@ func (r *run) blankNewClasses(layer nn.Step) {
 // soften makes a head less sure without changing its answers. A solved head gets nearly every
 // training image right, which would leave the layers below it little to learn from.
 func soften(layer nn.Step) {
-	const share = 0.3
+	const share = 0.4
 	for _, param := range layer.Params {
 		for i := range param.Data {
 			param.Data[i] *= share

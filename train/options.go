@@ -134,7 +134,7 @@ type Plan struct {
 	Epochs                 int  // 0 with HeadOnly, or if the time budget decides
 	HeadOnly               bool // the head is fitted to cached features, and the loop's settings do not apply
 	Batch                  int
-	Optimizer              string
+	Optimizer, Precision   string
 	LearningRate           float64
 	Augment, Freeze        string
 }

@@ -62,7 +62,7 @@ func TestTenStepsMatchPyTorch(t *testing.T) {
 	for name, pre := range networks {
 		for optimiser, rates := range optimisers {
 			t.Run(name+"/"+optimiser, func(t *testing.T) {
-				trainer := must(NewTrainer(formulaModel(t, name, pre), Batch(batch), Set("optimizer", optimiser),
+				trainer := must(NewTrainer(formulaModel(t, name, pre), Batch(batch), Set("precision", "fp32"), Set("optimizer", optimiser),
 					LearningRate(rates[0]), Set("weight-decay", rates[1]), Set("label-smoothing", 0.1)))
 				for step := range 10 {
 					salt, labels := 100+step%3, make([]int, batch)

@@ -60,9 +60,9 @@ func Settings() []Setting { return new(settings).table() }
 func (s *settings) table() []Setting {
 	return []Setting{
 		bind("arch", "the network: a `NAME` from cnn zoo, or a YAML file", &s.arch, anyText),
-		bind("epochs", "make `N` passes over the training images", &s.epochs, whole(1, 1_000_000)),
+		bind("epochs", "make `N` passes over the training images", &s.epochs, upTo(1_000_000)),
 		bind("time", "fit the whole run into a `DURATION`, such as 5m", &s.time, duration),
-		bind("batch", "take `N` images in each step", &s.batch, whole(1, 1<<16)),
+		bind("batch", "take `N` images in each step", &s.batch, upTo(1<<16)),
 		bind("lr", "the peak learning `RATE`", &s.lr, number(math.SmallestNonzeroFloat32, math.MaxFloat32, "above 0")),
 		bind("size", "the size of the network's input, as `HxW`", &s.size, parseSize),
 		bind("channels", "`N` colour channels: 1 or 3", &s.channels, parseChannels),
@@ -85,7 +85,7 @@ func (s *settings) table() []Setting {
 		bind("loss", "the loss's `NAME`: cross-entropy or focal", &s.lossName, oneOf("cross-entropy", "focal")),
 		bind("label-smoothing", "the `SHARE` of each label that cross-entropy spreads over all classes", &s.smoothing, share),
 		bind("init", "`HOW` the first weights are drawn: pytorch, he or xavier", &s.init, oneOf(string(nn.PyTorch), string(nn.He), string(nn.Xavier))),
-		bind("precision", "the arithmetic's `NAME`: auto or fp32", &s.precision, parsePrecision),
+		bind("precision", "the arithmetic's `NAME`: fp32, bf16, or auto for bf16 where the processor has it", &s.precision, parsePrecision),
 		bind("seed", "the `N` that picks the split, the first weights and every random choice", &s.seed, parseSeed),
 		bind("checkpoint-every", "the least `DURATION` between checkpoints", &s.checkpointEvery, duration),
 		bind("hashes", "store the training images' hashes, so that eval can leave them out (`true|false`)", &s.hashes, yesOrNo),
@@ -138,6 +138,7 @@ func (s *settings) record() (json.RawMessage, error) {
 		}
 	}
 	values["arch"], values["val"], values["stages"] = baseName(s.arch), baseName(s.val), s.stages
+	values["precision"] = s.trainingPrecision()
 	if s.loss != nil {
 		values["loss"] = fmt.Sprintf("%T", s.loss)
 	}

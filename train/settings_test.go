@@ -18,7 +18,7 @@ func TestWrongSettingsAreNamed(t *testing.T) {
 		{"epochs", "0", "whole number"}, {"epochs", "2.5", "whole number"}, {"batch", "-1", "whole number"},
 		{"lr", "NaN", "above 0"}, {"lr", "0,1", "point"}, {"time", "5", "5m"}, {"size", "12by9", "96x128"},
 		{"fit", "stretch", "squash"}, {"augment", "spin", "flip"}, {"val", "1.5", "under 1"}, {"val", "rest", "per-class"},
-		{"per-class", "0", "smallest"}, {"precision", "bf16", "fp32"}, {"group-by", "(", "regexp"}, {"channels", "2", "1, 3"},
+		{"per-class", "0", "smallest"}, {"precision", "fp16", "fp32"}, {"group-by", "(", "regexp"}, {"channels", "2", "1, 3"},
 		{"seed", "-1", "0 or more"}, {"epoch", "1", "epochs"},
 	} {
 		err := Check(Set(c[0], c[1]))
@@ -62,7 +62,7 @@ func TestRecipeAsWindowsSavesIt(t *testing.T) {
 }
 
 func TestTextbookRecipe(t *testing.T) {
-	s := must(newSettings([]Option{Recipe("cnn14")}))
+	s := must(newSettings([]Option{Recipe("cnn14"), Set("precision", "fp32")}))
 	photos := data.Profile{Classes: 102, Height: 225, Width: 300, Mean: []float32{0.5}, Std: []float32{0.3}}
 	pre := s.scratchInput(photos, nn.Shape{})
 	s.scratchDefaults(photos, 2550)

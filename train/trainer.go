@@ -33,7 +33,7 @@ type Trainer struct {
 }
 
 // NewTrainer plans the training of a model. Of the settings it reads batch (64), optimizer (sgd),
-// lr (0.01), momentum (0.9), weight-decay (0), lowest-lr, loss, label-smoothing (0) and seed.
+// lr (0.01), momentum (0.9), weight-decay (0), lowest-lr, loss, label-smoothing (0), precision and seed.
 func NewTrainer(model *nn.Model, options ...Option) (*Trainer, error) {
 	s, err := newSettings(options)
 	if err != nil {
@@ -64,7 +64,7 @@ func (s *settings) trainerOf(model *nn.Model) (*Trainer, error) {
 }
 
 func (s *settings) newTrainer(graph *engine.Graph) (*Trainer, error) {
-	plan, err := engine.NewTraining(graph, engine.Options{Batch: s.batch, Threads: s.threads})
+	plan, err := engine.NewTraining(graph, engine.Options{Batch: s.batch, Threads: s.threads, BFloat16: s.trainingPrecision() == "bf16"})
 	if err != nil {
 		return nil, err
 	}
@@ -144,6 +144,9 @@ func (t *Trainer) update() {
 
 // Store writes what has been learnt to the model.
 func (t *Trainer) Store() { t.plan.Store() }
+
+// Precision is the arithmetic of the steps: fp32 or bf16.
+func (t *Trainer) Precision() string { return t.settings.trainingPrecision() }
 
 // Threads is the number of threads that a step runs on.
 func (t *Trainer) Threads() int { return t.plan.Threads() }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/engine"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -24,8 +25,8 @@ func ParseSize(text string) (height, width int, err error) {
 	if !found {
 		second = first
 	}
-	height, errHeight := whole(1, limit.TensorValues)(first)
-	width, errWidth := whole(1, limit.TensorValues)(second)
+	height, errHeight := upTo(limit.TensorValues)(first)
+	width, errWidth := upTo(limit.TensorValues)(second)
 	if errHeight != nil || errWidth != nil {
 		return 0, 0, errors.New("give a height and a width in pixels, such as 96x128")
 	}
@@ -53,11 +54,11 @@ func oneOf(choices ...string) func(string) (string, error) {
 	}
 }
 
-func whole(least, most int) func(string) (int, error) {
+func upTo(most int) func(string) (int, error) {
 	return func(text string) (int, error) {
 		n, err := strconv.Atoi(strings.TrimSpace(text))
-		if err != nil || n < least || n > most {
-			return 0, fmt.Errorf("give a whole number from %d to %d", least, most)
+		if err != nil || n < 1 || n > most {
+			return 0, fmt.Errorf("give a whole number from 1 to %d", most)
 		}
 		return n, nil
 	}
@@ -117,7 +118,7 @@ const (
 )
 
 func parsePerClass(text string) (string, error) {
-	if _, err := whole(1, math.MaxInt32)(text); err != nil && text != smallestClass {
+	if _, err := upTo(math.MaxInt32)(text); err != nil && text != smallestClass {
 		return "", fmt.Errorf("give a whole number above 0, or %s", smallestClass)
 	}
 	return strings.TrimSpace(text), nil
@@ -137,9 +138,9 @@ func parseGroupBy(text string) (string, error) {
 }
 
 func parsePrecision(text string) (string, error) {
-	if strings.EqualFold(text, "bf16") {
-		return "", errors.New("this release computes in fp32 only; use auto or fp32")
+	precision, err := oneOf("auto", "fp32", "bf16")(text)
+	if precision == "bf16" && !engine.HasBFloat16() {
+		err = fmt.Errorf("the instruction set in use, %s, has no bf16 here; use auto or fp32", engine.ISA())
 	}
-	_, err := oneOf("auto", "fp32")(text)
-	return "fp32", err
+	return precision, err
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,8 +30,9 @@ type benchmark struct {
 
 // workload is one step to time, and the plan that it runs on.
 type workload struct {
-	step func() error
-	plan interface {
+	step      func() error
+	precision string
+	plan      interface {
 		Threads() int
 		Profile(run func()) []engine.LayerTime
 	}
@@ -85,7 +87,7 @@ and weight decay. The figure comes from the median step, after three to warm up.
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&b.batch, "batch", 32, "take `N` images in each step")
-	flags.StringVar(&b.precision, "precision", "auto", "the arithmetic's `NAME`: auto or fp32")
+	flags.StringVar(&b.precision, "precision", "auto", "the arithmetic's `NAME`: fp32, bf16, int8 (infer only), or auto as train and serve choose")
 	flags.Float64Var(&b.seconds, "seconds", 3, "measure for `S` seconds")
 	flags.StringVar(&b.size, "size", "", "the input's size as `HxW` (default: the architecture's own)")
 	flags.IntVar(&b.classes, "classes", 0, "`N` outputs (default: 10 for a network of grey images, else 101)")
@@ -95,6 +97,7 @@ and weight decay. The figure comes from the median step, after three to warm up.
 }
 
 func (b benchmark) run(ctx context.Context, job, name string) (*benchResult, error) {
+	b.precision = strings.ToLower(b.precision)
 	options := []train.Option{
 		train.Batch(b.batch), train.Set("precision", b.precision), train.Threads(b.threads),
 		train.LearningRate(0.006), train.Set("weight-decay", 1e-4),
@@ -119,7 +122,7 @@ func (b benchmark) run(ctx context.Context, job, name string) (*benchResult, err
 	}
 	result := &benchResult{
 		Job: job, Network: name, Input: model.Input().String(), Batch: b.batch, ImagesPerSecond: float64(b.batch) / median.Seconds(),
-		StepSeconds: median.Seconds(), Precision: "fp32", ISA: engine.ISA(), Threads: work.plan.Threads(),
+		StepSeconds: median.Seconds(), Precision: work.precision, ISA: engine.ISA(), Threads: work.plan.Threads(),
 	}
 	if b.profile {
 		for _, row := range work.plan.Profile(func() { _, err = medianStep(ctx, work.step, b.seconds/2) }) {
@@ -173,18 +176,18 @@ func (b benchmark) workload(job string, model *nn.Model, options []train.Option)
 			return workload{}, err
 		}
 		images, labels := randomBatch()
-		return workload{func() error { _, err := trainer.Step(images, labels); return err }, trainer}, nil
+		return workload{func() error { _, err := trainer.Step(images, labels); return err }, trainer.Precision(), trainer}, nil
 	}
 	graph, err := model.Graph()
 	if err != nil {
 		return workload{}, err
 	}
-	plan, err := engine.NewInference(graph, engine.Options{Batch: b.batch, Threads: b.threads})
+	plan, err := engine.NewInference(graph, engine.Options{Batch: b.batch, Threads: b.threads, BFloat16: b.precision == "bf16"})
 	if err != nil {
 		return workload{}, err
 	}
 	images, _ := randomBatch()
-	return workload{func() error { _, err := plan.Run(images); return err }, plan}, nil
+	return workload{func() error { _, err := plan.Run(images); return err }, strings.Replace(b.precision, "auto", "fp32", 1), plan}, nil
 }
 
 // medianStep warms up, then times at least three steps, and as many more as fill the seconds.

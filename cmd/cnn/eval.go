@@ -13,9 +13,9 @@ import (
 
 func newEvalCommand() *cobra.Command {
 	var (
-		modelName, path string
-		exclude         []string
-		includeTrained  bool
+		modelName, path, precision string
+		exclude                    []string
+		includeTrained             bool
 	)
 	cmd := &cobra.Command{
 		Use:   "eval --model MODEL --data PATH",
@@ -28,6 +28,16 @@ Images that the model trained on are left out.`,
   cnn eval --model zoo/lenet5 --data mnist --json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			options := []train.Option{train.Set("precision", precision)}
+			for _, class := range exclude {
+				options = append(options, train.Set("exclude", class))
+			}
+			if includeTrained {
+				options = append(options, train.IncludeTrained())
+			}
+			if err := train.Check(options...); err != nil {
+				return asUsage(err)
+			}
 			model, err := openModel(cmd, modelName)
 			if err != nil {
 				return err
@@ -38,14 +48,7 @@ Images that the model trained on are left out.`,
 			}
 			defer func() { _ = images.Close() }()
 			display := newTrainingDisplay(cmd)
-			options := []train.Option{train.Observe(display.hooks())}
-			for _, class := range exclude {
-				options = append(options, train.Set("exclude", class))
-			}
-			if includeTrained {
-				options = append(options, train.IncludeTrained())
-			}
-			result, err := train.Evaluate(cmd.Context(), model, images, options...)
+			result, err := train.Evaluate(cmd.Context(), model, images, append(options, train.Observe(display.hooks()))...)
 			display.bar.clear()
 			if err != nil {
 				return err
@@ -57,6 +60,7 @@ Images that the model trained on are left out.`,
 	cmd.Flags().StringVar(&path, "data", "", "the labelled images: the `PATH` of class folders, an archive, IDX files or a CSV")
 	cmd.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out a `CLASS`; may be repeated")
 	cmd.Flags().BoolVar(&includeTrained, "include-trained", false, "score the images that the model trained on too")
+	cmd.Flags().StringVar(&precision, "precision", "fp32", "the arithmetic's `NAME`: fp32 or bf16")
 	addONNXFlags(cmd)
 	require(cmd, "model", "data")
 	return cmd

@@ -127,7 +127,7 @@ func TestTrainingFaultsAreNamed(t *testing.T) {
 		{trainArgs("--data", "cut.zip", "--out", "cut.zip"), exitWrongUse, "would replace the data"},
 		{trainArgs("--epocs", "1"), exitWrongUse, "--epocs"},
 		{trainArgs("--epochs", "0"), exitWrongUse, `--epochs "0"`},
-		{trainArgs("--precision", "bf16"), exitWrongUse, "fp32"},
+		{trainArgs("--precision", "fp16"), exitWrongUse, "fp32"},
 		{trainArgs("--arch", "alexnet"), exitWrongUse, "alexnet"},
 		{trainArgs("--recipe", "typo.yaml"), exitWrongUse, "line 1: epoch"},
 		{trainArgs("--exclude", "green"), exitFailure, "green"},
@@ -141,7 +141,7 @@ func TestTrainingFaultsAreNamed(t *testing.T) {
 		{[]string{"eval", "--model", "zoo/lenet5", "--data", "photos"}, exitFailure, "blue"},
 		{[]string{"bench", "run", "lenet5"}, exitWrongUse, "train or infer"},
 		{[]string{"bench", "train", "lenet5", "--batch", "0"}, exitWrongUse, "--batch"},
-		{[]string{"bench", "infer", "lenet5", "--precision", "bf16"}, exitWrongUse, "fp32"},
+		{[]string{"bench", "infer", "lenet5", "--precision", "fp16"}, exitWrongUse, "fp32"},
 	} {
 		t.Run(strings.Join(c.args, " "), func(t *testing.T) {
 			if o := runCLI(t, c.args...).expect(t, c.status, c.text); strings.Contains(o.stderr, "Plan:") {
@@ -228,7 +228,7 @@ func TestKilledRunResumes(t *testing.T) {
 
 func TestBench(t *testing.T) {
 	for _, job := range []string{"train", "infer"} {
-		args := []string{"bench", job, "lenet5", "--batch", "5", "--seconds", "0.01", "--threads", "1", "--size", "32x30"}
+		args := []string{"bench", job, "lenet5", "--batch", "5", "--seconds", "0.01", "--threads", "1", "--size", "32x30", "--precision", "fp32"}
 		result := lastJSON[benchResult](t, runCLI(t, append(args, "--json")...).expect(t, exitDone))
 		if result.ImagesPerSecond <= 0 || result.Precision != "fp32" || result.ISA == "" || result.Threads != 1 || result.Input != "32x30x1" {
 			t.Errorf("got %+v", result)

@@ -67,7 +67,7 @@ func (d *trainingDisplay) start(plan train.Plan) {
 	}
 	parts := []string{
 		fmt.Sprint("epochs ", plan.Epochs), fmt.Sprint("batch ", plan.Batch),
-		fmt.Sprintf("%s at rate %g", plan.Optimizer, plan.LearningRate), "augment " + plan.Augment,
+		fmt.Sprintf("%s at rate %g", plan.Optimizer, plan.LearningRate), "augment " + plan.Augment, plan.Precision,
 	}
 	if plan.Epochs == 0 {
 		parts[0] = "as many epochs as fit the time"

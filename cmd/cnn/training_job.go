@@ -163,6 +163,7 @@ type trainingResult struct {
 	TrainImages       int            `json:"train_images"`
 	ValImages         int            `json:"val_images"`
 	Skipped           []data.Skipped `json:"skipped"`
+	Precision         string         `json:"precision"`
 	Seconds           float64        `json:"seconds"`
 }
 
@@ -171,7 +172,7 @@ func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Pla
 	if wantsJSON(cmd) {
 		result := trainingResult{
 			Model: j.out, Classes: model.Labels, TrainImages: plan.TrainImages, ValImages: plan.ValImages,
-			Skipped: plan.Skipped, Seconds: took.Round(time.Millisecond).Seconds(),
+			Skipped: plan.Skipped, Precision: plan.Precision, Seconds: took.Round(time.Millisecond).Seconds(),
 		}
 		if scores != nil {
 			result.Accuracy, result.MeanClassAccuracy = &scores.Accuracy, &scores.MeanClassAccuracy
