@@ -175,6 +175,9 @@ func (s *settings) loopDefaults(images data.Profile, count, epochs, batch int, a
 	if s.time > 0 {
 		epochs = epochsUnderBudget
 	}
+	if len(s.stages) > 0 {
+		augment = "none"
+	}
 	for batch > 8 && count < 8*batch {
 		batch /= 2
 	}

@@ -27,17 +27,17 @@ func Fit(ctx context.Context, network nn.Layer, images *data.Set, options ...Opt
 		if r.freeze != nn.None {
 			return &SettingError{"freeze", r.freeze, errors.New("a new network has nothing worth keeping; use cnn finetune")}
 		}
+		designed, _ := network.(nn.Architecture)
 		if network != nil {
-			r.arch = ""
+			r.arch = designed.Name
 		} else {
 			suggest(r.settings, "arch", &r.arch, defaultArchitecture(r.profile))
-			named, err := zoo.Architecture(r.arch)
-			if err != nil {
+			var err error
+			if designed, err = zoo.Architecture(r.arch); err != nil {
 				return &SettingError{"arch", r.arch, err}
 			}
-			network = named
+			network = designed
 		}
-		designed, _ := network.(nn.Architecture)
 		pre := r.scratchInput(r.profile, designed.Input)
 		model, err := nn.Build(network, pre, r.chosen.Classes(), nn.Seed(r.seed), nn.Initialise(nn.Init(r.init)))
 		if err != nil {

@@ -28,6 +28,14 @@ func TestDefaultsLearnDigits(t *testing.T) {
 	}
 }
 
+func TestDefaultsOnAllOfMNIST(t *testing.T) {
+	folder := os.Getenv("CNN_DATASETS")
+	if folder == "" || testing.Short() {
+		t.Skip("it needs CNN_DATASETS to name a folder that holds mnist/, and no -short")
+	}
+	wantAccuracy(t, must(Fit(t.Context(), nil, must(data.Open(filepath.Join(folder, "mnist"))))), 0.992)
+}
+
 func TestDefaultsLearnFromTwentyImages(t *testing.T) {
 	model := must(Fit(t.Context(), nil, patches(10, 1, "red", "blue"), Epochs(15), Size(8, 8)))
 	if got := must(Evaluate(t.Context(), model, patches(20, 2, "red", "blue"))); got.Accuracy < 0.9 {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -72,8 +73,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitDone
 	}
 	message := err.Error()
-	if ctx.Err() != nil && message == ctx.Err().Error() {
-		message = "interrupted"
+	if errors.Is(err, context.Canceled) {
+		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
 	}
 	logf(cmd, "%s: %s", cmd.CommandPath(), printableLines(message))
 	if _, wrongUse := errors.AsType[usageError](err); started && !wrongUse {

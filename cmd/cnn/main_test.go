@@ -36,6 +36,7 @@ func (o outcome) expect(t *testing.T, status int, texts ...string) outcome {
 
 func TestWrongUseIsNamed(t *testing.T) {
 	runCLI(t, "--colour").expect(t, exitWrongUse, "--colour", "--help")
+	runCLI(t, "trian").expect(t, exitWrongUse, `"trian"`, "train")
 }
 
 func TestVersion(t *testing.T) {

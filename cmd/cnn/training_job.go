@@ -130,16 +130,28 @@ func (j *trainingJob) run(cmd *cobra.Command, learn func(*data.Set, []train.Opti
 	if record.Data, record.From = name, j.from; fileExists(j.from) {
 		record.From = filepath.Base(j.from) // A model is passed around, so it names no folders.
 	}
+	if err := j.save(cmd, model); err != nil {
+		return err
+	}
+	return j.report(cmd, model, display.plan)
+}
+
+// save writes the model, and only then removes the checkpoint.
+func (j *trainingJob) save(cmd *cobra.Command, model *nn.Model) error {
+	checkpoint := checkpointOf(j.out)
+	if !cmd.Flags().Changed("out") && fileExists(j.out) { // Another run has taken the name meanwhile.
+		j.out = freeModelName(false)
+	}
 	if err := model.Save(j.out); err != nil {
-		if fileExists(checkpointOf(j.out)) {
-			return fmt.Errorf("%w\nOnce that is mended, add --resume to go on from %s", err, checkpointOf(j.out))
+		if fileExists(checkpoint) {
+			return fmt.Errorf("%w\nOnce that is mended, add --resume to go on from %s", err, checkpoint)
 		}
 		return err
 	}
-	if err := os.Remove(checkpointOf(j.out)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(checkpoint); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		logf(cmd, "The checkpoint is no longer needed, but stays: %s", printable(err.Error()))
 	}
-	return j.report(cmd, model, display.plan)
+	return nil
 }
 
 func (j *trainingJob) openData(cmd *cobra.Command) (images *data.Set, name string, err error) {
