@@ -45,18 +45,40 @@ func TestResizeAgreesWithPillow(t *testing.T) {
 	}
 	arguments := append([]string{"testdata/pillow_resize.py", string(must(json.Marshal(settings)))}, paths...)
 	want := must(exec.CommandContext(t.Context(), python, arguments...).Output())
-	worst := 0.0
+	// At 224 only the decoders differ. The small sizes are resized before their colours are converted.
+	tolerances, worst := []float64{0.25, 0.25, 1, 1}, make([]float64, len(settings))
 	for _, path := range paths {
-		for _, p := range settings {
+		for i, p := range settings {
 			got := must(new(resizer).load(&Example{Read: func() ([]byte, error) { return ReadFile(path) }}, p))
 			mean, _ := differences(got, want[:len(got)])
-			if want, worst = want[len(got):], max(worst, mean); mean > 1 {
+			if want, worst[i] = want[len(got):], max(worst[i], mean); mean > tolerances[i] {
 				t.Errorf("%s %v: differs by %.2f levels on average", path, p, mean)
 			}
 		}
 	}
 	equal(t, "bytes left of Pillow's", len(want), 0)
 	t.Logf("%d files; the worst differs by %.2f levels on average", len(paths), worst)
+}
+
+func TestEveryChromaSubsampling(t *testing.T) {
+	source := scene(4, 201, 151)
+	for ratio := range chromaShrinks {
+		img := image.NewYCbCr(source.Rect, ratio)
+		shrink := chromaShrinks[ratio]
+		for i := range img.Y {
+			x, y := i%201, i/201
+			level, blue, red := color.RGBToYCbCr(source.Pix[4*i], source.Pix[4*i+1], source.Pix[4*i+2])
+			if img.Y[i] = level; x%shrink.X <= shrink.X/2 {
+				img.Cb[img.COffset(x, y)], img.Cr[img.COffset(x, y)] = blue, red
+			}
+		}
+		for _, side := range []int{20, 120} { // with the shortcut, and without
+			p := Preprocess{Height: side, Width: side, Channels: 3, Range: 255}
+			if mean, _ := differences(tensorOf(p, img), tensorOf(p, source)); mean > 1.5 {
+				t.Errorf("%v at %d: differs by %.2f levels on average", ratio, side, mean)
+			}
+		}
+	}
 }
 
 func TestOddShapesKeepTheirColour(t *testing.T) {

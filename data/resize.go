@@ -2,7 +2,6 @@ package data
 
 import (
 	"encoding/binary"
-	"image/color"
 	"math"
 	"slices"
 	"sync"
@@ -42,6 +41,7 @@ func (w window) whole() bool { return w.source == w.resized && w.count == w.resi
 type resizer struct {
 	across, down                      taps
 	turned, planar, converted, loaded []uint8
+	rgb, chroma, transposed           []uint8 // for likePillow
 }
 
 var resizers = sync.Pool{New: func() any { return new(resizer) }}
@@ -49,9 +49,9 @@ var resizers = sync.Pool{New: func() any { return new(resizer) }}
 func grow[T any](buffer []T, length int) []T { return slices.Grow(buffer[:0], length)[:length] }
 
 // resize returns the upright picture's window as grey or RGB bytes, [y.count,x.count,channels],
-// valid until r is used again. Planes are resized as they are stored, and colours converted
-// afterwards, when there are fewer.
-func (r *resizer) resize(pic *picture, x, y window, filter Filter, channels int) []uint8 {
+// valid until r is used again.
+func (r *resizer) resize(source *picture, x, y window, filter Filter, channels int) []uint8 {
+	pic := r.likePillow(*source, x, y, channels)
 	planes, stored := pic.planes[:1], 3
 	switch {
 	case pic.space == greySpace || pic.space == yCbCrSpace && channels == 1:
@@ -116,7 +116,7 @@ func (r *resizer) convert(space colourSpace, stored, channels int) []uint8 {
 	switch space {
 	case yCbCrSpace:
 		for p := pixels; len(p) >= 3; p = p[3:] {
-			p[0], p[1], p[2] = color.YCbCrToRGB(p[0], p[1], p[2])
+			p[0], p[1], p[2] = yCbCrToRGB(p[0], p[1], p[2])
 		}
 	case bgrSpace:
 		for p := pixels; len(p) >= 3; p = p[3:] {

@@ -1,0 +1,97 @@
+package data
+
+// Pretrained networks learnt from libjpeg and Pillow, and on doubtful pictures even the order of
+// rounding changes their answer. So a picture is resized in the same steps as there: colours are
+// converted first, and rows are filtered before columns. Only a picture that shrinks to under
+// 1/shortcutRatio of its area, where this would be most of the work, is resized as it is stored.
+const shortcutRatio = 8
+
+// likePillow returns a picture that resize will take through Pillow's steps, valid until r is used again.
+func (r *resizer) likePillow(pic picture, x, y window, channels int) picture {
+	if float64(x.source)*float64(y.source) >= shortcutRatio*float64(x.resized)*float64(y.resized) || pic.planes[0].shrinkX > 1 {
+		return pic
+	}
+	if pic.space == yCbCrSpace && channels == 3 {
+		pic = r.toRGB(pic)
+	}
+	if !pic.orientation.transposed && x.source != x.resized && y.source != y.resized {
+		pic = r.transpose(pic)
+	}
+	return pic
+}
+
+func (r *resizer) toRGB(pic picture) picture {
+	width, lumas := pic.width, pic.planes[0]
+	r.rgb, r.chroma = grow(r.rgb, 3*width*pic.height), grow(r.chroma, 2*width)
+	blues, reds := r.chroma[:width], r.chroma[width:][:width]
+	for y := range pic.height {
+		pic.planes[1].enlargeRow(blues, y, pic.height)
+		pic.planes[2].enlargeRow(reds, y, pic.height)
+		row := r.rgb[3*y*width:]
+		for x, level := range lumas.pix[y*lumas.stride:][:width] {
+			out := row[3*x : 3*x+3 : 3*x+3]
+			out[0], out[1], out[2] = yCbCrToRGB(level, blues[x], reds[x])
+		}
+	}
+	pic.space, pic.planes[0] = rgbSpace, plane{r.rgb, 3 * width, 3, 1, 1}
+	return pic
+}
+
+// yCbCrToRGB rounds as libjpeg does, which package color does not.
+func yCbCrToRGB(y, cb, cr uint8) (r, g, b uint8) {
+	level, blue, red := (int(y)+256)<<16+1<<15, int(cb)-128, int(cr)-128
+	return biasedBytes[(level+91881*red)>>16&1023], biasedBytes[(level-22554*blue-46802*red)>>16&1023], biasedBytes[(level+116130*blue)>>16&1023]
+}
+
+// enlargeRow writes the chroma of the picture's row y. Along an axis that was halved, a pixel takes
+// three parts of its own sample and one of the next nearest, with libjpeg's rounding.
+func (p plane) enlargeRow(dst []uint8, y, height int) {
+	own, other := y/p.shrinkY, y/p.shrinkY
+	evenBias, oddBias := 4, 8
+	if p.shrinkY == 2 {
+		other, evenBias, oddBias = min(max(own+y%2*2-1, 0), (height-1)/2), 8, 7
+	}
+	samples := (len(dst)-1)/p.shrinkX + 1
+	near, far := p.pix[own*p.stride:][:samples], p.pix[other*p.stride:][:samples]
+	blend := func(i int) int { return 3*int(near[i]) + int(far[i]) }
+	switch p.shrinkX {
+	case 1:
+		for x := range dst {
+			dst[x] = uint8((blend(x) + 1 + y%2) >> 2)
+		}
+	case 2:
+		previous, current := blend(0), blend(0)
+		for x := 0; x < len(dst); x += 2 {
+			next := blend(min(x/2+1, samples-1))
+			dst[min(x+1, len(dst)-1)] = uint8((3*current + next + oddBias) >> 4)
+			dst[x] = uint8((3*current + previous + evenBias) >> 4)
+			previous, current = current, next
+		}
+	default:
+		for x := range dst {
+			dst[x] = near[x/p.shrinkX]
+		}
+	}
+}
+
+// transpose swaps the stored axes of a picture's first plane, since resize filters down columns first.
+func (r *resizer) transpose(pic picture) picture {
+	source, height := pic.planes[0], pic.height
+	step := min(source.step, 3)
+	r.transposed = grow(r.transposed, pic.width*height*step)
+	for x := range pic.width {
+		column, at := r.transposed[x*height*step:][:height*step], x*source.step
+		if step == 1 {
+			for y := range column {
+				column[y] = source.pix[at+y*source.stride]
+			}
+			continue
+		}
+		for ; len(column) >= 3; column, at = column[3:], at+source.stride {
+			*(*[3]uint8)(column) = [3]uint8(source.pix[at : at+3])
+		}
+	}
+	pic.width, pic.height, pic.planes[0] = pic.height, pic.width, plane{r.transposed, height * step, step, 1, 1}
+	pic.orientation = orientation{mirrorX: pic.orientation.mirrorY, mirrorY: pic.orientation.mirrorX, transposed: true}
+	return pic
+}
