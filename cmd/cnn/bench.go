@@ -97,10 +97,14 @@ and weight decay. The figure comes from the median step, after three to warm up.
 }
 
 func (b benchmark) run(ctx context.Context, job, name string) (*benchResult, error) {
-	b.precision = strings.ToLower(b.precision)
-	options := []train.Option{
-		train.Batch(b.batch), train.Set("precision", b.precision), train.Threads(b.threads),
-		train.LearningRate(0.006), train.Set("weight-decay", 1e-4),
+	options := []train.Option{train.Batch(b.batch), train.Threads(b.threads), train.LearningRate(0.006), train.Set("weight-decay", 1e-4)}
+	switch b.precision = strings.ToLower(b.precision); {
+	case b.precision != "int8":
+		options = append(options, train.Set("precision", b.precision))
+	case job == "train":
+		return nil, usagef("--precision int8 is for inference; train in auto, fp32 or bf16")
+	case !engine.HasInt8():
+		return nil, usagef("--precision int8: the instruction set in use, %s, has no int8 here; use fp32", engine.ISA())
 	}
 	if err := train.Check(options...); err != nil {
 		return nil, asUsage(err)
@@ -112,7 +116,12 @@ func (b benchmark) run(ctx context.Context, job, name string) (*benchResult, err
 	if err != nil {
 		return nil, usageError{err}
 	}
-	work, err := b.workload(job, model, options)
+	var work workload
+	if job == "train" {
+		work, err = b.training(model, options)
+	} else {
+		work, err = b.inference(model)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -158,36 +167,46 @@ func (b benchmark) randomModel(name string) (*nn.Model, error) {
 	return nn.Build(network, pre, labels)
 }
 
-func (b benchmark) workload(job string, model *nn.Model, options []train.Option) (workload, error) {
-	random := rand.New(rand.NewPCG(1, 1))
-	randomBatch := func() ([]float32, []int) {
-		images, labels := make([]float32, b.batch*model.Input().Size()), make([]int, b.batch)
-		for i := range images {
-			images[i] = random.Float32()
-		}
-		for i := range labels {
-			labels[i] = random.IntN(len(model.Labels))
-		}
-		return images, labels
+func (b benchmark) training(model *nn.Model, options []train.Option) (workload, error) {
+	trainer, err := train.NewTrainer(model, options...)
+	if err != nil {
+		return workload{}, err
 	}
-	if job == "train" {
-		trainer, err := train.NewTrainer(model, options...)
-		if err != nil {
+	images, labels := b.randomBatch(model)
+	return workload{func() error { _, err := trainer.Step(images, labels); return err }, trainer.Precision(), trainer}, nil
+}
+
+func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
+	if bytes := 4 * float64(b.batch) * float64(model.Input().Size()); bytes > mostBatchBytes {
+		return workload{}, usagef("a batch of %d images of %v takes %.0f GiB; use a smaller --batch", b.batch, model.Input(), bytes/(1<<30))
+	}
+	images, _ := b.randomBatch(model)
+	if b.precision == "int8" {
+		if model, err = nn.QuantizeOn(model, images); err != nil {
 			return workload{}, err
 		}
-		images, labels := randomBatch()
-		return workload{func() error { _, err := trainer.Step(images, labels); return err }, trainer.Precision(), trainer}, nil
 	}
 	graph, err := model.Graph()
 	if err != nil {
 		return workload{}, err
 	}
 	plan, err := engine.NewInference(graph, engine.Options{Batch: b.batch, Threads: b.threads, BFloat16: b.precision == "bf16"})
-	if err != nil {
-		return workload{}, err
+	return workload{func() error { _, err := plan.Run(images); return err }, strings.Replace(b.precision, "auto", "fp32", 1), plan}, err
+}
+
+// mostBatchBytes bounds the random images, which int8 needs before a plan can refuse them.
+const mostBatchBytes = 4 << 30
+
+func (b benchmark) randomBatch(model *nn.Model) (images []float32, labels []int) {
+	random := rand.New(rand.NewPCG(1, 1))
+	images, labels = make([]float32, b.batch*model.Input().Size()), make([]int, b.batch)
+	for i := range images {
+		images[i] = random.Float32()
 	}
-	images, _ := randomBatch()
-	return workload{func() error { _, err := plan.Run(images); return err }, strings.Replace(b.precision, "auto", "fp32", 1), plan}, nil
+	for i := range labels {
+		labels[i] = random.IntN(len(model.Labels))
+	}
+	return images, labels
 }
 
 // medianStep warms up, then times at least three steps, and as many more as fill the seconds.

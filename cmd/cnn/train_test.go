@@ -12,10 +12,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/cnn/cnn/internal/engine"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
@@ -141,6 +143,7 @@ func TestTrainingFaultsAreNamed(t *testing.T) {
 		{[]string{"eval", "--model", "zoo/lenet5", "--data", "photos"}, exitFailure, "blue"},
 		{[]string{"bench", "run", "lenet5"}, exitWrongUse, "train or infer"},
 		{[]string{"bench", "train", "lenet5", "--batch", "0"}, exitWrongUse, "--batch"},
+		{[]string{"bench", "train", "lenet5", "--precision", "int8"}, exitWrongUse, "for inference"},
 		{[]string{"bench", "infer", "lenet5", "--precision", "fp16"}, exitWrongUse, "fp32"},
 	} {
 		t.Run(strings.Join(c.args, " "), func(t *testing.T) {
@@ -234,5 +237,20 @@ func TestBench(t *testing.T) {
 			t.Errorf("got %+v", result)
 		}
 		runCLI(t, append(args, "--profile")...).expect(t, exitDone, "conv2", "total", "images/s")
+	}
+}
+
+func TestBenchRunsThePrecisionThatItReports(t *testing.T) {
+	for precision, available := range map[string]bool{"bf16": engine.HasBFloat16(), "int8": engine.HasInt8()} {
+		o := runCLI(t, "bench", "infer", "small", "--size", "8", "--batch", "8", "--seconds", "0.01", "--precision", precision, "--profile", "--json")
+		if !available {
+			o.expect(t, exitWrongUse, "has no "+precision)
+			continue
+		}
+		result := lastJSON[benchResult](t, o.expect(t, exitDone))
+		used := slices.ContainsFunc(result.Profile, func(row profileRow) bool { return strings.Contains(row.Algorithm, precision) })
+		if result.Precision != precision || !used {
+			t.Errorf("asked for %s and got %+v", precision, result)
+		}
 	}
 }
