@@ -10,6 +10,7 @@ import (
 	"image/color/palette"
 	"image/draw"
 	"image/gif"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -216,16 +217,20 @@ func TestHugeFileIsRefusedUnread(t *testing.T) {
 
 func TestLargePicturesTakeTurns(t *testing.T) {
 	const width, height = 8000, 6000
-	var file bytes.Buffer
-	check(t, tiff.Encode(&file, image.NewGray(image.Rect(0, 0, width, height)), nil))
+	// A format that costs nothing to decode keeps the test quick.
+	image.RegisterFormat("blank", "BLANK",
+		func(io.Reader) (image.Image, error) { return image.NewGray(image.Rect(0, 0, width, height)), nil },
+		func(io.Reader) (image.Config, error) { return image.Config{Width: width, Height: height}, nil })
 	var open atomic.Int32
 	var callers sync.WaitGroup
 	for range 2 {
 		callers.Go(func() {
-			err := viewFile(file.Bytes(), tiny, func(pic *picture) {
+			err := viewFile([]byte("BLANK"), tiny, func(pic *picture) {
 				equal(t, "pictures in memory", open.Add(1), 1)
-				equal(t, "size", fmt.Sprint(pic.size()), fmt.Sprint(width, height))
-				time.Sleep(200 * time.Millisecond) // time for the other to come in, if it could
+				pixels := []uint8{1, 1, 1, 1}
+				new(resizer).fit(pixels, pic, Preprocess{Height: 2, Width: 2, Channels: 1})
+				equal(t, "pixels", pixels, make([]uint8, 4))
+				time.Sleep(50 * time.Millisecond) // time for the other to come in, if it could
 				open.Add(-1)
 			})
 			equal(t, "error", err, nil)
