@@ -59,20 +59,21 @@ type plan struct {
 	batch int
 }
 
-func newBatcher(graph *engine.Graph, batch, threads int, interpret func([]float32) Result) *batcher {
-	size := graph.Shape(engine.Input).Size()
+func newBatcher(graph *engine.Graph, c config, interpret func([]float32) Result) *batcher {
+	size, batch := graph.Shape(engine.Input).Size(), c.batch
 	if batch == 0 {
 		batch = min(defaultBatch, 1<<(bits.Len(uint(max(batchValues/size, 1)))-1))
 	}
-	b := &batcher{batch: batch, size: size, interpret: interpret, room: make(chan struct{}, 2*batch+threads)}
-	b.single = sync.OnceValues(func() (plan, error) {
-		inference, err := engine.NewInference(graph, engine.Options{Batch: 1, Threads: threads})
-		return plan{inference, 1}, err
-	})
+	b := &batcher{batch: batch, size: size, interpret: interpret, room: make(chan struct{}, 2*batch+c.threads)}
+	newPlan := func(n int) (plan, error) {
+		inference, err := engine.NewInference(graph, engine.Options{Batch: n, Threads: c.threads, BFloat16: c.bfloat16})
+		return plan{inference, n}, err
+	}
+	b.single = sync.OnceValues(func() (plan, error) { return newPlan(1) })
 	b.batched = sync.OnceValues(func() (plan, error) {
 		for n := batch; n > 1; n /= 2 { // A batch too big for the memory is refused.
-			if inference, err := engine.NewInference(graph, engine.Options{Batch: n, Threads: threads}); err == nil {
-				return plan{inference, n}, nil
+			if fitted, err := newPlan(n); err == nil {
+				return fitted, nil
 			}
 		}
 		return b.single()

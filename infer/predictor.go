@@ -35,7 +35,10 @@ type Predictor struct {
 // An Option changes a [Predictor].
 type Option func(*config)
 
-type config struct{ top, batch, threads int }
+type config struct {
+	top, batch, threads int
+	bfloat16            bool
+}
 
 // Top sets the length of [Prediction.Top]. The default is 5, and there are never more than the model's classes.
 func Top(k int) Option { return func(c *config) { c.top = k } }
@@ -45,6 +48,10 @@ func MaxBatch(n int) Option { return func(c *config) { c.batch = n } }
 
 // Threads sets the threads that run the network, and the images decoded at once. The default, 0, is GOMAXPROCS.
 func Threads(n int) Option { return func(c *config) { c.threads = n } }
+
+// BFloat16 multiplies in bfloat16 where that is faster, at some cost in precision. On a processor
+// without it, it changes nothing.
+func BFloat16(on bool) Option { return func(c *config) { c.bfloat16 = on } }
 
 // New makes a predictor. The model must not change while it is in use.
 func New(model *nn.Model, options ...Option) (*Predictor, error) {
@@ -67,7 +74,7 @@ func New(model *nn.Model, options ...Option) (*Predictor, error) {
 		model: model, top: min(c.top, len(model.Labels)), version: sync.OnceValue(model.Version),
 		decoders: make(chan struct{}, c.threads),
 	}
-	p.batcher = newBatcher(graph, c.batch, c.threads, p.interpret)
+	p.batcher = newBatcher(graph, c, p.interpret)
 	return p, nil
 }
 

@@ -50,19 +50,24 @@ func wantSame(t *testing.T, got, want Prediction) {
 	}
 }
 
-// The zip has every kind of layer, and expected.json comes from PyTorch. Neither may ever be made again.
+// The zips have nearly every kind of layer, and expected.json comes from PyTorch. None may ever be made again.
 func TestFormat1KeepsItsPredictions(t *testing.T) {
 	var want map[string]float64
 	must(0, json.Unmarshal(must(os.ReadFile("../testdata/format1/expected.json")), &want))
-	predictor := must(New(format1()))
-	got := must(predictor.Predict(t.Context(), must(os.ReadFile("../testdata/format1/picture.png"))))
-	for _, class := range got.Top {
-		if math.Abs(float64(class.Probability)-want[class.Label]) > 1e-4 {
-			t.Errorf("got %v, want %v", got.Top, want)
+	for _, c := range []struct {
+		file, version string
+		tolerance     float64
+	}{{"model.zip", "fe37a09c6f6339fd", 1e-4}, {"int8.zip", "51a286a3b590ada7", 0.02}} {
+		predictor := must(New(must(nn.Load("../testdata/format1/" + c.file))))
+		got := must(predictor.Predict(t.Context(), must(os.ReadFile("../testdata/format1/picture.png"))))
+		for _, class := range got.Top {
+			if math.Abs(float64(class.Probability)-want[class.Label]) > c.tolerance {
+				t.Errorf("%s: got %v, want %v", c.file, got.Top, want)
+			}
 		}
-	}
-	if len(got.Top) != len(want) || predictor.Version() != "fe37a09c6f6339fd" {
-		t.Errorf("it has %d classes and version %s", len(got.Top), predictor.Version())
+		if len(got.Top) != len(want) || predictor.Version() != c.version {
+			t.Errorf("%s has %d classes and version %s", c.file, len(got.Top), predictor.Version())
+		}
 	}
 }
 

@@ -89,7 +89,7 @@ func ParseArchitecture(text []byte) (Architecture, error) {
 		}
 	}
 	if channels := top["channels"]; channels != nil {
-		if c := &architecture.Input.C; channels.Decode(c) != nil || *c != 1 && *c != 3 {
+		if c := &architecture.Input.C; json.Unmarshal([]byte(channels.Value), c) != nil || *c != 1 && *c != 3 {
 			return Architecture{}, errorAt(channels, "channels is %q; use 1 for grey or 3 for colour", channels.Value)
 		}
 	}

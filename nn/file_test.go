@@ -37,12 +37,11 @@ func entries(file []byte) map[string][]byte {
 	return content
 }
 
-// rezip packs entries as a zip tool would, deflated.
-func rezip(content map[string][]byte) []byte {
+func rezip(content map[string][]byte, method uint16) []byte {
 	var file bytes.Buffer
 	archive := zip.NewWriter(&file)
 	for name, text := range content {
-		must(must(archive.Create(name)).Write(text))
+		must(must(archive.CreateHeader(&zip.FileHeader{Name: name, Method: method})).Write(text))
 	}
 	must(0, archive.Close())
 	return file.Bytes()
@@ -85,7 +84,7 @@ func TestRandomModelsSurviveSaving(t *testing.T) {
 			model.Preprocess.Mean, model.Preprocess.Fit = []float32{0.485}, data.Pad
 		}
 		file := zipped(model)
-		for _, copied := range []*Model{must(unzip(file)), must(unzip(rezip(entries(file)))), must(model.Clone())} {
+		for _, copied := range []*Model{must(unzip(file)), must(unzip(rezip(entries(file), zip.Deflate))), must(model.Clone())} {
 			if !reflect.DeepEqual(copied, model) || !bytes.Equal(zipped(copied), file) {
 				t.Fatalf("seed %d: %v changed", seed, stepNames(model))
 			}
@@ -135,10 +134,10 @@ func TestBadManifestsAreRefused(t *testing.T) {
 		{`{`, strings.Repeat(" ", 1<<20) + `{`, "unpacks to"},
 	} {
 		content[manifestEntry] = []byte(strings.Replace(compact.String(), c.old, c.new, 1))
-		_, err := unzip(rezip(content))
+		_, err := unzip(rezip(content, zip.Deflate))
 		wantError(t, err, c.want)
 	}
-	_, err := unzip(rezip(map[string][]byte{"cat/1.jpg": nil}))
+	_, err := unzip(rezip(map[string][]byte{"cat/1.jpg": nil}, zip.Store))
 	wantError(t, err, "not a cnn model")
 }
 
@@ -158,24 +157,23 @@ func TestSaveAndLoad(t *testing.T) {
 	wantError(t, err, "not a file")
 }
 
-// FuzzRead mutates the entries and not the zip, whose checksums would stop nearly every case.
+// FuzzRead mutates model.json and not the zip, whose checksums would stop nearly every case.
+// What loads must also run and save.
 func FuzzRead(f *testing.F) {
-	for _, file := range [][]byte{zipped(randomModel(3)), must(os.ReadFile("../testdata/format1/model.zip"))} {
-		content := entries(file)
-		var compact bytes.Buffer
-		must(0, json.Compact(&compact, content[manifestEntry]))
-		f.Add(compact.Bytes(), content[weightsEntry])
-	}
-	f.Fuzz(func(t *testing.T, manifest, weights []byte) {
-		model, err := unzip(rezip(map[string][]byte{manifestEntry: manifest, weightsEntry: weights}))
+	content := entries(must(os.ReadFile("../testdata/format1/model.zip")))
+	var compact bytes.Buffer
+	must(0, json.Compact(&compact, content[manifestEntry]))
+	f.Add(compact.Bytes())
+	f.Fuzz(func(t *testing.T, manifest []byte) {
+		model, err := unzip(rezip(map[string][]byte{manifestEntry: manifest, weightsEntry: content[weightsEntry]}, zip.Store))
 		if err != nil {
 			return
 		}
-		if _, err := model.Graph(); err != nil {
-			t.Fatal(err)
-		}
 		if again, err := unzip(zipped(model)); err != nil || again.Version() != model.Version() {
 			t.Fatalf("it loads, but not after saving: %v", err)
+		}
+		if model.input.Size() < 1<<16 && !slices.ContainsFunc(model.steps, func(s Step) bool { return s.Output.Size() > 1<<16 }) {
+			run(must(model.Graph()), noise(model.input.Size()))
 		}
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"reflect"
 
 	"github.com/cnn/cnn/internal/engine"
 )
@@ -38,7 +39,7 @@ type Op interface {
 	lower(w *weights, in Shape) (engine.Op, error)
 }
 
-// Classes, as the size of a [Dense] or [Conv] layer, stands for the number of labels.
+// Classes stands for the number of labels, as the size of a [Dense] or [Conv] layer.
 const Classes = -1
 
 // projection is an operation with a row of weights for each of its output channels.
@@ -50,8 +51,6 @@ type projection interface {
 
 // kind says how to read one type of operation from a file.
 type kind struct {
-	// decode reads settings from JSON, over the defaults or over the zero value.
-	decode func(settings []byte, defaults bool) (Op, error)
 	// example is the operation with its defaults.
 	example Op
 	// main lists the settings that YAML may give bare and in this order, as in "conv: [16, 5]".
@@ -61,19 +60,20 @@ type kind struct {
 var kinds = map[string]kind{}
 
 // define makes an operation known to model.json and YAML.
-func define[T Op](example T, main ...string) {
-	decode := func(settings []byte, defaults bool) (Op, error) {
-		var op T
-		if defaults {
-			op = example
-		}
-		if len(settings) == 0 {
-			return op, nil
-		}
-		err := decodeStrictly(settings, &op)
-		return op, err
+func define(example Op, main ...string) { kinds[example.Kind()] = kind{example, main} }
+
+// decode reads settings from JSON, over the defaults or over the zero value.
+func (k kind) decode(settings []byte, defaults bool) (Op, error) {
+	op := reflect.New(reflect.TypeOf(k.example))
+	if _, plain := k.example.(plainOp); defaults || plain {
+		op.Elem().Set(reflect.ValueOf(k.example))
 	}
-	kinds[example.Kind()] = kind{decode, example, main}
+	if len(settings) > 0 {
+		if err := decodeStrictly(settings, op.Interface()); err != nil {
+			return nil, err
+		}
+	}
+	return op.Elem().Interface().(Op), nil
 }
 
 // decodeStrictly refuses unknown fields: a setting that is passed over would change the results.

@@ -57,13 +57,19 @@ func Read(r io.ReaderAt, size int64) (*Model, error) {
 		return nil, fmt.Errorf("it has no %s", weightsEntry)
 	}
 	tensors := zipped.tensors(weightsEntry, limit.Parameters)
-	optimiser := zipped.tensors(optimiserEntry, 3*limit.Parameters)
+	optimiser := zipped.tensors(optimiserEntry, 2*limit.Parameters)
 	hashes := zipped.bytes(hashesEntry, 8*limit.TrainingHashes)
 	checkpoint := zipped.bytes(checkpointEntry, limit.DescriptionBytes)
 	if zipped.err != nil {
 		return nil, zipped.err
 	}
+	if err := dequantize(tensors); err != nil {
+		return nil, err
+	}
 	model, err := assemble(content.Layers, pre, content.Labels, tensors)
+	if err == nil {
+		err = model.setRanges(content.Int8)
+	}
 	if err != nil {
 		return nil, err
 	}

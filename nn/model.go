@@ -38,7 +38,8 @@ type Model struct {
 
 	input    Shape
 	steps    []Step
-	firstNew string // the first layer that Adapt had to draw anew, if that was not the head
+	ranges   map[string][2]float32 // the lowest and highest input of each int8 layer
+	firstNew string                // the first layer that Adapt had to draw anew, if that was not the head
 }
 
 // Run records one training run.
@@ -128,7 +129,7 @@ func (s Step) Parameters() int {
 // It reads them all, so keep the result.
 func (m *Model) Version() string {
 	hash := sha256.New()
-	_ = safetensors.Write(hash, m.tensors()) // Writing to a hash cannot fail.
+	_ = safetensors.Write(hash, m.storedTensors()) // Writing to a hash cannot fail.
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
@@ -156,7 +157,7 @@ func (m *Model) subgraph(from, to int) (*engine.Graph, error) {
 		for i := range in {
 			in[i] -= engine.Value(from)
 		}
-		if _, err := graph.Add(step.Name, step.Lowered, in...); err != nil {
+		if _, err := graph.Add(step.Name, m.lowered(step), in...); err != nil {
 			return nil, fmt.Errorf("layer %q: %w", step.Name, err)
 		}
 	}

@@ -1,8 +1,6 @@
 package nn
 
 import (
-	"fmt"
-
 	"github.com/cnn/cnn/internal/engine"
 )
 
@@ -17,13 +15,7 @@ func init() {
 		Identity(), ReLU(), ReLU6(), Sigmoid(), Tanh(), SiLU(), HardSigmoid(), HardSwish(),
 		GlobalAvgPool(), Flatten(), AddOp(), MultiplyOp(), ConcatOp(),
 	} {
-		decode := func(settings []byte, _ bool) (Op, error) {
-			if len(settings) > 0 && decodeStrictly(settings, &struct{}{}) != nil {
-				return nil, fmt.Errorf("%s has no settings", op.Kind())
-			}
-			return op, nil
-		}
-		kinds[op.Kind()] = kind{decode: decode, example: op}
+		define(op)
 	}
 }
 
@@ -46,7 +38,7 @@ func Sigmoid() Op { return plainOp{"sigmoid", engine.Sigmoid} }
 // Tanh is the hyperbolic tangent.
 func Tanh() Op { return plainOp{"tanh", engine.Tanh} }
 
-// SiLU, also called swish, is x * sigmoid(x).
+// SiLU is x * sigmoid(x), which is also called swish.
 func SiLU() Op { return plainOp{"silu", engine.SiLU} }
 
 // HardSigmoid is relu6(x + 3) / 6.

@@ -26,15 +26,16 @@ const (
 
 // manifest is model.json. docs/model-format.md describes it.
 type manifest struct {
-	Format       int             `json:"format"`
-	Architecture string          `json:"architecture,omitempty"`
-	Labels       []string        `json:"labels"`
-	Preprocess   json.RawMessage `json:"preprocess"`
-	Temperature  float32         `json:"temperature,omitempty"`
-	Scores       *Scores         `json:"scores,omitempty"`
-	History      []Run           `json:"history,omitempty"`
-	FirstNew     string          `json:"first_new_layer,omitempty"`
-	Layers       Nodes           `json:"layers"`
+	Format       int                   `json:"format"`
+	Architecture string                `json:"architecture,omitempty"`
+	Labels       []string              `json:"labels"`
+	Preprocess   json.RawMessage       `json:"preprocess"`
+	Temperature  float32               `json:"temperature,omitempty"`
+	Scores       *Scores               `json:"scores,omitempty"`
+	History      []Run                 `json:"history,omitempty"`
+	Int8         map[string][2]float32 `json:"int8_ranges,omitempty"`
+	FirstNew     string                `json:"first_new_layer,omitempty"`
+	Layers       Nodes                 `json:"layers"`
 }
 
 // Save writes the model zip. Whatever happens, path holds either its old content or the whole model.
@@ -53,7 +54,7 @@ func (m *Model) Write(w io.Writer) error {
 			return
 		}
 		// Stored, since weights barely compress and inflating them would slow every start.
-		header := &zip.FileHeader{Name: name, Method: zip.Store, ModifiedDate: 1<<5 | 1} //nolint:staticcheck // 1980-01-01, with no extra field.
+		header := &zip.FileHeader{Name: name, Method: zip.Store, ModifiedDate: 1<<5 | 1} // 1980-01-01
 		var entry io.Writer
 		if entry, err = archive.CreateHeader(header); err == nil {
 			err = fill(entry)
@@ -69,7 +70,7 @@ func (m *Model) Write(w io.Writer) error {
 		}
 	}
 	add(manifestEntry, true, fixed(description))
-	add(weightsEntry, true, func(w io.Writer) error { return safetensors.Write(w, m.tensors()) })
+	add(weightsEntry, true, func(w io.Writer) error { return safetensors.Write(w, m.storedTensors()) })
 	add(hashesEntry, len(m.TrainedOn) > 0, fixed(m.TrainedOn))
 	add(optimiserEntry, len(optimiser) > 0, func(w io.Writer) error { return safetensors.Write(w, optimiser) })
 	add(checkpointEntry, len(m.Checkpoint) > 0, fixed(m.Checkpoint))
@@ -93,7 +94,7 @@ func (m *Model) describe() ([]byte, error) {
 	}
 	content := manifest{
 		Format: Format, Architecture: m.Architecture, Labels: m.Labels, Preprocess: pre,
-		Temperature: m.Temperature, Scores: m.Scores, History: m.History, Layers: m.Nodes(),
+		Temperature: m.Temperature, Scores: m.Scores, History: m.History, Int8: m.ranges, Layers: m.Nodes(),
 	}
 	if m.Checkpoint != nil { // A resumed run must find the same backbone.
 		content.FirstNew = m.firstNew

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/cnn/cnn/internal/limit"
 )
@@ -48,7 +49,7 @@ func parseItem(item *yaml.Node) (Layer, int, error) {
 	for pair := range slices.Chunk(item.Content, 2) {
 		switch k, v := pair[0], resolve(pair[1]); {
 		case k.Value == "name":
-			name = v.Value
+			name = norm.NFC.String(v.Value)
 		case k.Value == "repeat":
 			if v.Decode(&repeat) != nil || repeat < 1 || repeat > limit.Layers {
 				return nil, 0, errorAt(v, "repeat is %q; it must be from 1 to %d", v.Value, limit.Layers)
@@ -85,7 +86,7 @@ func parseLayer(key, value *yaml.Node) (Layer, int, error) {
 		branches, size, err := parseLayers(value)
 		return merge(kinds[key.Value].example, branches...), size + 1, err
 	case "depthwise":
-		op, err := parseOp(key, value, kind{kinds["conv"].decode, Conv(0, 3), []string{"kernel"}}, "filters", "groups")
+		op, err := parseOp(key, value, kind{Conv(0, 3), []string{"kernel"}}, "filters", "groups")
 		if err != nil {
 			return nil, 0, err
 		}

@@ -92,7 +92,7 @@ func printModel(cmd *cobra.Command, model *nn.Model) error {
 		labels += ", ... (--json lists all)"
 	}
 	rows = [][]string{
-		{"Network", fmt.Sprintf("%s, %d parameters", cmp.Or(model.Architecture, "unnamed"), model.Parameters())},
+		{"Network", phrases(model.Architecture, fmt.Sprint(model.Parameters(), " parameters"), when(model.Quantized(), "int8"))},
 		{"Version", model.Version()},
 		{"Input", describePreprocess(model.Input(), model.Preprocess)},
 		{"Labels", fmt.Sprintf("%d: %s", len(model.Labels), labels)},
@@ -168,6 +168,6 @@ func printModelJSON(cmd *cobra.Command, name string, model *nn.Model) error {
 		"model": name, "architecture": model.Architecture, "version": model.Version(), "parameters": model.Parameters(),
 		"labels": model.Labels, "preprocess": model.Preprocess, "temperature": cmp.Or(model.Temperature, 1),
 		"history": append([]nn.Run{}, model.History...), "scores": model.Scores,
-		"checkpoint": model.Checkpoint != nil, "layers": layers,
+		"int8": model.Quantized(), "checkpoint": model.Checkpoint != nil, "layers": layers,
 	})
 }

@@ -48,6 +48,7 @@ func newRootCommand() *cobra.Command {
 		newBenchCommand(),
 		newPredictCommand(),
 		newInspectCommand(),
+		newQuantizeCommand(),
 		newDemoCommand(),
 		newServeCommand(),
 		newSendCommand(),

@@ -9,13 +9,14 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/train"
 )
 
 // fewImages is too few to repay the planning and the memory of a whole batch.
 const fewImages = 8
 
 func newPredictCommand() *cobra.Command {
-	var modelName string
+	var modelName, precision string
 	var top, batch int
 	cmd := &cobra.Command{
 		Use:   "predict --model MODEL PATH...",
@@ -36,6 +37,9 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 			case !wantsJSON(cmd) && !cmd.Flags().Changed("top"):
 				top = 1
 			}
+			if err := train.Check(train.Set("precision", precision)); err != nil {
+				return asUsage(err)
+			}
 			paths, err := data.Find(args...)
 			if err != nil {
 				return err
@@ -50,16 +54,17 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 			if batch == 0 && len(paths) < fewImages {
 				batch = 1
 			}
-			predictor, err := infer.New(model, infer.Top(top), infer.MaxBatch(batch))
+			predictor, err := infer.New(model, infer.Top(top), infer.MaxBatch(batch), infer.BFloat16(strings.EqualFold(precision, "bf16")))
 			if err != nil {
 				return err
 			}
 			return predictFiles(cmd, predictor, paths)
 		},
 	}
-	cmd.Flags().StringVar(&modelName, "model", "", "a model zip, an .onnx file or zoo/NAME")
+	cmd.Flags().StringVar(&modelName, "model", "", "the `MODEL`: a .zip, an .onnx file or zoo/NAME")
 	cmd.Flags().IntVar(&top, "top", 5, "how many of the likeliest classes to give; without --json, one unless this is set")
 	cmd.Flags().IntVar(&batch, "batch", 0, "the most images in the network at once (default: by their size)")
+	cmd.Flags().StringVar(&precision, "precision", "fp32", "the arithmetic's `NAME`: fp32 or bf16; for int8, see cnn quantize")
 	addONNXFlags(cmd)
 	require(cmd, "model")
 	return cmd

@@ -1,4 +1,4 @@
-// Package safetensors streams float32 tensors to and from the safetensors format: the length of a
+// Package safetensors streams float32 and int8 tensors to and from the safetensors format: the length of a
 // JSON header in eight little-endian bytes, the header, then the values with no gaps.
 package safetensors
 
@@ -21,6 +21,7 @@ import (
 type Tensor struct {
 	Dims []int
 	Data []float32
+	Int8 bool // The values are whole numbers from -128 to 127, and take a byte each in the file.
 }
 
 type entry struct {
@@ -29,9 +30,14 @@ type entry struct {
 	Offsets [2]int64 `json:"data_offsets"`
 }
 
+// widths are the bytes that a value of each known type takes.
+var widths = map[string]int{"F32": 4, "I8": 1, "I64": 8}
+
 const (
 	metadataKey = "__metadata__"
 	chunkValues = 1 << 14
+	// mostValues allows for an optimiser that keeps two values for each parameter.
+	mostValues = 2 * limit.Parameters
 )
 
 // Write stores the tensors in the order of their names.
@@ -40,9 +46,12 @@ func Write(w io.Writer, tensors map[string]Tensor) error {
 	entries := map[string]any{metadataKey: map[string]string{"format": "pt"}}
 	var end int64
 	for _, name := range names {
-		start := end
-		end += 4 * int64(len(tensors[name].Data))
-		entries[name] = entry{"F32", tensors[name].Dims, [2]int64{start, end}}
+		start, dtype := end, "F32"
+		if tensors[name].Int8 {
+			dtype = "I8"
+		}
+		end += int64(widths[dtype]) * int64(len(tensors[name].Data))
+		entries[name] = entry{dtype, tensors[name].Dims, [2]int64{start, end}}
 	}
 	header, err := json.Marshal(entries)
 	if err != nil {
@@ -55,15 +64,37 @@ func Write(w io.Writer, tensors map[string]Tensor) error {
 	buffer := make([]byte, 4*chunkValues)
 	for _, name := range names {
 		for chunk := range slices.Chunk(tensors[name].Data, chunkValues) {
-			for i, value := range chunk {
-				binary.LittleEndian.PutUint32(buffer[4*i:], math.Float32bits(value))
-			}
-			if _, err := w.Write(buffer[:4*len(chunk)]); err != nil {
+			if _, err := w.Write(encode(buffer, chunk, tensors[name].Int8)); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func encode(buffer []byte, values []float32, asInt8 bool) []byte {
+	if asInt8 {
+		for i, value := range values {
+			buffer[i] = byte(int8(value))
+		}
+		return buffer[:len(values)]
+	}
+	for i, value := range values {
+		binary.LittleEndian.PutUint32(buffer[4*i:], math.Float32bits(value))
+	}
+	return buffer[:4*len(values)]
+}
+
+func decode(values []float32, buffer []byte, asInt8 bool) {
+	if asInt8 {
+		for i := range values {
+			values[i] = float32(int8(buffer[i]))
+		}
+		return
+	}
+	for i := range values {
+		values[i] = math.Float32frombits(binary.LittleEndian.Uint32(buffer[4*i:]))
+	}
 }
 
 // Read reads a file of the given size to its end. It checks the whole header against that size
@@ -77,32 +108,33 @@ func Read(r io.Reader, size int64) (map[string]Tensor, error) {
 		x, y := entries[a].Offsets, entries[b].Offsets
 		return cmp.Or(slices.Compare(x[:], y[:]), cmp.Compare(a, b))
 	})
-	var end int64
+	var end, total int64
 	for _, name := range names {
 		if err := entries[name].check(end, dataBytes); err != nil {
 			return nil, fmt.Errorf("tensor %q %w", name, err)
 		}
-		end = entries[name].Offsets[1]
+		end, total = entries[name].Offsets[1], total+entries[name].values()
+	}
+	if total > mostValues {
+		return nil, fmt.Errorf("it has %d values, over the limit of %d", total, mostValues)
 	}
 	if end != dataBytes {
 		return nil, fmt.Errorf("%d bytes at its end belong to no tensor", dataBytes-end)
 	}
 
 	tensors := make(map[string]Tensor, len(names))
-	buffer := make([]byte, 4*chunkValues)
+	buffer := make([]byte, 8*chunkValues)
 	for _, name := range names {
 		e := entries[name]
-		values := make([]float32, (e.Offsets[1]-e.Offsets[0])/4)
+		values := make([]float32, e.values())
 		for chunk := range slices.Chunk(values, chunkValues) {
-			if _, err := io.ReadFull(r, buffer[:4*len(chunk)]); err != nil {
+			if _, err := io.ReadFull(r, buffer[:widths[e.Type]*len(chunk)]); err != nil {
 				return nil, fmt.Errorf("tensor %q: %w", name, err)
 			}
-			for i := range chunk {
-				chunk[i] = math.Float32frombits(binary.LittleEndian.Uint32(buffer[4*i:]))
-			}
+			decode(chunk, buffer, e.Type == "I8")
 		}
-		if e.Type == "F32" {
-			tensors[name] = Tensor{e.Dims, values}
+		if e.Type != "I64" {
+			tensors[name] = Tensor{e.Dims, values, e.Type == "I8"}
 		}
 	}
 	_, err = io.Copy(io.Discard, r) // A zip reports its checksum only to a reader that reaches the end.
@@ -137,11 +169,13 @@ func readHeader(r io.Reader, size int64) (entries map[string]entry, dataBytes in
 	return entries, size - 8 - int64(length), nil
 }
 
+func (e entry) values() int64 { return (e.Offsets[1] - e.Offsets[0]) / int64(widths[e.Type]) }
+
 // check makes sure that the tensor starts at start, ends by end, and is as long as its shape says.
 func (e entry) check(start, end int64) error {
-	length := map[string]float64{"F32": 4, "I64": 8}[e.Type]
+	length := float64(widths[e.Type])
 	if length == 0 {
-		return fmt.Errorf("holds %q values; only F32 is read", e.Type)
+		return fmt.Errorf("holds %q values; only F32 and I8 are read", e.Type)
 	}
 	for _, dim := range e.Dims {
 		if dim < 1 {

@@ -21,7 +21,9 @@ func TestRoundTrip(t *testing.T) {
 	for i := range long {
 		long[i] = float32(i)
 	}
-	want := map[string]Tensor{"b": {[]int{2, 1}, []float32{-1.5, 3}}, "a": {[]int{len(long)}, long}}
+	want := map[string]Tensor{
+		"a": {[]int{len(long)}, long, false}, "b": {[]int{3}, []float32{-128, 0, 127}, true}, "c": {[]int{2, 1}, []float32{-1.5, 3}, false},
+	}
 	var buffer bytes.Buffer
 	if err := Write(&buffer, want); err != nil {
 		t.Fatal(err)
@@ -73,7 +75,7 @@ func FuzzRead(f *testing.F) {
 			for _, dim := range tensor.Dims {
 				size *= dim
 			}
-			if size != len(tensor.Data) || 4*size > len(content) {
+			if size != len(tensor.Data) || size > len(content) {
 				t.Errorf("%q has shape %v and %d values", name, tensor.Dims, len(tensor.Data))
 			}
 		}

@@ -1,8 +1,8 @@
 """Record what timm computes, for the zoo's tests to compare with.
 
-    timm_reference.py random FOLDER NAME...       weights, an input and its logits, from random weights
-    timm_reference.py pretrained FOLDER NAME...   an input and its logits, from the hub's weights
-    timm_reference.py classify FOLDER NAME...     the class of each file in FOLDER/files.txt, by timm's own pipeline
+timm_reference.py random FOLDER NAME...       weights, an input and its logits, from random weights
+timm_reference.py pretrained FOLDER NAME...   an input and its logits, from the hub's weights
+timm_reference.py classify FOLDER NAME...     the class of each file in FOLDER/files.txt, by timm's own pipeline
 """
 
 import json

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/cnn/cnn/data/sample"
+)
+
+func TestQuantizeKeepsTheAccuracy(t *testing.T) {
+	digits, err := sample.Digits()
+	if err != nil {
+		t.Fatal(err)
+	}
+	digits, _ = digits.PerClass(20, 1)
+	folder, out := t.TempDir(), filepath.Join(t.TempDir(), "int8.zip")
+	for i := range digits.Len() {
+		class := filepath.Join(folder, digits.Classes()[digits.Label(i)])
+		file, err := digits.Bytes(i)
+		if err != nil || os.MkdirAll(class, 0o700) != nil || os.WriteFile(filepath.Join(class, strconv.Itoa(i)+".png"), file, 0o600) != nil {
+			t.Fatalf("cannot write image %d (%v)", i, err)
+		}
+	}
+	printed := runCLI(t, "quantize", "--model", "zoo/lenet5", "--data", folder, "--out", out, "--json").expect(t, exitDone).stdout
+	var result map[string]any
+	if err := json.Unmarshal([]byte(printed), &result); err != nil {
+		t.Fatal(err)
+	}
+	if before, after := result["accuracy_before"].(float64), result["accuracy"].(float64); before < 0.98 || after < before-0.01 {
+		t.Errorf("got %s", printed)
+	}
+	runCLI(t, "inspect", out).expect(t, exitDone, "parameters, int8")
+	runCLI(t, "predict", "--model", out, filepath.Join(folder, "7")).expect(t, exitDone, "\t7\t")
+
+	runCLI(t, "quantize", "--model", format1Model, "--data", folder, "--out", out).expect(t, exitDone, "was not measured", "Wrote")
+	runCLI(t, "quantize", "--model", "zoo/lenet5", "--data", folder, "--out", folder).expect(t, exitFailure, "cannot write")
+}
