@@ -31,6 +31,7 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parent.parent
 PARTITIONS = 12
 MAX_BYTES = 32 << 20
+STICKY_SECONDS = 0.01
 
 
 def run(*command: str | Path) -> str:
@@ -58,14 +59,15 @@ def digits(datasets: Path) -> list[bytes]:
 
 
 def produce_steadily(brokers: str, topic: str, files: list[bytes], rate: float, seconds: float) -> None:
-    """Produce at a fixed rate. Each key is the time at which its image was handed to the client."""
-    producer = Producer({"bootstrap.servers": brokers, "linger.ms": 2})
+    """Produce at a fixed rate, with the default linger. Each key is the time at which the client got its image."""
+    producer = Producer({"bootstrap.servers": brokers})
     began, sent, images = time.monotonic(), 0, itertools.cycle(files)
     while (elapsed := time.monotonic() - began) < seconds:
-        now = repr(time.monotonic())
+        # One partition at a time, as the clients' sticky partitioners do, or each record would be a request.
+        now, partition = repr(time.monotonic()), int(elapsed / STICKY_SECONDS) % PARTITIONS
         while sent < elapsed * rate:
             sent += 1
-            producer.produce(topic, next(images), now, partition=sent % PARTITIONS)
+            producer.produce(topic, next(images), now, partition=partition)
         producer.poll(0)
         time.sleep(0.001)
     producer.flush()

@@ -24,7 +24,7 @@ import (
 
 type serveFlags struct {
 	models              []string
-	delivery            string
+	delivery, precision string
 	httpAddr, tokenFile string
 	kafka               kafkaFlags
 	answering           serving.Config
@@ -51,6 +51,7 @@ servers with the same command. A model file that is replaced is swapped in while
 	flags.StringArrayVar(&f.models, "model", nil, "`[NAME=]MODEL`: a model zip, an .onnx file or zoo/NAME; repeat it for several, the default first")
 	flags.IntVar(&f.answering.Top, "top", serving.DefaultTop, "how many of the likeliest classes an answer lists")
 	flags.Float32Var(&f.answering.MinConfidence, "min-confidence", 0, `answer "unknown" under this confidence, from 0 to 1`)
+	flags.StringVar(&f.precision, "precision", "fp32", "the arithmetic's `NAME`: fp32 or bf16")
 	flags.BoolVar(&f.stream.Route, "route", false, "also write each prediction to a topic for its class")
 	flags.StringVar(&f.delivery, "delivery", "exactly-once", "`guarantee`: exactly-once, or at-least-once on a cluster without transactions")
 	flags.StringVar(&f.httpAddr, "http", "", "also serve HTTP on `[HOST]:PORT`; on loopback if there is no host")
@@ -69,9 +70,12 @@ servers with the same command. A model file that is replaced is swapped in while
 
 func (f *serveFlags) check() (err error) {
 	f.stream.AtLeastOnce = f.delivery == "at-least-once"
+	f.answering.BFloat16 = f.precision == "bf16"
 	switch confidence := f.answering.MinConfidence; {
 	case !f.stream.AtLeastOnce && f.delivery != "exactly-once":
 		return usagef("--delivery must be exactly-once or at-least-once, not %q", f.delivery)
+	case !f.answering.BFloat16 && f.precision != "fp32":
+		return usagef("--precision must be fp32 or bf16, not %q", f.precision)
 	case !(confidence >= 0 && confidence <= 1):
 		return usagef("--min-confidence must be from 0 to 1, not %v", confidence)
 	case f.answering.Top < 1 || f.answering.Top > limit.AnswerClasses:

@@ -65,7 +65,7 @@ func answerThroughKills(t *testing.T, kafka *apache, images, kills int, mishap f
 	start := func() *process {
 		return startProcess(t, home, "serve", "--model", "zoo/lenet5", "--brokers", kafka.brokers)
 	}
-	servers := []*process{start().await("msg=serving"), start().await("msg=serving"), start().await("msg=serving")}
+	servers := []*process{start().serving(), start().serving(), start().serving()}
 	random := rand.New(rand.NewPCG(1, 2))
 	for kill := range kills {
 		topic.put(images/kills, servetest.Picture(kill))
@@ -75,7 +75,7 @@ func answerThroughKills(t *testing.T, kafka *apache, images, kills int, mishap f
 		time.Sleep(time.Duration(random.IntN(60)) * time.Millisecond)
 		victim := random.IntN(len(servers))
 		servers[victim].kill()
-		servers[victim] = start().await("msg=serving")
+		servers[victim] = start().serving()
 		topic.awaitProgress()
 	}
 	topic.awaitCommits()
@@ -121,7 +121,7 @@ func TestApacheWithTheClientsInTheDocs(t *testing.T) {
 	docs, err := os.ReadFile("../../docs/kafka.md")
 	servetest.Check(t, err)
 	servetest.Check(t, os.WriteFile(filepath.Join(home, "seven.png"), servetest.Picture(0), 0o600))
-	startProcess(t, home, "serve", "--model", "zoo/lenet5", "--brokers", kafka.brokers).await("msg=serving")
+	startProcess(t, home, "serve", "--model", "zoo/lenet5", "--brokers", kafka.brokers).serving()
 	kcat, _ := exec.LookPath("kcat")
 	for _, client := range []struct{ heading, program, needs string }{{"kcat", "sh", kcat}, {"Python", os.Getenv("CNN_PYTHON"), os.Getenv("CNN_PYTHON")}} {
 		t.Run(client.heading, func(t *testing.T) {

@@ -60,6 +60,8 @@ func (p *process) log() string {
 	return string(text)
 }
 
+func (p *process) serving() *process { return p.await("msg=serving") }
+
 func (p *process) await(text string) *process {
 	p.t.Helper()
 	servetest.Eventually(p.t, "the log says "+text, func() bool {
@@ -159,30 +161,54 @@ func (topic *imageTopic) tally() (unanswered, repeats, misordered int) {
 	return topic.stored - len(answered), len(records) - len(answered), misordered
 }
 
+// awaitAnswers waits for the answers themselves: the embedded broker's repairs add markers to the
+// topic, after which its offsets no longer count images.
+func (topic *imageTopic) awaitAnswers() {
+	var unanswered, repeats int
+	servetest.Eventually(topic, "every image has an answer", func() bool {
+		unanswered, repeats, _ = topic.tally()
+		return unanswered == 0
+	})
+	topic.Logf("%d images, %d answered twice", topic.stored, repeats)
+}
+
+func TestAServerOutlivesKillsOfTheBroker(t *testing.T) {
+	t.Parallel()
+	home, addr := t.TempDir(), freeAddr(t)
+	startBroker := func() *process { return startProcess(t, home, "broker", "--listen", addr).await("started the") }
+	broker := startBroker()
+	server := startProcess(t, home, "serve", "--model", savePetsModel(t, home), "--brokers", addr).serving()
+	topic := openImageTopic(t, addr)
+	for round := range 2 {
+		topic.put(3000, servetest.Picture(round))
+		topic.awaitProgress()
+		broker.kill()
+		broker = startBroker()
+	}
+	topic.put(10, servetest.Picture(0))
+	topic.awaitAnswers()
+	server.terminate()
+	broker.terminate()
+}
+
 func TestKillingServeWithItsBrokerLeavesNoImageUnanswered(t *testing.T) {
 	t.Parallel()
 	home, addr := t.TempDir(), freeAddr(t)
 	args := []string{"serve", "--model", savePetsModel(t, home), "--broker-listen", addr}
-	server := startProcess(t, home, args...).await("msg=serving")
+	server := startProcess(t, home, args...).serving()
 	topic := openImageTopic(t, addr)
 	for round := range 6 {
 		topic.put(3000, servetest.Picture(round))
 		time.Sleep(time.Duration(round*round) * time.Millisecond) // Each kill lands elsewhere in a batch.
 		server.kill()
-		server = startProcess(t, home, args...).await("msg=serving")
+		server = startProcess(t, home, args...).serving()
 	}
-	// Repairs add markers to the topic, so offsets no longer count images: wait for the answers themselves.
-	var unanswered, repeats int
-	servetest.Eventually(t, "every image has an answer", func() bool {
-		unanswered, repeats, _ = topic.tally()
-		return unanswered == 0
-	})
-	t.Logf("%d images, %d answered twice", topic.stored, repeats)
+	topic.awaitAnswers()
 
-	second := startProcess(t, home, args...).await("msg=serving") // The same command joins the first.
+	second := startProcess(t, home, args...).serving() // The same command joins the first.
 	second.terminate()
 	server.terminate()
-	if log := startProcess(t, home, args...).await("msg=serving").log(); strings.Contains(log, "recovering") {
+	if log := startProcess(t, home, args...).serving().log(); strings.Contains(log, "recovering") {
 		t.Errorf("SIGTERM did not close the broker:\n%s", log)
 	}
 }

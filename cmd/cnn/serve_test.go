@@ -61,14 +61,14 @@ func TestPredictKafkaAndHTTPGiveTheSameProbabilities(t *testing.T) {
 		servetest.Check(t, err)
 		servetest.Check(t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%03d.png", i)), file, 0o600))
 	}
-	startProcess(t, home, "serve", "--model", "zoo/lenet5", "--top", "10", "--broker-listen", kafkaAddr, "--http", httpAddr).await("msg=serving")
+	startProcess(t, home, "serve", "--model", "zoo/lenet5", "--top", "10", "--broker-listen", kafkaAddr, "--http", httpAddr).serving()
 
 	want := readAnswers(t, runCLI(t, "predict", "--model", "zoo/lenet5", "--top", "10", "--json", folder).expect(t, exitDone).stdout)
 	var overHTTP strings.Builder
 	for _, answer := range want {
 		file, err := os.ReadFile(answer.ID)
 		servetest.Check(t, err)
-		request, err := http.NewRequestWithContext(t.Context(), "POST", "http://"+httpAddr+"/v1/predict", bytes.NewReader(file))
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+httpAddr+"/v1/predict", bytes.NewReader(file))
 		servetest.Check(t, err)
 		response, err := http.DefaultClient.Do(request)
 		servetest.Check(t, err)

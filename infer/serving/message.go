@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// AllModels, as a request's model, asks each model in turn.
+	// AllModels is the model name that asks each model in turn.
 	AllModels = "all"
 	// Unknown is the label of an answer whose confidence is under the minimum.
 	Unknown = "unknown"

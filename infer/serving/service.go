@@ -27,6 +27,7 @@ const DefaultTop = 5
 type Config struct {
 	Top           int          // DefaultTop if zero
 	MinConfidence float32      // under this, the label is Unknown
+	BFloat16      bool         // see [infer.BFloat16]
 	Log           *slog.Logger // silent if nil
 }
 
@@ -61,7 +62,7 @@ func (s *Service) Set(ctx context.Context, name string, model *nn.Model) error {
 	if name == "" || name == AllModels || !utf8.ValidString(name) {
 		return fmt.Errorf("a model cannot be called %q", name)
 	}
-	predictor, err := infer.New(model, infer.Top(s.config.Top))
+	predictor, err := infer.New(model, infer.Top(s.config.Top), infer.BFloat16(s.config.BFloat16))
 	if err == nil {
 		err = predictor.Warm()
 	}

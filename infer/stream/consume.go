@@ -22,6 +22,8 @@ const (
 	minBatch  = 32
 	maxBatch  = 16384
 	batchTime = time.Second
+	// topUpWait is about one round trip to a broker.
+	topUpWait = 3 * time.Millisecond
 	// stopTimeout is how long the batch in hand may take once the server is told to stop.
 	stopTimeout = 15 * time.Second
 )
@@ -35,7 +37,7 @@ func (s *Server) consume(ctx context.Context, session *session) error {
 
 	var b batch
 	for size := minBatch; ; {
-		fetches := session.client.PollRecords(ctx, size)
+		fetches := poll(ctx, session.client, size)
 		if err := s.checkFetches(fetches); err != nil {
 			return err
 		}
@@ -54,6 +56,19 @@ func (s *Server) consume(ctx context.Context, session *session) error {
 			return nil
 		}
 	}
+}
+
+// poll returns up to size records. A fetch that is already waiting ended early in the last batch, so
+// what has come since is fetched too, rather than left to wait out one more commit.
+func poll(ctx context.Context, client *kgo.Client, size int) kgo.Fetches {
+	waiting := client.BufferedFetchRecords() > 0
+	fetches := client.PollRecords(ctx, size)
+	if room := size - fetches.NumRecords(); waiting && room > 0 {
+		ctx, cancel := context.WithTimeout(ctx, topUpWait)
+		defer cancel()
+		fetches = append(fetches, client.PollRecords(ctx, room)...)
+	}
+	return fetches
 }
 
 func (s *Server) checkFetches(fetches kgo.Fetches) error {

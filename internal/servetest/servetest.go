@@ -68,7 +68,7 @@ func Committed(t testing.TB, client *kgo.Client, group string) (sum int) {
 // ReadAll returns a topic's committed records, once no transaction is open on it.
 func ReadAll(t testing.TB, brokers []string, topic string, options ...kgo.Opt) (records []*kgo.Record) {
 	t.Helper()
-	client, err := kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(brokers...), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(50*time.Millisecond),
+	client, err := kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(brokers...), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(50 * time.Millisecond),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords()}, options...)...)
 	Check(t, err)
 	defer client.Close()
