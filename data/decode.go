@@ -62,8 +62,6 @@ func viewFile(file []byte, target Preprocess, use func(*picture)) (err error) {
 		return errors.New("the file is empty")
 	case len(file) > limit.ImageBytes:
 		return errFileTooLarge
-	case viewSmallPNG(file, use):
-		return nil
 	}
 	header, format, err := image.DecodeConfig(peekable(file))
 	if err != nil {
