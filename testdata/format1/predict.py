@@ -30,7 +30,7 @@ def pad(x: Tensor, settings: dict[str, Any], stride: list[int], value: float = 0
 
 def run_layer(kind: str, settings: dict[str, Any], weights: dict[str, Tensor], inputs: list[Tensor]) -> Tensor:
     x, ceil = inputs[0], settings.get("ceil", False)
-    stride = settings.get("stride", [1, 1] if kind == "conv" else settings.get("kernel"))
+    stride = settings.get("stride", [1, 1] if kind == "conv" else settings.get("kernel", []))
     match kind:
         case "conv":
             dilation, groups = settings.get("dilation", 1), settings.get("groups", 1)
