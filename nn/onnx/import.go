@@ -113,6 +113,9 @@ func decode(content []byte, folder string, options []Option) (*nn.Model, error) 
 // parse decodes a file, and checks all that can be checked without running through its graph.
 func parse(content []byte) (*modelProto, error) {
 	file := &modelProto{}
+	if file.parts(content) > limit.ONNXParts {
+		return nil, fmt.Errorf("it is over the limit of %d names, attributes and tensors", limit.ONNXParts)
+	}
 	if err := file.unmarshal(content); err != nil || file.Graph == nil {
 		return nil, errors.New("it is cut off, or not an ONNX file; copy or export it again")
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -136,15 +137,16 @@ func TestImportRefusesByName(t *testing.T) {
 			nodeOf(f, "Relu").Operator, nodeOf(f, "Gemm").Domain = "Gelu", "com.example"
 			nodeOf(f, "MaxPool").Attributes[1] = withInts("dilations", 1, 2)
 		},
-		"operator set 6":           func(f *modelProto) { f.Opsets[0].Version = 6 },
-		"float16":                  func(f *modelProto) { f.Graph.Initializers[0].Type = 10 },
-		"does not hold the":        func(f *modelProto) { f.Graph.Initializers[0].Raw = []byte{1} },
-		"over the limit":           func(f *modelProto) { f.Graph.Initializers[0].Dims = []int64{1 << 40, 1 << 40} },
-		"does not come before it":  func(f *modelProto) { slices.Reverse(f.Graph.Nodes) },
-		"follows a softmax":        func(f *modelProto) { f.Graph.Nodes = afterSoftmax(f) },
-		"one score for each class": func(f *modelProto) { f.Graph.Outputs[0].Name = nodeOf(f, "Relu").Outputs[0] },
-		"it has the outputs":       func(f *modelProto) { f.Graph.Outputs = append(f.Graph.Outputs, f.Graph.Inputs[0]) },
-		"1 or 3 channels":          func(f *modelProto) { f.Graph.Inputs[0].Type.Tensor.Shape.Dims[1].Size = 4 },
+		"operator set 6":                func(f *modelProto) { f.Opsets[0].Version = 6 },
+		"float16":                       func(f *modelProto) { f.Graph.Initializers[0].Type = 10 },
+		"does not hold the":             func(f *modelProto) { f.Graph.Initializers[0].Raw = []byte{1} },
+		"over the limit":                func(f *modelProto) { f.Graph.Initializers[0].Dims = []int64{1 << 40, 1 << 40} },
+		"does not come before it":       func(f *modelProto) { slices.Reverse(f.Graph.Nodes) },
+		"follows a softmax":             func(f *modelProto) { f.Graph.Nodes = afterSoftmax(f) },
+		"one score for each class":      func(f *modelProto) { f.Graph.Outputs[0].Name = nodeOf(f, "Relu").Outputs[0] },
+		"it has the outputs":            func(f *modelProto) { f.Graph.Outputs = append(f.Graph.Outputs, f.Graph.Inputs[0]) },
+		"1 or 3 channels":               func(f *modelProto) { f.Graph.Inputs[0].Type.Tensor.Shape.Dims[1].Size = 4 },
+		"names, attributes and tensors": func(f *modelProto) { f.Graph.Nodes[0].Inputs = make([]string, limit.ONNXParts) },
 		"computed from constants": func(f *modelProto) {
 			w := writer{taken: nameSet{}}
 			w.node("ConstantOfShape", []string{w.list(1<<20, 1<<20)})

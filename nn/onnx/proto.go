@@ -1,8 +1,10 @@
 package onnx
 
 import (
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/protoadapt"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 // These are the parts of onnx.proto that the package reads or writes, under that file's field
@@ -25,6 +27,29 @@ func (m *modelProto) marshal() ([]byte, error) { return proto.Marshal(protoadapt
 
 func (m *modelProto) unmarshal(file []byte) error {
 	return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(file, protoadapt.MessageV2Of(m))
+}
+
+// parts counts the messages and strings in an encoded model without decoding it. Each may take two
+// bytes in the file and a hundred in memory.
+func (m *modelProto) parts(file []byte) int {
+	return countParts(protoadapt.MessageV2Of(m).ProtoReflect().Descriptor(), file)
+}
+
+func countParts(message protoreflect.MessageDescriptor, encoded []byte) (parts int) {
+	for {
+		number, wireType, length := protowire.ConsumeField(encoded)
+		if length < 0 {
+			return parts
+		}
+		if field := message.Fields().ByNumber(number); field != nil && wireType == protowire.BytesType {
+			if parts++; field.Message() != nil {
+				_, _, tag := protowire.ConsumeTag(encoded)
+				content, _ := protowire.ConsumeBytes(encoded[tag:])
+				parts += countParts(field.Message(), content)
+			}
+		}
+		encoded = encoded[length:]
+	}
 }
 
 type opsetProto struct {

@@ -1,7 +1,7 @@
 """Writes PyTorch networks as ONNX, through both exporters, each with an input and PyTorch's answer.
 
-    python from_torch.py FOLDER             the small networks that are committed here
-    python from_torch.py FOLDER resnet18    timm's architectures, with random weights
+python from_torch.py FOLDER             the small networks that are committed here
+python from_torch.py FOLDER resnet18    timm's architectures, with random weights
 """
 
 import sys
@@ -18,19 +18,13 @@ class Branches(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Sequential(
-            nn.Conv2d(3, 6, (3, 5), (2, 1), (1, 2), bias=False), nn.BatchNorm2d(6), nn.SiLU()
-        )
+        self.stem = nn.Sequential(nn.Conv2d(3, 6, (3, 5), (2, 1), (1, 2), bias=False), nn.BatchNorm2d(6), nn.SiLU())
         self.depthwise = nn.Sequential(nn.Conv2d(6, 6, 3, padding=2, dilation=2, groups=6), nn.Hardswish())
         self.gate = nn.Sequential(nn.Conv2d(6, 2, 1), nn.ReLU(), nn.Conv2d(2, 6, 1), nn.Hardsigmoid())
-        self.left = nn.Sequential(
-            nn.BatchNorm2d(6), nn.ReLU6(), nn.ZeroPad2d((0, 1, 1, 0)), nn.Conv2d(6, 4, 2, groups=2)
-        )
+        self.left = nn.Sequential(nn.BatchNorm2d(6), nn.ReLU6(), nn.ZeroPad2d((0, 1, 1, 0)), nn.Conv2d(6, 4, 2, groups=2))
         self.right = nn.Sequential(nn.AvgPool2d(3, 1, 1), nn.Conv2d(6, 3, 2, padding="same"), nn.Tanh())
         self.excite = nn.Sequential(nn.Linear(7, 7), nn.Sigmoid())
-        self.pool = nn.Sequential(
-            nn.MaxPool2d(3, 2, ceil_mode=True), nn.AvgPool2d(2, 1, 1, count_include_pad=False)
-        )
+        self.pool = nn.Sequential(nn.MaxPool2d(3, 2, ceil_mode=True), nn.AvgPool2d(2, 1, 1, count_include_pad=False))
         self.head = nn.Sequential(
             nn.Linear(7 * 6 * 7, 9), nn.BatchNorm1d(9), nn.ReLU(), nn.Dropout(0.2), nn.Linear(9, 5, bias=False)
         )
