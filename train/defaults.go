@@ -161,9 +161,18 @@ func (s *settings) transferDefaults(images data.Profile, count int, model *nn.Mo
 	suggest(s, "optimizer", &s.optimizer, "adamw")
 	suggest(s, "label-smoothing", &s.smoothing, 0.1)
 
+	// The statistics of a few classes are unlike the source's. Switching to them changes every
+	// feature, which takes many images to make good.
+	const enoughForStatistics = 2000
+	suggest(s, "keep-statistics", &s.keepStatistics, count < enoughForStatistics || s.batch < 16)
+
 	// Pretrained weights differ tenfold in size from one training recipe to the next. AdamW moves
 	// each weight by about the rate, so the rate follows their size.
 	rate, decay := 0.012*weightSize(model)*math.Sqrt(min(float64(s.batch)/32, 2)), 0.01
+	if s.keepStatistics || !hasLearningNorms(model) { // With no norm to undo them, the layers' changes compound.
+		depth := float64(len(slices.DeleteFunc(model.Steps(), func(step nn.Step) bool { return !isProjection(step) })))
+		rate /= clamp(depth*depth/25, 1, 16)
+	}
 	if s.optimizer == "sgd" {
 		rate, decay = 0.01, 1e-4
 	}

@@ -53,6 +53,17 @@ func TestFrozenLayersKeepWeightsAndStatistics(t *testing.T) {
 	wantError(t, err, "conv9", "conv1")
 }
 
+func TestFewImagesKeepTheSourceStatistics(t *testing.T) {
+	source, images := colourModel(t), patches(20, 2, "yellow", "blue")
+	for keep, options := range map[bool][]Option{true: nil, false: {Set("keep-statistics", false)}} {
+		model := must(FineTune(t.Context(), source, images, append(options, Epochs(2))...))
+		same := func(name string) bool { return slices.Equal(weightsOf(source, name), weightsOf(model, name)) }
+		if same("batchnorm2.running_var") != keep || same("batchnorm2.weight") || !hasLearningNorms(model) {
+			t.Errorf("keeping the statistics should be %t, while the norm still learns and stays an ordinary one", keep)
+		}
+	}
+}
+
 func TestFrozenBackboneRunsOnce(t *testing.T) {
 	passes, steps := 0, 0
 	hooks := Hooks{Step: func(Progress) { steps++ }, Working: func(task string, done, total int) {

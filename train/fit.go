@@ -192,10 +192,16 @@ func (r *run) learn(ctx context.Context) (err error) {
 	if r.headOnly() {
 		return r.validate(ctx)
 	}
-	if r.trainer, err = r.trainerOf(r.model); err != nil {
+	learner := r.model
+	if r.keepStatistics {
+		if learner, err = withFixedStatistics(r.model); err != nil {
+			return err
+		}
+	}
+	if r.trainer, err = r.trainerOf(learner); err != nil {
 		return err
 	}
-	r.normsLearn = hasLearningNorms(r.model)
+	r.normsLearn = hasLearningNorms(learner)
 	if err := r.restoreOptimiser(); err != nil {
 		return err
 	}

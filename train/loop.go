@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -153,51 +152,4 @@ func (r *run) store() {
 		r.trainer.Store()
 		r.state.unstored = false
 	}
-}
-
-// statisticsImages is the number of images from which the norms' statistics are recomputed.
-func (r *run) statisticsImages() int {
-	const enough = 1024
-	if !r.normsLearn {
-		return 0
-	}
-	return min(r.images.train.Len(), max(enough, r.batch)) / r.batch * r.batch
-}
-
-func hasLearningNorms(model *nn.Model) bool {
-	return slices.ContainsFunc(model.Steps(), func(step nn.Step) bool {
-		norm, ok := step.Lowered.(engine.BatchNorm)
-		return ok && !norm.FixedStatistics && !norm.Scale.Frozen
-	})
-}
-
-// settleStatistics recomputes the norms' running statistics with the final weights, on images as
-// prediction will see them. After few steps or strong augmentation the running ones are off.
-func (r *run) settleStatistics(ctx context.Context) error {
-	r.store() // If the pass is cut short, the checkpoint holds the statistics from before it.
-	batches := r.statisticsImages() / r.batch
-	if batches == 0 || r.state.Settled {
-		return nil
-	}
-	loader, err := data.NewLoader(r.images.train, data.LoaderConfig{Batch: r.batch, Shuffle: true, Seed: r.seed})
-	if err != nil {
-		return err
-	}
-	report := r.hooks.counter("Settling batch norm")
-	for batch, err := range loader.Epoch(ctx, 0, 0) {
-		if err != nil {
-			return err
-		}
-		if batch.Number == batches {
-			break
-		}
-		r.trainer.plan.NormMomentum = 1 / float32(batch.Number+1)
-		if _, err := r.trainer.forward(batch.Images, batch.Number); err != nil {
-			return err
-		}
-		report((batch.Number+1)*r.batch, batches*r.batch)
-	}
-	r.trainer.Store()
-	r.state.Settled = true
-	return nil
 }

@@ -18,6 +18,7 @@ import (
 // the table below, and the policy in defaults.go fills in the rest.
 type settings struct {
 	arch, fit, scale, init, freeze string
+	keepStatistics                 bool
 	size                           size
 	channels                       int
 
@@ -77,6 +78,7 @@ func (s *settings) table() []Setting {
 			return append(s.exclude, class), nil
 		}),
 		bind("freeze", "keep the weights up to a `LAYER`; or none, or backbone", &s.freeze, anyText),
+		bind("keep-statistics", "have batch norm keep the statistics that it came with (`true|false`)", &s.keepStatistics, yesOrNo),
 		bind("optimizer", "the optimiser's `NAME`: sgd (with Nesterov momentum) or adamw", &s.optimizer, oneOf("sgd", "adamw")),
 		bind("momentum", "SGD's momentum or AdamW's first beta, a `SHARE`", &s.momentum, share),
 		bind("weight-decay", "the `AMOUNT` of weight decay, as PyTorch's optimisers define it", &s.decay, number(0, 1000, "from 0 to 1000")),

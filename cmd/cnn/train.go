@@ -31,7 +31,7 @@ cnn finetune gives a much better model.`,
 			})
 		},
 	}
-	job.addFlags(cmd, "freeze")
+	job.addFlags(cmd, "freeze", "keep-statistics")
 	require(cmd, "data")
 	return cmd
 }

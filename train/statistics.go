@@ -1,0 +1,79 @@
+package train
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/nn"
+)
+
+// withFixedStatistics gives a twin of the model, on the same weights, whose norms train as they predict.
+func withFixedStatistics(model *nn.Model) (*nn.Model, error) {
+	nodes := model.Nodes()
+	for i, node := range nodes {
+		if norm, ok := node.Op.(nn.BatchNormOp); ok {
+			norm.FixedStatistics = true
+			nodes[i].Op = norm
+		}
+	}
+	twin, err := nn.Build(nodes, model.Preprocess, model.Labels, nn.WithWeights(model.Weights()))
+	if err != nil {
+		return nil, err
+	}
+	originals := model.Steps()
+	for i, step := range twin.Steps() {
+		for j, param := range step.Params {
+			param.Frozen = originals[i].Params[j].Frozen
+		}
+	}
+	return twin, nil
+}
+
+// statisticsImages is the number of images from which the norms' statistics are recomputed.
+func (r *run) statisticsImages() int {
+	const enough = 1024
+	if !r.normsLearn {
+		return 0
+	}
+	return min(r.images.train.Len(), max(enough, r.batch)) / r.batch * r.batch
+}
+
+func hasLearningNorms(model *nn.Model) bool {
+	return slices.ContainsFunc(model.Steps(), func(step nn.Step) bool {
+		norm, ok := step.Lowered.(engine.BatchNorm)
+		return ok && !norm.FixedStatistics && !norm.Scale.Frozen
+	})
+}
+
+// settleStatistics recomputes the norms' running statistics with the final weights, on images as
+// prediction will see them. After few steps or strong augmentation the running ones are off.
+func (r *run) settleStatistics(ctx context.Context) error {
+	r.store() // If the pass is cut short, the checkpoint holds the statistics from before it.
+	batches := r.statisticsImages() / r.batch
+	if batches == 0 || r.state.Settled {
+		return nil
+	}
+	loader, err := data.NewLoader(r.images.train, data.LoaderConfig{Batch: r.batch, Shuffle: true, Seed: r.seed})
+	if err != nil {
+		return err
+	}
+	report := r.hooks.counter("Settling batch norm")
+	for batch, err := range loader.Epoch(ctx, 0, 0) {
+		if err != nil {
+			return err
+		}
+		if batch.Number == batches {
+			break
+		}
+		r.trainer.plan.NormMomentum = 1 / float32(batch.Number+1)
+		if _, err := r.trainer.forward(batch.Images, batch.Number); err != nil {
+			return err
+		}
+		report((batch.Number+1)*r.batch, batches*r.batch)
+	}
+	r.trainer.Store()
+	r.state.Settled = true
+	return nil
+}
