@@ -16,22 +16,22 @@ from safetensors.torch import save_file
 from torch import nn
 
 
-def randomise_norms(model: nn.Module) -> None:
+def randomise_norms(model: nn.Module, x: torch.Tensor) -> None:
     """Give every norm a scale, a shift and statistics that matter, and that keep the logits near 1."""
     for module in model.modules():
         if isinstance(module, nn.BatchNorm2d):
             nn.init.uniform_(module.weight, 0.25, 0.75)
             nn.init.normal_(module.bias, 0, 0.2)
             module.momentum = None
-    model.train()(torch.randn(2, 3, 96, 96))
+    model.train()(x)
 
 
 def record_logits(name: str, folder: Path, pretrained: bool) -> None:
     model = timm.create_model(name, pretrained=pretrained)
-    if not pretrained:
-        randomise_norms(model)
-        save_file(model.state_dict(), folder / f"{name}.weights")
     x = torch.randn(2, 3, 224, 224)
+    if not pretrained:
+        randomise_norms(model, x)
+        save_file(model.state_dict(), folder / f"{name}.weights")
     save_file({"input": x.permute(0, 2, 3, 1).contiguous(), "logits": model.eval()(x)}, folder / f"{name}.logits")
 
 
