@@ -147,7 +147,7 @@ func (f *sendFlags) print(cmd *cobra.Command, answer serving.Answer) error {
 		return printJSON(cmd, answer)
 	}
 	if answer.Error != "" {
-		return printResult(cmd, answer.ID, infer.Result{Err: errors.New(answer.Error)})
+		return printResult(cmd, answer.ID, infer.Result{Err: errors.New(strings.TrimPrefix(answer.Error, answer.ID+": "))})
 	}
 	if answer.Answers > 0 {
 		answer.ID += " (" + answer.Model + ")"
