@@ -55,34 +55,42 @@ func (p *planner) places(b *band, grid [2]int, depth int) []int32 {
 	return p.offsets(0, axis{b.images, b.pitch() * row}, axis{min(b.rows, grid[0]), b.stride[0] * row}, axis{grid[1], b.stride[1] * depth})
 }
 
+// locate gives the input under a block's first image, the rows of padding above it, and all its rows.
+func (b *band) locate(at block, channel, channels int) (inside region, above, rows int) {
+	top, rows := at.row*b.stride[0]-b.before[0], b.covered(0, at.rows)
+	above = min(max(-top, 0), rows)
+	extent := kernel.Extent{Rows: max(min(rows, b.in.H-top)-above, 0), Pixels: b.in.W, Channels: channels}
+	return region{extent, at.image*b.in.H + top + above, channel}, above, rows
+}
+
 // stage gives the band for a block. Channels that are not whole vectors are all of the graph's input.
 func (b *band) stage(w *worker, at block, channel, channels int) []float32 {
-	top, rows := at.row*b.stride[0]-b.before[0], b.covered(0, at.rows)
-	above := min(max(-top, 0), rows)
-	inside := region{kernel.Extent{Rows: max(min(rows, b.in.H-top)-above, 0), Pixels: b.in.W, Channels: channels}, at.image*b.in.H + top + above, channel}
-	narrow := channels%w.Lanes != 0
+	inside, above, rows := b.locate(at, channel, channels)
 	if !b.padded {
-		if inside.Rows += (at.images - 1) * b.in.H; narrow {
-			return input(b.in).view(w).From(inside.row, 0, 0).Data
-		}
+		inside.Rows += (at.images - 1) * b.in.H
 		return w.readPacked(b.source, inside)
 	}
-	all := w.takeView(kernel.Extent{Rows: (at.images-1)*b.pitch() + rows, Pixels: b.width, Channels: channels})
+	narrow, size := channels%w.Lanes != 0, ((at.images-1)*b.pitch()+rows)*b.width*channels
+	if narrow {
+		size = roundUp(size, w.Lanes) + w.Lanes
+	}
+	all := b.view(w.take(size), channels)
 	if narrow {
 		clear(all.Data)
 	}
 	for image := range at.images {
-		v := all.From(image*b.pitch(), 0, 0)
-		if narrow {
-			for row := range inside.Rows {
-				copy(v.From(above+row, b.before[1], 0).Data[:b.in.W*channels], input(b.in).view(w).From(inside.row+row, 0, 0).Data)
-			}
-		} else {
+		if v := all.From(image*b.pitch(), 0, 0); !narrow {
 			b.frame(w, v, above, rows, inside)
+		} else if inside.Rows > 0 {
+			copyChannels(v.From(above, b.before[1], 0), input(b.in).view(w).From(inside.row, 0, 0), inside.channels(0, b.in.C).Extent)
 		}
 		inside.row += b.in.H
 	}
 	return all.Data
+}
+
+func (b *band) view(data []float32, depth int) kernel.View {
+	return kernel.View{Data: data, Pixel: depth, Row: b.width * depth}
 }
 
 // frame reads a region into v, which has so many rows, and fills the padding around it.

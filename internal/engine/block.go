@@ -3,7 +3,7 @@ package engine
 import "github.com/cnn/cnn/internal/kernel"
 
 // cacheValues is the working set that a task aims for: half of a typical core's second-level cache.
-var cacheValues = 128 << 10
+const cacheValues = 128 << 10
 
 // blocks cuts a batch into the parts that tasks take: some rows of one image, or some whole images.
 type blocks struct{ height, rows, images int }

@@ -132,11 +132,13 @@ func (p *planner) inputGradient(c conv, dy source) source {
 	return e.out
 }
 
+// amortised is the number of products with a weight that hide the time to fetch it.
+const amortised = 48
+
 // cutConv sets a band's blocks, and says into how many parts the panels are split when there are
 // too few blocks for the threads. A row of a block makes rowValues outputs.
 func (p *planner) cutConv(b *band, f *filter, depth, rowValues int) (parts int) {
-	const amortised = 48 // products with each weight that hide the time to fetch it
-	const worthATask = 1 << 16
+	const worthATask = 1 << 16 // multiplications
 	halo := (b.reach[0] - b.stride[0]) * b.width * depth
 	most := max(cacheValues-max(halo, 0), 0) / (b.rowValues(depth) + rowValues)
 	least := min(worthATask/(f.size*b.grid[1]), most)

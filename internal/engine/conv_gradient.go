@@ -104,7 +104,7 @@ func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *co
 	if 2*f.size > p.batch*c.in.Size()/p.threads { // reading the input once more is cheaper than another shard
 		d.parts = min(len(f.panels), p.threads)
 	}
-	if d.depth%p.kernels.Lanes == 0 && d.images*d.rows > 1 {
+	if d.images*d.rows > 1 {
 		d.precision = p.precision(c)
 	}
 	g := p.newConvGradient(weight, bias, d.count(p.batch), d.parts)
@@ -122,6 +122,7 @@ func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *co
 			w.used = 0
 			b := d.at(i, w.images)
 			x, places := d.stage(w, b, 0, d.depth), ph.places[:ph.count(b)]
+			w.expect(s, d.blocks, b)
 			if d.precision == kernel.BFloat16 {
 				x, places = d.foldInHalf(w, b, x, places)
 			}
@@ -141,7 +142,7 @@ func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *co
 					if i > first || done > 0 {
 						product.Add = product.C
 					}
-					f.multiply(w, &product)
+					w.multiply(&product, f.lanewise)
 				}
 			}
 		}

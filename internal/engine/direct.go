@@ -90,8 +90,9 @@ func (p *planner) newDirect(c pass, out Shape) *direct {
 		}
 	}
 	d := &direct{band: newBand(c.x, c.in, grid, c.stride, first, last), operands: c.operands, weights: c.weights, depth: p.depth(c.in.C), spacing: c.spacing[0]}
-	if _, narrow := c.x.(input); narrow && !c.weights.lanewise && c.precision == kernel.Float32 {
-		d.depth = c.in.C
+	if _, narrow := c.x.(input); narrow && !c.weights.lanewise {
+		d.depth = roundUp(c.in.C, c.precision.Terms())
+		d.padded = d.padded || d.depth%p.kernels.Lanes != 0 // a copy, which can end in whole vectors
 	}
 	pixel, outDepth := d.depth/c.precision.Terms(), p.depth(out.C)
 	row := d.width * pixel
@@ -123,7 +124,7 @@ func (d *direct) products() (total float64) {
 }
 
 // slabValues is how much of the right operand one product takes. It is read once for every few rows.
-var slabValues = 16 << 10
+const slabValues = 16 << 10
 
 // slabs is the length of the nearly equal runs into which a product's depth is cut.
 func slabs(depth, width int) int {
@@ -140,23 +141,23 @@ func (p *planner) direct(c pass, e epilogue) {
 	if d.weights.lanewise {
 		algorithm = "depthwise"
 	}
-	p.add(&step{
-		algorithm: algorithm, products: d.products(), uses: append(e.buffers(), d.weights.buffer),
-		tasks: func(images int) int { return d.count(images) * d.parts },
-		run: func(w *worker, task int) {
-			b, panels := d.at(task/d.parts, w.images), d.weights.part(d.parts, task%d.parts)
-			x, at := d.narrow(w, d.stage(w, b, 0, d.depth)), b.region(e.out.shape, e.out.depth, d.spacing)
-			for _, panel := range panels {
-				for i := range d.phases {
-					d.multiply(w, x, &d.phases[i], b, panel, &e, at.channels(panel.channel, panel.width))
-				}
+	s := &step{algorithm: algorithm, products: d.products(), uses: append(e.buffers(), d.weights.buffer)}
+	s.tasks = func(images int) int { return d.count(images) * d.parts }
+	s.run = func(w *worker, task int) {
+		b, panels := d.at(task/d.parts, w.images), d.weights.part(d.parts, task%d.parts)
+		x, at := d.stageOperand(w, b), b.region(e.out.shape, e.out.depth, d.spacing)
+		w.expect(s, d.blocks, b)
+		for _, panel := range panels {
+			for i := range d.phases {
+				d.multiply(w, x, &d.phases[i], b, panel, &e, at.channels(panel.channel, panel.width))
 			}
-			if at = at.channels(span(panels)); e.activation > kernel.ReLU6 {
-				activation.read(w, at, e.out.view(w, at))
-			}
-			e.moments.gather(w, task/d.parts, e.out.view(w, at), at)
-		},
-	}, c.x)
+		}
+		if at = at.channels(span(panels)); e.activation > kernel.ReLU6 {
+			activation.read(w, at, e.out.view(w, at))
+		}
+		e.moments.gather(w, task/d.parts, e.out.view(w, at), at)
+	}
+	p.add(s, c.x)
 }
 
 // multiply computes one panel of one phase, with as much of the epilogue as the kernel can do.
@@ -183,6 +184,6 @@ func (d *direct) multiply(w *worker, x []float32, ph *phase, b block, p panel, e
 		} else if last && e.activation == kernel.ReLU6 {
 			g.Clamp, g.High = 1, 6
 		}
-		d.weights.multiply(w, &g)
+		w.multiply(&g, d.weights.lanewise)
 	}
 }

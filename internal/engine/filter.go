@@ -65,14 +65,6 @@ func span(panels []panel) (first, count int) {
 	return panels[0].channel, last.channel + last.width - panels[0].channel
 }
 
-func (f *filter) multiply(w *worker, g *kernel.Gemm) {
-	if f.lanewise {
-		w.Lanewise(g)
-	} else {
-		w.Gemm(g)
-	}
-}
-
 // byWidth makes a table for each width that the panels have.
 func (f *filter) byWidth(lanes int, table func(width int) []int32) [][]int32 {
 	tables := make([][]int32, f.widest()/lanes+1)

@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+"slices"
+
+"github.com/cnn/cnn/internal/kernel"
+)
 
 // Inference is a plan that only predicts. It is for one goroutine at a time and needs no closing.
 type Inference struct {
@@ -50,7 +54,11 @@ func sliceSize(g *Graph, o Options) int {
 	for _, n := range g.nodes {
 		largest = max(largest, n.shape.Size())
 		for _, p := range paramsOf(n.op) {
-			weights += len(p.Data)
+			if op, is := n.op.(Conv); is && op.Input != (Range{}) {
+				weights += len(p.Data) / kernel.Int8.Terms()
+			} else {
+				weights += len(p.Data)
+			}
 		}
 	}
 	most := ceilDiv(o.Batch, o.Threads)

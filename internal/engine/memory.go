@@ -18,6 +18,7 @@ const cacheLine = 16 // values
 type buffer struct {
 	size, offset int
 	first, last  int // the steps that use it
+	perImage     int // values, if it is a tensor
 	own          []float32
 }
 

@@ -23,12 +23,11 @@ type Range struct{ Low, High float32 }
 // precision is the narrowest that a convolution's direct products may have. Tensors stay float32
 // in memory; a task narrows the band that it is about to multiply.
 func (p *planner) precision(c conv) kernel.Precision {
-	const fewest = 8 // channels: with fewer, most of a narrowed vector would be padding
-	switch f := c.weights.filter; {
-	case f.lanewise || c.in.C < fewest:
+	switch {
+	case c.weights.depth == 1: // it is channels that go in pairs and fours
 	case p.training == nil && c.input.Low < c.input.High && p.kernels.Has(kernel.Int8):
 		return kernel.Int8
-	case p.BFloat16 && f.depth%2 == 0 && p.kernels.Has(kernel.BFloat16):
+	case p.BFloat16 && p.kernels.Has(kernel.BFloat16):
 		return kernel.BFloat16
 	}
 	return kernel.Float32
@@ -43,14 +42,33 @@ type operands struct {
 
 func (o *operands) suffix() string { return []string{"", " bf16", " int8"}[o.precision] }
 
-// narrow gives a band in the operands' precision.
-func (o *operands) narrow(w *worker, x []float32) []float32 {
-	if o.precision == kernel.Float32 {
-		return x
+// stageOperand gives a block's band in the operands' precision.
+func (d *direct) stageOperand(w *worker, at block) []float32 {
+	if d.precision == kernel.Float32 {
+		return d.stage(w, at, 0, d.depth)
 	}
-	out := w.take(len(x) / o.precision.Terms())
-	w.Narrow(o.precision, &kernel.Conversion{Out: out, X: x, Scale: o.scale, Shift: o.shift})
-	return out
+	c := kernel.Conversion{Scale: d.scale, Shift: d.shift}
+	if !d.padded || d.depth%w.Lanes != 0 {
+		c.X = d.stage(w, at, 0, d.depth)
+		c.Out = w.take(len(c.X) / d.precision.Terms())
+		w.Narrow(d.precision, &c)
+		return c.Out
+	}
+	// Padding the narrow copy spares a wide one.
+	inside, above, rows := d.locate(at, 0, d.depth)
+	pixel := d.depth / d.precision.Terms()
+	vectors := kernel.Extent{Rows: 1, Pixels: ceilDiv(((at.images-1)*d.pitch()+rows)*d.width*pixel, w.Lanes), Channels: w.Lanes}
+	out := w.takeView(vectors)
+	w.fill(out, vectors, math.Float32frombits(uint32(d.shift)*0x01010101))
+	for image, used := 0, w.used; image < at.images && inside.Rows > 0; image++ {
+		x := w.readPacked(d.source, inside)
+		for row := range inside.Rows {
+			c.X, c.Out = x[row*d.in.W*d.depth:][:d.in.W*d.depth], d.view(out.Data, pixel).From(image*d.pitch()+above+row, d.before[1], 0).Data
+			w.Narrow(d.precision, &c)
+		}
+		inside.row, w.used = inside.row+d.in.H, used
+	}
+	return out.Data
 }
 
 // narrowed is the layout of a filter with so many input channels in each row.
@@ -69,9 +87,18 @@ func (p *planner) narrowWeights(c *pass, e *epilogue) {
 	switch from := c.weights; c.precision {
 	case kernel.BFloat16:
 		c.weights = p.derive("round weights", from, from.narrowed(2), func(w *worker, src, dst []float32, t panel) {
-			for row := range from.taps * from.depth / 2 {
-				pair := src[2*(t.offset+row*t.width):]
-				w.Pair(&kernel.Conversion{Out: dst[t.offset+row*t.width:], X: pair[:t.width], Y: pair[t.width:]})
+			src, dst, zeros := src[t.offset/ceilDiv(from.depth, 2)*from.depth:], dst[t.offset:], w.take(t.width)
+			clear(zeros)
+			for tap := range from.taps {
+				for input := 0; input < from.depth; input += 2 {
+					row := src[(tap*from.depth+input)*t.width:]
+					pair := kernel.Conversion{Out: dst, X: row[:t.width], Y: row[t.width:]}
+					if input+1 == from.depth {
+						pair.Y = zeros
+					}
+					w.Pair(&pair)
+					dst = dst[t.width:]
+				}
 			}
 		})
 	case kernel.Int8:
@@ -113,7 +140,7 @@ func (o *operands) quantise(f *filter, src, dst []float32, p panel, bias []float
 
 // pairs packs each of the first n values with the one that lies apart further on, or with zero where none does.
 func (w *worker) pairs(x []float32, n, apart int) []float32 {
-	out, both := w.take(n), min(max(len(x)-apart, 0), n)
+	out, both := w.take(n), min(max(len(x)-apart, 0)/w.Lanes*w.Lanes, n)
 	w.Pair(&kernel.Conversion{Out: out, X: x[:both], Y: x[min(apart, len(x)):]})
 	clear(out[both:])
 	w.Pair(&kernel.Conversion{Out: out[both:], X: x[both:n], Y: out[both:]})

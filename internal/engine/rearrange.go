@@ -4,13 +4,9 @@ import "slices"
 
 func (p *planner) concat(in []*value, shape Shape) *value {
 	out := p.newTensor(shape)
-	var sources []source
-	for _, x := range in {
-		sources = append(sources, x.source)
-	}
-	depths, channels := make([]int, len(in)), make([]int, len(in)+1) // where each input starts
+	sources, depths, channels := make([]source, len(in)), make([]int, len(in)), make([]int, len(in)+1) // where each input starts
 	for i, x := range in {
-		depths[i], channels[i+1] = p.depth(x.shape.C), channels[i]+x.shape.C
+		sources[i], depths[i], channels[i+1] = x.source, p.depth(x.shape.C), channels[i]+x.shape.C
 	}
 	p.byRegion("concat", shape, func(w *worker, at region, _ int) {
 		// Each input's spare channels are overwritten by the next, but the last may reach past the pixel.

@@ -84,7 +84,8 @@ type tensor struct {
 }
 
 func (p *planner) newTensor(s Shape) *tensor {
-	return &tensor{&buffer{size: p.batch * s.H * s.W * p.depth(s.C)}, s, p.depth(s.C)}
+	perImage := s.H * s.W * p.depth(s.C)
+	return &tensor{&buffer{size: p.batch * perImage, perImage: perImage}, s, p.depth(s.C)}
 }
 
 func (t *tensor) view(w *worker, at region) kernel.View {
@@ -125,8 +126,19 @@ func (input) buffers(list []*buffer) []*buffer { return list }
 // copyChannels copies a window whose channels need not be whole vectors.
 func copyChannels(dst, src kernel.View, e kernel.Extent) {
 	for row := range e.Rows {
-		for pixel := range e.Pixels {
-			copy(dst.Data[row*dst.Row+pixel*dst.Pixel:][:e.Channels], src.Data[row*src.Row+pixel*src.Pixel:])
+		to, from := dst.Data[row*dst.Row:], src.Data[row*src.Row:]
+		switch {
+		case dst.Pixel == e.Channels && src.Pixel == e.Channels:
+			copy(to[:e.Pixels*e.Channels], from)
+		case e.Channels == 3: // a photo, whose pixels are too short for a call each
+			for pixel := range e.Pixels {
+				out, in := (*[3]float32)(to[pixel*dst.Pixel:]), (*[3]float32)(from[pixel*src.Pixel:])
+				out[0], out[1], out[2] = in[0], in[1], in[2]
+			}
+		default:
+			for pixel := range e.Pixels {
+				copy(to[pixel*dst.Pixel:][:e.Channels], from[pixel*src.Pixel:])
+			}
 		}
 	}
 }

@@ -14,8 +14,8 @@ func (p *planner) winogradTile(c conv, readsWeights bool) (best winograd.Tile, f
 	const (
 		product   = 0.5 // for a vector
 		tileEdge  = 3.0 // to start and end a vector's sum, in products
-		transform = 3.0 // for a vector of a patch
-		copying   = 1.5 // for a vector
+		transform = 4.5 // for a vector of a patch
+		copying   = 3.0 // for a vector
 		fetch     = 5.0 // for a vector of weights, from beyond the core's cache
 		repack    = 6.0 // for a vector of weights that change
 	)
@@ -98,13 +98,11 @@ func (t *tiling) step(c conv, suffix string) *step {
 	}
 }
 
-func (b *band) view(data []float32, depth int) kernel.View {
-	return kernel.View{Data: data, Pixel: depth, Row: b.width * depth}
-}
-
+// origin is the table for a transform of one square.
 var origin = []int32{0}
 
-var chunkSmall, chunkLarge = 16, 48
+// smallChunk is the tiles in a chunk when the weights stay in the cache. It keeps the transformed tiles there too.
+const smallChunk = 16
 
 // winograd appends a convolution that takes a few tiles at a time through the input transform, one
 // matrix product for each point, and the output transform.
@@ -121,9 +119,9 @@ func (p *planner) winograd(c conv, tile winograd.Tile, e epilogue) {
 	parts := p.cutConv(t.patches, u.filter, inDepth, t.Outputs*c.out.W*outDepth)
 	streamed := u.filter.size > cacheValues
 	if rows := p.kernels.TileRows(u.widest() / p.kernels.Lanes); streamed {
-		t.setChunk(chunkLarge, rows)
+		t.setChunk(amortised, rows)
 	} else {
-		t.setChunk(chunkSmall, rows)
+		t.setChunk(smallChunk, rows)
 	}
 	results := t.outputs(nil, c.out)
 	patches, tiles := p.places(t.patches, t.patches.grid, inDepth), p.places(results, results.grid, outDepth)
@@ -141,6 +139,7 @@ func (p *planner) winograd(c conv, tile winograd.Tile, e epilogue) {
 		x := t.patches.view(t.patches.stage(w, b, 0, inDepth), inDepth)
 		y := w.takeView(kernel.Extent{Rows: (b.images-1)*results.pitch() + b.rows*t.Outputs, Pixels: results.width, Channels: outDepth})
 		v, m, weights := t.transformed(w, inDepth), t.transformed(w, u.widest()), w.values(u.buffer)
+		w.expect(s, results.blocks, b)
 		for done := 0; done < t.count(b); done += t.chunk {
 			n := min(t.chunk, t.count(b)-done)
 			t.Run(winograd.Input, &kernel.Transform{In: x, From: patches[done : done+n], Out: v, To: inputs, Channels: inDepth})
@@ -153,7 +152,7 @@ func (p *planner) winograd(c conv, tile winograd.Tile, e epilogue) {
 				if streamed {
 					multiplyStreaming(w, g)
 				} else {
-					w.Gemm(&g)
+					w.multiply(&g, false)
 				}
 				t.Run(winograd.Output, &kernel.Transform{In: m, From: products[:n], Out: y.From(0, 0, panel.channel), To: tiles[done:], Channels: panel.width})
 			}
@@ -181,71 +180,4 @@ func multiplyStreaming(w *worker, g kernel.Gemm) {
 		w.Gemm(&g)
 		g.A, g.B, g.C = g.A[g.StepA:], rest, g.C[g.StepC:]
 	}
-}
-
-var gradientSlice, gradientChunk = 128, 48
-
-// winogradGradient sums the products of transformed patches and transformed gradients over the
-// tiles. A task takes one panel and a slice of the input channels, so that its sums stay near the core.
-func (p *planner) winogradGradient(c conv, tile winograd.Tile, dy source, weight, bias *parameter) *convGradient {
-	t, f, lanes := p.newTiling(c, tile), c.weights.filter, p.kernels.Lanes
-	slice := p.depth(ceilDiv(c.in.C, ceilDiv(c.in.C, gradientSlice)))
-	slices, row := ceilDiv(c.in.C, slice), t.patches.rowValues(slice)+t.Outputs*c.out.W*f.widest()
-	t.patches.blocks = p.cut(t.patches.grid[0], ceilDiv(gradientChunk, t.patches.grid[1]), cacheValues/2/row)
-	t.setChunk(gradientChunk, 1)
-	gradients, parts := t.outputs(dy, c.out), slices*len(f.panels)
-	g := p.newConvGradient(weight, bias, gradients.count(p.batch), parts)
-
-	depthOf := func(input int) int { return min(slice, p.depth(c.in.C)-input) }
-	patches := map[int][]int32{slice: nil, depthOf((slices - 1) * slice): nil}
-	for depth := range patches {
-		patches[depth] = p.places(t.patches, t.patches.grid, depth)
-	}
-	tiles := f.byWidth(lanes, func(width int) []int32 { return p.places(gradients, gradients.grid, width) })
-	rows := f.byWidth(lanes, func(width int) []int32 { return p.offsets(0, axis{max(slice, t.chunk), width}) })
-	inputs, channels := p.offsets(0, axis{t.chunk, slice}), p.offsets(0, axis{slice, 1})
-
-	s := t.step(c, " weight gradient")
-	s.uses, s.tasks = g.buffers(), exactly(g.shards*parts)
-	s.run = func(w *worker, task int) {
-		shard, panel, input := task/parts, f.panels[task%parts/slices], task%slices*slice
-		count, depth, rows := min(slice, c.in.C-input), depthOf(input), rows[panel.width/lanes]
-		point := roundUp(count*panel.width, 2*cacheLine) + cacheLine
-		sums := t.square(w.take(t.points*point), t.Patch(), point)
-		v, z, kept := t.transformed(w, slice), t.transformed(w, panel.width), w.used
-		product := kernel.Gemm{
-			A: v.Data, Rows: channels[:count], B: z.Data, StrideB: panel.width, Width: panel.width,
-			C: sums.Data, Out: rows, Repeats: t.points, StepA: v.Pixel, StepB: z.Pixel, StepC: sums.Pixel,
-		}
-		first, end := share(gradients.count(w.images), g.shards, shard)
-		if first == end {
-			clear(sums.Data)
-		}
-		if input == 0 {
-			g.clearBias(w, shard, panel)
-		}
-		for i := first; i < end; i++ {
-			w.used = kept
-			b := gradients.at(i, w.images)
-			x := t.patches.view(t.patches.stage(w, b, input, depth), depth)
-			y := gradients.view(gradients.stage(w, b, panel.channel, panel.width), panel.width)
-			if input == 0 {
-				g.addBias(w, shard, panel, y.Data, t.count(b)*t.Outputs*t.Outputs)
-			}
-			for done := 0; done < t.count(b); done += t.chunk {
-				n := min(t.chunk, t.count(b)-done)
-				t.Run(winograd.Input, &kernel.Transform{In: x, From: patches[depth][done : done+n], Out: v, To: inputs, Channels: depth})
-				t.Run(winograd.OutputGradient, &kernel.Transform{In: y, From: tiles[panel.width/lanes][done : done+n], Out: z, To: rows, Channels: panel.width})
-				product.Depth = inputs[:n]
-				w.Gemm(&product)
-				product.Add = product.C
-			}
-		}
-		t.Run(winograd.FilterGradient, &kernel.Transform{
-			In: sums, From: origin, To: origin, Channels: count * panel.width,
-			Out: t.square(g.weight.values(w, shard)[panel.offset+input*panel.width:], t.Kernel, f.depth*panel.width),
-		})
-	}
-	p.add(s, c.x, dy)
-	return g
 }

@@ -16,10 +16,11 @@ type worker struct {
 	scratch []float32
 	used    int
 	taps    []int32
+	ahead   lookahead
 }
 
 func (w *worker) do(task func(w *worker, task int), i int) {
-	w.used = 0
+	w.used, w.ahead.ranges = 0, w.ahead.ranges[:0]
 	task(w, i)
 }
 

@@ -33,17 +33,25 @@ func (s *Set) MaxWidth() int { return len(s.gemm[Float32]) * s.Lanes }
 func (s *Set) TileRows(vectors int) int { return len(s.gemm[Float32][vectors-1]) }
 
 // Gemm computes g.
-func (s *Set) Gemm(g *Gemm) { g.tile(s.gemm[g.Precision][g.Width/s.Lanes-1]) }
+func (s *Set) Gemm(g *Gemm) {
+	const run = 4 // shorter ones leave too many steps without a partner
+	if adjacent := s.adjacent[g.Precision]; g.Width == s.Lanes && adjacent != nil && len(g.Depth) >= run && g.Depth[run-1]-g.Depth[0] == run-1 {
+		g.tile(adjacent, len(g.Depth)/2)
+	} else {
+		g.tile(s.gemm[g.Precision][g.Width/s.Lanes-1], len(g.Depth))
+	}
+}
 
 // Lanewise is Gemm for depthwise convolution: column j reads A[Rows[i]+Depth[k]+j]. It takes any
 // Width, and sets the repeats itself.
 func (s *Set) Lanewise(g *Gemm) {
 	g.Repeats, g.StepA, g.StepB, g.StepC = g.Width/s.Lanes, s.Lanes, s.Lanes, s.Lanes
-	g.tile(s.lanewise)
+	g.tile(s.lanewise, len(g.Depth))
 }
 
 // tile covers the rows with tiles whose heights differ by one at most, so that none is wastefully low.
-func (g *Gemm) tile(byHeight []func(*Gemm)) {
+// The routines fetch ahead so many times in each tile.
+func (g *Gemm) tile(byHeight []func(*Gemm), fetches int) {
 	rows, out, ahead := g.Rows, g.Out, g.Ahead
 	if len(rows) == 0 {
 		return
@@ -55,13 +63,13 @@ func (g *Gemm) tile(byHeight []func(*Gemm)) {
 		g.Ahead = g.B
 	} else {
 		const cacheLine = 16
-		g.aheadStep = min(len(ahead)/(tiles*len(g.Depth)*g.Repeats+1)+1, cacheLine)
+		g.aheadStep = min(len(ahead)/(tiles*fetches*g.Repeats+1)+1, cacheLine)
 	}
 	if taller > 0 {
 		g.tiles = taller
 		byHeight[height](onStack(g))
 		g.Rows, g.Out = rows[taller*(height+1):], out[taller*(height+1):]
-		if fetched := taller * len(g.Depth) * g.Repeats * g.aheadStep; fetched < len(ahead) {
+		if fetched := taller * fetches * g.Repeats * g.aheadStep; fetched < len(ahead) {
 			g.Ahead = ahead[fetched:]
 		}
 	}

@@ -23,9 +23,10 @@ type Set struct {
 	Lanes int // values in a vector
 
 	gemm      [precisions][][]func(*Gemm) // [precision][vectors-1][rows-1]
+	adjacent  [precisions][]func(*Gemm)   // one vector wide, for a depth that comes in runs; may be nil
 	lanewise  []func(*Gemm)               // [rows-1]
-	maps      [mapOps]func(*Map)
-	activated [activatedOps][activations]func(*Map)
+	maps      [mapOps]mapRoutines
+	activated [activatedOps][activations]mapRoutines
 	transform map[winograd.Tile]*[winograd.Stages]func(*Transform)
 	sgd, adam func(*Update)
 	narrow    [precisions]func(*Conversion)

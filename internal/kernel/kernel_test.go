@@ -76,7 +76,12 @@ const epsilon = 1.0 / (1 << 23)
 func (b *bench) gemm(rows, depth, width int) *Gemm {
 	g := &Gemm{Width: width, StrideB: width + b.IntN(3), Repeats: 1 + b.IntN(2), StepA: 5, StepB: 3, StepC: width, Low: -9, High: 7}
 	g.Rows, g.Depth, g.Out = b.offsets(rows, 50), b.offsets(depth, 50), b.apart(rows, 2*width+1)
-	g.A, g.B, g.C = b.values(105+width), b.values(depth*g.StrideB+3), b.values(rows*(2*width+1))
+	for k := 1; k < depth && rows%2 == depth%2; k++ { // runs, as a filter's taps make
+		if k < 4 || b.IntN(3) > 0 {
+			g.Depth[k] = g.Depth[k-1] + 1
+		}
+	}
+	g.A, g.B, g.C = b.values(105+depth+width), b.values(depth*g.StrideB+3), b.values(rows*(2*width+1))
 	g.Clamp, g.Ahead = b.IntN(2), g.B[:b.IntN(len(g.B))]
 	g.Bias = [][]float32{nil, b.values(2 * width)}[b.IntN(2)]
 	g.Add = [][]float32{nil, g.C, b.values(len(g.C))}[b.IntN(3)]
@@ -85,7 +90,7 @@ func (b *bench) gemm(rows, depth, width int) *Gemm {
 
 func TestGemmAtEveryTileEdge(t *testing.T) {
 	for rows := 1; rows <= 19; rows++ {
-		for _, depth := range []int{0, 1, 7} {
+		for _, depth := range []int{0, 1, 7, 12} {
 			tolerance := 16 * float64(depth+2) * epsilon // each term is at most 16
 			agree(t, fmt.Sprintf("gemm of %d rows, %d deep", rows, depth), tolerance, func(b *bench) {
 				for width := b.Lanes; width <= b.MaxWidth(); width += b.Lanes {

@@ -59,20 +59,27 @@ const (
 )
 
 // Map runs op over a window.
-func (s *Set) Map(op MapOp, m *Map) { m.run(s.maps[op]) }
+func (s *Set) Map(op MapOp, m *Map) { s.run(&s.maps[op], m) }
 
 // Activated runs op with the activation f over a window.
-func (s *Set) Activated(op ActivatedOp, f Activation, m *Map) { m.run(s.activated[op][f]) }
+func (s *Set) Activated(op ActivatedOp, f Activation, m *Map) { s.run(&s.activated[op][f], m) }
 
-func (m *Map) run(routine func(*Map)) {
-	if m.Rows > 0 && m.Pixels > 0 && m.Channels > 0 {
-		routine(onStack(m))
+// mapRoutines is one operation, for pixels of one vector and of more.
+type mapRoutines struct{ narrow, wide func(*Map) }
+
+func (s *Set) run(routines *mapRoutines, m *Map) {
+	switch {
+	case m.Rows <= 0 || m.Pixels <= 0 || m.Channels <= 0:
+	case m.Channels == s.Lanes:
+		routines.narrow(onStack(m))
+	default:
+		routines.wide(onStack(m))
 	}
 }
 
 // twin makes a routine of a function that handles channel c at three offsets into Out, X and Y.
-func twin(visit func(m *Map, c, out, x, y int)) func(*Map) {
-	return func(m *Map) {
+func twin(visit func(m *Map, c, out, x, y int)) mapRoutines {
+	routine := func(m *Map) {
 		for row := range m.Rows {
 			for pixel := range m.Pixels {
 				out, x, y := row*m.Out.Row+pixel*m.Out.Pixel, row*m.X.Row+pixel*m.X.Pixel, row*m.Y.Row+pixel*m.Y.Pixel
@@ -82,10 +89,11 @@ func twin(visit func(m *Map, c, out, x, y int)) func(*Map) {
 			}
 		}
 	}
+	return mapRoutines{routine, routine}
 }
 
 func (s *Set) addMapTwins() {
-	s.maps = [mapOps]func(*Map){
+	s.maps = [mapOps]mapRoutines{
 		Fill:     twin(func(m *Map, _, out, _, _ int) { m.Out.Data[out] = m.Value }),
 		Copy:     twin(func(m *Map, _, out, x, _ int) { m.Out.Data[out] = m.X.Data[x] }),
 		Add:      twin(func(m *Map, _, out, x, y int) { m.Out.Data[out] = m.X.Data[x] + m.Y.Data[y] }),

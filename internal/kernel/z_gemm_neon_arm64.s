@@ -43,6 +43,9 @@ l5:
 	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1020 // fmla v0.4s, v1.4s, v31.s[0]
 	ADD R8<<2, R4, R4
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R9, R9
 	ADD $4, R3
 	CMP R13, R3
 	BLO l5
@@ -139,6 +142,9 @@ l5:
 	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f1041 // fmla v1.4s, v2.4s, v31.s[0]
 	ADD R9<<2, R4, R4
+	PRFM 0(R10), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R10, R10
 	ADD $4, R3
 	CMP R14, R3
 	BLO l5
@@ -253,6 +259,9 @@ l5:
 	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f1062 // fmla v2.4s, v3.4s, v31.s[0]
 	ADD R10<<2, R4, R4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R11, R11
 	ADD $4, R3
 	CMP R15, R3
 	BLO l5
@@ -385,6 +394,9 @@ l5:
 	FMOVS (R10)(R1<<2), F31
 	WORD $0x4f9f1083 // fmla v3.4s, v4.4s, v31.s[0]
 	ADD R11<<2, R4, R4
+	PRFM 0(R12), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R12, R12
 	ADD $4, R3
 	CMP R16, R3
 	BLO l5
@@ -535,6 +547,9 @@ l5:
 	FMOVS (R11)(R1<<2), F31
 	WORD $0x4f9f10a4 // fmla v4.4s, v5.4s, v31.s[0]
 	ADD R12<<2, R4, R4
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R13, R13
 	ADD $4, R3
 	CMP R17, R3
 	BLO l5
@@ -703,6 +718,9 @@ l5:
 	FMOVS (R12)(R1<<2), F31
 	WORD $0x4f9f10c5 // fmla v5.4s, v6.4s, v31.s[0]
 	ADD R13<<2, R4, R4
+	PRFM 0(R14), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R14, R14
 	ADD $4, R3
 	CMP R19, R3
 	BLO l5
@@ -889,6 +907,9 @@ l5:
 	FMOVS (R13)(R1<<2), F31
 	WORD $0x4f9f10e6 // fmla v6.4s, v7.4s, v31.s[0]
 	ADD R14<<2, R4, R4
+	PRFM 0(R15), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R15, R15
 	ADD $4, R3
 	CMP R20, R3
 	BLO l5
@@ -1093,6 +1114,9 @@ l5:
 	FMOVS (R14)(R1<<2), F31
 	WORD $0x4f9f1107 // fmla v7.4s, v8.4s, v31.s[0]
 	ADD R15<<2, R4, R4
+	PRFM 0(R16), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R16, R16
 	ADD $4, R3
 	CMP R21, R3
 	BLO l5
@@ -6455,6 +6479,9 @@ l5:
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc20 // fmla v0.4s, v1.4s, v31.4s
 	ADD R8<<2, R4, R4
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R9, R9
 	ADD $4, R3
 	CMP R13, R3
 	BLO l5
@@ -6553,6 +6580,9 @@ l5:
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc41 // fmla v1.4s, v2.4s, v31.4s
 	ADD R9<<2, R4, R4
+	PRFM 0(R10), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R10, R10
 	ADD $4, R3
 	CMP R14, R3
 	BLO l5
@@ -6670,6 +6700,9 @@ l5:
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc62 // fmla v2.4s, v3.4s, v31.4s
 	ADD R10<<2, R4, R4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R11, R11
 	ADD $4, R3
 	CMP R15, R3
 	BLO l5
@@ -6806,6 +6839,9 @@ l5:
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc83 // fmla v3.4s, v4.4s, v31.4s
 	ADD R11<<2, R4, R4
+	PRFM 0(R12), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R12, R12
 	ADD $4, R3
 	CMP R16, R3
 	BLO l5
@@ -6961,6 +6997,9 @@ l5:
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcca4 // fmla v4.4s, v5.4s, v31.4s
 	ADD R12<<2, R4, R4
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R13, R13
 	ADD $4, R3
 	CMP R17, R3
 	BLO l5
@@ -7135,6 +7174,9 @@ l5:
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fccc5 // fmla v5.4s, v6.4s, v31.4s
 	ADD R13<<2, R4, R4
+	PRFM 0(R14), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R14, R14
 	ADD $4, R3
 	CMP R19, R3
 	BLO l5
@@ -7328,6 +7370,9 @@ l5:
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcce6 // fmla v6.4s, v7.4s, v31.4s
 	ADD R14<<2, R4, R4
+	PRFM 0(R15), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R15, R15
 	ADD $4, R3
 	CMP R20, R3
 	BLO l5
@@ -7540,6 +7585,9 @@ l5:
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd07 // fmla v7.4s, v8.4s, v31.4s
 	ADD R15<<2, R4, R4
+	PRFM 0(R16), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R16, R16
 	ADD $4, R3
 	CMP R21, R3
 	BLO l5

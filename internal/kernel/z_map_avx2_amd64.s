@@ -117,1125 +117,1789 @@ DATA f40400000<>+8(SB)/8, $0x4040000040400000
 DATA f40400000<>+16(SB)/8, $0x4040000040400000
 DATA f40400000<>+24(SB)/8, $0x4040000040400000
 
-TEXT ·fillF32AVX2(SB), $24-8
+TEXT ·fillF32NarrowAVX2(SB), $16-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 8(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
+	VBROADCASTSS Map_Value(DI), Y0
+	MOVQ Map_Extent+Extent_Pixels(DI), DX
+l2:
+	VMOVUPS Y0, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	DECQ DX
+	JNE l2
+	DECQ 8(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·fillF32WideAVX2(SB), $16-8
+	MOVQ args+0(FP), DI
+	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), DX
+l2:
+	MOVQ $0, BX
+l3:
+	VBROADCASTSS Map_Value(DI), Y0
+	VMOVUPS Y0, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	DECQ DX
+	JNE l2
+	DECQ 8(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·copyF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
-l2:
-	VBROADCASTSS Map_Value(DI), Y0
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
-l3:
-	VMOVUPS Y0, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	DECQ R9
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	VMOVUPS 0(DX)(BX*4), Y0
+	VMOVUPS Y0, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
 	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·copyF32AVX2(SB), $32-8
+TEXT ·copyF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(R9), Y0
-	VMOVUPS Y0, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(DX)(BX*4), Y0
+	VMOVUPS Y0, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·addF32NarrowAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	VMOVUPS 0(DX)(BX*4), Y0
+	VADDPS 0(SI)(BX*4), Y0, Y0
+	VMOVUPS Y0, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
 	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·addF32AVX2(SB), $40-8
+TEXT ·addF32WideAVX2(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
-l3:
-	VMOVUPS 0(R9), Y0
-	VADDPS 0(R12), Y0, Y0
-	VMOVUPS Y0, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(DX)(BX*4), Y0
+	VADDPS 0(SI)(BX*4), Y0, Y0
+	VMOVUPS Y0, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyF32AVX2(SB), $40-8
+TEXT ·multiplyF32NarrowAVX2(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
-l3:
-	VMOVUPS 0(R9), Y0
-	VMULPS 0(R12), Y0, Y0
-	VMOVUPS Y0, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	VMOVUPS 0(DX)(BX*4), Y0
+	VMULPS 0(SI)(BX*4), Y0, Y0
+	VMOVUPS Y0, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·momentsF32AVX2(SB), $24-8
+TEXT ·multiplyF32WideAVX2(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
 l2:
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(DX)(BX*4), Y0
+	VMULPS 0(SI)(BX*4), Y0, Y0
+	VMOVUPS Y0, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·momentsF32NarrowAVX2(SB), $16-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_C(DI), DX
+	MOVQ Map_Sum1(DI), R8
+	MOVQ Map_Sum2(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 8(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	VMOVUPS 0(DX)(BX*4), Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
-l3:
-	VMOVUPS 0(DX), Y3
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	VMOVUPS 0(CX)(BX*4), Y3
 	VSUBPS Y0, Y3, Y3
 	VADDPS Y3, Y1, Y1
 	VFMADD231PS Y3, Y3, Y2
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	DECQ R9
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Y1, Y1
-	VMOVUPS Y1, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Y2, Y2
-	VMOVUPS Y2, 0(AX)(BX*4)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	DECQ SI
+	JNE l2
+	VADDPS 0(R8)(BX*4), Y1, Y1
+	VMOVUPS Y1, 0(R8)(BX*4)
+	VADDPS 0(R9)(BX*4), Y2, Y2
+	VMOVUPS Y2, 0(R9)(BX*4)
+	DECQ 8(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·momentsF32WideAVX2(SB), $16-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_C(DI), SI
+	MOVQ Map_Sum1(DI), R8
+	MOVQ Map_Sum2(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 8(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), DX
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(SI)(BX*4), Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VMOVUPS 0(CX)(BX*4), Y3
+	VSUBPS Y0, Y3, Y3
+	VADDPS Y3, Y1, Y1
+	VFMADD231PS Y3, Y3, Y2
+	VADDPS 0(R8)(BX*4), Y1, Y1
+	VMOVUPS Y1, 0(R8)(BX*4)
+	VADDPS 0(R9)(BX*4), Y2, Y2
+	VMOVUPS Y2, 0(R9)(BX*4)
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	DECQ DX
+	JNE l2
+	DECQ 8(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·maxF32NarrowAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	VMOVUPS fff800000<>(SB), Y0
+	MOVQ Map_Taps(DI), R9
+	LEAQ (DX)(BX*4), R8
+l3:
+	MOVLQSX 0(R9), AX
+	VMOVUPS 0(R8)(AX*4), Y4
+	VMAXPS Y4, Y0, Y0
+	ADDQ $4, R9
+	CMPQ R9, 24(SP)
+	JCS l3
+	VMOVUPS Y0, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
 	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·maxF32AVX2(SB), $32-8
+TEXT ·maxF32WideAVX2(SB), $32-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 24(SP)
 	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS fff800000<>(SB), Y0
-	MOVQ Map_Taps(DI), CX
-l4:
-	MOVLQSX 0(CX), AX
-	VMOVUPS 0(R9)(AX*4), Y4
-	VMAXPS Y4, Y0, Y0
-	ADDQ $4, CX
-	CMPQ CX, 0(SP)
-	JCS l4
-	VMOVUPS Y0, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS fff800000<>(SB), Y0
+	MOVQ Map_Taps(DI), R9
+	LEAQ (DX)(BX*4), R8
+l4:
+	MOVLQSX 0(R9), AX
+	VMOVUPS 0(R8)(AX*4), Y4
+	VMAXPS Y4, Y0, Y0
+	ADDQ $4, R9
+	CMPQ R9, 24(SP)
+	JCS l4
+	VMOVUPS Y0, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·argMaxF32AVX2(SB), $40-8
+TEXT ·argMaxF32NarrowAVX2(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 32(SP)
 	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
-l3:
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
 	VMOVUPS fff800000<>(SB), Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
-	MOVQ Map_Taps(DI), CX
-l4:
-	MOVLQSX 0(CX), AX
+	MOVQ Map_Taps(DI), R10
+	LEAQ (DX)(BX*4), R9
+l3:
+	MOVLQSX 0(R10), AX
 	VMOVUPS 0(R9)(AX*4), Y4
 	VCMPPS $0x11, Y4, Y0, Y5
 	VANDPS Y5, Y2, Y3
 	VMAXPS Y3, Y1, Y1
 	VADDPS f3f800000<>(SB), Y2, Y2
 	VMAXPS Y4, Y0, Y0
-	ADDQ $4, CX
-	CMPQ CX, 0(SP)
-	JCS l4
-	VMOVUPS Y0, 0(DX)
-	VMOVUPS Y1, 0(R12)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·sumF32AVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	VBROADCASTSS Map_Value(DI), Y0
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS f00000000<>(SB), Y1
-	MOVQ Map_Taps(DI), CX
-l4:
-	MOVLQSX 0(CX), AX
-	VADDPS 0(R9)(AX*4), Y1, Y1
-	ADDQ $4, CX
-	CMPQ CX, 0(SP)
-	JCS l4
-	VMULPS Y0, Y1, Y1
-	VMOVUPS Y1, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ $4, R10
+	CMPQ R10, 32(SP)
+	JCS l3
+	VMOVUPS Y0, 0(CX)(BX*4)
+	VMOVUPS Y1, 0(SI)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
 	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·spreadMaxF32AVX2(SB), $40-8
+TEXT ·argMaxF32WideAVX2(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 32(SP)
 	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y0
-	VMOVUPS 0(R12), Y1
-	MOVQ Map_Taps(DI), CX
+	VMOVUPS fff800000<>(SB), Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ Map_Taps(DI), R10
+	LEAQ (DX)(BX*4), R9
 l4:
-	MOVLQSX 0(CX), AX
+	MOVLQSX 0(R10), AX
+	VMOVUPS 0(R9)(AX*4), Y4
+	VCMPPS $0x11, Y4, Y0, Y5
+	VANDPS Y5, Y2, Y3
+	VMAXPS Y3, Y1, Y1
+	VADDPS f3f800000<>(SB), Y2, Y2
+	VMAXPS Y4, Y0, Y0
+	ADDQ $4, R10
+	CMPQ R10, 32(SP)
+	JCS l4
+	VMOVUPS Y0, 0(CX)(BX*4)
+	VMOVUPS Y1, 0(SI)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·sumF32NarrowAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VBROADCASTSS Map_Value(DI), Y0
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	VMOVUPS f00000000<>(SB), Y1
+	MOVQ Map_Taps(DI), R9
+	LEAQ (DX)(BX*4), R8
+l3:
+	MOVLQSX 0(R9), AX
+	VADDPS 0(R8)(AX*4), Y1, Y1
+	ADDQ $4, R9
+	CMPQ R9, 24(SP)
+	JCS l3
+	VMULPS Y0, Y1, Y1
+	VMOVUPS Y1, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·sumF32WideAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
+l3:
+	VBROADCASTSS Map_Value(DI), Y0
+	VMOVUPS f00000000<>(SB), Y1
+	MOVQ Map_Taps(DI), R9
+	LEAQ (DX)(BX*4), R8
+l4:
+	MOVLQSX 0(R9), AX
+	VADDPS 0(R8)(AX*4), Y1, Y1
+	ADDQ $4, R9
+	CMPQ R9, 24(SP)
+	JCS l4
+	VMULPS Y0, Y1, Y1
+	VMOVUPS Y1, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadMaxF32NarrowAVX2(SB), $40-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	VMOVUPS 0(DX)(BX*4), Y0
+	VMOVUPS 0(SI)(BX*4), Y1
+	MOVQ Map_Taps(DI), R10
+	LEAQ (CX)(BX*4), R9
+l3:
+	MOVLQSX 0(R10), AX
 	VCMPPS $0x00, f00000000<>(SB), Y1, Y3
 	VANDPS Y3, Y0, Y2
 	VSUBPS f3f800000<>(SB), Y1, Y1
-	VADDPS 0(DX)(AX*4), Y2, Y2
-	VMOVUPS Y2, 0(DX)(AX*4)
-	ADDQ $4, CX
-	CMPQ CX, 0(SP)
-	JCS l4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	VADDPS 0(R9)(AX*4), Y2, Y2
+	VMOVUPS Y2, 0(R9)(AX*4)
+	ADDQ $4, R10
+	CMPQ R10, 32(SP)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadMaxF32WideAVX2(SB), $40-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ R14, AX
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(DX)(BX*4), Y0
+	VMOVUPS 0(SI)(BX*4), Y1
+	MOVQ Map_Taps(DI), R10
+	LEAQ (CX)(BX*4), R9
+l4:
+	MOVLQSX 0(R10), AX
+	VCMPPS $0x00, f00000000<>(SB), Y1, Y3
+	VANDPS Y3, Y0, Y2
+	VSUBPS f3f800000<>(SB), Y1, Y1
+	VADDPS 0(R9)(AX*4), Y2, Y2
+	VMOVUPS Y2, 0(R9)(AX*4)
+	ADDQ $4, R10
+	CMPQ R10, 32(SP)
+	JCS l4
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadSumF32NarrowAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_Taps+8(DI), AX
 	SHLQ $2, AX
 	ADDQ 24(SP), AX
 	MOVQ AX, 24(SP)
-	DECQ 32(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·spreadSumF32AVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	VBROADCASTSS Map_Value(DI), Y0
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMULPS 0(R9), Y0, Y1
-	MOVQ Map_Taps(DI), CX
-l4:
-	MOVLQSX 0(CX), AX
-	VADDPS 0(DX)(AX*4), Y1, Y2
-	VMOVUPS Y2, 0(DX)(AX*4)
-	ADDQ $4, CX
-	CMPQ CX, 0(SP)
-	JCS l4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VBROADCASTSS Map_Value(DI), Y0
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	VMULPS 0(DX)(BX*4), Y0, Y1
+	MOVQ Map_Taps(DI), R9
+	LEAQ (CX)(BX*4), R8
+l3:
+	MOVLQSX 0(R9), AX
+	VADDPS 0(R8)(AX*4), Y1, Y2
+	VMOVUPS Y2, 0(R8)(AX*4)
+	ADDQ $4, R9
+	CMPQ R9, 24(SP)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateIdentityF32AVX2(SB), $32-8
+TEXT ·spreadSumF32WideAVX2(SB), $32-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 24(SP)
 	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y2
+	VBROADCASTSS Map_Value(DI), Y0
+	VMULPS 0(DX)(BX*4), Y0, Y1
+	MOVQ Map_Taps(DI), R9
+	LEAQ (CX)(BX*4), R8
+l4:
+	MOVLQSX 0(R9), AX
+	VADDPS 0(R8)(AX*4), Y1, Y2
+	VMOVUPS Y2, 0(R8)(AX*4)
+	ADDQ $4, R9
+	CMPQ R9, 24(SP)
+	JCS l4
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateIdentityF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
-	VMOVUPS Y3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceIdentityF32AVX2(SB), $32-8
+TEXT ·activateIdentityF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(DX)(BX*4), Y2
+	VMOVUPS Y1, Y3
+	VFMADD231PS Y0, Y2, Y3
+	VMOVUPS Y3, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceIdentityF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	VMOVUPS 0(R9)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Y5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R9), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(AX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceIdentityF32WideAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VMOVUPS 0(CX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(DX)(BX*4), Y7
+	VSUBPS Y2, Y5, Y5
+	VADDPS Y7, Y3, Y3
+	VFMADD231PS Y5, Y7, Y4
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropIdentityF32NarrowAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VMOVUPS 0(R11)(BX*4), Y3
+	VMOVUPS 0(R12)(BX*4), Y4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS Y4, Y8
+	VFMADD231PS Y3, Y5, Y8
+	VFMADD231PS Y2, Y7, Y8
+	VMOVUPS Y8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
 	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropIdentityF32AVX2(SB), $40-8
+TEXT ·backpropIdentityF32WideAVX2(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
-l3:
-	VMOVUPS 0(R9), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R12), Y7
-	VMOVUPS Y4, Y8
-	VFMADD231PS Y3, Y5, Y8
-	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R9)(BX*4), Y0
+	VMOVUPS 0(R10)(BX*4), Y1
+	VMOVUPS 0(R11)(BX*4), Y2
+	VMOVUPS 0(R12)(BX*4), Y3
+	VMOVUPS 0(R13)(BX*4), Y4
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS Y4, Y8
+	VFMADD231PS Y3, Y5, Y8
+	VFMADD231PS Y2, Y7, Y8
+	VMOVUPS Y8, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLUF32AVX2(SB), $32-8
+TEXT ·activateReLUF32NarrowAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(R9), Y2
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMOVUPS f00000000<>(SB), Y4
 	VMAXPS Y3, Y4, Y3
-	VMOVUPS Y3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLUF32AVX2(SB), $32-8
+TEXT ·activateReLUF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(DX)(BX*4), Y2
+	VMOVUPS Y1, Y3
+	VFMADD231PS Y0, Y2, Y3
+	VMOVUPS f00000000<>(SB), Y4
+	VMAXPS Y3, Y4, Y3
+	VMOVUPS Y3, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceReLUF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	VMOVUPS 0(R9)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Y5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R9), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
 	VMOVUPS f00000000<>(SB), Y8
 	VCMPPS $0x11, Y6, Y8, Y9
 	VANDPS Y9, Y7, Y7
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(AX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUF32AVX2(SB), $40-8
+TEXT ·reduceReLUF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y5
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R12), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
+	VMOVUPS f00000000<>(SB), Y8
+	VCMPPS $0x11, Y6, Y8, Y9
+	VANDPS Y9, Y7, Y7
+	VSUBPS Y2, Y5, Y5
+	VADDPS Y7, Y3, Y3
+	VFMADD231PS Y5, Y7, Y4
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLUF32NarrowAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VMOVUPS 0(R11)(BX*4), Y3
+	VMOVUPS 0(R12)(BX*4), Y4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
 	VMOVUPS f00000000<>(SB), Y8
 	VCMPPS $0x11, Y6, Y8, Y9
 	VANDPS Y9, Y7, Y7
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	VMOVUPS Y8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLU6F32AVX2(SB), $32-8
+TEXT ·backpropReLUF32WideAVX2(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
+	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 24(SP)
 l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y2
+	VMOVUPS 0(R9)(BX*4), Y0
+	VMOVUPS 0(R10)(BX*4), Y1
+	VMOVUPS 0(R11)(BX*4), Y2
+	VMOVUPS 0(R12)(BX*4), Y3
+	VMOVUPS 0(R13)(BX*4), Y4
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS f00000000<>(SB), Y8
+	VCMPPS $0x11, Y6, Y8, Y9
+	VANDPS Y9, Y7, Y7
+	VMOVUPS Y4, Y8
+	VFMADD231PS Y3, Y5, Y8
+	VFMADD231PS Y2, Y7, Y8
+	VMOVUPS Y8, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateReLU6F32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMOVUPS f00000000<>(SB), Y4
 	VMAXPS Y3, Y4, Y3
 	VMOVUPS f40c00000<>(SB), Y4
 	VMINPS Y3, Y4, Y3
-	VMOVUPS Y3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLU6F32AVX2(SB), $32-8
+TEXT ·activateReLU6F32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(DX)(BX*4), Y2
+	VMOVUPS Y1, Y3
+	VFMADD231PS Y0, Y2, Y3
+	VMOVUPS f00000000<>(SB), Y4
+	VMAXPS Y3, Y4, Y3
+	VMOVUPS f40c00000<>(SB), Y4
+	VMINPS Y3, Y4, Y3
+	VMOVUPS Y3, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceReLU6F32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	VMOVUPS 0(R9)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Y5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R9), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
 	VMOVUPS f00000000<>(SB), Y8
 	VCMPPS $0x11, Y6, Y8, Y9
 	VANDPS Y9, Y7, Y7
@@ -1244,81 +1908,128 @@ l3:
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(AX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6F32AVX2(SB), $40-8
+TEXT ·reduceReLU6F32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y5
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R12), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
+	VMOVUPS f00000000<>(SB), Y8
+	VCMPPS $0x11, Y6, Y8, Y9
+	VANDPS Y9, Y7, Y7
+	VCMPPS $0x11, f40c00000<>(SB), Y6, Y9
+	VANDPS Y9, Y7, Y7
+	VSUBPS Y2, Y5, Y5
+	VADDPS Y7, Y3, Y3
+	VFMADD231PS Y5, Y7, Y4
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLU6F32NarrowAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VMOVUPS 0(R11)(BX*4), Y3
+	VMOVUPS 0(R12)(BX*4), Y4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
 	VMOVUPS f00000000<>(SB), Y8
 	VCMPPS $0x11, Y6, Y8, Y9
 	VANDPS Y9, Y7, Y7
@@ -1327,67 +2038,117 @@ l3:
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	VMOVUPS Y8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateSigmoidF32AVX2(SB), $32-8
+TEXT ·backpropReLU6F32WideAVX2(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
+	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 24(SP)
 l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y2
+	VMOVUPS 0(R9)(BX*4), Y0
+	VMOVUPS 0(R10)(BX*4), Y1
+	VMOVUPS 0(R11)(BX*4), Y2
+	VMOVUPS 0(R12)(BX*4), Y3
+	VMOVUPS 0(R13)(BX*4), Y4
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS f00000000<>(SB), Y8
+	VCMPPS $0x11, Y6, Y8, Y9
+	VANDPS Y9, Y7, Y7
+	VCMPPS $0x11, f40c00000<>(SB), Y6, Y9
+	VANDPS Y9, Y7, Y7
+	VMOVUPS Y4, Y8
+	VFMADD231PS Y3, Y5, Y8
+	VFMADD231PS Y2, Y7, Y8
+	VMOVUPS Y8, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateSigmoidF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMULPS fbfb8aa3b<>(SB), Y3, Y3
@@ -1416,68 +2177,126 @@ l3:
 	VFMADD231PS Y4, Y5, Y3
 	VMOVUPS f3f800000<>(SB), Y5
 	VDIVPS Y3, Y5, Y3
-	VMOVUPS Y3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSigmoidF32AVX2(SB), $32-8
+TEXT ·activateSigmoidF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(DX)(BX*4), Y2
+	VMOVUPS Y1, Y3
+	VFMADD231PS Y0, Y2, Y3
+	VMULPS fbfb8aa3b<>(SB), Y3, Y3
+	VMOVUPS fc2200000<>(SB), Y7
+	VMAXPS Y3, Y7, Y3
+	VMOVUPS f42200000<>(SB), Y7
+	VMINPS Y3, Y7, Y3
+	VADDPS f4b40007f<>(SB), Y3, Y4
+	VSUBPS f4b40007f<>(SB), Y4, Y5
+	VSUBPS Y5, Y3, Y3
+	VPSLLD $23, Y4, Y4
+	VMOVUPS f39218489<>(SB), Y5
+	VMOVUPS f3aaec3ff<>(SB), Y6
+	VFMADD231PS Y3, Y5, Y6
+	VMOVUPS f3c1d955b<>(SB), Y5
+	VFMADD231PS Y3, Y6, Y5
+	VMOVUPS f3d635847<>(SB), Y6
+	VFMADD231PS Y3, Y5, Y6
+	VMOVUPS f3e75fdf0<>(SB), Y5
+	VFMADD231PS Y3, Y6, Y5
+	VMOVUPS f3f317218<>(SB), Y6
+	VFMADD231PS Y3, Y5, Y6
+	VMOVUPS f3f800000<>(SB), Y5
+	VFMADD231PS Y3, Y6, Y5
+	VMOVUPS f3f800000<>(SB), Y3
+	VFMADD231PS Y4, Y5, Y3
+	VMOVUPS f3f800000<>(SB), Y5
+	VDIVPS Y3, Y5, Y3
+	VMOVUPS Y3, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceSigmoidF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	VMOVUPS 0(R9)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Y5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R9), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
 	VMULPS fbfb8aa3b<>(SB), Y6, Y6
 	VMOVUPS fc2200000<>(SB), Y11
 	VMAXPS Y6, Y11, Y6
@@ -1511,81 +2330,153 @@ l3:
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(AX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidF32AVX2(SB), $40-8
+TEXT ·reduceSigmoidF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y5
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R12), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
+	VMULPS fbfb8aa3b<>(SB), Y6, Y6
+	VMOVUPS fc2200000<>(SB), Y11
+	VMAXPS Y6, Y11, Y6
+	VMOVUPS f42200000<>(SB), Y11
+	VMINPS Y6, Y11, Y6
+	VADDPS f4b40007f<>(SB), Y6, Y8
+	VSUBPS f4b40007f<>(SB), Y8, Y9
+	VSUBPS Y9, Y6, Y6
+	VPSLLD $23, Y8, Y8
+	VMOVUPS f39218489<>(SB), Y9
+	VMOVUPS f3aaec3ff<>(SB), Y10
+	VFMADD231PS Y6, Y9, Y10
+	VMOVUPS f3c1d955b<>(SB), Y9
+	VFMADD231PS Y6, Y10, Y9
+	VMOVUPS f3d635847<>(SB), Y10
+	VFMADD231PS Y6, Y9, Y10
+	VMOVUPS f3e75fdf0<>(SB), Y9
+	VFMADD231PS Y6, Y10, Y9
+	VMOVUPS f3f317218<>(SB), Y10
+	VFMADD231PS Y6, Y9, Y10
+	VMOVUPS f3f800000<>(SB), Y9
+	VFMADD231PS Y6, Y10, Y9
+	VMOVUPS f3f800000<>(SB), Y6
+	VFMADD231PS Y8, Y9, Y6
+	VMOVUPS f3f800000<>(SB), Y9
+	VDIVPS Y6, Y9, Y6
+	VMULPS Y6, Y7, Y7
+	VMOVUPS f3f800000<>(SB), Y8
+	VSUBPS Y6, Y8, Y8
+	VMULPS Y8, Y7, Y7
+	VSUBPS Y2, Y5, Y5
+	VADDPS Y7, Y3, Y3
+	VFMADD231PS Y5, Y7, Y4
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSigmoidF32NarrowAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VMOVUPS 0(R11)(BX*4), Y3
+	VMOVUPS 0(R12)(BX*4), Y4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
 	VMULPS fbfb8aa3b<>(SB), Y6, Y6
 	VMOVUPS fc2200000<>(SB), Y11
 	VMAXPS Y6, Y11, Y6
@@ -1619,67 +2510,142 @@ l3:
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	VMOVUPS Y8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateTanhF32AVX2(SB), $32-8
+TEXT ·backpropSigmoidF32WideAVX2(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
+	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 24(SP)
 l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y2
+	VMOVUPS 0(R9)(BX*4), Y0
+	VMOVUPS 0(R10)(BX*4), Y1
+	VMOVUPS 0(R11)(BX*4), Y2
+	VMOVUPS 0(R12)(BX*4), Y3
+	VMOVUPS 0(R13)(BX*4), Y4
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
+	VMULPS fbfb8aa3b<>(SB), Y6, Y6
+	VMOVUPS fc2200000<>(SB), Y11
+	VMAXPS Y6, Y11, Y6
+	VMOVUPS f42200000<>(SB), Y11
+	VMINPS Y6, Y11, Y6
+	VADDPS f4b40007f<>(SB), Y6, Y8
+	VSUBPS f4b40007f<>(SB), Y8, Y9
+	VSUBPS Y9, Y6, Y6
+	VPSLLD $23, Y8, Y8
+	VMOVUPS f39218489<>(SB), Y9
+	VMOVUPS f3aaec3ff<>(SB), Y10
+	VFMADD231PS Y6, Y9, Y10
+	VMOVUPS f3c1d955b<>(SB), Y9
+	VFMADD231PS Y6, Y10, Y9
+	VMOVUPS f3d635847<>(SB), Y10
+	VFMADD231PS Y6, Y9, Y10
+	VMOVUPS f3e75fdf0<>(SB), Y9
+	VFMADD231PS Y6, Y10, Y9
+	VMOVUPS f3f317218<>(SB), Y10
+	VFMADD231PS Y6, Y9, Y10
+	VMOVUPS f3f800000<>(SB), Y9
+	VFMADD231PS Y6, Y10, Y9
+	VMOVUPS f3f800000<>(SB), Y6
+	VFMADD231PS Y8, Y9, Y6
+	VMOVUPS f3f800000<>(SB), Y9
+	VDIVPS Y6, Y9, Y6
+	VMULPS Y6, Y7, Y7
+	VMOVUPS f3f800000<>(SB), Y8
+	VSUBPS Y6, Y8, Y8
+	VMULPS Y8, Y7, Y7
+	VMOVUPS Y4, Y8
+	VFMADD231PS Y3, Y5, Y8
+	VFMADD231PS Y2, Y7, Y8
+	VMOVUPS Y8, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateTanhF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMULPS fc038aa3b<>(SB), Y3, Y3
@@ -1710,68 +2676,128 @@ l3:
 	VDIVPS Y3, Y5, Y3
 	VADDPS Y3, Y3, Y3
 	VSUBPS f3f800000<>(SB), Y3, Y3
-	VMOVUPS Y3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceTanhF32AVX2(SB), $32-8
+TEXT ·activateTanhF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(DX)(BX*4), Y2
+	VMOVUPS Y1, Y3
+	VFMADD231PS Y0, Y2, Y3
+	VMULPS fc038aa3b<>(SB), Y3, Y3
+	VMOVUPS fc2200000<>(SB), Y7
+	VMAXPS Y3, Y7, Y3
+	VMOVUPS f42200000<>(SB), Y7
+	VMINPS Y3, Y7, Y3
+	VADDPS f4b40007f<>(SB), Y3, Y4
+	VSUBPS f4b40007f<>(SB), Y4, Y5
+	VSUBPS Y5, Y3, Y3
+	VPSLLD $23, Y4, Y4
+	VMOVUPS f39218489<>(SB), Y5
+	VMOVUPS f3aaec3ff<>(SB), Y6
+	VFMADD231PS Y3, Y5, Y6
+	VMOVUPS f3c1d955b<>(SB), Y5
+	VFMADD231PS Y3, Y6, Y5
+	VMOVUPS f3d635847<>(SB), Y6
+	VFMADD231PS Y3, Y5, Y6
+	VMOVUPS f3e75fdf0<>(SB), Y5
+	VFMADD231PS Y3, Y6, Y5
+	VMOVUPS f3f317218<>(SB), Y6
+	VFMADD231PS Y3, Y5, Y6
+	VMOVUPS f3f800000<>(SB), Y5
+	VFMADD231PS Y3, Y6, Y5
+	VMOVUPS f3f800000<>(SB), Y3
+	VFMADD231PS Y4, Y5, Y3
+	VMOVUPS f3f800000<>(SB), Y5
+	VDIVPS Y3, Y5, Y3
+	VADDPS Y3, Y3, Y3
+	VSUBPS f3f800000<>(SB), Y3, Y3
+	VMOVUPS Y3, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceTanhF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	VMOVUPS 0(R9)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Y5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R9), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
 	VMULPS fc038aa3b<>(SB), Y6, Y6
 	VMOVUPS fc2200000<>(SB), Y11
 	VMAXPS Y6, Y11, Y6
@@ -1807,81 +2833,155 @@ l3:
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(AX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhF32AVX2(SB), $40-8
+TEXT ·reduceTanhF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y5
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R12), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
+	VMULPS fc038aa3b<>(SB), Y6, Y6
+	VMOVUPS fc2200000<>(SB), Y11
+	VMAXPS Y6, Y11, Y6
+	VMOVUPS f42200000<>(SB), Y11
+	VMINPS Y6, Y11, Y6
+	VADDPS f4b40007f<>(SB), Y6, Y8
+	VSUBPS f4b40007f<>(SB), Y8, Y9
+	VSUBPS Y9, Y6, Y6
+	VPSLLD $23, Y8, Y8
+	VMOVUPS f39218489<>(SB), Y9
+	VMOVUPS f3aaec3ff<>(SB), Y10
+	VFMADD231PS Y6, Y9, Y10
+	VMOVUPS f3c1d955b<>(SB), Y9
+	VFMADD231PS Y6, Y10, Y9
+	VMOVUPS f3d635847<>(SB), Y10
+	VFMADD231PS Y6, Y9, Y10
+	VMOVUPS f3e75fdf0<>(SB), Y9
+	VFMADD231PS Y6, Y10, Y9
+	VMOVUPS f3f317218<>(SB), Y10
+	VFMADD231PS Y6, Y9, Y10
+	VMOVUPS f3f800000<>(SB), Y9
+	VFMADD231PS Y6, Y10, Y9
+	VMOVUPS f3f800000<>(SB), Y6
+	VFMADD231PS Y8, Y9, Y6
+	VMOVUPS f3f800000<>(SB), Y9
+	VDIVPS Y6, Y9, Y6
+	VADDPS Y6, Y6, Y6
+	VSUBPS f3f800000<>(SB), Y6, Y6
+	VMULPS Y6, Y6, Y6
+	VMOVUPS f3f800000<>(SB), Y8
+	VSUBPS Y6, Y8, Y8
+	VMULPS Y8, Y7, Y7
+	VSUBPS Y2, Y5, Y5
+	VADDPS Y7, Y3, Y3
+	VFMADD231PS Y5, Y7, Y4
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropTanhF32NarrowAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VMOVUPS 0(R11)(BX*4), Y3
+	VMOVUPS 0(R12)(BX*4), Y4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
 	VMULPS fc038aa3b<>(SB), Y6, Y6
 	VMOVUPS fc2200000<>(SB), Y11
 	VMAXPS Y6, Y11, Y6
@@ -1917,67 +3017,144 @@ l3:
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	VMOVUPS Y8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateSiLUF32AVX2(SB), $32-8
+TEXT ·backpropTanhF32WideAVX2(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
+	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 24(SP)
 l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y2
+	VMOVUPS 0(R9)(BX*4), Y0
+	VMOVUPS 0(R10)(BX*4), Y1
+	VMOVUPS 0(R11)(BX*4), Y2
+	VMOVUPS 0(R12)(BX*4), Y3
+	VMOVUPS 0(R13)(BX*4), Y4
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
+	VMULPS fc038aa3b<>(SB), Y6, Y6
+	VMOVUPS fc2200000<>(SB), Y11
+	VMAXPS Y6, Y11, Y6
+	VMOVUPS f42200000<>(SB), Y11
+	VMINPS Y6, Y11, Y6
+	VADDPS f4b40007f<>(SB), Y6, Y8
+	VSUBPS f4b40007f<>(SB), Y8, Y9
+	VSUBPS Y9, Y6, Y6
+	VPSLLD $23, Y8, Y8
+	VMOVUPS f39218489<>(SB), Y9
+	VMOVUPS f3aaec3ff<>(SB), Y10
+	VFMADD231PS Y6, Y9, Y10
+	VMOVUPS f3c1d955b<>(SB), Y9
+	VFMADD231PS Y6, Y10, Y9
+	VMOVUPS f3d635847<>(SB), Y10
+	VFMADD231PS Y6, Y9, Y10
+	VMOVUPS f3e75fdf0<>(SB), Y9
+	VFMADD231PS Y6, Y10, Y9
+	VMOVUPS f3f317218<>(SB), Y10
+	VFMADD231PS Y6, Y9, Y10
+	VMOVUPS f3f800000<>(SB), Y9
+	VFMADD231PS Y6, Y10, Y9
+	VMOVUPS f3f800000<>(SB), Y6
+	VFMADD231PS Y8, Y9, Y6
+	VMOVUPS f3f800000<>(SB), Y9
+	VDIVPS Y6, Y9, Y6
+	VADDPS Y6, Y6, Y6
+	VSUBPS f3f800000<>(SB), Y6, Y6
+	VMULPS Y6, Y6, Y6
+	VMOVUPS f3f800000<>(SB), Y8
+	VSUBPS Y6, Y8, Y8
+	VMULPS Y8, Y7, Y7
+	VMOVUPS Y4, Y8
+	VFMADD231PS Y3, Y5, Y8
+	VFMADD231PS Y2, Y7, Y8
+	VMOVUPS Y8, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateSiLUF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMOVUPS Y3, Y4
@@ -2008,68 +3185,128 @@ l3:
 	VMOVUPS f3f800000<>(SB), Y6
 	VDIVPS Y4, Y6, Y4
 	VMULPS Y4, Y3, Y3
-	VMOVUPS Y3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSiLUF32AVX2(SB), $32-8
+TEXT ·activateSiLUF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(DX)(BX*4), Y2
+	VMOVUPS Y1, Y3
+	VFMADD231PS Y0, Y2, Y3
+	VMOVUPS Y3, Y4
+	VMULPS fbfb8aa3b<>(SB), Y4, Y4
+	VMOVUPS fc2200000<>(SB), Y8
+	VMAXPS Y4, Y8, Y4
+	VMOVUPS f42200000<>(SB), Y8
+	VMINPS Y4, Y8, Y4
+	VADDPS f4b40007f<>(SB), Y4, Y5
+	VSUBPS f4b40007f<>(SB), Y5, Y6
+	VSUBPS Y6, Y4, Y4
+	VPSLLD $23, Y5, Y5
+	VMOVUPS f39218489<>(SB), Y6
+	VMOVUPS f3aaec3ff<>(SB), Y7
+	VFMADD231PS Y4, Y6, Y7
+	VMOVUPS f3c1d955b<>(SB), Y6
+	VFMADD231PS Y4, Y7, Y6
+	VMOVUPS f3d635847<>(SB), Y7
+	VFMADD231PS Y4, Y6, Y7
+	VMOVUPS f3e75fdf0<>(SB), Y6
+	VFMADD231PS Y4, Y7, Y6
+	VMOVUPS f3f317218<>(SB), Y7
+	VFMADD231PS Y4, Y6, Y7
+	VMOVUPS f3f800000<>(SB), Y6
+	VFMADD231PS Y4, Y7, Y6
+	VMOVUPS f3f800000<>(SB), Y4
+	VFMADD231PS Y5, Y6, Y4
+	VMOVUPS f3f800000<>(SB), Y6
+	VDIVPS Y4, Y6, Y4
+	VMULPS Y4, Y3, Y3
+	VMOVUPS Y3, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceSiLUF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	VMOVUPS 0(R9)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Y5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R9), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
 	VMOVUPS Y6, Y8
 	VMULPS fbfb8aa3b<>(SB), Y8, Y8
 	VMOVUPS fc2200000<>(SB), Y12
@@ -2105,81 +3342,155 @@ l3:
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(AX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUF32AVX2(SB), $40-8
+TEXT ·reduceSiLUF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y5
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R12), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
+	VMOVUPS Y6, Y8
+	VMULPS fbfb8aa3b<>(SB), Y8, Y8
+	VMOVUPS fc2200000<>(SB), Y12
+	VMAXPS Y8, Y12, Y8
+	VMOVUPS f42200000<>(SB), Y12
+	VMINPS Y8, Y12, Y8
+	VADDPS f4b40007f<>(SB), Y8, Y9
+	VSUBPS f4b40007f<>(SB), Y9, Y10
+	VSUBPS Y10, Y8, Y8
+	VPSLLD $23, Y9, Y9
+	VMOVUPS f39218489<>(SB), Y10
+	VMOVUPS f3aaec3ff<>(SB), Y11
+	VFMADD231PS Y8, Y10, Y11
+	VMOVUPS f3c1d955b<>(SB), Y10
+	VFMADD231PS Y8, Y11, Y10
+	VMOVUPS f3d635847<>(SB), Y11
+	VFMADD231PS Y8, Y10, Y11
+	VMOVUPS f3e75fdf0<>(SB), Y10
+	VFMADD231PS Y8, Y11, Y10
+	VMOVUPS f3f317218<>(SB), Y11
+	VFMADD231PS Y8, Y10, Y11
+	VMOVUPS f3f800000<>(SB), Y10
+	VFMADD231PS Y8, Y11, Y10
+	VMOVUPS f3f800000<>(SB), Y8
+	VFMADD231PS Y9, Y10, Y8
+	VMOVUPS f3f800000<>(SB), Y10
+	VDIVPS Y8, Y10, Y8
+	VMOVUPS f3f800000<>(SB), Y9
+	VSUBPS Y8, Y9, Y9
+	VMULPS Y9, Y6, Y6
+	VFMADD231PS Y6, Y8, Y8
+	VMULPS Y8, Y7, Y7
+	VSUBPS Y2, Y5, Y5
+	VADDPS Y7, Y3, Y3
+	VFMADD231PS Y5, Y7, Y4
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSiLUF32NarrowAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VMOVUPS 0(R11)(BX*4), Y3
+	VMOVUPS 0(R12)(BX*4), Y4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
 	VMOVUPS Y6, Y8
 	VMULPS fbfb8aa3b<>(SB), Y8, Y8
 	VMOVUPS fc2200000<>(SB), Y12
@@ -2215,67 +3526,144 @@ l3:
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	VMOVUPS Y8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSigmoidF32AVX2(SB), $32-8
+TEXT ·backpropSiLUF32WideAVX2(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
+	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 24(SP)
 l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y2
+	VMOVUPS 0(R9)(BX*4), Y0
+	VMOVUPS 0(R10)(BX*4), Y1
+	VMOVUPS 0(R11)(BX*4), Y2
+	VMOVUPS 0(R12)(BX*4), Y3
+	VMOVUPS 0(R13)(BX*4), Y4
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS Y6, Y8
+	VMULPS fbfb8aa3b<>(SB), Y8, Y8
+	VMOVUPS fc2200000<>(SB), Y12
+	VMAXPS Y8, Y12, Y8
+	VMOVUPS f42200000<>(SB), Y12
+	VMINPS Y8, Y12, Y8
+	VADDPS f4b40007f<>(SB), Y8, Y9
+	VSUBPS f4b40007f<>(SB), Y9, Y10
+	VSUBPS Y10, Y8, Y8
+	VPSLLD $23, Y9, Y9
+	VMOVUPS f39218489<>(SB), Y10
+	VMOVUPS f3aaec3ff<>(SB), Y11
+	VFMADD231PS Y8, Y10, Y11
+	VMOVUPS f3c1d955b<>(SB), Y10
+	VFMADD231PS Y8, Y11, Y10
+	VMOVUPS f3d635847<>(SB), Y11
+	VFMADD231PS Y8, Y10, Y11
+	VMOVUPS f3e75fdf0<>(SB), Y10
+	VFMADD231PS Y8, Y11, Y10
+	VMOVUPS f3f317218<>(SB), Y11
+	VFMADD231PS Y8, Y10, Y11
+	VMOVUPS f3f800000<>(SB), Y10
+	VFMADD231PS Y8, Y11, Y10
+	VMOVUPS f3f800000<>(SB), Y8
+	VFMADD231PS Y9, Y10, Y8
+	VMOVUPS f3f800000<>(SB), Y10
+	VDIVPS Y8, Y10, Y8
+	VMOVUPS f3f800000<>(SB), Y9
+	VSUBPS Y8, Y9, Y9
+	VMULPS Y9, Y6, Y6
+	VFMADD231PS Y6, Y8, Y8
+	VMULPS Y8, Y7, Y7
+	VMOVUPS Y4, Y8
+	VFMADD231PS Y3, Y5, Y8
+	VFMADD231PS Y2, Y7, Y8
+	VMOVUPS Y8, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateHardSigmoidF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMULPS f3e2aaaab<>(SB), Y3, Y3
@@ -2284,68 +3672,106 @@ l3:
 	VMAXPS Y3, Y4, Y3
 	VMOVUPS f3f800000<>(SB), Y4
 	VMINPS Y3, Y4, Y3
-	VMOVUPS Y3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSigmoidF32AVX2(SB), $32-8
+TEXT ·activateHardSigmoidF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(DX)(BX*4), Y2
+	VMOVUPS Y1, Y3
+	VFMADD231PS Y0, Y2, Y3
+	VMULPS f3e2aaaab<>(SB), Y3, Y3
+	VADDPS f3f000000<>(SB), Y3, Y3
+	VMOVUPS f00000000<>(SB), Y4
+	VMAXPS Y3, Y4, Y3
+	VMOVUPS f3f800000<>(SB), Y4
+	VMINPS Y3, Y4, Y3
+	VMOVUPS Y3, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceHardSigmoidF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	VMOVUPS 0(R9)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Y5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R9), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
 	VMOVUPS fc0400000<>(SB), Y8
 	VCMPPS $0x11, Y6, Y8, Y9
 	VANDPS Y9, Y7, Y7
@@ -2355,81 +3781,129 @@ l3:
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(AX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidF32AVX2(SB), $40-8
+TEXT ·reduceHardSigmoidF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y5
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R12), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
+	VMOVUPS fc0400000<>(SB), Y8
+	VCMPPS $0x11, Y6, Y8, Y9
+	VANDPS Y9, Y7, Y7
+	VCMPPS $0x11, f40400000<>(SB), Y6, Y9
+	VANDPS Y9, Y7, Y7
+	VMULPS f3e2aaaab<>(SB), Y7, Y7
+	VSUBPS Y2, Y5, Y5
+	VADDPS Y7, Y3, Y3
+	VFMADD231PS Y5, Y7, Y4
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSigmoidF32NarrowAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VMOVUPS 0(R11)(BX*4), Y3
+	VMOVUPS 0(R12)(BX*4), Y4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
 	VMOVUPS fc0400000<>(SB), Y8
 	VCMPPS $0x11, Y6, Y8, Y9
 	VANDPS Y9, Y7, Y7
@@ -2439,67 +3913,118 @@ l3:
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	VMOVUPS Y8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSwishF32AVX2(SB), $32-8
+TEXT ·backpropHardSigmoidF32WideAVX2(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
+	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 24(SP)
 l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y2
+	VMOVUPS 0(R9)(BX*4), Y0
+	VMOVUPS 0(R10)(BX*4), Y1
+	VMOVUPS 0(R11)(BX*4), Y2
+	VMOVUPS 0(R12)(BX*4), Y3
+	VMOVUPS 0(R13)(BX*4), Y4
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS fc0400000<>(SB), Y8
+	VCMPPS $0x11, Y6, Y8, Y9
+	VANDPS Y9, Y7, Y7
+	VCMPPS $0x11, f40400000<>(SB), Y6, Y9
+	VANDPS Y9, Y7, Y7
+	VMULPS f3e2aaaab<>(SB), Y7, Y7
+	VMOVUPS Y4, Y8
+	VFMADD231PS Y3, Y5, Y8
+	VFMADD231PS Y2, Y7, Y8
+	VMOVUPS Y8, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateHardSwishF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMOVUPS Y3, Y4
@@ -2510,68 +4035,108 @@ l3:
 	VMOVUPS f3f800000<>(SB), Y5
 	VMINPS Y4, Y5, Y4
 	VMULPS Y4, Y3, Y3
-	VMOVUPS Y3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSwishF32AVX2(SB), $32-8
+TEXT ·activateHardSwishF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(DX)(BX*4), Y2
+	VMOVUPS Y1, Y3
+	VFMADD231PS Y0, Y2, Y3
+	VMOVUPS Y3, Y4
+	VMULPS f3e2aaaab<>(SB), Y4, Y4
+	VADDPS f3f000000<>(SB), Y4, Y4
+	VMOVUPS f00000000<>(SB), Y5
+	VMAXPS Y4, Y5, Y4
+	VMOVUPS f3f800000<>(SB), Y5
+	VMINPS Y4, Y5, Y4
+	VMULPS Y4, Y3, Y3
+	VMOVUPS Y3, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceHardSwishF32NarrowAVX2(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Y0
+	VMOVUPS 0(R8)(BX*4), Y1
+	VMOVUPS 0(R9)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Y5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R9), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
 	VMOVUPS Y6, Y8
 	VMOVUPS Y6, Y9
 	VMULPS f3e2aaaab<>(SB), Y8, Y8
@@ -2590,81 +4155,138 @@ l3:
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(AX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishF32AVX2(SB), $40-8
+TEXT ·reduceHardSwishF32WideAVX2(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Y4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Y5
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VMOVUPS 0(CX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(R12), Y7
+	VMOVUPS 0(DX)(BX*4), Y7
+	VMOVUPS Y6, Y8
+	VMOVUPS Y6, Y9
+	VMULPS f3e2aaaab<>(SB), Y8, Y8
+	VADDPS f3f000000<>(SB), Y8, Y8
+	VMOVUPS f00000000<>(SB), Y10
+	VMAXPS Y8, Y10, Y8
+	VMOVUPS f3f800000<>(SB), Y10
+	VMINPS Y8, Y10, Y8
+	VMOVUPS fc0400000<>(SB), Y10
+	VCMPPS $0x11, Y6, Y10, Y11
+	VANDPS Y11, Y9, Y9
+	VCMPPS $0x11, f40400000<>(SB), Y6, Y11
+	VANDPS Y11, Y9, Y9
+	VFMADD231PS f3e2aaaab<>(SB), Y9, Y8
+	VMULPS Y8, Y7, Y7
+	VSUBPS Y2, Y5, Y5
+	VADDPS Y7, Y3, Y3
+	VFMADD231PS Y5, Y7, Y4
+	VADDPS 0(R11)(BX*4), Y3, Y3
+	VMOVUPS Y3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Y4, Y4
+	VMOVUPS Y4, 0(R12)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSwishF32NarrowAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R9)(BX*4), Y1
+	VMOVUPS 0(R10)(BX*4), Y2
+	VMOVUPS 0(R11)(BX*4), Y3
+	VMOVUPS 0(R12)(BX*4), Y4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
 	VMOVUPS Y6, Y8
 	VMOVUPS Y6, Y9
 	VMULPS f3e2aaaab<>(SB), Y8, Y8
@@ -2683,31 +4305,96 @@ l3:
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	VMOVUPS Y8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSwishF32WideAVX2(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R9)(BX*4), Y0
+	VMOVUPS 0(R10)(BX*4), Y1
+	VMOVUPS 0(R11)(BX*4), Y2
+	VMOVUPS 0(R12)(BX*4), Y3
+	VMOVUPS 0(R13)(BX*4), Y4
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS Y6, Y8
+	VMOVUPS Y6, Y9
+	VMULPS f3e2aaaab<>(SB), Y8, Y8
+	VADDPS f3f000000<>(SB), Y8, Y8
+	VMOVUPS f00000000<>(SB), Y10
+	VMAXPS Y8, Y10, Y8
+	VMOVUPS f3f800000<>(SB), Y10
+	VMINPS Y8, Y10, Y8
+	VMOVUPS fc0400000<>(SB), Y10
+	VCMPPS $0x11, Y6, Y10, Y11
+	VANDPS Y11, Y9, Y9
+	VCMPPS $0x11, f40400000<>(SB), Y6, Y11
+	VANDPS Y11, Y9, Y9
+	VFMADD231PS f3e2aaaab<>(SB), Y9, Y8
+	VMULPS Y8, Y7, Y7
+	VMOVUPS Y4, Y8
+	VFMADD231PS Y3, Y5, Y8
+	VFMADD231PS Y2, Y7, Y8
+	VMOVUPS Y8, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET

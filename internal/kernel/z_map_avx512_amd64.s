@@ -3,1151 +3,1837 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-TEXT ·fillF32AVX512(SB), $24-8
+TEXT ·fillF32NarrowAVX512(SB), $16-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 8(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
+	VBROADCASTSS Map_Value(DI), Z0
+	MOVQ Map_Extent+Extent_Pixels(DI), DX
+l2:
+	VMOVUPS Z0, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	DECQ DX
+	JNE l2
+	DECQ 8(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·fillF32WideAVX512(SB), $16-8
+	MOVQ args+0(FP), DI
+	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), DX
+l2:
+	MOVQ $0, BX
+l3:
+	VBROADCASTSS Map_Value(DI), Z0
+	VMOVUPS Z0, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	DECQ DX
+	JNE l2
+	DECQ 8(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·copyF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
-l2:
-	VBROADCASTSS Map_Value(DI), Z0
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
-l3:
-	VMOVUPS Z0, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	DECQ R9
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	VMOVUPS 0(DX)(BX*4), Z0
+	VMOVUPS Z0, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
 	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·copyF32AVX512(SB), $32-8
+TEXT ·copyF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(R9), Z0
-	VMOVUPS Z0, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(DX)(BX*4), Z0
+	VMOVUPS Z0, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·addF32NarrowAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	VMOVUPS 0(DX)(BX*4), Z0
+	VADDPS 0(SI)(BX*4), Z0, Z0
+	VMOVUPS Z0, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
 	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·addF32AVX512(SB), $40-8
+TEXT ·addF32WideAVX512(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
-l3:
-	VMOVUPS 0(R9), Z0
-	VADDPS 0(R12), Z0, Z0
-	VMOVUPS Z0, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(DX)(BX*4), Z0
+	VADDPS 0(SI)(BX*4), Z0, Z0
+	VMOVUPS Z0, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyF32AVX512(SB), $40-8
+TEXT ·multiplyF32NarrowAVX512(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
-l3:
-	VMOVUPS 0(R9), Z0
-	VMULPS 0(R12), Z0, Z0
-	VMOVUPS Z0, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	VMOVUPS 0(DX)(BX*4), Z0
+	VMULPS 0(SI)(BX*4), Z0, Z0
+	VMOVUPS Z0, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·momentsF32AVX512(SB), $24-8
+TEXT ·multiplyF32WideAVX512(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
 l2:
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(DX)(BX*4), Z0
+	VMULPS 0(SI)(BX*4), Z0, Z0
+	VMOVUPS Z0, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·momentsF32NarrowAVX512(SB), $16-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_C(DI), DX
+	MOVQ Map_Sum1(DI), R8
+	MOVQ Map_Sum2(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 8(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	VMOVUPS 0(DX)(BX*4), Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
-l3:
-	VMOVUPS 0(DX), Z3
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	VMOVUPS 0(CX)(BX*4), Z3
 	VSUBPS Z0, Z3, Z3
 	VADDPS Z3, Z1, Z1
 	VFMADD231PS Z3, Z3, Z2
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	DECQ R9
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Z1, Z1
-	VMOVUPS Z1, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Z2, Z2
-	VMOVUPS Z2, 0(AX)(BX*4)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	DECQ SI
+	JNE l2
+	VADDPS 0(R8)(BX*4), Z1, Z1
+	VMOVUPS Z1, 0(R8)(BX*4)
+	VADDPS 0(R9)(BX*4), Z2, Z2
+	VMOVUPS Z2, 0(R9)(BX*4)
+	DECQ 8(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·momentsF32WideAVX512(SB), $16-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_C(DI), SI
+	MOVQ Map_Sum1(DI), R8
+	MOVQ Map_Sum2(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 8(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), DX
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(SI)(BX*4), Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VMOVUPS 0(CX)(BX*4), Z3
+	VSUBPS Z0, Z3, Z3
+	VADDPS Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z2
+	VADDPS 0(R8)(BX*4), Z1, Z1
+	VMOVUPS Z1, 0(R8)(BX*4)
+	VADDPS 0(R9)(BX*4), Z2, Z2
+	VMOVUPS Z2, 0(R9)(BX*4)
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	DECQ DX
+	JNE l2
+	DECQ 8(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·maxF32NarrowAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVL $0xff800000, AX // -Inf
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	VMOVUPS Z31, Z0
+	MOVQ Map_Taps(DI), R9
+	LEAQ (DX)(BX*4), R8
+l3:
+	MOVLQSX 0(R9), AX
+	VMOVUPS 0(R8)(AX*4), Z4
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R9
+	CMPQ R9, 24(SP)
+	JCS l3
+	VMOVUPS Z0, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
 	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·maxF32AVX512(SB), $32-8
+TEXT ·maxF32WideAVX512(SB), $32-8
 	MOVQ args+0(FP), DI
 	MOVL $0xff800000, AX // -Inf
 	VPBROADCASTD AX, Z31
 	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 24(SP)
 	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS Z31, Z0
-	MOVQ Map_Taps(DI), CX
-l4:
-	MOVLQSX 0(CX), AX
-	VMOVUPS 0(R9)(AX*4), Z4
-	VMAXPS Z4, Z0, Z0
-	ADDQ $4, CX
-	CMPQ CX, 0(SP)
-	JCS l4
-	VMOVUPS Z0, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS Z31, Z0
+	MOVQ Map_Taps(DI), R9
+	LEAQ (DX)(BX*4), R8
+l4:
+	MOVLQSX 0(R9), AX
+	VMOVUPS 0(R8)(AX*4), Z4
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R9
+	CMPQ R9, 24(SP)
+	JCS l4
+	VMOVUPS Z0, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·argMaxF32AVX512(SB), $40-8
+TEXT ·argMaxF32NarrowAVX512(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVL $0xff800000, AX // -Inf
 	VPBROADCASTD AX, Z31
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z30
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
-l3:
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
 	VMOVUPS Z31, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
-	MOVQ Map_Taps(DI), CX
-l4:
-	MOVLQSX 0(CX), AX
+	MOVQ Map_Taps(DI), R10
+	LEAQ (DX)(BX*4), R9
+l3:
+	MOVLQSX 0(R10), AX
 	VMOVUPS 0(R9)(AX*4), Z4
 	VCMPPS $0x11, Z4, Z0, K1
 	VMOVAPS.Z Z2, K1, Z3
 	VMAXPS Z3, Z1, Z1
 	VADDPS Z30, Z2, Z2
 	VMAXPS Z4, Z0, Z0
-	ADDQ $4, CX
-	CMPQ CX, 0(SP)
-	JCS l4
-	VMOVUPS Z0, 0(DX)
-	VMOVUPS Z1, 0(R12)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·sumF32AVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	VBROADCASTSS Map_Value(DI), Z0
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS Z31, Z1
-	MOVQ Map_Taps(DI), CX
-l4:
-	MOVLQSX 0(CX), AX
-	VADDPS 0(R9)(AX*4), Z1, Z1
-	ADDQ $4, CX
-	CMPQ CX, 0(SP)
-	JCS l4
-	VMULPS Z0, Z1, Z1
-	VMOVUPS Z1, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ $4, R10
+	CMPQ R10, 32(SP)
+	JCS l3
+	VMOVUPS Z0, 0(CX)(BX*4)
+	VMOVUPS Z1, 0(SI)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
 	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·spreadMaxF32AVX512(SB), $40-8
+TEXT ·argMaxF32WideAVX512(SB), $40-8
 	MOVQ args+0(FP), DI
+	MOVL $0xff800000, AX // -Inf
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z30
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS Z31, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ Map_Taps(DI), R10
+	LEAQ (DX)(BX*4), R9
+l4:
+	MOVLQSX 0(R10), AX
+	VMOVUPS 0(R9)(AX*4), Z4
+	VCMPPS $0x11, Z4, Z0, K1
+	VMOVAPS.Z Z2, K1, Z3
+	VMAXPS Z3, Z1, Z1
+	VADDPS Z30, Z2, Z2
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R10
+	CMPQ R10, 32(SP)
+	JCS l4
+	VMOVUPS Z0, 0(CX)(BX*4)
+	VMOVUPS Z1, 0(SI)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·sumF32NarrowAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VBROADCASTSS Map_Value(DI), Z0
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	VMOVUPS Z31, Z1
+	MOVQ Map_Taps(DI), R9
+	LEAQ (DX)(BX*4), R8
+l3:
+	MOVLQSX 0(R9), AX
+	VADDPS 0(R8)(AX*4), Z1, Z1
+	ADDQ $4, R9
+	CMPQ R9, 24(SP)
+	JCS l3
+	VMULPS Z0, Z1, Z1
+	VMOVUPS Z1, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·sumF32WideAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
+l3:
+	VBROADCASTSS Map_Value(DI), Z0
+	VMOVUPS Z31, Z1
+	MOVQ Map_Taps(DI), R9
+	LEAQ (DX)(BX*4), R8
+l4:
+	MOVLQSX 0(R9), AX
+	VADDPS 0(R8)(AX*4), Z1, Z1
+	ADDQ $4, R9
+	CMPQ R9, 24(SP)
+	JCS l4
+	VMULPS Z0, Z1, Z1
+	VMOVUPS Z1, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadMaxF32NarrowAVX512(SB), $40-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z30
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	VMOVUPS 0(DX)(BX*4), Z0
+	VMOVUPS 0(SI)(BX*4), Z1
+	MOVQ Map_Taps(DI), R10
+	LEAQ (CX)(BX*4), R9
 l3:
-	VMOVUPS 0(R9), Z0
-	VMOVUPS 0(R12), Z1
-	MOVQ Map_Taps(DI), CX
-l4:
-	MOVLQSX 0(CX), AX
+	MOVLQSX 0(R10), AX
 	VCMPPS $0x00, Z31, Z1, K1
 	VMOVAPS.Z Z0, K1, Z2
 	VSUBPS Z30, Z1, Z1
-	VADDPS 0(DX)(AX*4), Z2, Z2
-	VMOVUPS Z2, 0(DX)(AX*4)
-	ADDQ $4, CX
-	CMPQ CX, 0(SP)
-	JCS l4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	VADDPS 0(R9)(AX*4), Z2, Z2
+	VMOVUPS Z2, 0(R9)(AX*4)
+	ADDQ $4, R10
+	CMPQ R10, 32(SP)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadMaxF32WideAVX512(SB), $40-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z30
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ R14, AX
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(DX)(BX*4), Z0
+	VMOVUPS 0(SI)(BX*4), Z1
+	MOVQ Map_Taps(DI), R10
+	LEAQ (CX)(BX*4), R9
+l4:
+	MOVLQSX 0(R10), AX
+	VCMPPS $0x00, Z31, Z1, K1
+	VMOVAPS.Z Z0, K1, Z2
+	VSUBPS Z30, Z1, Z1
+	VADDPS 0(R9)(AX*4), Z2, Z2
+	VMOVUPS Z2, 0(R9)(AX*4)
+	ADDQ $4, R10
+	CMPQ R10, 32(SP)
+	JCS l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadSumF32NarrowAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_Taps+8(DI), AX
 	SHLQ $2, AX
 	ADDQ 24(SP), AX
 	MOVQ AX, 24(SP)
-	DECQ 32(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·spreadSumF32AVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	VBROADCASTSS Map_Value(DI), Z0
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMULPS 0(R9), Z0, Z1
-	MOVQ Map_Taps(DI), CX
-l4:
-	MOVLQSX 0(CX), AX
-	VADDPS 0(DX)(AX*4), Z1, Z2
-	VMOVUPS Z2, 0(DX)(AX*4)
-	ADDQ $4, CX
-	CMPQ CX, 0(SP)
-	JCS l4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VBROADCASTSS Map_Value(DI), Z0
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	VMULPS 0(DX)(BX*4), Z0, Z1
+	MOVQ Map_Taps(DI), R9
+	LEAQ (CX)(BX*4), R8
+l3:
+	MOVLQSX 0(R9), AX
+	VADDPS 0(R8)(AX*4), Z1, Z2
+	VMOVUPS Z2, 0(R8)(AX*4)
+	ADDQ $4, R9
+	CMPQ R9, 24(SP)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateIdentityF32AVX512(SB), $32-8
+TEXT ·spreadSumF32WideAVX512(SB), $32-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 24(SP)
 	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Z2
+	VBROADCASTSS Map_Value(DI), Z0
+	VMULPS 0(DX)(BX*4), Z0, Z1
+	MOVQ Map_Taps(DI), R9
+	LEAQ (CX)(BX*4), R8
+l4:
+	MOVLQSX 0(R9), AX
+	VADDPS 0(R8)(AX*4), Z1, Z2
+	VMOVUPS Z2, 0(R8)(AX*4)
+	ADDQ $4, R9
+	CMPQ R9, 24(SP)
+	JCS l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateIdentityF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Z2
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
-	VMOVUPS Z3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceIdentityF32AVX512(SB), $32-8
+TEXT ·activateIdentityF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(DX)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceIdentityF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	VMOVUPS 0(R9)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Z5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R9), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(AX)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceIdentityF32WideAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VMOVUPS 0(CX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(DX)(BX*4), Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropIdentityF32NarrowAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VMOVUPS 0(R11)(BX*4), Z3
+	VMOVUPS 0(R12)(BX*4), Z4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
 	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropIdentityF32AVX512(SB), $40-8
+TEXT ·backpropIdentityF32WideAVX512(SB), $32-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
-l3:
-	VMOVUPS 0(R9), Z5
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R12), Z7
-	VMOVUPS Z4, Z8
-	VFMADD231PS Z3, Z5, Z8
-	VFMADD231PS Z2, Z7, Z8
-	VMOVUPS Z8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R9)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMOVUPS 0(R11)(BX*4), Z2
+	VMOVUPS 0(R12)(BX*4), Z3
+	VMOVUPS 0(R13)(BX*4), Z4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLUF32AVX512(SB), $32-8
+TEXT ·activateReLUF32NarrowAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(R9), Z2
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Z2
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z31, Z4
 	VMAXPS Z3, Z4, Z3
-	VMOVUPS Z3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLUF32AVX512(SB), $32-8
+TEXT ·activateReLUF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(DX)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z3, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceReLUF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	VMOVUPS 0(R9)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Z5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R9), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(AX)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUF32AVX512(SB), $40-8
+TEXT ·reduceReLUF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Z5
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R12), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLUF32NarrowAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VMOVUPS 0(R11)(BX*4), Z3
+	VMOVUPS 0(R12)(BX*4), Z4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	VMOVUPS Z8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	VMOVUPS Z8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLU6F32AVX512(SB), $32-8
+TEXT ·backpropReLUF32WideAVX512(SB), $32-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R9)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMOVUPS 0(R11)(BX*4), Z2
+	VMOVUPS 0(R12)(BX*4), Z3
+	VMOVUPS 0(R13)(BX*4), Z4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateReLU6F32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
 	MOVL $0x40c00000, AX // 6
 	VPBROADCASTD AX, Z30
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(R9), Z2
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Z2
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z31, Z4
 	VMAXPS Z3, Z4, Z3
 	VMOVUPS Z30, Z4
 	VMINPS Z3, Z4, Z3
-	VMOVUPS Z3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLU6F32AVX512(SB), $32-8
+TEXT ·activateReLU6F32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
 	MOVL $0x40c00000, AX // 6
 	VPBROADCASTD AX, Z30
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(DX)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z30, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceReLU6F32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	VMOVUPS 0(R9)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Z5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R9), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -1156,85 +1842,136 @@ l3:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(AX)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6F32AVX512(SB), $40-8
+TEXT ·reduceReLU6F32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
 	MOVL $0x40c00000, AX // 6
 	VPBROADCASTD AX, Z30
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Z5
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R12), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLU6F32NarrowAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VMOVUPS 0(R11)(BX*4), Z3
+	VMOVUPS 0(R12)(BX*4), Z4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -1243,37 +1980,98 @@ l3:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	VMOVUPS Z8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	VMOVUPS Z8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateSigmoidF32AVX512(SB), $32-8
+TEXT ·backpropReLU6F32WideAVX512(SB), $32-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R9)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMOVUPS 0(R11)(BX*4), Z2
+	VMOVUPS 0(R12)(BX*4), Z3
+	VMOVUPS 0(R13)(BX*4), Z4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateSigmoidF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -1296,36 +2094,29 @@ TEXT ·activateSigmoidF32AVX512(SB), $32-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(R9), Z2
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Z2
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -1354,31 +2145,22 @@ l3:
 	VFMADD231PS Z4, Z5, Z3
 	VMOVUPS Z21, Z5
 	VDIVPS Z3, Z5, Z3
-	VMOVUPS Z3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSigmoidF32AVX512(SB), $32-8
+TEXT ·activateSigmoidF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -1401,43 +2183,132 @@ TEXT ·reduceSigmoidF32AVX512(SB), $32-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(DX)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VMOVUPS Z3, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceSigmoidF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	VMOVUPS 0(R9)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Z5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R9), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -1471,36 +2342,26 @@ l3:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(AX)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidF32AVX512(SB), $40-8
+TEXT ·reduceSigmoidF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -1523,51 +2384,155 @@ TEXT ·backpropSigmoidF32AVX512(SB), $40-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Z5
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R12), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSigmoidF32NarrowAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VMOVUPS 0(R11)(BX*4), Z3
+	VMOVUPS 0(R12)(BX*4), Z4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -1601,37 +2566,141 @@ l3:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	VMOVUPS Z8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	VMOVUPS Z8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateTanhF32AVX512(SB), $32-8
+TEXT ·backpropSigmoidF32WideAVX512(SB), $32-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R9)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMOVUPS 0(R11)(BX*4), Z2
+	VMOVUPS 0(R12)(BX*4), Z3
+	VMOVUPS 0(R13)(BX*4), Z4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateTanhF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -1654,36 +2723,29 @@ TEXT ·activateTanhF32AVX512(SB), $32-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(R9), Z2
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Z2
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -1714,31 +2776,22 @@ l3:
 	VDIVPS Z3, Z5, Z3
 	VADDPS Z3, Z3, Z3
 	VSUBPS Z21, Z3, Z3
-	VMOVUPS Z3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceTanhF32AVX512(SB), $32-8
+TEXT ·activateTanhF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -1761,43 +2814,134 @@ TEXT ·reduceTanhF32AVX512(SB), $32-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(DX)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VADDPS Z3, Z3, Z3
+	VSUBPS Z21, Z3, Z3
+	VMOVUPS Z3, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceTanhF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	VMOVUPS 0(R9)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Z5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R9), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -1833,36 +2977,26 @@ l3:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(AX)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhF32AVX512(SB), $40-8
+TEXT ·reduceTanhF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -1885,51 +3019,157 @@ TEXT ·backpropTanhF32AVX512(SB), $40-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Z5
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R12), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropTanhF32NarrowAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VMOVUPS 0(R11)(BX*4), Z3
+	VMOVUPS 0(R12)(BX*4), Z4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -1965,37 +3205,143 @@ l3:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	VMOVUPS Z8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	VMOVUPS Z8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateSiLUF32AVX512(SB), $32-8
+TEXT ·backpropTanhF32WideAVX512(SB), $32-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R9)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMOVUPS 0(R11)(BX*4), Z2
+	VMOVUPS 0(R12)(BX*4), Z3
+	VMOVUPS 0(R13)(BX*4), Z4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateSiLUF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -2018,36 +3364,29 @@ TEXT ·activateSiLUF32AVX512(SB), $32-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(R9), Z2
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Z2
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z3, Z4
@@ -2078,31 +3417,22 @@ l3:
 	VMOVUPS Z21, Z6
 	VDIVPS Z4, Z6, Z4
 	VMULPS Z4, Z3, Z3
-	VMOVUPS Z3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSiLUF32AVX512(SB), $32-8
+TEXT ·activateSiLUF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -2125,43 +3455,134 @@ TEXT ·reduceSiLUF32AVX512(SB), $32-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ $0, BX
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(DX)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VMOVUPS Z30, Z8
+	VMAXPS Z4, Z8, Z4
+	VMOVUPS Z29, Z8
+	VMINPS Z4, Z8, Z4
+	VADDPS Z28, Z4, Z5
+	VSUBPS Z28, Z5, Z6
+	VSUBPS Z6, Z4, Z4
+	VPSLLD $23, Z5, Z5
+	VMOVUPS Z27, Z6
+	VMOVUPS Z26, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z25, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z24, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z23, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z22, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z21, Z4
+	VFMADD231PS Z5, Z6, Z4
+	VMOVUPS Z21, Z6
+	VDIVPS Z4, Z6, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceSiLUF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	VMOVUPS 0(R9)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Z5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R9), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
 	VMOVUPS Z6, Z8
 	VMULPS Z31, Z8, Z8
 	VMOVUPS Z30, Z12
@@ -2197,36 +3618,26 @@ l3:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(AX)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUF32AVX512(SB), $40-8
+TEXT ·reduceSiLUF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -2249,51 +3660,157 @@ TEXT ·backpropSiLUF32AVX512(SB), $40-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Z5
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R12), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSiLUF32NarrowAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VMOVUPS 0(R11)(BX*4), Z3
+	VMOVUPS 0(R12)(BX*4), Z4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
 	VMOVUPS Z6, Z8
 	VMULPS Z31, Z8, Z8
 	VMOVUPS Z30, Z12
@@ -2329,37 +3846,143 @@ l3:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	VMOVUPS Z8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	VMOVUPS Z8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSigmoidF32AVX512(SB), $32-8
+TEXT ·backpropSiLUF32WideAVX512(SB), $32-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R9)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMOVUPS 0(R11)(BX*4), Z2
+	VMOVUPS 0(R12)(BX*4), Z3
+	VMOVUPS 0(R13)(BX*4), Z4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateHardSigmoidF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
 	MOVL $0x3f000000, AX // 0.5
@@ -2368,36 +3991,29 @@ TEXT ·activateHardSigmoidF32AVX512(SB), $32-8
 	VPBROADCASTD AX, Z29
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z28
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(R9), Z2
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Z2
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -2406,74 +4022,120 @@ l3:
 	VMAXPS Z3, Z4, Z3
 	VMOVUPS Z28, Z4
 	VMINPS Z3, Z4, Z3
-	VMOVUPS Z3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSigmoidF32AVX512(SB), $32-8
+TEXT ·activateHardSigmoidF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(DX)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VADDPS Z30, Z3, Z3
+	VMOVUPS Z29, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z28, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceHardSigmoidF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
 	MOVL $0x40400000, AX // 3
 	VPBROADCASTD AX, Z30
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z29
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	VMOVUPS 0(R9)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Z5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R9), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -2483,87 +4145,141 @@ l3:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(AX)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidF32AVX512(SB), $40-8
+TEXT ·reduceHardSigmoidF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
 	MOVL $0x40400000, AX // 3
 	VPBROADCASTD AX, Z30
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z29
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Z5
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R12), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSigmoidF32NarrowAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VMOVUPS 0(R11)(BX*4), Z3
+	VMOVUPS 0(R12)(BX*4), Z4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -2573,37 +4289,101 @@ l3:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	VMOVUPS Z8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	VMOVUPS Z8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSwishF32AVX512(SB), $32-8
+TEXT ·backpropHardSigmoidF32WideAVX512(SB), $32-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R9)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMOVUPS 0(R11)(BX*4), Z2
+	VMOVUPS 0(R12)(BX*4), Z3
+	VMOVUPS 0(R13)(BX*4), Z4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateHardSwishF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
 	MOVL $0x3f000000, AX // 0.5
@@ -2612,36 +4392,29 @@ TEXT ·activateHardSwishF32AVX512(SB), $32-8
 	VPBROADCASTD AX, Z29
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z28
-	MOVQ Map_Taps(DI), AX
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(R9), Z2
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	MOVQ Map_Extent+Extent_Pixels(DI), R9
+l2:
+	VMOVUPS 0(DX)(BX*4), Z2
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z3, Z4
@@ -2652,31 +4425,85 @@ l3:
 	VMOVUPS Z28, Z5
 	VMINPS Z4, Z5, Z4
 	VMULPS Z4, Z3, Z3
-	VMOVUPS Z3, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R9
+	JNE l2
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSwishF32AVX512(SB), $32-8
+TEXT ·activateHardSwishF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(DX)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VADDPS Z30, Z4, Z4
+	VMOVUPS Z29, Z5
+	VMAXPS Z4, Z5, Z4
+	VMOVUPS Z28, Z5
+	VMINPS Z4, Z5, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceHardSwishF32NarrowAVX512(SB), $24-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), SI
+	MOVQ Map_Shift(DI), R8
+	MOVQ Map_C(DI), R9
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
 	MOVL $0x3f000000, AX // 0.5
@@ -2689,43 +4516,37 @@ TEXT ·reduceHardSwishF32AVX512(SB), $32-8
 	VPBROADCASTD AX, Z27
 	MOVL $0x40400000, AX // 3
 	VPBROADCASTD AX, Z26
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
+	MOVQ 8(SP), DX
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_X+View_Row(DI), R8
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R10
-	MOVQ Map_Y+View_Row(DI), R11
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
+	VMOVUPS 0(SI)(BX*4), Z0
+	VMOVUPS 0(R8)(BX*4), Z1
+	VMOVUPS 0(R9)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
-	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ Map_Extent+Extent_Pixels(DI), R12
-l3:
-	VMOVUPS 0(DX), Z5
+	MOVQ Map_Extent+Extent_Pixels(DI), R10
+l2:
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R9), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
 	VMOVUPS Z6, Z8
 	VMOVUPS Z6, Z9
 	VMULPS Z31, Z8, Z8
@@ -2744,36 +4565,26 @@ l3:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	DECQ R12
-	JNE l3
-	MOVQ Map_Sum1(DI), AX
-	VADDPS 0(AX)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(AX)(BX*4)
-	MOVQ Map_Sum2(DI), AX
-	VADDPS 0(AX)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(AX)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ R11, AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	DECQ 24(SP)
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ R10
+	JNE l2
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishF32AVX512(SB), $40-8
+TEXT ·reduceHardSwishF32WideAVX512(SB), $24-8
 	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_C(DI), R10
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
 	MOVL $0x3f000000, AX // 0.5
@@ -2786,51 +4597,130 @@ TEXT ·backpropHardSwishF32AVX512(SB), $40-8
 	VPBROADCASTD AX, Z27
 	MOVL $0x40400000, AX // 3
 	VPBROADCASTD AX, Z26
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_Sum1(DI), R11
+	MOVQ Map_Sum2(DI), R12
+	MOVQ $0, BX
+	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Taps+8(DI), AX
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_Out+View_Row(DI), R8
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R10
-	MOVQ Map_X+View_Row(DI), R11
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Y+View_Pixel(DI), R13
-	MOVQ Map_Y+View_Row(DI), R14
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ $0, BX
-l2:
-	MOVQ Map_Scale(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z0
-	MOVQ Map_Shift(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z1
-	MOVQ Map_A(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z2
-	MOVQ Map_B(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z3
-	MOVQ Map_C(DI), AX
-	VMOVUPS 0(AX)(BX*4), Z4
 	MOVQ 8(SP), DX
-	LEAQ (DX)(BX*4), DX
-	MOVQ 16(SP), R9
-	LEAQ (R9)(BX*4), R9
-	MOVQ 24(SP), R12
-	LEAQ (R12)(BX*4), R12
-	MOVQ Map_Extent+Extent_Pixels(DI), R15
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), SI
+l2:
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9), Z5
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VMOVUPS 0(CX)(BX*4), Z5
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	VMOVUPS 0(R12), Z7
+	VMOVUPS 0(DX)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	VADDPS 0(R11)(BX*4), Z3, Z3
+	VMOVUPS Z3, 0(R11)(BX*4)
+	VADDPS 0(R12)(BX*4), Z4, Z4
+	VMOVUPS Z4, 0(R12)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	DECQ SI
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSwishF32NarrowAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R8
+	MOVQ Map_Shift(DI), R9
+	MOVQ Map_A(DI), R10
+	MOVQ Map_B(DI), R11
+	MOVQ Map_C(DI), R12
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R9)(BX*4), Z1
+	VMOVUPS 0(R10)(BX*4), Z2
+	VMOVUPS 0(R11)(BX*4), Z3
+	VMOVUPS 0(R12)(BX*4), Z4
+	MOVQ Map_Extent+Extent_Pixels(DI), R13
+l2:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
 	VMOVUPS Z6, Z8
 	VMOVUPS Z6, Z9
 	VMULPS Z31, Z8, Z8
@@ -2849,31 +4739,108 @@ l3:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	VMOVUPS Z8, 0(DX)
-	PREFETCHT1 0(DX)(R8*4)
-	LEAQ (DX)(SI*4), DX
-	PREFETCHT1 0(R9)(R11*4)
-	LEAQ (R9)(R10*4), R9
-	PREFETCHT1 0(R12)(R14*4)
-	LEAQ (R12)(R13*4), R12
-	DECQ R15
-	JNE l3
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l2
-	MOVQ R8, AX
+	VMOVUPS Z8, 0(CX)(BX*4)
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R13
+	JNE l2
+	DECQ 24(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSwishF32WideAVX512(SB), $32-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Scale(DI), R9
+	MOVQ Map_Shift(DI), R10
+	MOVQ Map_A(DI), R11
+	MOVQ Map_B(DI), R12
+	MOVQ Map_C(DI), R13
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ $0, BX
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 8(SP)
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 24(SP)
+l1:
+	MOVQ 0(SP), CX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 8(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 8(SP), AX
 	MOVQ AX, 8(SP)
-	MOVQ R11, AX
+	MOVQ 16(SP), SI
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ R14, AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	DECQ 32(SP)
+	MOVQ Map_Extent+Extent_Pixels(DI), R8
+l2:
+	MOVQ $0, BX
+l3:
+	VMOVUPS 0(R9)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMOVUPS 0(R11)(BX*4), Z2
+	VMOVUPS 0(R12)(BX*4), Z3
+	VMOVUPS 0(R13)(BX*4), Z4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(SI)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (CX)(AX*4), CX
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (DX)(AX*4), DX
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	DECQ R8
+	JNE l2
+	DECQ 24(SP)
 	JNE l1
 	VZEROUPPER
 	RET

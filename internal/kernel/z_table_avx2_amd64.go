@@ -46,48 +46,48 @@ func newAVX2() *Set {
 			lanewiseF32Tile7x8AVX2,
 			lanewiseF32Tile8x8AVX2,
 		},
-		maps: [...]func(*Map){
-			fillF32AVX2,
-			copyF32AVX2,
-			addF32AVX2,
-			multiplyF32AVX2,
-			momentsF32AVX2,
-			maxF32AVX2,
-			argMaxF32AVX2,
-			sumF32AVX2,
-			spreadMaxF32AVX2,
-			spreadSumF32AVX2,
+		maps: [...]mapRoutines{
+			{fillF32NarrowAVX2, fillF32WideAVX2},
+			{copyF32NarrowAVX2, copyF32WideAVX2},
+			{addF32NarrowAVX2, addF32WideAVX2},
+			{multiplyF32NarrowAVX2, multiplyF32WideAVX2},
+			{momentsF32NarrowAVX2, momentsF32WideAVX2},
+			{maxF32NarrowAVX2, maxF32WideAVX2},
+			{argMaxF32NarrowAVX2, argMaxF32WideAVX2},
+			{sumF32NarrowAVX2, sumF32WideAVX2},
+			{spreadMaxF32NarrowAVX2, spreadMaxF32WideAVX2},
+			{spreadSumF32NarrowAVX2, spreadSumF32WideAVX2},
 		},
-		activated: [...][activations]func(*Map){
+		activated: [...][activations]mapRoutines{
 			{
-				activateIdentityF32AVX2,
-				activateReLUF32AVX2,
-				activateReLU6F32AVX2,
-				activateSigmoidF32AVX2,
-				activateTanhF32AVX2,
-				activateSiLUF32AVX2,
-				activateHardSigmoidF32AVX2,
-				activateHardSwishF32AVX2,
+				{activateIdentityF32NarrowAVX2, activateIdentityF32WideAVX2},
+				{activateReLUF32NarrowAVX2, activateReLUF32WideAVX2},
+				{activateReLU6F32NarrowAVX2, activateReLU6F32WideAVX2},
+				{activateSigmoidF32NarrowAVX2, activateSigmoidF32WideAVX2},
+				{activateTanhF32NarrowAVX2, activateTanhF32WideAVX2},
+				{activateSiLUF32NarrowAVX2, activateSiLUF32WideAVX2},
+				{activateHardSigmoidF32NarrowAVX2, activateHardSigmoidF32WideAVX2},
+				{activateHardSwishF32NarrowAVX2, activateHardSwishF32WideAVX2},
 			},
 			{
-				reduceIdentityF32AVX2,
-				reduceReLUF32AVX2,
-				reduceReLU6F32AVX2,
-				reduceSigmoidF32AVX2,
-				reduceTanhF32AVX2,
-				reduceSiLUF32AVX2,
-				reduceHardSigmoidF32AVX2,
-				reduceHardSwishF32AVX2,
+				{reduceIdentityF32NarrowAVX2, reduceIdentityF32WideAVX2},
+				{reduceReLUF32NarrowAVX2, reduceReLUF32WideAVX2},
+				{reduceReLU6F32NarrowAVX2, reduceReLU6F32WideAVX2},
+				{reduceSigmoidF32NarrowAVX2, reduceSigmoidF32WideAVX2},
+				{reduceTanhF32NarrowAVX2, reduceTanhF32WideAVX2},
+				{reduceSiLUF32NarrowAVX2, reduceSiLUF32WideAVX2},
+				{reduceHardSigmoidF32NarrowAVX2, reduceHardSigmoidF32WideAVX2},
+				{reduceHardSwishF32NarrowAVX2, reduceHardSwishF32WideAVX2},
 			},
 			{
-				backpropIdentityF32AVX2,
-				backpropReLUF32AVX2,
-				backpropReLU6F32AVX2,
-				backpropSigmoidF32AVX2,
-				backpropTanhF32AVX2,
-				backpropSiLUF32AVX2,
-				backpropHardSigmoidF32AVX2,
-				backpropHardSwishF32AVX2,
+				{backpropIdentityF32NarrowAVX2, backpropIdentityF32WideAVX2},
+				{backpropReLUF32NarrowAVX2, backpropReLUF32WideAVX2},
+				{backpropReLU6F32NarrowAVX2, backpropReLU6F32WideAVX2},
+				{backpropSigmoidF32NarrowAVX2, backpropSigmoidF32WideAVX2},
+				{backpropTanhF32NarrowAVX2, backpropTanhF32WideAVX2},
+				{backpropSiLUF32NarrowAVX2, backpropSiLUF32WideAVX2},
+				{backpropHardSigmoidF32NarrowAVX2, backpropHardSigmoidF32WideAVX2},
+				{backpropHardSwishF32NarrowAVX2, backpropHardSwishF32WideAVX2},
 			},
 		},
 		transform: map[winograd.Tile]*[winograd.Stages]func(*Transform){
@@ -218,106 +218,208 @@ func lanewiseF32Tile7x8AVX2(args *Gemm)
 func lanewiseF32Tile8x8AVX2(args *Gemm)
 
 //go:noescape
-func fillF32AVX2(args *Map)
+func fillF32NarrowAVX2(args *Map)
 
 //go:noescape
-func copyF32AVX2(args *Map)
+func fillF32WideAVX2(args *Map)
 
 //go:noescape
-func addF32AVX2(args *Map)
+func copyF32NarrowAVX2(args *Map)
 
 //go:noescape
-func multiplyF32AVX2(args *Map)
+func copyF32WideAVX2(args *Map)
 
 //go:noescape
-func momentsF32AVX2(args *Map)
+func addF32NarrowAVX2(args *Map)
 
 //go:noescape
-func maxF32AVX2(args *Map)
+func addF32WideAVX2(args *Map)
 
 //go:noescape
-func argMaxF32AVX2(args *Map)
+func multiplyF32NarrowAVX2(args *Map)
 
 //go:noescape
-func sumF32AVX2(args *Map)
+func multiplyF32WideAVX2(args *Map)
 
 //go:noescape
-func spreadMaxF32AVX2(args *Map)
+func momentsF32NarrowAVX2(args *Map)
 
 //go:noescape
-func spreadSumF32AVX2(args *Map)
+func momentsF32WideAVX2(args *Map)
 
 //go:noescape
-func activateIdentityF32AVX2(args *Map)
+func maxF32NarrowAVX2(args *Map)
 
 //go:noescape
-func reduceIdentityF32AVX2(args *Map)
+func maxF32WideAVX2(args *Map)
 
 //go:noescape
-func backpropIdentityF32AVX2(args *Map)
+func argMaxF32NarrowAVX2(args *Map)
 
 //go:noescape
-func activateReLUF32AVX2(args *Map)
+func argMaxF32WideAVX2(args *Map)
 
 //go:noescape
-func reduceReLUF32AVX2(args *Map)
+func sumF32NarrowAVX2(args *Map)
 
 //go:noescape
-func backpropReLUF32AVX2(args *Map)
+func sumF32WideAVX2(args *Map)
 
 //go:noescape
-func activateReLU6F32AVX2(args *Map)
+func spreadMaxF32NarrowAVX2(args *Map)
 
 //go:noescape
-func reduceReLU6F32AVX2(args *Map)
+func spreadMaxF32WideAVX2(args *Map)
 
 //go:noescape
-func backpropReLU6F32AVX2(args *Map)
+func spreadSumF32NarrowAVX2(args *Map)
 
 //go:noescape
-func activateSigmoidF32AVX2(args *Map)
+func spreadSumF32WideAVX2(args *Map)
 
 //go:noescape
-func reduceSigmoidF32AVX2(args *Map)
+func activateIdentityF32NarrowAVX2(args *Map)
 
 //go:noescape
-func backpropSigmoidF32AVX2(args *Map)
+func activateIdentityF32WideAVX2(args *Map)
 
 //go:noescape
-func activateTanhF32AVX2(args *Map)
+func reduceIdentityF32NarrowAVX2(args *Map)
 
 //go:noescape
-func reduceTanhF32AVX2(args *Map)
+func reduceIdentityF32WideAVX2(args *Map)
 
 //go:noescape
-func backpropTanhF32AVX2(args *Map)
+func backpropIdentityF32NarrowAVX2(args *Map)
 
 //go:noescape
-func activateSiLUF32AVX2(args *Map)
+func backpropIdentityF32WideAVX2(args *Map)
 
 //go:noescape
-func reduceSiLUF32AVX2(args *Map)
+func activateReLUF32NarrowAVX2(args *Map)
 
 //go:noescape
-func backpropSiLUF32AVX2(args *Map)
+func activateReLUF32WideAVX2(args *Map)
 
 //go:noescape
-func activateHardSigmoidF32AVX2(args *Map)
+func reduceReLUF32NarrowAVX2(args *Map)
 
 //go:noescape
-func reduceHardSigmoidF32AVX2(args *Map)
+func reduceReLUF32WideAVX2(args *Map)
 
 //go:noescape
-func backpropHardSigmoidF32AVX2(args *Map)
+func backpropReLUF32NarrowAVX2(args *Map)
 
 //go:noescape
-func activateHardSwishF32AVX2(args *Map)
+func backpropReLUF32WideAVX2(args *Map)
 
 //go:noescape
-func reduceHardSwishF32AVX2(args *Map)
+func activateReLU6F32NarrowAVX2(args *Map)
 
 //go:noescape
-func backpropHardSwishF32AVX2(args *Map)
+func activateReLU6F32WideAVX2(args *Map)
+
+//go:noescape
+func reduceReLU6F32NarrowAVX2(args *Map)
+
+//go:noescape
+func reduceReLU6F32WideAVX2(args *Map)
+
+//go:noescape
+func backpropReLU6F32NarrowAVX2(args *Map)
+
+//go:noescape
+func backpropReLU6F32WideAVX2(args *Map)
+
+//go:noescape
+func activateSigmoidF32NarrowAVX2(args *Map)
+
+//go:noescape
+func activateSigmoidF32WideAVX2(args *Map)
+
+//go:noescape
+func reduceSigmoidF32NarrowAVX2(args *Map)
+
+//go:noescape
+func reduceSigmoidF32WideAVX2(args *Map)
+
+//go:noescape
+func backpropSigmoidF32NarrowAVX2(args *Map)
+
+//go:noescape
+func backpropSigmoidF32WideAVX2(args *Map)
+
+//go:noescape
+func activateTanhF32NarrowAVX2(args *Map)
+
+//go:noescape
+func activateTanhF32WideAVX2(args *Map)
+
+//go:noescape
+func reduceTanhF32NarrowAVX2(args *Map)
+
+//go:noescape
+func reduceTanhF32WideAVX2(args *Map)
+
+//go:noescape
+func backpropTanhF32NarrowAVX2(args *Map)
+
+//go:noescape
+func backpropTanhF32WideAVX2(args *Map)
+
+//go:noescape
+func activateSiLUF32NarrowAVX2(args *Map)
+
+//go:noescape
+func activateSiLUF32WideAVX2(args *Map)
+
+//go:noescape
+func reduceSiLUF32NarrowAVX2(args *Map)
+
+//go:noescape
+func reduceSiLUF32WideAVX2(args *Map)
+
+//go:noescape
+func backpropSiLUF32NarrowAVX2(args *Map)
+
+//go:noescape
+func backpropSiLUF32WideAVX2(args *Map)
+
+//go:noescape
+func activateHardSigmoidF32NarrowAVX2(args *Map)
+
+//go:noescape
+func activateHardSigmoidF32WideAVX2(args *Map)
+
+//go:noescape
+func reduceHardSigmoidF32NarrowAVX2(args *Map)
+
+//go:noescape
+func reduceHardSigmoidF32WideAVX2(args *Map)
+
+//go:noescape
+func backpropHardSigmoidF32NarrowAVX2(args *Map)
+
+//go:noescape
+func backpropHardSigmoidF32WideAVX2(args *Map)
+
+//go:noescape
+func activateHardSwishF32NarrowAVX2(args *Map)
+
+//go:noescape
+func activateHardSwishF32WideAVX2(args *Map)
+
+//go:noescape
+func reduceHardSwishF32NarrowAVX2(args *Map)
+
+//go:noescape
+func reduceHardSwishF32WideAVX2(args *Map)
+
+//go:noescape
+func backpropHardSwishF32NarrowAVX2(args *Map)
+
+//go:noescape
+func backpropHardSwishF32WideAVX2(args *Map)
 
 //go:noescape
 func winogradInputF32From4To4AVX2(args *Transform)

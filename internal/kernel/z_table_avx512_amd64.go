@@ -140,48 +140,80 @@ func newAVX512() *Set {
 			lanewiseF32Tile7x16AVX512,
 			lanewiseF32Tile8x16AVX512,
 		},
-		maps: [...]func(*Map){
-			fillF32AVX512,
-			copyF32AVX512,
-			addF32AVX512,
-			multiplyF32AVX512,
-			momentsF32AVX512,
-			maxF32AVX512,
-			argMaxF32AVX512,
-			sumF32AVX512,
-			spreadMaxF32AVX512,
-			spreadSumF32AVX512,
+		adjacent: [precisions][]func(*Gemm){
+			{
+				adjacentF32Tile1x16AVX512,
+				adjacentF32Tile2x16AVX512,
+				adjacentF32Tile3x16AVX512,
+				adjacentF32Tile4x16AVX512,
+				adjacentF32Tile5x16AVX512,
+				adjacentF32Tile6x16AVX512,
+				adjacentF32Tile7x16AVX512,
+				adjacentF32Tile8x16AVX512,
+			},
+			{
+				adjacentBF16Tile1x16AVX512,
+				adjacentBF16Tile2x16AVX512,
+				adjacentBF16Tile3x16AVX512,
+				adjacentBF16Tile4x16AVX512,
+				adjacentBF16Tile5x16AVX512,
+				adjacentBF16Tile6x16AVX512,
+				adjacentBF16Tile7x16AVX512,
+				adjacentBF16Tile8x16AVX512,
+			},
+			{
+				adjacentU8S8Tile1x16AVX512,
+				adjacentU8S8Tile2x16AVX512,
+				adjacentU8S8Tile3x16AVX512,
+				adjacentU8S8Tile4x16AVX512,
+				adjacentU8S8Tile5x16AVX512,
+				adjacentU8S8Tile6x16AVX512,
+				adjacentU8S8Tile7x16AVX512,
+				adjacentU8S8Tile8x16AVX512,
+			},
 		},
-		activated: [...][activations]func(*Map){
+		maps: [...]mapRoutines{
+			{fillF32NarrowAVX512, fillF32WideAVX512},
+			{copyF32NarrowAVX512, copyF32WideAVX512},
+			{addF32NarrowAVX512, addF32WideAVX512},
+			{multiplyF32NarrowAVX512, multiplyF32WideAVX512},
+			{momentsF32NarrowAVX512, momentsF32WideAVX512},
+			{maxF32NarrowAVX512, maxF32WideAVX512},
+			{argMaxF32NarrowAVX512, argMaxF32WideAVX512},
+			{sumF32NarrowAVX512, sumF32WideAVX512},
+			{spreadMaxF32NarrowAVX512, spreadMaxF32WideAVX512},
+			{spreadSumF32NarrowAVX512, spreadSumF32WideAVX512},
+		},
+		activated: [...][activations]mapRoutines{
 			{
-				activateIdentityF32AVX512,
-				activateReLUF32AVX512,
-				activateReLU6F32AVX512,
-				activateSigmoidF32AVX512,
-				activateTanhF32AVX512,
-				activateSiLUF32AVX512,
-				activateHardSigmoidF32AVX512,
-				activateHardSwishF32AVX512,
+				{activateIdentityF32NarrowAVX512, activateIdentityF32WideAVX512},
+				{activateReLUF32NarrowAVX512, activateReLUF32WideAVX512},
+				{activateReLU6F32NarrowAVX512, activateReLU6F32WideAVX512},
+				{activateSigmoidF32NarrowAVX512, activateSigmoidF32WideAVX512},
+				{activateTanhF32NarrowAVX512, activateTanhF32WideAVX512},
+				{activateSiLUF32NarrowAVX512, activateSiLUF32WideAVX512},
+				{activateHardSigmoidF32NarrowAVX512, activateHardSigmoidF32WideAVX512},
+				{activateHardSwishF32NarrowAVX512, activateHardSwishF32WideAVX512},
 			},
 			{
-				reduceIdentityF32AVX512,
-				reduceReLUF32AVX512,
-				reduceReLU6F32AVX512,
-				reduceSigmoidF32AVX512,
-				reduceTanhF32AVX512,
-				reduceSiLUF32AVX512,
-				reduceHardSigmoidF32AVX512,
-				reduceHardSwishF32AVX512,
+				{reduceIdentityF32NarrowAVX512, reduceIdentityF32WideAVX512},
+				{reduceReLUF32NarrowAVX512, reduceReLUF32WideAVX512},
+				{reduceReLU6F32NarrowAVX512, reduceReLU6F32WideAVX512},
+				{reduceSigmoidF32NarrowAVX512, reduceSigmoidF32WideAVX512},
+				{reduceTanhF32NarrowAVX512, reduceTanhF32WideAVX512},
+				{reduceSiLUF32NarrowAVX512, reduceSiLUF32WideAVX512},
+				{reduceHardSigmoidF32NarrowAVX512, reduceHardSigmoidF32WideAVX512},
+				{reduceHardSwishF32NarrowAVX512, reduceHardSwishF32WideAVX512},
 			},
 			{
-				backpropIdentityF32AVX512,
-				backpropReLUF32AVX512,
-				backpropReLU6F32AVX512,
-				backpropSigmoidF32AVX512,
-				backpropTanhF32AVX512,
-				backpropSiLUF32AVX512,
-				backpropHardSigmoidF32AVX512,
-				backpropHardSwishF32AVX512,
+				{backpropIdentityF32NarrowAVX512, backpropIdentityF32WideAVX512},
+				{backpropReLUF32NarrowAVX512, backpropReLUF32WideAVX512},
+				{backpropReLU6F32NarrowAVX512, backpropReLU6F32WideAVX512},
+				{backpropSigmoidF32NarrowAVX512, backpropSigmoidF32WideAVX512},
+				{backpropTanhF32NarrowAVX512, backpropTanhF32WideAVX512},
+				{backpropSiLUF32NarrowAVX512, backpropSiLUF32WideAVX512},
+				{backpropHardSigmoidF32NarrowAVX512, backpropHardSigmoidF32WideAVX512},
+				{backpropHardSwishF32NarrowAVX512, backpropHardSwishF32WideAVX512},
 			},
 		},
 		transform: map[winograd.Tile]*[winograd.Stages]func(*Transform){
@@ -326,6 +358,30 @@ func gemmF32Tile5x64AVX512(args *Gemm)
 func gemmF32Tile6x64AVX512(args *Gemm)
 
 //go:noescape
+func adjacentF32Tile1x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentF32Tile2x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentF32Tile3x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentF32Tile4x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentF32Tile5x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentF32Tile6x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentF32Tile7x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentF32Tile8x16AVX512(args *Gemm)
+
+//go:noescape
 func gemmBF16Tile1x16AVX512(args *Gemm)
 
 //go:noescape
@@ -414,6 +470,30 @@ func gemmBF16Tile5x64AVX512(args *Gemm)
 
 //go:noescape
 func gemmBF16Tile6x64AVX512(args *Gemm)
+
+//go:noescape
+func adjacentBF16Tile1x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentBF16Tile2x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentBF16Tile3x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentBF16Tile4x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentBF16Tile5x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentBF16Tile6x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentBF16Tile7x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentBF16Tile8x16AVX512(args *Gemm)
 
 //go:noescape
 func gemmU8S8Tile1x16AVX512(args *Gemm)
@@ -506,6 +586,30 @@ func gemmU8S8Tile5x64AVX512(args *Gemm)
 func gemmU8S8Tile6x64AVX512(args *Gemm)
 
 //go:noescape
+func adjacentU8S8Tile1x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentU8S8Tile2x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentU8S8Tile3x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentU8S8Tile4x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentU8S8Tile5x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentU8S8Tile6x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentU8S8Tile7x16AVX512(args *Gemm)
+
+//go:noescape
+func adjacentU8S8Tile8x16AVX512(args *Gemm)
+
+//go:noescape
 func lanewiseF32Tile1x16AVX512(args *Gemm)
 
 //go:noescape
@@ -530,106 +634,208 @@ func lanewiseF32Tile7x16AVX512(args *Gemm)
 func lanewiseF32Tile8x16AVX512(args *Gemm)
 
 //go:noescape
-func fillF32AVX512(args *Map)
+func fillF32NarrowAVX512(args *Map)
 
 //go:noescape
-func copyF32AVX512(args *Map)
+func fillF32WideAVX512(args *Map)
 
 //go:noescape
-func addF32AVX512(args *Map)
+func copyF32NarrowAVX512(args *Map)
 
 //go:noescape
-func multiplyF32AVX512(args *Map)
+func copyF32WideAVX512(args *Map)
 
 //go:noescape
-func momentsF32AVX512(args *Map)
+func addF32NarrowAVX512(args *Map)
 
 //go:noescape
-func maxF32AVX512(args *Map)
+func addF32WideAVX512(args *Map)
 
 //go:noescape
-func argMaxF32AVX512(args *Map)
+func multiplyF32NarrowAVX512(args *Map)
 
 //go:noescape
-func sumF32AVX512(args *Map)
+func multiplyF32WideAVX512(args *Map)
 
 //go:noescape
-func spreadMaxF32AVX512(args *Map)
+func momentsF32NarrowAVX512(args *Map)
 
 //go:noescape
-func spreadSumF32AVX512(args *Map)
+func momentsF32WideAVX512(args *Map)
 
 //go:noescape
-func activateIdentityF32AVX512(args *Map)
+func maxF32NarrowAVX512(args *Map)
 
 //go:noescape
-func reduceIdentityF32AVX512(args *Map)
+func maxF32WideAVX512(args *Map)
 
 //go:noescape
-func backpropIdentityF32AVX512(args *Map)
+func argMaxF32NarrowAVX512(args *Map)
 
 //go:noescape
-func activateReLUF32AVX512(args *Map)
+func argMaxF32WideAVX512(args *Map)
 
 //go:noescape
-func reduceReLUF32AVX512(args *Map)
+func sumF32NarrowAVX512(args *Map)
 
 //go:noescape
-func backpropReLUF32AVX512(args *Map)
+func sumF32WideAVX512(args *Map)
 
 //go:noescape
-func activateReLU6F32AVX512(args *Map)
+func spreadMaxF32NarrowAVX512(args *Map)
 
 //go:noescape
-func reduceReLU6F32AVX512(args *Map)
+func spreadMaxF32WideAVX512(args *Map)
 
 //go:noescape
-func backpropReLU6F32AVX512(args *Map)
+func spreadSumF32NarrowAVX512(args *Map)
 
 //go:noescape
-func activateSigmoidF32AVX512(args *Map)
+func spreadSumF32WideAVX512(args *Map)
 
 //go:noescape
-func reduceSigmoidF32AVX512(args *Map)
+func activateIdentityF32NarrowAVX512(args *Map)
 
 //go:noescape
-func backpropSigmoidF32AVX512(args *Map)
+func activateIdentityF32WideAVX512(args *Map)
 
 //go:noescape
-func activateTanhF32AVX512(args *Map)
+func reduceIdentityF32NarrowAVX512(args *Map)
 
 //go:noescape
-func reduceTanhF32AVX512(args *Map)
+func reduceIdentityF32WideAVX512(args *Map)
 
 //go:noescape
-func backpropTanhF32AVX512(args *Map)
+func backpropIdentityF32NarrowAVX512(args *Map)
 
 //go:noescape
-func activateSiLUF32AVX512(args *Map)
+func backpropIdentityF32WideAVX512(args *Map)
 
 //go:noescape
-func reduceSiLUF32AVX512(args *Map)
+func activateReLUF32NarrowAVX512(args *Map)
 
 //go:noescape
-func backpropSiLUF32AVX512(args *Map)
+func activateReLUF32WideAVX512(args *Map)
 
 //go:noescape
-func activateHardSigmoidF32AVX512(args *Map)
+func reduceReLUF32NarrowAVX512(args *Map)
 
 //go:noescape
-func reduceHardSigmoidF32AVX512(args *Map)
+func reduceReLUF32WideAVX512(args *Map)
 
 //go:noescape
-func backpropHardSigmoidF32AVX512(args *Map)
+func backpropReLUF32NarrowAVX512(args *Map)
 
 //go:noescape
-func activateHardSwishF32AVX512(args *Map)
+func backpropReLUF32WideAVX512(args *Map)
 
 //go:noescape
-func reduceHardSwishF32AVX512(args *Map)
+func activateReLU6F32NarrowAVX512(args *Map)
 
 //go:noescape
-func backpropHardSwishF32AVX512(args *Map)
+func activateReLU6F32WideAVX512(args *Map)
+
+//go:noescape
+func reduceReLU6F32NarrowAVX512(args *Map)
+
+//go:noescape
+func reduceReLU6F32WideAVX512(args *Map)
+
+//go:noescape
+func backpropReLU6F32NarrowAVX512(args *Map)
+
+//go:noescape
+func backpropReLU6F32WideAVX512(args *Map)
+
+//go:noescape
+func activateSigmoidF32NarrowAVX512(args *Map)
+
+//go:noescape
+func activateSigmoidF32WideAVX512(args *Map)
+
+//go:noescape
+func reduceSigmoidF32NarrowAVX512(args *Map)
+
+//go:noescape
+func reduceSigmoidF32WideAVX512(args *Map)
+
+//go:noescape
+func backpropSigmoidF32NarrowAVX512(args *Map)
+
+//go:noescape
+func backpropSigmoidF32WideAVX512(args *Map)
+
+//go:noescape
+func activateTanhF32NarrowAVX512(args *Map)
+
+//go:noescape
+func activateTanhF32WideAVX512(args *Map)
+
+//go:noescape
+func reduceTanhF32NarrowAVX512(args *Map)
+
+//go:noescape
+func reduceTanhF32WideAVX512(args *Map)
+
+//go:noescape
+func backpropTanhF32NarrowAVX512(args *Map)
+
+//go:noescape
+func backpropTanhF32WideAVX512(args *Map)
+
+//go:noescape
+func activateSiLUF32NarrowAVX512(args *Map)
+
+//go:noescape
+func activateSiLUF32WideAVX512(args *Map)
+
+//go:noescape
+func reduceSiLUF32NarrowAVX512(args *Map)
+
+//go:noescape
+func reduceSiLUF32WideAVX512(args *Map)
+
+//go:noescape
+func backpropSiLUF32NarrowAVX512(args *Map)
+
+//go:noescape
+func backpropSiLUF32WideAVX512(args *Map)
+
+//go:noescape
+func activateHardSigmoidF32NarrowAVX512(args *Map)
+
+//go:noescape
+func activateHardSigmoidF32WideAVX512(args *Map)
+
+//go:noescape
+func reduceHardSigmoidF32NarrowAVX512(args *Map)
+
+//go:noescape
+func reduceHardSigmoidF32WideAVX512(args *Map)
+
+//go:noescape
+func backpropHardSigmoidF32NarrowAVX512(args *Map)
+
+//go:noescape
+func backpropHardSigmoidF32WideAVX512(args *Map)
+
+//go:noescape
+func activateHardSwishF32NarrowAVX512(args *Map)
+
+//go:noescape
+func activateHardSwishF32WideAVX512(args *Map)
+
+//go:noescape
+func reduceHardSwishF32NarrowAVX512(args *Map)
+
+//go:noescape
+func reduceHardSwishF32WideAVX512(args *Map)
+
+//go:noescape
+func backpropHardSwishF32NarrowAVX512(args *Map)
+
+//go:noescape
+func backpropHardSwishF32WideAVX512(args *Map)
 
 //go:noescape
 func winogradInputF32From4To4AVX512(args *Transform)

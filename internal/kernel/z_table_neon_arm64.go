@@ -60,48 +60,48 @@ func newNEON() *Set {
 			lanewiseF32Tile7x4NEON,
 			lanewiseF32Tile8x4NEON,
 		},
-		maps: [...]func(*Map){
-			fillF32NEON,
-			copyF32NEON,
-			addF32NEON,
-			multiplyF32NEON,
-			momentsF32NEON,
-			maxF32NEON,
-			argMaxF32NEON,
-			sumF32NEON,
-			spreadMaxF32NEON,
-			spreadSumF32NEON,
+		maps: [...]mapRoutines{
+			{fillF32NarrowNEON, fillF32WideNEON},
+			{copyF32NarrowNEON, copyF32WideNEON},
+			{addF32NarrowNEON, addF32WideNEON},
+			{multiplyF32NarrowNEON, multiplyF32WideNEON},
+			{momentsF32NarrowNEON, momentsF32WideNEON},
+			{maxF32NarrowNEON, maxF32WideNEON},
+			{argMaxF32NarrowNEON, argMaxF32WideNEON},
+			{sumF32NarrowNEON, sumF32WideNEON},
+			{spreadMaxF32NarrowNEON, spreadMaxF32WideNEON},
+			{spreadSumF32NarrowNEON, spreadSumF32WideNEON},
 		},
-		activated: [...][activations]func(*Map){
+		activated: [...][activations]mapRoutines{
 			{
-				activateIdentityF32NEON,
-				activateReLUF32NEON,
-				activateReLU6F32NEON,
-				activateSigmoidF32NEON,
-				activateTanhF32NEON,
-				activateSiLUF32NEON,
-				activateHardSigmoidF32NEON,
-				activateHardSwishF32NEON,
+				{activateIdentityF32NarrowNEON, activateIdentityF32WideNEON},
+				{activateReLUF32NarrowNEON, activateReLUF32WideNEON},
+				{activateReLU6F32NarrowNEON, activateReLU6F32WideNEON},
+				{activateSigmoidF32NarrowNEON, activateSigmoidF32WideNEON},
+				{activateTanhF32NarrowNEON, activateTanhF32WideNEON},
+				{activateSiLUF32NarrowNEON, activateSiLUF32WideNEON},
+				{activateHardSigmoidF32NarrowNEON, activateHardSigmoidF32WideNEON},
+				{activateHardSwishF32NarrowNEON, activateHardSwishF32WideNEON},
 			},
 			{
-				reduceIdentityF32NEON,
-				reduceReLUF32NEON,
-				reduceReLU6F32NEON,
-				reduceSigmoidF32NEON,
-				reduceTanhF32NEON,
-				reduceSiLUF32NEON,
-				reduceHardSigmoidF32NEON,
-				reduceHardSwishF32NEON,
+				{reduceIdentityF32NarrowNEON, reduceIdentityF32WideNEON},
+				{reduceReLUF32NarrowNEON, reduceReLUF32WideNEON},
+				{reduceReLU6F32NarrowNEON, reduceReLU6F32WideNEON},
+				{reduceSigmoidF32NarrowNEON, reduceSigmoidF32WideNEON},
+				{reduceTanhF32NarrowNEON, reduceTanhF32WideNEON},
+				{reduceSiLUF32NarrowNEON, reduceSiLUF32WideNEON},
+				{reduceHardSigmoidF32NarrowNEON, reduceHardSigmoidF32WideNEON},
+				{reduceHardSwishF32NarrowNEON, reduceHardSwishF32WideNEON},
 			},
 			{
-				backpropIdentityF32NEON,
-				backpropReLUF32NEON,
-				backpropReLU6F32NEON,
-				backpropSigmoidF32NEON,
-				backpropTanhF32NEON,
-				backpropSiLUF32NEON,
-				backpropHardSigmoidF32NEON,
-				backpropHardSwishF32NEON,
+				{backpropIdentityF32NarrowNEON, backpropIdentityF32WideNEON},
+				{backpropReLUF32NarrowNEON, backpropReLUF32WideNEON},
+				{backpropReLU6F32NarrowNEON, backpropReLU6F32WideNEON},
+				{backpropSigmoidF32NarrowNEON, backpropSigmoidF32WideNEON},
+				{backpropTanhF32NarrowNEON, backpropTanhF32WideNEON},
+				{backpropSiLUF32NarrowNEON, backpropSiLUF32WideNEON},
+				{backpropHardSigmoidF32NarrowNEON, backpropHardSigmoidF32WideNEON},
+				{backpropHardSwishF32NarrowNEON, backpropHardSwishF32WideNEON},
 			},
 		},
 		transform: map[winograd.Tile]*[winograd.Stages]func(*Transform){
@@ -268,106 +268,208 @@ func lanewiseF32Tile7x4NEON(args *Gemm)
 func lanewiseF32Tile8x4NEON(args *Gemm)
 
 //go:noescape
-func fillF32NEON(args *Map)
+func fillF32NarrowNEON(args *Map)
 
 //go:noescape
-func copyF32NEON(args *Map)
+func fillF32WideNEON(args *Map)
 
 //go:noescape
-func addF32NEON(args *Map)
+func copyF32NarrowNEON(args *Map)
 
 //go:noescape
-func multiplyF32NEON(args *Map)
+func copyF32WideNEON(args *Map)
 
 //go:noescape
-func momentsF32NEON(args *Map)
+func addF32NarrowNEON(args *Map)
 
 //go:noescape
-func maxF32NEON(args *Map)
+func addF32WideNEON(args *Map)
 
 //go:noescape
-func argMaxF32NEON(args *Map)
+func multiplyF32NarrowNEON(args *Map)
 
 //go:noescape
-func sumF32NEON(args *Map)
+func multiplyF32WideNEON(args *Map)
 
 //go:noescape
-func spreadMaxF32NEON(args *Map)
+func momentsF32NarrowNEON(args *Map)
 
 //go:noescape
-func spreadSumF32NEON(args *Map)
+func momentsF32WideNEON(args *Map)
 
 //go:noescape
-func activateIdentityF32NEON(args *Map)
+func maxF32NarrowNEON(args *Map)
 
 //go:noescape
-func reduceIdentityF32NEON(args *Map)
+func maxF32WideNEON(args *Map)
 
 //go:noescape
-func backpropIdentityF32NEON(args *Map)
+func argMaxF32NarrowNEON(args *Map)
 
 //go:noescape
-func activateReLUF32NEON(args *Map)
+func argMaxF32WideNEON(args *Map)
 
 //go:noescape
-func reduceReLUF32NEON(args *Map)
+func sumF32NarrowNEON(args *Map)
 
 //go:noescape
-func backpropReLUF32NEON(args *Map)
+func sumF32WideNEON(args *Map)
 
 //go:noescape
-func activateReLU6F32NEON(args *Map)
+func spreadMaxF32NarrowNEON(args *Map)
 
 //go:noescape
-func reduceReLU6F32NEON(args *Map)
+func spreadMaxF32WideNEON(args *Map)
 
 //go:noescape
-func backpropReLU6F32NEON(args *Map)
+func spreadSumF32NarrowNEON(args *Map)
 
 //go:noescape
-func activateSigmoidF32NEON(args *Map)
+func spreadSumF32WideNEON(args *Map)
 
 //go:noescape
-func reduceSigmoidF32NEON(args *Map)
+func activateIdentityF32NarrowNEON(args *Map)
 
 //go:noescape
-func backpropSigmoidF32NEON(args *Map)
+func activateIdentityF32WideNEON(args *Map)
 
 //go:noescape
-func activateTanhF32NEON(args *Map)
+func reduceIdentityF32NarrowNEON(args *Map)
 
 //go:noescape
-func reduceTanhF32NEON(args *Map)
+func reduceIdentityF32WideNEON(args *Map)
 
 //go:noescape
-func backpropTanhF32NEON(args *Map)
+func backpropIdentityF32NarrowNEON(args *Map)
 
 //go:noescape
-func activateSiLUF32NEON(args *Map)
+func backpropIdentityF32WideNEON(args *Map)
 
 //go:noescape
-func reduceSiLUF32NEON(args *Map)
+func activateReLUF32NarrowNEON(args *Map)
 
 //go:noescape
-func backpropSiLUF32NEON(args *Map)
+func activateReLUF32WideNEON(args *Map)
 
 //go:noescape
-func activateHardSigmoidF32NEON(args *Map)
+func reduceReLUF32NarrowNEON(args *Map)
 
 //go:noescape
-func reduceHardSigmoidF32NEON(args *Map)
+func reduceReLUF32WideNEON(args *Map)
 
 //go:noescape
-func backpropHardSigmoidF32NEON(args *Map)
+func backpropReLUF32NarrowNEON(args *Map)
 
 //go:noescape
-func activateHardSwishF32NEON(args *Map)
+func backpropReLUF32WideNEON(args *Map)
 
 //go:noescape
-func reduceHardSwishF32NEON(args *Map)
+func activateReLU6F32NarrowNEON(args *Map)
 
 //go:noescape
-func backpropHardSwishF32NEON(args *Map)
+func activateReLU6F32WideNEON(args *Map)
+
+//go:noescape
+func reduceReLU6F32NarrowNEON(args *Map)
+
+//go:noescape
+func reduceReLU6F32WideNEON(args *Map)
+
+//go:noescape
+func backpropReLU6F32NarrowNEON(args *Map)
+
+//go:noescape
+func backpropReLU6F32WideNEON(args *Map)
+
+//go:noescape
+func activateSigmoidF32NarrowNEON(args *Map)
+
+//go:noescape
+func activateSigmoidF32WideNEON(args *Map)
+
+//go:noescape
+func reduceSigmoidF32NarrowNEON(args *Map)
+
+//go:noescape
+func reduceSigmoidF32WideNEON(args *Map)
+
+//go:noescape
+func backpropSigmoidF32NarrowNEON(args *Map)
+
+//go:noescape
+func backpropSigmoidF32WideNEON(args *Map)
+
+//go:noescape
+func activateTanhF32NarrowNEON(args *Map)
+
+//go:noescape
+func activateTanhF32WideNEON(args *Map)
+
+//go:noescape
+func reduceTanhF32NarrowNEON(args *Map)
+
+//go:noescape
+func reduceTanhF32WideNEON(args *Map)
+
+//go:noescape
+func backpropTanhF32NarrowNEON(args *Map)
+
+//go:noescape
+func backpropTanhF32WideNEON(args *Map)
+
+//go:noescape
+func activateSiLUF32NarrowNEON(args *Map)
+
+//go:noescape
+func activateSiLUF32WideNEON(args *Map)
+
+//go:noescape
+func reduceSiLUF32NarrowNEON(args *Map)
+
+//go:noescape
+func reduceSiLUF32WideNEON(args *Map)
+
+//go:noescape
+func backpropSiLUF32NarrowNEON(args *Map)
+
+//go:noescape
+func backpropSiLUF32WideNEON(args *Map)
+
+//go:noescape
+func activateHardSigmoidF32NarrowNEON(args *Map)
+
+//go:noescape
+func activateHardSigmoidF32WideNEON(args *Map)
+
+//go:noescape
+func reduceHardSigmoidF32NarrowNEON(args *Map)
+
+//go:noescape
+func reduceHardSigmoidF32WideNEON(args *Map)
+
+//go:noescape
+func backpropHardSigmoidF32NarrowNEON(args *Map)
+
+//go:noescape
+func backpropHardSigmoidF32WideNEON(args *Map)
+
+//go:noescape
+func activateHardSwishF32NarrowNEON(args *Map)
+
+//go:noescape
+func activateHardSwishF32WideNEON(args *Map)
+
+//go:noescape
+func reduceHardSwishF32NarrowNEON(args *Map)
+
+//go:noescape
+func reduceHardSwishF32WideNEON(args *Map)
+
+//go:noescape
+func backpropHardSwishF32NarrowNEON(args *Map)
+
+//go:noescape
+func backpropHardSwishF32WideNEON(args *Map)
 
 //go:noescape
 func winogradInputF32From4To4NEON(args *Transform)

@@ -3,11 +3,11 @@ package main
 import "fmt"
 
 func writeGemms(f *file) string {
-	heights := func(kind string, p precision, most, width int) string {
+	heights := func(kind string, p precision, width int, sum func(*gemm)) string {
 		var names []string
-		for height := 1; height <= most; height++ {
+		for height := 1; height <= f.tileRows[width-1]; height++ {
 			names = append(names, f.routine(fmt.Sprintf("%s%sTile%dx%d", kind, p.name, height, width*f.lanes), "Gemm", func(r *routine) {
-				newGemm(r, p, height, width).write()
+				newGemm(r, p, height, width).write(sum)
 			}))
 		}
 		return list(names)
@@ -16,28 +16,31 @@ func writeGemms(f *file) string {
 	if f.name == "AVX512" {
 		precisions = append(precisions, narrowPrecisions...)
 	}
-	var tables []string
+	var plain, adjacent []string
 	for _, p := range precisions {
 		var widths []string
-		for i, rows := range f.tileRows {
-			widths = append(widths, heights("gemm", p, rows, i+1))
+		for i := range f.tileRows {
+			widths = append(widths, heights("gemm", p, i+1, (*gemm).sum))
 		}
-		tables = append(tables, list(widths))
+		if plain = append(plain, list(widths)); f.name == "AVX512" {
+			adjacent = append(adjacent, heights("adjacent", p, 1, (*gemm).sumAdjacent))
+		}
 	}
-	return fmt.Sprintf("gemm: [precisions][][]func(*Gemm)%s,\nlanewise: []func(*Gemm)%s,\n", list(tables), heights("lanewise", lanewise, f.tileRows[0], 1))
+	fields := fmt.Sprintf("gemm: [precisions][][]func(*Gemm)%s,\nlanewise: []func(*Gemm)%s,\n", list(plain), heights("lanewise", float, 1, (*gemm).sumLanewise))
+	if adjacent != nil {
+		fields += fmt.Sprintf("adjacent: [precisions][]func(*Gemm)%s,\n", list(adjacent))
+	}
+	return fields
 }
 
 // precision is how a matrix kernel multiplies.
 type precision struct {
-	name    string
-	product func(r *routine, sums, factors []vector, at address) // sums[i] += factors[i] · the operand at
-	whole   bool                                                 // the sums are integers
+	name  string
+	dot   func(r *routine, sum, a, b vector) // adds the products within each four bytes
+	whole bool                               // the sums are integers
 }
 
-var (
-	float    = precision{name: "F32", product: func(r *routine, sums, factors []vector, at address) { r.multiplyAddScalar(sums, factors, at) }}
-	lanewise = precision{name: "F32", product: func(r *routine, sums, factors []vector, at address) { r.compute(multiplyAdd, sums[0], factors[0], at) }}
-)
+var float = precision{name: "F32", dot: func(r *routine, sum, a, b vector) { r.compute(multiplyAdd, sum, a, b) }}
 
 // gemm writes a routine that keeps one tile of C in registers while it runs through the depth.
 type gemm struct {
@@ -62,7 +65,7 @@ func newGemm(r *routine, p precision, height, width int) *gemm {
 	return g
 }
 
-func (g *gemm) write() {
+func (g *gemm) write(sum func(*gemm)) {
 	g.repeat(g.variable(), g.field("Repeats"), func() {
 		g.set(g.rowTable, g.field("Rows"))
 		g.set(g.outTable, g.field("Out"))
@@ -71,7 +74,8 @@ func (g *gemm) write() {
 				g.readRows(g.outTable)
 				g.eachSum("Add", func(_ vector, at address) { g.prefetch(at, 1) })
 			})
-			g.sum()
+			g.start()
+			g.unlessZero(g.length("Depth"), func() { sum(g) })
 			g.finish()
 			g.increase(g.rowTable, literal(4*len(g.rows)))
 			g.increase(g.outTable, literal(4*len(g.rows)))
@@ -102,7 +106,7 @@ func (g *gemm) eachSum(field string, visit func(sum vector, at address)) {
 	}
 }
 
-func (g *gemm) sum() {
+func (g *gemm) start() {
 	g.readRows(g.rowTable)
 	g.set(g.pointer, g.a)
 	for _, row := range g.rows {
@@ -111,22 +115,44 @@ func (g *gemm) sum() {
 	g.eachSum("", func(sum vector, _ address) { g.zero(sum) })
 	g.set(g.pointer, g.b)
 	g.set(g.cursor, g.field("Depth"))
-	g.unlessZero(g.length("Depth"), func() {
-		g.eachEntry(g.cursor, g.depthEnd, func(offset scalar) {
-			factors := make([]vector, len(g.sums[0]))
-			for j := range factors {
-				factors[j] = g.loaded(address{base: g.pointer, offset: j * g.vectorBytes()})
-			}
-			for i, row := range g.rows {
-				g.precision.product(g.routine, g.sums[i], factors, address{base: row, index: offset})
-			}
-			g.advance(g.pointer, g.strideB)
-			if len(factors) > 1 { // narrower tiles have no loads to spare
-				g.prefetch(address{base: g.ahead}, 2)
-				g.advance(g.ahead, g.field("aheadStep"))
-			}
-		})
+}
+
+// eachStep runs through the depth, and calls product for each row with that step's row of B.
+func (g *gemm) eachStep(product func(sums, factors []vector, at address)) {
+	g.eachEntry(g.cursor, g.depthEnd, func(offset scalar) {
+		factors := make([]vector, len(g.sums[0]))
+		for j := range factors {
+			factors[j] = g.loaded(address{base: g.pointer, offset: j * g.vectorBytes()})
+		}
+		for i, row := range g.rows {
+			g.scope(func() { product(g.sums[i], factors, address{base: row, index: offset}) })
+		}
+		g.advance(g.pointer, g.strideB)
+		g.fetchAhead()
 	})
+}
+
+func (g *gemm) fetchAhead() {
+	g.prefetch(address{base: g.ahead}, 2)
+	g.advance(g.ahead, g.field("aheadStep"))
+}
+
+func (g *gemm) sum() {
+	if g.precision.name == float.name {
+		g.eachStep(g.multiplyAddScalar)
+		return
+	}
+	g.eachStep(func(sums, factors []vector, at address) {
+		terms := g.vector()
+		g.broadcast(terms, at)
+		for i, sum := range sums {
+			g.precision.dot(g.routine, sum, terms, factors[i])
+		}
+	})
+}
+
+func (g *gemm) sumLanewise() {
+	g.eachStep(func(sums, factors []vector, at address) { g.compute(multiplyAdd, sums[0], factors[0], at) })
 }
 
 func (g *gemm) finish() {

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"math"
-	"strings"
 )
 
 // mapping is a routine that visits a window one vector at a time.
@@ -165,82 +164,6 @@ func writeMaps(f *file) string {
 			byOp[op] = append(byOp[op], m.write(f))
 		}
 	}
-	return fmt.Sprintf("maps: [...]func(*Map)%s,\nactivated: [...][activations]func(*Map)%s,\n",
+	return fmt.Sprintf("maps: [...]mapRoutines%s,\nactivated: [...][activations]mapRoutines%s,\n",
 		list(plain), list([]string{list(byOp[0]), list(byOp[1]), list(byOp[2])}))
-}
-
-// mapper writes the loops that all mappings share: over rows, then vectors of channels, then
-// pixels. That order keeps each channel's constants and sums in registers. It strides through
-// memory, so each row prefetches the next.
-type mapper struct {
-	*routine
-	views              map[string]walker
-	index, tap, tapEnd scalar
-	afterPixels        []func()
-}
-
-// walker is a position in a view.
-type walker struct{ rowStart, pointer, pixel, row scalar }
-
-func (spec mapping) write(f *file) string {
-	return f.routine(spec.name+"F32", "Map", func(r *routine) {
-		m := &mapper{routine: r, views: map[string]walker{}, index: r.register(), tap: r.register(), tapEnd: r.endOf("Taps")}
-		var walkers []walker
-		for name := range strings.FieldsSeq(spec.views) {
-			m.views[name] = walker{
-				r.from(r.variable(), r.field(name+"+View_Data")), r.register(),
-				r.from(r.register(), r.field(name+"+View_Pixel")), r.from(r.register(), r.field(name+"+View_Row")),
-			}
-			walkers = append(walkers, m.views[name])
-		}
-		r.repeat(r.variable(), r.field("Extent+Extent_Rows"), func() {
-			r.eachVector(m.index, r.field("Extent+Extent_Channels"), func() { m.pixels(walkers, spec.prepare(m)) })
-			for _, w := range walkers {
-				r.advance(w.rowStart, w.row)
-			}
-		})
-	})
-}
-
-func (m *mapper) pixels(walkers []walker, visit func()) {
-	for _, w := range walkers {
-		m.set(w.pointer, w.rowStart)
-		m.advance(w.pointer, m.index)
-	}
-	m.repeat(m.register(), m.field("Extent+Extent_Pixels"), func() {
-		visit()
-		for _, w := range walkers {
-			m.prefetch(address{base: w.pointer, index: w.row}, 2)
-			m.advance(w.pointer, w.pixel)
-		}
-	})
-	for _, finish := range m.afterPixels {
-		finish()
-	}
-}
-
-func (m *mapper) at(view string) address { return address{base: m.views[view].pointer} }
-
-func (m *mapper) inChannel(field string) address {
-	return address{base: m.from(m.scratch(), m.field(field)), index: m.index}
-}
-
-// channel loads the current channels of a field.
-func (m *mapper) channel(field string) vector { return m.loaded(m.inChannel(field)) }
-
-// total is a sum over the row's pixels, which is then added to a field.
-func (m *mapper) total(field string) vector {
-	sum := m.vector()
-	m.zero(sum)
-	m.afterPixels = append(m.afterPixels, func() {
-		at := m.inChannel(field)
-		m.compute(add, sum, sum, at)
-		m.store(at, sum)
-	})
-	return sum
-}
-
-func (m *mapper) eachTap(view string, visit func(at address)) {
-	m.set(m.tap, m.field("Taps"))
-	m.eachEntry(m.tap, m.tapEnd, func(tap scalar) { visit(address{base: m.views[view].pointer, index: tap}) })
 }

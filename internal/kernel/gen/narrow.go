@@ -4,23 +4,11 @@ import "fmt"
 
 // narrowPrecisions are for AVX-512 alone, so this file spells its instructions itself.
 var narrowPrecisions = []precision{
-	{"BF16", dotProduct(func(m *amd64, sum, a, b vector) { m.bfloat16(0x52, "vdpbf16ps", sum, a, b) }), false},
-	{"U8S8", dotProduct(func(m *amd64, sum, a, b vector) { m.instruction("VPDPBUSD", b, a, sum) }), true},
+	{"BF16", func(r *routine, sum, a, b vector) { r.avx512().bfloat16(0x52, "vdpbf16ps", sum, a, b) }, false},
+	{"U8S8", func(r *routine, sum, a, b vector) { r.avx512().instruction("VPDPBUSD", b, a, sum) }, true},
 }
 
 func (r *routine) avx512() *amd64 { return r.machine.(*amd64) }
-
-func dotProduct(dot func(m *amd64, sum, a, b vector)) func(*routine, []vector, []vector, address) {
-	return func(r *routine, sums, factors []vector, at address) {
-		r.scope(func() {
-			terms := r.vector()
-			r.broadcast(terms, at)
-			for i, sum := range sums {
-				dot(r.avx512(), sum, terms, factors[i])
-			}
-		})
-	}
-}
 
 // bfloat16 encodes EVEX.512.F3.0F38.W0 with three registers, which Go's assembler lacks.
 func (m *amd64) bfloat16(opcode int, mnemonic string, dst, a, b vector) {

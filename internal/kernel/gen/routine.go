@@ -170,11 +170,17 @@ func (r *routine) hold(c constant, fill func(vector)) vector {
 		if v = vector(r.vectors - 1 - len(r.held)); v < working {
 			panic("out of registers for constants")
 		}
-		r.held[c], r.out = v, &r.prologue
-		fill(v)
-		r.out = &r.body
+		r.held[c] = v
+		r.atStart(func() { fill(v) })
 	}
 	return v
+}
+
+// atStart puts what write emits before all the rest of the routine.
+func (r *routine) atStart(write func()) {
+	r.out = &r.prologue
+	write()
+	r.out = &r.body
 }
 
 func (r *routine) label() string {

@@ -1,0 +1,49 @@
+package engine
+
+import "github.com/cnn/cnn/internal/kernel"
+
+// lookahead is memory that a worker will soon need. Its matrix products, which leave the memory
+// idle, fetch that a little at a time, so that staging the next block need not wait for it.
+type lookahead struct {
+	ranges [][]float32
+	rate   float64 // values to fetch for each multiplication
+}
+
+// expect notes that a step's next block follows at, which takes so many multiplications an image.
+// Every tensor of a step is read and written in step with the blocks, so their shapes do not matter.
+func (w *worker) expect(s *step, b blocks, at block) {
+	images := float64(at.images*at.rows) / float64(b.height)
+	first := float64(at.image) + float64(at.row)/float64(b.height) + images
+	end, total := min(first+images, float64(w.images)), 0
+	w.ahead.ranges = w.ahead.ranges[:0]
+	for _, t := range s.uses {
+		if t.perImage > 0 && first < end {
+			values := w.values(t)[int(first*float64(t.perImage)):int(end*float64(t.perImage))]
+			w.ahead.ranges, total = append(w.ahead.ranges, values), total+len(values)
+		}
+	}
+	w.ahead.rate = float64(total) / (s.products * images)
+}
+
+// multiply computes a product, and meanwhile fetches its share of what is expected.
+func (w *worker) multiply(g *kernel.Gemm, lanewise bool) {
+	part, a := *g, &w.ahead
+	perRow := a.rate * float64(len(g.Depth)*g.Width*max(g.Repeats, 1))
+	for rows := g.Rows; len(rows) > 0; rows, part.Out = rows[len(part.Rows):], part.Out[len(part.Rows):] {
+		part.Rows, part.Ahead = rows, g.Ahead
+		if last := len(a.ranges) - 1; g.Ahead == nil && last >= 0 && perRow > 0 {
+			const wholeTiles = 24 // rows, at any width
+			next := a.ranges[last]
+			part.Rows = rows[:min(roundUp(int(float64(len(next))/perRow)+1, wholeTiles), len(rows))]
+			part.Ahead = next[:min(int(float64(len(part.Rows))*perRow)+1, len(next))]
+			if a.ranges[last] = next[len(part.Ahead):]; len(a.ranges[last]) == 0 {
+				a.ranges = a.ranges[:last]
+			}
+		}
+		if lanewise {
+			w.Lanewise(&part)
+		} else {
+			w.Gemm(&part)
+		}
+	}
+}
