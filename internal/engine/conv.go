@@ -145,7 +145,7 @@ func (p *planner) cutConv(b *band, f *filter, depth, rowValues int) (parts int) 
 	if f.size > cacheValues/4 {
 		// Threads that split the rows each read all the weights. With more channels than rows, split those instead.
 		least = max(ceilDiv(amortised, b.grid[1]), min(ceilDiv(f.out, b.grid[1]), most))
-		least = min(least, 1<<27/(b.rowValues(depth)+rowValues))
+		least = min(least, ceilDiv(p.batch*b.grid[0]*len(f.panels), p.threads), 1<<27/(b.rowValues(depth)+rowValues))
 	}
 	b.blocks = p.cut(b.grid[0], least, most)
 	return min(len(f.panels), ceilDiv(p.threads, b.count(p.batch)))

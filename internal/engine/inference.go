@@ -1,9 +1,9 @@
 package engine
 
 import (
-"slices"
+	"slices"
 
-"github.com/cnn/cnn/internal/kernel"
+	"github.com/cnn/cnn/internal/kernel"
 )
 
 // Inference is a plan that only predicts. It is for one goroutine at a time and needs no closing.

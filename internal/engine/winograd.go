@@ -104,18 +104,24 @@ var origin = []int32{0}
 // smallChunk is the tiles in a chunk when the weights stay in the cache. It keeps the transformed tiles there too.
 const smallChunk = 16
 
+// transformedWeights is a filter with a tap for each point. Each has a spare row, or else the points,
+// which are written side by side, would all fall into one set of the cache.
+func (p *planner) transformedWeights(plain weights, t *tiling) weights {
+	f := plain.filter
+	return p.derive("transform weights", plain, p.newFilter(t.points, f.in+1, f.out, 1), func(_ *worker, from, to []float32, panel panel) {
+		matrix := f.in * panel.width
+		t.Run(winograd.Filter, &kernel.Transform{
+			In: t.square(from[panel.channel*f.taps*f.in:], t.Kernel, matrix), From: origin,
+			Out: t.square(to[panel.offset:], t.Patch(), matrix+panel.width), To: origin, Channels: matrix,
+		})
+	})
+}
+
 // winograd appends a convolution that takes a few tiles at a time through the input transform, one
 // matrix product for each point, and the output transform.
 func (p *planner) winograd(c conv, tile winograd.Tile, e epilogue) {
 	t, inDepth, outDepth := p.newTiling(c, tile), p.depth(c.in.C), e.out.depth
-	plain := c.weights.filter
-	u := p.derive("transform weights", c.weights, p.newFilter(t.points, c.in.C, c.out.C, 1), func(_ *worker, from, to []float32, panel panel) {
-		matrix := plain.depth * panel.width
-		t.Run(winograd.Filter, &kernel.Transform{
-			In: t.square(from[panel.offset/t.points*plain.taps:], t.Kernel, matrix), From: origin,
-			Out: t.square(to[panel.offset:], t.Patch(), matrix), To: origin, Channels: matrix,
-		})
-	})
+	u := p.transformedWeights(c.weights, t)
 	parts := p.cutConv(t.patches, u.filter, inDepth, t.Outputs*c.out.W*outDepth)
 	streamed := u.filter.size > cacheValues
 	if rows := p.kernels.TileRows(u.widest() / p.kernels.Lanes); streamed {
@@ -144,10 +150,9 @@ func (p *planner) winograd(c conv, tile winograd.Tile, e epilogue) {
 			n := min(t.chunk, t.count(b)-done)
 			t.Run(winograd.Input, &kernel.Transform{In: x, From: patches[done : done+n], Out: v, To: inputs, Channels: inDepth})
 			for _, panel := range panels {
-				matrix := len(channels) * panel.width
 				g := kernel.Gemm{
 					A: v.Data, Rows: inputs[:n], Depth: channels, B: weights[panel.offset:], StrideB: panel.width, Width: panel.width,
-					C: m.Data, Out: products, Repeats: t.points, StepA: v.Pixel, StepB: matrix, StepC: m.Pixel,
+					C: m.Data, Out: products, Repeats: t.points, StepA: v.Pixel, StepB: u.depth * panel.width, StepC: m.Pixel,
 				}
 				if streamed {
 					multiplyStreaming(w, g)
