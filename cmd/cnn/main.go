@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -23,9 +24,16 @@ const (
 )
 
 func main() {
+	os.Exit(run(untilInterrupted(), os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// untilInterrupted ends at the first Ctrl-C or SIGTERM; a later one ends the program at once.
+// Wrappers such as timeout deliver one signal twice, which must not cost a run its checkpoint.
+func untilInterrupted() context.Context {
+	const echo = 500 * time.Millisecond
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the program at once.
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	context.AfterFunc(ctx, func() { time.AfterFunc(echo, stop) })
+	return ctx
 }
 
 func newRootCommand() *cobra.Command {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 // outcome is what one command line did.
@@ -54,5 +56,21 @@ func TestEveryCommandHasExamples(t *testing.T) {
 func TestPrintableKeepsTextAndSpellsOutControls(t *testing.T) {
 	if got, want := printable("café 猫\x1b[2J\n\u202e"), `café 猫\x1b[2J\n\u202e`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// TestASignalDeliveredTwiceCountsOnce fails by being killed.
+func TestASignalDeliveredTwiceCountsOnce(t *testing.T) {
+	self, err := os.FindProcess(os.Getpid())
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx := untilInterrupted()
+	for range 2 {
+		if err := self.Signal(os.Interrupt); err != nil {
+			t.Skip("this system cannot send the signal:", err)
+		}
+		<-ctx.Done()
+		time.Sleep(5 * time.Millisecond)
 	}
 }
