@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/atomicfile"
 	"github.com/cnn/cnn/internal/engine"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
@@ -23,7 +22,7 @@ serve for the ranges too, but give no score.`,
 		Example: `  cnn quantize --model model.zip --data photos --out model-int8.zip`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := atomicfile.Check(out); err != nil {
+			if err := checkModelOut(out, map[string]string{"data": path, "full-precision model": modelName}); err != nil {
 				return err
 			}
 			model, err := openModel(cmd, modelName)

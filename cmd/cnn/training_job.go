@@ -15,7 +15,6 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/data/sample"
-	"github.com/cnn/cnn/internal/atomicfile"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
@@ -25,13 +24,14 @@ type trainingJob struct {
 	data, from, recipe, out string
 	resume                  bool
 	settings                []train.Option
+	given                   map[string]string // the settings' flags as typed
 	began                   time.Time
 }
 
 // addFlags adds a flag for each of package train's settings. The hidden ones are left out of the help.
 func (j *trainingJob) addFlags(cmd *cobra.Command, hidden ...string) {
 	flags := cmd.Flags()
-	flags.SortFlags = false
+	flags.SortFlags, j.given = false, map[string]string{}
 	flags.StringVar(&j.data, "data", "", "the labelled images: the `PATH` of class folders, an archive, IDX files or a CSV")
 	flags.StringVar(&j.out, "out", "", "write the model to this `FILE.zip` (default: the first free of model.zip, model-2.zip...)")
 	flags.StringVar(&j.recipe, "recipe", "", "take settings from a `FILE`, or from the built-in cnn14; flags override it")
@@ -39,6 +39,7 @@ func (j *trainingJob) addFlags(cmd *cobra.Command, hidden ...string) {
 	for _, setting := range train.Settings() {
 		flags.Func(setting.Name, setting.Help, func(text string) error {
 			j.settings = append(j.settings, train.Set(setting.Name, text))
+			j.given[setting.Name] = text
 			return nil
 		})
 		flags.Lookup(setting.Name).Hidden = slices.Contains(hidden, setting.Name)
@@ -58,16 +59,11 @@ func (j *trainingJob) check(cmd *cobra.Command) error {
 		return usagef("--data is empty; give the path of the images")
 	}
 	if j.out == "" {
-		j.out = freeModelName(j.resume)
+		j.out = defaultModelName(j.resume)
 	}
-	if strings.EqualFold(filepath.Ext(j.out), ".onnx") {
-		return usagef("--out %s: training writes a .zip, which cnn export turns into ONNX", j.out)
-	}
-	if sameFile(j.out, j.data) {
-		return usagef("--out %s would replace the data; choose another name", j.out)
-	}
-	if err := atomicfile.Check(j.out); err != nil {
-		return fmt.Errorf("--out: %w", err)
+	inputs := map[string]string{"data": j.data, "held-out data": j.given["val"], "architecture": j.given["arch"], "recipe": j.recipe}
+	if err := checkModelOut(j.out, inputs); err != nil {
+		return err
 	}
 	if !j.resume && fileExists(checkpointOf(j.out)) {
 		logf(cmd, "%s is from an unfinished run and will be replaced; to go on from it, stop now and add --resume.", printable(checkpointOf(j.out)))
@@ -81,29 +77,6 @@ func asUsage(err error) error {
 		return usagef("--%w", setting)
 	}
 	return err
-}
-
-func checkpointOf(out string) string { return out + ".ckpt" }
-
-// freeModelName is the first default name with no model. Unless the run resumes, a checkpoint
-// takes a name too, so that no unfinished run is lost.
-func freeModelName(resume bool) string {
-	name := "model.zip"
-	for n := 2; fileExists(name) || !resume && fileExists(checkpointOf(name)); n++ {
-		name = fmt.Sprintf("model-%d.zip", n)
-	}
-	return name
-}
-
-func fileExists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // run opens the data, has learn make a model of it, and saves and reports that.
@@ -140,7 +113,7 @@ func (j *trainingJob) run(cmd *cobra.Command, learn func(*data.Set, []train.Opti
 func (j *trainingJob) save(cmd *cobra.Command, model *nn.Model) error {
 	checkpoint := checkpointOf(j.out)
 	if !cmd.Flags().Changed("out") && fileExists(j.out) { // Another run has taken the name meanwhile.
-		j.out = freeModelName(false)
+		j.out = freeModelName()
 	}
 	if err := model.Save(j.out); err != nil {
 		if fileExists(checkpoint) {
