@@ -3,6 +3,7 @@ package data
 import (
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -59,12 +60,12 @@ func (t *tree) folderSet(images []file) *Set {
 	l := &layout{tree: t, parents: map[string]bool{}}
 	top := l.unwrap(folder{images: images}, func(folder, folder) bool { return true })
 	children, loose := top.children()
-	if !areSplits(children) {
+	if parts := partsAmong(children); parts == nil {
 		l.addClasses(top, Train)
 	} else {
 		l.addStrays(top, loose, "beside the train, val and test folders")
 		for _, child := range children {
-			if part := partNames[strings.ToLower(child.name())]; part == "" {
+			if part := parts[child.path]; part == "" {
 				l.addStrays(child, child.images, "beside the train, val and test folders")
 			} else {
 				// A part may have one class, so only a folder of its own name is a wrapper.
@@ -84,14 +85,31 @@ func (t *tree) folderSet(images []file) *Set {
 	return set
 }
 
-// areSplits reports whether folders are a data set's parts. A lone "train" is a class, as among vehicles.
-func areSplits(folders []folder) bool {
-	parts := map[Part]bool{}
+// partWord finds one of partNames, the longest first, in a name such as seg_train or val2017.
+var partWord = regexp.MustCompile(`training|train|validation|valid|val|testing|test|t10k`)
+
+// partsAmong gives the part that each folder is, by its path, or nil if they are not a data set's
+// parts. Those have names that differ only in the part's word: train and test, or training_set and
+// test_set. A lone "train" is a class, as among vehicles.
+func partsAmong(folders []folder) map[string]Part {
+	families := map[string]map[string]Part{} // by what is left of the name
 	for _, f := range folders {
-		parts[partNames[strings.ToLower(f.name())]] = true
+		name := strings.ToLower(f.name())
+		for _, at := range partWord.FindAllStringIndex(name, -1) {
+			rest := name[:at[0]] + "\x00" + name[at[1]:]
+			if families[rest] == nil {
+				families[rest] = map[string]Part{}
+			}
+			families[rest][f.path] = partNames[name[at[0]:at[1]]]
+		}
 	}
-	delete(parts, "")
-	return len(parts) >= 2
+	for _, rest := range slices.Sorted(maps.Keys(families)) { // The bare words come first.
+		parts := slices.Compact(slices.Sorted(maps.Values(families[rest])))
+		if len(parts) >= 2 && (rest == "\x00" || slices.Contains(parts, Train)) {
+			return families[rest]
+		}
+	}
+	return nil
 }
 
 // unwrap looks through lone folders, as archives unpack to, down to one that holds classes.

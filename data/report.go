@@ -31,6 +31,8 @@ type ClassReport struct {
 	Validation int    `json:"val"`
 	Test       int    `json:"test"`
 	AllAlike   bool   `json:"all_alike,omitempty"` // nearly all of them are look-alikes of each other
+
+	likeSplit bool // it is called train, and has folders of its own
 }
 
 // Spread sums up a list of sizes.
@@ -53,6 +55,11 @@ func (s *Set) Report() Report {
 	counts, train, val, test := s.Counts(), s.Only(Train).Counts(), s.Only(Validation).Counts(), s.Only(Test).Counts()
 	for label, name := range s.classes {
 		r.Classes = append(r.Classes, ClassReport{Name: name, Images: counts[label], Train: train[label], Validation: val[label], Test: test[label]})
+	}
+	for _, it := range s.items {
+		if it.subfolder != "" && partNames[strings.ToLower(it.Class)] == Train && strings.Contains(it.path, it.Class+"/"+it.subfolder+"/") {
+			r.Classes[it.label].likeSplit = true
+		}
 	}
 	if !s.prepared() || s.Len() == 0 {
 		return r
@@ -120,7 +127,7 @@ func (r Report) Warnings() (lines []string) {
 
 // ClassWarnings gives those of the warnings that are about whole classes.
 func (r Report) ClassWarnings() (lines []string) {
-	var lone, allAlike, twins []string
+	var lone, allAlike, twins, likeSplit []string
 	byLowerCase := map[string]string{}
 	for _, class := range r.Classes {
 		if twin, seen := byLowerCase[strings.ToLower(class.Name)]; seen {
@@ -129,6 +136,9 @@ func (r Report) ClassWarnings() (lines []string) {
 		byLowerCase[strings.ToLower(class.Name)] = class.Name
 		if class.Images == 1 && class.Train == 1 {
 			lone = append(lone, class.Name)
+		}
+		if class.likeSplit {
+			likeSplit = append(likeSplit, class.Name)
 		}
 		if class.AllAlike {
 			allAlike = append(allAlike, class.Name)
@@ -139,6 +149,7 @@ func (r Report) ClassWarnings() (lines []string) {
 			lines = append(lines, warning+": "+quoteSome(classes))
 		}
 	}
+	add("folder read as one class; if the classes are inside it, give its own path, or name the others val or test", likeSplit)
 	add("empty class, left out because its folder has no images", r.EmptyClasses)
 	add("class with only one image, trained on but not scored", lone)
 	add("separate classes whose names differ only in case", twins)
