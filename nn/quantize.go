@@ -31,6 +31,9 @@ func Quantize(ctx context.Context, model *Model, images *data.Set) (*Model, erro
 	if err := model.check(); err != nil {
 		return nil, err
 	}
+	if images == nil || images.Len() == 0 {
+		return nil, errors.New("quantizing needs some typical images")
+	}
 	if training := images.Only(data.Train); training.Len() > 0 {
 		images = training
 	}

@@ -61,3 +61,8 @@ func TestQuantizedZip(t *testing.T) {
 	_, err = unzip(rezip(map[string][]byte{manifestEntry: manifest, weightsEntry: weights.Bytes()}, zip.Store))
 	wantError(t, err, "a scale for each of its rows")
 }
+
+func TestQuantizeNeedsImages(t *testing.T) {
+	_, err := Quantize(t.Context(), randomModel(0), nil)
+	wantError(t, err, "typical images")
+}

@@ -36,6 +36,10 @@ func Fit(ctx context.Context, network nn.Layer, images *data.Set, options ...Opt
 			if designed, err = zoo.Architecture(r.arch); err != nil {
 				return &SettingError{"arch", r.arch, err}
 			}
+			if strings.EqualFold(r.arch, "zoo/"+designed.Name) {
+				r.hooks.notef("This starts from random weights; cnn finetune --from %s starts from trained ones, if the zoo has them.", r.arch)
+				r.arch = designed.Name // The defaults go by this name.
+			}
 			network = designed
 		}
 		pre := r.scratchInput(r.profile, designed.Input)

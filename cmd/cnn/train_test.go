@@ -141,6 +141,7 @@ func TestTrainingFaultsAreNamed(t *testing.T) {
 		{[]string{"finetune", "--from", "zoo/lenet5", "--freeze", "layer9"}, exitWrongUse, "layer9"},
 		{[]string{"eval", "--model", "cut.zip", "--data", "photos"}, exitFailure, "cut.zip"},
 		{[]string{"eval", "--model", "zoo/lenet5", "--data", "photos"}, exitFailure, "blue"},
+		{[]string{"eval", "--model", "zoo/lenet5", "--data", "photos", "--exclude", "red", "--exclude", "blue"}, exitFailure, "no images to score"},
 		{[]string{"bench", "run", "lenet5"}, exitWrongUse, "train or infer"},
 		{[]string{"bench", "train", "lenet5", "--batch", "0"}, exitWrongUse, "--batch"},
 		{[]string{"bench", "train", "lenet5", "--precision", "int8"}, exitWrongUse, "for inference"},
@@ -252,5 +253,14 @@ func TestBenchRunsThePrecisionThatItReports(t *testing.T) {
 		if result.Precision != precision || !used {
 			t.Errorf("asked for %s and got %+v", precision, result)
 		}
+	}
+}
+
+func TestArchFromTheZooIsTheSameArchitecture(t *testing.T) {
+	inTrainingFolder(t)
+	runCLI(t, "train", "--data", "photos", "--epochs", "1", "--arch", "lenet5").expect(t, exitDone)
+	runCLI(t, "train", "--data", "photos", "--epochs", "1", "--arch", "zoo/lenet5").expect(t, exitDone, "random weights", "cnn finetune")
+	if weightsVersion(t, "model.zip") != weightsVersion(t, "model-2.zip") {
+		t.Error("the two names trained differently")
 	}
 }
