@@ -47,6 +47,7 @@ type tracker struct {
 
 	watermark  int64
 	horizon    int64     // the latest time among the records before each partition's end
+	ahead      int64     // the earliest time that was ahead of the clock when read, or 0; it counts once it comes
 	lastRecord time.Time // by the clock
 
 	late, malformed int
@@ -86,6 +87,8 @@ func (t *tracker) take(record *kgo.Record, now time.Time, replayed bool) {
 	}
 	if o.at <= now.UnixMilli() { // One wrong clock must not make everything after it late.
 		p.latest = max(p.latest, o.at)
+	} else if t.ahead == 0 || o.at < t.ahead {
+		t.ahead = o.at
 	}
 	if record.Offset < p.end {
 		t.horizon = max(t.horizon, o.at)
@@ -143,6 +146,9 @@ func (t *tracker) step(now time.Time) (due []Summary, caughtUp bool) {
 		}
 	}
 	if caughtUp = reached == math.MaxInt64; caughtUp {
+		if t.ahead <= now.UnixMilli() { // Or a server whose clock runs fast would hold time still.
+			t.horizon, t.ahead = max(t.horizon, t.ahead), 0
+		}
 		// Time passes on a quiet topic too, or its last windows would never close.
 		reached = t.horizon
 		if quiet := now.Sub(t.lastRecord); quiet > quietAfter && t.horizon > 0 {

@@ -166,6 +166,21 @@ func TestARecordFromTheFutureMakesNoOtherLate(t *testing.T) {
 	expectOutline(t, f.finish(), "a 86400-86410 n=1 true")
 }
 
+func TestWindowsCloseWhenTheServersClockIsAhead(t *testing.T) {
+	for _, ahead := range []time.Duration{50 * time.Millisecond, 3 * time.Second} {
+		f := newFeed(Config{Windows: kinds[0]})
+		for second := range 30 { // A live stream: each record is read as it arrives.
+			now := epoch.Add(time.Duration(second)*time.Second - ahead)
+			f.tracker.aim(map[int32]int64{0: int64(second)})
+			f.put(0, prediction(second, "k", "a", 0.5))
+			f.tracker.take(f.log[0][second], now, false)
+			due, _ := f.tracker.step(now)
+			f.written = append(f.written, due...)
+		}
+		expectOutline(t, f.written, "a 0-10 n=10 true", "a 10-20 n=10 true")
+	}
+}
+
 func TestRestartsChangeNoFigure(t *testing.T) {
 	run := func(windows Windows, seed uint64, restarts bool) []Summary {
 		random := rand.New(rand.NewPCG(seed, 0))
