@@ -84,6 +84,9 @@ func (s *settings) fillSplit(ctx context.Context, result *split, images, heldOut
 			return err
 		}
 	}
+	if ownPart := s.val == "" && result.val.Only(data.Train).Len() == 0; s.groupBy != "" && result.val.Len() > 0 && (heldOut != nil || ownPart) {
+		s.hooks.notef("--group-by has no effect, since it shapes only a random split: a group may be on both sides. For such a split, give --val 0.2.")
+	}
 	if result.val.Only(data.Test).Len() > 0 {
 		result.valName = "test"
 	}

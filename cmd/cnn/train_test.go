@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"image"
 	"image/color"
@@ -263,4 +264,20 @@ func TestArchFromTheZooIsTheSameArchitecture(t *testing.T) {
 	if weightsVersion(t, "model.zip") != weightsVersion(t, "model-2.zip") {
 		t.Error("the two names trained differently")
 	}
+}
+
+func TestAGroupingWithNoEffectIsSaid(t *testing.T) {
+	inTrainingFolder(t)
+	const warning = "--group-by has no effect"
+	grouped := func(more ...string) outcome {
+		return runCLI(t, trainArgs(append(more, "--epochs", "1", "--group-by", `(\d+)\.png`)...)...)
+	}
+	if o := grouped().expect(t, exitDone); strings.Contains(o.stderr, warning) {
+		t.Errorf("a random split heeds the groups, but:\n%s", o.stderr)
+	}
+	grouped("--per-class", "8", "--val", "rest").expect(t, exitDone, warning)
+	if err := errors.Join(os.MkdirAll("set/val/red", 0o700), os.Rename("photos/red/0.png", "set/val/red/0.png"), os.Rename("photos", "set/train")); err != nil {
+		t.Fatal(err)
+	}
+	grouped("--data", "set").expect(t, exitDone, warning)
 }
