@@ -72,12 +72,16 @@ func newRootCommand() *cobra.Command {
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRootCommand()
 	root.SetArgs(args)
-	root.SetOut(stdout)
+	results := &watchedWriter{Writer: stdout}
+	root.SetOut(results)
 	root.SetErr(stderr)
 	started := false // Whatever cobra refuses before a command starts is wrong use.
 	onStart(root, func() { started = true })
 
 	cmd, err := root.ExecuteContextC(ctx)
+	if lost := results.failure.Load(); err == nil && lost != nil {
+		err = *lost
+	}
 	if err == nil {
 		return exitDone
 	}

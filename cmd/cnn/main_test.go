@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -73,4 +74,12 @@ func TestASignalDeliveredTwiceCountsOnce(t *testing.T) {
 		<-ctx.Done()
 		time.Sleep(5 * time.Millisecond)
 	}
+}
+
+func TestLostResultsAreAFailure(t *testing.T) {
+	reader, closed := io.Pipe()
+	_ = reader.Close()
+	var stderr bytes.Buffer
+	status := run(t.Context(), []string{"bench", "infer", "lenet5", "--seconds", "0.01"}, closed, &stderr)
+	outcome{status: status, stderr: stderr.String()}.expect(t, exitFailure, "closed pipe")
 }

@@ -3,8 +3,10 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"text/tabwriter"
 	"unicode"
 
@@ -27,6 +29,20 @@ func printJSON(cmd *cobra.Command, result any) error {
 // printf writes a line of results to standard output.
 func printf(cmd *cobra.Command, format string, args ...any) {
 	_, _ = fmt.Fprintf(cmd.OutOrStdout(), format+"\n", args...)
+}
+
+// watchedWriter remembers a failed write, so that a command whose results are lost does not succeed.
+type watchedWriter struct {
+	io.Writer
+	failure atomic.Pointer[error]
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	if err != nil {
+		w.failure.Store(&err)
+	}
+	return n, err
 }
 
 // logf writes a line of progress, or a warning, to standard error.
