@@ -287,6 +287,24 @@ func TestExpiredImagesAreCounted(t *testing.T) {
 	}
 }
 
+func TestANewGroupLosesNothingWhenItsFirstBatchIsTakenBack(t *testing.T) {
+	r := newRig(t)
+	r.putPictures(90)
+	check(t, r.kafka.DeleteRecords(ImagesTopic, 0, 7)) // These were gone before the group began.
+	r.kafka.ControlKey(kmsg.TxnOffsetCommit.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		refused := kmsg.TxnOffsetCommitResponseTopic{Topic: ImagesTopic}
+		refused.Partitions = []kmsg.TxnOffsetCommitResponseTopicPartition{{ErrorCode: kerr.RebalanceInProgress.Code}}
+		return &kmsg.TxnOffsetCommitResponse{Version: request.GetVersion(), Topics: []kmsg.TxnOffsetCommitResponseTopic{refused}}, nil, true
+	})
+	server := r.start(Config{}, serving.Config{})
+	r.awaitCommits()
+	check(t, server.stop())
+	retried, expired := testutil.ToFloat64(server.metrics.retried), testutil.ToFloat64(server.metrics.expired)
+	if answers := len(r.answers(PredictionsTopic)); retried == 0 || expired != 0 || answers != 83 {
+		t.Errorf("%v batches retried, %v images expired and %d answered, want some, 0 and 83", retried, expired, answers)
+	}
+}
+
 func TestStartingAtTheLatestSkipsOnlyWhatCameBefore(t *testing.T) {
 	r := newRig(t)
 	r.putPictures(30)
