@@ -16,10 +16,11 @@ type Profile struct {
 }
 
 const (
-	profileImages = 100
-	profileSide   = 64 // larger pictures are reduced to this before they are measured
-	greyTolerance = 4  // compression leaves grey pictures this much colour
-	blackGround   = 32 // the mean border of a light-on-dark set is darker than this
+	profileImages       = 100
+	profileImagesAClass = 3
+	profileSide         = 64 // larger pictures are reduced to this before they are measured
+	greyTolerance       = 4  // compression leaves grey pictures this much colour
+	blackGround         = 32 // the mean border of a light-on-dark set is darker than this
 )
 
 // glance is what a Profile takes from one image.
@@ -30,17 +31,31 @@ type glance struct {
 	mean, meanOfSq [3]float64
 }
 
-// Profile decodes a small sample, the same each time.
-func (s *Set) Profile() Profile {
-	sample := newRandom(0, forProfiling, 0).Perm(s.Len())[:min(s.Len(), profileImages)]
-	glances := make([]glance, len(sample))
-	_ = inParallel(context.Background(), len(sample), nil, func(r *resizer, i int) {
-		// Unreadable files are for Prepare to report.
-		_ = s.items[sample[i]].view(Preprocess{Width: profileSide, Height: profileSide}, func(pic *picture) {
+// glances looks at the images that can be read. The others are for Prepare to report.
+func (s *Set) glances(indices []int) []glance {
+	glances := make([]glance, len(indices))
+	_ = inParallel(context.Background(), len(indices), nil, func(r *resizer, i int) {
+		_ = s.items[indices[i]].view(Preprocess{Width: profileSide, Height: profileSide}, func(pic *picture) {
 			glances[i] = glanceAt(r, pic)
 		})
 	})
-	glances = slices.DeleteFunc(glances, func(g glance) bool { return g.width == 0 })
+	return slices.DeleteFunc(glances, func(g glance) bool { return g.width == 0 })
+}
+
+// anyClassHasColour looks at a few images of every class, since colour may be all that marks a rare one.
+func (s *Set) anyClassHasColour(order []int) bool {
+	taken := map[int]int{}
+	order = slices.DeleteFunc(order, func(i int) bool {
+		taken[s.Label(i)]++
+		return taken[s.Label(i)] > profileImagesAClass
+	})
+	return slices.ContainsFunc(s.glances(order), func(g glance) bool { return g.colour })
+}
+
+// Profile decodes a small sample, the same each time.
+func (s *Set) Profile() Profile {
+	order := newRandom(0, forProfiling, 0).Perm(s.Len())
+	glances := s.glances(order[:min(s.Len(), profileImages)])
 	profile := Profile{Images: s.Len(), Classes: len(s.classes)}
 	if len(glances) == 0 {
 		return profile
@@ -56,7 +71,7 @@ func (s *Set) Profile() Profile {
 			all.meanOfSq[c] += g.meanOfSq[c] / float64(len(glances))
 		}
 	}
-	profile.Width, profile.Height, profile.Grey = median(widths), median(heights), !all.colour
+	profile.Width, profile.Height, profile.Grey = median(widths), median(heights), !all.colour && !s.anyClassHasColour(order)
 	profile.LightOnDark = profile.Grey && !all.paper && all.border < blackGround*len(glances)
 	for c := range 3 {
 		const leastStd = 0.01 // so that it can always be divided by

@@ -1,0 +1,21 @@
+package data
+
+import (
+	"image"
+	"image/color"
+	"slices"
+	"testing"
+)
+
+func TestOneRareClassInColourMakesTheSetColour(t *testing.T) {
+	red := image.NewRGBA(image.Rect(0, 0, 1, 1))
+	red.Set(0, 0, color.RGBA{R: 200, A: 255})
+	images := append(slices.Repeat([]image.Image{image.NewGray(red.Rect)}, 20_000), red)
+	set, err := FromImages(images, append(slices.Repeat([]string{"sound"}, 20_000), "rusty"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if profile := set.Profile(); profile.Grey || len(profile.Mean) != 3 {
+		t.Errorf("the profile is %+v; the rare class differs only by its colour", profile)
+	}
+}
