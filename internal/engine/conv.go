@@ -48,10 +48,14 @@ func (p *planner) conv(op Conv, x *value, out Shape) *value {
 		op = p.fuse(op, &e)
 	}
 	f := p.newFilter(c.Kernel[0]*c.Kernel[1], c.in.C, out.C, max(op.Groups, 1))
+	if err := checkMemory(p.Batch, 0, p.fixedValues+f.size); err != nil { // merged groups can outgrow their weights
+		p.fail(err)
+		return &value{source: e.out, shape: out}
+	}
 	weight, bias := p.adopt(op.Weight, f, f.size), p.adoptAsIs(op.Bias)
 	c.weights, e.bias = weights{f, owned(weight.weights()), weight.learns()}, bias.weights()
 	if _, next := p.following(); p.followsBatch(next) {
-		e.moments = p.newMoments(out.C)
+		e.moments = p.newMoments(out)
 		bias = nil // the norm takes the mean out again, so its gradient is zero
 	}
 	if tile, faster := p.winogradTile(c, true); faster {
@@ -141,7 +145,7 @@ func (p *planner) cutConv(b *band, f *filter, depth, rowValues int) (parts int) 
 	const worthATask = 1 << 16 // multiplications
 	halo := (b.reach[0] - b.stride[0]) * b.width * depth
 	most := max(cacheValues-max(halo, 0), 0) / (b.rowValues(depth) + rowValues)
-	least := min(worthATask/(f.size*b.grid[1]), most)
+	least := min(worthATask/max(f.size*b.grid[1], 1), most)
 	if f.size > cacheValues/4 {
 		// Threads that split the rows each read all the weights. With more channels than rows, split those instead.
 		least = max(ceilDiv(amortised, b.grid[1]), min(ceilDiv(f.out, b.grid[1]), most))

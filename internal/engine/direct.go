@@ -136,7 +136,7 @@ func (p *planner) direct(c pass, e epilogue) {
 	p.narrowWeights(&c, &e)
 	d := p.newDirect(c, e.out.shape)
 	activation := p.newPointwise(e.out, e.out.shape.C, e.activation)
-	e.moments.expect(p, d.blocks)
+	e.moments.expect(p, d.blocks, 1)
 	algorithm := "direct" + d.suffix()
 	if d.weights.lanewise {
 		algorithm = "depthwise"

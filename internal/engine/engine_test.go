@@ -24,12 +24,13 @@ var cases = map[string]struct {
 	"same padding at the bottom and right": {Shape{10, 13, 3}, 3, func(b *builder) {
 		b.conv(4, 1, 1).grouped(7, 1, Window{Kernel: [2]int{5, 2}, Stride: [2]int{2, 2}, Before: [2]int{1, 0}, After: [2]int{2, 1}})
 	}},
-	"winograd 3x3":         {Shape{17, 23, 3}, 3, func(b *builder) { b.conv(37, 1, 1).conv(70, 3, 1).norm().then(SiLU).conv(33, 3, 1) }},
-	"winograd 5x5":         {Shape{22, 31, 3}, 2, func(b *builder) { b.conv(16, 5, 1).norm().then(Tanh).conv(16, 5, 1).grouped(20, 1, square(5, 1, 0)) }},
-	"winograd, many small": {Shape{7, 7, 2}, 9, func(b *builder) { b.conv(140, 1, 1).conv(72, 3, 1) }},
-	"deep product":         {Shape{3, 3, 2}, 4, func(b *builder) { b.conv(300, 1, 1).conv(130, 3, 2).then(ReLU6).dense(70) }},
-	"large stride":         {Shape{11, 9, 2}, 2, func(b *builder) { b.conv(5, 1, 1).grouped(9, 1, square(2, 4, 3)) }},
-	"norm of the input":    {Shape{5, 4, 3}, 4, func(b *builder) { b.norm().then(HardSwish).grouped(3, 3, square(3, 1, 1)) }},
+	"winograd 3x3":             {Shape{17, 23, 3}, 3, func(b *builder) { b.conv(37, 1, 1).conv(70, 3, 1).norm().then(SiLU).conv(33, 3, 1) }},
+	"winograd 5x5":             {Shape{22, 31, 3}, 2, func(b *builder) { b.conv(16, 5, 1).norm().then(Tanh).conv(16, 5, 1).grouped(20, 1, square(5, 1, 0)) }},
+	"winograd, many small":     {Shape{7, 7, 2}, 9, func(b *builder) { b.conv(140, 1, 1).conv(72, 3, 1) }},
+	"deep product":             {Shape{3, 3, 2}, 4, func(b *builder) { b.conv(300, 1, 1).conv(130, 3, 2).then(ReLU6).dense(70) }},
+	"large stride":             {Shape{11, 9, 2}, 2, func(b *builder) { b.conv(5, 1, 1).grouped(9, 1, square(2, 4, 3)) }},
+	"every tap in the padding": {Shape{1, 1, 1}, 2, func(b *builder) { b.conv(2, 1, 1).grouped(2, 1, square(1, 2, 1)) }},
+	"norm of the input":        {Shape{5, 4, 3}, 4, func(b *builder) { b.norm().then(HardSwish).grouped(3, 3, square(3, 1, 1)) }},
 	"fixed statistics": {Shape{5, 4, 3}, 4, func(b *builder) {
 		norm := b.conv(9, 3, 1).newNorm()
 		norm.FixedStatistics = true
@@ -110,6 +111,7 @@ func check(t *testing.T, b *builder, images int) {
 		other := b.random(o.Batch*b.Shape(Input).Size(), 0, 1)
 		inference := must(NewInference(b.Graph, o))
 		must(inference.Run(other))
+		poison(inference.plan)
 		near(t, set.Name+" inference", must(inference.Run(x)), predicted)
 		o.Batch = 1
 		near(t, set.Name+" inference of one", must(must(NewInference(b.Graph, o)).Run(x[:len(x)/images])), predicted[:len(predicted)/images])
@@ -117,6 +119,7 @@ func check(t *testing.T, b *builder, images int) {
 		o.Batch = len(other) / b.Shape(Input).Size()
 		training := must(NewTraining(b.Graph, o))
 		must(0, training.Backward(must(training.Forward(other, 0))))
+		poison(training.plan)
 		near(t, set.Name+" training", must(training.Forward(x, 0)), trained)
 		must(0, training.Backward(dOut))
 		for _, p := range training.Params() {
@@ -127,6 +130,17 @@ func check(t *testing.T, b *builder, images int) {
 			got, scale := dot(gradient, slopes[p].direction), math.Sqrt(dot(gradient, gradient))
 			if !(math.Abs(got-slopes[p].value) <= 1e-3*scale+2e-4) {
 				t.Errorf("%s: the gradient of %s has slope %g, not %g", set.Name, p.Name, got, slopes[p].value)
+			}
+		}
+	}
+}
+
+// poison fills a plan's working memory with NaN, which no later run may pick up.
+func poison(p *plan) {
+	for _, m := range p.team.members {
+		for _, memory := range [][]float32{m.arena, m.scratch} {
+			for i := range memory {
+				memory[i] = float32(math.NaN())
 			}
 		}
 	}

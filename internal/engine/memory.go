@@ -87,7 +87,7 @@ func checkMemory(batch, growing, fixed int) error {
 		return nil
 	}
 	advice := "use a smaller --size or network"
-	if fits := int(room / float64(growing) * float64(batch)); fits >= 1 {
+	if fits := int(max(room, 0) / float64(growing+1) * float64(batch)); fits >= 1 {
 		advice = fmt.Sprintf("--batch %d would fit", fits)
 	}
 	return fmt.Errorf("the network needs %.1f GB at batch %d, and this machine has %.1f GB; %s",

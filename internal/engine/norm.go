@@ -6,53 +6,6 @@ import (
 	"github.com/cnn/cnn/internal/kernel"
 )
 
-// moments is two sums for each channel, which tasks gather block by block.
-type moments struct {
-	centre  []float32 // taken from each value first, so that its square loses no digits
-	blocks  blocks
-	partial []float32 // [blocks, 2, depth]
-	total   []float64 // [2, depth]
-}
-
-func (p *planner) newMoments(channels int) *moments {
-	return &moments{centre: allocate(p.depth(channels)), total: make([]float64, 2*p.depth(channels))}
-}
-
-// expect makes room for the blocks. Like gather, it does nothing on nil.
-func (m *moments) expect(p *planner, b blocks) {
-	if m != nil {
-		m.blocks, m.partial = b, allocate(b.count(p.batch)*len(m.total))
-	}
-}
-
-// start clears a block's sums for a region's channels, and gives the kernel's arguments for them.
-func (m *moments) start(block int, at region) kernel.Map {
-	sums := m.partial[block*len(m.total)+at.channel:]
-	args := kernel.Map{Extent: at.Extent, C: m.centre[at.channel:], Sum1: sums[:at.Channels], Sum2: sums[len(m.centre):][:at.Channels]}
-	clear(args.Sum1)
-	clear(args.Sum2)
-	return args
-}
-
-func (m *moments) gather(w *worker, block int, x kernel.View, at region) {
-	if m != nil {
-		args := m.start(block, at)
-		args.X = x
-		w.Map(kernel.Moments, &args)
-	}
-}
-
-// sums adds up the blocks.
-func (m *moments) sums(images int) (first, second []float64) {
-	clear(m.total)
-	for block := range m.blocks.count(images) {
-		for i, sum := range m.partial[block*len(m.total):][:len(m.total)] {
-			m.total[i] += float64(sum)
-		}
-	}
-	return m.total[:len(m.centre)], m.total[len(m.centre):]
-}
-
 // followsBatch reports whether op is a batch norm that uses each batch's own statistics.
 func (p *planner) followsBatch(op Op) bool {
 	norm, is := op.(BatchNorm)
@@ -86,11 +39,10 @@ func (p *planner) batchNorm(op BatchNorm, x *value) *value {
 	case p.followsBatch(op):
 		training.statistics = append(training.statistics, mean, variance)
 		if n.batch = x.moments; n.batch == nil {
-			n.batch = p.newMoments(x.shape.C)
-			n.batch.expect(p, p.strips(x.shape))
+			n.batch = p.newMoments(x.shape)
+			n.batch.expect(p, p.strips(x.shape), 1)
 			p.byRegion("statistics", x.shape, func(w *worker, at region, strip int) { n.batch.gather(w, strip, w.read(n.x, at), at) }, n.x)
 		}
-		n.batch.centre = n.runningMean
 		p.serial("norm", func(w *worker) { n.useBatch(w.images, training.NormMomentum) })
 	case n.gamma.learns() || n.beta.learns():
 		p.serial("norm", func(*worker) { n.useRunning() })
@@ -122,11 +74,11 @@ func (n *norm) useBatch(images int, momentum float32) {
 	sums, squares := n.batch.sums(images)
 	count := float64(images * n.shape.H * n.shape.W)
 	for c := range n.shape.C {
-		offCentre := sums[c] / count
-		variance := max(squares[c]/count-offCentre*offCentre, 0)
-		n.use(c, float64(n.runningMean[c])+offCentre, variance)
+		mean := sums[c] / count
+		variance := max(squares[c]/count-mean*mean, 0)
+		n.use(c, mean, variance)
 		if count > 1 {
-			n.runningMean[c] += momentum * float32(offCentre)
+			n.runningMean[c] += momentum * (n.mean[c] - n.runningMean[c])
 			n.runningVariance[c] += momentum * (float32(variance*count/(count-1)) - n.runningVariance[c])
 		}
 	}
@@ -134,12 +86,11 @@ func (n *norm) useBatch(images int, momentum float32) {
 
 // normGradient sums the parameters' gradients, which also give the factors of the input's.
 func (p *planner) normGradient(n *norm, dx *backprop) {
-	m := p.newMoments(n.shape.C)
-	m.centre = n.mean
-	m.expect(p, p.strips(n.shape))
+	m := p.newMoments(n.shape)
+	m.expect(p, p.strips(n.shape), 1)
 	p.byRegion("norm gradient", n.shape, func(w *worker, at region, strip int) {
 		args := m.start(strip, at)
-		args.X, args.Y, args.Scale, args.Shift = w.read(n.x, at), w.read(dx.dy, at), n.scale, n.shift
+		args.X, args.Y, args.Scale, args.Shift, args.C = w.read(n.x, at), w.read(dx.dy, at), n.scale, n.shift, n.mean
 		w.Activated(kernel.Reduce, n.activation, &args)
 	}, dx)
 	p.serial("norm", func(w *worker) {

@@ -32,6 +32,9 @@ func NewTraining(g *Graph, o Options) (*Training, error) {
 	t := &Training{plan: newPlan(g, o), NormMomentum: 0.1}
 	p := newPlanner(t.plan, t)
 	out := p.forward(g)
+	if p.err != nil {
+		return nil, p.err
+	}
 	forward := len(t.steps)
 	p.backward(out)
 	t.forward, t.backward = t.steps[:forward], t.steps[forward:]

@@ -116,11 +116,10 @@ func TestOptimisersFollowTheirDefinitions(t *testing.T) {
 func TestRunningStatistics(t *testing.T) {
 	b := build(1, Shape{3, 4, 2})
 	norm := b.newNorm()
-	x := b.then(norm).random(5*24, 100, 2) // far from zero, where squares lose digits
+	x := b.then(norm).random(5*24, 1000, 1) // far from zero, where squares lose digits
 	mean, variance := batch{Shape{3, 4, 2}, 5, widen(x)}.statistics()
 	training := must(NewTraining(b.Graph, Options{Batch: 5}))
 	training.NormMomentum = 1
-	must(training.Forward(x, 0))
 	must(training.Forward(x, 0))
 	training.Store()
 	near(t, "mean", norm.Mean.Data, mean)
@@ -163,16 +162,17 @@ func TestWrongUseIsAnError(t *testing.T) {
 	broken := build(1, Shape{1, 1, 2}).then(Custom{Output: Shape{1, 1, 2}, New: func() (Function, error) { return failing{}, nil }})
 	second := func(_ any, err error) error { return err }
 	for want, err := range map[string]error{
-		"from 1 to 4 images":   second(training.Forward(x, 0)),
-		"needs a forward pass": training.Backward(x),
-		"a batch of 0":         second(NewInference(b.Graph, Options{})),
-		"would fit":            second(NewTraining(build(1, Shape{512, 512, 3}).conv(64, 3, 1).Graph, Options{Batch: 1 << 20})),
-		"it broke":             second(must(NewInference(broken.Graph, Options{Batch: 2})).Run(x[:4])),
-		"does not fit":         second(b.Add("", MaxPool{Window: square(13, 1, 0)}, Input)),
-		"is needed":            second(b.Add("", b.newConv(4, 4, 1, square(1, 1, 0)), Input)),
-		"must be from 1":       second(b.Add("", AvgPool{Window: square(2, 0, 0)}, Input)),
-		"does not exist":       second(b.Add("", ReLU, 999)),
-		"over the limit":       second(NewGraph(Shape{1 << 20, 1 << 20, 3})),
+		"from 1 to 4 images":     second(training.Forward(x, 0)),
+		"needs a forward pass":   training.Backward(x),
+		"a batch of 0":           second(NewInference(b.Graph, Options{})),
+		"would fit":              second(NewTraining(build(1, Shape{512, 512, 3}).conv(64, 3, 1).Graph, Options{Batch: 1 << 20})),
+		"4096x4096x4096 is over": second(build(1, Shape{2, 2, 4096}).Add("", MaxPool{square(4096, 4096, 0), true}, Input)),
+		"it broke":               second(must(NewInference(broken.Graph, Options{Batch: 2})).Run(x[:4])),
+		"does not fit":           second(b.Add("", MaxPool{Window: square(13, 1, 0)}, Input)),
+		"is needed":              second(b.Add("", b.newConv(4, 4, 1, square(1, 1, 0)), Input)),
+		"must be from 1":         second(b.Add("", AvgPool{Window: square(2, 0, 0)}, Input)),
+		"does not exist":         second(b.Add("", ReLU, 999)),
+		"over the limit":         second(NewGraph(Shape{1 << 20, 1 << 20, 3})),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v; want an error that says %q", err, want)

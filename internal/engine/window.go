@@ -46,6 +46,7 @@ func (w Window) Slide(in Shape, ceil bool) (Shape, error) {
 		if ceil && (out[axis]-1)*stride >= size+w.Before[axis] {
 			out[axis]--
 		}
+		padded[axis] = max(padded[axis], (out[axis]-1)*stride+w.reach(axis))
 	}
 	return Shape{out[0], out[1], in.C}, Shape{padded[0], padded[1], in.C}.check()
 }

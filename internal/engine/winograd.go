@@ -136,7 +136,7 @@ func (p *planner) winograd(c conv, tile winograd.Tile, e epilogue) {
 	if e.bias != nil {
 		finish.shift = e.bias
 	}
-	e.moments.expect(p, results.blocks)
+	e.moments.expect(p, results.blocks, t.Outputs)
 
 	s := t.step(c, "")
 	s.uses, s.tasks = append(e.buffers(), u.buffer), func(images int) int { return results.count(images) * parts }
