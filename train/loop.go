@@ -127,11 +127,13 @@ func (r *run) progress() Progress {
 }
 
 // endEpoch records the epoch, with a score on the held-out images after each fifth of the run.
+// Where that would take a good part of the time, only the last epoch has one.
 func (r *run) endEpoch(ctx context.Context) error {
 	state := &r.state
 	progress := r.progress()
 	epoch := nn.Epoch{Loss: progress.Loss, Accuracy: ratio(state.Correct, state.Seen), Seconds: state.Seconds}
-	if fifths := int(5 * state.Done); fifths > state.FifthsScored && r.images.val.Len() > 0 {
+	cheap := r.images.val.Len()*min(r.epochs, 5) <= r.images.train.Len()*r.epochs/2
+	if fifths := int(5 * state.Done); fifths > state.FifthsScored && r.images.val.Len() > 0 && (cheap || state.Done >= 1) {
 		r.store()
 		if err := r.validate(ctx); err != nil {
 			return err
