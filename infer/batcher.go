@@ -45,13 +45,15 @@ type batcher struct {
 	// Each plan is made on first use.
 	single, batched func() (plan, error)
 
-	room chan struct{} // a token for each buffer on loan, which bounds the memory
+	room     chan struct{} // a token for each buffer on loan, which bounds the memory
+	decoders chan struct{} // a token for each image being read and decoded
 
-	mutex   sync.Mutex
-	spare   [][]float32
-	queue   []*request
-	running bool // a goroutine is in drain, and only it touches inputs and runs the plans
-	inputs  []float32
+	mutex    sync.Mutex
+	spare    [][]float32
+	queue    []*request
+	decoding int  // bulk requests on their way to the queue
+	running  bool // a goroutine is in drain, and only it touches inputs and runs the plans
+	inputs   []float32
 }
 
 type plan struct {
@@ -64,7 +66,7 @@ func newBatcher(graph *engine.Graph, c config, interpret func([]float32) Result)
 	if batch == 0 {
 		batch = min(defaultBatch, 1<<(bits.Len(uint(max(batchValues/size, 1)))-1))
 	}
-	b := &batcher{batch: batch, size: size, interpret: interpret, room: make(chan struct{}, 2*batch+c.threads)}
+	b := &batcher{batch: batch, size: size, interpret: interpret, room: make(chan struct{}, 2*batch+c.threads), decoders: make(chan struct{}, c.threads)}
 	newPlan := func(n int) (plan, error) {
 		inference, err := engine.NewInference(graph, engine.Options{Batch: n, Threads: c.threads, BFloat16: c.bfloat16})
 		return plan{inference, n}, err
@@ -127,25 +129,49 @@ func (b *batcher) finish(r *request, result Result) {
 	close(r.done)
 }
 
-func (b *batcher) enqueue(r *request) {
+// decode has fill write r's image, and queues r unless that fails.
+func (b *batcher) decode(r *request, fill func(x []float32) error) {
+	coming := 0
+	if r.bulk {
+		coming = 1
+	}
+	b.mutex.Lock()
+	b.decoding += coming
+	b.mutex.Unlock()
+
+	b.decoders <- struct{}{}
+	err := fill(r.x)
+	<-b.decoders
+	if err != nil {
+		b.finish(r, Result{Err: ImageError{err}})
+	}
+
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	b.queue = append(b.queue, r)
-	if !b.running {
+	if b.decoding -= coming; err == nil {
+		b.queue = append(b.queue, r)
+	}
+	if !b.running && b.ready() > 0 {
 		b.running = true
-		go b.drain(r.bulk)
+		go b.drain()
 	}
 }
 
-// drain runs batches until the queue is empty.
-func (b *batcher) drain(bulk bool) {
-	if bulk {
-		_, _ = b.batched() // Planning first lets the first batch fill meanwhile; run reports any error.
+// ready is the number of requests to run now. Bulk requests wait for a full batch while more are
+// being decoded: the cores are busy meanwhile, and a small batch takes longer for each image.
+func (b *batcher) ready() int {
+	if len(b.queue) < b.batch && b.decoding > 0 && !slices.ContainsFunc(b.queue, func(r *request) bool { return !r.bulk }) {
+		return 0
 	}
+	return min(len(b.queue), b.batch)
+}
+
+// drain runs batches for as long as one is ready.
+func (b *batcher) drain() {
 	var taken []*request
 	for {
 		b.mutex.Lock()
-		n := min(len(b.queue), b.batch)
+		n := b.ready()
 		taken = append(taken[:0], b.queue[:n]...)
 		b.queue, b.running = slices.Delete(b.queue, 0, n), n > 0
 		b.mutex.Unlock()

@@ -28,8 +28,6 @@ type Predictor struct {
 	top     int
 	version func() string
 	batcher *batcher
-	// decoders holds a token for each image being read and decoded.
-	decoders chan struct{}
 }
 
 // An Option changes a [Predictor].
@@ -70,10 +68,7 @@ func New(model *nn.Model, options ...Option) (*Predictor, error) {
 	if c.threads == 0 {
 		c.threads = runtime.GOMAXPROCS(0)
 	}
-	p := &Predictor{
-		model: model, top: min(c.top, len(model.Labels)), version: sync.OnceValue(model.Version),
-		decoders: make(chan struct{}, c.threads),
-	}
+	p := &Predictor{model: model, top: min(c.top, len(model.Labels)), version: sync.OnceValue(model.Version)}
 	p.batcher = newBatcher(graph, c, p.interpret)
 	return p, nil
 }
@@ -207,7 +202,7 @@ func (p *Predictor) many(ctx context.Context, n int, fill func(i int, x []float3
 				return 0, nil
 			}
 		}
-		for range min(n, cap(p.decoders)) {
+		for range min(n, cap(p.batcher.decoders)) {
 			workers.Go(func() {
 				for i, r := claim(); r != nil; i, r = claim() {
 					p.submit(ctx, r, func(x []float32) error { return fill(i, x) })
@@ -235,15 +230,5 @@ func (p *Predictor) submit(ctx context.Context, r *request, fill func(x []float3
 		p.batcher.finish(r, Result{Err: err})
 		return
 	}
-	if err := p.decode(r.x, fill); err != nil {
-		p.batcher.finish(r, Result{Err: ImageError{err}})
-		return
-	}
-	p.batcher.enqueue(r)
-}
-
-func (p *Predictor) decode(x []float32, fill func(x []float32) error) error {
-	p.decoders <- struct{}{}
-	defer func() { <-p.decoders }()
-	return fill(x)
+	p.batcher.decode(r, fill)
 }
