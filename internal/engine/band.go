@@ -82,7 +82,7 @@ func (b *band) stage(w *worker, at block, channel, channels int) []float32 {
 		if v := all.From(image*b.pitch(), 0, 0); !narrow {
 			b.frame(w, v, above, rows, inside)
 		} else if inside.Rows > 0 {
-			copyChannels(v.From(above, b.before[1], 0), input(b.in).view(w).From(inside.row, 0, 0), inside.channels(0, b.in.C).Extent)
+			input(b.in).copyTo(w, v.From(above, b.before[1], 0), inside)
 		}
 		inside.row += b.in.H
 	}

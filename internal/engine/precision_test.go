@@ -12,7 +12,7 @@ import (
 
 // smooth is a random network of the layers that can be narrowed, with no kink for rounding to cross.
 func smooth(seed uint64) *builder {
-	b := build(seed, Shape{5 + int(seed%6), 4 + int(seed%7), 2 + int(seed%9)})
+	b := build(seed, Shape{5 + int(seed%6), 4 + int(seed%11), 2 + int(seed%9)})
 	b.conv(b.pick(10, 16, 33, 64), 1, 1).then(Tanh).grouped(b.pick(9, 32, 70), 1, b.window(true)).then(SiLU)
 	return b.conv(64, 1, 1).grouped(64, b.pick(1, 2, 16), b.window(false)).then(Tanh).dense(12)
 }

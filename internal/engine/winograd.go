@@ -12,12 +12,12 @@ import (
 // is the same in every run. A weight gradient reads no weights.
 func (p *planner) winogradTile(c conv, readsWeights bool) (best winograd.Tile, faster bool) {
 	const (
-		product   = 0.5 // for a vector
-		tileEdge  = 3.0 // to start and end a vector's sum, in products
-		transform = 4.5 // for a vector of a patch
-		copying   = 3.0 // for a vector
-		fetch     = 5.0 // for a vector of weights, from beyond the core's cache
-		repack    = 6.0 // for a vector of weights that change
+		product   = 0.5  // for a vector
+		tileEdge  = 3.0  // to start and end a vector's sum, in products
+		transform = 4.5  // for a vector of a patch
+		copying   = 3.0  // for a vector
+		fetch     = 12.0 // for a vector of weights, from beyond the core's cache
+		repack    = 6.0  // for a vector of weights that change
 	)
 	if c.Stride != [2]int{1, 1} || c.dilation(0) != 1 || c.dilation(1) != 1 || c.weights.groups != 1 || min(c.Before[0], c.Before[1]) < 0 {
 		return best, false
@@ -29,7 +29,7 @@ func (p *planner) winogradTile(c conv, readsWeights bool) (best winograd.Tile, f
 		if !readsWeights || points*weights*float64(lanes) < float64(cacheValues) {
 			return rows * points * weights * product
 		}
-		return points * weights * max(rows*product+fetch/4, fetch)
+		return points * weights * max(rows*product+fetch/8, fetch)
 	}
 	least := multiply(pixels, float64(c.weights.taps)/float64(p.precision(c).Terms()))
 	for _, tile := range winograd.Tiles {
