@@ -87,7 +87,8 @@ func TestLoaderStopsAndStartsAgain(t *testing.T) {
 		}
 		return batches, err
 	}
-	for range loader.Epoch(t.Context(), 0, 0) {
+	for _, err := range loader.Epoch(t.Context(), 0, 0) {
+		check(t, err)
 		break
 	}
 	ctx, cancel := context.WithCancel(t.Context())

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/cnn/cnn/internal/atomicfile"
 	"github.com/cnn/cnn/internal/limit"
@@ -54,7 +55,7 @@ func (m *Model) Write(w io.Writer) error {
 			return
 		}
 		// Stored, since weights barely compress and inflating them would slow every start.
-		header := &zip.FileHeader{Name: name, Method: zip.Store, ModifiedDate: 1<<5 | 1} // 1980-01-01
+		header := &zip.FileHeader{Name: name, Method: zip.Store, Modified: time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)} // equal models give equal files
 		var entry io.Writer
 		if entry, err = archive.CreateHeader(header); err == nil {
 			err = fill(entry)

@@ -221,7 +221,8 @@ func TestKilledRunResumes(t *testing.T) {
 		}
 		time.Sleep(time.Duration(random.IntN(5000)) * time.Microsecond)
 		_ = child.Process.Kill() // It may have finished.
-		if <-ended; !fileExists("killed.zip") {
+		t.Log("the run ended with", <-ended)
+		if !fileExists("killed.zip") {
 			weightsVersion(t, "killed.zip.ckpt")
 		}
 	}
