@@ -1,8 +1,10 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"math/bits"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -66,7 +68,8 @@ func newBatcher(graph *engine.Graph, c config, interpret func([]float32) Result)
 	if batch == 0 {
 		batch = min(defaultBatch, 1<<(bits.Len(uint(max(batchValues/size, 1)))-1))
 	}
-	b := &batcher{batch: batch, size: size, interpret: interpret, room: make(chan struct{}, 2*batch+c.threads), decoders: make(chan struct{}, c.threads)}
+	decoders := cmp.Or(c.threads, runtime.GOMAXPROCS(0))
+	b := &batcher{batch: batch, size: size, interpret: interpret, room: make(chan struct{}, 2*batch+decoders), decoders: make(chan struct{}, decoders)}
 	newPlan := func(n int) (plan, error) {
 		inference, err := engine.NewInference(graph, engine.Options{Batch: n, Threads: c.threads, BFloat16: c.bfloat16})
 		return plan{inference, n}, err

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"image"
 	"iter"
-	"runtime"
 	"sync"
 
 	"gorgonia.org/tensor"
@@ -64,9 +63,6 @@ func New(model *nn.Model, options ...Option) (*Predictor, error) {
 	graph, err := model.Graph()
 	if err != nil {
 		return nil, err
-	}
-	if c.threads == 0 {
-		c.threads = runtime.GOMAXPROCS(0)
 	}
 	p := &Predictor{model: model, top: min(c.top, len(model.Labels)), version: sync.OnceValue(model.Version)}
 	p.batcher = newBatcher(graph, c, p.interpret)

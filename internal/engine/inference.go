@@ -19,6 +19,10 @@ type Inference struct {
 
 // NewInference plans g. It copies the weights. A plan too big for memory is refused, with a batch that fits.
 func NewInference(g *Graph, o Options) (*Inference, error) {
+	const worthSharing = 1e6 // products: fewer take less time than handing them to another core
+	if o.Threads == 0 && loadOf(g).products*float64(o.Batch) < worthSharing {
+		o.Threads = 1
+	}
 	o, err := o.withDefaults()
 	if err != nil {
 		return nil, err
@@ -44,25 +48,42 @@ func NewInference(g *Graph, o Options) (*Inference, error) {
 	return n, nil
 }
 
-// sliceSize is as few images as make reading the weights cheap beside reading the tensors.
+// load is a rough count of what a graph's convolutions and dense layers do for one image.
+type load struct {
+	products float64
+	weights  int // values read, as the plan will lay them out
+	results  int // values written
+}
+
+func loadOf(g *Graph) (l load) {
+	for _, n := range g.nodes {
+		var weights, read int
+		switch op := n.op.(type) {
+		case Dense:
+			weights, read = len(op.Weight.Data), len(op.Weight.Data)
+		case Conv:
+			weights, read = len(op.Weight.Data), len(op.Weight.Data)
+			if op.Input != (Range{}) {
+				read /= kernel.Int8.Terms()
+			} else if op.Kernel[0] > 1 && op.Stride[0] == 1 && op.Groups <= 1 {
+				read *= 4 // Winograd's are about so much larger
+			}
+		default:
+			continue
+		}
+		l = load{l.products + float64(weights)*float64(n.shape.H*n.shape.W), l.weights + read, l.results + n.shape.Size()}
+	}
+	return l
+}
+
+// sliceSize is as few images as write about as much as the weights take to read.
 func sliceSize(g *Graph, o Options) int {
 	custom := func(n node) bool { _, is := n.op.(Custom); return is }
 	if o.Batch < max(o.Threads, 2) || slices.ContainsFunc(g.nodes, custom) {
 		return 0
 	}
-	weights, largest := 0, 0
-	for _, n := range g.nodes {
-		largest = max(largest, n.shape.Size())
-		for _, p := range paramsOf(n.op) {
-			if op, is := n.op.(Conv); is && op.Input != (Range{}) {
-				weights += len(p.Data) / kernel.Int8.Terms()
-			} else {
-				weights += len(p.Data)
-			}
-		}
-	}
-	most := ceilDiv(o.Batch, o.Threads)
-	return ceilDiv(most, ceilDiv(most, weights/largest+1))
+	l, most := loadOf(g), ceilDiv(o.Batch, o.Threads)
+	return ceilDiv(most, ceilDiv(most, l.weights/(l.results+1)+1))
 }
 
 // Run takes len(x)/input.Size() images. The result is good until the next call.

@@ -12,7 +12,7 @@ import (
 // Options say how a graph is planned.
 type Options struct {
 	Batch   int // the most images in one call; any fewer work too
-	Threads int // 0 means GOMAXPROCS
+	Threads int // 0 means GOMAXPROCS, or one for an inference of a few microseconds
 	// BFloat16 rounds the operands of products to bfloat16 where that is faster. Sums, tensors and
 	// weights stay float32.
 	BFloat16 bool
