@@ -1,11 +1,11 @@
 package infer
 
 import (
-	"cmp"
 	"errors"
-	"math"
 	"slices"
 	"sort"
+
+	"github.com/cnn/cnn/nn"
 )
 
 // Prediction is what a model makes of one image.
@@ -25,21 +25,12 @@ type Class struct {
 
 // interpret applies the softmax at the model's temperature, and ranks the classes. Ties go to the earlier label.
 func (p *Predictor) interpret(logits []float32) Result {
-	largest, temperature := float64(slices.Max(logits)), float64(cmp.Or(p.model.Temperature, 1))
-	if math.IsNaN(largest) || math.IsInf(largest, 0) {
+	probabilities := make([]float32, len(logits))
+	if !nn.Softmax(probabilities, logits, p.model.Temperature) {
 		return Result{Err: ImageError{errors.New("the network's output for this image is not finite")}}
 	}
-	probabilities := make([]float32, len(logits))
-	var sum float64
-	for i, logit := range logits {
-		weight := math.Exp((float64(logit) - largest) / temperature)
-		probabilities[i] = float32(weight)
-		sum += weight
-	}
 	top := make([]Class, 0, p.top+1)
-	for i := range probabilities {
-		probability := float32(float64(probabilities[i]) / sum)
-		probabilities[i] = probability
+	for i, probability := range probabilities {
 		if len(top) < p.top || probability > top[p.top-1].Probability {
 			rank := sort.Search(len(top), func(j int) bool { return top[j].Probability < probability })
 			top = slices.Insert(top, rank, Class{p.model.Labels[i], probability})

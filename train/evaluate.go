@@ -22,7 +22,15 @@ type Evaluation struct {
 	Confusion         [][]int        `json:"confusion"` // [true class][predicted class]
 	Skipped           []data.Skipped `json:"skipped"`
 
-	loss float64 // mean cross-entropy
+	CalibrationError float64         `json:"calibration_error"` // the expected one, over Reliability
+	Reliability      []ConfidenceBin `json:"reliability"`
+	Thresholds       []Threshold     `json:"thresholds"`
+
+	Scored  *data.Set `json:"-"` // prepared, and with the model's classes
+	Answers []Answer  `json:"-"` // for each image of Scored
+
+	loss   float64 // mean cross-entropy
+	sample logitSample
 }
 
 // ClassScore is one class's part of an [Evaluation]. A score with nothing to divide by is 0.
@@ -89,15 +97,24 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 		confusion[i] = make([]int, classes)
 	}
 	var total float64
-	unused := make([]float32, classes)
+	var sample logitSample
+	unused, probabilities, answers := make([]float32, classes), make([]float32, classes), make([]Answer, images.Len())
+	sampleEvery := 1 + images.Len()*classes/mostKeptLogits
 	err = s.infer(ctx, how, graph, images, func(image int, logits []float32) {
-		label := images.Label(image)
-		confusion[label][argmax(logits)]++
+		label, predicted := images.Label(image), argmax(logits)
+		confusion[label][predicted]++
+		nn.Softmax(probabilities, logits, model.Temperature)
+		answers[image] = Answer{label, predicted, probabilities[predicted]}
+		if image%sampleEvery == 0 {
+			sample.logits, sample.labels = append(sample.logits, logits...), append(sample.labels, label)
+		}
 		loss, _ := crossEntropy{}.Loss(logits, []int{label}, unused)
 		total += loss
 	})
 	result := summarise(model.Labels, confusion)
-	result.loss = total / float64(images.Len())
+	result.loss, result.sample = total/float64(images.Len()), sample
+	result.Scored, result.Answers, result.Thresholds = images, answers, thresholds(answers)
+	result.Reliability, result.CalibrationError = reliability(answers)
 	return result, err
 }
 

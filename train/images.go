@@ -11,10 +11,11 @@ import (
 
 // split is a run's prepared images.
 type split struct {
-	train, val *data.Set // val may be empty
-	valName    string    // what the scores are called
-	skipped    []data.Skipped
-	close      func() error
+	train, val  *data.Set // val may be empty
+	valName     string    // what the scores are called
+	calibration *data.Set // kept from training where val is a test part; may be nil
+	skipped     []data.Skipped
+	close       func() error
 }
 
 // chooseImages applies the settings that need no decoding. It also gives what per-class left over.
@@ -48,7 +49,10 @@ func (s *settings) loadImages(ctx context.Context, images, rest *data.Set, pre d
 		}
 		result.close, heldOut = heldOut.Close, withoutClasses(heldOut, s.exclude).ForEvaluation()
 	}
-	if err := s.fillSplit(ctx, result, images, heldOut, fraction, pre); err != nil {
+	if err = s.fillSplit(ctx, result, images, heldOut, fraction, pre); err == nil && result.valName == "test" {
+		err = s.setAsideForCalibration(ctx, result, rest)
+	}
+	if err != nil {
 		_ = result.close()
 		return nil, err
 	}

@@ -88,9 +88,24 @@ func printEvaluation(cmd *cobra.Command, result *train.Evaluation) error {
 	if err := printConfusion(cmd, result); err != nil {
 		return err
 	}
+	if err := printThresholds(cmd, result); err != nil {
+		return err
+	}
 	printf(cmd, "\nAccuracy %s, mean per class %s, mean F1 %s, on %d images.",
 		percent(result.Accuracy), percent(result.MeanClassAccuracy), percent(result.F1), result.Images)
 	return nil
+}
+
+func printThresholds(cmd *cobra.Command, result *train.Evaluation) error {
+	printf(cmd, "\nConfidence has an expected calibration error of %.3f. With cnn serve --min-confidence:", result.CalibrationError)
+	rows := [][]string{{"MIN-CONFIDENCE", "COVERAGE", "ERROR RATE", "MISTAKES"}}
+	for _, row := range result.Thresholds {
+		rows = append(rows, []string{
+			fmt.Sprint(row.MinConfidence), percent(row.Coverage), cmp.Or(when(row.Answered > 0, "%s", percent(row.ErrorRate)), "-"),
+			fmt.Sprintf("%d of %d", row.Mistakes, row.Answered),
+		})
+	}
+	return printTable(cmd, rows)
 }
 
 // printConfusion prints the matrix where a terminal can hold it, and else its largest mistakes.

@@ -70,6 +70,7 @@ func quantizeAndScore(cmd *cobra.Command, model *nn.Model, images *data.Set, out
 	} else {
 		quantized.Scores = &nn.Scores{Images: after.Images, Accuracy: after.Accuracy, MeanClassAccuracy: after.MeanClassAccuracy, F1: after.F1}
 		result["accuracy_before"], result["accuracy"], result["images"] = before.Accuracy, after.Accuracy, after.Images
+		result["calibration_error_before"], result["calibration_error"] = before.CalibrationError, after.CalibrationError
 	}
 	if err := quantized.Save(out); err != nil {
 		return err
@@ -79,6 +80,7 @@ func quantizeAndScore(cmd *cobra.Command, model *nn.Model, images *data.Set, out
 	}
 	if after != nil {
 		printf(cmd, "Accuracy %s before and %s after, on %d images.", percent(before.Accuracy), percent(after.Accuracy), after.Images)
+		printf(cmd, "Expected calibration error %.3f before and %.3f after.", before.CalibrationError, after.CalibrationError)
 	}
 	printf(cmd, "Wrote %s.", printable(out))
 	return nil

@@ -1,0 +1,102 @@
+package train
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/nn"
+)
+
+const (
+	fewestToCalibrate = 20
+	mostSetAside      = 1000
+	mostKeptLogits    = 1 << 19 // of one evaluation: they bound the time that a temperature takes to fit
+)
+
+// setAsideForCalibration finds images to calibrate on where the held-out ones are a test part:
+// those that per-class left over, or else a twentieth of the training images.
+func (s *settings) setAsideForCalibration(ctx context.Context, images *split, rest *data.Set) (err error) {
+	const leastSetAside = 2 * fewestToCalibrate
+	switch count := images.train.Len(); {
+	case rest != nil && rest.Len() >= leastSetAside:
+		classes := images.train.Classes()
+		rest, _ = rest.PerClass(1+mostSetAside/len(classes), s.seed)
+		images.calibration, err = s.prepareHeldOut(ctx, rest, classes, images.train.Preprocess())
+	case count >= 10*leastSetAside:
+		fraction := ratio(clamp(count/20, leastSetAside, mostSetAside), count)
+		kept, aside, failure := images.train.Split(data.SplitConfig{Fraction: fraction, Seed: s.seed, GroupBy: s.groupBy})
+		if failure == nil && aside.Len() <= count/8 { // Many small classes, or a few large groups, have none to spare.
+			images.train, images.calibration = kept, aside
+			s.hooks.notef("%d training images are set aside to calibrate confidence, which the test part must not do.", aside.Len())
+		}
+	}
+	if images.calibration != nil {
+		images.calibration = images.calibration.Without(slices.Concat(images.val.Hashes(), images.train.Hashes()))
+	}
+	return err
+}
+
+// calibrate gives the finished model its temperature. The last score must be of its final weights.
+func (r *run) calibrate(ctx context.Context) (err error) {
+	scores := r.scores
+	if r.images.valName == "test" {
+		scores = nil
+		if aside := r.images.calibration; aside != nil {
+			if aside = aside.Without(r.model.TrainedOn); aside.Len() > 0 {
+				// An interruption now would cost a whole run to save a moment.
+				scores, err = r.score(context.WithoutCancel(ctx), pass{task: "Calibrating"}, r.model, aside)
+			}
+		}
+	}
+	switch {
+	case err != nil:
+	case scores == nil || scores.Images < fewestToCalibrate:
+		r.hooks.notef("Confidence is not calibrated: that takes %d validation images, and a test part does not count.", fewestToCalibrate)
+	default:
+		r.model.Temperature = scores.sample.temperature()
+		r.hooks.notef("Confidence is calibrated on %d images, with a temperature of %.2f.", len(scores.sample.labels), r.model.Temperature)
+	}
+	return err
+}
+
+// logitSample is the network's output for some labelled images.
+type logitSample struct {
+	logits []float32 // [len(labels), classes]
+	labels []int
+}
+
+// temperature makes confidence the best forecast of whether an answer is right, by log loss.
+//
+// The likelihood of all classes, which is the usual aim, serves less well after label smoothing:
+// it flattens the unlikely classes, and the few images whose label is among those would decide.
+func (s logitSample) temperature() float32 {
+	classes := len(s.logits) / len(s.labels)
+	// As in Platt's scaling, no answer counts as certain, so a sample without mistakes has an optimum too.
+	doubt := 1 / float64(len(s.labels)+2)
+	probabilities := make([]float32, classes)
+	loss := func(logTemperature float64) (total float64) {
+		for i, label := range s.labels {
+			logits := s.logits[i*classes:][:classes]
+			nn.Softmax(probabilities, logits, float32(math.Exp2(logTemperature)))
+			best, target := argmax(logits), doubt
+			if best == label {
+				target = 1 - doubt
+			}
+			confidence := clamp(float64(probabilities[best]), 1e-7, 1-1e-7)
+			total -= target*math.Log(confidence) + (1-target)*math.Log(1-confidence)
+		}
+		return total
+	}
+	// Steps that halve from a factor of 4 reach from 1/16 to 16, to within a quarter of a percent.
+	at, least := 0.0, loss(0)
+	for step := 2.0; step > 0.003; step /= 2 {
+		for _, next := range []float64{at - step, at + step} {
+			if value := loss(next); value < least {
+				at, least = next, value
+			}
+		}
+	}
+	return float32(math.Exp2(at))
+}
