@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // LoaderConfig tunes a [Loader]. Only Batch is required.
@@ -16,14 +18,16 @@ type LoaderConfig struct {
 	Shuffle bool
 	Seed    uint64
 	Augment []Augmentation
+	Share   Share // of each batch; the rest of its images are not read
 }
 
 // Batch is a group of images. It is valid until the loop moves on, and may be changed in place.
 type Batch struct {
 	Number  int       // within the epoch
-	Images  []float32 // [len(Labels),H,W,C]; its capacity is always that of a full batch
+	Images  []float32 // [len(Labels),H,W,C]; its capacity is always that of a full batch's largest share
 	Labels  []int
 	Indices []int // into the set
+	Whole   []int // the Indices of all shares together
 }
 
 // Loader makes batches ahead of their use, on all cores. The order and each image's augmentation
@@ -65,7 +69,11 @@ func NewLoader(set *Set, config LoaderConfig) (*Loader, error) {
 		return nil, errNotPrepared
 	}
 	size := set.preprocess.Len()
-	if config.Batch < 1 || config.Batch > mostBatchValues/size {
+	if share := config.Share; share.Part < 0 || share.Part >= max(share.Of, 1) {
+		return nil, fmt.Errorf("there is no part %d of %d; they count from 0", share.Part, share.Of)
+	}
+	_, most := Share{Of: config.Share.Of}.Range(config.Batch)
+	if config.Batch < 1 || most < 1 || most > mostBatchValues/size {
 		return nil, fmt.Errorf("a batch must have between 1 and %d images of this size, not %d", mostBatchValues/size, config.Batch)
 	}
 	for _, a := range config.Augment {
@@ -78,9 +86,9 @@ func NewLoader(set *Set, config LoaderConfig) (*Loader, error) {
 	if !slices.ContainsFunc(set.items, func(it item) bool { return it.pixels == nil }) {
 		l.piece = max(taskValues/size, 1)
 	}
-	l.slots = make([]slot, min(max(prefetchValues/(config.Batch*size), leastPrefetched), mostPrefetched, l.Batches()))
+	l.slots = make([]slot, min(max(prefetchValues/(most*size), leastPrefetched), mostPrefetched, l.Batches()))
 	for i := range l.slots {
-		l.slots[i] = slot{images: make([]float32, config.Batch*size), labels: make([]int, config.Batch), faults: make([]error, config.Batch)}
+		l.slots[i] = slot{images: make([]float32, most*size), labels: make([]int, most), faults: make([]error, most)}
 	}
 	for range min(runtime.GOMAXPROCS(0), l.mostTasks()) {
 		l.workers = append(l.workers, newWorker(l))
@@ -141,9 +149,10 @@ func (l *Loader) order(epoch int) []int {
 // request hands the making of a batch to the workers.
 func (l *Loader) request(number int, order []int, tasks chan<- task) {
 	slot := &l.slots[number%len(l.slots)]
-	indices := order[number*l.config.Batch : min((number+1)*l.config.Batch, len(order))]
-	count := len(indices)
-	slot.batch = Batch{Number: number, Images: slot.images[:count*l.set.preprocess.Len()], Labels: slot.labels[:count], Indices: indices}
+	whole := order[number*l.config.Batch : min((number+1)*l.config.Batch, len(order))]
+	first, end := l.config.Share.Range(len(whole))
+	indices, count := whole[first:end], end-first
+	slot.batch = Batch{Number: number, Images: slot.images[:count*l.set.preprocess.Len()], Labels: slot.labels[:count], Indices: indices, Whole: whole}
 	for start := 0; start < count; start += l.piece {
 		slot.pending.Add(1)
 		tasks <- task{slot, start, min(start+l.piece, count)}
@@ -198,11 +207,27 @@ func (w *worker) serve(ctx context.Context, epoch int, tasks <-chan task) {
 	runtime.KeepAlive(set) // and so its cache
 }
 
+// load decodes an image that is beyond the cache.
+func (w *worker) load(it item, p Preprocess) ([]uint8, error) {
+	example := it.Example
+	if it.verify && it.Image == nil {
+		file, err := it.file()
+		if err != nil {
+			return nil, err
+		}
+		if xxhash.Sum64(file) != it.hash {
+			return nil, errOtherContent
+		}
+		example = &Example{Read: func() ([]byte, error) { return file, nil }}
+	}
+	return w.resizer.load(example, p)
+}
+
 func (w *worker) makeImage(dst []float32, epoch, index int) (err error) {
 	it, p, config := w.loader.set.items[index], &w.loader.set.preprocess, &w.loader.config
 	pixels := it.pixels
 	if pixels == nil {
-		if pixels, err = w.resizer.load(it.Example, *p); err != nil {
+		if pixels, err = w.load(it, *p); err != nil {
 			return named(it.Name, err)
 		}
 	}

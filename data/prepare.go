@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/cnn/cnn/internal/mpi"
 )
 
 const defaultCacheBytes = 1 << 30
@@ -20,6 +22,9 @@ type PrepareConfig struct {
 	CacheBytes int64
 	// Progress is called now and then, by one goroutine at a time.
 	Progress func(done, total int)
+	// Ranks, if not nil, are processes that all make this call. Each reads a share of the images, and
+	// gets the rest from the others. Progress counts its share.
+	Ranks *mpi.Group
 }
 
 // decoded is what one decoding tells of an image.
@@ -29,6 +34,7 @@ type decoded struct {
 	thumbnail     *thumbnail // nil for a row of a table
 	pixels        []uint8    // [H,W,C] as the set's Preprocess sizes them; nil beyond the cache
 	cache         *cache     // keeps pixels alive
+	verify        bool       // several ranks read the file, and must find the same content
 }
 
 // cache is a block of memory that lasts as long as it is referred to. A slice of its bytes does not count.
@@ -45,6 +51,10 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 	if reflect.DeepEqual(p, s.preprocess) {
 		return s, nil
 	}
+	ranks := config.Ranks
+	if err := s.agreeOnListing(ranks, p); err != nil {
+		return nil, err
+	}
 	size := p.Len()
 	cached := int(min(max(cmp.Or(config.CacheBytes, defaultCacheBytes), 0)/int64(size), int64(s.Len())))
 	cache, err := newCache(cached * size)
@@ -52,7 +62,12 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 		return nil, fmt.Errorf("no memory for a cache of %d MiB: %w", cached*size>>20, err)
 	}
 	results, faults := make([]decoded, s.Len()), make([]error, s.Len())
-	err = inParallel(ctx, s.Len(), config.Progress, func(r *resizer, i int) {
+	for i := range cached {
+		results[i].pixels, results[i].cache = cache.bytes[i*size:][:size], cache
+	}
+	mine := (s.Len() - ranks.Rank() + ranks.Size() - 1) / ranks.Size()
+	err = inParallel(ctx, mine, config.Progress, func(r *resizer, turn int) {
+		i := turn*ranks.Size() + ranks.Rank()
 		example, result := s.items[i].Example, &results[i]
 		result.hash, faults[i] = example.viewAndHash(p, func(pic *picture) {
 			result.width, result.height = pic.size()
@@ -60,11 +75,13 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 				result.thumbnail = newThumbnail(r, pic)
 			}
 			if i < cached {
-				result.pixels, result.cache = cache.bytes[i*size:][:size], cache
 				r.fit(result.pixels, pic, p)
 			}
 		})
 	})
+	if err == nil {
+		err = swapFindings(ranks, results, faults)
+	}
 	if err != nil {
 		return nil, err
 	}

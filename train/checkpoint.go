@@ -1,6 +1,7 @@
 package train
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -77,7 +78,7 @@ func digest(content []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(co
 
 func (r *run) identify() (identity, error) {
 	settings, err := r.settings.record()
-	if err != nil || r.checkpointPath == "" {
+	if err != nil || r.checkpointPath == "" && r.ranks.Size() == 1 {
 		return identity{Settings: settings}, err
 	}
 	start, err := json.Marshal([]any{r.model.Nodes(), r.model.Preprocess, r.model.Version()})
@@ -117,13 +118,16 @@ func (now identity) changesSince(then identity) (changes []string) {
 func (r *run) restore() error {
 	identity, err := r.identify()
 	r.state = state{Format: checkpointFormat, Identity: identity}
+	if err == nil {
+		err = r.agreeOnStart(identity)
+	}
 	if err != nil || !r.resume {
 		return err
 	}
 	if r.checkpointPath == "" {
 		return errors.New("resuming needs the path of a checkpoint")
 	}
-	saved, err := nn.Load(r.checkpointPath)
+	saved, err := r.loadCheckpoint()
 	if errors.Is(err, fs.ErrNotExist) {
 		r.hooks.notef("There is no checkpoint at %s, so the run starts from the beginning.", r.checkpointPath)
 		return nil
@@ -136,6 +140,28 @@ func (r *run) restore() error {
 	}
 	r.hooks.notef("Resuming from %s, %.0f%% of the way through.", r.checkpointPath, 100*r.state.Done)
 	return nil
+}
+
+// loadCheckpoint has rank 0 read for all, so that the hosts need no common disk.
+func (r *run) loadCheckpoint() (*nn.Model, error) {
+	if r.ranks.Size() == 1 {
+		return nn.Load(r.checkpointPath)
+	}
+	var file bytes.Buffer
+	if r.ranks.Rank() == 0 {
+		saved, err := nn.Load(r.checkpointPath)
+		if err == nil {
+			err = saved.Write(&file)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	content, err := r.ranks.Broadcast(file.Bytes())
+	if err != nil || len(content) == 0 {
+		return nil, cmp.Or(err, fs.ErrNotExist)
+	}
+	return nn.Read(bytes.NewReader(content), int64(len(content)))
 }
 
 func (r *run) adopt(saved *nn.Model) error {
@@ -181,7 +207,11 @@ func (r *run) restoreOptimiser() (err error) {
 	return err
 }
 
+// saveCheckpoint needs no word with the other ranks, since all have the same state after each step.
 func (r *run) saveCheckpoint() (err error) {
+	if r.ranks.Rank() > 0 {
+		return nil
+	}
 	r.store()
 	model := r.record()
 	model.Scores = nil // They are of earlier weights.
@@ -226,15 +256,19 @@ func (e *Interrupted) Unwrap() error { return e.Err }
 
 // stopped saves what an interrupted run has learnt, and returns the error to report.
 func (r *run) stopped(ctx context.Context, err error) error {
+	cause := ctx.Err()
+	if cause == nil && errors.Is(err, context.Canceled) { // It was another rank's context.
+		cause = context.Canceled
+	}
 	switch {
-	case r.checkpointPath == "":
+	case r.checkpointPath == "" || !r.started:
 	case errors.Is(err, ErrDiverged) && exists(r.checkpointPath):
 		return fmt.Errorf("%w; the last good checkpoint is %s", err, r.checkpointPath)
-	case ctx.Err() != nil && !errors.Is(err, ErrDiverged) && (r.state.Steps > 0 || r.state.HeadFitted):
+	case cause != nil && !errors.Is(err, ErrDiverged) && (r.state.Steps > 0 || r.state.HeadFitted):
 		if failure := r.saveCheckpoint(); failure != nil {
-			return fmt.Errorf("%w, and no checkpoint was saved: %w", ctx.Err(), failure)
+			return fmt.Errorf("%w, and no checkpoint was saved: %w", cause, failure)
 		}
-		return &Interrupted{r.checkpointPath, ctx.Err()}
+		return &Interrupted{r.checkpointPath, cause}
 	}
 	return err
 }

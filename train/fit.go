@@ -87,6 +87,7 @@ type run struct {
 	gainsColour bool     // the pretrained model knew only grey
 	kept        []string // the classes that the pretrained model knew
 
+	started    bool // the state is this run's own, and worth saving
 	trainer    *Trainer
 	normsLearn bool
 	state      state
@@ -100,12 +101,23 @@ func train(ctx context.Context, images *data.Set, options []Option, build func(*
 	if err != nil {
 		return nil, err
 	}
+	r := &run{settings: s, began: time.Now()}
+	model, err := r.train(ctx, images, build)
+	if err := s.ranks.Meet(err); err != nil {
+		return nil, r.stopped(ctx, err)
+	}
+	return model, nil
+}
+
+func (r *run) train(ctx context.Context, images *data.Set, build func(*run) error) (_ *nn.Model, err error) {
 	if images == nil {
 		return nil, errors.New("training needs images")
 	}
-	r := &run{settings: s, began: time.Now()}
+	if err := r.agreeOnSettings(); err != nil {
+		return nil, err
+	}
 	var rest *data.Set
-	if r.chosen, rest, err = s.chooseImages(images); err != nil {
+	if r.chosen, rest, err = r.chooseImages(images); err != nil {
 		return nil, err
 	}
 	r.profile = r.chosen.Only(data.Train).Profile()
@@ -115,15 +127,16 @@ func train(ctx context.Context, images *data.Set, options []Option, build func(*
 	if err := r.applyFreeze(); err != nil { // A wrong name is better found before the images are read.
 		return nil, err
 	}
-	if r.images, err = s.loadImages(ctx, r.chosen, rest, r.model.Preprocess); err != nil {
+	if r.images, err = r.loadImages(ctx, r.chosen, rest, r.model.Preprocess); err != nil {
 		return nil, err
 	}
 	defer func() { _ = r.images.close() }()
 	if err := r.start(); err != nil {
 		return nil, err
 	}
+	r.started = true
 	if err := r.learn(ctx); err != nil {
-		return nil, r.stopped(ctx, err)
+		return nil, err
 	}
 	return r.record(), nil
 }
@@ -192,6 +205,9 @@ func (r *run) learn(ctx context.Context) (err error) {
 			return err
 		}
 		r.state.HeadFitted = true
+		if err := r.takeLeadersWeights(); err != nil {
+			return err
+		}
 	}
 	if r.headOnly() {
 		return r.validate(ctx)
@@ -206,6 +222,7 @@ func (r *run) learn(ctx context.Context) (err error) {
 		return err
 	}
 	r.normsLearn = hasLearningNorms(learner)
+	r.noteSmallShares()
 	if err := r.restoreOptimiser(); err != nil {
 		return err
 	}

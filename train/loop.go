@@ -68,14 +68,16 @@ func (r *run) epoch(ctx context.Context) error {
 		r.trainer.Rate = state.Stage.LR * schedule(state.Done)
 		// At first the running statistics are a plain mean, so that they do not lag.
 		r.trainer.plan.NormMomentum = max(0.1, 1/float32(r.trainer.steps+1))
-		loss, err := r.trainer.Step(batch.Images, batch.Labels)
+		loss, err := r.trainer.learn(batch)
 		if err != nil {
 			return err
 		}
 		state.Batch, state.Steps, state.unstored = batch.Number+1, r.trainer.steps, true
-		state.Seen, state.Correct = state.Seen+len(batch.Labels), state.Correct+r.trainer.correct
-		state.LossSum += loss * float64(len(batch.Labels))
-		r.advance(len(batch.Labels), r.epochs*batches)
+		state.Seen, state.Correct = state.Seen+len(batch.Whole), state.Correct+r.trainer.correct
+		state.LossSum += loss * float64(len(batch.Whole))
+		if err := r.advance(len(batch.Whole), r.epochs*batches); err != nil {
+			return err
+		}
 		if r.hooks.Step != nil {
 			r.hooks.Step(r.progress())
 		}
@@ -96,11 +98,11 @@ func (r *run) loader() (*data.Loader, error) {
 	if r.state.Flips && !slices.ContainsFunc(augment, isFlip) {
 		augment = append(augment, data.Flip())
 	}
-	return data.NewLoader(r.images.train, data.LoaderConfig{Batch: r.batch, Shuffle: true, Seed: r.seed, Augment: augment})
+	return data.NewLoader(r.images.train, data.LoaderConfig{Batch: r.batch, Shuffle: true, Seed: r.seed, Augment: augment, Share: shareOf(r.ranks)})
 }
 
 // advance moves the schedule on by one step of the given number, or further if time is short.
-func (r *run) advance(images, steps int) {
+func (r *run) advance(images, steps int) (err error) {
 	state, clock, now := &r.state, &r.clock, time.Now()
 	took := now.Sub(clock.lastStep)
 	clock.lastStep, clock.stepping, clock.images = now, clock.stepping+took, clock.images+images
@@ -112,8 +114,10 @@ func (r *run) advance(images, steps int) {
 		reserve := time.Duration(0.6*forwardPasses/float64(clock.images)*float64(clock.stepping)) + r.time/50
 		left := max(r.time-r.elapsed()-reserve, 0)
 		done = max(done, 1-(1-state.Done)*left.Seconds()/(left+took+1).Seconds())
+		done, err = leaders(r.ranks, done) // One clock must decide for all.
 	}
 	state.Done = done
+	return err
 }
 
 func (r *run) progress() Progress {

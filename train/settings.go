@@ -33,7 +33,7 @@ type settings struct {
 	optimizer, schedule, lossName, precision string
 	lr, lowestLR, momentum, decay, smoothing float64
 	seed                                     uint64
-	hashes                                   bool
+	hashes, calibrates                       bool
 
 	given map[string]bool // the names that the user set
 
@@ -44,6 +44,7 @@ type settings struct {
 	resume, includeTrained bool
 	threads                int
 	hooks                  Hooks
+	ranks                  *Ranks
 }
 
 // Setting describes something that [Set], a recipe or a flag of the same name can change.
@@ -88,6 +89,7 @@ func (s *settings) table() []Setting {
 		bind("label-smoothing", "the `SHARE` of each label that cross-entropy spreads over all classes", &s.smoothing, share),
 		bind("init", "`HOW` the first weights are drawn: pytorch, he or xavier", &s.init, oneOf(string(nn.PyTorch), string(nn.He), string(nn.Xavier))),
 		bind("precision", "the arithmetic's `NAME`: fp32, bf16, or auto for bf16 where the processor has it", &s.precision, parsePrecision),
+		bind("calibrate", "calibrate confidence, on some training images if only a test part is held out (`true|false`)", &s.calibrates, yesOrNo),
 		bind("seed", "the `N` that picks the split, the first weights and every random choice", &s.seed, parseSeed),
 		bind("checkpoint-every", "the least `DURATION` between checkpoints", &s.checkpointEvery, duration),
 		bind("hashes", "store the training images' hashes, so that eval can leave them out (`true|false`)", &s.hashes, yesOrNo),

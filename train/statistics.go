@@ -55,7 +55,7 @@ func (r *run) settleStatistics(ctx context.Context) error {
 	if batches == 0 || r.state.Settled {
 		return nil
 	}
-	loader, err := data.NewLoader(r.images.train, data.LoaderConfig{Batch: r.batch, Shuffle: true, Seed: r.seed})
+	loader, err := data.NewLoader(r.images.train, data.LoaderConfig{Batch: r.batch, Shuffle: true, Seed: r.seed, Share: shareOf(r.ranks)})
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (r *run) settleStatistics(ctx context.Context) error {
 			break
 		}
 		r.trainer.plan.NormMomentum = 1 / float32(batch.Number+1)
-		if _, err := r.trainer.forward(batch.Images, batch.Number); err != nil {
+		if err := r.trainer.measure(batch); err != nil {
 			return err
 		}
 		report((batch.Number+1)*r.batch, batches*r.batch)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/mpi"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/nn/custom"
 )
@@ -30,6 +31,8 @@ type Trainer struct {
 	rates    []engine.Rate // scratch
 	gradient []float32     // [batch, classes]
 	correct  int           // in the last batch
+	ranks    *Ranks        // that share each batch
+	buckets  *mpi.Buckets
 }
 
 // NewTrainer plans the training of a model. Of the settings it reads batch (64), optimizer (sgd),
@@ -39,6 +42,7 @@ func NewTrainer(model *nn.Model, options ...Option) (*Trainer, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.ranks = nil // Step takes whole batches.
 	return s.trainerOf(model)
 }
 
@@ -47,7 +51,7 @@ func (s *settings) trainerOf(model *nn.Model) (*Trainer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := s.newTrainer(graph)
+	t, err := s.sharedTrainer(graph, s.ranks)
 	if err != nil {
 		return nil, err
 	}
@@ -63,15 +67,22 @@ func (s *settings) trainerOf(model *nn.Model) (*Trainer, error) {
 	return t, nil
 }
 
+// newTrainer makes a trainer that works alone.
 func (s *settings) newTrainer(graph *engine.Graph) (*Trainer, error) {
-	plan, err := engine.NewTraining(graph, engine.Options{Batch: s.batch, Threads: s.threads, BFloat16: s.trainingPrecision() == "bf16"})
+	return s.sharedTrainer(graph, nil)
+}
+
+func (s *settings) sharedTrainer(graph *engine.Graph, ranks *Ranks) (*Trainer, error) {
+	batch := largestShare(ranks, s.batch)
+	plan, err := engine.NewTraining(graph, engine.Options{Batch: batch, Threads: s.threads, BFloat16: s.trainingPrecision() == "bf16"})
 	if err != nil {
 		return nil, err
 	}
 	params, classes := len(plan.Params()), graph.Shape(graph.Output()).Size()
 	t := &Trainer{
 		Rate: s.lr, settings: s, plan: plan, loss: s.loss, input: graph.Shape(engine.Input).Size(), classes: classes,
-		shares: slices.Repeat([]float64{1}, params), rates: make([]engine.Rate, params), gradient: make([]float32, s.batch*classes),
+		shares: slices.Repeat([]float64{1}, params), rates: make([]engine.Rate, params), gradient: make([]float32, batch*classes),
+		ranks: ranks, buckets: ranks.NewBuckets(),
 	}
 	switch {
 	case t.loss != nil:
@@ -93,6 +104,22 @@ func (t *Trainer) Step(images []float32, labels []int) (float64, error) {
 	if slices.Min(labels) < 0 || slices.Max(labels) >= t.classes {
 		return 0, fmt.Errorf("labels must be from 0 to %d", t.classes-1)
 	}
+	loss, err := t.assess(images, labels)
+	if err != nil {
+		return 0, err
+	}
+	if err := t.checkLoss(loss); err != nil {
+		return 0, err
+	}
+	if err := t.plan.Backward(t.gradient[:len(labels)*t.classes]); err != nil {
+		return 0, err
+	}
+	t.update()
+	return loss, nil
+}
+
+// assess gives some images' mean loss, and leaves their part of a full batch's gradient in t.gradient.
+func (t *Trainer) assess(images []float32, labels []int) (float64, error) {
 	logits, err := t.forward(images, t.steps)
 	if err != nil {
 		return 0, err
@@ -101,9 +128,6 @@ func (t *Trainer) Step(images []float32, labels []int) (float64, error) {
 	loss, err := t.loss.Loss(logits, labels, gradient)
 	if err != nil {
 		return 0, fmt.Errorf("the loss: %w", err)
-	}
-	if !sane(loss) {
-		return 0, t.diverged(fmt.Sprintf("the loss became %.3g", loss))
 	}
 	t.correct = 0
 	for i, label := range labels {
@@ -116,17 +140,20 @@ func (t *Trainer) Step(images []float32, labels []int) (float64, error) {
 			gradient[i] *= fullness
 		}
 	}
-	if err := t.plan.Backward(gradient); err != nil {
-		return 0, err
-	}
-	t.update()
 	return loss, nil
 }
 
-// forward runs a batch with the dropout masks of the given step.
+func (t *Trainer) checkLoss(loss float64) error {
+	if !sane(loss) {
+		return t.diverged(fmt.Sprintf("the loss became %.3g", loss))
+	}
+	return nil
+}
+
+// forward runs a batch with the dropout masks of the given step, which differ from rank to rank.
 func (t *Trainer) forward(images []float32, step int) ([]float32, error) {
 	const goldenRatio = 0x9e3779b97f4a7c15 // Keeps the masks of neighbouring seeds apart.
-	return t.plan.Forward(images, t.settings.seed*goldenRatio+uint64(step))
+	return t.plan.Forward(images, t.settings.seed*goldenRatio+uint64(t.ranks.Rank())<<40+uint64(step))
 }
 
 func (t *Trainer) update() {

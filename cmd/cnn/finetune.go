@@ -22,7 +22,7 @@ With --freeze backbone it stops after the head, which takes about one pass over 
   cnn finetune --from model.zip --data more-photos --out better.zip
   cnn finetune --from zoo/lenet5`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: job.onEachRank(func(cmd *cobra.Command) error {
 			if err := job.check(cmd); err != nil {
 				return err
 			}
@@ -33,7 +33,7 @@ With --freeze backbone it stops after the head, which takes about one pass over 
 			return job.run(cmd, func(images *data.Set, options []train.Option) (*nn.Model, error) {
 				return train.FineTune(cmd.Context(), source, images, options...)
 			})
-		},
+		}),
 	}
 	cmd.Flags().StringVar(&job.from, "from", "", "the `MODEL` to start from: zoo/NAME, a .zip or an .onnx file")
 	job.addFlags(cmd, "arch", "init", "scale")

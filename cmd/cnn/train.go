@@ -22,14 +22,14 @@ cnn finetune gives a much better model.`,
   cnn train --data mnist --arch lenet5 --epochs 2
   cnn train --data 101_ObjectCategories --recipe cnn14`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: job.onEachRank(func(cmd *cobra.Command) error {
 			if err := job.check(cmd); err != nil {
 				return err
 			}
 			return job.run(cmd, func(images *data.Set, options []train.Option) (*nn.Model, error) {
 				return train.Fit(cmd.Context(), nil, images, options...)
 			})
-		},
+		}),
 	}
 	job.addFlags(cmd, "freeze", "keep-statistics")
 	require(cmd, "data")

@@ -26,6 +26,7 @@ type trainingJob struct {
 	settings                []train.Option
 	given                   map[string]string // the settings' flags as typed
 	began                   time.Time
+	ranks                   *train.Ranks
 }
 
 // addFlags adds a flag for each of package train's settings. The hidden ones are left out of the help.
@@ -58,6 +59,9 @@ func (j *trainingJob) check(cmd *cobra.Command) error {
 	if j.data == "" && cmd.Flags().Changed("data") {
 		return usagef("--data is empty; give the path of the images")
 	}
+	if j.ranks.Rank() > 0 { // It writes nothing, and the folder of --out need not exist on its host.
+		return nil
+	}
 	if j.out == "" {
 		j.out = defaultModelName(j.resume)
 	}
@@ -87,7 +91,7 @@ func (j *trainingJob) run(cmd *cobra.Command, learn func(*data.Set, []train.Opti
 	}
 	defer func() { _ = images.Close() }()
 	display := newTrainingDisplay(cmd)
-	options := append(j.settings, train.Checkpoint(checkpointOf(j.out)), train.Observe(display.hooks()))
+	options := append(j.settings, train.Checkpoint(checkpointOf(j.out)), train.Observe(display.hooks()), train.Across(j.ranks))
 	if j.resume {
 		options = append(options, train.Resume())
 	}
@@ -96,7 +100,7 @@ func (j *trainingJob) run(cmd *cobra.Command, learn func(*data.Set, []train.Opti
 	if _, ok := errors.AsType[*train.Interrupted](err); ok {
 		return fmt.Errorf("%w, which also works as a model.\nTo go on, run the same command with --resume --out %s", err, shellWord(j.out))
 	}
-	if err != nil {
+	if err != nil || j.ranks.Rank() > 0 {
 		return asUsage(err)
 	}
 	record := &model.History[len(model.History)-1]

@@ -17,6 +17,7 @@ type Training struct {
 	update            update
 	learning          []*parameter // in the graph's order
 	statistics        []*parameter // of the batch norms that follow the data
+	finals            []final      // in the order of the backward pass
 	results           []float32
 	outputGradient    []float32
 	seed              uint64
@@ -36,6 +37,7 @@ func NewTraining(g *Graph, o Options) (*Training, error) {
 		return nil, p.err
 	}
 	forward := len(t.steps)
+	t.noteFinals(p)
 	p.backward(out)
 	t.forward, t.backward = t.steps[:forward], t.steps[forward:]
 	t.planUpdate()
@@ -45,6 +47,33 @@ func NewTraining(g *Graph, o Options) (*Training, error) {
 	}
 	t.shared.arena, t.results = allocate(size), make([]float32, o.Batch*t.out.Size())
 	return t, nil
+}
+
+// final is a gradient, and the number of backward steps after which none reads or writes it.
+type final struct {
+	gradient []float32
+	steps    int
+}
+
+// noteFinals has the planning of each operation's backward pass list its parameters' gradients.
+func (t *Training) noteFinals(p *planner) {
+	forward := len(t.steps)
+	copies := map[*Param][]*parameter{}
+	for _, adopted := range t.learning {
+		copies[adopted.Param] = append(copies[adopted.Param], adopted)
+	}
+	for v, n := range p.graph.nodes {
+		for _, param := range paramsOf(n.op) {
+			if made := p.values[v]; made != nil && len(copies[param]) > 0 {
+				back, gradient := made.back, copies[param][0].slots[Gradient]
+				copies[param] = copies[param][1:]
+				made.back = func(dy source) {
+					back(dy)
+					t.finals = append(t.finals, final{gradient, len(t.steps) - forward})
+				}
+			}
+		}
+	}
 }
 
 // Forward runs a batch; seed picks the dropout masks. x must stay as it is until Backward returns.
@@ -60,6 +89,43 @@ func (t *Training) Forward(x []float32, seed uint64) ([]float32, error) {
 
 // Backward takes the loss's gradient by the last Forward's result, and overwrites the parameters' gradients.
 func (t *Training) Backward(dOut []float32) error {
+	if err := t.startBackward(dOut); err != nil {
+		return err
+	}
+	return t.run(t.backward)
+}
+
+// BackwardEach is Backward, and hands each gradient to ready as soon as it is final. The rest of the
+// pass leaves it alone, so it may be changed meanwhile. Order and layout depend only on the graph
+// and the instruction set. Even a pass that fails hands over all of them.
+func (t *Training) BackwardEach(dOut []float32, ready func(gradient []float32)) error {
+	done, err := 0, t.startBackward(dOut)
+	for _, f := range t.finals {
+		if err == nil {
+			done, err = f.steps, t.run(t.backward[done:f.steps])
+		}
+		ready(f.gradient)
+	}
+	return err
+}
+
+// ZeroEach is BackwardEach for a batch of no images.
+func (t *Training) ZeroEach(ready func(gradient []float32)) {
+	for _, f := range t.finals {
+		clear(f.gradient)
+		ready(f.gradient)
+	}
+}
+
+// Statistics lends the running means and variances that Forward updates.
+func (t *Training) Statistics() (list [][]float32) {
+	for _, p := range t.statistics {
+		list = append(list, p.weights())
+	}
+	return list
+}
+
+func (t *Training) startBackward(dOut []float32) error {
 	if !t.awaitsBackward {
 		return errors.New("a backward pass needs a forward pass before it")
 	}
@@ -67,7 +133,7 @@ func (t *Training) Backward(dOut []float32) error {
 		return fmt.Errorf("the gradient has %d values, and the output had %d", len(dOut), len(t.shared.output))
 	}
 	t.outputGradient, t.awaitsBackward = dOut, false
-	return t.run(t.backward)
+	return nil
 }
 
 // Params lists the parameters that learn, in the graph's order.

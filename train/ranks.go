@@ -1,0 +1,106 @@
+package train
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/mpi"
+)
+
+// Ranks is the processes of an MPI job, as one of them sees them. nil is a process that works alone.
+type Ranks = mpi.Group
+
+// JoinRanks finds the processes that mpirun or srun started beside this one, and gives nil if there
+// are none. It fails if there are some and the build lacks the tag mpi. Call it once, and Close the
+// result before the program ends.
+func JoinRanks() (*Ranks, error) { return mpi.Join() }
+
+// Across shares a run of [Fit] or [FineTune] among ranks, each of which must make the same call. All
+// return the same weights, or all fail. [Batch] counts the images of all ranks together, and only
+// rank 0 reads and writes the [Checkpoint].
+func Across(ranks *Ranks) Option {
+	return apply(func(s *settings) {
+		if s.ranks = ranks; s.threads == 0 {
+			s.threads = ranks.Cores()
+		}
+	})
+}
+
+func shareOf(ranks *Ranks) data.Share { return data.Share{Part: ranks.Rank(), Of: ranks.Size()} }
+
+// largestShare is the most images that a rank gets of a batch.
+func largestShare(ranks *Ranks, batch int) int { return (batch + ranks.Size() - 1) / ranks.Size() }
+
+// agreeOnSettings stops ranks that would take different steps, or lay their gradients out differently.
+func (s *settings) agreeOnSettings() error {
+	record, err := s.record()
+	if err != nil {
+		return err
+	}
+	var values map[string]json.RawMessage
+	if err := json.Unmarshal(record, &values); err != nil {
+		return err
+	}
+	facts := map[string]string{"the instruction set": engine.ISA(), "--resume": strconv.FormatBool(s.resume)}
+	for name, value := range values {
+		facts["--"+name] = strings.Trim(string(value), `"`)
+	}
+	return s.ranks.Agree(facts, "the ranks are set up differently", "give all the same flags, and on unlike processors the same CNN_ISA and --precision")
+}
+
+// agreeOnStart stops ranks that differ in what the run has made of its settings and its data.
+func (r *run) agreeOnStart(id identity) error {
+	if r.batch < r.ranks.Size() {
+		return &SettingError{"batch", strconv.Itoa(r.batch), fmt.Errorf(
+			"it is shared among %d ranks, which need an image each; use a larger batch or fewer ranks", r.ranks.Size())}
+	}
+	if err := r.agreeOnSettings(); err != nil {
+		return err
+	}
+	return r.ranks.Agree(map[string]string{
+		"the first model's digest": id.Start, "the training images' digest": id.Train.Digest, "the held-out images' digest": id.Val.Digest,
+	}, "the ranks see different data or models", "give every host the same files")
+}
+
+// noteSmallShares warns where batch norm, which sees one rank's images, has too few of them.
+func (r *run) noteSmallShares() {
+	const enough = 8
+	if share := r.batch / r.ranks.Size(); r.normsLearn && share < enough && r.ranks.Size() > 1 {
+		r.hooks.notef("Batch norm sees only one rank's %d images of each batch, which may cost accuracy; --batch %d would give it %d.",
+			share, enough*r.ranks.Size(), enough)
+	}
+}
+
+// takeLeadersWeights gives every rank the weights of rank 0. Each fits the head for itself, and on
+// another number of threads would round differently.
+func (r *run) takeLeadersWeights() error {
+	if err := r.ranks.Meet(nil); err != nil {
+		return err
+	}
+	buckets := r.ranks.NewBuckets()
+	for _, step := range r.model.Steps() {
+		for _, param := range step.Params {
+			if r.ranks.Rank() > 0 {
+				clear(param.Data)
+			}
+			buckets.Add(param.Data)
+		}
+	}
+	buckets.Wait()
+	return nil
+}
+
+// leaders gives every rank the value that rank 0 has.
+func leaders(ranks *Ranks, value float64) (float64, error) {
+	message, err := ranks.Broadcast(binary.LittleEndian.AppendUint64(nil, math.Float64bits(value)))
+	if err != nil {
+		return value, err
+	}
+	return math.Float64frombits(binary.LittleEndian.Uint64(message)), nil
+}
