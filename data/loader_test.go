@@ -21,7 +21,7 @@ func collect(t *testing.T, set *Set, config LoaderConfig, epoch, first int) (bat
 	t.Helper()
 	for batch, err := range must(NewLoader(set, config)).Epoch(t.Context(), epoch, first) {
 		check(t, err)
-		batches = append(batches, Batch{batch.Number, slices.Clone(batch.Images), slices.Clone(batch.Labels), slices.Clone(batch.Indices)})
+		batches = append(batches, Batch{batch.Number, slices.Clone(batch.Images), slices.Clone(batch.Labels), slices.Clone(batch.Indices), slices.Clone(batch.Whole)})
 	}
 	return batches
 }

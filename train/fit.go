@@ -138,6 +138,9 @@ func (r *run) train(ctx context.Context, images *data.Set, build func(*run) erro
 	if err := r.learn(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.calibrate(ctx); err != nil {
+		return nil, err
+	}
 	return r.record(), nil
 }
 
