@@ -109,7 +109,7 @@ func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *co
 	}
 	g := p.newConvGradient(weight, bias, d.count(p.batch), d.parts)
 	rows := f.byWidth(p.kernels.Lanes, func(width int) []int32 { return p.offsets(0, axis{len(ph.taps), width}) })
-	s := &step{algorithm: "direct weight gradient" + d.suffix(), products: d.products() / float64(d.precision.Terms()), uses: g.buffers()}
+	s := &step{algorithm: "direct weight gradient" + named(d.precision), products: d.products() / float64(d.precision.Terms()), uses: g.buffers()}
 	s.tasks, s.run = exactly(g.shards*d.parts), func(w *worker, task int) {
 		shard, panels := task/d.parts, f.part(d.parts, task%d.parts)
 		first, end := share(d.count(w.images), g.shards, shard)

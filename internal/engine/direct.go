@@ -137,7 +137,7 @@ func (p *planner) direct(c pass, e epilogue) {
 	d := p.newDirect(c, e.out.shape)
 	activation := p.newPointwise(e.out, e.out.shape.C, e.activation)
 	e.moments.expect(p, d.blocks, 1)
-	algorithm := "direct" + d.suffix()
+	algorithm := "direct" + named(d.precision)
 	if d.weights.lanewise {
 		algorithm = "depthwise"
 	}

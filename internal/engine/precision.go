@@ -40,7 +40,8 @@ type operands struct {
 	restore      []float32 // from an integer sum to its value, for each output
 }
 
-func (o *operands) suffix() string { return []string{"", " bf16", " int8"}[o.precision] }
+// named is what a precision adds to an algorithm's name.
+func named(p kernel.Precision) string { return []string{"", " bf16", " int8"}[p] }
 
 // stageOperand gives a block's band in the operands' precision.
 func (d *direct) stageOperand(w *worker, at block) []float32 {

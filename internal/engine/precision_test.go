@@ -30,13 +30,13 @@ func uses(p *plan, algorithm string) bool {
 	return slices.ContainsFunc(p.steps, func(s *step) bool { return strings.HasSuffix(s.algorithm, algorithm) })
 }
 
-func eachNarrowSet(t *testing.T, p kernel.Precision, run func(t *testing.T, b *builder, o Options)) {
+func eachNarrowSet(t *testing.T, p kernel.Precision, seeds uint64, run func(t *testing.T, b *builder, o Options)) {
 	t.Helper()
 	best := kernel.Available()[0]
 	if !best.Has(p) {
 		t.Skip("this processor does not multiply in this precision")
 	}
-	for seed := range uint64(24) {
+	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			run(t, smooth(seed), Options{Batch: 4 + int(seed%4), Threads: 1 + int(seed%3), kernels: []*kernel.Set{best, best.Twin()}[seed/2%2]})
 		})
@@ -45,30 +45,47 @@ func eachNarrowSet(t *testing.T, p kernel.Precision, run func(t *testing.T, b *b
 
 func TestBFloat16StaysWithinItsRounding(t *testing.T) {
 	const tolerance = 8.0 / 256 // some ten products, each with operands of eight bits
-	eachNarrowSet(t, kernel.BFloat16, func(t *testing.T, b *builder, o Options) {
-		x, dOut := b.random((o.Batch-1)*b.Shape(Input).Size(), 0, 1), b.random((o.Batch-1)*12, 0, 1)
-		wide := must(NewTraining(b.Graph, o))
-		o.BFloat16 = true
-		narrow := must(NewTraining(b.Graph, o))
-		if !uses(narrow.plan, "direct bf16") || !uses(narrow.plan, "gradient bf16") {
-			t.Error("the plan does not use bfloat16")
+	eachNarrowSet(t, kernel.BFloat16, 24, func(t *testing.T, b *builder, o Options) {
+		compareBFloat16(t, b, o, tolerance, "direct bf16", "gradient bf16")
+	})
+}
+
+// compareBFloat16 checks the output and every gradient against float32, for a network of 12 outputs.
+func compareBFloat16(t *testing.T, b *builder, o Options, tolerance float64, algorithms ...string) {
+	t.Helper()
+	x, dOut := b.random((o.Batch-1)*b.Shape(Input).Size(), 0, 1), b.random((o.Batch-1)*12, 0, 1)
+	wide := must(NewTraining(b.Graph, o))
+	o.BFloat16 = true
+	narrow := must(NewTraining(b.Graph, o))
+	for _, algorithm := range algorithms {
+		if !uses(narrow.plan, algorithm) {
+			t.Errorf("the plan does not use %q", algorithm)
 		}
-		if off := differs(must(narrow.Forward(x, 0)), must(wide.Forward(x, 0))); !(off < tolerance) {
-			t.Errorf("the output is off by %g", off)
+	}
+	if off := differs(must(narrow.Forward(x, 0)), must(wide.Forward(x, 0))); !(off < tolerance) {
+		t.Errorf("the output is off by %g", off)
+	}
+	must(0, narrow.Backward(dOut))
+	must(0, wide.Backward(dOut))
+	for _, p := range wide.Params() {
+		if off := differs(narrow.Get(Gradient, p), wide.Get(Gradient, p)); !(off < tolerance) {
+			t.Errorf("the gradient of %s is off by %g", p.Name, off)
 		}
-		must(0, narrow.Backward(dOut))
-		must(0, wide.Backward(dOut))
-		for _, p := range wide.Params() {
-			if off := differs(narrow.Get(Gradient, p), wide.Get(Gradient, p)); !(off < tolerance) {
-				t.Errorf("the gradient of %s is off by %g", p.Name, off)
-			}
-		}
+	}
+}
+
+func TestWinogradInBFloat16StaysWithinItsRounding(t *testing.T) {
+	const tolerance = 8.0 / 256 // three products, each with five times the error of a direct one
+	eachNarrowSet(t, kernel.BFloat16, 6, func(t *testing.T, b *builder, o Options) {
+		b = build(b.Uint64(), Shape{11 + b.IntN(6), 11 + b.IntN(6), 2}).conv(96, 1, 1).then(Tanh)
+		b.conv(b.pick(96, 128), 3, 1).then(Tanh).dense(12)
+		compareBFloat16(t, b, o, tolerance, ",3) bf16", ",3) weight gradient bf16")
 	})
 }
 
 func TestInt8StaysWithinItsRounding(t *testing.T) {
 	const tolerance = 16.0 / 256 // five layers, whose typical value is an eighth of their range
-	eachNarrowSet(t, kernel.Int8, func(t *testing.T, b *builder, o Options) {
+	eachNarrowSet(t, kernel.Int8, 24, func(t *testing.T, b *builder, o Options) {
 		x := b.random(o.Batch*b.Shape(Input).Size(), 0, 1)
 		calibration := must(NewCalibration(b.Graph, o))
 		want := must(calibration.Run(x))

@@ -7,10 +7,16 @@ import (
 	"github.com/cnn/cnn/internal/kernel/winograd"
 )
 
+// scheme is a tile, and the precision of its products.
+type scheme struct {
+	winograd.Tile
+	precision kernel.Precision
+}
+
 // winogradTile picks the tile that should be fastest for a convolution, and reports whether it beats
 // the direct one. The model counts cycles for the batch, and measures nothing, so that the choice
 // is the same in every run. A weight gradient reads no weights.
-func (p *planner) winogradTile(c conv, readsWeights bool) (best winograd.Tile, faster bool) {
+func (p *planner) winogradTile(c conv, readsWeights bool) (best scheme, faster bool) {
 	const (
 		product   = 0.5  // for a vector
 		tileEdge  = 3.0  // to start and end a vector's sum, in products
@@ -22,7 +28,10 @@ func (p *planner) winogradTile(c conv, readsWeights bool) (best winograd.Tile, f
 	if c.Stride != [2]int{1, 1} || c.dilation(0) != 1 || c.dilation(1) != 1 || c.weights.groups != 1 || min(c.Before[0], c.Before[1]) < 0 {
 		return best, false
 	}
-	lanes, batch := p.kernels.Lanes, float64(p.batch)
+	lanes, batch, narrowest := p.kernels.Lanes, float64(p.batch), p.precision(c)
+	if narrowest == kernel.Int8 {
+		batch = 1 // A quantised model rounds coarsely, and should round alike at every batch.
+	}
 	in, out := float64(ceilDiv(c.in.C, lanes)), float64(ceilDiv(c.out.C, lanes))
 	weights, pixels := float64(c.in.C)*out, batch*float64(c.out.H*c.out.W)
 	multiply := func(rows, points float64) float64 {
@@ -31,16 +40,20 @@ func (p *planner) winogradTile(c conv, readsWeights bool) (best winograd.Tile, f
 		}
 		return points * weights * max(rows*product+fetch/8, fetch)
 	}
-	least := multiply(pixels, float64(c.weights.taps)/float64(p.precision(c).Terms()))
+	least := multiply(pixels, float64(c.weights.taps)/float64(narrowest.Terms()))
 	for _, tile := range winograd.Tiles {
-		points := float64(tile.Patch() * tile.Patch())
+		points, precision := float64(tile.Patch()*tile.Patch()), kernel.Float32
+		// A weight gradient takes its tiles in pairs, and the other passes their vectors of channels.
+		if narrowest != kernel.Float32 && p.kernels.Has(kernel.BFloat16) && tile.SuitsBFloat16() && (!readsWeights || c.in.C%(2*lanes) == 0) {
+			precision = kernel.BFloat16
+		}
 		tiles := batch * float64(ceilDiv(c.out.H, tile.Outputs)*ceilDiv(c.out.W, tile.Outputs))
-		cost := multiply(tiles, points) + tiles*points*((in+out)*transform+out*tileEdge*product) + pixels*(in+out)*copying
+		cost := multiply(tiles, points/float64(precision.Terms())) + tiles*points*((in+out)*transform+out*tileEdge*product) + pixels*(in+out)*copying
 		if c.weights.changes {
 			cost += points * weights * repack
 		}
 		if c.Kernel == [2]int{tile.Kernel, tile.Kernel} && cost < least {
-			best, faster, least = tile, true, cost
+			best, faster, least = scheme{tile, precision}, true, cost
 		}
 	}
 	return best, faster
@@ -48,18 +61,18 @@ func (p *planner) winogradTile(c conv, readsWeights bool) (best winograd.Tile, f
 
 // tiling is a convolution seen as a window that is a tile's patch, and slides by a tile's outputs.
 type tiling struct {
-	winograd.Tile
-	kernel.Transforms
+	scheme
+	*kernel.Transforms
 	patches *band // of the input
 	points  int
 	chunk   int // tiles that go through the transforms and products together
 }
 
-func (p *planner) newTiling(c conv, tile winograd.Tile) *tiling {
+func (p *planner) newTiling(c conv, tile scheme) *tiling {
 	side, step := tile.Patch(), tile.Outputs
 	window := Window{Kernel: [2]int{side, side}, Stride: [2]int{step, step}, Before: c.Before}
 	return &tiling{
-		Tile: tile, Transforms: p.kernels.Winograd(tile), points: side * side,
+		scheme: tile, Transforms: p.kernels.Winograd(tile.Tile), points: side * side,
 		patches: window.band(c.x, c.in, Shape{H: ceilDiv(c.out.H, step), W: ceilDiv(c.out.W, step)}),
 	}
 }
@@ -80,9 +93,9 @@ func (t *tiling) outputs(s source, shape Shape) *band {
 	return b
 }
 
-// transformed gives scratch for a chunk, as [points, tiles, channels].
-func (t *tiling) transformed(w *worker, channels int) kernel.View {
-	point := roundUp(t.chunk*channels, 2*cacheLine) + cacheLine // odd, to spread the points over the cache's sets
+// transformed gives scratch for a matrix of so many values at each point.
+func (t *tiling) transformed(w *worker, values int) kernel.View {
+	point := roundUp(values, 2*cacheLine) + cacheLine // odd, to spread the points over the cache's sets
 	return t.square(w.take(t.points*point), t.Patch(), point)
 }
 
@@ -93,8 +106,8 @@ func (t *tiling) square(data []float32, side, matrix int) kernel.View {
 
 func (t *tiling) step(c conv, suffix string) *step {
 	return &step{
-		algorithm: fmt.Sprintf("Winograd F(%d,%d)%s", t.Outputs, t.Kernel, suffix),
-		products:  float64(t.patches.grid[0]*t.patches.grid[1]*t.points) * float64(c.in.C*c.out.C),
+		algorithm: fmt.Sprintf("Winograd F(%d,%d)%s", t.Outputs, t.Kernel, suffix+named(t.precision)),
+		products:  float64(t.patches.grid[0]*t.patches.grid[1]*t.points) * float64(c.in.C*c.out.C) / float64(t.precision.Terms()),
 	}
 }
 
@@ -105,13 +118,14 @@ var origin = []int32{0}
 const smallChunk = 16
 
 // transformedWeights is a filter with a tap for each point. Each has a spare row, or else the points,
-// which are written side by side, would all fall into one set of the cache.
+// which are written side by side, would all fall into one set of the cache. In bfloat16 the
+// first half of the inputs is paired with the second.
 func (p *planner) transformedWeights(plain weights, t *tiling) weights {
-	f := plain.filter
-	return p.derive("transform weights", plain, p.newFilter(t.points, f.in+1, f.out, 1), func(_ *worker, from, to []float32, panel panel) {
-		matrix := f.in * panel.width
-		t.Run(winograd.Filter, &kernel.Transform{
-			In: t.square(from[panel.channel*f.taps*f.in:], t.Kernel, matrix), From: origin,
+	f, rows := plain.filter, plain.in/t.precision.Terms()
+	return p.derive("transform weights", plain, p.newFilter(t.points, rows+1, f.out, 1), func(_ *worker, from, to []float32, panel panel) {
+		from, matrix := from[panel.channel*f.taps*f.in:], rows*panel.width
+		t.Run(winograd.Filter, t.precision, &kernel.Transform{
+			In: t.square(from, t.Kernel, f.in*panel.width), From: origin, Partner: from[matrix:], With: origin,
 			Out: t.square(to[panel.offset:], t.Patch(), matrix+panel.width), To: origin, Channels: matrix,
 		})
 	})
@@ -119,7 +133,7 @@ func (p *planner) transformedWeights(plain weights, t *tiling) weights {
 
 // winograd appends a convolution that takes a few tiles at a time through the input transform, one
 // matrix product for each point, and the output transform.
-func (p *planner) winograd(c conv, tile winograd.Tile, e epilogue) {
+func (p *planner) winograd(c conv, tile scheme, e epilogue) {
 	t, inDepth, outDepth := p.newTiling(c, tile), p.depth(c.in.C), e.out.depth
 	u := p.transformedWeights(c.weights, t)
 	parts := p.cutConv(t.patches, u.filter, inDepth, t.Outputs*c.out.W*outDepth)
@@ -131,7 +145,8 @@ func (p *planner) winograd(c conv, tile winograd.Tile, e epilogue) {
 	}
 	results := t.outputs(nil, c.out)
 	patches, tiles := p.places(t.patches, t.patches.grid, inDepth), p.places(results, results.grid, outDepth)
-	inputs, products, channels := p.offsets(0, axis{t.chunk, inDepth}), p.offsets(0, axis{t.chunk, u.widest()}), p.offsets(0, axis{c.in.C, 1})
+	depth := inDepth / t.precision.Terms()
+	inputs, products, channels := p.offsets(0, axis{t.chunk, depth}), p.offsets(0, axis{t.chunk, u.widest()}), p.offsets(0, axis{u.in - 1, 1})
 	finish := p.newPointwise(nil, c.out.C, e.activation)
 	if e.bias != nil {
 		finish.shift = e.bias
@@ -144,22 +159,23 @@ func (p *planner) winograd(c conv, tile winograd.Tile, e epilogue) {
 		b, panels := results.at(task/parts, w.images), u.part(parts, task%parts)
 		x := t.patches.view(t.patches.stage(w, b, 0, inDepth), inDepth)
 		y := w.takeView(kernel.Extent{Rows: (b.images-1)*results.pitch() + b.rows*t.Outputs, Pixels: results.width, Channels: outDepth})
-		v, m, weights := t.transformed(w, inDepth), t.transformed(w, u.widest()), w.values(u.buffer)
+		v, m, weights := t.transformed(w, t.chunk*depth), t.transformed(w, t.chunk*u.widest()), w.values(u.buffer)
 		w.expect(s, results.blocks, b)
 		for done := 0; done < t.count(b); done += t.chunk {
 			n := min(t.chunk, t.count(b)-done)
-			t.Run(winograd.Input, &kernel.Transform{In: x, From: patches[done : done+n], Out: v, To: inputs, Channels: inDepth})
+			from := patches[done : done+n]
+			t.Run(winograd.Input, t.precision, &kernel.Transform{In: x, From: from, Partner: x.Data[depth:], With: from, Out: v, To: inputs, Channels: depth})
 			for _, panel := range panels {
 				g := kernel.Gemm{
 					A: v.Data, Rows: inputs[:n], Depth: channels, B: weights[panel.offset:], StrideB: panel.width, Width: panel.width,
-					C: m.Data, Out: products, Repeats: t.points, StepA: v.Pixel, StepB: u.depth * panel.width, StepC: m.Pixel,
+					C: m.Data, Out: products, Repeats: t.points, StepA: v.Pixel, StepB: u.depth * panel.width, StepC: m.Pixel, Precision: t.precision,
 				}
 				if streamed {
 					multiplyStreaming(w, g)
 				} else {
 					w.multiply(&g, false)
 				}
-				t.Run(winograd.Output, &kernel.Transform{In: m, From: products[:n], Out: y.From(0, 0, panel.channel), To: tiles[done:], Channels: panel.width})
+				t.Run(winograd.Output, kernel.Float32, &kernel.Transform{In: m, From: products[:n], Out: y.From(0, 0, panel.channel), To: tiles[done:], Channels: panel.width})
 			}
 		}
 		at := b.region(c.out, outDepth, t.Outputs).channels(span(panels))

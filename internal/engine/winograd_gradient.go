@@ -11,12 +11,14 @@ const gradientSlice = 128
 
 // winogradGradient sums the products of transformed patches and transformed gradients over the
 // tiles. A task takes one panel and a slice of the input channels, so that its sums stay near the core.
-func (p *planner) winogradGradient(c conv, tile winograd.Tile, dy source, weight, bias *parameter) *convGradient {
+func (p *planner) winogradGradient(c conv, tile scheme, dy source, weight, bias *parameter) *convGradient {
 	t, f, lanes := p.newTiling(c, tile), c.weights.filter, p.kernels.Lanes
 	slice := p.depth(ceilDiv(c.in.C, ceilDiv(c.in.C, gradientSlice)))
 	slices, row := ceilDiv(c.in.C, slice), t.patches.rowValues(slice)+t.Outputs*c.out.W*f.widest()
-	t.patches.blocks = p.cut(t.patches.grid[0], ceilDiv(amortised, t.patches.grid[1]), cacheValues/2/row)
-	t.setChunk(amortised, 1)
+	terms := t.precision.Terms()
+	t.patches.blocks = p.cut(t.patches.grid[0], ceilDiv(amortised*terms, t.patches.grid[1]), cacheValues/2/row)
+	t.setChunk(amortised*terms, terms)
+	steps := ceilDiv(t.chunk, terms)
 	gradients, parts := t.outputs(dy, c.out), slices*len(f.panels)
 	g := p.newConvGradient(weight, bias, gradients.count(p.batch), parts)
 
@@ -34,12 +36,11 @@ func (p *planner) winogradGradient(c conv, tile winograd.Tile, dy source, weight
 	s.run = func(w *worker, task int) {
 		shard, panel, input := task/parts, f.panels[task%parts/slices], task%slices*slice
 		count, depth, rows := min(slice, c.in.C-input), depthOf(input), rows[panel.width/lanes]
-		point := roundUp(count*panel.width, 2*cacheLine) + cacheLine
-		sums := t.square(w.take(t.points*point), t.Patch(), point)
-		v, z, kept := t.transformed(w, slice), t.transformed(w, panel.width), w.used
+		sums, v, z := t.transformed(w, count*panel.width), t.transformed(w, steps*slice), t.transformed(w, steps*panel.width)
+		kept := w.used
 		product := kernel.Gemm{
 			A: v.Data, Rows: channels[:count], B: z.Data, StrideB: panel.width, Width: panel.width,
-			C: sums.Data, Out: rows, Repeats: t.points, StepA: v.Pixel, StepB: z.Pixel, StepC: sums.Pixel,
+			C: sums.Data, Out: rows, Repeats: t.points, StepA: v.Pixel, StepB: z.Pixel, StepC: sums.Pixel, Precision: t.precision,
 		}
 		first, end := share(gradients.count(w.images), g.shards, shard)
 		if first == end {
@@ -61,18 +62,25 @@ func (p *planner) winogradGradient(c conv, tile winograd.Tile, dy source, weight
 			}
 			for done := 0; done < t.count(b); done += t.chunk {
 				n := min(t.chunk, t.count(b)-done)
-				t.Run(winograd.Input, &kernel.Transform{In: x, From: patches[depth][done : done+n], Out: v, To: inputs, Channels: depth})
-				t.Run(winograd.OutputGradient, &kernel.Transform{In: y, From: tiles[panel.width/lanes][done : done+n], Out: z, To: rows, Channels: panel.width})
-				product.Depth = inputs[:n]
+				t.overTiles(winograd.Input, kernel.Transform{In: x, From: patches[depth][done : done+n], Out: v, To: inputs, Channels: depth})
+				t.overTiles(winograd.OutputGradient, kernel.Transform{In: y, From: tiles[panel.width/lanes][done : done+n], Out: z, To: rows, Channels: panel.width})
+				product.Depth = inputs[:ceilDiv(n, terms)]
 				w.multiply(&product, false)
 				product.Add = product.C
 			}
 		}
-		t.Run(winograd.FilterGradient, &kernel.Transform{
+		t.Run(winograd.FilterGradient, kernel.Float32, &kernel.Transform{
 			In: sums, From: origin, To: origin, Channels: count * panel.width,
 			Out: t.square(g.weight.values(w, shard)[panel.offset+input*panel.width:], t.Kernel, f.depth*panel.width),
 		})
 	}
 	p.add(s, c.x, dy)
 	return g
+}
+
+// overTiles makes an operand of a product that sums over the tiles. In bfloat16 their first half is paired with the second.
+func (t *tiling) overTiles(stage winograd.Stage, args kernel.Transform) {
+	first := ceilDiv(len(args.From), t.precision.Terms())
+	args.Partner, args.From, args.With = args.In.Data, args.From[:first], args.From[first:]
+	t.Run(stage, t.precision, &args)
 }

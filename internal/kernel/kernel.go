@@ -27,7 +27,7 @@ type Set struct {
 	lanewise  []func(*Gemm)               // [rows-1]
 	maps      [mapOps]mapRoutines
 	activated [activatedOps][activations]mapRoutines
-	transform map[winograd.Tile]*[winograd.Stages]func(*Transform)
+	transform map[winograd.Tile]*Transforms
 	sgd, adam func(*Update)
 	narrow    [precisions]func(*Conversion)
 	pair      func(*Conversion)

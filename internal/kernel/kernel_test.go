@@ -187,8 +187,43 @@ func TestTransforms(t *testing.T) {
 				args := &Transform{Channels: channels, From: b.offsets(squares, 30), To: b.apart(squares, channels)}
 				args.In = b.view(Extent{len(matrix[0]), len(matrix[0]), channels}, 30)
 				args.Out = b.view(Extent{len(matrix), len(matrix), squares * channels}, 0)
-				b.Winograd(tile).Run(stage, args)
+				b.Winograd(tile).Run(stage, Float32, args)
 			})
+		}
+	}
+}
+
+func TestPairedTransformsRoundThePlainOnes(t *testing.T) {
+	set := Available()[0]
+	if !set.Has(BFloat16) {
+		t.Skip("this processor does not multiply in bfloat16")
+	}
+	for seed := range uint64(48) {
+		b := &bench{Rand: rand.New(rand.NewPCG(seed, 1)), Set: []*Set{set, set.Twin()}[seed%2]}
+		tile := winograd.Tiles[b.IntN(len(winograd.Tiles))]
+		stage := []winograd.Stage{winograd.Input, winograd.Filter, winograd.OutputGradient}[b.IntN(3)]
+		if !tile.SuitsBFloat16() {
+			continue
+		}
+		matrix, squares, channels := tile.Matrix(stage), 2+b.IntN(3), (1+b.IntN(2))*b.Lanes
+		args := Transform{Channels: channels, From: b.offsets(squares, 30), With: b.offsets(squares-b.IntN(2), 30), To: b.apart(squares, channels)}
+		args.In = b.view(Extent{len(matrix[0]), len(matrix[0]), channels}, 30)
+		args.Partner = b.values(len(args.In.Data))
+		run := func(args Transform, p Precision) []float32 {
+			args.Out = View{Pixel: squares * channels, Row: len(matrix) * squares * channels}
+			args.Out.Data = make([]float32, (len(matrix)+1)*args.Out.Row)
+			b.Winograd(tile).Run(stage, p, &args)
+			return args.Out.Data
+		}
+		paired, low := run(args, BFloat16), run(args, Float32)
+		args.In.Data, args.From = args.Partner, args.With
+		for i, high := range run(args, Float32) {
+			bits := math.Float32bits(paired[i])
+			for got, want := range map[uint32]float32{bits << 16: low[i], bits >> 16 << 16: high} {
+				if math.Abs(float64(math.Float32frombits(got)-want)) > math.Abs(float64(want))/256 {
+					t.Fatalf("stage %d of %v on %s: value %d is %g, not %g", stage, tile, b.Name, i, math.Float32frombits(got), want)
+				}
+			}
 		}
 	}
 }

@@ -216,48 +216,75 @@ func newAVX512() *Set {
 				{backpropHardSwishF32NarrowAVX512, backpropHardSwishF32WideAVX512},
 			},
 		},
-		transform: map[winograd.Tile]*[winograd.Stages]func(*Transform){
+		transform: map[winograd.Tile]*Transforms{
 			{Outputs: 2, Kernel: 3}: {
-				winogradInputF32From4To4AVX512,
-				winogradFilterF32From3To4AVX512,
-				winogradOutputF32From4To2AVX512,
-				winogradOutputGradientF32From2To4AVX512,
-				winogradFilterGradientF32From4To3AVX512,
+				{
+					winogradInputF32From4To4AVX512,
+					winogradFilterF32From3To4AVX512,
+					winogradOutputF32From4To2AVX512,
+					winogradOutputGradientF32From2To4AVX512,
+					winogradFilterGradientF32From4To3AVX512,
+				},
+				{
+					winograd.Input:          winogradInputBF16From4To4AVX512,
+					winograd.Filter:         winogradFilterBF16From3To4AVX512,
+					winograd.OutputGradient: winogradOutputGradientBF16From2To4AVX512,
+				},
 			},
 			{Outputs: 4, Kernel: 3}: {
-				winogradInputF32From6To6AVX512,
-				winogradFilterF32From3To6AVX512,
-				winogradOutputF32From6To4AVX512,
-				winogradOutputGradientF32From4To6AVX512,
-				winogradFilterGradientF32From6To3AVX512,
+				{
+					winogradInputF32From6To6AVX512,
+					winogradFilterF32From3To6AVX512,
+					winogradOutputF32From6To4AVX512,
+					winogradOutputGradientF32From4To6AVX512,
+					winogradFilterGradientF32From6To3AVX512,
+				},
+				{
+					winograd.Input:          winogradInputBF16From6To6AVX512,
+					winograd.Filter:         winogradFilterBF16From3To6AVX512,
+					winograd.OutputGradient: winogradOutputGradientBF16From4To6AVX512,
+				},
 			},
 			{Outputs: 5, Kernel: 3}: {
-				winogradInputF32From7To7AVX512,
-				winogradFilterF32From3To7AVX512,
-				winogradOutputF32From7To5AVX512,
-				winogradOutputGradientF32From5To7AVX512,
-				winogradFilterGradientF32From7To3AVX512,
+				{
+					winogradInputF32From7To7AVX512,
+					winogradFilterF32From3To7AVX512,
+					winogradOutputF32From7To5AVX512,
+					winogradOutputGradientF32From5To7AVX512,
+					winogradFilterGradientF32From7To3AVX512,
+				},
 			},
 			{Outputs: 6, Kernel: 3}: {
-				winogradInputF32From8To8AVX512,
-				winogradFilterF32From3To8AVX512,
-				winogradOutputF32From8To6AVX512,
-				winogradOutputGradientF32From6To8AVX512,
-				winogradFilterGradientF32From8To3AVX512,
+				{
+					winogradInputF32From8To8AVX512,
+					winogradFilterF32From3To8AVX512,
+					winogradOutputF32From8To6AVX512,
+					winogradOutputGradientF32From6To8AVX512,
+					winogradFilterGradientF32From8To3AVX512,
+				},
 			},
 			{Outputs: 2, Kernel: 5}: {
-				winogradInputF32From6To6AVX512,
-				winogradFilterF32From5To6AVX512,
-				winogradOutputF32From6To2AVX512,
-				winogradOutputGradientF32From2To6AVX512,
-				winogradFilterGradientF32From6To5AVX512,
+				{
+					winogradInputF32From6To6AVX512,
+					winogradFilterF32From5To6AVX512,
+					winogradOutputF32From6To2AVX512,
+					winogradOutputGradientF32From2To6AVX512,
+					winogradFilterGradientF32From6To5AVX512,
+				},
+				{
+					winograd.Input:          winogradInputBF16From6To6AVX512,
+					winograd.Filter:         winogradFilterBF16From5To6AVX512,
+					winograd.OutputGradient: winogradOutputGradientBF16From2To6AVX512,
+				},
 			},
 			{Outputs: 4, Kernel: 5}: {
-				winogradInputF32From8To8AVX512,
-				winogradFilterF32From5To8AVX512,
-				winogradOutputF32From8To4AVX512,
-				winogradOutputGradientF32From4To8AVX512,
-				winogradFilterGradientF32From8To5AVX512,
+				{
+					winogradInputF32From8To8AVX512,
+					winogradFilterF32From5To8AVX512,
+					winogradOutputF32From8To4AVX512,
+					winogradOutputGradientF32From4To8AVX512,
+					winogradFilterGradientF32From8To5AVX512,
+				},
 			},
 		},
 		sgd:    sgdF32AVX512,
@@ -841,7 +868,13 @@ func backpropHardSwishF32WideAVX512(args *Map)
 func winogradInputF32From4To4AVX512(args *Transform)
 
 //go:noescape
+func winogradInputBF16From4To4AVX512(args *Transform)
+
+//go:noescape
 func winogradFilterF32From3To4AVX512(args *Transform)
+
+//go:noescape
+func winogradFilterBF16From3To4AVX512(args *Transform)
 
 //go:noescape
 func winogradOutputF32From4To2AVX512(args *Transform)
@@ -850,19 +883,31 @@ func winogradOutputF32From4To2AVX512(args *Transform)
 func winogradOutputGradientF32From2To4AVX512(args *Transform)
 
 //go:noescape
+func winogradOutputGradientBF16From2To4AVX512(args *Transform)
+
+//go:noescape
 func winogradFilterGradientF32From4To3AVX512(args *Transform)
 
 //go:noescape
 func winogradInputF32From6To6AVX512(args *Transform)
 
 //go:noescape
+func winogradInputBF16From6To6AVX512(args *Transform)
+
+//go:noescape
 func winogradFilterF32From3To6AVX512(args *Transform)
+
+//go:noescape
+func winogradFilterBF16From3To6AVX512(args *Transform)
 
 //go:noescape
 func winogradOutputF32From6To4AVX512(args *Transform)
 
 //go:noescape
 func winogradOutputGradientF32From4To6AVX512(args *Transform)
+
+//go:noescape
+func winogradOutputGradientBF16From4To6AVX512(args *Transform)
 
 //go:noescape
 func winogradFilterGradientF32From6To3AVX512(args *Transform)
@@ -901,10 +946,16 @@ func winogradFilterGradientF32From8To3AVX512(args *Transform)
 func winogradFilterF32From5To6AVX512(args *Transform)
 
 //go:noescape
+func winogradFilterBF16From5To6AVX512(args *Transform)
+
+//go:noescape
 func winogradOutputF32From6To2AVX512(args *Transform)
 
 //go:noescape
 func winogradOutputGradientF32From2To6AVX512(args *Transform)
+
+//go:noescape
+func winogradOutputGradientBF16From2To6AVX512(args *Transform)
 
 //go:noescape
 func winogradFilterGradientF32From6To5AVX512(args *Transform)

@@ -396,16 +396,22 @@ l4:
 
 TEXT ·winogradInputF32From6To6NEON(SB), $592-8
 	MOVD args+0(FP), R0
-	MOVW $1082130432, R2 // 4
+	MOVW $1063321600, R2 // 0.87890625
 	VDUP R2, V30.S4
-	MOVW $-1063256064, R2 // -5
+	MOVW $-1071054848, R2 // -2.640625
 	VDUP R2, V29.S4
-	MOVW $-1065353216, R2 // -4
+	MOVW $-1072693248, R2 // -2.25
 	VDUP R2, V28.S4
-	MOVW $-1073741824, R2 // -2
+	MOVW $-1078722560, R2 // -1.40625
 	VDUP R2, V27.S4
-	MOVW $1073741824, R2 // 2
+	MOVW $1059061760, R2 // 0.625
 	VDUP R2, V26.S4
+	MOVW $-1094189056, R2 // -0.390625
+	VDUP R2, V25.S4
+	MOVW $-1089077248, R2 // -0.5859375
+	VDUP R2, V24.S4
+	MOVW $1069547520, R2 // 1.5
+	VDUP R2, V23.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -443,15 +449,16 @@ l3:
 	FMOVQ F8, 0(R4)
 	VMOV V4.B16, V6.B16
 	WORD $0x4e3ccc46 // fmla v6.4s, v2.4s, v28.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e3ccc27 // fmla v7.4s, v1.4s, v28.4s
+	WORD $0x6e3bdc27 // fmul v7.4s, v1.4s, v27.4s
+	WORD $0x4e3acc67 // fmla v7.4s, v3.4s, v26.4s
 	WORD $0x4e27d4c8 // fadd v8.4s, v6.4s, v7.4s
 	FMOVQ F8, 96(R4)
 	WORD $0x4ea7d4c8 // fsub v8.4s, v6.4s, v7.4s
 	FMOVQ F8, 192(R4)
-	WORD $0x4ea2d486 // fsub v6.4s, v4.4s, v2.4s
-	WORD $0x6e3bdc27 // fmul v7.4s, v1.4s, v27.4s
-	WORD $0x4e3acc67 // fmla v7.4s, v3.4s, v26.4s
+	VMOV V4.B16, V6.B16
+	WORD $0x4e39cc46 // fmla v6.4s, v2.4s, v25.4s
+	WORD $0x6e38dc27 // fmul v7.4s, v1.4s, v24.4s
+	WORD $0x4e37cc67 // fmla v7.4s, v3.4s, v23.4s
 	WORD $0x4e27d4c8 // fadd v8.4s, v6.4s, v7.4s
 	FMOVQ F8, 288(R4)
 	WORD $0x4ea7d4c8 // fsub v8.4s, v6.4s, v7.4s
@@ -485,17 +492,18 @@ l4:
 	ADD R12<<2, R6, R6
 	VMOV V4.B16, V6.B16
 	WORD $0x4e3ccc46 // fmla v6.4s, v2.4s, v28.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e3ccc27 // fmla v7.4s, v1.4s, v28.4s
+	WORD $0x6e3bdc27 // fmul v7.4s, v1.4s, v27.4s
+	WORD $0x4e3acc67 // fmla v7.4s, v3.4s, v26.4s
 	WORD $0x4e27d4c8 // fadd v8.4s, v6.4s, v7.4s
 	FMOVQ F8, 0(R6)
 	ADD R12<<2, R6, R6
 	WORD $0x4ea7d4c8 // fsub v8.4s, v6.4s, v7.4s
 	FMOVQ F8, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x4ea2d486 // fsub v6.4s, v4.4s, v2.4s
-	WORD $0x6e3bdc27 // fmul v7.4s, v1.4s, v27.4s
-	WORD $0x4e3acc67 // fmla v7.4s, v3.4s, v26.4s
+	VMOV V4.B16, V6.B16
+	WORD $0x4e39cc46 // fmla v6.4s, v2.4s, v25.4s
+	WORD $0x6e38dc27 // fmul v7.4s, v1.4s, v24.4s
+	WORD $0x4e37cc67 // fmla v7.4s, v3.4s, v23.4s
 	WORD $0x4e27d4c8 // fadd v8.4s, v6.4s, v7.4s
 	FMOVQ F8, 0(R6)
 	ADD R12<<2, R6, R6
@@ -523,16 +531,20 @@ l4:
 
 TEXT ·winogradFilterF32From3To6NEON(SB), $304-8
 	MOVD args+0(FP), R0
-	MOVW $1048576000, R2 // 0.25
+	MOVW $1066508980, R2 // 1.1377778
 	VDUP R2, V30.S4
-	MOVW $-1104500053, R2 // -0.16666667
+	MOVW $-1087358156, R2 // -0.68840337
 	VDUP R2, V29.S4
-	MOVW $1026206379, R2 // 0.041666668
+	MOVW $-1098273215, R2 // -0.26890758
 	VDUP R2, V28.S4
-	MOVW $1042983595, R2 // 0.16666667
+	MOVW $-1092859391, R2 // -0.4302521
 	VDUP R2, V27.S4
-	MOVW $1034594987, R2 // 0.083333336
+	MOVW $1039451137, R2 // 0.11951447
 	VDUP R2, V26.S4
+	MOVW $1049210433, R2 // 0.26890758
+	VDUP R2, V25.S4
+	MOVW $1043829505, R2 // 0.17927171
+	VDUP R2, V24.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -561,15 +573,15 @@ l3:
 	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
 	FMOVQ F5, 0(R4)
 	WORD $0x6e3ddc03 // fmul v3.4s, v0.4s, v29.4s
-	WORD $0x4e3dcc43 // fmla v3.4s, v2.4s, v29.4s
-	WORD $0x6e3ddc24 // fmul v4.4s, v1.4s, v29.4s
+	WORD $0x4e3ccc43 // fmla v3.4s, v2.4s, v28.4s
+	WORD $0x6e3bdc24 // fmul v4.4s, v1.4s, v27.4s
 	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 48(R4)
 	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 96(R4)
-	WORD $0x6e3cdc03 // fmul v3.4s, v0.4s, v28.4s
-	WORD $0x4e3bcc43 // fmla v3.4s, v2.4s, v27.4s
-	WORD $0x6e3adc24 // fmul v4.4s, v1.4s, v26.4s
+	WORD $0x6e3adc03 // fmul v3.4s, v0.4s, v26.4s
+	WORD $0x4e39cc43 // fmla v3.4s, v2.4s, v25.4s
+	WORD $0x6e38dc24 // fmul v4.4s, v1.4s, v24.4s
 	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 144(R4)
 	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
@@ -594,17 +606,17 @@ l4:
 	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc03 // fmul v3.4s, v0.4s, v29.4s
-	WORD $0x4e3dcc43 // fmla v3.4s, v2.4s, v29.4s
-	WORD $0x6e3ddc24 // fmul v4.4s, v1.4s, v29.4s
+	WORD $0x4e3ccc43 // fmla v3.4s, v2.4s, v28.4s
+	WORD $0x6e3bdc24 // fmul v4.4s, v1.4s, v27.4s
 	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
 	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3cdc03 // fmul v3.4s, v0.4s, v28.4s
-	WORD $0x4e3bcc43 // fmla v3.4s, v2.4s, v27.4s
-	WORD $0x6e3adc24 // fmul v4.4s, v1.4s, v26.4s
+	WORD $0x6e3adc03 // fmul v3.4s, v0.4s, v26.4s
+	WORD $0x4e39cc43 // fmla v3.4s, v2.4s, v25.4s
+	WORD $0x6e38dc24 // fmul v4.4s, v1.4s, v24.4s
 	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
@@ -629,12 +641,18 @@ l4:
 
 TEXT ·winogradOutputF32From6To4NEON(SB), $400-8
 	MOVD args+0(FP), R0
-	MOVW $1073741824, R2 // 2
+	MOVW $1059061760, R2 // 0.625
 	VDUP R2, V30.S4
-	MOVW $1082130432, R2 // 4
+	MOVW $1069547520, R2 // 1.5
 	VDUP R2, V29.S4
-	MOVW $1090519040, R2 // 8
+	MOVW $1053294592, R2 // 0.390625
 	VDUP R2, V28.S4
+	MOVW $1074790400, R2 // 2.25
+	VDUP R2, V27.S4
+	MOVW $1048182784, R2 // 0.24414062
+	VDUP R2, V26.S4
+	MOVW $1079508992, R2 // 3.375
+	VDUP R2, V25.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -673,15 +691,15 @@ l3:
 	WORD $0x4e28d403 // fadd v3.4s, v0.4s, v8.4s
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 	FMOVQ F3, 0(R4)
-	VMOV V2.B16, V3.B16
-	WORD $0x4e3ecc83 // fmla v3.4s, v4.4s, v30.4s
+	WORD $0x6e3edc43 // fmul v3.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc83 // fmla v3.4s, v4.4s, v29.4s
 	FMOVQ F3, 96(R4)
-	VMOV V8.B16, V3.B16
-	WORD $0x4e3dcc23 // fmla v3.4s, v1.4s, v29.4s
+	WORD $0x6e3cdd03 // fmul v3.4s, v8.4s, v28.4s
+	WORD $0x4e3bcc23 // fmla v3.4s, v1.4s, v27.4s
 	FMOVQ F3, 192(R4)
-	VMOV V2.B16, V3.B16
-	WORD $0x4e3ccc83 // fmla v3.4s, v4.4s, v28.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	VMOV V5.B16, V3.B16
+	WORD $0x4e3acc43 // fmla v3.4s, v2.4s, v26.4s
+	WORD $0x4e39cc83 // fmla v3.4s, v4.4s, v25.4s
 	FMOVQ F3, 288(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
@@ -709,17 +727,17 @@ l4:
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V2.B16, V3.B16
-	WORD $0x4e3ecc83 // fmla v3.4s, v4.4s, v30.4s
+	WORD $0x6e3edc43 // fmul v3.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc83 // fmla v3.4s, v4.4s, v29.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V8.B16, V3.B16
-	WORD $0x4e3dcc23 // fmla v3.4s, v1.4s, v29.4s
+	WORD $0x6e3cdd03 // fmul v3.4s, v8.4s, v28.4s
+	WORD $0x4e3bcc23 // fmla v3.4s, v1.4s, v27.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V2.B16, V3.B16
-	WORD $0x4e3ccc83 // fmla v3.4s, v4.4s, v28.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	VMOV V5.B16, V3.B16
+	WORD $0x4e3acc43 // fmla v3.4s, v2.4s, v26.4s
+	WORD $0x4e39cc83 // fmla v3.4s, v4.4s, v25.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
@@ -738,12 +756,18 @@ l4:
 
 TEXT ·winogradOutputGradientF32From4To6NEON(SB), $400-8
 	MOVD args+0(FP), R0
-	MOVW $1082130432, R2 // 4
+	MOVW $1053294592, R2 // 0.390625
 	VDUP R2, V30.S4
-	MOVW $1073741824, R2 // 2
+	MOVW $1059061760, R2 // 0.625
 	VDUP R2, V29.S4
-	MOVW $1090519040, R2 // 8
+	MOVW $1048182784, R2 // 0.24414062
 	VDUP R2, V28.S4
+	MOVW $1074790400, R2 // 2.25
+	VDUP R2, V27.S4
+	MOVW $1069547520, R2 // 1.5
+	VDUP R2, V26.S4
+	MOVW $1079508992, R2 // 3.375
+	VDUP R2, V25.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -772,16 +796,18 @@ l3:
 	FMOVQ 0(R6), F3
 	ADD R9<<2, R6, R6
 	FMOVQ F0, 0(R4)
-	WORD $0x4e22d404 // fadd v4.4s, v0.4s, v2.4s
-	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
+	VMOV V0.B16, V4.B16
+	WORD $0x4e3ecc44 // fmla v4.4s, v2.4s, v30.4s
+	WORD $0x6e3ddc25 // fmul v5.4s, v1.4s, v29.4s
+	WORD $0x4e3ccc65 // fmla v5.4s, v3.4s, v28.4s
 	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
 	FMOVQ F6, 64(R4)
 	WORD $0x4ea5d486 // fsub v6.4s, v4.4s, v5.4s
 	FMOVQ F6, 128(R4)
 	VMOV V0.B16, V4.B16
-	WORD $0x4e3ecc44 // fmla v4.4s, v2.4s, v30.4s
-	WORD $0x6e3ddc25 // fmul v5.4s, v1.4s, v29.4s
-	WORD $0x4e3ccc65 // fmla v5.4s, v3.4s, v28.4s
+	WORD $0x4e3bcc44 // fmla v4.4s, v2.4s, v27.4s
+	WORD $0x6e3adc25 // fmul v5.4s, v1.4s, v26.4s
+	WORD $0x4e39cc65 // fmla v5.4s, v3.4s, v25.4s
 	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
 	FMOVQ F6, 192(R4)
 	WORD $0x4ea5d486 // fsub v6.4s, v4.4s, v5.4s
@@ -805,8 +831,10 @@ l4:
 	FMOVQ 48(R4), F3
 	FMOVQ F0, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x4e22d404 // fadd v4.4s, v0.4s, v2.4s
-	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
+	VMOV V0.B16, V4.B16
+	WORD $0x4e3ecc44 // fmla v4.4s, v2.4s, v30.4s
+	WORD $0x6e3ddc25 // fmul v5.4s, v1.4s, v29.4s
+	WORD $0x4e3ccc65 // fmla v5.4s, v3.4s, v28.4s
 	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
 	FMOVQ F6, 0(R6)
 	ADD R12<<2, R6, R6
@@ -814,9 +842,9 @@ l4:
 	FMOVQ F6, 0(R6)
 	ADD R12<<2, R6, R6
 	VMOV V0.B16, V4.B16
-	WORD $0x4e3ecc44 // fmla v4.4s, v2.4s, v30.4s
-	WORD $0x6e3ddc25 // fmul v5.4s, v1.4s, v29.4s
-	WORD $0x4e3ccc65 // fmla v5.4s, v3.4s, v28.4s
+	WORD $0x4e3bcc44 // fmla v4.4s, v2.4s, v27.4s
+	WORD $0x6e3adc25 // fmul v5.4s, v1.4s, v26.4s
+	WORD $0x4e39cc65 // fmla v5.4s, v3.4s, v25.4s
 	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
 	FMOVQ F6, 0(R6)
 	ADD R12<<2, R6, R6
@@ -841,16 +869,20 @@ l4:
 
 TEXT ·winogradFilterGradientF32From6To3NEON(SB), $304-8
 	MOVD args+0(FP), R0
-	MOVW $1048576000, R2 // 0.25
+	MOVW $1066508980, R2 // 1.1377778
 	VDUP R2, V30.S4
-	MOVW $-1104500053, R2 // -0.16666667
+	MOVW $-1087358156, R2 // -0.68840337
 	VDUP R2, V29.S4
-	MOVW $1026206379, R2 // 0.041666668
+	MOVW $1039451137, R2 // 0.11951447
 	VDUP R2, V28.S4
-	MOVW $1034594987, R2 // 0.083333336
+	MOVW $-1092859391, R2 // -0.4302521
 	VDUP R2, V27.S4
-	MOVW $1042983595, R2 // 0.16666667
+	MOVW $1043829505, R2 // 0.17927171
 	VDUP R2, V26.S4
+	MOVW $-1098273215, R2 // -0.26890758
+	VDUP R2, V25.S4
+	MOVW $1049210433, R2 // 0.26890758
+	VDUP R2, V24.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -890,12 +922,12 @@ l3:
 	WORD $0x4e3dcd03 // fmla v3.4s, v8.4s, v29.4s
 	WORD $0x4e3ccc23 // fmla v3.4s, v1.4s, v28.4s
 	FMOVQ F3, 0(R4)
-	WORD $0x6e3ddc43 // fmul v3.4s, v2.4s, v29.4s
-	WORD $0x4e3bcc83 // fmla v3.4s, v4.4s, v27.4s
+	WORD $0x6e3bdc43 // fmul v3.4s, v2.4s, v27.4s
+	WORD $0x4e3acc83 // fmla v3.4s, v4.4s, v26.4s
 	FMOVQ F3, 96(R4)
 	VMOV V5.B16, V3.B16
-	WORD $0x4e3dcd03 // fmla v3.4s, v8.4s, v29.4s
-	WORD $0x4e3acc23 // fmla v3.4s, v1.4s, v26.4s
+	WORD $0x4e39cd03 // fmla v3.4s, v8.4s, v25.4s
+	WORD $0x4e38cc23 // fmla v3.4s, v1.4s, v24.4s
 	FMOVQ F3, 192(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
@@ -924,13 +956,13 @@ l4:
 	WORD $0x4e3ccc23 // fmla v3.4s, v1.4s, v28.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3ddc43 // fmul v3.4s, v2.4s, v29.4s
-	WORD $0x4e3bcc83 // fmla v3.4s, v4.4s, v27.4s
+	WORD $0x6e3bdc43 // fmul v3.4s, v2.4s, v27.4s
+	WORD $0x4e3acc83 // fmla v3.4s, v4.4s, v26.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
 	VMOV V5.B16, V3.B16
-	WORD $0x4e3dcd03 // fmla v3.4s, v8.4s, v29.4s
-	WORD $0x4e3acc23 // fmla v3.4s, v1.4s, v26.4s
+	WORD $0x4e39cd03 // fmla v3.4s, v8.4s, v25.4s
+	WORD $0x4e38cc23 // fmla v3.4s, v1.4s, v24.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
@@ -1851,20 +1883,16 @@ TEXT ·winogradFilterF32From3To8NEON(SB), $400-8
 	VDUP R2, V29.S4
 	MOVW $1010174817, R2 // 0.011111111
 	VDUP R2, V28.S4
-	MOVW $1018563425, R2 // 0.022222223
-	VDUP R2, V27.S4
 	MOVW $1026952033, R2 // 0.044444446
+	VDUP R2, V27.S4
+	MOVW $1018563425, R2 // 0.022222223
 	VDUP R2, V26.S4
-	MOVW $-1128920223, R2 // -0.022222223
-	VDUP R2, V25.S4
 	MOVW $1060506465, R2 // 0.7111111
+	VDUP R2, V25.S4
+	MOVW $1043729249, R2 // 0.17777778
 	VDUP R2, V24.S4
 	MOVW $1052117857, R2 // 0.35555556
 	VDUP R2, V23.S4
-	MOVW $1043729249, R2 // 0.17777778
-	VDUP R2, V22.S4
-	MOVW $-1095365791, R2 // -0.35555556
-	VDUP R2, V21.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -1899,21 +1927,19 @@ l3:
 	FMOVQ F5, 48(R4)
 	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 96(R4)
-	WORD $0x6e3cdc05 // fmul v5.4s, v0.4s, v28.4s
-	WORD $0x4e3bcc25 // fmla v5.4s, v1.4s, v27.4s
-	WORD $0x4e3acc45 // fmla v5.4s, v2.4s, v26.4s
+	WORD $0x6e3cdc03 // fmul v3.4s, v0.4s, v28.4s
+	WORD $0x4e3bcc43 // fmla v3.4s, v2.4s, v27.4s
+	WORD $0x6e3adc24 // fmul v4.4s, v1.4s, v26.4s
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 144(R4)
-	WORD $0x6e3cdc05 // fmul v5.4s, v0.4s, v28.4s
-	WORD $0x4e39cc25 // fmla v5.4s, v1.4s, v25.4s
-	WORD $0x4e3acc45 // fmla v5.4s, v2.4s, v26.4s
+	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 192(R4)
-	WORD $0x6e38dc05 // fmul v5.4s, v0.4s, v24.4s
-	WORD $0x4e37cc25 // fmla v5.4s, v1.4s, v23.4s
-	WORD $0x4e36cc45 // fmla v5.4s, v2.4s, v22.4s
+	WORD $0x6e39dc03 // fmul v3.4s, v0.4s, v25.4s
+	WORD $0x4e38cc43 // fmla v3.4s, v2.4s, v24.4s
+	WORD $0x6e37dc24 // fmul v4.4s, v1.4s, v23.4s
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 240(R4)
-	WORD $0x6e38dc05 // fmul v5.4s, v0.4s, v24.4s
-	WORD $0x4e35cc25 // fmla v5.4s, v1.4s, v21.4s
-	WORD $0x4e36cc45 // fmla v5.4s, v2.4s, v22.4s
+	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 288(R4)
 	FMOVQ F2, 336(R4)
 	ADD R10<<2, R5, R5
@@ -1943,24 +1969,22 @@ l4:
 	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3cdc05 // fmul v5.4s, v0.4s, v28.4s
-	WORD $0x4e3bcc25 // fmla v5.4s, v1.4s, v27.4s
-	WORD $0x4e3acc45 // fmla v5.4s, v2.4s, v26.4s
+	WORD $0x6e3cdc03 // fmul v3.4s, v0.4s, v28.4s
+	WORD $0x4e3bcc43 // fmla v3.4s, v2.4s, v27.4s
+	WORD $0x6e3adc24 // fmul v4.4s, v1.4s, v26.4s
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3cdc05 // fmul v5.4s, v0.4s, v28.4s
-	WORD $0x4e39cc25 // fmla v5.4s, v1.4s, v25.4s
-	WORD $0x4e3acc45 // fmla v5.4s, v2.4s, v26.4s
+	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e38dc05 // fmul v5.4s, v0.4s, v24.4s
-	WORD $0x4e37cc25 // fmla v5.4s, v1.4s, v23.4s
-	WORD $0x4e36cc45 // fmla v5.4s, v2.4s, v22.4s
+	WORD $0x6e39dc03 // fmul v3.4s, v0.4s, v25.4s
+	WORD $0x4e38cc43 // fmla v3.4s, v2.4s, v24.4s
+	WORD $0x6e37dc24 // fmul v4.4s, v1.4s, v23.4s
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e38dc05 // fmul v5.4s, v0.4s, v24.4s
-	WORD $0x4e35cc25 // fmla v5.4s, v1.4s, v21.4s
-	WORD $0x4e36cc45 // fmla v5.4s, v2.4s, v22.4s
+	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
 	FMOVQ F2, 0(R6)
@@ -2303,16 +2327,12 @@ TEXT ·winogradFilterGradientF32From8To3NEON(SB), $400-8
 	VDUP R2, V27.S4
 	MOVW $1018563425, R2 // 0.022222223
 	VDUP R2, V26.S4
-	MOVW $-1128920223, R2 // -0.022222223
-	VDUP R2, V25.S4
 	MOVW $1052117857, R2 // 0.35555556
-	VDUP R2, V24.S4
-	MOVW $-1095365791, R2 // -0.35555556
-	VDUP R2, V23.S4
+	VDUP R2, V25.S4
 	MOVW $1026952033, R2 // 0.044444446
-	VDUP R2, V22.S4
+	VDUP R2, V24.S4
 	MOVW $1043729249, R2 // 0.17777778
-	VDUP R2, V21.S4
+	VDUP R2, V23.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -2350,26 +2370,24 @@ l3:
 	ADD R9<<2, R6, R6
 	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x6e3edc01 // fmul v1.4s, v0.4s, v30.4s
-	WORD $0x4e3dcd41 // fmla v1.4s, v10.4s, v29.4s
-	WORD $0x4e3ccc61 // fmla v1.4s, v3.4s, v28.4s
-	WORD $0x4e3ccc81 // fmla v1.4s, v4.4s, v28.4s
-	WORD $0x4e3bcca1 // fmla v1.4s, v5.4s, v27.4s
-	WORD $0x4e3bccc1 // fmla v1.4s, v6.4s, v27.4s
-	FMOVQ F1, 0(R4)
-	WORD $0x6e3ddc41 // fmul v1.4s, v2.4s, v29.4s
-	WORD $0x4e3acc61 // fmla v1.4s, v3.4s, v26.4s
-	WORD $0x4e39cc81 // fmla v1.4s, v4.4s, v25.4s
-	WORD $0x4e38cca1 // fmla v1.4s, v5.4s, v24.4s
-	WORD $0x4e37ccc1 // fmla v1.4s, v6.4s, v23.4s
-	FMOVQ F1, 128(R4)
-	VMOV V7.B16, V1.B16
-	WORD $0x4e3dcd41 // fmla v1.4s, v10.4s, v29.4s
-	WORD $0x4e36cc61 // fmla v1.4s, v3.4s, v22.4s
-	WORD $0x4e36cc81 // fmla v1.4s, v4.4s, v22.4s
-	WORD $0x4e35cca1 // fmla v1.4s, v5.4s, v21.4s
-	WORD $0x4e35ccc1 // fmla v1.4s, v6.4s, v21.4s
-	FMOVQ F1, 256(R4)
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x4e26d4a3 // fadd v3.4s, v5.4s, v6.4s
+	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
+	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
+	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
+	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
+	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
+	FMOVQ F5, 0(R4)
+	WORD $0x6e3ddc45 // fmul v5.4s, v2.4s, v29.4s
+	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
+	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
+	FMOVQ F5, 128(R4)
+	VMOV V7.B16, V5.B16
+	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
+	WORD $0x4e38cc25 // fmla v5.4s, v1.4s, v24.4s
+	WORD $0x4e37cc65 // fmla v5.4s, v3.4s, v23.4s
+	FMOVQ F5, 256(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
 	SUB $1, R7
@@ -2392,28 +2410,26 @@ l4:
 	FMOVQ 112(R4), F7
 	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x6e3edc01 // fmul v1.4s, v0.4s, v30.4s
-	WORD $0x4e3dcd41 // fmla v1.4s, v10.4s, v29.4s
-	WORD $0x4e3ccc61 // fmla v1.4s, v3.4s, v28.4s
-	WORD $0x4e3ccc81 // fmla v1.4s, v4.4s, v28.4s
-	WORD $0x4e3bcca1 // fmla v1.4s, v5.4s, v27.4s
-	WORD $0x4e3bccc1 // fmla v1.4s, v6.4s, v27.4s
-	FMOVQ F1, 0(R6)
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x4e26d4a3 // fadd v3.4s, v5.4s, v6.4s
+	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
+	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
+	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
+	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
+	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
+	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3ddc41 // fmul v1.4s, v2.4s, v29.4s
-	WORD $0x4e3acc61 // fmla v1.4s, v3.4s, v26.4s
-	WORD $0x4e39cc81 // fmla v1.4s, v4.4s, v25.4s
-	WORD $0x4e38cca1 // fmla v1.4s, v5.4s, v24.4s
-	WORD $0x4e37ccc1 // fmla v1.4s, v6.4s, v23.4s
-	FMOVQ F1, 0(R6)
+	WORD $0x6e3ddc45 // fmul v5.4s, v2.4s, v29.4s
+	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
+	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
+	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V7.B16, V1.B16
-	WORD $0x4e3dcd41 // fmla v1.4s, v10.4s, v29.4s
-	WORD $0x4e36cc61 // fmla v1.4s, v3.4s, v22.4s
-	WORD $0x4e36cc81 // fmla v1.4s, v4.4s, v22.4s
-	WORD $0x4e35cca1 // fmla v1.4s, v5.4s, v21.4s
-	WORD $0x4e35ccc1 // fmla v1.4s, v6.4s, v21.4s
-	FMOVQ F1, 0(R6)
+	VMOV V7.B16, V5.B16
+	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
+	WORD $0x4e38cc25 // fmla v5.4s, v1.4s, v24.4s
+	WORD $0x4e37cc65 // fmla v5.4s, v3.4s, v23.4s
+	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $128, R4
@@ -2431,20 +2447,28 @@ l4:
 
 TEXT ·winogradFilterF32From5To6NEON(SB), $496-8
 	MOVD args+0(FP), R0
-	MOVW $1048576000, R2 // 0.25
+	MOVW $1066508980, R2 // 1.1377778
 	VDUP R2, V30.S4
-	MOVW $-1104500053, R2 // -0.16666667
+	MOVW $-1087358156, R2 // -0.68840337
 	VDUP R2, V29.S4
-	MOVW $1026206379, R2 // 0.041666668
+	MOVW $-1098273215, R2 // -0.26890758
 	VDUP R2, V28.S4
-	MOVW $1042983595, R2 // 0.16666667
+	MOVW $-1109974971, R2 // -0.10504202
 	VDUP R2, V27.S4
-	MOVW $1059760811, R2 // 0.6666667
+	MOVW $-1092859391, R2 // -0.4302521
 	VDUP R2, V26.S4
-	MOVW $1034594987, R2 // 0.083333336
+	MOVW $-1104406063, R2 // -0.16806723
 	VDUP R2, V25.S4
-	MOVW $1051372203, R2 // 0.33333334
+	MOVW $1039451137, R2 // 0.11951447
 	VDUP R2, V24.S4
+	MOVW $1049210433, R2 // 0.26890758
+	VDUP R2, V23.S4
+	MOVW $1058726921, R2 // 0.60504204
+	VDUP R2, V22.S4
+	MOVW $1043829505, R2 // 0.17927171
+	VDUP R2, V21.S4
+	MOVW $1053721953, R2 // 0.40336135
+	VDUP R2, V20.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -2477,19 +2501,19 @@ l3:
 	WORD $0x6e3edc07 // fmul v7.4s, v0.4s, v30.4s
 	FMOVQ F7, 0(R4)
 	WORD $0x6e3ddc05 // fmul v5.4s, v0.4s, v29.4s
-	WORD $0x4e3dcc45 // fmla v5.4s, v2.4s, v29.4s
-	WORD $0x4e3dcc85 // fmla v5.4s, v4.4s, v29.4s
-	WORD $0x6e3ddc26 // fmul v6.4s, v1.4s, v29.4s
-	WORD $0x4e3dcc66 // fmla v6.4s, v3.4s, v29.4s
+	WORD $0x4e3ccc45 // fmla v5.4s, v2.4s, v28.4s
+	WORD $0x4e3bcc85 // fmla v5.4s, v4.4s, v27.4s
+	WORD $0x6e3adc26 // fmul v6.4s, v1.4s, v26.4s
+	WORD $0x4e39cc66 // fmla v6.4s, v3.4s, v25.4s
 	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 80(R4)
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 160(R4)
-	WORD $0x6e3cdc05 // fmul v5.4s, v0.4s, v28.4s
-	WORD $0x4e3bcc45 // fmla v5.4s, v2.4s, v27.4s
-	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
-	WORD $0x6e39dc26 // fmul v6.4s, v1.4s, v25.4s
-	WORD $0x4e38cc66 // fmla v6.4s, v3.4s, v24.4s
+	WORD $0x6e38dc05 // fmul v5.4s, v0.4s, v24.4s
+	WORD $0x4e37cc45 // fmla v5.4s, v2.4s, v23.4s
+	WORD $0x4e36cc85 // fmla v5.4s, v4.4s, v22.4s
+	WORD $0x6e35dc26 // fmul v6.4s, v1.4s, v21.4s
+	WORD $0x4e34cc66 // fmla v6.4s, v3.4s, v20.4s
 	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 240(R4)
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
@@ -2516,21 +2540,21 @@ l4:
 	FMOVQ F7, 0(R6)
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc05 // fmul v5.4s, v0.4s, v29.4s
-	WORD $0x4e3dcc45 // fmla v5.4s, v2.4s, v29.4s
-	WORD $0x4e3dcc85 // fmla v5.4s, v4.4s, v29.4s
-	WORD $0x6e3ddc26 // fmul v6.4s, v1.4s, v29.4s
-	WORD $0x4e3dcc66 // fmla v6.4s, v3.4s, v29.4s
+	WORD $0x4e3ccc45 // fmla v5.4s, v2.4s, v28.4s
+	WORD $0x4e3bcc85 // fmla v5.4s, v4.4s, v27.4s
+	WORD $0x6e3adc26 // fmul v6.4s, v1.4s, v26.4s
+	WORD $0x4e39cc66 // fmla v6.4s, v3.4s, v25.4s
 	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
 	ADD R12<<2, R6, R6
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3cdc05 // fmul v5.4s, v0.4s, v28.4s
-	WORD $0x4e3bcc45 // fmla v5.4s, v2.4s, v27.4s
-	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
-	WORD $0x6e39dc26 // fmul v6.4s, v1.4s, v25.4s
-	WORD $0x4e38cc66 // fmla v6.4s, v3.4s, v24.4s
+	WORD $0x6e38dc05 // fmul v5.4s, v0.4s, v24.4s
+	WORD $0x4e37cc45 // fmla v5.4s, v2.4s, v23.4s
+	WORD $0x4e36cc85 // fmla v5.4s, v4.4s, v22.4s
+	WORD $0x6e35dc26 // fmul v6.4s, v1.4s, v21.4s
+	WORD $0x4e34cc66 // fmla v6.4s, v3.4s, v20.4s
 	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
 	ADD R12<<2, R6, R6
@@ -2555,8 +2579,10 @@ l4:
 
 TEXT ·winogradOutputF32From6To2NEON(SB), $208-8
 	MOVD args+0(FP), R0
-	MOVW $1073741824, R2 // 2
+	MOVW $1059061760, R2 // 0.625
 	VDUP R2, V30.S4
+	MOVW $1069547520, R2 // 1.5
+	VDUP R2, V29.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -2595,9 +2621,9 @@ l3:
 	WORD $0x4e28d403 // fadd v3.4s, v0.4s, v8.4s
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 	FMOVQ F3, 0(R4)
-	VMOV V2.B16, V3.B16
-	WORD $0x4e3ecc83 // fmla v3.4s, v4.4s, v30.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	VMOV V5.B16, V3.B16
+	WORD $0x4e3ecc43 // fmla v3.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc83 // fmla v3.4s, v4.4s, v29.4s
 	FMOVQ F3, 96(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
@@ -2625,9 +2651,9 @@ l4:
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V2.B16, V3.B16
-	WORD $0x4e3ecc83 // fmla v3.4s, v4.4s, v30.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	VMOV V5.B16, V3.B16
+	WORD $0x4e3ecc43 // fmla v3.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc83 // fmla v3.4s, v4.4s, v29.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
@@ -2646,8 +2672,10 @@ l4:
 
 TEXT ·winogradOutputGradientF32From2To6NEON(SB), $208-8
 	MOVD args+0(FP), R0
-	MOVW $1073741824, R2 // 2
+	MOVW $1059061760, R2 // 0.625
 	VDUP R2, V30.S4
+	MOVW $1069547520, R2 // 1.5
+	VDUP R2, V29.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -2672,11 +2700,12 @@ l3:
 	FMOVQ 0(R6), F1
 	ADD R9<<2, R6, R6
 	FMOVQ F0, 0(R4)
-	WORD $0x4e21d404 // fadd v4.4s, v0.4s, v1.4s
-	FMOVQ F4, 32(R4)
-	WORD $0x4ea1d404 // fsub v4.4s, v0.4s, v1.4s
-	FMOVQ F4, 64(R4)
 	WORD $0x6e3edc23 // fmul v3.4s, v1.4s, v30.4s
+	WORD $0x4e23d404 // fadd v4.4s, v0.4s, v3.4s
+	FMOVQ F4, 32(R4)
+	WORD $0x4ea3d404 // fsub v4.4s, v0.4s, v3.4s
+	FMOVQ F4, 64(R4)
+	WORD $0x6e3ddc23 // fmul v3.4s, v1.4s, v29.4s
 	WORD $0x4e23d404 // fadd v4.4s, v0.4s, v3.4s
 	FMOVQ F4, 96(R4)
 	WORD $0x4ea3d404 // fsub v4.4s, v0.4s, v3.4s
@@ -2698,13 +2727,14 @@ l4:
 	FMOVQ 16(R4), F1
 	FMOVQ F0, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x4e21d404 // fadd v4.4s, v0.4s, v1.4s
-	FMOVQ F4, 0(R6)
-	ADD R12<<2, R6, R6
-	WORD $0x4ea1d404 // fsub v4.4s, v0.4s, v1.4s
-	FMOVQ F4, 0(R6)
-	ADD R12<<2, R6, R6
 	WORD $0x6e3edc23 // fmul v3.4s, v1.4s, v30.4s
+	WORD $0x4e23d404 // fadd v4.4s, v0.4s, v3.4s
+	FMOVQ F4, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea3d404 // fsub v4.4s, v0.4s, v3.4s
+	FMOVQ F4, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x6e3ddc23 // fmul v3.4s, v1.4s, v29.4s
 	WORD $0x4e23d404 // fadd v4.4s, v0.4s, v3.4s
 	FMOVQ F4, 0(R6)
 	ADD R12<<2, R6, R6
@@ -2729,20 +2759,28 @@ l4:
 
 TEXT ·winogradFilterGradientF32From6To5NEON(SB), $496-8
 	MOVD args+0(FP), R0
-	MOVW $1048576000, R2 // 0.25
+	MOVW $1066508980, R2 // 1.1377778
 	VDUP R2, V30.S4
-	MOVW $-1104500053, R2 // -0.16666667
+	MOVW $-1087358156, R2 // -0.68840337
 	VDUP R2, V29.S4
-	MOVW $1026206379, R2 // 0.041666668
+	MOVW $1039451137, R2 // 0.11951447
 	VDUP R2, V28.S4
-	MOVW $1034594987, R2 // 0.083333336
+	MOVW $-1092859391, R2 // -0.4302521
 	VDUP R2, V27.S4
-	MOVW $1042983595, R2 // 0.16666667
+	MOVW $1043829505, R2 // 0.17927171
 	VDUP R2, V26.S4
-	MOVW $1051372203, R2 // 0.33333334
+	MOVW $-1098273215, R2 // -0.26890758
 	VDUP R2, V25.S4
-	MOVW $1059760811, R2 // 0.6666667
+	MOVW $1049210433, R2 // 0.26890758
 	VDUP R2, V24.S4
+	MOVW $-1104406063, R2 // -0.16806723
+	VDUP R2, V23.S4
+	MOVW $1053721953, R2 // 0.40336135
+	VDUP R2, V22.S4
+	MOVW $-1109974971, R2 // -0.10504202
+	VDUP R2, V21.S4
+	MOVW $1058726921, R2 // 0.60504204
+	VDUP R2, V20.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -2782,18 +2820,18 @@ l3:
 	WORD $0x4e3dcd03 // fmla v3.4s, v8.4s, v29.4s
 	WORD $0x4e3ccc23 // fmla v3.4s, v1.4s, v28.4s
 	FMOVQ F3, 0(R4)
-	WORD $0x6e3ddc43 // fmul v3.4s, v2.4s, v29.4s
-	WORD $0x4e3bcc83 // fmla v3.4s, v4.4s, v27.4s
+	WORD $0x6e3bdc43 // fmul v3.4s, v2.4s, v27.4s
+	WORD $0x4e3acc83 // fmla v3.4s, v4.4s, v26.4s
 	FMOVQ F3, 96(R4)
-	WORD $0x6e3ddd03 // fmul v3.4s, v8.4s, v29.4s
-	WORD $0x4e3acc23 // fmla v3.4s, v1.4s, v26.4s
+	WORD $0x6e39dd03 // fmul v3.4s, v8.4s, v25.4s
+	WORD $0x4e38cc23 // fmla v3.4s, v1.4s, v24.4s
 	FMOVQ F3, 192(R4)
-	WORD $0x6e3ddc43 // fmul v3.4s, v2.4s, v29.4s
-	WORD $0x4e39cc83 // fmla v3.4s, v4.4s, v25.4s
+	WORD $0x6e37dc43 // fmul v3.4s, v2.4s, v23.4s
+	WORD $0x4e36cc83 // fmla v3.4s, v4.4s, v22.4s
 	FMOVQ F3, 288(R4)
 	VMOV V5.B16, V3.B16
-	WORD $0x4e3dcd03 // fmla v3.4s, v8.4s, v29.4s
-	WORD $0x4e38cc23 // fmla v3.4s, v1.4s, v24.4s
+	WORD $0x4e35cd03 // fmla v3.4s, v8.4s, v21.4s
+	WORD $0x4e34cc23 // fmla v3.4s, v1.4s, v20.4s
 	FMOVQ F3, 384(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
@@ -2822,21 +2860,21 @@ l4:
 	WORD $0x4e3ccc23 // fmla v3.4s, v1.4s, v28.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3ddc43 // fmul v3.4s, v2.4s, v29.4s
-	WORD $0x4e3bcc83 // fmla v3.4s, v4.4s, v27.4s
+	WORD $0x6e3bdc43 // fmul v3.4s, v2.4s, v27.4s
+	WORD $0x4e3acc83 // fmla v3.4s, v4.4s, v26.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3ddd03 // fmul v3.4s, v8.4s, v29.4s
-	WORD $0x4e3acc23 // fmla v3.4s, v1.4s, v26.4s
+	WORD $0x6e39dd03 // fmul v3.4s, v8.4s, v25.4s
+	WORD $0x4e38cc23 // fmla v3.4s, v1.4s, v24.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3ddc43 // fmul v3.4s, v2.4s, v29.4s
-	WORD $0x4e39cc83 // fmla v3.4s, v4.4s, v25.4s
+	WORD $0x6e37dc43 // fmul v3.4s, v2.4s, v23.4s
+	WORD $0x4e36cc83 // fmla v3.4s, v4.4s, v22.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
 	VMOV V5.B16, V3.B16
-	WORD $0x4e3dcd03 // fmla v3.4s, v8.4s, v29.4s
-	WORD $0x4e38cc23 // fmla v3.4s, v1.4s, v24.4s
+	WORD $0x4e35cd03 // fmla v3.4s, v8.4s, v21.4s
+	WORD $0x4e34cc23 // fmla v3.4s, v1.4s, v20.4s
 	FMOVQ F3, 0(R6)
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
@@ -2861,24 +2899,18 @@ TEXT ·winogradFilterF32From5To8NEON(SB), $656-8
 	VDUP R2, V29.S4
 	MOVW $1010174817, R2 // 0.011111111
 	VDUP R2, V28.S4
-	MOVW $1018563425, R2 // 0.022222223
-	VDUP R2, V27.S4
 	MOVW $1026952033, R2 // 0.044444446
-	VDUP R2, V26.S4
-	MOVW $1035340641, R2 // 0.08888889
-	VDUP R2, V25.S4
+	VDUP R2, V27.S4
 	MOVW $1043729249, R2 // 0.17777778
+	VDUP R2, V26.S4
+	MOVW $1018563425, R2 // 0.022222223
+	VDUP R2, V25.S4
+	MOVW $1035340641, R2 // 0.08888889
 	VDUP R2, V24.S4
-	MOVW $-1128920223, R2 // -0.022222223
-	VDUP R2, V23.S4
-	MOVW $-1112143007, R2 // -0.08888889
-	VDUP R2, V22.S4
 	MOVW $1060506465, R2 // 0.7111111
-	VDUP R2, V21.S4
+	VDUP R2, V23.S4
 	MOVW $1052117857, R2 // 0.35555556
-	VDUP R2, V20.S4
-	MOVW $-1095365791, R2 // -0.35555556
-	VDUP R2, V19.S4
+	VDUP R2, V22.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -2919,29 +2951,23 @@ l3:
 	FMOVQ F7, 80(R4)
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 160(R4)
-	WORD $0x6e3cdc07 // fmul v7.4s, v0.4s, v28.4s
-	WORD $0x4e3bcc27 // fmla v7.4s, v1.4s, v27.4s
-	WORD $0x4e3acc47 // fmla v7.4s, v2.4s, v26.4s
-	WORD $0x4e39cc67 // fmla v7.4s, v3.4s, v25.4s
-	WORD $0x4e38cc87 // fmla v7.4s, v4.4s, v24.4s
+	WORD $0x6e3cdc05 // fmul v5.4s, v0.4s, v28.4s
+	WORD $0x4e3bcc45 // fmla v5.4s, v2.4s, v27.4s
+	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
+	WORD $0x6e39dc26 // fmul v6.4s, v1.4s, v25.4s
+	WORD $0x4e38cc66 // fmla v6.4s, v3.4s, v24.4s
+	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 240(R4)
-	WORD $0x6e3cdc07 // fmul v7.4s, v0.4s, v28.4s
-	WORD $0x4e37cc27 // fmla v7.4s, v1.4s, v23.4s
-	WORD $0x4e3acc47 // fmla v7.4s, v2.4s, v26.4s
-	WORD $0x4e36cc67 // fmla v7.4s, v3.4s, v22.4s
-	WORD $0x4e38cc87 // fmla v7.4s, v4.4s, v24.4s
+	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 320(R4)
-	WORD $0x6e35dc07 // fmul v7.4s, v0.4s, v21.4s
-	WORD $0x4e34cc27 // fmla v7.4s, v1.4s, v20.4s
-	WORD $0x4e38cc47 // fmla v7.4s, v2.4s, v24.4s
-	WORD $0x4e39cc67 // fmla v7.4s, v3.4s, v25.4s
-	WORD $0x4e3acc87 // fmla v7.4s, v4.4s, v26.4s
+	WORD $0x6e37dc05 // fmul v5.4s, v0.4s, v23.4s
+	WORD $0x4e3acc45 // fmla v5.4s, v2.4s, v26.4s
+	WORD $0x4e3bcc85 // fmla v5.4s, v4.4s, v27.4s
+	WORD $0x6e36dc26 // fmul v6.4s, v1.4s, v22.4s
+	WORD $0x4e38cc66 // fmla v6.4s, v3.4s, v24.4s
+	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 400(R4)
-	WORD $0x6e35dc07 // fmul v7.4s, v0.4s, v21.4s
-	WORD $0x4e33cc27 // fmla v7.4s, v1.4s, v19.4s
-	WORD $0x4e38cc47 // fmla v7.4s, v2.4s, v24.4s
-	WORD $0x4e36cc67 // fmla v7.4s, v3.4s, v22.4s
-	WORD $0x4e3acc87 // fmla v7.4s, v4.4s, v26.4s
+	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 480(R4)
 	FMOVQ F4, 560(R4)
 	ADD R10<<2, R5, R5
@@ -2975,32 +3001,26 @@ l4:
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3cdc07 // fmul v7.4s, v0.4s, v28.4s
-	WORD $0x4e3bcc27 // fmla v7.4s, v1.4s, v27.4s
-	WORD $0x4e3acc47 // fmla v7.4s, v2.4s, v26.4s
-	WORD $0x4e39cc67 // fmla v7.4s, v3.4s, v25.4s
-	WORD $0x4e38cc87 // fmla v7.4s, v4.4s, v24.4s
+	WORD $0x6e3cdc05 // fmul v5.4s, v0.4s, v28.4s
+	WORD $0x4e3bcc45 // fmla v5.4s, v2.4s, v27.4s
+	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
+	WORD $0x6e39dc26 // fmul v6.4s, v1.4s, v25.4s
+	WORD $0x4e38cc66 // fmla v6.4s, v3.4s, v24.4s
+	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3cdc07 // fmul v7.4s, v0.4s, v28.4s
-	WORD $0x4e37cc27 // fmla v7.4s, v1.4s, v23.4s
-	WORD $0x4e3acc47 // fmla v7.4s, v2.4s, v26.4s
-	WORD $0x4e36cc67 // fmla v7.4s, v3.4s, v22.4s
-	WORD $0x4e38cc87 // fmla v7.4s, v4.4s, v24.4s
+	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e35dc07 // fmul v7.4s, v0.4s, v21.4s
-	WORD $0x4e34cc27 // fmla v7.4s, v1.4s, v20.4s
-	WORD $0x4e38cc47 // fmla v7.4s, v2.4s, v24.4s
-	WORD $0x4e39cc67 // fmla v7.4s, v3.4s, v25.4s
-	WORD $0x4e3acc87 // fmla v7.4s, v4.4s, v26.4s
+	WORD $0x6e37dc05 // fmul v5.4s, v0.4s, v23.4s
+	WORD $0x4e3acc45 // fmla v5.4s, v2.4s, v26.4s
+	WORD $0x4e3bcc85 // fmla v5.4s, v4.4s, v27.4s
+	WORD $0x6e36dc26 // fmul v6.4s, v1.4s, v22.4s
+	WORD $0x4e38cc66 // fmla v6.4s, v3.4s, v24.4s
+	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e35dc07 // fmul v7.4s, v0.4s, v21.4s
-	WORD $0x4e33cc27 // fmla v7.4s, v1.4s, v19.4s
-	WORD $0x4e38cc47 // fmla v7.4s, v2.4s, v24.4s
-	WORD $0x4e36cc67 // fmla v7.4s, v3.4s, v22.4s
-	WORD $0x4e3acc87 // fmla v7.4s, v4.4s, v26.4s
+	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
 	ADD R12<<2, R6, R6
 	FMOVQ F4, 0(R6)
@@ -3291,20 +3311,14 @@ TEXT ·winogradFilterGradientF32From8To5NEON(SB), $656-8
 	VDUP R2, V27.S4
 	MOVW $1018563425, R2 // 0.022222223
 	VDUP R2, V26.S4
-	MOVW $-1128920223, R2 // -0.022222223
-	VDUP R2, V25.S4
 	MOVW $1052117857, R2 // 0.35555556
-	VDUP R2, V24.S4
-	MOVW $-1095365791, R2 // -0.35555556
-	VDUP R2, V23.S4
+	VDUP R2, V25.S4
 	MOVW $1026952033, R2 // 0.044444446
-	VDUP R2, V22.S4
+	VDUP R2, V24.S4
 	MOVW $1043729249, R2 // 0.17777778
-	VDUP R2, V21.S4
+	VDUP R2, V23.S4
 	MOVW $1035340641, R2 // 0.08888889
-	VDUP R2, V20.S4
-	MOVW $-1112143007, R2 // -0.08888889
-	VDUP R2, V19.S4
+	VDUP R2, V22.S4
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
 	MOVD (Transform_Out+View_Row)(R0), R11
@@ -3342,38 +3356,32 @@ l3:
 	ADD R9<<2, R6, R6
 	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x6e3edc01 // fmul v1.4s, v0.4s, v30.4s
-	WORD $0x4e3dcd41 // fmla v1.4s, v10.4s, v29.4s
-	WORD $0x4e3ccc61 // fmla v1.4s, v3.4s, v28.4s
-	WORD $0x4e3ccc81 // fmla v1.4s, v4.4s, v28.4s
-	WORD $0x4e3bcca1 // fmla v1.4s, v5.4s, v27.4s
-	WORD $0x4e3bccc1 // fmla v1.4s, v6.4s, v27.4s
-	FMOVQ F1, 0(R4)
-	WORD $0x6e3ddc41 // fmul v1.4s, v2.4s, v29.4s
-	WORD $0x4e3acc61 // fmla v1.4s, v3.4s, v26.4s
-	WORD $0x4e39cc81 // fmla v1.4s, v4.4s, v25.4s
-	WORD $0x4e38cca1 // fmla v1.4s, v5.4s, v24.4s
-	WORD $0x4e37ccc1 // fmla v1.4s, v6.4s, v23.4s
-	FMOVQ F1, 128(R4)
-	WORD $0x6e3ddd41 // fmul v1.4s, v10.4s, v29.4s
-	WORD $0x4e36cc61 // fmla v1.4s, v3.4s, v22.4s
-	WORD $0x4e36cc81 // fmla v1.4s, v4.4s, v22.4s
-	WORD $0x4e35cca1 // fmla v1.4s, v5.4s, v21.4s
-	WORD $0x4e35ccc1 // fmla v1.4s, v6.4s, v21.4s
-	FMOVQ F1, 256(R4)
-	WORD $0x6e3ddc41 // fmul v1.4s, v2.4s, v29.4s
-	WORD $0x4e34cc61 // fmla v1.4s, v3.4s, v20.4s
-	WORD $0x4e33cc81 // fmla v1.4s, v4.4s, v19.4s
-	WORD $0x4e34cca1 // fmla v1.4s, v5.4s, v20.4s
-	WORD $0x4e33ccc1 // fmla v1.4s, v6.4s, v19.4s
-	FMOVQ F1, 384(R4)
-	VMOV V7.B16, V1.B16
-	WORD $0x4e3dcd41 // fmla v1.4s, v10.4s, v29.4s
-	WORD $0x4e35cc61 // fmla v1.4s, v3.4s, v21.4s
-	WORD $0x4e35cc81 // fmla v1.4s, v4.4s, v21.4s
-	WORD $0x4e36cca1 // fmla v1.4s, v5.4s, v22.4s
-	WORD $0x4e36ccc1 // fmla v1.4s, v6.4s, v22.4s
-	FMOVQ F1, 512(R4)
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x4e26d4a3 // fadd v3.4s, v5.4s, v6.4s
+	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
+	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
+	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
+	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
+	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
+	FMOVQ F5, 0(R4)
+	WORD $0x6e3ddc45 // fmul v5.4s, v2.4s, v29.4s
+	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
+	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
+	FMOVQ F5, 128(R4)
+	WORD $0x6e3ddd45 // fmul v5.4s, v10.4s, v29.4s
+	WORD $0x4e38cc25 // fmla v5.4s, v1.4s, v24.4s
+	WORD $0x4e37cc65 // fmla v5.4s, v3.4s, v23.4s
+	FMOVQ F5, 256(R4)
+	WORD $0x6e3ddc45 // fmul v5.4s, v2.4s, v29.4s
+	WORD $0x4e36cc85 // fmla v5.4s, v4.4s, v22.4s
+	WORD $0x4e36ccc5 // fmla v5.4s, v6.4s, v22.4s
+	FMOVQ F5, 384(R4)
+	VMOV V7.B16, V5.B16
+	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
+	WORD $0x4e37cc25 // fmla v5.4s, v1.4s, v23.4s
+	WORD $0x4e38cc65 // fmla v5.4s, v3.4s, v24.4s
+	FMOVQ F5, 512(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
 	SUB $1, R7
@@ -3396,42 +3404,36 @@ l4:
 	FMOVQ 112(R4), F7
 	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x6e3edc01 // fmul v1.4s, v0.4s, v30.4s
-	WORD $0x4e3dcd41 // fmla v1.4s, v10.4s, v29.4s
-	WORD $0x4e3ccc61 // fmla v1.4s, v3.4s, v28.4s
-	WORD $0x4e3ccc81 // fmla v1.4s, v4.4s, v28.4s
-	WORD $0x4e3bcca1 // fmla v1.4s, v5.4s, v27.4s
-	WORD $0x4e3bccc1 // fmla v1.4s, v6.4s, v27.4s
-	FMOVQ F1, 0(R6)
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x4e26d4a3 // fadd v3.4s, v5.4s, v6.4s
+	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
+	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
+	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
+	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
+	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
+	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3ddc41 // fmul v1.4s, v2.4s, v29.4s
-	WORD $0x4e3acc61 // fmla v1.4s, v3.4s, v26.4s
-	WORD $0x4e39cc81 // fmla v1.4s, v4.4s, v25.4s
-	WORD $0x4e38cca1 // fmla v1.4s, v5.4s, v24.4s
-	WORD $0x4e37ccc1 // fmla v1.4s, v6.4s, v23.4s
-	FMOVQ F1, 0(R6)
+	WORD $0x6e3ddc45 // fmul v5.4s, v2.4s, v29.4s
+	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
+	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
+	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3ddd41 // fmul v1.4s, v10.4s, v29.4s
-	WORD $0x4e36cc61 // fmla v1.4s, v3.4s, v22.4s
-	WORD $0x4e36cc81 // fmla v1.4s, v4.4s, v22.4s
-	WORD $0x4e35cca1 // fmla v1.4s, v5.4s, v21.4s
-	WORD $0x4e35ccc1 // fmla v1.4s, v6.4s, v21.4s
-	FMOVQ F1, 0(R6)
+	WORD $0x6e3ddd45 // fmul v5.4s, v10.4s, v29.4s
+	WORD $0x4e38cc25 // fmla v5.4s, v1.4s, v24.4s
+	WORD $0x4e37cc65 // fmla v5.4s, v3.4s, v23.4s
+	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3ddc41 // fmul v1.4s, v2.4s, v29.4s
-	WORD $0x4e34cc61 // fmla v1.4s, v3.4s, v20.4s
-	WORD $0x4e33cc81 // fmla v1.4s, v4.4s, v19.4s
-	WORD $0x4e34cca1 // fmla v1.4s, v5.4s, v20.4s
-	WORD $0x4e33ccc1 // fmla v1.4s, v6.4s, v19.4s
-	FMOVQ F1, 0(R6)
+	WORD $0x6e3ddc45 // fmul v5.4s, v2.4s, v29.4s
+	WORD $0x4e36cc85 // fmla v5.4s, v4.4s, v22.4s
+	WORD $0x4e36ccc5 // fmla v5.4s, v6.4s, v22.4s
+	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V7.B16, V1.B16
-	WORD $0x4e3dcd41 // fmla v1.4s, v10.4s, v29.4s
-	WORD $0x4e35cc61 // fmla v1.4s, v3.4s, v21.4s
-	WORD $0x4e35cc81 // fmla v1.4s, v4.4s, v21.4s
-	WORD $0x4e36cca1 // fmla v1.4s, v5.4s, v22.4s
-	WORD $0x4e36ccc1 // fmla v1.4s, v6.4s, v22.4s
-	FMOVQ F1, 0(R6)
+	VMOV V7.B16, V5.B16
+	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
+	WORD $0x4e37cc25 // fmla v5.4s, v1.4s, v23.4s
+	WORD $0x4e38cc65 // fmla v5.4s, v3.4s, v24.4s
+	FMOVQ F5, 0(R6)
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $128, R4

@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 // narrowPrecisions are for AVX-512 alone, so this file spells its instructions itself.
 var narrowPrecisions = []precision{
@@ -23,6 +26,28 @@ func (r *routine) rounded(at address) (vector, string) {
 	v := r.loaded(at)
 	r.avx512().bfloat16(0x72, "vcvtneps2bf16", v, 0, v)
 	return v, fmt.Sprint("Y", v)
+}
+
+// storeHalf gives the code that rounds a vector into the low or the high bfloat16 of each four
+// bytes. Ties go away from zero. Storing the low halves clears the high ones.
+func (r *routine) storeHalf(high bool) func(address, vector) {
+	m := r.avx512()
+	if high {
+		r.emit("MOVL $0xaaaaaaaa, AX")
+		r.emit("KMOVD AX, K2")
+	}
+	return func(at address, v vector) {
+		r.scope(func() {
+			rounded := r.vector()
+			m.instruction("VPADDD", constant(math.Float32frombits(0x8000)), v, rounded)
+			if high {
+				m.instruction("VMOVDQU16", rounded, "K2", at)
+			} else {
+				m.instruction("VPSRLD", "$16", rounded, rounded)
+				r.store(at, rounded)
+			}
+		})
+	}
 }
 
 // convert writes a routine that makes so many bytes of each vector of X.

@@ -237,3 +237,12 @@ func (r *routine) unlessZero(s scalar, body func()) {
 	r.scope(body)
 	r.place(skip)
 }
+
+func (r *routine) ifBelow(a, b scalar, body func()) {
+	below, skip := r.label(), r.label()
+	r.jumpIfBelow(a, b, below)
+	r.emit("JMP %s", skip)
+	r.place(below)
+	r.scope(body)
+	r.place(skip)
+}

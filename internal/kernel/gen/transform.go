@@ -11,59 +11,80 @@ import (
 func writeTransforms(f *file) string {
 	var tiles []string
 	for _, tile := range winograd.Tiles {
-		var stages []string
-		for stage, name := range []string{"Input", "Filter", "Output", "OutputGradient", "FilterGradient"} {
-			matrix := tile.Matrix(winograd.Stage(stage))
-			stages = append(stages, f.routine(fmt.Sprintf("winograd%sF32From%dTo%d", name, len(matrix[0]), len(matrix)), "Transform",
-				func(r *routine) { r.transformSquares(tile, winograd.Stage(stage)) }))
+		var plain, paired []string
+		for i, name := range []string{"Input", "Filter", "Output", "OutputGradient", "FilterGradient"} {
+			stage := winograd.Stage(i)
+			write := func(p precision) string {
+				matrix := tile.Matrix(stage)
+				return f.routine(fmt.Sprintf("winograd%s%sFrom%dTo%d", name, p.name, len(matrix[0]), len(matrix)), "Transform",
+					func(r *routine) { r.transformSquares(tile, stage, p.name != float.name) })
+			}
+			plain = append(plain, write(float))
+			if f.name == "AVX512" && tile.SuitsBFloat16() && stage != winograd.Output && stage != winograd.FilterGradient {
+				paired = append(paired, fmt.Sprintf("winograd.%s: %s", name, write(narrowPrecisions[0])))
+			}
 		}
-		tiles = append(tiles, fmt.Sprintf("{Outputs: %d, Kernel: %d}: %s", tile.Outputs, tile.Kernel, list(stages)))
+		byPrecision := []string{list(plain)}
+		if paired != nil {
+			byPrecision = append(byPrecision, list(paired))
+		}
+		tiles = append(tiles, fmt.Sprintf("{Outputs: %d, Kernel: %d}: %s", tile.Outputs, tile.Kernel, list(byPrecision)))
 	}
-	return fmt.Sprintf("transform: map[winograd.Tile]*[winograd.Stages]func(*Transform)%s,\n", list(tiles))
+	return fmt.Sprintf("transform: map[winograd.Tile]*Transforms%s,\n", list(tiles))
 }
 
 // transformSquares writes M x Mᵀ as two passes: down each column into a buffer, and along its rows.
-func (r *routine) transformSquares(tile winograd.Tile, stage winograd.Stage) {
+func (r *routine) transformSquares(tile winograd.Tile, stage winograd.Stage, paired bool) {
 	outputs, inputs := len(tile.Matrix(stage)), len(tile.Matrix(stage)[0])
 	buffer, half, line, pointer, counter, index := r.register(), r.register(), r.register(), r.register(), r.register(), r.register()
 	inRow, inPixel := r.from(r.register(), r.field("In+View_Row")), r.from(r.register(), r.field("In+View_Pixel"))
 	outRow, outPixel := r.from(r.register(), r.field("Out+View_Row")), r.from(r.register(), r.field("Out+View_Pixel"))
 	from, to := r.from(r.variable(), r.field("From")), r.from(r.variable(), r.field("To"))
 	r.stack(buffer, outputs*inputs)
-	start := func(view string, table scalar) {
+	start := func(data string, table scalar) {
 		r.set(half, buffer)
 		r.entry(pointer, table, 0)
-		r.set(line, r.field(view+"+View_Data"))
+		r.set(line, r.field(data))
 		r.advance(line, pointer)
 		r.advance(line, index)
 	}
-	r.repeat(r.variable(), r.length("From"), func() {
-		r.eachVector(index, r.field("Channels"), func() {
-			start("In", from)
-			r.repeat(counter, literal(inputs), func() {
-				r.set(pointer, line)
-				r.multiplyByMatrix(tile.Matrix(stage), func(x vector, _ int) {
-					r.load(x, address{base: pointer})
-					r.advance(pointer, inRow)
-				}, func(y vector, i int) { r.store(address{base: half, offset: i * inputs * r.vectorBytes()}, y) })
-				r.advance(line, inPixel)
-				r.increase(half, literal(r.vectorBytes()))
-			})
-			start("Out", to)
-			r.repeat(counter, literal(outputs), func() {
-				r.set(pointer, line)
-				r.multiplyByMatrix(tile.Matrix(stage), func(x vector, j int) {
-					r.load(x, address{base: half, offset: j * r.vectorBytes()})
-				}, func(y vector, _ int) {
-					r.store(address{base: pointer}, y)
-					r.advance(pointer, outPixel)
-				})
-				r.advance(line, outRow)
-				r.increase(half, literal(inputs*r.vectorBytes()))
-			})
+	square := func(data string, table scalar, store func(address, vector)) {
+		start(data, table)
+		r.repeat(counter, literal(inputs), func() {
+			r.set(pointer, line)
+			r.multiplyByMatrix(tile.Matrix(stage), func(x vector, _ int) {
+				r.load(x, address{base: pointer})
+				r.advance(pointer, inRow)
+			}, func(y vector, i int) { r.store(address{base: half, offset: i * inputs * r.vectorBytes()}, y) })
+			r.advance(line, inPixel)
+			r.increase(half, literal(r.vectorBytes()))
 		})
-		r.increase(from, literal(4))
-		r.increase(to, literal(4))
+		start("Out+View_Data", to)
+		r.repeat(counter, literal(outputs), func() {
+			r.set(pointer, line)
+			r.multiplyByMatrix(tile.Matrix(stage), func(x vector, j int) {
+				r.load(x, address{base: half, offset: j * r.vectorBytes()})
+			}, func(y vector, _ int) {
+				store(address{base: pointer}, y)
+				r.advance(pointer, outPixel)
+			})
+			r.advance(line, outRow)
+			r.increase(half, literal(inputs*r.vectorBytes()))
+		})
+	}
+	tables, visit := []scalar{from, to}, func() { square("In+View_Data", from, r.store) }
+	if paired {
+		with, end, low, high := r.from(r.variable(), r.field("With")), r.endOf("With"), r.storeHalf(false), r.storeHalf(true)
+		tables, visit = append(tables, with), func() {
+			square("In+View_Data", from, low)
+			r.ifBelow(with, end, func() { square("Partner", with, high) })
+		}
+	}
+	r.repeat(r.variable(), r.length("From"), func() {
+		r.eachVector(index, r.field("Channels"), visit)
+		for _, table := range tables {
+			r.increase(table, literal(4))
+		}
 	})
 }
 
