@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -57,14 +58,39 @@ func TestPermissions(t *testing.T) {
 }
 
 func TestOnlyAbandonedDraftsAreCleared(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "model.zip")
-	dead, live := filepath.Join(filepath.Dir(path), draftPrefix(path)+"A"), filepath.Join(filepath.Dir(path), draftPrefix(path)+"B")
-	long := time.Now().Add(-2 * abandonedAfter)
-	err := errors.Join(os.WriteFile(dead, nil, 0o600), os.Chtimes(dead, long, long), os.WriteFile(live, []byte("busy"), 0o600), WriteBytes(path, nil))
+	folder := t.TempDir()
+	path, mine := filepath.Join(folder, "model.zip"), filepath.Join(folder, ".model.zip.draft-1")
+	live, err := newDraft(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	folderHolds(t, live, "busy", 2)
+	defer live.discard()
+	dead, long := filepath.Join(folder, draftName("model.zip.ckpt")), time.Now().Add(-48*time.Hour)
+	err = errors.Join(os.WriteFile(dead, nil, 0o600), os.WriteFile(mine, []byte("mine"), 0o600), os.Chtimes(mine, long, long))
+	if runtime.GOOS == "windows" {
+		err = errors.Join(err, os.Chtimes(dead, long, long))
+	}
+	if err := errors.Join(err, WriteBytes(path, nil)); err != nil {
+		t.Fatal(err)
+	}
+	folderHolds(t, live.Name(), "", 3)
+	folderHolds(t, mine, "mine", 3)
+}
+
+func TestWritersInOneFolderLeaveEachOtherAlone(t *testing.T) {
+	folder := t.TempDir()
+	var writers sync.WaitGroup
+	for _, name := range []string{"a", "b", "c", strings.Repeat("d", 250)} {
+		writers.Go(func() {
+			for range 50 {
+				if err := WriteBytes(filepath.Join(folder, name), []byte(name)); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	writers.Wait()
+	folderHolds(t, filepath.Join(folder, "a"), "a", 4)
 }
 
 func TestCheck(t *testing.T) {
