@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,23 +63,25 @@ type profileRow struct {
 func newBenchCommand() *cobra.Command {
 	var b benchmark
 	cmd := &cobra.Command{
-		Use:   "bench train|infer ARCH",
+		Use:   "bench train|infer ARCH|MODEL",
 		Short: "Time the engine",
 		Long: `Time the engine, on random images that are already in memory.
 
+ARCH is a name from cnn zoo or a YAML file. A MODEL is timed at its own size, classes and precision.
 A training step is the forward pass, the loss, the backward pass and SGD with Nesterov momentum
 and weight decay. The figure comes from the median step, after three to warm up.`,
 		Example: `  cnn bench train lenet5 --batch 64
   cnn bench infer resnet18 --batch 1 --json
+  cnn bench infer model.zip
   cnn bench train cnn14 --batch 50 --profile`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 2 || args[0] != "train" && args[0] != "infer" {
-				return fmt.Errorf("give train or infer and then an architecture, not %q", args)
+				return fmt.Errorf("give train or infer and then an architecture or a model, not %q", args)
 			}
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			result, err := b.run(cmd.Context(), args[0], args[1])
+			result, err := b.run(cmd, args[0], args[1])
 			if err != nil {
 				return err
 			}
@@ -93,10 +96,12 @@ and weight decay. The figure comes from the median step, after three to warm up.
 	flags.IntVar(&b.classes, "classes", 0, "`N` outputs (default: 10 for a network of grey images, else 101)")
 	flags.IntVar(&b.threads, "threads", 0, "run on `N` threads (default: one for each core)")
 	flags.BoolVar(&b.profile, "profile", false, "give each layer's time beside its limit on this machine")
+	addONNXFlags(cmd)
 	return cmd
 }
 
-func (b benchmark) run(ctx context.Context, job, name string) (*benchResult, error) {
+func (b benchmark) run(cmd *cobra.Command, job, name string) (*benchResult, error) {
+	ctx := cmd.Context()
 	options := []train.Option{train.Batch(b.batch), train.Threads(b.threads), train.LearningRate(0.006), train.Set("weight-decay", 1e-4)}
 	switch b.precision = strings.ToLower(b.precision); {
 	case b.precision != "int8":
@@ -112,9 +117,9 @@ func (b benchmark) run(ctx context.Context, job, name string) (*benchResult, err
 	if !(b.seconds > 0 && b.seconds < 1e6) || b.threads < 0 || b.classes < 0 || b.classes > limit.Labels {
 		return nil, usagef("--seconds must be above 0, --threads at least 1, and --classes from 1 to %d", limit.Labels)
 	}
-	model, err := b.randomModel(name)
+	model, err := b.model(cmd, name)
 	if err != nil {
-		return nil, usageError{err}
+		return nil, err
 	}
 	var work workload
 	if job == "train" {
@@ -139,6 +144,21 @@ func (b benchmark) run(ctx context.Context, job, name string) (*benchResult, err
 		}
 	}
 	return result, err
+}
+
+// model opens a model's file, or gives an architecture random weights.
+func (b benchmark) model(cmd *cobra.Command, name string) (*nn.Model, error) {
+	if !slices.Contains([]string{".zip", ".onnx", ".ckpt"}, strings.ToLower(filepath.Ext(name))) && (!fileExists(name) || !namesModel(name)) {
+		model, err := b.randomModel(name)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		return model, nil
+	}
+	if b.size != "" || b.classes != 0 {
+		return nil, usagef("--size and --classes are for an architecture; the model %s has its own", name)
+	}
+	return openModel(cmd, name)
 }
 
 func (b benchmark) randomModel(name string) (*nn.Model, error) {
@@ -181,7 +201,12 @@ func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
 		return workload{}, usagef("a batch of %d images of %v takes %.0f GiB; use a smaller --batch", b.batch, model.Input(), bytes/(1<<30))
 	}
 	images, _ := b.randomBatch(model)
-	if b.precision == "int8" {
+	switch {
+	case model.Quantized() && b.precision != "auto" && b.precision != "int8":
+		return workload{}, usagef("--precision %s: this model is quantized; time the one that it was made from", b.precision)
+	case model.Quantized() && engine.HasInt8():
+		b.precision = "int8"
+	case b.precision == "int8":
 		if model, err = nn.QuantizeOn(model, images); err != nil {
 			return workload{}, err
 		}
