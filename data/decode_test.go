@@ -173,6 +173,24 @@ func TestPNM(t *testing.T) {
 	}
 }
 
+// FuzzPNM calls the decoder itself, since [Decode] would turn a panic into an error.
+func FuzzPNM(f *testing.F) {
+	for _, file := range []string{"P1 # a\n3 1\n101", "P2 1 1 15 3", "P3 1 1 9 1 2 3", "P4 3 2 \xa0\x20", "P5 1 1 999 ab", "P6 1 1 255 abc"} {
+		f.Add([]byte(file))
+	}
+	f.Fuzz(func(t *testing.T, file []byte) {
+		img, err := decodePNM(bytes.NewReader(file))
+		if err != nil {
+			return
+		}
+		header := must(decodePNMConfig(bytes.NewReader(file)))
+		equal(t, "size", img.Bounds().Size(), image.Pt(header.Width, header.Height))
+		if header.Width*header.Height > 8*len(file) {
+			t.Errorf("%d bytes gave a picture of %v", len(file), img.Bounds().Size())
+		}
+	})
+}
+
 func TestFilesThatCannotBeReadSayWhy(t *testing.T) {
 	for file, why := range map[string]string{
 		"":                       "empty",
