@@ -168,6 +168,7 @@ func (t *csvTable) addRow(row []string, line int) (err error) {
 		return strings.Clone(row[column]) // a cell would keep its whole line in memory
 	}
 	class, location, split := cell(t.columns.label), cell(t.columns.path), cell(t.columns.split)
+	class = strings.ReplaceAll(class, "\u00a0", " ") // Text pasted from a web page has no-break spaces.
 	if strings.ContainsRune(class+location, utf8.RuneError) {
 		return errors.New(`the text is not UTF-8; save the file as "CSV UTF-8"`)
 	}
@@ -204,7 +205,7 @@ func (t *csvTable) pathExample(location, class string) Example {
 }
 
 func pixelExample(name, class string, row []string, columns []int) (Example, error) {
-	if len(row) <= columns[len(columns)-1] {
+	if len(row) <= slices.Max(columns) {
 		return Example{}, fmt.Errorf("the row has too few cells for %d pixels", len(columns))
 	}
 	if number, ok := parseLevel(class); ok { // a table of floats has the digit 7 as 7.0

@@ -6,6 +6,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -100,6 +101,17 @@ func (c *columns) readHeader(row []string) bool {
 	if label < 0 || path < 0 && pixels == nil {
 		return false
 	}
+	// Sorted by name, as data frames do it, pixel10 comes before pixel2.
+	slices.SortStableFunc(pixels, func(i, j int) int { return slices.Compare(pixelPlace(headings[i]), pixelPlace(headings[j])) })
 	*c = columns{header: slices.Clone(row), path: path, label: label, split: find(splitHeadings), group: find(groupHeadings), pixels: pixels}
 	return true
+}
+
+// pixelPlace gives the numbers in a heading such as pixel12 or 3x28.
+func pixelPlace(heading string) (place []int) {
+	for digits := range strings.FieldsFuncSeq(heading, func(r rune) bool { return r < '0' || r > '9' }) {
+		number, _ := strconv.Atoi(digits) // One that is too large comes last.
+		place = append(place, number)
+	}
+	return place
 }

@@ -117,6 +117,23 @@ func TestCSVColumnsAndFaultyRows(t *testing.T) {
 	mentions(t, set.Skipped(), "pixels.csv:3", `"300"`)
 }
 
+func TestPixelColumnsGoByTheirNumbers(t *testing.T) {
+	for _, text := range []string{"p10,p11,p8,p9,label\n3,4,1,2,a\n", "label,10x1,10x2,9x2,9x1\na,3,4,2,1\n"} {
+		equal(t, text, must(load(t, writeFile(t, "set.csv", []byte(text))).Image(0)).(*image.Gray).Pix, []uint8{1, 2, 3, 4})
+	}
+	set := load(t, writeFile(t, "set.csv", []byte("label,p3,p2,p1,p0\na,4,3,2,1\na,4\n")))
+	mentions(t, set.Skipped(), "too few cells")
+}
+
+func TestCSVTextThatLooksTheSameIsTheSame(t *testing.T) {
+	content := pictures("caf\u00e9.jpg", "the\u0301.jpg").and(files{"set.csv": []byte("cafe\u0301.jpg,hot drink\nth\u00e9.jpg,hot\u00a0drink\n")})
+	for _, path := range []string{content.write(t), writeFile(t, "set.zip", content.zip())} {
+		set := load(t, path)
+		equal(t, path, set.Classes(), []string{"hot drink"})
+		equal(t, path, set.Len(), 2)
+	}
+}
+
 func TestAmbiguousCSVSaysWhy(t *testing.T) {
 	for text, why := range map[string]string{
 		"":                                       "expected the columns",

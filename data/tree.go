@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -113,8 +115,14 @@ func (t *tree) diskFile(path string) file {
 	return file{path, func() (io.ReadCloser, error) { return os.Open(t.name(path)) }}
 }
 
-// lookup finds a file by its path in a sorted tree. One that is missing fails to open.
+// lookup finds a file by its path in a sorted tree, with its accents composed or decomposed, as a
+// Mac stores them. One that is missing fails to open.
 func (t *tree) lookup(path string) file {
+	for _, spelling := range []string{norm.NFC.String(path), norm.NFD.String(path)} {
+		if spelling != path && !t.has(path) && t.has(spelling) {
+			path = spelling
+		}
+	}
 	if t.onDisk {
 		return t.diskFile(path)
 	}
@@ -122,6 +130,15 @@ func (t *tree) lookup(path string) file {
 		return t.files[i]
 	}
 	return file{path, func() (io.ReadCloser, error) { return nil, fs.ErrNotExist }}
+}
+
+func (t *tree) has(path string) bool {
+	if t.onDisk {
+		_, err := os.Lstat(t.name(path))
+		return err == nil
+	}
+	_, found := slices.BinarySearchFunc(t.files, file{path: path}, compareFiles)
+	return found
 }
 
 func compareFiles(a, b file) int { return strings.Compare(a.path, b.path) }

@@ -56,7 +56,7 @@ func ParseArchitecture(text []byte) (Architecture, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return Architecture{}, errors.New(`it is empty; list the network under "layers:"`)
 	} else if err != nil {
-		return Architecture{}, err
+		return Architecture{}, fmt.Errorf("%w; look there for a tab, a no-break space or a stray character", err)
 	}
 	if err := decoder.Decode(&more); !errors.Is(err, io.EOF) && (err != nil || !isNull(more.Content[0])) {
 		return Architecture{}, errors.Join(errors.New("it must hold one YAML document"), err)

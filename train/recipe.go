@@ -99,7 +99,7 @@ func readRecipe(nameOrPath string) (*yaml.Node, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, errors.New("it is empty")
 	} else if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; look there for a tab, a no-break space or a stray character", err)
 	}
 	if err := decoder.Decode(&next); !errors.Is(err, io.EOF) && (err != nil || next.Content[0].Tag != "!!null") {
 		return nil, errors.New("it holds more than one YAML document")
