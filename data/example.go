@@ -5,6 +5,7 @@ import (
 	"errors"
 	"image"
 	"image/png"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -88,11 +89,23 @@ func (e *Example) file() ([]byte, error) {
 	switch {
 	case e.Image != nil:
 		var file bytes.Buffer
-		err := png.Encode(&file, e.Image)
+		err := pngEncoder.Encode(&file, e.Image)
 		return file.Bytes(), err
 	case e.Read != nil:
 		return e.Read()
 	default:
 		return nil, errors.New("no image was given")
 	}
+}
+
+// pngEncoder reuses its compressors, since making one costs far more than encoding a digit.
+var pngEncoder = png.Encoder{CompressionLevel: png.BestSpeed, BufferPool: new(pngBuffers)}
+
+type pngBuffers struct{ pool sync.Pool }
+
+func (p *pngBuffers) Put(buffer *png.EncoderBuffer) { p.pool.Put(buffer) }
+
+func (p *pngBuffers) Get() *png.EncoderBuffer {
+	buffer, _ := p.pool.Get().(*png.EncoderBuffer)
+	return buffer
 }

@@ -39,23 +39,11 @@ func openPath(ctx context.Context, path string) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	var t *tree
-	switch name := strings.ToLower(info.Name()); {
-	case info.IsDir():
-		t, err = listFolder(ctx, path)
-	case strings.HasSuffix(name, ".zip"):
-		t, err = listZip(path)
-	case hasSuffix(name, ".tar", ".tar.gz", ".tgz"):
-		t, err = listTar(ctx, path)
-	case idxName.MatchString(name):
-		t, err = listIDXPair(path)
-	case isCSV(name) || strings.HasSuffix(name, ".txt"):
+	if !info.IsDir() && (isCSV(path) || hasSuffix(path, ".txt")) {
 		folder := &tree{root: filepath.Dir(path), onDisk: true}
 		return folder.csvSet(ctx, []file{folder.diskFile(info.Name())})
-	default:
-		return nil, errors.New("not a data set; give a folder with a folder of images for each class, " +
-			"a .zip, .tar or .tar.gz of one, a folder of IDX files, or a .csv file")
 	}
+	t, err := listPath(ctx, path, info)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +52,24 @@ func openPath(ctx context.Context, path string) (*Set, error) {
 		err = errors.Join(err, t.closer.Close())
 	}
 	return set, err
+}
+
+var errNotASet = errors.New("not a data set; give a folder with a folder of images for each class, " +
+	"a .zip, .tar or .tar.gz of one, a folder of IDX files, or a .csv file")
+
+// listPath lists a folder, an archive, or an IDX file with its twin.
+func listPath(ctx context.Context, path string, info fs.FileInfo) (*tree, error) {
+	switch name := strings.ToLower(info.Name()); {
+	case info.IsDir():
+		return listFolder(ctx, path)
+	case hasSuffix(name, ".zip"):
+		return listZip(path)
+	case hasSuffix(name, ".tar", ".tar.gz", ".tgz"):
+		return listTar(ctx, path)
+	case idxName.MatchString(name):
+		return listIDXPair(path)
+	}
+	return nil, errNotASet
 }
 
 // set reads the tree as class folders or, failing that, as the IDX or CSV files in it.

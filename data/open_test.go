@@ -7,6 +7,8 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
+	"image"
 	"maps"
 	"os"
 	"path/filepath"
@@ -190,11 +192,28 @@ func TestCancellingStopsOpenAndPrepare(t *testing.T) {
 	}
 }
 
-func TestFind(t *testing.T) {
-	root := pictures("x/b.jpg", "x/deep/a", "x/.hidden/c.jpg").and(files{"x/README": []byte("hello"), "notes.txt": nil}).write(t)
-	found := must(Find(filepath.Join(root, "x"), filepath.Join(root, "notes.txt")))
-	equal(t, "files", filepath.ToSlash(strings.ReplaceAll(strings.Join(found, " "), root, "")), "/x/b.jpg /x/deep/a /notes.txt")
-	_, err := Find(filepath.Join(root, "missing"))
+func TestList(t *testing.T) {
+	loose := pictures("x/b.jpg", "x/deep/a", "x/.hidden/c.jpg").and(files{"x/README": []byte("hello")})
+	table := []byte("label,p0,p1,p2,p3\n7,1,2,3,4\n8,5,6,7,8\n9,1\n")
+	t.Chdir(loose.and(files{"notes.txt": nil, "x.zip": loose.zip(), "x.tgz": gzipped(loose.tar()), "t/set.csv": table, "u/notes.csv": nil}).write(t))
+	for paths, want := range map[string]string{
+		"x notes.txt": "x/b.jpg:16 x/deep/a:16 notes.txt:0",
+		"x.zip x.tgz": "x.zip/x/b.jpg:16 x.zip/x/deep/a:16 x.tgz/x/b.jpg:16 x.tgz/x/deep/a:16",
+		"t":           "t/set.csv:2:2 t/set.csv:3:2 t/set.csv:4:0",
+		"t/set.csv":   "t/set.csv:2:2 t/set.csv:3:2 t/set.csv:4:0",
+	} {
+		listing := must(List(t.Context(), strings.Fields(paths)...))
+		var got []string // each name, and its picture's width
+		for i := range listing.Len() {
+			file, _ := listing.Read(i)
+			header, _, _ := image.DecodeConfig(bytes.NewReader(file))
+			got = append(got, fmt.Sprint(filepath.ToSlash(listing.Name(i)), ":", header.Width))
+		}
+		equal(t, paths, strings.Join(got, " "), want)
+		check(t, listing.Close())
+	}
+	equal(t, "beside a table of something else", must(List(t.Context(), "u")).Len(), 0)
+	_, err := List(t.Context(), "x.zip", "missing")
 	mentions(t, err, "missing")
 }
 

@@ -81,10 +81,10 @@ func TestLogitsMatchTimm(t *testing.T) {
 
 func TestTopClassAgreesWithTimmOnCaltech(t *testing.T) {
 	need(t, "CNN_HUB", "to let tests download pretrained weights")
-	all := must(data.Find(filepath.Join(need(t, "CNN_DATASETS", "to the folder of data sets"), "101_ObjectCategories")))
+	all := must(data.List(t.Context(), filepath.Join(need(t, "CNN_DATASETS", "to the folder of data sets"), "101_ObjectCategories")))
 	files := make([]string, 1000)
 	for i := range files {
-		files[i] = all[i*len(all)/len(files)]
+		files[i] = all.Name(i * all.Len() / len(files))
 	}
 	folder := t.TempDir()
 	must(0, os.WriteFile(filepath.Join(folder, "files.txt"), []byte(strings.Join(files, "\n")), 0o600))

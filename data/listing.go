@@ -1,0 +1,100 @@
+package data
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+)
+
+// Listing is a list of images to classify. Unlike a [Set], it needs no classes.
+type Listing struct {
+	images   []*Example
+	archives []io.Closer
+}
+
+// List finds the images in files, folders, archives, IDX files and CSV files, in order. A file that
+// is named outright is always listed, and so is a faulty row or sub-folder, so that reading it tells why.
+func List(ctx context.Context, paths ...string) (*Listing, error) {
+	l := new(Listing)
+	for _, path := range paths {
+		if err := l.add(ctx, path); err != nil {
+			return nil, errors.Join(named(path, err), l.Close())
+		}
+	}
+	return l, nil
+}
+
+func (l *Listing) add(ctx context.Context, path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() && isCSV(path) {
+		return l.addTable(openPath(ctx, path))
+	}
+	t, err := listPath(ctx, path, info)
+	if errors.Is(err, errNotASet) {
+		l.addFile(path, func() ([]byte, error) { return ReadFile(path) })
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if t.closer != nil {
+		l.archives = append(l.archives, t.closer)
+	}
+	t.sort()
+	images := t.images()
+	if len(images) == 0 && len(t.matching(idxName.MatchString)) > 0 {
+		return l.addTable(t.set(ctx))
+	}
+	if len(images) == 0 && l.addTable(t.set(ctx)) == nil { // A CSV file here may be about something else.
+		return nil
+	}
+	for _, image := range images {
+		l.addFile(t.name(image.path), image.read)
+	}
+	l.addFaults(t.skipped)
+	return ctx.Err()
+}
+
+func (l *Listing) addFile(name string, read func() ([]byte, error)) {
+	l.images = append(l.images, &Example{Name: name, Read: read})
+}
+
+func (l *Listing) addTable(set *Set, err error) error {
+	if err != nil {
+		return err
+	}
+	for _, it := range set.items {
+		l.images = append(l.images, it.Example)
+	}
+	l.addFaults(set.skipped)
+	return nil
+}
+
+func (l *Listing) addFaults(faults []Skipped) {
+	for _, fault := range faults {
+		l.addFile(fault.File, func() ([]byte, error) { return nil, errors.New(fault.Reason) })
+	}
+}
+
+// Len is the number of images.
+func (l *Listing) Len() int { return len(l.images) }
+
+// Name is image i's path, or its place in a file of many.
+func (l *Listing) Name(i int) string { return l.images[i].Name }
+
+// Read gives image i as a file: a PNG if it never was one. Several goroutines may call it at once.
+func (l *Listing) Read(i int) ([]byte, error) {
+	file, err := l.images[i].file()
+	return file, cause(err)
+}
+
+// Close releases any archives.
+func (l *Listing) Close() (err error) {
+	for _, archive := range l.archives {
+		err = errors.Join(err, archive.Close())
+	}
+	return err
+}
