@@ -117,7 +117,7 @@ func (now identity) changesSince(then identity) (changes []string) {
 // restore starts the run's state, from the checkpoint if the run resumes.
 func (r *run) restore() error {
 	identity, err := r.identify()
-	r.state = state{Format: checkpointFormat, Identity: identity}
+	r.state = state{Format: checkpointFormat, Identity: identity, HeadFitted: r.state.HeadFitted}
 	if err == nil {
 		err = r.agreeOnStart(identity)
 	}
