@@ -19,7 +19,7 @@ from torch.nn.parallel import DistributedDataParallel
 def make_step(network: str, batch: int, mode: str, precision: str) -> torch_bench.Step:
     build, shape, classes = torch_bench.NETWORKS[network]
     model = build().to(memory_format=torch.channels_last)
-    shared = DistributedDataParallel(model, broadcast_buffers=False, gradient_as_bucket_view=True)
+    shared = DistributedDataParallel(model, forward_sync_buffers=False, gradient_as_bucket_view=True)
     if mode == "compress":
         shared.register_comm_hook(None, bf16_compress_hook)
     return torch_bench.torch_step("train", shared, torch.rand(batch, *shape), classes, mode, precision)

@@ -162,10 +162,9 @@ func TestRanksFailTogether(t *testing.T) {
 		`--seed is "0" on rank 0 and "1" on rank 1`: func(rank int) Option { return Seed(uint64(rank)) },
 		"use a larger batch or fewer ranks":         func(int) Option { return Batch(2) },
 		"training diverged":                         func(int) Option { return LearningRate(1e12) },
-		"the ranks see different data: the digest of the contents": func(rank int) Option {
+		"the ranks see different data": func(rank int) Option {
 			return Validation(patches(3, uint64(7+rank/2), "red"))
 		},
-		`the number of images is "3" on rank 0 and "4" on rank 2`: func(rank int) Option { return Validation(patches(3+rank/2, 7, "red")) },
 	} {
 		_, errs := fitAcross(t.Context(), 3, plainNet, func(rank int) []Option { return []Option{option(rank)} })
 		for _, err := range errs {

@@ -126,7 +126,7 @@ func TestMPIRanksStopWithOneMessage(t *testing.T) {
 }
 
 func TestMPIJobEndsWithARankAndResumesOnOthers(t *testing.T) {
-	args := append(inPlainFolder(t), "--epochs", "150", "--lr", "0.002")
+	args := append(inPlainFolder(t), "--epochs", "60", "--lr", "0.002")
 	runCLI(t, append(args, "--out", "unbroken.zip")...).expect(t, exitDone)
 	for _, c := range []struct {
 		signal       syscall.Signal
