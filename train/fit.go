@@ -187,7 +187,7 @@ func (r *run) plan() Plan {
 	plan := Plan{
 		Model: r.model, TrainImages: r.images.train.Len(), ValImages: r.images.val.Len(), Skipped: r.images.skipped,
 		Epochs: r.epochs, Batch: r.batch, Optimizer: r.optimizer, LearningRate: r.lr, Augment: r.augment, Freeze: r.freeze,
-		Precision: r.trainingPrecision(),
+		Precision: r.trainingPrecision(), HeldOut: r.images.val,
 	}
 	if len(r.stages) > 0 {
 		var each []string
