@@ -92,10 +92,14 @@ func (t *csvTable) read(r io.Reader) error {
 		sample, _, _ = transform.Bytes(macLineEnds, sample)
 		lines = transform.NewReader(text, macLineEnds)
 	}
-	rows := newCSVReader(lines, findSeparator(sample))
+	room := &io.LimitedReader{R: lines}
+	rows := newCSVReader(room, findSeparator(sample))
 	for count := 0; t.columns != nil || count < mostTitleRows; count++ {
+		room.N = limit.RowBytes
 		row, err := rows.Read()
 		switch {
+		case room.N == 0:
+			return fmt.Errorf("row %d is over the limit of %d MiB; look for a quote that is never closed", count+1, limit.RowBytes>>20)
 		case errors.Is(err, io.EOF):
 			return t.finish()
 		case err != nil:

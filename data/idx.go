@@ -33,6 +33,9 @@ func (f file) stream(ctx context.Context, use func(io.Reader) error) error {
 		return err
 	}
 	defer func() { _ = raw.Close() }()
+	if sizeOf(raw) > limit.TableBytes {
+		return errTableTooLarge
+	}
 	var r io.Reader = raw
 	if hasSuffix(f.path, ".gz") {
 		if r, err = gzip.NewReader(bufio.NewReaderSize(raw, 1<<16)); err != nil {

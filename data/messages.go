@@ -51,7 +51,17 @@ func mostFailed(failures []Skipped, total int) error {
 	if 2*len(failures) <= total {
 		return nil
 	}
-	return fmt.Errorf("%d of %s cannot be read; the first is %s: %s", len(failures), plural(total, "image"), failures[0].File, failures[0].Reason)
+	return &UnreadableError{failures, total}
+}
+
+// UnreadableError says that more than half of a set's images cannot be read.
+type UnreadableError struct {
+	Skipped []Skipped // never empty
+	Images  int
+}
+
+func (e *UnreadableError) Error() string {
+	return fmt.Sprintf("%d of %s cannot be read; the first is %s: %s", len(e.Skipped), plural(e.Images, "image"), e.Skipped[0].File, e.Skipped[0].Reason)
 }
 
 var errNotPrepared = errors.New("the data set is not prepared; call its Prepare method first")

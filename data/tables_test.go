@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"encoding/binary"
 	"image"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/cnn/cnn/internal/limit"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -131,6 +134,15 @@ func TestCSVTextThatLooksTheSameIsTheSame(t *testing.T) {
 		set := load(t, path)
 		equal(t, path, set.Classes(), []string{"hot drink"})
 		equal(t, path, set.Len(), 2)
+	}
+}
+
+func TestTablesPastTheLimitsAreRefusedUnread(t *testing.T) {
+	path := writeFile(t, "set.csv", []byte("path,label\n1.jpg,a\n\"2.jpg,b\n"))
+	for size, why := range map[int64]string{2 * limit.RowBytes: "row 3 is over the limit", limit.TableBytes + 1: "limit of 2 GiB"} {
+		check(t, os.Truncate(path, size))
+		_, err := Open(path)
+		mentions(t, err, why)
 	}
 }
 

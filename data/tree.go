@@ -51,20 +51,27 @@ func (f file) read() ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = r.Close() }()
-	var content bytes.Buffer
-	if sized, ok := r.(fs.File); ok {
-		if info, err := sized.Stat(); err == nil {
-			if info.Size() > limit.ImageBytes {
-				return nil, errFileTooLarge
-			}
-			content.Grow(int(info.Size()) + bytes.MinRead)
-		}
+	size := sizeOf(r)
+	if size > limit.ImageBytes {
+		return nil, errFileTooLarge
 	}
-	size, err := content.ReadFrom(io.LimitReader(r, limit.ImageBytes+1))
+	var content bytes.Buffer
+	content.Grow(int(size) + bytes.MinRead)
+	size, err = content.ReadFrom(io.LimitReader(r, limit.ImageBytes+1))
 	if size > limit.ImageBytes {
 		return nil, errFileTooLarge
 	}
 	return content.Bytes(), err
+}
+
+// sizeOf is the size of an open file, or 0 if it does not tell.
+func sizeOf(r io.Reader) int64 {
+	if sized, ok := r.(fs.File); ok {
+		if info, err := sized.Stat(); err == nil {
+			return max(info.Size(), 0)
+		}
+	}
+	return 0
 }
 
 func hasImageExtension(name string) bool {

@@ -16,4 +16,6 @@ const (
 	ArchiveBytes int64 = 128 << 30
 	// TableBytes is the largest IDX or CSV file, unpacked. Its pixels are held in memory.
 	TableBytes = 1<<31 - 1
+	// RowBytes is the longest row of a CSV file.
+	RowBytes = 16 << 20
 )
