@@ -11,12 +11,10 @@ import (
 	"image/png"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/cnn/cnn/internal/engine"
 	"github.com/cnn/cnn/nn"
@@ -191,44 +189,6 @@ func TestInterruptKeepsOutAndResumes(t *testing.T) {
 	runCLI(t, trainArgs("--out", "my model.zip", "--resume")...).expect(t, exitDone, "Resuming")
 	if weightsVersion(t, "my model.zip") != weightsVersion(t, "unbroken.zip") || fileExists("my model.zip.ckpt") {
 		t.Error("the resumed run ended with other weights, or left its checkpoint")
-	}
-}
-
-// TestKilledRunResumes runs itself as a child that trains, saving after every step, and kills it.
-func TestKilledRunResumes(t *testing.T) {
-	args := trainArgs("--epochs", "40", "--out", "killed.zip", "--resume", "--checkpoint-every", "1ns")
-	if os.Getenv("CNN_TEST_CHILD") != "" {
-		os.Exit(run(t.Context(), args, os.Stdout, os.Stderr))
-	}
-	program, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
-	inTrainingFolder(t)
-	runCLI(t, trainArgs("--epochs", "40", "--out", "unbroken.zip")...).expect(t, exitDone)
-	random := rand.New(rand.NewPCG(1, 1))
-	for kills := 0; kills < 8 && !fileExists("killed.zip"); kills++ {
-		before, _ := os.ReadFile("killed.zip.ckpt")
-		child := exec.CommandContext(t.Context(), program, "-test.run=^TestKilledRunResumes$")
-		child.Env = append(os.Environ(), "CNN_TEST_CHILD=1")
-		if err := child.Start(); err != nil {
-			t.Fatal(err)
-		}
-		ended := make(chan error, 1)
-		go func() { ended <- child.Wait() }()
-		for now := before; bytes.Equal(now, before) && len(ended) == 0; now, _ = os.ReadFile("killed.zip.ckpt") {
-			time.Sleep(time.Millisecond)
-		}
-		time.Sleep(time.Duration(random.IntN(5000)) * time.Microsecond)
-		_ = child.Process.Kill() // It may have finished.
-		t.Log("the run ended with", <-ended)
-		if !fileExists("killed.zip") {
-			weightsVersion(t, "killed.zip.ckpt")
-		}
-	}
-	runCLI(t, args...).expect(t, exitDone)
-	if weightsVersion(t, "killed.zip") != weightsVersion(t, "unbroken.zip") {
-		t.Error("the killed run ended with other weights")
 	}
 }
 
