@@ -21,7 +21,7 @@ import (
 )
 
 // pixelsAtOnce bounds the pixels being decoded by the whole process. A larger picture is decoded alone.
-const pixelsAtOnce = 64 << 20
+var pixelsAtOnce = min(64<<20, limit.Memory()/32)
 
 var decoding = semaphore.NewWeighted(pixelsAtOnce)
 
@@ -70,7 +70,7 @@ func viewFile(file []byte, target Preprocess, use func(*picture)) (err error) {
 	if err := checkSize(header.Width, header.Height); err != nil {
 		return err
 	}
-	share := int64(min(header.Width*header.Height, pixelsAtOnce))
+	share := min(int64(header.Width*header.Height), pixelsAtOnce)
 	if err := decoding.Acquire(context.Background(), share); err != nil {
 		return err
 	}

@@ -59,7 +59,13 @@ type source func(name string, dims []int, size int, fill filler) ([]float32, err
 
 // drawn gives each tensor a random stream of its own, so that one layer's size does not move another's values.
 func drawn(seed uint64) source {
+	var bytes int64
 	return func(name string, _ []int, size int, fill filler) ([]float32, error) {
+		// A plan copies the weights before it can tell that the rest does not fit.
+		if bytes += 4 * int64(size); 2*bytes > limit.HeapBytes() {
+			return nil, fmt.Errorf("the weights so far take %.1f GB, too much to run in this machine's %.1f GB; use a smaller --size, or pool before it",
+				float64(bytes)/(1<<30), float64(limit.Memory())/(1<<30))
+		}
 		stream := fnv.New64a()
 		_, _ = stream.Write([]byte(name))
 		values := make([]float32, size)

@@ -1,0 +1,24 @@
+package limit
+
+import (
+	"sync"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+)
+
+// Memory is the bytes that this machine, or its container, has.
+var Memory = sync.OnceValue(func() int64 {
+	least := uint64(1 << 50) // where the system does not say
+	for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
+		if bytes, err := provider(); err == nil {
+			least = min(least, bytes)
+		}
+	}
+	return int64(least)
+})
+
+// CacheBytes is the usual size of the cache of training images. Held-out images get a quarter as much.
+func CacheBytes() int64 { return min(1<<30, Memory()/8) }
+
+// HeapBytes is what the caches, the program and the system leave for networks and all else.
+func HeapBytes() int64 { return Memory()/100*85 - CacheBytes() - CacheBytes()/4 }
