@@ -14,6 +14,7 @@ type band struct {
 	reach  [2]int // pixels under the window
 	width  int
 	padded bool
+	pixel  int // values from one padded pixel to the next, if more than the channels that are staged
 	fill   float32
 }
 
@@ -70,11 +71,12 @@ func (b *band) stage(w *worker, at block, channel, channels int) []float32 {
 		inside.Rows += (at.images - 1) * b.in.H
 		return w.readPacked(b.source, inside)
 	}
-	narrow, size := channels%w.Lanes != 0, ((at.images-1)*b.pitch()+rows)*b.width*channels
+	pixel := max(b.pixel, channels)
+	narrow, size := channels%w.Lanes != 0, ((at.images-1)*b.pitch()+rows)*b.width*pixel
 	if narrow {
 		size = roundUp(size, w.Lanes) + w.Lanes
 	}
-	all := b.view(w.take(size), channels)
+	all := b.view(w.take(size), pixel)
 	if narrow {
 		clear(all.Data)
 	}

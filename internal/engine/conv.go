@@ -62,7 +62,9 @@ func (p *planner) conv(op Conv, x *value, out Shape) *value {
 		p.winograd(c, tile, e)
 	} else {
 		forward := c.forwardPass()
-		forward.precision = p.precision(c)
+		if forward.precision = p.precision(c); p.canDefer(c, e) {
+			return &value{source: deferred{p.newFinished(forward, e)}, shape: out}
+		}
 		p.direct(forward, e)
 	}
 	return &value{source: e.out, shape: out, moments: e.moments, back: func(dy source) {
@@ -146,7 +148,10 @@ func (p *planner) cutConv(b *band, f *filter, depth, rowValues int) (parts int) 
 	halo := (b.reach[0] - b.stride[0]) * b.width * depth
 	most := max(cacheValues-max(halo, 0), 0) / (b.rowValues(depth) + rowValues)
 	least := min(worthATask/max(f.size*b.grid[1], 1), most)
-	if f.size > cacheValues/4 {
+	if f.lanewise {
+		// Threads that split the rows each stage the halo, so split the panels first.
+		least = max(least, min(most, b.grid[0], ceilDiv(p.batch*b.grid[0]*len(f.panels), p.threads)))
+	} else if f.size > cacheValues/4 {
 		// Threads that split the rows each read all the weights. With more channels than rows, split those instead.
 		least = max(ceilDiv(amortised, b.grid[1]), min(ceilDiv(f.out, b.grid[1]), most))
 		least = min(least, ceilDiv(p.batch*b.grid[0]*len(f.panels), p.threads), 1<<27/(b.rowValues(depth)+rowValues))

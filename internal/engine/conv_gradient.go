@@ -121,21 +121,23 @@ func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *co
 		for i := first; i < end; i++ {
 			w.used = 0
 			b := d.at(i, w.images)
-			x, places := d.stage(w, b, 0, d.depth), ph.places[:ph.count(b)]
-			w.expect(s, d.blocks, b)
-			if d.precision == kernel.BFloat16 {
-				x, places = d.foldInHalf(w, b, x, places)
+			places := ph.places[:ph.count(b)]
+			stage := func(w *worker, b block) []float32 {
+				x := d.stage(w, b, 0, d.depth)
+				if d.precision == kernel.BFloat16 {
+					x, places = d.foldInHalf(w, b, x, places)
+				}
+				return x
 			}
-			staged := w.used
-			for _, panel := range panels {
-				w.used = staged
+			w.expect(s, d.blocks, b)
+			for panel, x := range d.stageEach(w, b, panels, stage) {
 				gradient := w.readPacked(dy, b.region(c.out, depth, 1).channels(panel.channel, panel.width))
 				if g.addBias(w, shard, panel, gradient, ph.count(b)); d.precision == kernel.BFloat16 {
 					gradient = w.pairs(gradient, len(places)*panel.width, len(places)*panel.width)
 				}
-				for done, slab := 0, slabs(len(places), min(panel.width, w.MaxWidth())); done < len(places) && g.weight != nil; done += slab {
+				for done, slab := 0, slabs(len(places), panel.width); done < len(places) && g.weight != nil; done += slab {
 					product := kernel.Gemm{
-						A: x[panel.input:], Rows: ph.taps, Depth: places[done:min(done+slab, len(places))],
+						A: x, Rows: ph.taps, Depth: places[done:min(done+slab, len(places))],
 						B: gradient[done*panel.width:], StrideB: panel.width, Width: panel.width, Precision: d.precision,
 						C: g.weight.values(w, shard)[panel.offset:], Out: rows[panel.width/w.Lanes],
 					}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"iter"
 	"math"
 
 	"github.com/cnn/cnn/internal/kernel"
@@ -90,14 +91,22 @@ func (p *planner) newDirect(c pass, out Shape) *direct {
 		}
 	}
 	d := &direct{band: newBand(c.x, c.in, grid, c.stride, first, last), operands: c.operands, weights: c.weights, depth: p.depth(c.in.C), spacing: c.spacing[0]}
-	if _, narrow := c.x.(input); narrow && !c.weights.lanewise {
+	if _, narrow := c.x.(input); c.weights.lanewise { // staged a panel at a time, which stays in the nearest cache
+		d.depth, d.pixel, d.padded = c.weights.widest(), c.weights.widest(), true
+	} else if narrow {
 		d.depth = roundUp(c.in.C, c.precision.Terms())
 		d.padded = d.padded || d.depth%p.kernels.Lanes != 0 // a copy, which can end in whole vectors
 	}
 	pixel, outDepth := d.depth/c.precision.Terms(), p.depth(out.C)
 	row := d.width * pixel
 	outRow, firstTap := out.W*outDepth, 0
-	d.parts = p.cutConv(d.band, c.weights.filter, d.depth, min(d.spacing, out.H)*outRow)
+	if f, outRows := c.weights.filter, min(d.spacing, out.H); f.lanewise && !isDeferred(c.x) {
+		d.parts = p.cutConv(d.band, f, outDepth, outRows*outRow)
+	} else if f.lanewise {
+		d.parts = p.cutConv(d.band, f, d.depth, 0)
+	} else {
+		d.parts = p.cutConv(d.band, f, d.depth, outRows*outRow)
+	}
 	for _, y := range c.combs[0] {
 		for _, x := range c.combs[1] {
 			ph := phase{grid: [2]int{y.outputs, x.outputs}, firstTap: firstTap}
@@ -133,36 +142,75 @@ func slabs(depth, width int) int {
 
 // direct appends a convolution that multiplies every tap with every pixel.
 func (p *planner) direct(c pass, e epilogue) {
-	p.narrowWeights(&c, &e)
-	d := p.newDirect(c, e.out.shape)
-	activation := p.newPointwise(e.out, e.out.shape.C, e.activation)
+	d := p.newFinished(c, e)
 	e.moments.expect(p, d.blocks, 1)
-	algorithm := "direct" + named(d.precision)
-	if d.weights.lanewise {
-		algorithm = "depthwise"
-	}
-	s := &step{algorithm: algorithm, products: d.products(), uses: append(e.buffers(), d.weights.buffer)}
+	s := &step{algorithm: d.algorithm(), products: d.products(), uses: append(e.buffers(), d.weights.buffer)}
 	s.tasks = func(images int) int { return d.count(images) * d.parts }
 	s.run = func(w *worker, task int) {
 		b, panels := d.at(task/d.parts, w.images), d.weights.part(d.parts, task%d.parts)
-		x, at := d.stageOperand(w, b), b.region(e.out.shape, e.out.depth, d.spacing)
+		at := b.region(e.out.shape, e.out.depth, d.spacing)
 		w.expect(s, d.blocks, b)
-		for _, panel := range panels {
+		for panel, x := range d.stageEach(w, b, panels, d.stageOperand) {
+			at := at.channels(panel.channel, panel.width)
+			out := e.out.view(w, at)
 			for i := range d.phases {
-				d.multiply(w, x, &d.phases[i], b, panel, &e, at.channels(panel.channel, panel.width))
+				d.multiply(w, x, &d.phases[i], b, panel, at, out.Data, d.phases[i].out)
 			}
+			d.activate(w, out, at)
+			e.moments.gather(w, task/d.parts, out, at)
 		}
-		if at = at.channels(span(panels)); e.activation > kernel.ReLU6 {
-			activation.read(w, at, e.out.view(w, at))
-		}
-		e.moments.gather(w, task/d.parts, e.out.view(w, at), at)
 	}
 	p.add(s, c.x)
 }
 
-// multiply computes one panel of one phase, with as much of the epilogue as the kernel can do.
-func (d *direct) multiply(w *worker, x []float32, ph *phase, b block, p panel, e *epilogue, at region) {
-	g := kernel.Gemm{A: x[p.input:], Rows: ph.places[:ph.count(b)], StrideB: p.width, Width: p.width, C: e.out.view(w, at).Data, Out: ph.out}
+// stageEach yields each panel with the band from its first input on. Whatever the loop takes of the
+// scratch is given back. A depthwise panel gets a band of its own; the others share that of all.
+func (d *direct) stageEach(w *worker, b block, panels []panel, all func(*worker, block) []float32) iter.Seq2[panel, []float32] {
+	return func(yield func(panel, []float32) bool) {
+		var x []float32
+		if !d.weights.lanewise {
+			x = all(w, b)
+		}
+		for i, used := 0, w.used; i < len(panels); i, w.used = i+1, used {
+			if d.weights.lanewise {
+				x = d.stage(w, b, panels[i].channel, panels[i].width)
+			}
+			if !yield(panels[i], x[panels[i].input:]) {
+				return
+			}
+		}
+	}
+}
+
+// finished is a direct convolution with its epilogue.
+type finished struct {
+	*direct
+	epilogue
+	rest *pointwise // the activation, if the kernel cannot do it
+}
+
+func (p *planner) newFinished(c pass, e epilogue) *finished {
+	p.narrowWeights(&c, &e)
+	return &finished{p.newDirect(c, e.out.shape), e, p.newPointwise(nil, e.out.shape.C, e.activation)}
+}
+
+func (d *finished) algorithm() string {
+	if d.weights.lanewise {
+		return "depthwise"
+	}
+	return "direct" + named(d.precision)
+}
+
+func (d *finished) activate(w *worker, out kernel.View, at region) {
+	if d.activation > kernel.ReLU6 {
+		d.rest.apply(w, out, out, at)
+	}
+}
+
+// multiply computes one panel of one phase into some places of out, with as much of the epilogue as the kernel can do.
+func (d *finished) multiply(w *worker, x []float32, ph *phase, b block, p panel, at region, out []float32, places []int32) {
+	e := &d.epilogue
+	g := kernel.Gemm{A: x, Rows: ph.places[:ph.count(b)], StrideB: p.width, Width: p.width, C: out, Out: places}
 	if g.Precision = d.precision; d.restore != nil {
 		g.Scale = d.restore[p.channel:]
 	}

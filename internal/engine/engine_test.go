@@ -46,6 +46,9 @@ var cases = map[string]struct {
 			b.conv(40, 1, 1).norm().then(HardSwish).grouped(40, 40, square(5, 1, 2)).norm().then(HardSwish).excite(7).conv(12, 1, 1).norm()
 		}).grouped(12, 12, square(3, 2, 1))
 	}},
+	"made in the reader's band": {Shape{23, 19, 3}, 3, func(b *builder) {
+		b.conv(70, 1, 1).norm().then(HardSwish).grouped(70, 70, square(3, 2, 1)).conv(90, 2, 1).then(ReLU).then(MaxPool{Window: square(3, 2, 1)})
+	}},
 	"frozen below and between": {Shape{16, 16, 3}, 3, func(b *builder) {
 		b.freeze = true
 		b.conv(32, 3, 1).norm().then(ReLU).residual(func() { b.conv(32, 3, 1).norm() }).then(SiLU)

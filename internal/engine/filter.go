@@ -12,7 +12,7 @@ import (
 type filter struct {
 	taps, in, out, groups int
 	depth                 int  // input channels that a panel reads
-	lanewise              bool // depthwise: one panel, in which each channel reads only itself
+	lanewise              bool // depthwise: each channel reads only itself
 	panels                []panel
 	size                  int
 }
@@ -25,16 +25,15 @@ type panel struct {
 
 func (p *planner) newFilter(taps, in, out, groups int) *filter {
 	f, lanes := &filter{taps: taps, in: in, out: out, groups: groups}, p.kernels.Lanes
-	if f.lanewise = groups > 1 && groups == in && groups == out; f.lanewise {
-		f.depth, f.panels, f.size = 1, []panel{{width: p.depth(out)}}, taps*p.depth(out)
-		return f
-	}
 	// Groups that are narrower than whole vectors are merged, with zeros between them.
 	merged := groups
 	for merged > 1 && (groups%merged != 0 || in/merged%lanes != 0 || out/merged%lanes != 0) {
 		merged--
 	}
 	f.depth = in / merged
+	if f.lanewise = groups > 1 && groups == in && groups == out; f.lanewise {
+		merged, f.depth = 1, 1
+	}
 	vectors := p.depth(out/merged) / lanes
 	panels := ceilDiv(vectors*lanes, p.kernels.MaxWidth())
 	for group := range merged {
@@ -149,7 +148,7 @@ func (p *planner) transposed(from weights, taps []int32) weights {
 	return p.derive("transpose weights", from, to, func(w *worker, src, dst []float32, t panel) {
 		if f.lanewise {
 			for i, tap := range taps {
-				copy(dst[i*t.width:][:t.width], src[int(tap)*t.width:])
+				copy(dst[t.offset+i*t.width:][:t.width], src[t.channel*f.taps+int(tap)*t.width:])
 			}
 			return
 		}

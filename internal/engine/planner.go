@@ -154,6 +154,9 @@ func (v *value) receive(plan func() source) {
 // add appends a step that reads or writes the given sources.
 func (p *planner) add(s *step, touches ...source) {
 	for _, source := range touches {
+		if d, is := source.(deferred); is {
+			s.algorithm, s.products = d.algorithm()+" into "+s.algorithm, s.products+d.products()
+		}
 		s.uses = source.buffers(s.uses)
 	}
 	s.name, s.pass, p.steps = p.name, p.pass, append(p.steps, s)

@@ -30,7 +30,11 @@ func (p *planner) pool(op *pool, x *value, shape Shape) *value {
 	} else {
 		op.clipped = op.share(0, 0)*op.share(1, 0)*op.share(0, shape.H-1)*op.share(1, shape.W-1) != 1
 	}
-	b.blocks = p.cut(shape.H, 4096/b.rowValues(out.depth), cacheValues/4/b.rowValues(out.depth))
+	room := cacheValues / 4
+	if isDeferred(x.source) {
+		room = cacheValues // the rows that two blocks share are computed twice
+	}
+	b.blocks = p.cut(shape.H, 4096/b.rowValues(out.depth), room/b.rowValues(out.depth))
 	p.add(&step{algorithm: "pool", tasks: b.count, run: func(w *worker, task int) {
 		block := b.at(task, w.images)
 		for i := range block.images {

@@ -49,7 +49,9 @@ func (d *direct) stageOperand(w *worker, at block) []float32 {
 		return d.stage(w, at, 0, d.depth)
 	}
 	c := kernel.Conversion{Scale: d.scale, Shift: d.shift}
-	if !d.padded || d.depth%w.Lanes != 0 {
+	together := w.Lanes / d.depth // pixels of the graph's input in a vector
+	spreads := together > 1 && together*d.depth == w.Lanes && together <= d.in.W
+	if !d.padded || d.depth%w.Lanes != 0 && !spreads {
 		c.X = d.stage(w, at, 0, d.depth)
 		c.Out = w.take(len(c.X) / d.precision.Terms())
 		w.Narrow(d.precision, &c)
@@ -62,14 +64,34 @@ func (d *direct) stageOperand(w *worker, at block) []float32 {
 	out := w.takeView(vectors)
 	w.fill(out, vectors, math.Float32frombits(uint32(d.shift)*0x01010101))
 	for image, used := 0, w.used; image < at.images && inside.Rows > 0; image++ {
-		x := w.readPacked(d.source, inside)
-		for row := range inside.Rows {
-			c.X, c.Out = x[row*d.in.W*d.depth:][:d.in.W*d.depth], d.view(out.Data, pixel).From(image*d.pitch()+above+row, d.before[1], 0).Data
-			w.Narrow(d.precision, &c)
+		to := d.view(out.Data, pixel).From(image*d.pitch()+above, d.before[1], 0)
+		if spreads {
+			d.spreadInput(w, c, to, inside)
+		} else {
+			x, length := w.readPacked(d.source, inside), d.in.W*d.depth
+			for row := range inside.Rows {
+				c.X, c.Out = x[row*length:][:length], to.From(row, 0, 0).Data
+				w.Narrow(d.precision, &c)
+			}
 		}
 		inside.row, w.used = inside.row+d.in.H, used
 	}
 	return out.Data
+}
+
+// spreadInput narrows some rows of the graph's input, several pixels to a vector.
+func (d *direct) spreadInput(w *worker, c kernel.Conversion, to kernel.View, at region) {
+	from, together := input(d.in).view(w).From(at.row, 0, 0), w.Lanes/d.depth
+	for pixel := range together {
+		c.Present |= (1<<d.in.C - 1) << (pixel * d.depth)
+	}
+	for row := range at.Rows {
+		// The last vector of a row may overlap the one before it.
+		for _, run := range [2][2]int{{0, (d.in.W - 1) / together * together}, {d.in.W - together, together}} {
+			c.X, c.Out = from.From(row, run[0], 0).Data[:run[1]*d.in.C], to.From(row, run[0], 0).Data
+			w.Spread(d.precision, &c)
+		}
+	}
 }
 
 // narrowed is the layout of a filter with so many input channels in each row.

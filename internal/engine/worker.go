@@ -17,6 +17,9 @@ type worker struct {
 	used    int
 	taps    []int32
 	ahead   lookahead
+
+	places       []int32 // see placesIn
+	placesLayout [4]int
 }
 
 func (w *worker) do(task func(w *worker, task int), i int) {

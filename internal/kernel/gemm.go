@@ -42,12 +42,8 @@ func (s *Set) Gemm(g *Gemm) {
 	}
 }
 
-// Lanewise is Gemm for depthwise convolution: column j reads A[Rows[i]+Depth[k]+j]. It takes any
-// Width, and sets the repeats itself.
-func (s *Set) Lanewise(g *Gemm) {
-	g.Repeats, g.StepA, g.StepB, g.StepC = g.Width/s.Lanes, s.Lanes, s.Lanes, s.Lanes
-	g.tile(s.lanewise, len(g.Depth))
-}
+// Lanewise is Gemm for depthwise convolution: column j reads A[Rows[i]+Depth[k]+j].
+func (s *Set) Lanewise(g *Gemm) { g.tile(s.lanewise[g.Width/s.Lanes-1], len(g.Depth)) }
 
 // tile covers the rows with tiles whose heights differ by one at most, so that none is wastefully low.
 // The routines fetch ahead so many times in each tile.
@@ -87,8 +83,8 @@ func (s *Set) addGemmTwins(tileRows []int) {
 	}
 	for i, rows := range tileRows {
 		s.gemm[Float32] = append(s.gemm[Float32], heights(rows, (i+1)*s.Lanes, false))
+		s.lanewise = append(s.lanewise, heights(rows, (i+1)*s.Lanes, true))
 	}
-	s.lanewise = heights(tileRows[0], s.Lanes, true)
 }
 
 func gemmTwin(g *Gemm, height, width int, lanewise bool) {

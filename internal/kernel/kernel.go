@@ -22,15 +22,15 @@ type Set struct {
 	Name  string
 	Lanes int // values in a vector
 
-	gemm      [precisions][][]func(*Gemm) // [precision][vectors-1][rows-1]
-	adjacent  [precisions][]func(*Gemm)   // one vector wide, for a depth that comes in runs; may be nil
-	lanewise  []func(*Gemm)               // [rows-1]
-	maps      [mapOps]mapRoutines
-	activated [activatedOps][activations]mapRoutines
-	transform map[winograd.Tile]*Transforms
-	sgd, adam func(*Update)
-	narrow    [precisions]func(*Conversion)
-	pair      func(*Conversion)
+	gemm           [precisions][][]func(*Gemm) // [precision][vectors-1][rows-1]
+	adjacent       [precisions][]func(*Gemm)   // one vector wide, for a depth that comes in runs; may be nil
+	lanewise       [][]func(*Gemm)             // [vectors-1][rows-1]
+	maps           [mapOps]mapRoutines
+	activated      [activatedOps][activations]mapRoutines
+	transform      map[winograd.Tile]*Transforms
+	sgd, adam      func(*Update)
+	narrow, spread [precisions]func(*Conversion)
+	pair           func(*Conversion)
 }
 
 // Available lists the sets that this processor runs, fastest first. The last is portable Go.

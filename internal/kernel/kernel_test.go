@@ -125,6 +125,29 @@ func TestNarrowProducts(t *testing.T) {
 	}
 }
 
+func TestSpreadIsNarrowWithZerosBetween(t *testing.T) {
+	for _, set := range native() {
+		for seed := range uint64(16) {
+			b, p := &bench{Rand: rand.New(rand.NewPCG(seed, 1)), Set: []*Set{set, set.Twin()}[seed%2]}, BFloat16+Precision(seed/2%2)
+			if !b.Has(p) {
+				continue
+			}
+			whole := Conversion{Out: make([]float32, 3*b.Lanes), X: b.values(3 * b.Lanes), Scale: 40, Shift: 120}
+			some := Conversion{Out: make([]float32, 3*b.Lanes), Scale: 40, Shift: 120, Present: 1 + b.IntN(1<<b.Lanes-1)}
+			for i, x := range whole.X {
+				if whole.X[i] = 0; some.Present>>(i%b.Lanes)&1 == 1 {
+					whole.X[i], some.X = x, append(some.X, x)
+				}
+			}
+			b.Narrow(p, &whole)
+			b.Spread(p, &some)
+			if !slices.EqualFunc(some.Out, whole.Out, func(a, b float32) bool { return math.Float32bits(a) == math.Float32bits(b) }) {
+				t.Errorf("%s spreads the lanes %b wrongly", b.Name, some.Present)
+			}
+		}
+	}
+}
+
 func (b *bench) window() *Map {
 	m := &Map{Extent: Extent{1 + b.IntN(3), 1 + b.IntN(5), (1 + b.IntN(3)) * b.Lanes}, Value: b.Float32(), Taps: b.offsets(1+b.IntN(9), 40)}
 	m.Out, m.X, m.Y = b.view(m.Extent, 40), b.view(m.Extent, 40), b.view(m.Extent, 0)

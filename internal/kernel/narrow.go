@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // Precision is the type of a product's operands. Narrow ones are packed into the four bytes of a
 // float32, so that a step in a product's depth takes two or four neighbouring terms.
@@ -24,10 +27,18 @@ func (s *Set) Has(p Precision) bool { return s.gemm[p] != nil }
 type Conversion struct {
 	Out, X, Y    []float32
 	Scale, Shift float32
+	Present      int // for Spread: a bit for each lane
+	step         int // the number of those bits
 }
 
 // Narrow packs X in order: as bfloat16, or as Scale·X + Shift rounded into unsigned bytes.
 func (s *Set) Narrow(p Precision, c *Conversion) { c.run(s.narrow[p]) }
+
+// Spread is Narrow for an X that holds only the lanes of each vector that are Present. The others are zero.
+func (s *Set) Spread(p Precision, c *Conversion) {
+	c.step = bits.OnesCount(uint(c.Present))
+	c.run(s.spread[p])
+}
 
 // Pair packs each X with the Y in the same place, as bfloat16.
 func (s *Set) Pair(c *Conversion) { c.run(s.pair) }
@@ -40,8 +51,8 @@ func (c *Conversion) run(routine func(*Conversion)) {
 
 // toBFloat16 rounds to the nearest, and ties to even.
 func toBFloat16(value float32) uint32 {
-	bits := math.Float32bits(value)
-	return (bits + 0x7fff + bits>>16&1) >> 16
+	word := math.Float32bits(value)
+	return (word + 0x7fff + word>>16&1) >> 16
 }
 
 func (s *Set) addConversionTwins() {
@@ -64,6 +75,19 @@ func (s *Set) addConversionTwins() {
 				bytes |= uint32(math.RoundToEven(float64(min(max(level, 0), 255)))) << (8 * j)
 			}
 			c.Out[i] = math.Float32frombits(bytes)
+		}
+	}
+	for p, narrow := range s.narrow {
+		s.spread[p] = func(c *Conversion) {
+			var vector [16]float32
+			for x, out := c.X, c.Out; len(x) > 0; out = out[s.Lanes/Precision(p).Terms():] {
+				for lane := range s.Lanes {
+					if c.Present>>lane&1 == 1 {
+						vector[lane], x = x[0], x[1:]
+					}
+				}
+				narrow(onStack(&Conversion{Out: out, X: onStack(&vector)[:s.Lanes], Scale: c.Scale, Shift: c.Shift}))
+			}
 		}
 	}
 }

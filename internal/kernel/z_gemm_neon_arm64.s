@@ -7705,3 +7705,5641 @@ l8:
 	SUB $1, R22
 	CBNZ R22, l1
 	RET
+
+TEXT ·lanewiseF32Tile1x8NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R8
+	MOVD (Gemm_Ahead)(R0), R9
+	MOVD (Gemm_A)(R0), R10
+	MOVD (Gemm_B)(R0), R11
+	MOVD $0, R12
+	MOVD (Gemm_Depth)(R0), R13
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_Repeats)(R0), R14
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R15
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R12<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVD R10, R4
+	ADD R7<<2, R4, R7
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD R11, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F2
+	FMOVQ 16(R4), F3
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcc40 // fmla v0.4s, v2.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcc61 // fmla v1.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R4
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R9, R9
+	ADD $4, R3
+	CMP R13, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R12<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R12<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V2.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V3.S4]
+	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
+	WORD $0x4ea0f460 // fmin v0.4s, v3.4s, v0.4s
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R12<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD $4, R5
+	ADD $4, R6
+	SUB $1, R15
+	CBNZ R15, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R12
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·lanewiseF32Tile2x8NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R9
+	MOVD (Gemm_Ahead)(R0), R10
+	MOVD (Gemm_A)(R0), R11
+	MOVD (Gemm_B)(R0), R12
+	MOVD $0, R13
+	MOVD (Gemm_Depth)(R0), R14
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_Repeats)(R0), R15
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R16
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVD (Gemm_Add)(R0), R4
+	ADD R13<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVD R11, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD R12, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F4
+	FMOVQ 16(R4), F5
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcc80 // fmla v0.4s, v4.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcca1 // fmla v1.4s, v5.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcc82 // fmla v2.4s, v4.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcca3 // fmla v3.4s, v5.4s, v31.4s
+	ADD R9<<2, R4, R4
+	PRFM 0(R10), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R10, R10
+	ADD $4, R3
+	CMP R14, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R13<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R13<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V5.S4]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R13<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD $8, R5
+	ADD $8, R6
+	SUB $1, R16
+	CBNZ R16, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R13
+	SUB $1, R15
+	CBNZ R15, l1
+	RET
+
+TEXT ·lanewiseF32Tile3x8NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R10
+	MOVD (Gemm_Ahead)(R0), R11
+	MOVD (Gemm_A)(R0), R12
+	MOVD (Gemm_B)(R0), R13
+	MOVD $0, R14
+	MOVD (Gemm_Depth)(R0), R15
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_Repeats)(R0), R16
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R17
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVD (Gemm_Add)(R0), R4
+	ADD R14<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVD R12, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD R13, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F6
+	FMOVQ 16(R4), F7
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fccc0 // fmla v0.4s, v6.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcce1 // fmla v1.4s, v7.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fccc2 // fmla v2.4s, v6.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcce3 // fmla v3.4s, v7.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fccc4 // fmla v4.4s, v6.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcce5 // fmla v5.4s, v7.4s, v31.4s
+	ADD R10<<2, R4, R4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R11, R11
+	ADD $4, R3
+	CMP R15, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R14<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R14<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V7.S4]
+	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
+	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
+	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
+	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
+	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
+	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
+	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
+	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
+	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R14<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD $12, R5
+	ADD $12, R6
+	SUB $1, R17
+	CBNZ R17, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R14
+	SUB $1, R16
+	CBNZ R16, l1
+	RET
+
+TEXT ·lanewiseF32Tile4x8NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R11
+	MOVD (Gemm_Ahead)(R0), R12
+	MOVD (Gemm_A)(R0), R13
+	MOVD (Gemm_B)(R0), R14
+	MOVD $0, R15
+	MOVD (Gemm_Depth)(R0), R16
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_Repeats)(R0), R17
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R19
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVD (Gemm_Add)(R0), R4
+	ADD R15<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVD R13, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD R14, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F8
+	FMOVQ 16(R4), F9
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd00 // fmla v0.4s, v8.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd21 // fmla v1.4s, v9.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd02 // fmla v2.4s, v8.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd23 // fmla v3.4s, v9.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd04 // fmla v4.4s, v8.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd25 // fmla v5.4s, v9.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd06 // fmla v6.4s, v8.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd27 // fmla v7.4s, v9.4s, v31.4s
+	ADD R11<<2, R4, R4
+	PRFM 0(R12), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R12, R12
+	ADD $4, R3
+	CMP R16, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R15<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R15<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V9.S4]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R15<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD $16, R5
+	ADD $16, R6
+	SUB $1, R19
+	CBNZ R19, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R15
+	SUB $1, R17
+	CBNZ R17, l1
+	RET
+
+TEXT ·lanewiseF32Tile5x8NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R12
+	MOVD (Gemm_Ahead)(R0), R13
+	MOVD (Gemm_A)(R0), R14
+	MOVD (Gemm_B)(R0), R15
+	MOVD $0, R16
+	MOVD (Gemm_Depth)(R0), R17
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_Repeats)(R0), R19
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R20
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVD (Gemm_Add)(R0), R4
+	ADD R16<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVD R14, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	MOVD R15, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F10
+	FMOVQ 16(R4), F11
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd40 // fmla v0.4s, v10.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd61 // fmla v1.4s, v11.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd42 // fmla v2.4s, v10.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd63 // fmla v3.4s, v11.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd44 // fmla v4.4s, v10.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd65 // fmla v5.4s, v11.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd46 // fmla v6.4s, v10.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd67 // fmla v7.4s, v11.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd48 // fmla v8.4s, v10.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd69 // fmla v9.4s, v11.4s, v31.4s
+	ADD R12<<2, R4, R4
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R13, R13
+	ADD $4, R3
+	CMP R17, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R16<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R16<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V10.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V11.S4]
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	WORD $0x4ea0f560 // fmin v0.4s, v11.4s, v0.4s
+	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
+	WORD $0x4ea1f561 // fmin v1.4s, v11.4s, v1.4s
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	WORD $0x4ea2f562 // fmin v2.4s, v11.4s, v2.4s
+	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
+	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	WORD $0x4ea4f564 // fmin v4.4s, v11.4s, v4.4s
+	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
+	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	WORD $0x4ea8f568 // fmin v8.4s, v11.4s, v8.4s
+	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
+	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R16<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD $20, R5
+	ADD $20, R6
+	SUB $1, R20
+	CBNZ R20, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R16
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·lanewiseF32Tile6x8NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R13
+	MOVD (Gemm_Ahead)(R0), R14
+	MOVD (Gemm_A)(R0), R15
+	MOVD (Gemm_B)(R0), R16
+	MOVD $0, R17
+	MOVD (Gemm_Depth)(R0), R19
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Gemm_Repeats)(R0), R20
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R21
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVD (Gemm_Add)(R0), R4
+	ADD R17<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R12<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVD R15, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	ADD R12<<2, R4, R12
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD R16, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F12
+	FMOVQ 16(R4), F13
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd80 // fmla v0.4s, v12.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcda1 // fmla v1.4s, v13.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd82 // fmla v2.4s, v12.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcda3 // fmla v3.4s, v13.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd84 // fmla v4.4s, v12.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcda5 // fmla v5.4s, v13.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd86 // fmla v6.4s, v12.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcda7 // fmla v7.4s, v13.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd88 // fmla v8.4s, v12.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcda9 // fmla v9.4s, v13.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd8a // fmla v10.4s, v12.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcdab // fmla v11.4s, v13.4s, v31.4s
+	ADD R13<<2, R4, R4
+	PRFM 0(R14), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R14, R14
+	ADD $4, R3
+	CMP R19, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R17<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R17<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V12.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R17<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F10, 0(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F11, 16(R2)
+	ADD $24, R5
+	ADD $24, R6
+	SUB $1, R21
+	CBNZ R21, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R17
+	SUB $1, R20
+	CBNZ R20, l1
+	RET
+
+TEXT ·lanewiseF32Tile7x8NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R14
+	MOVD (Gemm_Ahead)(R0), R15
+	MOVD (Gemm_A)(R0), R16
+	MOVD (Gemm_B)(R0), R17
+	MOVD $0, R19
+	MOVD (Gemm_Depth)(R0), R20
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R20, R20
+	MOVD (Gemm_Repeats)(R0), R21
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R22
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVW 24(R3), R13
+	MOVD (Gemm_Add)(R0), R4
+	ADD R19<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R12<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVW 24(R3), R13
+	MOVD R16, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	ADD R12<<2, R4, R12
+	ADD R13<<2, R4, R13
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	MOVD R17, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F14
+	FMOVQ 16(R4), F15
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcdc0 // fmla v0.4s, v14.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcde1 // fmla v1.4s, v15.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcdc2 // fmla v2.4s, v14.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcde3 // fmla v3.4s, v15.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcdc4 // fmla v4.4s, v14.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcde5 // fmla v5.4s, v15.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcdc6 // fmla v6.4s, v14.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcde7 // fmla v7.4s, v15.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcdc8 // fmla v8.4s, v14.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcde9 // fmla v9.4s, v15.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcdca // fmla v10.4s, v14.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcdeb // fmla v11.4s, v15.4s, v31.4s
+	ADD R1<<2, R13, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcdcc // fmla v12.4s, v14.4s, v31.4s
+	ADD R1<<2, R13, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcded // fmla v13.4s, v15.4s, v31.4s
+	ADD R14<<2, R4, R4
+	PRFM 0(R15), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R15, R15
+	ADD $4, R3
+	CMP R20, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVW 24(R3), R13
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R19<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R19<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R13<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R13<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V14.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V15.S4]
+	WORD $0x4e20f5c0 // fmax v0.4s, v14.4s, v0.4s
+	WORD $0x4ea0f5e0 // fmin v0.4s, v15.4s, v0.4s
+	WORD $0x4e21f5c1 // fmax v1.4s, v14.4s, v1.4s
+	WORD $0x4ea1f5e1 // fmin v1.4s, v15.4s, v1.4s
+	WORD $0x4e22f5c2 // fmax v2.4s, v14.4s, v2.4s
+	WORD $0x4ea2f5e2 // fmin v2.4s, v15.4s, v2.4s
+	WORD $0x4e23f5c3 // fmax v3.4s, v14.4s, v3.4s
+	WORD $0x4ea3f5e3 // fmin v3.4s, v15.4s, v3.4s
+	WORD $0x4e24f5c4 // fmax v4.4s, v14.4s, v4.4s
+	WORD $0x4ea4f5e4 // fmin v4.4s, v15.4s, v4.4s
+	WORD $0x4e25f5c5 // fmax v5.4s, v14.4s, v5.4s
+	WORD $0x4ea5f5e5 // fmin v5.4s, v15.4s, v5.4s
+	WORD $0x4e26f5c6 // fmax v6.4s, v14.4s, v6.4s
+	WORD $0x4ea6f5e6 // fmin v6.4s, v15.4s, v6.4s
+	WORD $0x4e27f5c7 // fmax v7.4s, v14.4s, v7.4s
+	WORD $0x4ea7f5e7 // fmin v7.4s, v15.4s, v7.4s
+	WORD $0x4e28f5c8 // fmax v8.4s, v14.4s, v8.4s
+	WORD $0x4ea8f5e8 // fmin v8.4s, v15.4s, v8.4s
+	WORD $0x4e29f5c9 // fmax v9.4s, v14.4s, v9.4s
+	WORD $0x4ea9f5e9 // fmin v9.4s, v15.4s, v9.4s
+	WORD $0x4e2af5ca // fmax v10.4s, v14.4s, v10.4s
+	WORD $0x4eaaf5ea // fmin v10.4s, v15.4s, v10.4s
+	WORD $0x4e2bf5cb // fmax v11.4s, v14.4s, v11.4s
+	WORD $0x4eabf5eb // fmin v11.4s, v15.4s, v11.4s
+	WORD $0x4e2cf5cc // fmax v12.4s, v14.4s, v12.4s
+	WORD $0x4eacf5ec // fmin v12.4s, v15.4s, v12.4s
+	WORD $0x4e2df5cd // fmax v13.4s, v14.4s, v13.4s
+	WORD $0x4eadf5ed // fmin v13.4s, v15.4s, v13.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R19<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F10, 0(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F11, 16(R2)
+	ADD R13<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R13<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD $28, R5
+	ADD $28, R6
+	SUB $1, R22
+	CBNZ R22, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R19
+	SUB $1, R21
+	CBNZ R21, l1
+	RET
+
+TEXT ·lanewiseF32Tile8x8NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R15
+	MOVD (Gemm_Ahead)(R0), R16
+	MOVD (Gemm_A)(R0), R17
+	MOVD (Gemm_B)(R0), R19
+	MOVD $0, R20
+	MOVD (Gemm_Depth)(R0), R21
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R21, R21
+	MOVD (Gemm_Repeats)(R0), R22
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R23
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVW 24(R3), R13
+	MOVW 28(R3), R14
+	MOVD (Gemm_Add)(R0), R4
+	ADD R20<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R12<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R14<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVW 24(R3), R13
+	MOVW 28(R3), R14
+	MOVD R17, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	ADD R12<<2, R4, R12
+	ADD R13<<2, R4, R13
+	ADD R14<<2, R4, R14
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD R19, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F16
+	FMOVQ 16(R4), F17
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce00 // fmla v0.4s, v16.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce21 // fmla v1.4s, v17.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce02 // fmla v2.4s, v16.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce23 // fmla v3.4s, v17.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce04 // fmla v4.4s, v16.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce25 // fmla v5.4s, v17.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce06 // fmla v6.4s, v16.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce27 // fmla v7.4s, v17.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce08 // fmla v8.4s, v16.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce29 // fmla v9.4s, v17.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce0a // fmla v10.4s, v16.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce2b // fmla v11.4s, v17.4s, v31.4s
+	ADD R1<<2, R13, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce0c // fmla v12.4s, v16.4s, v31.4s
+	ADD R1<<2, R13, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce2d // fmla v13.4s, v17.4s, v31.4s
+	ADD R1<<2, R14, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce0e // fmla v14.4s, v16.4s, v31.4s
+	ADD R1<<2, R14, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce2f // fmla v15.4s, v17.4s, v31.4s
+	ADD R15<<2, R4, R4
+	PRFM 0(R16), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R16, R16
+	ADD $4, R3
+	CMP R21, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVW 24(R3), R13
+	MOVW 28(R3), R14
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R20<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R20<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R13<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R13<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R14<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R14<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V16.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V17.S4]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R20<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F10, 0(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F11, 16(R2)
+	ADD R13<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R13<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R14<<2, R4, R2
+	FMOVQ F14, 0(R2)
+	ADD R14<<2, R4, R2
+	FMOVQ F15, 16(R2)
+	ADD $32, R5
+	ADD $32, R6
+	SUB $1, R23
+	CBNZ R23, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R20
+	SUB $1, R22
+	CBNZ R22, l1
+	RET
+
+TEXT ·lanewiseF32Tile1x12NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R8
+	MOVD (Gemm_Ahead)(R0), R9
+	MOVD (Gemm_A)(R0), R10
+	MOVD (Gemm_B)(R0), R11
+	MOVD $0, R12
+	MOVD (Gemm_Depth)(R0), R13
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_Repeats)(R0), R14
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R15
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R12<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVD R10, R4
+	ADD R7<<2, R4, R7
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD R11, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcc60 // fmla v0.4s, v3.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcc81 // fmla v1.4s, v4.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcca2 // fmla v2.4s, v5.4s, v31.4s
+	ADD R8<<2, R4, R4
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R9, R9
+	ADD $4, R3
+	CMP R13, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R12<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R12<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V4.S4]
+	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
+	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
+	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R12<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD $4, R5
+	ADD $4, R6
+	SUB $1, R15
+	CBNZ R15, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R12
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·lanewiseF32Tile2x12NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R9
+	MOVD (Gemm_Ahead)(R0), R10
+	MOVD (Gemm_A)(R0), R11
+	MOVD (Gemm_B)(R0), R12
+	MOVD $0, R13
+	MOVD (Gemm_Depth)(R0), R14
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_Repeats)(R0), R15
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R16
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVD (Gemm_Add)(R0), R4
+	ADD R13<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVD R11, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD R12, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F6
+	FMOVQ 16(R4), F7
+	FMOVQ 32(R4), F8
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fccc0 // fmla v0.4s, v6.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcce1 // fmla v1.4s, v7.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcd02 // fmla v2.4s, v8.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fccc3 // fmla v3.4s, v6.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcce4 // fmla v4.4s, v7.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcd05 // fmla v5.4s, v8.4s, v31.4s
+	ADD R9<<2, R4, R4
+	PRFM 0(R10), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R10, R10
+	ADD $4, R3
+	CMP R14, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R13<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R13<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V7.S4]
+	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
+	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
+	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
+	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
+	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
+	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
+	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
+	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
+	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R13<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD $8, R5
+	ADD $8, R6
+	SUB $1, R16
+	CBNZ R16, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R13
+	SUB $1, R15
+	CBNZ R15, l1
+	RET
+
+TEXT ·lanewiseF32Tile3x12NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R10
+	MOVD (Gemm_Ahead)(R0), R11
+	MOVD (Gemm_A)(R0), R12
+	MOVD (Gemm_B)(R0), R13
+	MOVD $0, R14
+	MOVD (Gemm_Depth)(R0), R15
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_Repeats)(R0), R16
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R17
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVD (Gemm_Add)(R0), R4
+	ADD R14<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVD R12, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD R13, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F9
+	FMOVQ 16(R4), F10
+	FMOVQ 32(R4), F11
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd20 // fmla v0.4s, v9.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd41 // fmla v1.4s, v10.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcd62 // fmla v2.4s, v11.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd23 // fmla v3.4s, v9.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd44 // fmla v4.4s, v10.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcd65 // fmla v5.4s, v11.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd26 // fmla v6.4s, v9.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd47 // fmla v7.4s, v10.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcd68 // fmla v8.4s, v11.4s, v31.4s
+	ADD R10<<2, R4, R4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R11, R11
+	ADD $4, R3
+	CMP R15, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R14<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R14<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V10.S4]
+	WORD $0x4e20f520 // fmax v0.4s, v9.4s, v0.4s
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
+	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
+	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
+	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
+	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R14<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 32(R2)
+	ADD $12, R5
+	ADD $12, R6
+	SUB $1, R17
+	CBNZ R17, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R14
+	SUB $1, R16
+	CBNZ R16, l1
+	RET
+
+TEXT ·lanewiseF32Tile4x12NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R11
+	MOVD (Gemm_Ahead)(R0), R12
+	MOVD (Gemm_A)(R0), R13
+	MOVD (Gemm_B)(R0), R14
+	MOVD $0, R15
+	MOVD (Gemm_Depth)(R0), R16
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_Repeats)(R0), R17
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R19
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVD (Gemm_Add)(R0), R4
+	ADD R15<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVD R13, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD R14, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F12
+	FMOVQ 16(R4), F13
+	FMOVQ 32(R4), F14
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd80 // fmla v0.4s, v12.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcda1 // fmla v1.4s, v13.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcdc2 // fmla v2.4s, v14.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd83 // fmla v3.4s, v12.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcda4 // fmla v4.4s, v13.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcdc5 // fmla v5.4s, v14.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd86 // fmla v6.4s, v12.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcda7 // fmla v7.4s, v13.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcdc8 // fmla v8.4s, v14.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd89 // fmla v9.4s, v12.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcdaa // fmla v10.4s, v13.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcdcb // fmla v11.4s, v14.4s, v31.4s
+	ADD R11<<2, R4, R4
+	PRFM 0(R12), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R12, R12
+	ADD $4, R3
+	CMP R16, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R15<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R15<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V12.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R15<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 32(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F9, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F10, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F11, 32(R2)
+	ADD $16, R5
+	ADD $16, R6
+	SUB $1, R19
+	CBNZ R19, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R15
+	SUB $1, R17
+	CBNZ R17, l1
+	RET
+
+TEXT ·lanewiseF32Tile5x12NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R12
+	MOVD (Gemm_Ahead)(R0), R13
+	MOVD (Gemm_A)(R0), R14
+	MOVD (Gemm_B)(R0), R15
+	MOVD $0, R16
+	MOVD (Gemm_Depth)(R0), R17
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_Repeats)(R0), R19
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R20
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVD (Gemm_Add)(R0), R4
+	ADD R16<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVD R14, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	MOVD R15, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F15
+	FMOVQ 16(R4), F16
+	FMOVQ 32(R4), F17
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcde0 // fmla v0.4s, v15.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce01 // fmla v1.4s, v16.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce22 // fmla v2.4s, v17.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcde3 // fmla v3.4s, v15.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce04 // fmla v4.4s, v16.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce25 // fmla v5.4s, v17.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcde6 // fmla v6.4s, v15.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce07 // fmla v7.4s, v16.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce28 // fmla v8.4s, v17.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcde9 // fmla v9.4s, v15.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce0a // fmla v10.4s, v16.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce2b // fmla v11.4s, v17.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcdec // fmla v12.4s, v15.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce0d // fmla v13.4s, v16.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce2e // fmla v14.4s, v17.4s, v31.4s
+	ADD R12<<2, R4, R4
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R13, R13
+	ADD $4, R3
+	CMP R17, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R16<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R16<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V15.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V16.S4]
+	WORD $0x4e20f5e0 // fmax v0.4s, v15.4s, v0.4s
+	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f5e1 // fmax v1.4s, v15.4s, v1.4s
+	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f5e2 // fmax v2.4s, v15.4s, v2.4s
+	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f5e3 // fmax v3.4s, v15.4s, v3.4s
+	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f5e4 // fmax v4.4s, v15.4s, v4.4s
+	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f5e5 // fmax v5.4s, v15.4s, v5.4s
+	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f5e6 // fmax v6.4s, v15.4s, v6.4s
+	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f5e7 // fmax v7.4s, v15.4s, v7.4s
+	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f5e8 // fmax v8.4s, v15.4s, v8.4s
+	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f5e9 // fmax v9.4s, v15.4s, v9.4s
+	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af5ea // fmax v10.4s, v15.4s, v10.4s
+	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf5eb // fmax v11.4s, v15.4s, v11.4s
+	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf5ec // fmax v12.4s, v15.4s, v12.4s
+	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df5ed // fmax v13.4s, v15.4s, v13.4s
+	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef5ee // fmax v14.4s, v15.4s, v14.4s
+	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R16<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 32(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F9, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F10, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F11, 32(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD $20, R5
+	ADD $20, R6
+	SUB $1, R20
+	CBNZ R20, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R16
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·lanewiseF32Tile6x12NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R13
+	MOVD (Gemm_Ahead)(R0), R14
+	MOVD (Gemm_A)(R0), R15
+	MOVD (Gemm_B)(R0), R16
+	MOVD $0, R17
+	MOVD (Gemm_Depth)(R0), R19
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Gemm_Repeats)(R0), R20
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R21
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVD (Gemm_Add)(R0), R4
+	ADD R17<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R12<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVD R15, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	ADD R12<<2, R4, R12
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	MOVD R16, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F18
+	FMOVQ 16(R4), F19
+	FMOVQ 32(R4), F20
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce40 // fmla v0.4s, v18.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce61 // fmla v1.4s, v19.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce82 // fmla v2.4s, v20.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce43 // fmla v3.4s, v18.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce64 // fmla v4.4s, v19.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce85 // fmla v5.4s, v20.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce46 // fmla v6.4s, v18.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce67 // fmla v7.4s, v19.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce88 // fmla v8.4s, v20.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce49 // fmla v9.4s, v18.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce6a // fmla v10.4s, v19.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce8b // fmla v11.4s, v20.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce4c // fmla v12.4s, v18.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce6d // fmla v13.4s, v19.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce8e // fmla v14.4s, v20.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce4f // fmla v15.4s, v18.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce70 // fmla v16.4s, v19.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce91 // fmla v17.4s, v20.4s, v31.4s
+	ADD R13<<2, R4, R4
+	PRFM 0(R14), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R14, R14
+	ADD $4, R3
+	CMP R19, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R17<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R17<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V18.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V19.S4]
+	WORD $0x4e20f640 // fmax v0.4s, v18.4s, v0.4s
+	WORD $0x4ea0f660 // fmin v0.4s, v19.4s, v0.4s
+	WORD $0x4e21f641 // fmax v1.4s, v18.4s, v1.4s
+	WORD $0x4ea1f661 // fmin v1.4s, v19.4s, v1.4s
+	WORD $0x4e22f642 // fmax v2.4s, v18.4s, v2.4s
+	WORD $0x4ea2f662 // fmin v2.4s, v19.4s, v2.4s
+	WORD $0x4e23f643 // fmax v3.4s, v18.4s, v3.4s
+	WORD $0x4ea3f663 // fmin v3.4s, v19.4s, v3.4s
+	WORD $0x4e24f644 // fmax v4.4s, v18.4s, v4.4s
+	WORD $0x4ea4f664 // fmin v4.4s, v19.4s, v4.4s
+	WORD $0x4e25f645 // fmax v5.4s, v18.4s, v5.4s
+	WORD $0x4ea5f665 // fmin v5.4s, v19.4s, v5.4s
+	WORD $0x4e26f646 // fmax v6.4s, v18.4s, v6.4s
+	WORD $0x4ea6f666 // fmin v6.4s, v19.4s, v6.4s
+	WORD $0x4e27f647 // fmax v7.4s, v18.4s, v7.4s
+	WORD $0x4ea7f667 // fmin v7.4s, v19.4s, v7.4s
+	WORD $0x4e28f648 // fmax v8.4s, v18.4s, v8.4s
+	WORD $0x4ea8f668 // fmin v8.4s, v19.4s, v8.4s
+	WORD $0x4e29f649 // fmax v9.4s, v18.4s, v9.4s
+	WORD $0x4ea9f669 // fmin v9.4s, v19.4s, v9.4s
+	WORD $0x4e2af64a // fmax v10.4s, v18.4s, v10.4s
+	WORD $0x4eaaf66a // fmin v10.4s, v19.4s, v10.4s
+	WORD $0x4e2bf64b // fmax v11.4s, v18.4s, v11.4s
+	WORD $0x4eabf66b // fmin v11.4s, v19.4s, v11.4s
+	WORD $0x4e2cf64c // fmax v12.4s, v18.4s, v12.4s
+	WORD $0x4eacf66c // fmin v12.4s, v19.4s, v12.4s
+	WORD $0x4e2df64d // fmax v13.4s, v18.4s, v13.4s
+	WORD $0x4eadf66d // fmin v13.4s, v19.4s, v13.4s
+	WORD $0x4e2ef64e // fmax v14.4s, v18.4s, v14.4s
+	WORD $0x4eaef66e // fmin v14.4s, v19.4s, v14.4s
+	WORD $0x4e2ff64f // fmax v15.4s, v18.4s, v15.4s
+	WORD $0x4eaff66f // fmin v15.4s, v19.4s, v15.4s
+	WORD $0x4e30f650 // fmax v16.4s, v18.4s, v16.4s
+	WORD $0x4eb0f670 // fmin v16.4s, v19.4s, v16.4s
+	WORD $0x4e31f651 // fmax v17.4s, v18.4s, v17.4s
+	WORD $0x4eb1f671 // fmin v17.4s, v19.4s, v17.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R17<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 32(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F9, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F10, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F11, 32(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F15, 0(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F16, 16(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F17, 32(R2)
+	ADD $24, R5
+	ADD $24, R6
+	SUB $1, R21
+	CBNZ R21, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R17
+	SUB $1, R20
+	CBNZ R20, l1
+	RET
+
+TEXT ·lanewiseF32Tile7x12NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R14
+	MOVD (Gemm_Ahead)(R0), R15
+	MOVD (Gemm_A)(R0), R16
+	MOVD (Gemm_B)(R0), R17
+	MOVD $0, R19
+	MOVD (Gemm_Depth)(R0), R20
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R20, R20
+	MOVD (Gemm_Repeats)(R0), R21
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R22
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVW 24(R3), R13
+	MOVD (Gemm_Add)(R0), R4
+	ADD R19<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R12<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVW 24(R3), R13
+	MOVD R16, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	ADD R12<<2, R4, R12
+	ADD R13<<2, R4, R13
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	MOVD R17, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F21
+	FMOVQ 16(R4), F22
+	FMOVQ 32(R4), F23
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcea0 // fmla v0.4s, v21.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcec1 // fmla v1.4s, v22.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcee2 // fmla v2.4s, v23.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcea3 // fmla v3.4s, v21.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcec4 // fmla v4.4s, v22.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcee5 // fmla v5.4s, v23.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcea6 // fmla v6.4s, v21.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcec7 // fmla v7.4s, v22.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcee8 // fmla v8.4s, v23.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcea9 // fmla v9.4s, v21.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fceca // fmla v10.4s, v22.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fceeb // fmla v11.4s, v23.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fceac // fmla v12.4s, v21.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcecd // fmla v13.4s, v22.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fceee // fmla v14.4s, v23.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fceaf // fmla v15.4s, v21.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fced0 // fmla v16.4s, v22.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcef1 // fmla v17.4s, v23.4s, v31.4s
+	ADD R1<<2, R13, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fceb2 // fmla v18.4s, v21.4s, v31.4s
+	ADD R1<<2, R13, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fced3 // fmla v19.4s, v22.4s, v31.4s
+	ADD R1<<2, R13, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcef4 // fmla v20.4s, v23.4s, v31.4s
+	ADD R14<<2, R4, R4
+	PRFM 0(R15), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R15, R15
+	ADD $4, R3
+	CMP R20, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVW 24(R3), R13
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R19<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R19<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	ADD R13<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	ADD R13<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	ADD R13<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V21.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V22.S4]
+	WORD $0x4e20f6a0 // fmax v0.4s, v21.4s, v0.4s
+	WORD $0x4ea0f6c0 // fmin v0.4s, v22.4s, v0.4s
+	WORD $0x4e21f6a1 // fmax v1.4s, v21.4s, v1.4s
+	WORD $0x4ea1f6c1 // fmin v1.4s, v22.4s, v1.4s
+	WORD $0x4e22f6a2 // fmax v2.4s, v21.4s, v2.4s
+	WORD $0x4ea2f6c2 // fmin v2.4s, v22.4s, v2.4s
+	WORD $0x4e23f6a3 // fmax v3.4s, v21.4s, v3.4s
+	WORD $0x4ea3f6c3 // fmin v3.4s, v22.4s, v3.4s
+	WORD $0x4e24f6a4 // fmax v4.4s, v21.4s, v4.4s
+	WORD $0x4ea4f6c4 // fmin v4.4s, v22.4s, v4.4s
+	WORD $0x4e25f6a5 // fmax v5.4s, v21.4s, v5.4s
+	WORD $0x4ea5f6c5 // fmin v5.4s, v22.4s, v5.4s
+	WORD $0x4e26f6a6 // fmax v6.4s, v21.4s, v6.4s
+	WORD $0x4ea6f6c6 // fmin v6.4s, v22.4s, v6.4s
+	WORD $0x4e27f6a7 // fmax v7.4s, v21.4s, v7.4s
+	WORD $0x4ea7f6c7 // fmin v7.4s, v22.4s, v7.4s
+	WORD $0x4e28f6a8 // fmax v8.4s, v21.4s, v8.4s
+	WORD $0x4ea8f6c8 // fmin v8.4s, v22.4s, v8.4s
+	WORD $0x4e29f6a9 // fmax v9.4s, v21.4s, v9.4s
+	WORD $0x4ea9f6c9 // fmin v9.4s, v22.4s, v9.4s
+	WORD $0x4e2af6aa // fmax v10.4s, v21.4s, v10.4s
+	WORD $0x4eaaf6ca // fmin v10.4s, v22.4s, v10.4s
+	WORD $0x4e2bf6ab // fmax v11.4s, v21.4s, v11.4s
+	WORD $0x4eabf6cb // fmin v11.4s, v22.4s, v11.4s
+	WORD $0x4e2cf6ac // fmax v12.4s, v21.4s, v12.4s
+	WORD $0x4eacf6cc // fmin v12.4s, v22.4s, v12.4s
+	WORD $0x4e2df6ad // fmax v13.4s, v21.4s, v13.4s
+	WORD $0x4eadf6cd // fmin v13.4s, v22.4s, v13.4s
+	WORD $0x4e2ef6ae // fmax v14.4s, v21.4s, v14.4s
+	WORD $0x4eaef6ce // fmin v14.4s, v22.4s, v14.4s
+	WORD $0x4e2ff6af // fmax v15.4s, v21.4s, v15.4s
+	WORD $0x4eaff6cf // fmin v15.4s, v22.4s, v15.4s
+	WORD $0x4e30f6b0 // fmax v16.4s, v21.4s, v16.4s
+	WORD $0x4eb0f6d0 // fmin v16.4s, v22.4s, v16.4s
+	WORD $0x4e31f6b1 // fmax v17.4s, v21.4s, v17.4s
+	WORD $0x4eb1f6d1 // fmin v17.4s, v22.4s, v17.4s
+	WORD $0x4e32f6b2 // fmax v18.4s, v21.4s, v18.4s
+	WORD $0x4eb2f6d2 // fmin v18.4s, v22.4s, v18.4s
+	WORD $0x4e33f6b3 // fmax v19.4s, v21.4s, v19.4s
+	WORD $0x4eb3f6d3 // fmin v19.4s, v22.4s, v19.4s
+	WORD $0x4e34f6b4 // fmax v20.4s, v21.4s, v20.4s
+	WORD $0x4eb4f6d4 // fmin v20.4s, v22.4s, v20.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R19<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 32(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F9, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F10, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F11, 32(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F15, 0(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F16, 16(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F17, 32(R2)
+	ADD R13<<2, R4, R2
+	FMOVQ F18, 0(R2)
+	ADD R13<<2, R4, R2
+	FMOVQ F19, 16(R2)
+	ADD R13<<2, R4, R2
+	FMOVQ F20, 32(R2)
+	ADD $28, R5
+	ADD $28, R6
+	SUB $1, R22
+	CBNZ R22, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R19
+	SUB $1, R21
+	CBNZ R21, l1
+	RET
+
+TEXT ·lanewiseF32Tile8x12NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R15
+	MOVD (Gemm_Ahead)(R0), R16
+	MOVD (Gemm_A)(R0), R17
+	MOVD (Gemm_B)(R0), R19
+	MOVD $0, R20
+	MOVD (Gemm_Depth)(R0), R21
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R21, R21
+	MOVD (Gemm_Repeats)(R0), R22
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R23
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVW 24(R3), R13
+	MOVW 28(R3), R14
+	MOVD (Gemm_Add)(R0), R4
+	ADD R20<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R12<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R14<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVW 24(R3), R13
+	MOVW 28(R3), R14
+	MOVD R17, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	ADD R12<<2, R4, R12
+	ADD R13<<2, R4, R13
+	ADD R14<<2, R4, R14
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
+	MOVD R19, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F24
+	FMOVQ 16(R4), F25
+	FMOVQ 32(R4), F26
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf42 // fmla v2.4s, v26.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf03 // fmla v3.4s, v24.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf24 // fmla v4.4s, v25.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf45 // fmla v5.4s, v26.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf48 // fmla v8.4s, v26.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf09 // fmla v9.4s, v24.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf2a // fmla v10.4s, v25.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf4b // fmla v11.4s, v26.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf0c // fmla v12.4s, v24.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf2d // fmla v13.4s, v25.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf4e // fmla v14.4s, v26.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf0f // fmla v15.4s, v24.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf30 // fmla v16.4s, v25.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf51 // fmla v17.4s, v26.4s, v31.4s
+	ADD R1<<2, R13, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf12 // fmla v18.4s, v24.4s, v31.4s
+	ADD R1<<2, R13, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf33 // fmla v19.4s, v25.4s, v31.4s
+	ADD R1<<2, R13, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf54 // fmla v20.4s, v26.4s, v31.4s
+	ADD R1<<2, R14, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf15 // fmla v21.4s, v24.4s, v31.4s
+	ADD R1<<2, R14, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf36 // fmla v22.4s, v25.4s, v31.4s
+	ADD R1<<2, R14, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf57 // fmla v23.4s, v26.4s, v31.4s
+	ADD R15<<2, R4, R4
+	PRFM 0(R16), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R16, R16
+	ADD $4, R3
+	CMP R21, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVW 24(R3), R13
+	MOVW 28(R3), R14
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R20<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R20<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	ADD R13<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	ADD R13<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	ADD R13<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	ADD R14<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
+	ADD R14<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
+	ADD R14<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V24.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V25.S4]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4ea0f720 // fmin v0.4s, v25.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4ea1f721 // fmin v1.4s, v25.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4ea2f722 // fmin v2.4s, v25.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4ea3f723 // fmin v3.4s, v25.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4ea4f724 // fmin v4.4s, v25.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4ea5f725 // fmin v5.4s, v25.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4ea6f726 // fmin v6.4s, v25.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4ea7f727 // fmin v7.4s, v25.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4ea8f728 // fmin v8.4s, v25.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4ea9f729 // fmin v9.4s, v25.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eaaf72a // fmin v10.4s, v25.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eabf72b // fmin v11.4s, v25.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eacf72c // fmin v12.4s, v25.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eadf72d // fmin v13.4s, v25.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eaef72e // fmin v14.4s, v25.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eaff72f // fmin v15.4s, v25.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb0f730 // fmin v16.4s, v25.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb1f731 // fmin v17.4s, v25.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb2f732 // fmin v18.4s, v25.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb3f733 // fmin v19.4s, v25.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb4f734 // fmin v20.4s, v25.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb5f735 // fmin v21.4s, v25.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb6f736 // fmin v22.4s, v25.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb7f737 // fmin v23.4s, v25.4s, v23.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R20<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 32(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F9, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F10, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F11, 32(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F15, 0(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F16, 16(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F17, 32(R2)
+	ADD R13<<2, R4, R2
+	FMOVQ F18, 0(R2)
+	ADD R13<<2, R4, R2
+	FMOVQ F19, 16(R2)
+	ADD R13<<2, R4, R2
+	FMOVQ F20, 32(R2)
+	ADD R14<<2, R4, R2
+	FMOVQ F21, 0(R2)
+	ADD R14<<2, R4, R2
+	FMOVQ F22, 16(R2)
+	ADD R14<<2, R4, R2
+	FMOVQ F23, 32(R2)
+	ADD $32, R5
+	ADD $32, R6
+	SUB $1, R23
+	CBNZ R23, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R20
+	SUB $1, R22
+	CBNZ R22, l1
+	RET
+
+TEXT ·lanewiseF32Tile1x16NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R8
+	MOVD (Gemm_Ahead)(R0), R9
+	MOVD (Gemm_A)(R0), R10
+	MOVD (Gemm_B)(R0), R11
+	MOVD $0, R12
+	MOVD (Gemm_Depth)(R0), R13
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_Repeats)(R0), R14
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R15
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R12<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVD R10, R4
+	ADD R7<<2, R4, R7
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD R11, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F4
+	FMOVQ 16(R4), F5
+	FMOVQ 32(R4), F6
+	FMOVQ 48(R4), F7
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcc80 // fmla v0.4s, v4.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcca1 // fmla v1.4s, v5.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fccc2 // fmla v2.4s, v6.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcce3 // fmla v3.4s, v7.4s, v31.4s
+	ADD R8<<2, R4, R4
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R9, R9
+	ADD $4, R3
+	CMP R13, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R12<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R12<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V5.S4]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R12<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F3, 48(R2)
+	ADD $4, R5
+	ADD $4, R6
+	SUB $1, R15
+	CBNZ R15, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R12
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·lanewiseF32Tile2x16NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R9
+	MOVD (Gemm_Ahead)(R0), R10
+	MOVD (Gemm_A)(R0), R11
+	MOVD (Gemm_B)(R0), R12
+	MOVD $0, R13
+	MOVD (Gemm_Depth)(R0), R14
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_Repeats)(R0), R15
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R16
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVD (Gemm_Add)(R0), R4
+	ADD R13<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVD R11, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD R12, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F8
+	FMOVQ 16(R4), F9
+	FMOVQ 32(R4), F10
+	FMOVQ 48(R4), F11
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd00 // fmla v0.4s, v8.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd21 // fmla v1.4s, v9.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcd42 // fmla v2.4s, v10.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcd63 // fmla v3.4s, v11.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd04 // fmla v4.4s, v8.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcd25 // fmla v5.4s, v9.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcd46 // fmla v6.4s, v10.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcd67 // fmla v7.4s, v11.4s, v31.4s
+	ADD R9<<2, R4, R4
+	PRFM 0(R10), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R10, R10
+	ADD $4, R3
+	CMP R14, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R13<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R13<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V9.S4]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R13<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F3, 48(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F6, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F7, 48(R2)
+	ADD $8, R5
+	ADD $8, R6
+	SUB $1, R16
+	CBNZ R16, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R13
+	SUB $1, R15
+	CBNZ R15, l1
+	RET
+
+TEXT ·lanewiseF32Tile3x16NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R10
+	MOVD (Gemm_Ahead)(R0), R11
+	MOVD (Gemm_A)(R0), R12
+	MOVD (Gemm_B)(R0), R13
+	MOVD $0, R14
+	MOVD (Gemm_Depth)(R0), R15
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_Repeats)(R0), R16
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R17
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVD (Gemm_Add)(R0), R4
+	ADD R14<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVD R12, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD R13, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F12
+	FMOVQ 16(R4), F13
+	FMOVQ 32(R4), F14
+	FMOVQ 48(R4), F15
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd80 // fmla v0.4s, v12.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcda1 // fmla v1.4s, v13.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcdc2 // fmla v2.4s, v14.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcde3 // fmla v3.4s, v15.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd84 // fmla v4.4s, v12.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcda5 // fmla v5.4s, v13.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcdc6 // fmla v6.4s, v14.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcde7 // fmla v7.4s, v15.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcd88 // fmla v8.4s, v12.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcda9 // fmla v9.4s, v13.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcdca // fmla v10.4s, v14.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcdeb // fmla v11.4s, v15.4s, v31.4s
+	ADD R10<<2, R4, R4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R11, R11
+	ADD $4, R3
+	CMP R15, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R14<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R14<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V12.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V13.S4]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R14<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F3, 48(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F6, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F7, 48(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F10, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F11, 48(R2)
+	ADD $12, R5
+	ADD $12, R6
+	SUB $1, R17
+	CBNZ R17, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R14
+	SUB $1, R16
+	CBNZ R16, l1
+	RET
+
+TEXT ·lanewiseF32Tile4x16NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R11
+	MOVD (Gemm_Ahead)(R0), R12
+	MOVD (Gemm_A)(R0), R13
+	MOVD (Gemm_B)(R0), R14
+	MOVD $0, R15
+	MOVD (Gemm_Depth)(R0), R16
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_Repeats)(R0), R17
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R19
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVD (Gemm_Add)(R0), R4
+	ADD R15<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVD R13, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD R14, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F16
+	FMOVQ 16(R4), F17
+	FMOVQ 32(R4), F18
+	FMOVQ 48(R4), F19
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce00 // fmla v0.4s, v16.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce21 // fmla v1.4s, v17.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce42 // fmla v2.4s, v18.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fce63 // fmla v3.4s, v19.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce04 // fmla v4.4s, v16.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce25 // fmla v5.4s, v17.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce46 // fmla v6.4s, v18.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fce67 // fmla v7.4s, v19.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce08 // fmla v8.4s, v16.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce29 // fmla v9.4s, v17.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce4a // fmla v10.4s, v18.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fce6b // fmla v11.4s, v19.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce0c // fmla v12.4s, v16.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fce2d // fmla v13.4s, v17.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fce4e // fmla v14.4s, v18.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fce6f // fmla v15.4s, v19.4s, v31.4s
+	ADD R11<<2, R4, R4
+	PRFM 0(R12), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R12, R12
+	ADD $4, R3
+	CMP R16, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R15<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R15<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V16.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V17.S4]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R15<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F3, 48(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F6, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F7, 48(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F10, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F11, 48(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F15, 48(R2)
+	ADD $16, R5
+	ADD $16, R6
+	SUB $1, R19
+	CBNZ R19, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R15
+	SUB $1, R17
+	CBNZ R17, l1
+	RET
+
+TEXT ·lanewiseF32Tile5x16NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R12
+	MOVD (Gemm_Ahead)(R0), R13
+	MOVD (Gemm_A)(R0), R14
+	MOVD (Gemm_B)(R0), R15
+	MOVD $0, R16
+	MOVD (Gemm_Depth)(R0), R17
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_Repeats)(R0), R19
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R20
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVD (Gemm_Add)(R0), R4
+	ADD R16<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVD R14, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	MOVD R15, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F20
+	FMOVQ 16(R4), F21
+	FMOVQ 32(R4), F22
+	FMOVQ 48(R4), F23
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce80 // fmla v0.4s, v20.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcea1 // fmla v1.4s, v21.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcec2 // fmla v2.4s, v22.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcee3 // fmla v3.4s, v23.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce84 // fmla v4.4s, v20.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcea5 // fmla v5.4s, v21.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcec6 // fmla v6.4s, v22.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcee7 // fmla v7.4s, v23.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce88 // fmla v8.4s, v20.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcea9 // fmla v9.4s, v21.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fceca // fmla v10.4s, v22.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fceeb // fmla v11.4s, v23.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce8c // fmla v12.4s, v20.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcead // fmla v13.4s, v21.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcece // fmla v14.4s, v22.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fceef // fmla v15.4s, v23.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fce90 // fmla v16.4s, v20.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fceb1 // fmla v17.4s, v21.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fced2 // fmla v18.4s, v22.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcef3 // fmla v19.4s, v23.4s, v31.4s
+	ADD R12<<2, R4, R4
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R13, R13
+	ADD $4, R3
+	CMP R17, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R16<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R16<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V20.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V21.S4]
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4ea0f6a0 // fmin v0.4s, v21.4s, v0.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4ea1f6a1 // fmin v1.4s, v21.4s, v1.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4ea2f6a2 // fmin v2.4s, v21.4s, v2.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4ea3f6a3 // fmin v3.4s, v21.4s, v3.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4ea4f6a4 // fmin v4.4s, v21.4s, v4.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4ea5f6a5 // fmin v5.4s, v21.4s, v5.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4ea6f6a6 // fmin v6.4s, v21.4s, v6.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4ea7f6a7 // fmin v7.4s, v21.4s, v7.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4ea8f6a8 // fmin v8.4s, v21.4s, v8.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4ea9f6a9 // fmin v9.4s, v21.4s, v9.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4eaaf6aa // fmin v10.4s, v21.4s, v10.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4eabf6ab // fmin v11.4s, v21.4s, v11.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4eacf6ac // fmin v12.4s, v21.4s, v12.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4eadf6ad // fmin v13.4s, v21.4s, v13.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4eaef6ae // fmin v14.4s, v21.4s, v14.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4eaff6af // fmin v15.4s, v21.4s, v15.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4eb0f6b0 // fmin v16.4s, v21.4s, v16.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4eb1f6b1 // fmin v17.4s, v21.4s, v17.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4eb2f6b2 // fmin v18.4s, v21.4s, v18.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+	WORD $0x4eb3f6b3 // fmin v19.4s, v21.4s, v19.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R16<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F3, 48(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F6, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F7, 48(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F10, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F11, 48(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F15, 48(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F16, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F17, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F18, 32(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F19, 48(R2)
+	ADD $20, R5
+	ADD $20, R6
+	SUB $1, R20
+	CBNZ R20, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R16
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·lanewiseF32Tile6x16NEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R13
+	MOVD (Gemm_Ahead)(R0), R14
+	MOVD (Gemm_A)(R0), R15
+	MOVD (Gemm_B)(R0), R16
+	MOVD $0, R17
+	MOVD (Gemm_Depth)(R0), R19
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Gemm_Repeats)(R0), R20
+l1:
+	MOVD (Gemm_Rows)(R0), R5
+	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_tiles)(R0), R21
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVD (Gemm_Add)(R0), R4
+	ADD R17<<2, R4, R4
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R12<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l3:
+	MOVD R5, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVD R15, R4
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	ADD R12<<2, R4, R12
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
+	MOVD R16, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F24
+	FMOVQ 16(R4), F25
+	FMOVQ 32(R4), F26
+	FMOVQ 48(R4), F27
+	ADD R1<<2, R7, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf42 // fmla v2.4s, v26.4s, v31.4s
+	ADD R1<<2, R7, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcf63 // fmla v3.4s, v27.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf46 // fmla v6.4s, v26.4s, v31.4s
+	ADD R1<<2, R8, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcf67 // fmla v7.4s, v27.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf08 // fmla v8.4s, v24.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf29 // fmla v9.4s, v25.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf4a // fmla v10.4s, v26.4s, v31.4s
+	ADD R1<<2, R9, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcf6b // fmla v11.4s, v27.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf0c // fmla v12.4s, v24.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf2d // fmla v13.4s, v25.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf4e // fmla v14.4s, v26.4s, v31.4s
+	ADD R1<<2, R10, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcf6f // fmla v15.4s, v27.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf10 // fmla v16.4s, v24.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf31 // fmla v17.4s, v25.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf52 // fmla v18.4s, v26.4s, v31.4s
+	ADD R1<<2, R11, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcf73 // fmla v19.4s, v27.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcf14 // fmla v20.4s, v24.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fcf35 // fmla v21.4s, v25.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fcf56 // fmla v22.4s, v26.4s, v31.4s
+	ADD R1<<2, R12, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fcf77 // fmla v23.4s, v27.4s, v31.4s
+	ADD R13<<2, R4, R4
+	PRFM 0(R14), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R14, R14
+	ADD $4, R3
+	CMP R19, R3
+	BLO l5
+l4:
+	MOVD R6, R3
+	MOVW 0(R3), R7
+	MOVW 4(R3), R8
+	MOVW 8(R3), R9
+	MOVW 12(R3), R10
+	MOVW 16(R3), R11
+	MOVW 20(R3), R12
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R17<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+l6:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l7
+	MOVD (Gemm_Add)(R0), R4
+	ADD R17<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+l7:
+	MOVD (Gemm_Clamp)(R0), R2
+	CBZ R2, l8
+	ADD $Gemm_Low, R0, R2
+	VLD1R (R2), [V24.S4]
+	ADD $Gemm_High, R0, R2
+	VLD1R (R2), [V25.S4]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4ea0f720 // fmin v0.4s, v25.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4ea1f721 // fmin v1.4s, v25.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4ea2f722 // fmin v2.4s, v25.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4ea3f723 // fmin v3.4s, v25.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4ea4f724 // fmin v4.4s, v25.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4ea5f725 // fmin v5.4s, v25.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4ea6f726 // fmin v6.4s, v25.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4ea7f727 // fmin v7.4s, v25.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4ea8f728 // fmin v8.4s, v25.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4ea9f729 // fmin v9.4s, v25.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eaaf72a // fmin v10.4s, v25.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eabf72b // fmin v11.4s, v25.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eacf72c // fmin v12.4s, v25.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eadf72d // fmin v13.4s, v25.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eaef72e // fmin v14.4s, v25.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eaff72f // fmin v15.4s, v25.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb0f730 // fmin v16.4s, v25.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb1f731 // fmin v17.4s, v25.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb2f732 // fmin v18.4s, v25.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb3f733 // fmin v19.4s, v25.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb4f734 // fmin v20.4s, v25.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb5f735 // fmin v21.4s, v25.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb6f736 // fmin v22.4s, v25.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb7f737 // fmin v23.4s, v25.4s, v23.4s
+l8:
+	MOVD (Gemm_C)(R0), R4
+	ADD R17<<2, R4, R4
+	ADD R7<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F3, 48(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F6, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F7, 48(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F10, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F11, 48(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F15, 48(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F16, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F17, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F18, 32(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F19, 48(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F20, 0(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F21, 16(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F22, 32(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F23, 48(R2)
+	ADD $24, R5
+	ADD $24, R6
+	SUB $1, R21
+	CBNZ R21, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R17
+	SUB $1, R20
+	CBNZ R20, l1
+	RET

@@ -5,16 +5,16 @@
 
 TEXT ·pairBF16AVX512(SB), $0-8
 	MOVQ args+0(FP), DI
+	MOVQ $0, BX
 	MOVQ Conversion_Out(DI), CX
 	MOVQ Conversion_X(DI), DX
 	MOVQ Conversion_Y(DI), SI
-	MOVQ $0, BX
 l1:
 	VMOVUPS 0(DX)(BX*4), Z0
-	LONG $0x487ef262; WORD $0xc072 // vcvtneps2bf16 0, 0, 0
 	VMOVUPS 0(SI)(BX*4), Z1
-	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
+	LONG $0x487ef262; WORD $0xc072 // vcvtneps2bf16 0, 0, 0
 	VPMOVZXWD Y0, Z0
+	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
 	VPMOVZXWD Y1, Z1
 	VPSLLD $16, Z1, Z1
 	VPORD Z1, Z0, Z0
@@ -28,10 +28,10 @@ l1:
 
 TEXT ·narrowBF16AVX512(SB), $0-8
 	MOVQ args+0(FP), DI
+	MOVQ $0, BX
 	MOVQ Conversion_Out(DI), CX
 	MOVQ Conversion_X(DI), DX
 	MOVQ Conversion_Y(DI), SI
-	MOVQ $0, BX
 l1:
 	VMOVUPS 0(DX)(BX*4), Z0
 	LONG $0x487ef262; WORD $0xc072 // vcvtneps2bf16 0, 0, 0
@@ -47,20 +47,62 @@ TEXT ·narrowU8AVX512(SB), $0-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
+	MOVQ $0, BX
 	MOVQ Conversion_Out(DI), CX
 	VBROADCASTSS Conversion_Scale(DI), Z0
 	VBROADCASTSS Conversion_Shift(DI), Z1
 	MOVQ Conversion_X(DI), DX
 	MOVQ Conversion_Y(DI), SI
-	MOVQ $0, BX
 l1:
-	VMOVUPS Z1, Z2
-	VFMADD231PS 0(DX)(BX*4), Z0, Z2
+	VMOVUPS 0(DX)(BX*4), Z2
+	VFMADD213PS Z1, Z0, Z2
 	VMAXPS Z31, Z2, Z2
 	VCVTPS2DQ Z2, Z2
 	VPMOVUSDB Z2, 0(CX)
 	ADDQ $16, CX
 	ADDQ $16, BX
+	CMPQ BX, Conversion_X+8(DI)
+	JCS l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadBF16AVX512(SB), $0-8
+	MOVQ args+0(FP), DI
+	MOVQ $0, BX
+	MOVQ Conversion_Out(DI), CX
+	MOVQ Conversion_X(DI), DX
+	MOVQ Conversion_Y(DI), SI
+	KMOVW Conversion_Present(DI), K1
+l1:
+	VEXPANDPS.Z 0(DX)(BX*4), K1, Z0
+	LONG $0x487ef262; WORD $0xc072 // vcvtneps2bf16 0, 0, 0
+	VMOVUPS Y0, 0(CX)
+	ADDQ $32, CX
+	ADDQ Conversion_step(DI), BX
+	CMPQ BX, Conversion_X+8(DI)
+	JCS l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadU8AVX512(SB), $0-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ $0, BX
+	MOVQ Conversion_Out(DI), CX
+	VBROADCASTSS Conversion_Scale(DI), Z0
+	VBROADCASTSS Conversion_Shift(DI), Z1
+	MOVQ Conversion_X(DI), DX
+	MOVQ Conversion_Y(DI), SI
+	KMOVW Conversion_Present(DI), K1
+l1:
+	VEXPANDPS.Z 0(DX)(BX*4), K1, Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMAXPS Z31, Z2, Z2
+	VCVTPS2DQ Z2, Z2
+	VPMOVUSDB Z2, 0(CX)
+	ADDQ $16, CX
+	ADDQ Conversion_step(DI), BX
 	CMPQ BX, Conversion_X+8(DI)
 	JCS l1
 	VZEROUPPER

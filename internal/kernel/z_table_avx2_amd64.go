@@ -36,15 +36,31 @@ func newAVX2() *Set {
 				},
 			},
 		},
-		lanewise: []func(*Gemm){
-			lanewiseF32Tile1x8AVX2,
-			lanewiseF32Tile2x8AVX2,
-			lanewiseF32Tile3x8AVX2,
-			lanewiseF32Tile4x8AVX2,
-			lanewiseF32Tile5x8AVX2,
-			lanewiseF32Tile6x8AVX2,
-			lanewiseF32Tile7x8AVX2,
-			lanewiseF32Tile8x8AVX2,
+		lanewise: [][]func(*Gemm){
+			{
+				lanewiseF32Tile1x8AVX2,
+				lanewiseF32Tile2x8AVX2,
+				lanewiseF32Tile3x8AVX2,
+				lanewiseF32Tile4x8AVX2,
+				lanewiseF32Tile5x8AVX2,
+				lanewiseF32Tile6x8AVX2,
+				lanewiseF32Tile7x8AVX2,
+				lanewiseF32Tile8x8AVX2,
+			},
+			{
+				lanewiseF32Tile1x16AVX2,
+				lanewiseF32Tile2x16AVX2,
+				lanewiseF32Tile3x16AVX2,
+				lanewiseF32Tile4x16AVX2,
+				lanewiseF32Tile5x16AVX2,
+				lanewiseF32Tile6x16AVX2,
+			},
+			{
+				lanewiseF32Tile1x24AVX2,
+				lanewiseF32Tile2x24AVX2,
+				lanewiseF32Tile3x24AVX2,
+				lanewiseF32Tile4x24AVX2,
+			},
 		},
 		maps: [...]mapRoutines{
 			{fillF32NarrowAVX2, fillF32WideAVX2},
@@ -228,6 +244,36 @@ func lanewiseF32Tile7x8AVX2(args *Gemm)
 
 //go:noescape
 func lanewiseF32Tile8x8AVX2(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile1x16AVX2(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile2x16AVX2(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile3x16AVX2(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile4x16AVX2(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile5x16AVX2(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile6x16AVX2(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile1x24AVX2(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile2x24AVX2(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile3x24AVX2(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile4x24AVX2(args *Gemm)
 
 //go:noescape
 func fillF32NarrowAVX2(args *Map)

@@ -130,15 +130,45 @@ func newAVX512() *Set {
 				},
 			},
 		},
-		lanewise: []func(*Gemm){
-			lanewiseF32Tile1x16AVX512,
-			lanewiseF32Tile2x16AVX512,
-			lanewiseF32Tile3x16AVX512,
-			lanewiseF32Tile4x16AVX512,
-			lanewiseF32Tile5x16AVX512,
-			lanewiseF32Tile6x16AVX512,
-			lanewiseF32Tile7x16AVX512,
-			lanewiseF32Tile8x16AVX512,
+		lanewise: [][]func(*Gemm){
+			{
+				lanewiseF32Tile1x16AVX512,
+				lanewiseF32Tile2x16AVX512,
+				lanewiseF32Tile3x16AVX512,
+				lanewiseF32Tile4x16AVX512,
+				lanewiseF32Tile5x16AVX512,
+				lanewiseF32Tile6x16AVX512,
+				lanewiseF32Tile7x16AVX512,
+				lanewiseF32Tile8x16AVX512,
+			},
+			{
+				lanewiseF32Tile1x32AVX512,
+				lanewiseF32Tile2x32AVX512,
+				lanewiseF32Tile3x32AVX512,
+				lanewiseF32Tile4x32AVX512,
+				lanewiseF32Tile5x32AVX512,
+				lanewiseF32Tile6x32AVX512,
+				lanewiseF32Tile7x32AVX512,
+				lanewiseF32Tile8x32AVX512,
+			},
+			{
+				lanewiseF32Tile1x48AVX512,
+				lanewiseF32Tile2x48AVX512,
+				lanewiseF32Tile3x48AVX512,
+				lanewiseF32Tile4x48AVX512,
+				lanewiseF32Tile5x48AVX512,
+				lanewiseF32Tile6x48AVX512,
+				lanewiseF32Tile7x48AVX512,
+				lanewiseF32Tile8x48AVX512,
+			},
+			{
+				lanewiseF32Tile1x64AVX512,
+				lanewiseF32Tile2x64AVX512,
+				lanewiseF32Tile3x64AVX512,
+				lanewiseF32Tile4x64AVX512,
+				lanewiseF32Tile5x64AVX512,
+				lanewiseF32Tile6x64AVX512,
+			},
 		},
 		adjacent: [precisions][]func(*Gemm){
 			{
@@ -291,6 +321,7 @@ func newAVX512() *Set {
 		adam:   adamF32AVX512,
 		pair:   pairBF16AVX512,
 		narrow: [...]func(*Conversion){BFloat16: narrowBF16AVX512, Int8: narrowU8AVX512},
+		spread: [...]func(*Conversion){BFloat16: spreadBF16AVX512, Int8: spreadU8AVX512},
 	}
 }
 
@@ -661,6 +692,72 @@ func lanewiseF32Tile7x16AVX512(args *Gemm)
 func lanewiseF32Tile8x16AVX512(args *Gemm)
 
 //go:noescape
+func lanewiseF32Tile1x32AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile2x32AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile3x32AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile4x32AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile5x32AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile6x32AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile7x32AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile8x32AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile1x48AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile2x48AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile3x48AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile4x48AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile5x48AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile6x48AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile7x48AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile8x48AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile1x64AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile2x64AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile3x64AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile4x64AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile5x64AVX512(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile6x64AVX512(args *Gemm)
+
+//go:noescape
 func fillF32NarrowAVX512(args *Map)
 
 //go:noescape
@@ -986,3 +1083,9 @@ func narrowBF16AVX512(args *Conversion)
 
 //go:noescape
 func narrowU8AVX512(args *Conversion)
+
+//go:noescape
+func spreadBF16AVX512(args *Conversion)
+
+//go:noescape
+func spreadU8AVX512(args *Conversion)

@@ -50,15 +50,45 @@ func newNEON() *Set {
 				},
 			},
 		},
-		lanewise: []func(*Gemm){
-			lanewiseF32Tile1x4NEON,
-			lanewiseF32Tile2x4NEON,
-			lanewiseF32Tile3x4NEON,
-			lanewiseF32Tile4x4NEON,
-			lanewiseF32Tile5x4NEON,
-			lanewiseF32Tile6x4NEON,
-			lanewiseF32Tile7x4NEON,
-			lanewiseF32Tile8x4NEON,
+		lanewise: [][]func(*Gemm){
+			{
+				lanewiseF32Tile1x4NEON,
+				lanewiseF32Tile2x4NEON,
+				lanewiseF32Tile3x4NEON,
+				lanewiseF32Tile4x4NEON,
+				lanewiseF32Tile5x4NEON,
+				lanewiseF32Tile6x4NEON,
+				lanewiseF32Tile7x4NEON,
+				lanewiseF32Tile8x4NEON,
+			},
+			{
+				lanewiseF32Tile1x8NEON,
+				lanewiseF32Tile2x8NEON,
+				lanewiseF32Tile3x8NEON,
+				lanewiseF32Tile4x8NEON,
+				lanewiseF32Tile5x8NEON,
+				lanewiseF32Tile6x8NEON,
+				lanewiseF32Tile7x8NEON,
+				lanewiseF32Tile8x8NEON,
+			},
+			{
+				lanewiseF32Tile1x12NEON,
+				lanewiseF32Tile2x12NEON,
+				lanewiseF32Tile3x12NEON,
+				lanewiseF32Tile4x12NEON,
+				lanewiseF32Tile5x12NEON,
+				lanewiseF32Tile6x12NEON,
+				lanewiseF32Tile7x12NEON,
+				lanewiseF32Tile8x12NEON,
+			},
+			{
+				lanewiseF32Tile1x16NEON,
+				lanewiseF32Tile2x16NEON,
+				lanewiseF32Tile3x16NEON,
+				lanewiseF32Tile4x16NEON,
+				lanewiseF32Tile5x16NEON,
+				lanewiseF32Tile6x16NEON,
+			},
 		},
 		maps: [...]mapRoutines{
 			{fillF32NarrowNEON, fillF32WideNEON},
@@ -278,6 +308,72 @@ func lanewiseF32Tile7x4NEON(args *Gemm)
 
 //go:noescape
 func lanewiseF32Tile8x4NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile1x8NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile2x8NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile3x8NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile4x8NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile5x8NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile6x8NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile7x8NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile8x8NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile1x12NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile2x12NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile3x12NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile4x12NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile5x12NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile6x12NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile7x12NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile8x12NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile1x16NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile2x16NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile3x16NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile4x16NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile5x16NEON(args *Gemm)
+
+//go:noescape
+func lanewiseF32Tile6x16NEON(args *Gemm)
 
 //go:noescape
 func fillF32NarrowNEON(args *Map)

@@ -16,17 +16,20 @@ func writeGemms(f *file) string {
 	if f.name == "AVX512" {
 		precisions = append(precisions, narrowPrecisions...)
 	}
+	widths := func(kind string, p precision, sum func(*gemm)) string {
+		var lists []string
+		for i := range f.tileRows {
+			lists = append(lists, heights(kind, p, i+1, sum))
+		}
+		return list(lists)
+	}
 	var plain, adjacent []string
 	for _, p := range precisions {
-		var widths []string
-		for i := range f.tileRows {
-			widths = append(widths, heights("gemm", p, i+1, (*gemm).sum))
-		}
-		if plain = append(plain, list(widths)); f.name == "AVX512" {
+		if plain = append(plain, widths("gemm", p, (*gemm).sum)); f.name == "AVX512" {
 			adjacent = append(adjacent, heights("adjacent", p, 1, (*gemm).sumAdjacent))
 		}
 	}
-	fields := fmt.Sprintf("gemm: [precisions][][]func(*Gemm)%s,\nlanewise: []func(*Gemm)%s,\n", list(plain), heights("lanewise", float, 1, (*gemm).sumLanewise))
+	fields := fmt.Sprintf("gemm: [precisions][][]func(*Gemm)%s,\nlanewise: [][]func(*Gemm)%s,\n", list(plain), widths("lanewise", float, (*gemm).sumLanewise))
 	if adjacent != nil {
 		fields += fmt.Sprintf("adjacent: [precisions][]func(*Gemm)%s,\n", list(adjacent))
 	}
@@ -152,7 +155,11 @@ func (g *gemm) sum() {
 }
 
 func (g *gemm) sumLanewise() {
-	g.eachStep(func(sums, factors []vector, at address) { g.compute(multiplyAdd, sums[0], factors[0], at) })
+	g.eachStep(func(sums, factors []vector, at address) {
+		for j, sum := range sums {
+			g.compute(multiplyAdd, sum, factors[j], address{at.base, at.index, j * g.vectorBytes()})
+		}
+	})
 }
 
 func (g *gemm) finish() {
