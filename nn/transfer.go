@@ -69,6 +69,9 @@ func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model
 
 // head finds the layer that has a row of weights for each class.
 func (m *Model) head() (int, error) {
+	if err := m.refuseTree(); err != nil {
+		return 0, err
+	}
 	for i, step := range slices.Backward(m.steps) {
 		if step.Output.C != len(m.Labels) || len(step.in) > 1 || step.Op.Kind() == "custom" {
 			break

@@ -76,6 +76,9 @@ func parseItem(item *yaml.Node) (Layer, int, error) {
 // yamlBlocks are the layers that only YAML spells this way.
 var yamlBlocks = []string{"block", "residual", "gate", "add", "concat", "depthwise", "se"}
 
+// notInYAML tells the operations that a person cannot usefully write: a gate makes one, and a learner grows the other.
+func notInYAML(kind string) bool { return kind == "multiply" || kind == "tree" }
+
 func parseLayer(key, value *yaml.Node) (Layer, int, error) {
 	switch key.Value {
 	case "block", "residual", "gate":
@@ -101,10 +104,10 @@ func parseLayer(key, value *yaml.Node) (Layer, int, error) {
 		return nil, 0, errorAt(key, "leave softmax out: training and prediction apply it to the last layer")
 	}
 	kind, known := kinds[key.Value]
-	if !known || key.Value == "multiply" {
+	if !known || notInYAML(key.Value) {
 		names := slices.Concat(yamlBlocks, slices.Collect(maps.Keys(kinds)))
 		slices.Sort(names)
-		names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "multiply" })
+		names = slices.DeleteFunc(slices.Compact(names), notInYAML)
 		return nil, 0, errorAt(key, "there is no layer %q; there are %s", key.Value, strings.Join(names, ", "))
 	}
 	op, err := parseOp(key, value, kind)

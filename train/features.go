@@ -43,8 +43,8 @@ func (f *features) times(weight, bias []float32) []float32 {
 	return logits
 }
 
-// standardise replaces each feature by (feature - mean) * scale.
-func (f *features) standardise() (mean, scale []float32) {
+// standardise replaces each feature by (feature - mean) * scale, so that rows have about the given length.
+func (f *features) standardise(length float64) (mean, scale []float32) {
 	width, count := f.shape.Size(), float64(len(f.labels))
 	sums, squares := make([]float64, width), make([]float64, width)
 	for row := range slices.Chunk(f.values, width) {
@@ -61,7 +61,7 @@ func (f *features) standardise() (mean, scale []float32) {
 	floor := 0.1*total/float64(width) + 1e-12 // A feature that is nearly always off must not be blown up.
 	mean, scale = make([]float32, width), make([]float32, width)
 	for k := range width {
-		mean[k], scale[k] = float32(sums[k]/count), float32(1/math.Sqrt((variances[k]+floor)*float64(width)))
+		mean[k], scale[k] = float32(sums[k]/count), float32(length/math.Sqrt((variances[k]+floor)*float64(width)))
 	}
 	for row := range slices.Chunk(f.values, width) {
 		for k := range row {
@@ -69,4 +69,16 @@ func (f *features) standardise() (mean, scale []float32) {
 		}
 	}
 	return mean, scale
+}
+
+// unstandardise makes a dense layer that was fitted to standardised features take them as they were.
+func unstandardise(weight, bias, mean, scale []float32) {
+	for unit := range bias {
+		row, shift := weight[unit*len(mean):][:len(mean)], float64(bias[unit])
+		for k := range row {
+			row[k] *= scale[k]
+			shift -= float64(row[k]) * float64(mean[k])
+		}
+		bias[unit] = float32(shift)
+	}
 }

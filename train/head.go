@@ -27,11 +27,29 @@ func (r *run) fitHead(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	solver := *r.settings
-	solver.batch, solver.precision = min(128, len(cached.labels)), "fp32"
-	if layer, ok := linearHead(r.model); ok {
-		return r.fitLinear(ctx, &solver, layer, cached)
+	layer, linear := linearHead(r.model)
+	if !linear {
+		return r.fitLayers(ctx, head, cached)
 	}
+	if err := r.fitLinear(ctx, layer, cached); err != nil {
+		return err
+	}
+	if !r.headOnly() && 2*len(r.kept) < len(r.model.Labels) {
+		soften(layer)
+	}
+	return nil
+}
+
+// solver gives the settings that every head is fitted with.
+func (r *run) solver(f *features) *settings {
+	solver := *r.settings
+	solver.batch, solver.precision = min(128, len(f.labels)), "fp32"
+	return &solver
+}
+
+// fitLayers fits a head of any layers.
+func (r *run) fitLayers(ctx context.Context, head *engine.Graph, cached *features) error {
+	solver := r.solver(cached)
 	solver.optimizer, solver.lr, solver.momentum, solver.decay = "adamw", 0.002, 0.9, 0.05
 	trainer, err := solver.newTrainer(head)
 	if err != nil {
@@ -104,11 +122,12 @@ func linearHead(model *nn.Model) (layer nn.Step, ok bool) {
 // length, so that one rate and one penalty suit every backbone. What is solved for is a change to
 // the layer: classes that the model knew start from their old weights, and the penalty draws them
 // back to those.
-func (r *run) fitLinear(ctx context.Context, solver *settings, layer nn.Step, f *features) error {
+func (r *run) fitLinear(ctx context.Context, layer nn.Step, f *features) error {
 	const rate, penalty = 4, 0.03
+	solver := r.solver(f)
 	weight, bias := layer.Params[0], layer.Params[1] // [classes, features], [classes]
 	f.toLayerOrder()
-	width, classes := f.shape.Size(), len(bias.Data)
+	classes := len(bias.Data)
 	changeWeight := &engine.Param{Name: weight.Name, Dims: weight.Dims, Data: make([]float32, len(weight.Data))}
 	changeBias := &engine.Param{Name: bias.Name, Dims: bias.Dims, Data: make([]float32, classes)}
 	graph, err := engine.NewGraph(f.shape)
@@ -131,21 +150,16 @@ func (r *run) fitLinear(ctx context.Context, solver *settings, layer nn.Step, f 
 		shifted := &shiftedLoss{base: trainer.loss, offsets: f.times(weight.Data, bias.Data), sum: make([]float32, solver.batch*classes)}
 		trainer.loss, picked = shifted, func(images []int) { shifted.images = images }
 	}
-	mean, scale := f.standardise()
+	mean, scale := f.standardise(1)
 	if err := r.descend(ctx, trainer, f, picked); err != nil {
 		return err
 	}
-	for class := range classes {
-		shift := float64(changeBias.Data[class])
-		for k := range width {
-			change := changeWeight.Data[class*width+k] * scale[k]
-			weight.Data[class*width+k] += change
-			shift -= float64(change) * float64(mean[k])
-		}
-		bias.Data[class] += float32(shift)
+	unstandardise(changeWeight.Data, changeBias.Data, mean, scale)
+	for i, change := range changeWeight.Data {
+		weight.Data[i] += change
 	}
-	if !r.headOnly() && 2*len(r.kept) < classes {
-		soften(layer)
+	for i, change := range changeBias.Data {
+		bias.Data[i] += change
 	}
 	return nil
 }

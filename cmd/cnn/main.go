@@ -62,6 +62,8 @@ func newRootCommand() *cobra.Command {
 		newSendCommand(),
 		newBrokerCommand(),
 		newStatsCommand(),
+		newLearnCommand(),
+		newModelsCommand(),
 		newZooCommand(),
 		newExportCommand(),
 	)
@@ -75,6 +77,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	results := &watchedWriter{Writer: stdout}
 	root.SetOut(results)
 	root.SetErr(stderr)
+	refuseUnknownTopics(root)
 	started := false // Whatever cobra refuses before a command starts is wrong use.
 	onStart(root, func() { started = true })
 
@@ -95,6 +98,16 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	logf(cmd, "Run '%s --help' for usage.", cmd.CommandPath())
 	return exitWrongUse
+}
+
+// refuseUnknownTopics makes "cnn help nope" wrong use, where cobra would print the usage and succeed.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		_, _, err := root.Find(topic)
+		return err
+	}
 }
 
 // onStart has cmd and all below it call notify once their flags and arguments have been accepted.

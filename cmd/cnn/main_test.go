@@ -42,6 +42,12 @@ func TestWrongUseIsNamed(t *testing.T) {
 	runCLI(t, "trian").expect(t, exitWrongUse, `"trian"`, "train")
 }
 
+func TestHelpKnowsItsTopics(t *testing.T) {
+	runCLI(t, "help", "nope").expect(t, exitWrongUse, `"nope"`)
+	runCLI(t, "help", "learn").expect(t, exitDone, "--baseline")
+	runCLI(t, "help").expect(t, exitDone, "finetune")
+}
+
 func TestVersion(t *testing.T) {
 	runCLI(t, "--version").expect(t, exitDone, "cnn version")
 }

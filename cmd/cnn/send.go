@@ -15,28 +15,34 @@ import (
 	"github.com/cnn/cnn/infer"
 	"github.com/cnn/cnn/infer/serving"
 	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/train/learn"
 )
 
 type sendFlags struct {
-	kafka   kafkaFlags
-	config  stream.SendConfig
-	model   string
-	headers []string
-	fps     float64
-	top     int
+	kafka          kafkaFlags
+	config         stream.SendConfig
+	model          string
+	label, command string
+	headers        []string
+	fps            float64
+	top            int
 }
 
 func newSendCommand() *cobra.Command {
 	var f sendFlags
 	cmd := &cobra.Command{
-		Use:   "send PATH...",
+		Use:   "send PATH... | --command build",
 		Short: "Put files, folders or video frames on the topic",
 		Long: `Put image files, every image under a folder, or a video's frames on the topic that cnn serve reads.
 
 A video is a file, an rtsp:// address or camera:N, and needs the build with OpenCV. An image that
-cannot be sent or classified is reported and the rest go on; the exit status is then 1.`,
+cannot be sent or classified is reported and the rest go on; the exit status is then 1.
+
+With --label the images go to cnn learn instead, to be learnt from, and so does a --command.`,
 		Example: `  cnn send --wait photos/
   cnn send --wait --model all --json cat.jpg
+  cnn send --label cat cats/
+  cnn send --command build
   cnn send --fps 2 --header camera=door rtsp://camera.local/stream`,
 		RunE: f.run,
 	}
@@ -47,14 +53,39 @@ cannot be sent or classified is reported and the rest go on; the exit status is 
 	flags.StringArrayVar(&f.headers, "header", nil, "`NAME=VALUE` of a header for every image, which its answer repeats")
 	flags.Float64Var(&f.fps, "fps", 1, "frames to take from each second of a video; 0 for all")
 	flags.IntVar(&f.top, "top", 0, "how many of the classes in an answer to print (default: all with --json, else one)")
+	flags.StringVar(&f.label, "label", "", "teach cnn learn that the images are of the class `NAME`")
+	flags.StringVar(&f.command, "command", "", "give cnn learn a `COMMAND`: build, or build_KIND")
 	topicFlags(cmd, &f.config.Topics)
+	flags.Lookup("topic").Usage += "; " + stream.EventsTopic + " with --label or --command"
+	cmd.MarkFlagsMutuallyExclusive("label", "command", "wait")
+	cmd.MarkFlagsMutuallyExclusive("label", "command", "model")
 	f.kafka.register(cmd)
 	return cmd
 }
 
-func (f *sendFlags) check(args []string) (err error) {
-	switch {
-	case len(args) == 0:
+// checkEvent refuses what the learner would, and turns to its topic.
+func (f *sendFlags) checkEvent(cmd *cobra.Command) (err error) {
+	switch flags := cmd.Flags(); {
+	case flags.Changed("label"):
+		_, err = learn.CleanLabel(f.label)
+	case flags.Changed("command"):
+		_, err = learn.ParseCommand(f.command, learn.Kinds())
+	default:
+		return nil
+	}
+	if !cmd.Flags().Changed("topic") {
+		f.config.Topics.Images = stream.EventsTopic
+	}
+	return err
+}
+
+func (f *sendFlags) check(cmd *cobra.Command, args []string) (err error) {
+	switch err := f.checkEvent(cmd); {
+	case err != nil:
+		return usageError{err}
+	case f.command != "" && len(args) > 0:
+		return usagef("--command takes no files; send them first, with --label")
+	case f.command == "" && len(args) == 0:
 		return usagef("name at least one image file, folder or video")
 	case !(f.fps >= 0) || f.top < 0 || f.config.Timeout <= 0:
 		return usagef("--fps and --top cannot be negative, and --timeout must be above 0")
@@ -71,7 +102,7 @@ func (f *sendFlags) check(args []string) (err error) {
 }
 
 func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
-	if err := f.check(args); err != nil {
+	if err := f.check(cmd, args); err != nil {
 		return err
 	}
 	var sources []string
@@ -89,7 +120,7 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 		}
 		sources = append(sources, files...)
 	}
-	if len(sources) == 0 {
+	if len(sources) == 0 && f.command == "" {
 		return fmt.Errorf("there are no images in %s", strings.Join(args, ", "))
 	}
 
@@ -109,6 +140,8 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 	case f.config.Wait:
 	case wantsJSON(cmd):
 		err = printJSON(cmd, map[string]int{"sent": sent})
+	case f.command != "":
+		printf(cmd, "Commands sent: %d", sent)
 	default:
 		printf(cmd, "Images sent: %d", sent)
 	}
@@ -121,21 +154,32 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 // requests reads the sources one at a time, as the broker takes them.
 func (f *sendFlags) requests(ctx context.Context, sources []string) iter.Seq[serving.Request] {
 	return func(yield func(serving.Request) bool) {
+		if f.command != "" {
+			yield(serving.Request{ID: f.command, Image: stream.Event{Command: f.command}.JSON()})
+			return
+		}
 		for _, source := range sources {
 			if !data.IsVideo(source) {
 				file, err := data.ReadFile(source)
-				if !yield(serving.Request{ID: source, Model: f.model, Image: file, Err: err}) {
+				if !yield(f.request(source, file, err)) {
 					return
 				}
 				continue
 			}
 			for frame, err := range data.Frames(ctx, source, f.fps) {
-				if !yield(serving.Request{ID: frame.Name, Model: f.model, Image: frame.JPEG, Err: err}) {
+				if !yield(f.request(frame.Name, frame.JPEG, err)) {
 					return
 				}
 			}
 		}
 	}
+}
+
+func (f *sendFlags) request(id string, image []byte, err error) serving.Request {
+	if f.label != "" && len(image) > 0 {
+		image = stream.Event{Labelled: stream.Labelled{Label: f.label, Image: image}}.JSON()
+	}
+	return serving.Request{ID: id, Model: f.model, Image: image, Err: err}
 }
 
 // print shows an answer as cnn predict would, and with --json adds what else the topic says.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,7 +26,8 @@ import (
 type serveFlags struct {
 	models              []string
 	delivery, precision string
-	httpAddr, tokenFile string
+	learnerDir          string
+	http                httpFlags
 	kafka               kafkaFlags
 	answering           serving.Config
 	stream              stream.Config
@@ -35,7 +37,7 @@ type serveFlags struct {
 func newServeCommand() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
-		Use:   "serve --model MODEL",
+		Use:   "serve --model MODEL | --models DIR",
 		Short: "Classify the images on a Kafka topic, and over HTTP",
 		Long: `Classify the images on a Kafka topic, each exactly once, and over HTTP with --http.
 
@@ -43,26 +45,28 @@ Without --brokers it starts an embedded broker that keeps its topics on disk. To
 servers with the same command. A model file that is replaced is swapped in while serving.`,
 		Example: `  cnn serve --model model.zip                  # then: cnn send --wait photos/
   cnn serve --model zoo/lenet5 --http :8080
+  cnn serve --models pets                      # beside: cnn learn --dir pets
   cnn serve --model pets.zip --model new=model-2.zip --brokers kafka1:9092,kafka2:9092 --min-confidence 0.8`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.models, "model", nil, "`[NAME=]MODEL`: a model zip, an .onnx file or zoo/NAME; repeat it for several, the default first")
+	flags.StringVar(&f.learnerDir, "models", "", "serve the best model in the `DIR` of cnn learn, and follow its promotions")
 	flags.IntVar(&f.answering.Top, "top", serving.DefaultTop, "how many of the likeliest classes an answer lists")
 	flags.Float32Var(&f.answering.MinConfidence, "min-confidence", 0, `answer "unknown" under this confidence, from 0 to 1`)
 	flags.StringVar(&f.precision, "precision", "fp32", "the arithmetic's `NAME`: fp32 or bf16")
 	flags.BoolVar(&f.stream.Route, "route", false, "also write each prediction to a topic for its class")
 	flags.StringVar(&f.delivery, "delivery", "exactly-once", "`guarantee`: exactly-once, or at-least-once on a cluster without transactions")
-	flags.StringVar(&f.httpAddr, "http", "", "also serve HTTP on `[HOST]:PORT`; on loopback if there is no host")
-	flags.StringVar(&f.tokenFile, "http-token-file", "", "`file` that holds the token for HTTP (else $CNN_HTTP_TOKEN); needed off loopback")
+	f.http.register(cmd, "also serve HTTP")
 	flags.StringVar(&f.broker.Addr, "broker-listen", broker.DefaultAddr, "`HOST:PORT` of the embedded broker")
 	flags.StringVar(&f.broker.Dir, "broker-dir", "", brokerDirHelp)
 	topicFlags(cmd, &f.stream.Topics)
 	groupFlags(cmd, stream.ServeGroup, &f.stream.Group, &f.stream.Instance, &f.stream.Start)
 	f.kafka.register(cmd)
 	addONNXFlags(cmd)
-	require(cmd, "model")
+	cmd.MarkFlagsOneRequired("model", "models")
+	cmd.MarkFlagsMutuallyExclusive("model", "models")
 	cmd.MarkFlagsMutuallyExclusive("brokers", "broker-listen")
 	cmd.MarkFlagsMutuallyExclusive("brokers", "broker-dir")
 	return cmd
@@ -108,10 +112,9 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 	}
 
 	parts, ctx := errgroup.WithContext(cmd.Context())
-	if f.httpAddr != "" {
-		if err := f.startHTTP(ctx, parts, service, server); err != nil {
-			return err
-		}
+	err = f.http.start(ctx, parts, log, server.Ready, func(config web.Config) http.Handler { return web.Handler(service, config) })
+	if err != nil {
+		return err
 	}
 	parts.Go(func() error { service.Watch(ctx); return nil })
 	parts.Go(func() error { return server.Run(ctx) })
@@ -120,6 +123,9 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 
 // loadModels names each model after its file, unless it is given as NAME=MODEL.
 func (f *serveFlags) loadModels(cmd *cobra.Command, service *serving.Service) error {
+	if len(f.models) == 0 {
+		return service.Follow(cmd.Context(), f.learnerDir)
+	}
 	names := []string{serving.AllModels}
 	for _, argument := range f.models {
 		name, path, named := strings.Cut(argument, "=")
@@ -153,21 +159,4 @@ func (f *serveFlags) embedBroker(ctx context.Context, log *slog.Logger) (closeBr
 		}
 	}
 	return nil, fmt.Errorf("%w; choose another --broker-listen or --broker-dir, or name a cluster with --brokers", err)
-}
-
-func (f *serveFlags) startHTTP(ctx context.Context, parts *errgroup.Group, service *serving.Service, server *stream.Server) error {
-	token, err := readSecret(f.tokenFile, "CNN_HTTP_TOKEN")
-	if err != nil {
-		return fmt.Errorf("--http-token-file: %w", err)
-	}
-	config := web.Config{Token: token, Ready: server.Ready}
-	listener, err := web.Listen(ctx, f.httpAddr, config)
-	if errors.Is(err, web.ErrNeedsToken) {
-		return usagef("--http %w; put one in $CNN_HTTP_TOKEN or --http-token-file", err)
-	} else if err != nil {
-		return fmt.Errorf("--http: %w", err)
-	}
-	f.stream.Log.Info("listening for HTTP", "url", "http://"+listener.Addr().String()+"/")
-	parts.Go(func() error { return web.Serve(ctx, listener, web.Handler(service, config)) })
-	return nil
 }

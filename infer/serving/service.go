@@ -33,8 +33,10 @@ type Config struct {
 
 // Service answers requests with its models. It is safe for concurrent use.
 type Service struct {
-	config  Config
-	metrics *Metrics
+	config   Config
+	metrics  *Metrics
+	follower *follower     // nil without a learner
+	loaded   chan struct{} // closed by the first model
 
 	mutex  sync.Mutex
 	models []namedModel // replaced whole and never changed, so a batch can hold on to it
@@ -50,7 +52,7 @@ type namedModel struct {
 func New(config Config) *Service {
 	config.Top = min(cmp.Or(config.Top, DefaultTop), limit.AnswerClasses)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	return &Service{config: config, metrics: newMetrics()}
+	return &Service{config: config, metrics: newMetrics(), loaded: make(chan struct{})}
 }
 
 // Metrics returns the service's metrics.
@@ -62,13 +64,7 @@ func (s *Service) Set(ctx context.Context, name string, model *nn.Model) error {
 	if name == "" || name == AllModels || !utf8.ValidString(name) {
 		return fmt.Errorf("a model cannot be called %q", name)
 	}
-	predictor, err := infer.New(model, infer.Top(s.config.Top), infer.BFloat16(s.config.BFloat16))
-	if err == nil {
-		err = predictor.Warm()
-	}
-	if err == nil { // Weights that are not numbers show only in use.
-		_, err = predictor.PredictImage(ctx, image.NewGray(image.Rect(0, 0, 1, 1)))
-	}
+	predictor, err := s.warm(ctx, model)
 	if err != nil {
 		return fmt.Errorf("model %s does not work: %w", name, err)
 	}
@@ -76,6 +72,9 @@ func (s *Service) Set(ctx context.Context, name string, model *nn.Model) error {
 
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	if len(s.models) == 0 {
+		close(s.loaded)
+	}
 	s.models = slices.Clone(s.models)
 	if i := find(s.models, name); i >= 0 {
 		s.metrics.versions.DeleteLabelValues(name, s.models[i].Version())
@@ -86,6 +85,20 @@ func (s *Service) Set(ctx context.Context, name string, model *nn.Model) error {
 	s.metrics.versions.WithLabelValues(name, version).Set(1)
 	s.config.Log.Info("loaded a model", "model", name, "version", version, "classes", len(model.Labels))
 	return nil
+}
+
+// Loaded is closed once the service has a model.
+func (s *Service) Loaded() <-chan struct{} { return s.loaded }
+
+func (s *Service) warm(ctx context.Context, model *nn.Model) (*infer.Predictor, error) {
+	predictor, err := infer.New(model, infer.Top(s.config.Top), infer.BFloat16(s.config.BFloat16))
+	if err == nil {
+		err = predictor.Warm()
+	}
+	if err == nil { // Weights that are not numbers show only in use.
+		_, err = predictor.PredictImage(ctx, image.NewGray(image.Rect(0, 0, 1, 1)))
+	}
+	return predictor, err
 }
 
 func find(models []namedModel, name string) int {
@@ -122,8 +135,13 @@ func (s *Service) Answer(ctx context.Context, requests []Request) ([]Answer, err
 	if len(models) == 0 {
 		return nil, errors.New("no model is loaded")
 	}
+	listed := len(models)
+	if s.follower != nil {
+		requests = slices.Clone(requests)
+		models = s.follower.named(ctx, models, requests)
+	}
 	asks := func(r *Request, model int) bool {
-		return r.Err == nil && (r.Model == models[model].name || r.Model == AllModels || r.Model == "" && model == 0)
+		return r.Err == nil && (r.Model == models[model].name || r.Model == AllModels && model < listed || r.Model == "" && model == 0)
 	}
 	results := make([][]infer.Result, len(models)) // by model, for the requests that ask it
 	files := make([][]byte, 0, len(requests))
@@ -159,12 +177,12 @@ func (s *Service) Answer(ctx context.Context, requests []Request) ([]Answer, err
 				answer.Label, answer.Abstained = Unknown, true
 			}
 			if request.Model == AllModels {
-				answer.Answers = len(models)
+				answer.Answers = listed
 			}
 			answers = append(answers, answer)
 		}
 		if fault == nil && len(answers) == first {
-			fault = unknownModel(request.Model, models)
+			fault = unknownModel(request.Model, models[:listed])
 		}
 		if fault != nil {
 			answers = append(answers[:first], Answer{Request: i, ID: request.ID, Error: fmt.Sprintf("%.1000s", fault)})

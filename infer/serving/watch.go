@@ -42,15 +42,18 @@ func (s *Service) load(ctx context.Context, file *modelFile) error {
 	return s.Set(ctx, file.name, model)
 }
 
-// Watch swaps in each loaded model whose file is replaced, until ctx ends. A bad replacement is logged,
-// and the old model goes on serving. It polls, which also works on network mounts and through links.
+// Watch swaps in each loaded model whose file is replaced, and each build of a learner that is followed,
+// until ctx ends. A bad replacement is logged, and the old model goes on serving. It polls,
+// which also works on network mounts and through links.
 func (s *Service) Watch(ctx context.Context) {
 	for ticks := time.Tick(watchInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			s.reloadChanged(ctx)
+			if s.reloadChanged(ctx); s.follower != nil {
+				s.follower.report(s.follower.catchUp(ctx))
+			}
 		}
 	}
 }

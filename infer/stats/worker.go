@@ -150,8 +150,10 @@ func read(ctx context.Context, reader *kgo.Client, take func(*kgo.Record, time.T
 	return ctx.Err()
 }
 
+// aim counts what lies behind an open transaction as backlog, so that time waits for it. A dead
+// server's transaction can hide other servers' answers for longer than any grace period.
 func (w *worker) aim(ctx context.Context) error {
-	listed, err := kadm.NewClient(w.client).ListCommittedOffsets(ctx, w.Topic)
+	listed, err := kadm.NewClient(w.client).ListEndOffsets(ctx, w.Topic)
 	if err = cmp.Or(err, listed.Error()); err != nil {
 		return err
 	}

@@ -1,9 +1,11 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -38,7 +40,7 @@ func (s *Server) consume(ctx context.Context, session *session) error {
 	var b batch
 	for size := minBatch; ; {
 		fetches := poll(ctx, session.client, size)
-		if err := s.checkFetches(fetches); err != nil {
+		if err := checkFetches(fetches, s.config.Log); err != nil {
 			return err
 		}
 		if polled := fetches.NumRecords(); polled > 0 {
@@ -71,12 +73,12 @@ func poll(ctx context.Context, client *kgo.Client, size int) kgo.Fetches {
 	return fetches
 }
 
-func (s *Server) checkFetches(fetches kgo.Fetches) error {
+func checkFetches(fetches kgo.Fetches, log *slog.Logger) error {
 	for _, failure := range fetches.Errors() {
 		if _, lost := errors.AsType[*kgo.ErrDataLoss](failure.Err); lost {
-			s.config.Log.Warn("the cluster lost records", "error", failure.Err) // The client has found its place again.
+			log.Warn("the cluster lost records", "error", failure.Err) // The client has found its place again.
 		} else if !isAny(failure.Err, context.Canceled, context.DeadlineExceeded) {
-			return fmt.Errorf("reading %s: %w", s.config.Topics.Images, failure.Err)
+			return fmt.Errorf("reading %s: %w", cmp.Or(failure.Topic, "from Kafka"), failure.Err)
 		}
 	}
 	return nil
@@ -143,7 +145,7 @@ func (s *Server) readRequest(image *kgo.Record) serving.Request {
 	}
 	request := serving.ParseRequest(image.Value, string(image.Key), model)
 	if request.ID == "" {
-		request.ID = fmt.Sprintf("%s/%d/%d", image.Topic, image.Partition, image.Offset)
+		request.ID = placeOf(image)
 	}
 	if room := min(limit.EchoedBytes, int(s.answerBytes)/2); echoed > room {
 		request.Err = fmt.Errorf("the key and headers hold %d bytes, and an answer can repeat only %d", echoed, room)
@@ -154,10 +156,19 @@ func (s *Server) readRequest(image *kgo.Record) serving.Request {
 	return request
 }
 
+func sourceOf(record *kgo.Record) serving.Source {
+	return serving.Source{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}
+}
+
+// placeOf stands in for the id of a record that has none.
+func placeOf(record *kgo.Record) string {
+	return fmt.Sprintf("%s/%d/%d", record.Topic, record.Partition, record.Offset)
+}
+
 // addRecords adds an answer's record to the batch, and its copy for the class's topic.
 func (s *Server) addRecords(ctx context.Context, b *batch, answer *serving.Answer) (err error) {
 	image := b.images[answer.Request]
-	answer.Source = serving.Source{Topic: image.Topic, Partition: image.Partition, Offset: image.Offset}
+	answer.Source = sourceOf(image)
 	start := len(b.text)
 	b.text = answer.AppendJSON(b.text)
 	record := kgo.Record{

@@ -109,12 +109,12 @@ func (c Cluster) Member(group, instance string) (*Member, error) {
 	return nil, fmt.Errorf("choosing a name for this process: %w; give it one of its own with --instance", err)
 }
 
-// Options has a client read the topic as this member, and commit only when told to.
-func (m *Member) Options(topic string) []kgo.Opt {
+// Options has a client read the topics as this member, and commit only when told to.
+func (m *Member) Options(topics ...string) []kgo.Opt {
 	return []kgo.Opt{
 		kgo.ConsumerGroup(m.Group),
 		kgo.InstanceID(m.Instance),
-		kgo.ConsumeTopics(topic),
+		kgo.ConsumeTopics(topics...),
 		kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(15 * time.Second),
 		kgo.HeartbeatInterval(time.Second),

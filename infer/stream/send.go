@@ -97,13 +97,16 @@ func (s *sender) connect(ctx context.Context) error {
 		return err
 	}
 	s.recordBytes = batchLimit(ctx, admin, s.Topics.Images)
-	s.producer, err = s.Cluster.Connect(ctx,
-		kgo.ProducerBatchMaxBytes(s.recordBytes),
+	s.producer, err = s.Cluster.Connect(ctx, append(imageProducer(), kgo.ProducerBatchMaxBytes(s.recordBytes))...)
+	return err
+}
+
+func imageProducer() []kgo.Opt {
+	return []kgo.Opt{
 		kgo.ProducerBatchCompression(kgo.NoCompression()), // Image files are compressed already.
 		kgo.MaxBufferedBytes(limit.RecordBytes),
 		kgo.ProducerLinger(0),
-	)
-	return err
+	}
 }
 
 func (s *sender) produce(ctx context.Context, requests iter.Seq[serving.Request]) {
@@ -128,7 +131,7 @@ func (s *sender) produce(ctx context.Context, requests iter.Seq[serving.Request]
 		}
 		s.inbox.expect()
 		s.producer.Produce(ctx, record, func(record *kgo.Record, err error) {
-			t.source, t.err = serving.Source{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}, err
+			t.source, t.err = sourceOf(record), err
 			if err != nil && !errors.Is(err, kerr.MessageTooLarge) {
 				t.err = permanent{fmt.Errorf("writing to %s: %w", record.Topic, err)}
 			}

@@ -60,6 +60,11 @@ func NewServer(service *serving.Service, config Config) (*Server, error) {
 
 // Ready returns nil while the server is in touch with the cluster and taking records.
 func (s *Server) Ready() error {
+	select {
+	case <-s.service.Loaded():
+	default:
+		return errors.New("there is no model yet")
+	}
 	if s.unreachable.Load() || !s.consuming.Load() {
 		return errors.New("not connected to Kafka")
 	}
@@ -80,6 +85,12 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	defer s.member.Close(ctx, s.admin)
 	if err := s.prepare(ctx); err != nil {
 		return cmp.Or(s.member.refusal(err), err)
+	}
+
+	select {
+	case <-s.service.Loaded(): // Until then the images wait on their topic.
+	case <-ctx.Done():
+		return nil
 	}
 
 	watching, stopWatching := context.WithCancel(ctx)

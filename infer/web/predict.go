@@ -9,48 +9,19 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/cnn/cnn/infer/serving"
-	"github.com/cnn/cnn/internal/limit"
 )
 
-const (
-	// bodyBudget bounds the bytes of the requests in progress; further ones wait their turn.
-	bodyBudget = 4 * limit.RecordBytes
-	maxUploads = 1000
-)
+const maxUploads = 1000
 
-type predictor struct {
-	service *serving.Service
-	bodies  *semaphore.Weighted
-}
+type predictor struct{ service *serving.Service }
 
 // ServeHTTP replies with one answer, or with a list if there are several files or all models are asked.
-func (p *predictor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (p predictor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	arrived := time.Now()
-	tooLarge := func() {
-		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the request is over the limit of %d bytes", limit.RecordBytes))
-	}
-	size := r.ContentLength
-	if size > limit.RecordBytes {
-		tooLarge()
-		return
-	} else if size < 0 {
-		size = limit.RecordBytes
-	}
-	if p.bodies.Acquire(r.Context(), size) != nil {
-		return // The caller has gone.
-	}
-	defer p.bodies.Release(size)
-
-	r.Body = http.MaxBytesReader(w, r.Body, limit.RecordBytes)
 	requests, err := readRequests(r)
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		tooLarge()
-		return
-	} else if err != nil {
-		refuse(w, http.StatusBadRequest, err.Error())
+	if err != nil {
+		refuseBody(w, err)
 		return
 	}
 	answers, err := p.service.Answer(r.Context(), requests)

@@ -1,5 +1,5 @@
 // Package web serves models over HTTP: predictions, health, Prometheus metrics, and one page for
-// trying a picture by hand.
+// trying a picture by hand. It also takes a learner's events.
 package web
 
 import (
@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/cnn/cnn/infer/serving"
 )
@@ -44,12 +43,16 @@ func Handler(service *serving.Service, config Config) http.Handler {
 	for route, file := range map[string]string{"{$}": "index.html", "page.js": "page.js", "page.css": "page.css"} {
 		mux.HandleFunc("GET /"+route, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, page, "page/"+file) })
 	}
-	mux.Handle("GET /healthz", probe(nil))
-	mux.Handle("GET /readyz", probe(config.Ready))
 	mux.Handle("GET /metrics", config.guard(promhttp.HandlerFor(service.Metrics().Registry, promhttp.HandlerOpts{})))
 	mux.Handle("GET /v1/models", config.guard(listModels(service)))
-	mux.Handle("POST /v1/predict", config.guard(&predictor{service, semaphore.NewWeighted(bodyBudget)}))
+	mux.Handle("POST /v1/predict", config.guard(bounded(predictor{service}.ServeHTTP)))
+	return config.finish(mux)
+}
 
+// finish adds what every interface has: the probes, and the defences against other sites' pages.
+func (c Config) finish(mux *http.ServeMux) http.Handler {
+	mux.Handle("GET /healthz", probe(nil))
+	mux.Handle("GET /readyz", probe(c.Ready))
 	protected := http.NewCrossOriginProtection().Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src blob: data:; frame-ancestors 'none'")

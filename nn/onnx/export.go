@@ -77,6 +77,9 @@ func graphOf(model *nn.Model) (*graphProto, error) {
 		if custom, isCustom := step.Op.(nn.CustomOp); isCustom {
 			return nil, fmt.Errorf("layer %q is the custom layer %q, which is Go code and has no form in ONNX", step.Name, custom.Name)
 		}
+		if _, isTree := step.Op.(nn.TreeOp); isTree {
+			return nil, fmt.Errorf("layer %q is a decision tree, which cannot be exported; use a model of another kind", step.Name)
+		}
 		inputs := make([]result, len(step.Inputs))
 		for i, name := range step.Inputs {
 			inputs[i] = results[name]

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/infer/web"
+	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/train"
+	"github.com/cnn/cnn/train/learn"
+)
+
+const defaultBackbone = "zoo/resnet18"
+
+// learnSettings are those of training that make sense for every build.
+var learnSettings = []string{"size", "channels", "fit", "epochs", "time", "batch", "lr", "augment", "freeze", "precision", "seed"}
+
+type learnFlags struct {
+	from, data, baseline, metric string
+	kinds                        []string
+	kafka                        kafkaFlags
+	http                         httpFlags
+	learning                     learn.Config
+	intake                       stream.IntakeConfig
+}
+
+func newLearnCommand() *cobra.Command {
+	var f learnFlags
+	cmd := &cobra.Command{
+		Use:   "learn --dir DIR",
+		Short: "Retrain from labelled images that arrive on Kafka",
+		Long: `Store the labelled images that arrive on Kafka, build models from them, and promote one that
+beats the best so far. cnn serve --models DIR follows the promotions.
+
+It builds on a command, on a --schedule, or --after so many new images. --size, --channels, --fit and
+--seed apply to every kind of model, and the other training flags to the cnn.`,
+		Example: `  cnn learn --dir pets      # then: cnn send --label cat cats/; cnn send --command build
+  cnn learn --dir pets --data photos --baseline model.zip --after 500
+  cnn learn --dir pets --schedule 'linear=@every 10m' --schedule '0 3 * * *' --http :8081`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.kafka.explain(f.run(cmd)) },
+	}
+	flags, config := cmd.Flags(), &f.learning
+	flags.StringVar(&config.Dir, "dir", "", "the `DIR` for the images, the models and the log")
+	flags.StringVar(&f.from, "from", "", "the `MODEL` whose backbone every build starts from (default: the baseline, else "+defaultBackbone+")")
+	flags.StringVar(&f.data, "data", "", "start with the labelled images at `PATH`")
+	flags.StringVar(&f.baseline, "baseline", "", "the `MODEL` that is the best until a build beats it")
+	flags.StringSliceVar(&f.kinds, "kinds", nil, "a `LIST` of the kinds to build (default linear,tree,mlp,cnn)")
+	flags.StringArrayVar(&config.Schedules, "schedule", nil, "build at the times of `[KIND=]CRON`, such as '0 3 * * *' or 'mlp=@every 1h'; may be repeated")
+	flags.IntVar(&config.After, "after", 0, "build after `N` new or corrected images")
+	flags.StringVar(&f.metric, "metric", "f1", "compare models by this `score`: f1 (the mean over classes) or accuracy")
+	flags.Float64Var(&config.HoldOut, "val", learn.DefaultRules.HoldOut, "the `FRACTION` of the images that is held out")
+	flags.IntVar(&config.MinImages, "min-images", learn.DefaultRules.MinImages, "a class waits until it has `N` images to train on")
+	flags.IntVar(&config.MinHeldOut, "min-held-out", learn.DefaultRules.MinHeldOut, "a class waits until it has `N` held-out images")
+	flags.IntVar(&config.Keep, "keep", learn.DefaultKeep, "keep the zips of the newest `N` builds, besides the best")
+	for _, setting := range train.Settings() {
+		if slices.Contains(learnSettings, setting.Name) {
+			flags.Func(setting.Name, setting.Help, func(value string) error {
+				config.Options = append(config.Options, train.Set(setting.Name, value))
+				return nil
+			})
+		}
+	}
+	flags.StringVar(&f.intake.Events, "topic", stream.EventsTopic, "`topic` of the events")
+	flags.StringVar(&f.intake.Training, "out-topic", stream.TrainingTopic, "`topic` of the accepted images")
+	flags.StringVar(&f.intake.Errors, "error-topic", "", "`topic` of the errors (default: --topic, then -errors)")
+	groupFlags(cmd, stream.LearnGroup, &f.intake.Group, &f.intake.Instance, &f.intake.Start)
+	flags.Lookup("instance").Usage = "`name` of this process in its group (default " + stream.LearnInstance + ")"
+	f.http.register(cmd, "also take events over HTTP")
+	f.kafka.register(cmd)
+	addONNXFlags(cmd)
+	require(cmd, "dir")
+	return cmd
+}
+
+func (f *learnFlags) check() (err error) {
+	config := &f.learning
+	for _, kind := range f.kinds {
+		config.Kinds = append(config.Kinds, learn.Kind(kind))
+	}
+	if config.ByAccuracy = f.metric == "accuracy"; !config.ByAccuracy && f.metric != "f1" {
+		return usagef("--metric must be f1 or accuracy, not %q", f.metric)
+	}
+	if config.HoldOut == 0 || min(config.MinImages, config.MinHeldOut, config.Keep) < 1 {
+		return usagef("--val, --min-images, --min-held-out and --keep must be above 0")
+	}
+	if err := config.Validate(); err != nil {
+		return usageError{err}
+	}
+	f.intake.Cluster, err = f.kafka.cluster()
+	return err
+}
+
+func (f *learnFlags) run(cmd *cobra.Command) (err error) {
+	if err := f.check(); err != nil {
+		return err
+	}
+	log := newLogger(cmd)
+	f.learning.Log, f.intake.Log = log, log
+	var baseline *nn.Model
+	if f.baseline != "" {
+		if baseline, err = openModel(cmd, f.baseline); err != nil {
+			return err
+		}
+	}
+	if f.learning.From = baseline; f.from != "" || baseline == nil {
+		if f.learning.From, err = openModel(cmd, cmp.Or(f.from, defaultBackbone)); err != nil {
+			return err
+		}
+	}
+	learner, err := learn.Open(cmd.Context(), f.learning)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = learner.Close() }()
+	intake, err := stream.OpenIntake(cmd.Context(), f.intake, learner)
+	if err != nil {
+		return err
+	}
+	defer intake.Close()
+	if err := f.seed(cmd, learner, baseline); err != nil {
+		return err
+	}
+
+	parts, ctx := errgroup.WithContext(cmd.Context())
+	err = f.http.start(ctx, parts, log, intake.Ready, func(config web.Config) http.Handler {
+		return web.EventsHandler(learner.Check, intake.Publish, config)
+	})
+	if err != nil {
+		return err
+	}
+	parts.Go(func() error { return learner.Run(ctx, intake) })
+	return parts.Wait()
+}
+
+func (f *learnFlags) seed(cmd *cobra.Command, learner *learn.Learner, baseline *nn.Model) error {
+	if f.data != "" {
+		images, err := data.OpenContext(cmd.Context(), f.data)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = images.Close() }()
+		if err := learner.Seed(cmd.Context(), images); err != nil {
+			return err
+		}
+	}
+	if baseline == nil {
+		return nil
+	}
+	return learner.SetBaseline(cmd.Context(), baseline)
+}

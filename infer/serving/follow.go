@@ -1,0 +1,137 @@
+package serving
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/nn"
+)
+
+// Best is the name under which a learner's best build is served.
+const Best = "best"
+
+// spareBuilds is how many builds stay in memory for having been asked for by id.
+const spareBuilds = 4
+
+// follower keeps a service in step with a learner's folder.
+type follower struct {
+	service *Service
+	dir     string
+	served  map[string]string // the build under each name
+	failure string            // the last that was logged
+
+	mutex  sync.Mutex
+	spares []namedModel // the least recently used first
+}
+
+// Follow serves a learner's folder: its best build as the default, under the name [Best], the newest
+// of each kind under the kind's name, and any other under its id. [Service.Watch] keeps up with it.
+// The folder need not have a build yet. Call Follow once, before the service is in use.
+func (s *Service) Follow(ctx context.Context, dir string) error {
+	s.follower = &follower{service: s, dir: dir, served: map[string]string{}}
+	err := s.follower.catchUp(ctx)
+	if len(s.current()) > 0 {
+		s.follower.report(err)
+		return nil
+	}
+	if err == nil {
+		s.config.Log.Warn("waiting for a learner to promote its first model", "dir", dir)
+	}
+	return err
+}
+
+// catchUp loads what the pointer names and is not served yet.
+func (f *follower) catchUp(ctx context.Context) error {
+	pointer, err := infer.ReadPointer(f.dir)
+	if pointer.Best == "" {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	}
+	if err = f.serve(ctx, Best, pointer.Best); f.served[Best] == "" {
+		return err // The first name would become the default.
+	}
+	for _, kind := range slices.Sorted(maps.Keys(pointer.Kinds)) {
+		err = errors.Join(err, f.serve(ctx, kind, pointer.Kinds[kind]))
+	}
+	return err
+}
+
+func (f *follower) serve(ctx context.Context, name, id string) error {
+	if f.served[name] == id {
+		return nil
+	}
+	model, err := nn.Load(infer.BuildPath(f.dir, id))
+	if err == nil {
+		err = f.service.Set(ctx, name, model)
+	}
+	if err != nil {
+		return err
+	}
+	if f.served[name] != "" {
+		f.service.metrics.reloads.WithLabelValues(name, "taken").Inc()
+	}
+	f.served[name] = id
+	return nil
+}
+
+// report logs a failure once, though it is tried again at each look: a mount may show a file late.
+func (f *follower) report(err error) {
+	if err == nil {
+		f.failure = ""
+	} else if err.Error() != f.failure {
+		f.failure = err.Error()
+		f.service.config.Log.Error("cannot follow the learner; the old models go on serving", "error", err)
+	}
+}
+
+// named adds to models the builds that the requests name by id. A request for one that cannot be
+// loaded is given that as its fault.
+func (f *follower) named(ctx context.Context, models []namedModel, requests []Request) []namedModel {
+	pointer := sync.OnceValue(func() infer.Pointer {
+		pointer, _ := infer.ReadPointer(f.dir) // Watch reports a bad one.
+		return pointer
+	})
+	faults := map[string]error{}
+	for i := range requests {
+		id := requests[i].Model
+		if id == "" || id == AllModels || requests[i].Err != nil || find(models, id) >= 0 || !slices.Contains(pointer().Builds, id) {
+			continue
+		}
+		if faults[id] == nil {
+			var build namedModel
+			if build, faults[id] = f.spare(ctx, id); faults[id] == nil {
+				models = append(slices.Clip(models), build)
+			}
+		}
+		requests[i].Err = faults[id]
+	}
+	return models
+}
+
+func (f *follower) spare(ctx context.Context, id string) (namedModel, error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	build := namedModel{name: id}
+	if i := find(f.spares, id); i >= 0 {
+		build = f.spares[i]
+		f.spares = slices.Delete(f.spares, i, i+1)
+	} else {
+		model, err := nn.Load(infer.BuildPath(f.dir, id))
+		if err == nil {
+			build.Predictor, err = f.service.warm(context.WithoutCancel(ctx), model)
+		}
+		if err != nil {
+			return build, fmt.Errorf("build %s cannot be loaded: %w", id, err)
+		}
+	}
+	f.spares = append(slices.Delete(f.spares, 0, max(len(f.spares)+1-spareBuilds, 0)), build)
+	return build, nil
+}

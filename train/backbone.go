@@ -1,0 +1,235 @@
+package train
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/nn"
+)
+
+// Backbone is a trained model less its head, frozen. It turns each image into a vector of features,
+// which the caller may keep, and makes whole models by fitting heads to such vectors.
+type Backbone struct {
+	from        *nn.Model // adapted to the images; only its first depth steps count
+	depth       int
+	graph       *engine.Graph // those steps, flattened
+	gainsColour bool
+	settings    *settings
+}
+
+// Features are a backbone's vectors for some labelled images. Fitting a head uses them up.
+type Features struct {
+	Values  []float32 // [len(Labels), Width]
+	Labels  []int     // into Classes
+	Classes []string
+}
+
+// NewBackbone takes the backbone of a model, with the input that [FineTune] would give it for these images.
+func NewBackbone(from *nn.Model, images *data.Set, options ...Option) (*Backbone, error) {
+	s, err := newSettings(options)
+	if err != nil {
+		return nil, err
+	}
+	b := &Backbone{settings: s}
+	if b.from, _, err = from.Adapt(images.Classes(), s.transferInput(images.Profile(), from), s.seed); err != nil {
+		return nil, err
+	}
+	if b.graph, _, err = b.from.Split(nn.Backbone); err == nil && b.graph == nil {
+		b.graph, err = engine.NewGraph(b.from.Input())
+	}
+	if err != nil {
+		return nil, err
+	}
+	b.depth, b.gainsColour = int(b.graph.Output()), s.channels > from.Input().C
+	flat, err := b.with(b.from.Labels, nn.Dense(nn.Classes))
+	if err == nil {
+		b.graph, _, err = b.split(flat)
+	}
+	return b, err
+}
+
+// with builds a model of the backbone and a head that is yet to be fitted.
+func (b *Backbone) with(classes []string, head ...nn.Layer) (*nn.Model, error) {
+	layers := append([]nn.Layer{nn.Flatten()}, head...)
+	if b.depth > 0 {
+		layers = slices.Insert(layers, 0, nn.Layer(b.from.Nodes()[:b.depth]))
+	}
+	model, err := nn.Build(nn.Sequential(layers...), b.from.Preprocess, classes, nn.Seed(b.settings.seed))
+	if err != nil {
+		return nil, err
+	}
+	frozen := b.from.Steps()
+	for i, step := range model.Steps()[:b.depth] {
+		for j, param := range step.Params {
+			copy(param.Data, frozen[i].Params[j].Data)
+		}
+	}
+	model.Architecture, model.History, model.TrainedOn = b.from.Architecture, slices.Clone(b.from.History), slices.Clone(b.from.TrainedOn)
+	return model, nil
+}
+
+// split cuts a model that stands on the backbone where the features are.
+func (b *Backbone) split(model *nn.Model) (backbone, head *engine.Graph, err error) {
+	return model.Split(model.Steps()[b.depth].Name)
+}
+
+// Width is the number of an image's features.
+func (b *Backbone) Width() int { return b.graph.Shape(b.graph.Output()).Size() }
+
+// Version is the same for backbones that give the same features. It reads all the weights.
+func (b *Backbone) Version() string {
+	hash := sha256.New() // Writing to it cannot fail.
+	_ = json.NewEncoder(hash).Encode([]any{b.from.Preprocess, b.from.Nodes()[:b.depth]})
+	for _, step := range b.from.Steps()[:b.depth] {
+		for _, param := range step.Params {
+			_ = binary.Write(hash, binary.LittleEndian, param.Data)
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
+}
+
+// Extract lends use each readable image's name and features.
+func (b *Backbone) Extract(ctx context.Context, images *data.Set, use func(name string, features []float32)) error {
+	images, err := images.Prepare(ctx, b.from.Preprocess, data.PrepareConfig{})
+	if err != nil {
+		return err
+	}
+	return b.settings.infer(ctx, pass{task: "Running the backbone"}, b.graph, images, func(image int, output []float32) {
+		use(images.Name(image), output)
+	})
+}
+
+// Carries reports whether the model is this backbone with some head.
+func (b *Backbone) Carries(model *nn.Model) bool {
+	steps := model.Steps()
+	if len(steps) < b.depth+2 || steps[b.depth].Op != nn.Flatten() || !reflect.DeepEqual(model.Preprocess, b.from.Preprocess) {
+		return false
+	}
+	sameValues := func(a, b *engine.Param) bool { return slices.Equal(a.Data, b.Data) }
+	return slices.EqualFunc(steps[:b.depth], b.from.Steps()[:b.depth], func(a, b nn.Step) bool {
+		return reflect.DeepEqual(a.Node, b.Node) && slices.EqualFunc(a.Params, b.Params, sameValues)
+	})
+}
+
+// Classify gives the label for each row of features, by the head of a model that the backbone [Backbone.Carries].
+func (b *Backbone) Classify(model *nn.Model, values []float32) (labels []string, err error) {
+	const batch = 256
+	_, head, err := b.split(model)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := engine.NewInference(head, engine.Options{Batch: batch, Threads: b.settings.threads})
+	if err != nil {
+		return nil, err
+	}
+	for rows := range slices.Chunk(values, batch*b.Width()) {
+		logits, err := plan.Run(rows)
+		if err != nil {
+			return nil, err
+		}
+		for image := range len(rows) / b.Width() {
+			labels = append(labels, model.Labels[argmax(logits[image*len(model.Labels):][:len(model.Labels)])])
+		}
+	}
+	return labels, nil
+}
+
+// headRun prepares to fit a head. Its layers are the model's steps from depth+1 on.
+func (b *Backbone) headRun(f Features, head ...nn.Layer) (*run, *features, error) {
+	if len(f.Labels) == 0 || len(f.Values) != len(f.Labels)*b.Width() || slices.Min(f.Labels) < 0 || slices.Max(f.Labels) >= len(f.Classes) {
+		return nil, nil, fmt.Errorf("a head needs images, each with %d features and a label from 0 to %d", b.Width(), len(f.Classes)-1)
+	}
+	model, err := b.with(f.Classes, head...)
+	return &run{settings: b.settings, model: model}, &features{nn.Shape{H: 1, W: 1, C: b.Width()}, f.Values, f.Labels}, err
+}
+
+// Linear fits a logistic regression.
+func (b *Backbone) Linear(ctx context.Context, f Features) (*nn.Model, error) {
+	r, cached, err := b.headRun(f, nn.Dense(nn.Classes))
+	if err != nil {
+		return nil, err
+	}
+	return r.model, r.fitLinear(ctx, r.model.Steps()[b.depth+1], cached)
+}
+
+// MLP fits a head with one hidden layer.
+func (b *Backbone) MLP(ctx context.Context, f Features) (*nn.Model, error) {
+	r, cached, err := b.headRun(f, nn.Dense(256), nn.ReLU(), nn.Dropout(0.3), nn.Dense(nn.Classes))
+	if err != nil {
+		return nil, err
+	}
+	_, head, err := b.split(r.model)
+	if err != nil {
+		return nil, err
+	}
+	mean, scale := cached.standardise(math.Sqrt(float64(b.Width())))
+	if err := r.fitLayers(ctx, head, cached); err != nil {
+		return nil, err
+	}
+	first := r.model.Steps()[b.depth+1]
+	unstandardise(first.Params[0].Data, first.Params[1].Data, mean, scale)
+	return r.model, nil
+}
+
+// Tree grows a decision tree.
+func (b *Backbone) Tree(ctx context.Context, f Features) (*nn.Model, error) {
+	_, cached, err := b.headRun(f, nn.Dense(nn.Classes))
+	if err != nil {
+		return nil, err
+	}
+	grown, err := growTree(ctx, cached, len(f.Classes))
+	if err != nil {
+		return nil, err
+	}
+	model, err := b.with(f.Classes, nn.TreeOp{Splits: len(grown.splits), Outputs: len(f.Classes)})
+	if err != nil {
+		return nil, err
+	}
+	params := model.Steps()[b.depth+1].Params
+	for i, split := range grown.splits {
+		copy(params[0].Data[i*len(split):], split[:])
+	}
+	copy(params[1].Data, grown.leaves)
+	return model, nil
+}
+
+// FineTune is [FineTune] for images whose features are known, which spares its first pass over them.
+func (b *Backbone) FineTune(ctx context.Context, f Features, images *data.Set, options ...Option) (*nn.Model, error) {
+	model, err := b.Linear(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	soften(model.Steps()[b.depth+1])
+	return train(ctx, images, options, func(r *run) error {
+		if !slices.Equal(r.chosen.Classes(), f.Classes) {
+			return fmt.Errorf("the features are of the classes %q, and the images of %q", f.Classes, r.chosen.Classes())
+		}
+		r.transferInput(r.profile, b.from) // for the record of the settings
+		r.model, r.pretrained, r.gainsColour, r.state.HeadFitted = model, true, b.gainsColour, true
+		return nil
+	})
+}
+
+// Score compares the labels that some images were given with their true ones. A label on either
+// side counts as a class.
+func Score(truth, predicted []string) *Evaluation {
+	classes := slices.Compact(slices.Sorted(slices.Values(slices.Concat(truth, predicted))))
+	confusion := make([][]int, len(classes))
+	for i := range confusion {
+		confusion[i] = make([]int, len(classes))
+	}
+	for i := range truth {
+		row, _ := slices.BinarySearch(classes, truth[i])
+		column, _ := slices.BinarySearch(classes, predicted[i])
+		confusion[row][column]++
+	}
+	return summarise(classes, confusion)
+}

@@ -1,0 +1,187 @@
+package learn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/train"
+)
+
+// contest compares candidates with the best so far, on the held-out images that none has trained on.
+type contest struct {
+	images     []example
+	trusted    labelling // the labels when the best was built
+	best       entrant   // has no id if there is none
+	candidates []entrant
+
+	byAccuracy bool
+	minHeldOut int
+}
+
+type entrant struct {
+	id      string
+	kind    Kind
+	classes []string
+	marks
+}
+
+// marks are a model's scores by the labels as they are now, and by the trusted ones.
+type marks struct{ now, then *train.Evaluation }
+
+func (r *round) newContest(ctx context.Context) (*contest, error) {
+	c := &contest{images: unseenBy(r.heldOut, r.config.From), byAccuracy: r.config.ByAccuracy, minHeldOut: r.config.MinHeldOut}
+	pointer, err := infer.ReadPointer(r.config.Dir)
+	if err != nil || pointer.Best == "" {
+		return c, err
+	}
+	best, err := nn.Load(infer.BuildPath(r.config.Dir, pointer.Best))
+	if err != nil {
+		return nil, fmt.Errorf("the best model: %w; choose another with cnn models --promote", err)
+	}
+	if c.trusted, err = r.folder.journal.labellingOf(ctx, pointer.Best); err != nil {
+		return nil, err
+	}
+	c.images, c.best = unseenBy(c.images, best), entrant{id: pointer.Best, classes: best.Labels}
+	c.best.marks, err = r.mark(ctx, c, best)
+	return c, err
+}
+
+func (r *round) mark(ctx context.Context, c *contest, model *nn.Model) (marks, error) {
+	predicted, err := r.classify(ctx, model, c.images)
+	if err != nil {
+		return marks{}, err
+	}
+	var now, then struct{ truth, predicted []string }
+	for i, e := range c.images {
+		if r.has(e.label) {
+			now.truth, now.predicted = append(now.truth, e.label), append(now.predicted, predicted[i])
+		}
+		if label, found := c.trusted[e.id]; found {
+			then.truth, then.predicted = append(then.truth, label), append(then.predicted, predicted[i])
+		}
+	}
+	return marks{train.Score(now.truth, now.predicted), train.Score(then.truth, then.predicted)}, nil
+}
+
+func (c *contest) score(e *train.Evaluation) float64 {
+	if c.byAccuracy {
+		return e.Accuracy
+	}
+	return e.F1
+}
+
+// objection says why a candidate may not replace the best, or is nil.
+func (c *contest) objection(candidate entrant) error {
+	for _, class := range candidate.classes {
+		if images := heldOutOf(candidate.now, class); images < c.minHeldOut {
+			return fmt.Errorf("class %q has %d held-out images that no model has trained on, and needs %d", class, images, c.minHeldOut)
+		}
+	}
+	if c.best.id == "" {
+		return nil
+	}
+	lost, gained := without(c.best.classes, candidate.classes), without(candidate.classes, c.best.classes)
+	if len(lost) > 0 && len(lost) < len(c.best.classes) { // A model of quite other classes has nothing to lose.
+		return fmt.Errorf("it lacks %d of the best's classes, such as %q", len(lost), lost[0])
+	}
+	if own, best := c.score(candidate.now), c.score(c.best.now); own <= best {
+		return fmt.Errorf("it scores %.2f%% and the best %.2f%%", 100*own, 100*best)
+	}
+	own, best, slack := c.score(candidate.then), c.score(c.best.then), 0.0
+	if len(gained) > 0 {
+		slack = 2 * standardError(best, c.best.then.Images)
+	}
+	if own < best-slack {
+		return fmt.Errorf("by the labels at the last promotion it scores %.2f%% and the best %.2f%%", 100*own, 100*best)
+	}
+	return nil
+}
+
+// standardError is that of a share measured on so many images. On old images a new class can only
+// be a wrong answer, so without some slack a class would be kept out by chance or by being new.
+func standardError(share float64, images int) float64 {
+	n := float64(images)
+	share = (share*n + 1) / (n + 2) // A perfect score is not a certain one.
+	return math.Sqrt(share * (1 - share) / (n + 2))
+}
+
+func heldOutOf(e *train.Evaluation, class string) int {
+	if i := slices.IndexFunc(e.PerClass, func(score train.ClassScore) bool { return score.Class == class }); i >= 0 {
+		return e.PerClass[i].Images
+	}
+	return 0
+}
+
+func without(classes, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(classes), func(class string) bool { return slices.Contains(others, class) })
+}
+
+// winner is the best of the candidates that meet no objection, and the simpler of two that tie.
+func (c *contest) winner() (winner entrant) {
+	for _, candidate := range c.candidates {
+		if c.objection(candidate) == nil && (winner.id == "" || c.score(candidate.now) > c.score(winner.now)) {
+			winner = candidate
+		}
+	}
+	return winner
+}
+
+// promote moves the pointer to the winner, and logs what became of each candidate.
+func (r *round) promote(ctx context.Context, c *contest) error {
+	winner := c.winner()
+	var overruled error
+	err := r.folder.update(func(p *infer.Pointer) error {
+		switch {
+		case p.Pinned:
+			overruled = errors.New("the best is pinned")
+		case p.Best != c.best.id:
+			overruled = errors.New("a person chose another best during the build")
+		case winner.id != "":
+			crown(p, winner.id)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, candidate := range c.candidates {
+		objection, outcome := cmp.Or(c.objection(candidate), overruled), "promoted"
+		if objection == nil && candidate.id != winner.id {
+			objection = fmt.Errorf("the %s is as good or better", winner.kind)
+		}
+		if objection != nil {
+			outcome = "not promoted: " + objection.Error()
+		}
+		r.config.Log.Info("judged", "kind", candidate.kind, "id", candidate.id, "outcome", outcome)
+		err = errors.Join(err, r.folder.journal.setOutcome(context.WithoutCancel(ctx), candidate.id, outcome))
+	}
+	return err
+}
+
+// describe gives an evaluation as the text of the log.
+func describe(e *train.Evaluation) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0) // Memory takes any write.
+	_, _ = fmt.Fprintln(table, "CLASS\tIMAGES\tPRECISION\tRECALL\tF1\tMOST OFTEN TAKEN FOR")
+	for i, class := range e.PerClass {
+		if class.Images == 0 {
+			continue
+		}
+		mistakes, commonest := slices.Clone(e.Confusion[i]), "-"
+		mistakes[i] = 0
+		if most := slices.Max(mistakes); most > 0 {
+			commonest = fmt.Sprintf("%s (%d)", e.PerClass[slices.Index(mistakes, most)].Class, most)
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%d\t%.4f\t%.4f\t%.4f\t%s\n", class.Class, class.Images, class.Precision, class.Recall, class.F1, commonest)
+	}
+	_ = table.Flush()
+	return text.String() + fmt.Sprintf("Accuracy %.4f, mean F1 %.4f, on %d held-out images.\n", e.Accuracy, e.F1, e.Images)
+}

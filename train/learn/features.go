@@ -1,0 +1,89 @@
+package learn
+
+import (
+	"context"
+	"database/sql"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/cnn/cnn/train"
+)
+
+const featuresFile = "features.db"
+
+var featuresSchema = []string{"CREATE TABLE features (image TEXT PRIMARY KEY, backbone TEXT NOT NULL, vector BLOB NOT NULL)"}
+
+// featureCache keeps what the backbone made of each image, whatever its label, across restarts.
+type featureCache struct{ *sql.DB }
+
+// fill runs the backbone over the images that the cache lacks, and counts them.
+func (c featureCache) fill(ctx context.Context, backbone *train.Backbone, examples []example) (computed int, err error) {
+	version, known := backbone.Version(), map[imageID]bool{}
+	if _, err := c.ExecContext(ctx, "DELETE FROM features WHERE backbone != ?", version); err != nil {
+		return 0, err
+	}
+	err = query(ctx, c.DB, func(row *sql.Rows) error {
+		var id imageID
+		err := row.Scan(&id)
+		known[id] = true
+		return err
+	}, "SELECT image FROM features")
+	if err != nil {
+		return 0, err
+	}
+	lacking := slices.DeleteFunc(slices.Clone(examples), func(e example) bool { return known[e.id] })
+	for chunk := range slices.Chunk(lacking, 2048) { // A crash loses little work.
+		if err := c.add(ctx, backbone, version, chunk); err != nil {
+			return 0, err
+		}
+	}
+	return len(lacking), nil
+}
+
+func (c featureCache) add(ctx context.Context, backbone *train.Backbone, version string, examples []example) error {
+	images, err := setOf(examples)
+	if err != nil {
+		return err
+	}
+	vectors := map[string][]byte{}
+	err = backbone.Extract(ctx, images, func(name string, features []float32) {
+		vectors[name], _ = binary.Append(nil, binary.LittleEndian, features) // Numbers always encode.
+	})
+	if err != nil {
+		return err
+	}
+	return transact(ctx, c.DB, func(tx *sql.Tx) error {
+		for id, vector := range vectors {
+			if _, err := tx.ExecContext(ctx, "INSERT INTO features VALUES (?, ?, ?)", id, version, vector); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// read gives the images' features, [len(examples), width].
+func (c featureCache) read(ctx context.Context, examples []example, width int) ([]float32, error) {
+	values, rows := make([]float32, len(examples)*width), make(map[imageID]int, len(examples))
+	for i, e := range examples {
+		rows[e.id] = i
+	}
+	err := query(ctx, c.DB, func(row *sql.Rows) error {
+		var id imageID
+		var vector sql.RawBytes
+		err := row.Scan(&id, &vector)
+		if i, wanted := rows[id]; wanted && len(vector) == 4*width {
+			for k := range width {
+				values[i*width+k] = math.Float32frombits(binary.LittleEndian.Uint32(vector[4*k:]))
+			}
+			delete(rows, id)
+		}
+		return err
+	}, "SELECT image, vector FROM features")
+	if err == nil && len(rows) > 0 {
+		err = fmt.Errorf("%d images have no features; were they deleted during the build?", len(rows))
+	}
+	return values, err
+}

@@ -1,0 +1,131 @@
+package learn
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"time"
+)
+
+const logFile = "learn.db"
+
+var logSchema = []string{`
+	CREATE TABLE training_log (
+		uuid            TEXT NOT NULL UNIQUE,
+		date            TEXT NOT NULL,
+		kind            TEXT NOT NULL,
+		split           REAL NOT NULL,
+		train_images    INTEGER NOT NULL,
+		held_out_images INTEGER NOT NULL,
+		seconds         REAL NOT NULL,
+		accuracy        REAL,
+		f1              REAL,
+		evaluation      TEXT NOT NULL,
+		file            TEXT,
+		version         TEXT NOT NULL,
+		outcome         TEXT NOT NULL,
+		labelling       INTEGER
+	);
+	CREATE TABLE labellings (id INTEGER PRIMARY KEY AUTOINCREMENT, labels TEXT NOT NULL);
+	CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, attempts INTEGER NOT NULL DEFAULT 0);
+	CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL)`,
+}
+
+// Build is one candidate: a row of training_log, with what the pointer says of it.
+type Build struct {
+	ID            string    `json:"id"`
+	Date          time.Time `json:"date"`
+	Kind          Kind      `json:"kind"`
+	Split         float64   `json:"split"` // the share of the images that was held out
+	TrainImages   int       `json:"train_images"`
+	HeldOutImages int       `json:"held_out_images"` // that it was scored on
+	Seconds       float64   `json:"seconds"`
+	Accuracy      *float64  `json:"accuracy"` // nil if it was not scored
+	F1            *float64  `json:"f1"`
+	Evaluation    string    `json:"evaluation"`
+	File          string    `json:"file"`    // below the folder; empty if it failed or has been pruned
+	Version       string    `json:"version"` // as in its predictions
+	Outcome       string    `json:"outcome"` // that it was promoted, or why not
+	Best          bool      `json:"best"`
+	Pinned        bool      `json:"pinned"`
+
+	labelling int64
+}
+
+// labelling is the held-out images as they were labelled at one time.
+type labelling map[imageID]string
+
+// journal is the learner's database. Servers never read it.
+type journal struct{ *sql.DB }
+
+func (j journal) add(ctx context.Context, b Build) error {
+	_, err := j.ExecContext(ctx, "INSERT INTO training_log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULLIF(?, ''), ?, ?, ?)",
+		b.ID, b.Date.UTC().Format(time.RFC3339), string(b.Kind), b.Split, b.TrainImages, b.HeldOutImages, b.Seconds,
+		b.Accuracy, b.F1, b.Evaluation, b.File, b.Version, b.Outcome, b.labelling)
+	return err
+}
+
+func (j journal) setOutcome(ctx context.Context, id, outcome string) error {
+	_, err := j.ExecContext(ctx, "UPDATE training_log SET outcome = ? WHERE uuid = ?", outcome, id)
+	return err
+}
+
+func (j journal) builds(ctx context.Context) (builds []Build, err error) {
+	err = query(ctx, j.DB, func(row *sql.Rows) error {
+		var b Build
+		var date string
+		err := row.Scan(&b.ID, &date, &b.Kind, &b.Split, &b.TrainImages, &b.HeldOutImages, &b.Seconds,
+			&b.Accuracy, &b.F1, &b.Evaluation, &b.File, &b.Version, &b.Outcome)
+		b.Date, _ = time.Parse(time.RFC3339, date)
+		builds = append(builds, b)
+		return err
+	}, `SELECT uuid, date, kind, split, train_images, held_out_images, seconds, accuracy, f1, evaluation, COALESCE(file, ''), version, outcome
+		FROM training_log ORDER BY rowid`)
+	return builds, err
+}
+
+func (j journal) addLabelling(ctx context.Context, labels labelling) (id int64, err error) {
+	text, _ := json.Marshal(labels) // Strings always encode.
+	err = j.QueryRowContext(ctx, "INSERT INTO labellings (labels) VALUES (?) RETURNING id", string(text)).Scan(&id)
+	return id, err
+}
+
+// labellingOf is the held-out images as they were labelled when a build was made.
+func (j journal) labellingOf(ctx context.Context, build string) (labels labelling, err error) {
+	err = j.readJSON(ctx, &labels, "SELECT labels FROM labellings JOIN training_log ON labelling = labellings.id WHERE uuid = ?", build)
+	return labels, err
+}
+
+// forgetAllBut notes that only these builds have a file, and drops what only the others needed.
+func (j journal) forgetAllBut(ctx context.Context, kept []string) error {
+	list, _ := json.Marshal(append([]string{}, kept...)) // Strings always encode.
+	_, err := j.ExecContext(ctx, "UPDATE training_log SET file = NULL WHERE file IS NOT NULL AND uuid NOT IN (SELECT value FROM json_each(?))", string(list))
+	if err == nil {
+		_, err = j.ExecContext(ctx, "DELETE FROM labellings WHERE id NOT IN (SELECT labelling FROM training_log WHERE file IS NOT NULL)")
+	}
+	return err
+}
+
+func (j journal) setFact(ctx context.Context, name string, value any) error {
+	text, err := json.Marshal(value)
+	if err == nil {
+		_, err = j.ExecContext(ctx, "REPLACE INTO facts VALUES (?, ?)", name, string(text))
+	}
+	return err
+}
+
+func (j journal) fact(ctx context.Context, name string, into any) error {
+	return j.readJSON(ctx, into, "SELECT value FROM facts WHERE name = ?", name)
+}
+
+// readJSON leaves into alone if there is no such row.
+func (j journal) readJSON(ctx context.Context, into any, statement string, key string) error {
+	var text []byte
+	if err := j.QueryRowContext(ctx, statement, key).Scan(&text); errors.Is(err, sql.ErrNoRows) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
+}

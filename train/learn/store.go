@@ -1,0 +1,251 @@
+package learn
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"image"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/infer/stream"
+)
+
+const (
+	imagesFolder = "images"
+	draftsFolder = "drafts" // Images are written here, and move to their class once they are whole.
+	// syncsAtOnce lets a journalling file system make many files durable in one write.
+	syncsAtOnce = 64
+	// clockSlack is how far ahead a label's time may be, and still outrank a later arrival.
+	clockSlack = time.Minute
+)
+
+var storedName = regexp.MustCompile(`^([0-9a-f]{32})\.\w+$`)
+
+// imageID is a hash of an image's pixels, so a file that was only saved again is the same image.
+type imageID string
+
+// stored is where an image is, and what it is called.
+type stored struct {
+	path, label string
+	labelled    time.Time // kept as the file's time of modification
+}
+
+// store keeps labelled images as class folders. The folders are its only record.
+type store struct {
+	dir string
+
+	mutex  sync.Mutex
+	images map[imageID]stored
+}
+
+func openStore(dir string) (*store, error) {
+	s, drafts := &store{dir: dir}, filepath.Join(dir, draftsFolder)
+	if err := errors.Join(os.RemoveAll(drafts), os.MkdirAll(drafts, 0o777), os.MkdirAll(filepath.Join(dir, imagesFolder), 0o777)); err != nil {
+		return nil, err
+	}
+	_, err := s.snapshot()
+	return s, err
+}
+
+// snapshot lists the images from the disk, where a person may have moved or deleted some.
+func (s *store) snapshot() (map[imageID]stored, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	images, err := listImages(s.dir)
+	if err == nil {
+		s.images = images
+	}
+	return maps.Clone(images), err
+}
+
+func listImages(dir string) (map[imageID]stored, error) {
+	images := map[imageID]stored{}
+	classes, err := os.ReadDir(filepath.Join(dir, imagesFolder))
+	if err != nil {
+		return nil, err
+	}
+	for _, class := range classes {
+		if !class.IsDir() || strings.HasPrefix(class.Name(), ".") {
+			continue
+		}
+		folder, label := filepath.Join(dir, imagesFolder, class.Name()), labelOf(class.Name())
+		files, err := os.ReadDir(folder)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, file := range files {
+			name := storedName.FindStringSubmatch(file.Name())
+			if info, err := file.Info(); name != nil && err == nil && info.ModTime().After(images[imageID(name[1])].labelled) {
+				images[imageID(name[1])] = stored{filepath.Join(folder, file.Name()), label, info.ModTime()}
+			}
+		}
+	}
+	return images, nil
+}
+
+// read finds an image even if a correction has moved it from where it was.
+func (s *store) read(id imageID, was stored) ([]byte, error) {
+	file, err := data.ReadFile(was.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		if now, found := s.images[id]; found {
+			return data.ReadFile(now.path)
+		}
+	}
+	return file, err
+}
+
+// identified is an arrival that can be stored.
+type identified struct {
+	stream.Arrival
+	id        imageID
+	extension string
+}
+
+func identify(arrival stream.Arrival) (result identified, err error) {
+	result.Arrival = arrival
+	if result.Label, err = CleanLabel(arrival.Label); err != nil {
+		return result, err
+	}
+	picture, err := data.Decode(arrival.Image)
+	if err != nil {
+		return result, err
+	}
+	hash := sha256.New() // Writing to it cannot fail.
+	_, _ = fmt.Fprint(hash, picture.Bounds().Size())
+	_, _ = hash.Write(pixels(picture))
+	_, format, err := image.DecodeConfig(bytes.NewReader(arrival.Image))
+	result.id, result.extension = imageID(hex.EncodeToString(hash.Sum(nil)[:16])), "."+strings.Replace(format, "jpeg", "jpg", 1)
+	return result, err
+}
+
+// pixels are the bytes of what [data.Decode] returns.
+func pixels(picture image.Image) []byte {
+	if grey, isGrey := picture.(*image.Gray); isGrey {
+		return grey.Pix
+	}
+	return picture.(*image.RGBA).Pix
+}
+
+// put returns once the images are on disk. It gives the reason for each that it refuses, and counts
+// those that were new or had another label.
+func (s *store) put(arrivals []stream.Arrival) (faults []error, changed int, err error) {
+	images, faults := make([]identified, len(arrivals)), make([]error, len(arrivals))
+	_ = each(len(arrivals), runtime.GOMAXPROCS(0), func(i int) error {
+		images[i], faults[i] = identify(arrivals[i])
+		return nil
+	})
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	images = s.latest(images, faults)
+	folders := map[string]bool{}
+	for _, image := range images {
+		folders[s.folder(image.Label)] = true
+	}
+	for folder := range folders {
+		if err := os.MkdirAll(folder, 0o777); err != nil {
+			return nil, 0, err
+		}
+	}
+	placed := make([]stored, len(images))
+	err = each(len(images), syncsAtOnce, func(i int) (err error) {
+		placed[i], err = s.place(images[i])
+		return err
+	})
+	for i, image := range images {
+		if placed[i].path == "" {
+			continue
+		}
+		if s.images[image.id].label != image.Label {
+			changed++
+		}
+		s.images[image.id] = placed[i]
+	}
+	for folder := range folders {
+		err = errors.Join(err, syncFolder(folder))
+	}
+	return faults, changed, errors.Join(err, syncFolder(filepath.Join(s.dir, imagesFolder)))
+}
+
+// latest keeps the last word on each image, unless the store has heard a later one.
+func (s *store) latest(images []identified, faults []error) (kept []identified) {
+	places, future := map[imageID]int{}, time.Now().Add(clockSlack)
+	outranks := func(known, arriving time.Time) bool { return known.After(arriving) && known.Before(future) }
+	for i, image := range images {
+		switch place, repeated := places[image.id]; {
+		case faults[i] != nil || outranks(s.images[image.id].labelled, image.Time):
+		case !repeated:
+			places[image.id], kept = len(kept), append(kept, image)
+		case !outranks(kept[place].Time, image.Time):
+			kept[place] = image
+		}
+	}
+	return kept
+}
+
+func (s *store) folder(label string) string {
+	return filepath.Join(s.dir, imagesFolder, folderOf(label))
+}
+
+// place moves an image to its class, from the class that it was in or else from a draft. So at
+// every moment it is whole, and in one class.
+func (s *store) place(image identified) (stored, error) {
+	from := s.images[image.id].path
+	if _, err := os.Stat(from); err != nil {
+		from = filepath.Join(s.dir, draftsFolder, string(image.id)+image.extension)
+		if err := writeDurably(from, image.Image); err != nil {
+			return stored{}, err
+		}
+	}
+	to := filepath.Join(s.folder(image.Label), filepath.Base(from))
+	if err := os.Chtimes(from, time.Time{}, image.Time); err != nil {
+		return stored{}, err
+	}
+	if err := os.Rename(from, to); err != nil {
+		return stored{}, err
+	}
+	return stored{to, image.Label, image.Time}, nil
+}
+
+func writeDurably(path string, content []byte) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// syncFolder makes the names in a folder survive a power cut, where the system can.
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	_ = folder.Sync()
+	return folder.Close()
+}
+
+// each calls work for 0 <= i < count, some at once, and returns the first error.
+func each(count, atOnce int, work func(i int) error) error {
+	var workers errgroup.Group
+	workers.SetLimit(atOnce)
+	for i := range count {
+		workers.Go(func() error { return work(i) })
+	}
+	return workers.Wait()
+}
