@@ -33,7 +33,8 @@ func newSendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "send PATH... | --command build",
 		Short: "Put files, folders or video frames on the topic",
-		Long: `Put image files, every image under a folder, or a video's frames on the topic that cnn serve reads.
+		Long: `Put image files, every image in a folder, an archive, IDX files or a CSV, or a video's frames
+on the topic that cnn serve reads.
 
 A video is a file, an rtsp:// address or camera:N, and needs the build with OpenCV. An image that
 cannot be sent or classified is reported and the rest go on; the exit status is then 1.
@@ -105,20 +106,23 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.check(cmd, args); err != nil {
 		return err
 	}
-	var sources []string
+	var sources []source
 	for _, arg := range args {
 		if data.IsVideo(arg) {
 			if err := data.CheckVideo(); err != nil {
 				return err
 			}
-			sources = append(sources, arg)
+			sources = append(sources, source{video: arg})
 			continue
 		}
-		files, err := data.Find(arg)
+		images, err := data.List(cmd.Context(), arg)
 		if err != nil {
 			return err
 		}
-		sources = append(sources, files...)
+		defer func() { _ = images.Close() }()
+		if images.Len() > 0 {
+			sources = append(sources, source{images: images})
+		}
 	}
 	if len(sources) == 0 && f.command == "" {
 		return fmt.Errorf("there are no images in %s", strings.Join(args, ", "))
@@ -131,7 +135,7 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 		}
 		return f.print(cmd, answer)
 	})
-	if cmd.Context().Err() != nil && slices.ContainsFunc(sources, data.IsVideo) {
+	if cmd.Context().Err() != nil && slices.ContainsFunc(args, data.IsVideo) {
 		err = nil // Ctrl-C is how a camera ends.
 	}
 	switch {
@@ -151,22 +155,30 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 	return err
 }
 
+// source is what one argument names.
+type source struct {
+	images *data.Listing // nil for a video
+	video  string
+}
+
 // requests reads the sources one at a time, as the broker takes them.
-func (f *sendFlags) requests(ctx context.Context, sources []string) iter.Seq[serving.Request] {
+func (f *sendFlags) requests(ctx context.Context, sources []source) iter.Seq[serving.Request] {
 	return func(yield func(serving.Request) bool) {
 		if f.command != "" {
 			yield(serving.Request{ID: f.command, Image: stream.Event{Command: f.command}.JSON()})
 			return
 		}
 		for _, source := range sources {
-			if !data.IsVideo(source) {
-				file, err := data.ReadFile(source)
-				if !yield(f.request(source, file, err)) {
-					return
+			if images := source.images; images != nil {
+				for i := range images.Len() {
+					file, err := images.Read(i)
+					if !yield(f.request(images.Name(i), file, err)) {
+						return
+					}
 				}
 				continue
 			}
-			for frame, err := range data.Frames(ctx, source, f.fps) {
+			for frame, err := range data.Frames(ctx, source.video, f.fps) {
 				if !yield(f.request(frame.Name, frame.JPEG, err)) {
 					return
 				}
