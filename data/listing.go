@@ -13,13 +13,16 @@ type Listing struct {
 	archives []io.Closer
 }
 
-// List finds the images in files, folders, archives, IDX files and CSV files, in order. A file that
-// is named outright is always listed, and so is a faulty row or sub-folder, so that reading it tells why.
+// List finds the images in files, folders, archives, IDX files and CSV files, in order. A path, a
+// sub-folder or a row that cannot be read is listed too, so that reading it tells why and the rest
+// go on. The only error is the context's.
 func List(ctx context.Context, paths ...string) (*Listing, error) {
 	l := new(Listing)
 	for _, path := range paths {
-		if err := l.add(ctx, path); err != nil {
-			return nil, errors.Join(named(path, err), l.Close())
+		if err := l.add(ctx, path); ctx.Err() != nil {
+			return nil, errors.Join(ctx.Err(), l.Close())
+		} else if err != nil {
+			l.addFile(path, func() ([]byte, error) { return nil, err })
 		}
 	}
 	return l, nil
@@ -55,7 +58,7 @@ func (l *Listing) add(ctx context.Context, path string) error {
 		l.addFile(t.name(image.path), image.read)
 	}
 	l.addFaults(t.skipped)
-	return ctx.Err()
+	return nil
 }
 
 func (l *Listing) addFile(name string, read func() ([]byte, error)) {

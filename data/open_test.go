@@ -199,6 +199,7 @@ func TestList(t *testing.T) {
 	for paths, want := range map[string]string{
 		"x notes.txt": "x/b.jpg:16 x/deep/a:16 notes.txt:0",
 		"x.zip x.tgz": "x.zip/x/b.jpg:16 x.zip/x/deep/a:16 x.tgz/x/b.jpg:16 x.tgz/x/deep/a:16",
+		"missing x":   "missing:0 x/b.jpg:16 x/deep/a:16",
 		"t":           "t/set.csv:2:2 t/set.csv:3:2 t/set.csv:4:0",
 		"t/set.csv":   "t/set.csv:2:2 t/set.csv:3:2 t/set.csv:4:0",
 	} {
@@ -213,8 +214,6 @@ func TestList(t *testing.T) {
 		check(t, listing.Close())
 	}
 	equal(t, "beside a table of something else", must(List(t.Context(), "u")).Len(), 0)
-	_, err := List(t.Context(), "x.zip", "missing")
-	mentions(t, err, "missing")
 }
 
 func FuzzArchive(f *testing.F) {
