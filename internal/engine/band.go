@@ -66,18 +66,23 @@ func (b *band) locate(at block, channel, channels int) (inside region, above, ro
 
 // stage gives the band for a block. Channels that are not whole vectors are all of the graph's input.
 func (b *band) stage(w *worker, at block, channel, channels int) []float32 {
+	return b.stageAs(w, at, channel, channels, 0)
+}
+
+// stageAs stages whole vectors as bfloat16 if half is 1.
+func (b *band) stageAs(w *worker, at block, channel, channels, half int) []float32 {
 	inside, above, rows := b.locate(at, channel, channels)
 	if !b.padded {
 		inside.Rows += (at.images - 1) * b.in.H
-		return w.readPacked(b.source, inside)
+		return w.readPacked(b.source, inside, half).Data
 	}
-	pixel := max(b.pixel, channels)
+	pixel := max(b.pixel, channels) >> half
 	narrow, size := channels%w.Lanes != 0, ((at.images-1)*b.pitch()+rows)*b.width*pixel
 	if narrow {
 		size = roundUp(size, w.Lanes) + w.Lanes
 	}
 	all := b.view(w.take(size), pixel)
-	if narrow {
+	if all.Half = half; narrow {
 		clear(all.Data)
 	}
 	for image := range at.images {

@@ -51,7 +51,7 @@ func (p *planner) export(out *value) {
 	s, from := out.shape, out.source
 	p.byRegion("copy", s, func(w *worker, at region, _ int) {
 		e := at.channels(0, s.C).Extent
-		copyChannels(packed(w.output, e).From(at.row, 0, 0), w.read(from, at), e)
+		copyChannels(packed(w.output, e).From(at.row, 0, 0), w.readPacked(from, at, 0), e)
 	}, from)
 }
 

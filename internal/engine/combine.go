@@ -13,17 +13,20 @@ func productOf(x, y source) source { return &combination{kernel.Multiply, x, y} 
 
 func (c *combination) read(w *worker, at region, spare kernel.View) kernel.View {
 	used := w.used
-	w.Map(c.op, &kernel.Map{Extent: at.Extent, Out: spare, X: c.x.read(w, at, spare), Y: w.read(c.y, at)})
+	w.Map(c.op, &kernel.Map{Extent: at.Extent, Out: spare, X: w.readVia(spare, c.x, at), Y: w.read(c.y, at)})
 	w.used = used
 	return spare
 }
+
+func (*combination) isMapped() {}
 
 func (c *combination) buffers(list []*buffer) []*buffer { return c.y.buffers(c.x.buffers(list)) }
 
 // sum stores its result and its gradient. Otherwise each would be recomputed along a whole chain of residual blocks.
 func (p *planner) sum(x, y *value) *value {
-	return &value{source: p.store(sumOf(x.source, y.source), x.shape), shape: x.shape, back: func(dy source) {
-		stored := p.store(dy, x.shape)
+	out, gradient := p.newCompact(x.shape), p.newCompact(x.shape)
+	return &value{source: p.storeIn(out, sumOf(x.source, y.source)), shape: x.shape, back: func(dy source) {
+		stored := p.storeIn(gradient, dy)
 		x.receive(func() source { return stored })
 		y.receive(func() source { return stored })
 	}}

@@ -43,7 +43,7 @@ func (p *planner) conv(op Conv, x *value, out Shape) *value {
 			c.Stride[axis] = size[1] + c.Before[axis]
 		}
 	}
-	e := epilogue{out: p.newTensor(out)}
+	e, dx := epilogue{out: p.newCompact(out)}, p.newCompact(c.in)
 	if !p.learns[p.at] {
 		op = p.fuse(op, &e)
 	}
@@ -69,7 +69,7 @@ func (p *planner) conv(op Conv, x *value, out Shape) *value {
 	}
 	return &value{source: e.out, shape: out, moments: e.moments, back: func(dy source) {
 		p.weightGradient(c, dy, weight, bias)
-		x.receive(func() source { return p.inputGradient(c, dy) })
+		x.receive(func() source { return p.inputGradient(c, dy, dx) })
 	}}
 }
 
@@ -119,8 +119,8 @@ func foldNorm(op Conv, norm BatchNorm) Conv {
 }
 
 // inputGradient is itself a convolution, of dy with the filter transposed and turned about.
-func (p *planner) inputGradient(c conv, dy source) source {
-	e := epilogue{out: p.newTensor(c.in)}
+func (p *planner) inputGradient(c conv, dy source, dx *tensor) source {
+	e := epilogue{out: dx}
 	turned := conv{Window: c.Window, x: dy, in: c.out, out: c.in, weights: c.weights}
 	for axis := range 2 {
 		turned.Before[axis] = c.reach(axis) - 1 - c.Before[axis]

@@ -131,7 +131,7 @@ func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *co
 			}
 			w.expect(s, d.blocks, b)
 			for panel, x := range d.stageEach(w, b, panels, stage) {
-				gradient := w.readPacked(dy, b.region(c.out, depth, 1).channels(panel.channel, panel.width))
+				gradient := w.readPacked(dy, b.region(c.out, depth, 1).channels(panel.channel, panel.width), 0).Data
 				if g.addBias(w, shard, panel, gradient, ph.count(b)); d.precision == kernel.BFloat16 {
 					gradient = w.pairs(gradient, len(places)*panel.width, len(places)*panel.width)
 				}

@@ -150,14 +150,20 @@ func (p *planner) direct(c pass, e epilogue) {
 		b, panels := d.at(task/d.parts, w.images), d.weights.part(d.parts, task%d.parts)
 		at := b.region(e.out.shape, e.out.depth, d.spacing)
 		w.expect(s, d.blocks, b)
+		sums := e.out.view(w, at)
+		if e.out.half == 1 {
+			sums = w.takeView(at.Extent)
+		}
 		for panel, x := range d.stageEach(w, b, panels, d.stageOperand) {
-			at := at.channels(panel.channel, panel.width)
-			out := e.out.view(w, at)
+			at, out := at.channels(panel.channel, panel.width), sums.From(0, 0, panel.channel)
 			for i := range d.phases {
 				d.multiply(w, x, &d.phases[i], b, panel, at, out.Data, d.phases[i].out)
 			}
 			d.activate(w, out, at)
 			e.moments.gather(w, task/d.parts, out, at)
+		}
+		if at = at.channels(span(panels)); e.out.half == 1 {
+			w.Map(kernel.Copy, &kernel.Map{Extent: at.Extent, Out: e.out.view(w, at), X: sums.From(0, 0, at.channel)})
 		}
 	}
 	p.add(s, c.x)

@@ -31,6 +31,11 @@ var cases = map[string]struct {
 	"large stride":             {Shape{11, 9, 2}, 2, func(b *builder) { b.conv(5, 1, 1).grouped(9, 1, square(2, 4, 3)) }},
 	"every tap in the padding": {Shape{1, 1, 1}, 2, func(b *builder) { b.conv(2, 1, 1).grouped(2, 1, square(1, 2, 1)) }},
 	"norm of the input":        {Shape{5, 4, 3}, 4, func(b *builder) { b.norm().then(HardSwish).grouped(3, 3, square(3, 1, 1)) }},
+	"norm with scales of both signs before a pool": {Shape{9, 8, 3}, 4, func(b *builder) {
+		norm := b.conv(19, 3, 1).newNorm()
+		norm.Scale = b.param(0, 1, 19)
+		b.then(norm).then(Tanh).then(MaxPool{Window: square(3, 2, 1)}).norm().then(MaxPool{Window: square(2, 2, 0)})
+	}},
 	"fixed statistics": {Shape{5, 4, 3}, 4, func(b *builder) {
 		norm := b.conv(9, 3, 1).newNorm()
 		norm.FixedStatistics = true

@@ -43,7 +43,7 @@ func (m *moments) gather(w *worker, block int, x kernel.View, at region) {
 	if m != nil {
 		args := m.start(block, at)
 		args.X = x
-		copy(args.C, x.Data)
+		w.Map(kernel.Copy, &kernel.Map{Extent: kernel.Extent{Rows: 1, Pixels: 1, Channels: at.Channels}, Out: kernel.View{Data: args.C}, X: x})
 		w.Map(kernel.Moments, &args)
 	}
 }

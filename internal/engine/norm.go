@@ -20,8 +20,9 @@ type norm struct {
 	epsilon                      float64
 	gamma, beta                  *parameter
 	runningMean, runningVariance []float32
-	batch                        *moments  // nil for fixed statistics
-	mean, inverseDeviation       []float32 // in use
+	batch                        *moments    // nil for fixed statistics
+	mean, inverseDeviation       []float32   // in use
+	pooled                       *pooledNorm // or nil
 }
 
 func (p *planner) batchNorm(op BatchNorm, x *value) *value {
@@ -35,6 +36,11 @@ func (p *planner) batchNorm(op BatchNorm, x *value) *value {
 	mean, variance := p.adoptAsIs(frozen(op.Mean.Data)), p.adoptAsIs(frozen(op.Variance.Data))
 	n.runningMean, n.runningVariance = mean.weights(), variance.weights()
 	n.mean, n.inverseDeviation = allocate(len(n.scale)), allocate(len(n.scale))
+	if next, following := p.following(); p.followsBatch(op) && n.activation.Rises() {
+		if _, is := following.(MaxPool); is {
+			n.pooled = p.newPooledNorm(n, next)
+		}
+	}
 	switch training := p.training; {
 	case p.followsBatch(op):
 		training.statistics = append(training.statistics, mean, variance)
@@ -49,10 +55,13 @@ func (p *planner) batchNorm(op BatchNorm, x *value) *value {
 	default:
 		n.useRunning()
 	}
+	if n.pooled != nil {
+		return p.normAfterPool(n, x)
+	}
 	return &value{source: n.pointwise, shape: x.shape, back: func(dy source) {
 		dx := n.backprop(dy)
 		if n.gamma.learns() || n.beta.learns() {
-			p.normGradient(n, dx)
+			p.normGradient(n, p.sumGradient(dx, n.shape, n.mean), dx)
 		}
 		x.receive(func() source { return dx })
 	}}
@@ -62,6 +71,9 @@ func (n *norm) use(c int, mean, variance float64) {
 	n.mean[c], n.inverseDeviation[c] = float32(mean), float32(1/math.Sqrt(variance+n.epsilon))
 	n.scale[c] = n.gamma.weights()[c] * n.inverseDeviation[c]
 	n.shift[c] = n.beta.weights()[c] - n.mean[c]*n.scale[c]
+	if n.pooled != nil {
+		n.pooled.follow(n, c)
+	}
 }
 
 func (n *norm) useRunning() {
@@ -84,20 +96,28 @@ func (n *norm) useBatch(images int, momentum float32) {
 	}
 }
 
-// normGradient sums the parameters' gradients, which also give the factors of the input's.
-func (p *planner) normGradient(n *norm, dx *backprop) {
-	m := p.newMoments(n.shape)
-	m.expect(p, p.strips(n.shape), 1)
-	p.byRegion("norm gradient", n.shape, func(w *worker, at region, strip int) {
+// sumGradient sums the gradient before a pointwise's activation, and its product with the centred input.
+func (p *planner) sumGradient(b *backprop, shape Shape, centre []float32) *moments {
+	m, f := p.newMoments(shape), b.forward
+	m.expect(p, p.strips(shape), 1)
+	p.byRegion("norm gradient", shape, func(w *worker, at region, strip int) {
 		args := m.start(strip, at)
-		args.X, args.Y, args.Scale, args.Shift, args.C = w.read(n.x, at), w.read(dx.dy, at), n.scale, n.shift, n.mean
-		w.Activated(kernel.Reduce, n.activation, &args)
-	}, dx)
+		args.X, args.Y, args.Scale, args.Shift, args.C = w.read(f.x, at), w.read(b.dy, at), f.scale, f.shift, centre
+		w.Activated(kernel.Reduce, f.activation, &args)
+	}, b)
+	return m
+}
+
+// normGradient makes the parameters' gradients of those sums, and the factors of the input's.
+func (p *planner) normGradient(n *norm, m *moments, dx *backprop) {
 	p.serial("norm", func(w *worker) {
 		sums, products := m.sums(w.images)
 		count := float32(w.images * n.shape.H * n.shape.W)
 		for c := range n.shape.C {
 			dBeta, dGamma := float32(sums[c]), float32(products[c])*n.inverseDeviation[c]
+			if n.pooled != nil {
+				dGamma *= n.pooled.signed.scale[c]
+			}
 			if n.beta.learns() {
 				n.beta.slots[Gradient][c] = dBeta
 			}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"sync/atomic"
@@ -13,11 +14,12 @@ import (
 type Options struct {
 	Batch   int // the most images in one call; any fewer work too
 	Threads int // 0 means GOMAXPROCS, or one for an inference of a few microseconds
-	// BFloat16 rounds the operands of products to bfloat16 where that is faster. Sums, tensors and
-	// weights stay float32.
+	// BFloat16 rounds the operands of products to bfloat16 where that is faster, and in training the
+	// large tensors too. Sums and weights stay float32.
 	BFloat16 bool
 
 	kernels     *kernel.Set // nil means the best
+	cached      int         // the values in the largest tensor that is expected to stay in the caches
 	calibration *Calibration
 }
 
@@ -29,6 +31,7 @@ func (o Options) withDefaults() (_ Options, err error) {
 	if o.Threads == 0 {
 		o.Threads = runtime.GOMAXPROCS(0)
 	}
+	o.cached = cmp.Or(o.cached, 4*cacheValues)
 	if o.kernels == nil {
 		o.kernels, err = kernel.Best()
 	}

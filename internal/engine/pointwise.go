@@ -14,9 +14,11 @@ func (p *planner) newPointwise(x source, channels int, f kernel.Activation) *poi
 }
 
 func (p *pointwise) read(w *worker, at region, spare kernel.View) kernel.View {
-	p.apply(w, spare, p.x.read(w, at, spare), at)
+	p.apply(w, spare, w.readVia(spare, p.x, at), at)
 	return spare
 }
+
+func (*pointwise) isMapped() {}
 
 func (p *pointwise) apply(w *worker, out, x kernel.View, at region) {
 	w.Activated(kernel.Activate, p.activation, &kernel.Map{Extent: at.Extent, Out: out, X: x, Scale: p.scale[at.channel:], Shift: p.shift[at.channel:]})
@@ -38,12 +40,14 @@ func (p *pointwise) backprop(dy source) *backprop {
 func (b *backprop) read(w *worker, at region, spare kernel.View) kernel.View {
 	used, f, c := w.used, b.forward, at.channel
 	w.Activated(kernel.Backprop, f.activation, &kernel.Map{
-		Extent: at.Extent, Out: spare, Y: b.dy.read(w, at, spare), X: w.read(f.x, at),
+		Extent: at.Extent, Out: spare, Y: w.readVia(spare, b.dy, at), X: w.read(f.x, at),
 		Scale: f.scale[c:], Shift: f.shift[c:], A: b.a[c:], B: b.b[c:], C: b.c[c:],
 	})
 	w.used = used
 	return spare
 }
+
+func (*backprop) isMapped() {}
 
 func (b *backprop) buffers(list []*buffer) []*buffer { return b.dy.buffers(b.forward.buffers(list)) }
 

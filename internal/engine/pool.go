@@ -18,17 +18,20 @@ type pool struct {
 }
 
 func (p *planner) pool(op *pool, x *value, shape Shape) *value {
-	out, routine := p.newTensor(shape), kernel.Sum
+	out, routine := p.newCompact(shape), kernel.Sum
 	op.in, op.out, op.band = x.shape, shape, op.Window.band(x.source, x.shape, shape)
 	b, touches := op.band, []source{x.source, out}
 	if op.largest {
 		routine, b.fill = kernel.Max, float32(math.Inf(-1))
 		if x.learns {
-			routine, op.winners = kernel.ArgMax, p.newTensor(shape)
+			const exact = 256 // whole numbers in bfloat16
+			if routine, op.winners = kernel.ArgMax, p.newCompact(shape); op.Kernel[0]*op.Kernel[1] > exact {
+				op.winners = p.newTensor(shape)
+			}
 			touches = append(touches, op.winners)
 		}
-	} else {
-		op.clipped = op.share(0, 0)*op.share(1, 0)*op.share(0, shape.H-1)*op.share(1, shape.W-1) != 1
+	} else if op.clipped = op.share(0, 0)*op.share(1, 0)*op.share(0, shape.H-1)*op.share(1, shape.W-1) != 1; op.clipped {
+		*out = *p.newTensor(shape)
 	}
 	room := cacheValues / 4
 	if isDeferred(x.source) {

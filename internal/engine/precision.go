@@ -20,8 +20,8 @@ func has(p kernel.Precision) bool {
 // Range is the values that a layer's input takes. The zero Range is unknown.
 type Range struct{ Low, High float32 }
 
-// precision is the narrowest that a convolution's direct products may have. Tensors stay float32
-// in memory; a task narrows the band that it is about to multiply.
+// precision is the narrowest that a convolution's direct products may have. A task
+// narrows the band that it is about to multiply.
 func (p *planner) precision(c conv) kernel.Precision {
 	switch {
 	case c.weights.depth == 1: // it is channels that go in pairs and fours
@@ -48,6 +48,9 @@ func (d *direct) stageOperand(w *worker, at block) []float32 {
 	if d.precision == kernel.Float32 {
 		return d.stage(w, at, 0, d.depth)
 	}
+	if d.precision == kernel.BFloat16 && d.depth%w.Lanes == 0 {
+		return d.stageAs(w, at, 0, d.depth, 1)
+	}
 	c := kernel.Conversion{Scale: d.scale, Shift: d.shift}
 	together := w.Lanes / d.depth // pixels of the graph's input in a vector
 	spreads := together > 1 && together*d.depth == w.Lanes && together <= d.in.W
@@ -68,7 +71,7 @@ func (d *direct) stageOperand(w *worker, at block) []float32 {
 		if spreads {
 			d.spreadInput(w, c, to, inside)
 		} else {
-			x, length := w.readPacked(d.source, inside), d.in.W*d.depth
+			x, length := w.readPacked(d.source, inside, 0).Data, d.in.W*d.depth
 			for row := range inside.Rows {
 				c.X, c.Out = x[row*length:][:length], to.From(row, 0, 0).Data
 				w.Narrow(d.precision, &c)

@@ -23,7 +23,7 @@ func differs(got, want []float32) float64 {
 	for i := range difference {
 		difference[i] -= float64(want[i])
 	}
-	return math.Sqrt(dot(difference, difference) / dot(widen(want), widen(want)))
+	return math.Sqrt(dot(difference, difference) / max(dot(widen(want), widen(want)), math.SmallestNonzeroFloat32))
 }
 
 func uses(p *plan, algorithm string) bool {
@@ -55,7 +55,7 @@ func compareBFloat16(t *testing.T, b *builder, o Options, tolerance float64, alg
 	t.Helper()
 	x, dOut := b.random((o.Batch-1)*b.Shape(Input).Size(), 0, 1), b.random((o.Batch-1)*12, 0, 1)
 	wide := must(NewTraining(b.Graph, o))
-	o.BFloat16 = true
+	o.BFloat16, o.cached = true, max(o.cached, b.pick(0, 1))
 	narrow := must(NewTraining(b.Graph, o))
 	for _, algorithm := range algorithms {
 		if !uses(narrow.plan, algorithm) {
@@ -80,6 +80,26 @@ func TestWinogradInBFloat16StaysWithinItsRounding(t *testing.T) {
 		b = build(b.Uint64(), Shape{11 + b.IntN(6), 11 + b.IntN(6), 2}).conv(96, 1, 1).then(Tanh)
 		b.conv(b.pick(96, 128), 3, 1).then(Tanh).dense(12)
 		compareBFloat16(t, b, o, tolerance, ",3) bf16", ",3) weight gradient bf16")
+	})
+}
+
+func TestEveryLayerTakesTensorsOfBFloat16(t *testing.T) {
+	const tolerance = 8.0 / 256
+	eachNarrowSet(t, kernel.BFloat16, 24, func(t *testing.T, b *builder, o Options) {
+		b = build(b.Uint64(), Shape{9, 8, 3}).conv(20, 3, 1)
+		x := b.Output()
+		[]func(){
+			func() { b.norm().then(SiLU).grouped(20, 20, b.window(true)) },
+			func() { b.then(AvgPool{b.window(false), true, b.IntN(2) == 0}) },
+			func() { b.then(MaxPool{Window: square(1, 2, 0)}) }, // rounding would change the winner of a larger one
+			func() { b.residual(func() { b.conv(20, 3, 1).norm() }).then(Tanh).norm() },
+			func() { b.conv(7, 1, 1).then(Concat{}, x, b.Output()) },
+			func() { b.then(Multiply{}, x).then(Dropout{Rate: 0.2}) },
+			func() { b.from(x, Multiply{}, b.then(GlobalAvgPool{}).then(Sigmoid).Output()) },
+			func() { b.then(Flatten{}).then(Add{}, b.Output()) },
+		}[o.Batch%4*2+b.IntN(2)]()
+		o.cached = 1
+		compareBFloat16(t, b.dense(12), o, tolerance)
 	})
 }
 

@@ -18,6 +18,9 @@ const (
 	activations
 )
 
+// Rises reports whether f never falls.
+func (f Activation) Rises() bool { return f != SiLU && f != HardSwish }
+
 func (f Activation) value(z float32) float32 {
 	switch f {
 	case ReLU:

@@ -169,6 +169,36 @@ func TestMaps(t *testing.T) {
 	}
 }
 
+func TestMapsOfHalvesRoundOnlyWhatTheyStore(t *testing.T) {
+	set := Available()[0]
+	if !set.Has(BFloat16) {
+		t.Skip("this processor does not have bfloat16")
+	}
+	for seed := range uint64(64) {
+		b := &bench{Rand: rand.New(rand.NewPCG(seed, 1)), Set: []*Set{set, set.Twin()}[seed%2]}
+		convert := func(from View, e Extent, half int) View {
+			to := View{Data: make([]float32, e.Rows*e.Pixels*e.Channels>>half), Pixel: e.Channels >> half, Row: e.Pixels * e.Channels >> half, Half: half}
+			b.Map(Copy, &Map{Extent: e, Out: to, X: from})
+			return to
+		}
+		mixed := b.window()
+		mixed.Out, mixed.X, mixed.Y = convert(mixed.Out, mixed.Extent, b.IntN(2)), convert(mixed.X, mixed.Extent, b.IntN(2)), convert(mixed.Y, mixed.Extent, b.IntN(2))
+		whole := *mixed
+		whole.Out, whole.X, whole.Y = convert(mixed.Out, mixed.Extent, 0), convert(mixed.X, mixed.Extent, 0), convert(mixed.Y, mixed.Extent, 0)
+		b.Activated(Backprop, ReLU, mixed)
+		b.Activated(Backprop, ReLU, &whole)
+		for i, got := range convert(mixed.Out, mixed.Extent, 0).Data {
+			want := whole.Out.Data[i]
+			if mixed.Out.Half == 1 {
+				want = math.Float32frombits(toBFloat16(want) << 16)
+			}
+			if got != want {
+				t.Fatalf("seed %d on %s: value %d is %g, not %g", seed, b.Name, i, got, want)
+			}
+		}
+	}
+}
+
 func TestActivations(t *testing.T) {
 	for f := range activations {
 		for op, tolerance := range []float64{Activate: 16 * epsilon, Reduce: 1024 * epsilon, Backprop: 256 * epsilon} {

@@ -6,13 +6,40 @@ import "math"
 type View struct {
 	Data       []float32
 	Pixel, Row int
+	// Half is 1 if each four bytes hold two channels, as bfloat16. Only a [Map] takes such views, and
+	// not where it has Taps. The strides still count four bytes.
+	Half int
 }
 
 // From is the view that starts at the given row, pixel and channel of v.
 func (v View) From(row, pixel, channel int) View {
-	v.Data = v.Data[row*v.Row+pixel*v.Pixel+channel:]
+	v.Data = v.Data[row*v.Row+pixel*v.Pixel+channel>>v.Half:]
 	return v
 }
+
+// cell is one value of a view.
+type cell struct {
+	*View
+	pixel, channel int // the first is an offset
+}
+
+func (c cell) get() float32 {
+	word := c.Data[c.pixel+c.channel>>c.Half]
+	if c.Half == 0 {
+		return word
+	}
+	return math.Float32frombits(math.Float32bits(word) >> (c.channel % 2 * 16) << 16)
+}
+
+func (c cell) set(value float32) {
+	word, shift := &c.Data[c.pixel+c.channel>>c.Half], c.channel%2*16
+	if c.Half == 1 {
+		value = math.Float32frombits(math.Float32bits(*word)&^(0xffff<<shift) | toBFloat16(value)<<shift)
+	}
+	*word = value
+}
+
+func (c cell) tap(offset int32) *float32 { return &c.Data[c.pixel+c.channel+int(offset)] }
 
 // Extent is the size of a window.
 type Extent struct{ Rows, Pixels, Channels int }
@@ -77,14 +104,14 @@ func (s *Set) run(routines *mapRoutines, m *Map) {
 	}
 }
 
-// twin makes a routine of a function that handles channel c at three offsets into Out, X and Y.
-func twin(visit func(m *Map, c, out, x, y int)) mapRoutines {
+// twin makes a routine of a function that handles channel c of a pixel of Out, X and Y.
+func twin(visit func(m *Map, c int, out, x, y cell)) mapRoutines {
 	routine := func(m *Map) {
 		for row := range m.Rows {
 			for pixel := range m.Pixels {
 				out, x, y := row*m.Out.Row+pixel*m.Out.Pixel, row*m.X.Row+pixel*m.X.Pixel, row*m.Y.Row+pixel*m.Y.Pixel
 				for c := range m.Channels {
-					visit(m, c, out+c, x+c, y+c)
+					visit(m, c, cell{&m.Out, out, c}, cell{&m.X, x, c}, cell{&m.Y, y, c})
 				}
 			}
 		}
@@ -94,51 +121,58 @@ func twin(visit func(m *Map, c, out, x, y int)) mapRoutines {
 
 func (s *Set) addMapTwins() {
 	s.maps = [mapOps]mapRoutines{
-		Fill:     twin(func(m *Map, _, out, _, _ int) { m.Out.Data[out] = m.Value }),
-		Copy:     twin(func(m *Map, _, out, x, _ int) { m.Out.Data[out] = m.X.Data[x] }),
-		Add:      twin(func(m *Map, _, out, x, y int) { m.Out.Data[out] = m.X.Data[x] + m.Y.Data[y] }),
-		Multiply: twin(func(m *Map, _, out, x, y int) { m.Out.Data[out] = m.X.Data[x] * m.Y.Data[y] }),
-		Moments: twin(func(m *Map, c, _, x, _ int) {
-			centred := m.X.Data[x] - m.C[c]
+		Fill:     twin(func(m *Map, _ int, out, _, _ cell) { out.set(m.Value) }),
+		Copy:     twin(func(_ *Map, _ int, out, x, _ cell) { out.set(x.get()) }),
+		Add:      twin(func(_ *Map, _ int, out, x, y cell) { out.set(x.get() + y.get()) }),
+		Multiply: twin(func(_ *Map, _ int, out, x, y cell) { out.set(x.get() * y.get()) }),
+		Moments: twin(func(m *Map, c int, _, x, _ cell) {
+			centred := x.get() - m.C[c]
 			m.Sum1[c] += centred
 			m.Sum2[c] += centred * centred
 		}),
-		Max:    twin(func(m *Map, _, out, x, _ int) { m.Out.Data[out], _ = m.largest(x) }),
-		ArgMax: twin(func(m *Map, _, out, x, y int) { m.Out.Data[out], m.Y.Data[y] = m.largest(x) }),
-		Sum: twin(func(m *Map, _, out, x, _ int) {
+		Max: twin(func(m *Map, _ int, out, x, _ cell) {
+			value, _ := m.largest(x)
+			out.set(value)
+		}),
+		ArgMax: twin(func(m *Map, _ int, out, x, y cell) {
+			value, number := m.largest(x)
+			out.set(value)
+			y.set(number)
+		}),
+		Sum: twin(func(m *Map, _ int, out, x, _ cell) {
 			var sum float32
 			for _, tap := range m.Taps {
-				sum += m.X.Data[x+int(tap)]
+				sum += *x.tap(tap)
 			}
-			m.Out.Data[out] = m.Value * sum
+			out.set(m.Value * sum)
 		}),
-		SpreadMax: twin(func(m *Map, _, out, x, y int) { m.Out.Data[out+int(m.Taps[int(m.Y.Data[y])])] += m.X.Data[x] }),
-		SpreadSum: twin(func(m *Map, _, out, x, _ int) {
+		SpreadMax: twin(func(m *Map, _ int, out, x, y cell) { *out.tap(m.Taps[int(y.get())]) += x.get() }),
+		SpreadSum: twin(func(m *Map, _ int, out, x, _ cell) {
 			for _, tap := range m.Taps {
-				m.Out.Data[out+int(tap)] += m.Value * m.X.Data[x]
+				*out.tap(tap) += m.Value * x.get()
 			}
 		}),
 	}
 	for f := range activations {
-		s.activated[Activate][f] = twin(func(m *Map, c, out, x, _ int) {
-			m.Out.Data[out] = f.value(m.Scale[c]*m.X.Data[x] + m.Shift[c])
+		s.activated[Activate][f] = twin(func(m *Map, c int, out, x, _ cell) {
+			out.set(f.value(m.Scale[c]*x.get() + m.Shift[c]))
 		})
-		s.activated[Reduce][f] = twin(func(m *Map, c, _, x, y int) {
-			gradient := m.Y.Data[y] * f.slope(m.Scale[c]*m.X.Data[x]+m.Shift[c])
+		s.activated[Reduce][f] = twin(func(m *Map, c int, _, x, y cell) {
+			gradient := y.get() * f.slope(m.Scale[c]*x.get()+m.Shift[c])
 			m.Sum1[c] += gradient
-			m.Sum2[c] += gradient * (m.X.Data[x] - m.C[c])
+			m.Sum2[c] += gradient * (x.get() - m.C[c])
 		})
-		s.activated[Backprop][f] = twin(func(m *Map, c, out, x, y int) {
-			gradient := m.Y.Data[y] * f.slope(m.Scale[c]*m.X.Data[x]+m.Shift[c])
-			m.Out.Data[out] = m.A[c]*gradient + m.B[c]*m.X.Data[x] + m.C[c]
+		s.activated[Backprop][f] = twin(func(m *Map, c int, out, x, y cell) {
+			gradient := y.get() * f.slope(m.Scale[c]*x.get()+m.Shift[c])
+			out.set(m.A[c]*gradient + m.B[c]*x.get() + m.C[c])
 		})
 	}
 }
 
-func (m *Map) largest(x int) (value, number float32) {
+func (m *Map) largest(x cell) (value, number float32) {
 	value = float32(math.Inf(-1))
 	for i, tap := range m.Taps {
-		candidate := m.X.Data[x+int(tap)]
+		candidate := *x.tap(tap)
 		if candidate > value {
 			number = float32(i)
 		}

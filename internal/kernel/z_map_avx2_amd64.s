@@ -279,7 +279,8 @@ l1:
 	MOVQ Map_Extent+Extent_Pixels(DI), R8
 l2:
 	VMOVUPS 0(DX)(BX*4), Y0
-	VADDPS 0(SI)(BX*4), Y0, Y0
+	VMOVUPS 0(SI)(BX*4), Y1
+	VADDPS Y1, Y0, Y0
 	VMOVUPS Y0, 0(CX)(BX*4)
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
@@ -326,7 +327,8 @@ l2:
 	MOVQ $0, BX
 l3:
 	VMOVUPS 0(DX)(BX*4), Y0
-	VADDPS 0(SI)(BX*4), Y0, Y0
+	VMOVUPS 0(SI)(BX*4), Y1
+	VADDPS Y1, Y0, Y0
 	VMOVUPS Y0, 0(CX)(BX*4)
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
@@ -374,7 +376,8 @@ l1:
 	MOVQ Map_Extent+Extent_Pixels(DI), R8
 l2:
 	VMOVUPS 0(DX)(BX*4), Y0
-	VMULPS 0(SI)(BX*4), Y0, Y0
+	VMOVUPS 0(SI)(BX*4), Y1
+	VMULPS Y1, Y0, Y0
 	VMOVUPS Y0, 0(CX)(BX*4)
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
@@ -421,7 +424,8 @@ l2:
 	MOVQ $0, BX
 l3:
 	VMOVUPS 0(DX)(BX*4), Y0
-	VMULPS 0(SI)(BX*4), Y0, Y0
+	VMOVUPS 0(SI)(BX*4), Y1
+	VMULPS Y1, Y0, Y0
 	VMOVUPS Y0, 0(CX)(BX*4)
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
@@ -1027,7 +1031,8 @@ l1:
 	VBROADCASTSS Map_Value(DI), Y0
 	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	VMULPS 0(DX)(BX*4), Y0, Y1
+	VMOVUPS 0(DX)(BX*4), Y3
+	VMULPS Y3, Y0, Y1
 	MOVQ Map_Taps(DI), R9
 	LEAQ (CX)(BX*4), R8
 l3:
@@ -1079,7 +1084,8 @@ l2:
 	MOVQ $0, BX
 l3:
 	VBROADCASTSS Map_Value(DI), Y0
-	VMULPS 0(DX)(BX*4), Y0, Y1
+	VMOVUPS 0(DX)(BX*4), Y3
+	VMULPS Y3, Y0, Y1
 	MOVQ Map_Taps(DI), R9
 	LEAQ (CX)(BX*4), R8
 l4:

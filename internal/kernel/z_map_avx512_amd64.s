@@ -19,7 +19,15 @@ l1:
 	VBROADCASTSS Map_Value(DI), Z0
 	MOVQ Map_Extent+Extent_Pixels(DI), DX
 l2:
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l3
+	VMOVUPS Z0, Z1
+	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
+	VMOVUPS Y1, (CX)(BX*2)
+	JMP l4
+l3:
 	VMOVUPS Z0, 0(CX)(BX*4)
+l4:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	DECQ DX
@@ -47,7 +55,15 @@ l2:
 	MOVQ $0, BX
 l3:
 	VBROADCASTSS Map_Value(DI), Z0
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l4
+	VMOVUPS Z0, Z1
+	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
+	VMOVUPS Y1, (CX)(BX*2)
+	JMP l5
+l4:
 	VMOVUPS Z0, 0(CX)(BX*4)
+l5:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -82,8 +98,23 @@ l1:
 	MOVQ AX, 8(SP)
 	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z0
+l4:
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l5
+	VMOVUPS Z0, Z1
+	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
+	VMOVUPS Y1, (CX)(BX*2)
+	JMP l6
+l5:
 	VMOVUPS Z0, 0(CX)(BX*4)
+l6:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -119,8 +150,23 @@ l1:
 l2:
 	MOVQ $0, BX
 l3:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z0
+l5:
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z0, Z1
+	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
+	VMOVUPS Y1, (CX)(BX*2)
+	JMP l7
+l6:
 	VMOVUPS Z0, 0(CX)(BX*4)
+l7:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -164,9 +210,32 @@ l1:
 	MOVQ AX, 16(SP)
 	MOVQ Map_Extent+Extent_Pixels(DI), R8
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z0
-	VADDPS 0(SI)(BX*4), Z0, Z0
+l4:
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (SI)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	JMP l6
+l5:
+	VMOVUPS 0(SI)(BX*4), Z1
+l6:
+	VADDPS Z1, Z0, Z0
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l7
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (CX)(BX*2)
+	JMP l8
+l7:
 	VMOVUPS Z0, 0(CX)(BX*4)
+l8:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -211,9 +280,32 @@ l1:
 l2:
 	MOVQ $0, BX
 l3:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z0
-	VADDPS 0(SI)(BX*4), Z0, Z0
+l5:
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (SI)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	JMP l7
+l6:
+	VMOVUPS 0(SI)(BX*4), Z1
+l7:
+	VADDPS Z1, Z0, Z0
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l8
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (CX)(BX*2)
+	JMP l9
+l8:
 	VMOVUPS Z0, 0(CX)(BX*4)
+l9:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -259,9 +351,32 @@ l1:
 	MOVQ AX, 16(SP)
 	MOVQ Map_Extent+Extent_Pixels(DI), R8
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z0
-	VMULPS 0(SI)(BX*4), Z0, Z0
+l4:
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (SI)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	JMP l6
+l5:
+	VMOVUPS 0(SI)(BX*4), Z1
+l6:
+	VMULPS Z1, Z0, Z0
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l7
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (CX)(BX*2)
+	JMP l8
+l7:
 	VMOVUPS Z0, 0(CX)(BX*4)
+l8:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -306,9 +421,32 @@ l1:
 l2:
 	MOVQ $0, BX
 l3:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z0
-	VMULPS 0(SI)(BX*4), Z0, Z0
+l5:
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (SI)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	JMP l7
+l6:
+	VMOVUPS 0(SI)(BX*4), Z1
+l7:
+	VMULPS Z1, Z0, Z0
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l8
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (CX)(BX*2)
+	JMP l9
+l8:
 	VMOVUPS Z0, 0(CX)(BX*4)
+l9:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -346,7 +484,14 @@ l1:
 	VXORPS Z2, Z2, Z2
 	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (CX)(BX*2), Z3
+	VPSLLD $16, Z3, Z3
+	JMP l4
+l3:
 	VMOVUPS 0(CX)(BX*4), Z3
+l4:
 	VSUBPS Z0, Z3, Z3
 	VADDPS Z3, Z1, Z1
 	VFMADD231PS Z3, Z3, Z2
@@ -386,7 +531,14 @@ l3:
 	VMOVUPS 0(SI)(BX*4), Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (CX)(BX*2), Z3
+	VPSLLD $16, Z3, Z3
+	JMP l5
+l4:
 	VMOVUPS 0(CX)(BX*4), Z3
+l5:
 	VSUBPS Z0, Z3, Z3
 	VADDPS Z3, Z1, Z1
 	VFMADD231PS Z3, Z3, Z2
@@ -446,7 +598,15 @@ l3:
 	ADDQ $4, R9
 	CMPQ R9, 24(SP)
 	JCS l3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l4
+	VMOVUPS Z0, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l5
+l4:
 	VMOVUPS Z0, 0(CX)(BX*4)
+l5:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -500,7 +660,15 @@ l4:
 	ADDQ $4, R9
 	CMPQ R9, 24(SP)
 	JCS l4
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l5
+	VMOVUPS Z0, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l6
+l5:
 	VMOVUPS Z0, 0(CX)(BX*4)
+l6:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -570,8 +738,24 @@ l3:
 	ADDQ $4, R10
 	CMPQ R10, 32(SP)
 	JCS l3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l4
+	VMOVUPS Z0, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l5
+l4:
 	VMOVUPS Z0, 0(CX)(BX*4)
+l5:
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z1, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (SI)(BX*2)
+	JMP l7
+l6:
 	VMOVUPS Z1, 0(SI)(BX*4)
+l7:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -642,8 +826,24 @@ l4:
 	ADDQ $4, R10
 	CMPQ R10, 32(SP)
 	JCS l4
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l5
+	VMOVUPS Z0, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l6
+l5:
 	VMOVUPS Z0, 0(CX)(BX*4)
+l6:
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l7
+	VMOVUPS Z1, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (SI)(BX*2)
+	JMP l8
+l7:
 	VMOVUPS Z1, 0(SI)(BX*4)
+l8:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -701,7 +901,15 @@ l3:
 	CMPQ R9, 24(SP)
 	JCS l3
 	VMULPS Z0, Z1, Z1
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l4
+	VMOVUPS Z1, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (CX)(BX*2)
+	JMP l5
+l4:
 	VMOVUPS Z1, 0(CX)(BX*4)
+l5:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -756,7 +964,15 @@ l4:
 	CMPQ R9, 24(SP)
 	JCS l4
 	VMULPS Z0, Z1, Z1
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l5
+	VMOVUPS Z1, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (CX)(BX*2)
+	JMP l6
+l5:
 	VMOVUPS Z1, 0(CX)(BX*4)
+l6:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -810,11 +1026,25 @@ l1:
 	MOVQ AX, 16(SP)
 	MOVQ Map_Extent+Extent_Pixels(DI), R8
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z0
+l4:
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (SI)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	JMP l6
+l5:
 	VMOVUPS 0(SI)(BX*4), Z1
+l6:
 	MOVQ Map_Taps(DI), R10
 	LEAQ (CX)(BX*4), R9
-l3:
+l7:
 	MOVLQSX 0(R10), AX
 	VCMPPS $0x00, Z31, Z1, K1
 	VMOVAPS.Z Z0, K1, Z2
@@ -823,7 +1053,7 @@ l3:
 	VMOVUPS Z2, 0(R9)(AX*4)
 	ADDQ $4, R10
 	CMPQ R10, 32(SP)
-	JCS l3
+	JCS l7
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -878,11 +1108,25 @@ l1:
 l2:
 	MOVQ $0, BX
 l3:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z0
+l5:
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (SI)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	JMP l7
+l6:
 	VMOVUPS 0(SI)(BX*4), Z1
+l7:
 	MOVQ Map_Taps(DI), R10
 	LEAQ (CX)(BX*4), R9
-l4:
+l8:
 	MOVLQSX 0(R10), AX
 	VCMPPS $0x00, Z31, Z1, K1
 	VMOVAPS.Z Z0, K1, Z2
@@ -891,7 +1135,7 @@ l4:
 	VMOVUPS Z2, 0(R9)(AX*4)
 	ADDQ $4, R10
 	CMPQ R10, 32(SP)
-	JCS l4
+	JCS l8
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -937,16 +1181,24 @@ l1:
 	VBROADCASTSS Map_Value(DI), Z0
 	MOVQ Map_Extent+Extent_Pixels(DI), SI
 l2:
-	VMULPS 0(DX)(BX*4), Z0, Z1
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z3
+	VPSLLD $16, Z3, Z3
+	JMP l4
+l3:
+	VMOVUPS 0(DX)(BX*4), Z3
+l4:
+	VMULPS Z3, Z0, Z1
 	MOVQ Map_Taps(DI), R9
 	LEAQ (CX)(BX*4), R8
-l3:
+l5:
 	MOVLQSX 0(R9), AX
 	VADDPS 0(R8)(AX*4), Z1, Z2
 	VMOVUPS Z2, 0(R8)(AX*4)
 	ADDQ $4, R9
 	CMPQ R9, 24(SP)
-	JCS l3
+	JCS l5
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -989,16 +1241,24 @@ l2:
 	MOVQ $0, BX
 l3:
 	VBROADCASTSS Map_Value(DI), Z0
-	VMULPS 0(DX)(BX*4), Z0, Z1
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z3
+	VPSLLD $16, Z3, Z3
+	JMP l5
+l4:
+	VMOVUPS 0(DX)(BX*4), Z3
+l5:
+	VMULPS Z3, Z0, Z1
 	MOVQ Map_Taps(DI), R9
 	LEAQ (CX)(BX*4), R8
-l4:
+l6:
 	MOVLQSX 0(R9), AX
 	VADDPS 0(R8)(AX*4), Z1, Z2
 	VMOVUPS Z2, 0(R8)(AX*4)
 	ADDQ $4, R9
 	CMPQ R9, 24(SP)
-	JCS l4
+	JCS l6
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -1039,10 +1299,25 @@ l1:
 	VMOVUPS 0(R8)(BX*4), Z1
 	MOVQ Map_Extent+Extent_Pixels(DI), R9
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z2
+l4:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l5
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l6
+l5:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l6:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -1082,10 +1357,25 @@ l2:
 l3:
 	VMOVUPS 0(R8)(BX*4), Z0
 	VMOVUPS 0(R9)(BX*4), Z1
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z2
+l5:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l7
+l6:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l7:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -1132,10 +1422,24 @@ l1:
 	VXORPS Z4, Z4, Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R10
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(CX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(DX)(BX*4), Z7
+l6:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
@@ -1188,10 +1492,24 @@ l3:
 	VMOVUPS 0(R10)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(CX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(DX)(BX*4), Z7
+l7:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
@@ -1252,14 +1570,36 @@ l1:
 	VMOVUPS 0(R12)(BX*4), Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R13
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(SI)(BX*4), Z7
+l6:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l7
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l8
+l7:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l8:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -1314,14 +1654,36 @@ l3:
 	VMOVUPS 0(R11)(BX*4), Z2
 	VMOVUPS 0(R12)(BX*4), Z3
 	VMOVUPS 0(R13)(BX*4), Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(SI)(BX*4), Z7
+l7:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l9
+l8:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l9:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -1366,12 +1728,27 @@ l1:
 	VMOVUPS 0(R8)(BX*4), Z1
 	MOVQ Map_Extent+Extent_Pixels(DI), R9
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z2
+l4:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z31, Z4
 	VMAXPS Z3, Z4, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l5
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l6
+l5:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l6:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -1413,12 +1790,27 @@ l2:
 l3:
 	VMOVUPS 0(R8)(BX*4), Z0
 	VMOVUPS 0(R9)(BX*4), Z1
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z2
+l5:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z31, Z4
 	VMAXPS Z3, Z4, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l7
+l6:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l7:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -1467,10 +1859,24 @@ l1:
 	VXORPS Z4, Z4, Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R10
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(CX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(DX)(BX*4), Z7
+l6:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -1528,10 +1934,24 @@ l3:
 	VMOVUPS 0(R10)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(CX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(DX)(BX*4), Z7
+l7:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -1597,17 +2017,39 @@ l1:
 	VMOVUPS 0(R12)(BX*4), Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R13
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(SI)(BX*4), Z7
+l6:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l7
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l8
+l7:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l8:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -1664,17 +2106,39 @@ l3:
 	VMOVUPS 0(R11)(BX*4), Z2
 	VMOVUPS 0(R12)(BX*4), Z3
 	VMOVUPS 0(R13)(BX*4), Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(SI)(BX*4), Z7
+l7:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l9
+l8:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l9:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -1721,14 +2185,29 @@ l1:
 	VMOVUPS 0(R8)(BX*4), Z1
 	MOVQ Map_Extent+Extent_Pixels(DI), R9
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z2
+l4:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z31, Z4
 	VMAXPS Z3, Z4, Z3
 	VMOVUPS Z30, Z4
 	VMINPS Z3, Z4, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l5
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l6
+l5:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l6:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -1772,14 +2251,29 @@ l2:
 l3:
 	VMOVUPS 0(R8)(BX*4), Z0
 	VMOVUPS 0(R9)(BX*4), Z1
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z2
+l5:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z31, Z4
 	VMAXPS Z3, Z4, Z3
 	VMOVUPS Z30, Z4
 	VMINPS Z3, Z4, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l7
+l6:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l7:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -1830,10 +2324,24 @@ l1:
 	VXORPS Z4, Z4, Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R10
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(CX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(DX)(BX*4), Z7
+l6:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -1895,10 +2403,24 @@ l3:
 	VMOVUPS 0(R10)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(CX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(DX)(BX*4), Z7
+l7:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -1968,10 +2490,24 @@ l1:
 	VMOVUPS 0(R12)(BX*4), Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R13
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(SI)(BX*4), Z7
+l6:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -1980,7 +2516,15 @@ l2:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l7
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l8
+l7:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l8:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -2039,10 +2583,24 @@ l3:
 	VMOVUPS 0(R11)(BX*4), Z2
 	VMOVUPS 0(R12)(BX*4), Z3
 	VMOVUPS 0(R13)(BX*4), Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(SI)(BX*4), Z7
+l7:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -2051,7 +2609,15 @@ l3:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l9
+l8:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l9:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -2116,7 +2682,14 @@ l1:
 	VMOVUPS 0(R8)(BX*4), Z1
 	MOVQ Map_Extent+Extent_Pixels(DI), R9
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z2
+l4:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -2145,7 +2718,15 @@ l2:
 	VFMADD231PS Z4, Z5, Z3
 	VMOVUPS Z21, Z5
 	VDIVPS Z3, Z5, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l5
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l6
+l5:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l6:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -2207,7 +2788,14 @@ l2:
 l3:
 	VMOVUPS 0(R8)(BX*4), Z0
 	VMOVUPS 0(R9)(BX*4), Z1
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z2
+l5:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -2236,7 +2824,15 @@ l3:
 	VFMADD231PS Z4, Z5, Z3
 	VMOVUPS Z21, Z5
 	VDIVPS Z3, Z5, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l7
+l6:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l7:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -2305,10 +2901,24 @@ l1:
 	VXORPS Z4, Z4, Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R10
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(CX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(DX)(BX*4), Z7
+l6:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -2413,10 +3023,24 @@ l3:
 	VMOVUPS 0(R10)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(CX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(DX)(BX*4), Z7
+l7:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -2529,10 +3153,24 @@ l1:
 	VMOVUPS 0(R12)(BX*4), Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R13
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(SI)(BX*4), Z7
+l6:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -2566,7 +3204,15 @@ l2:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l7
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l8
+l7:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l8:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -2643,10 +3289,24 @@ l3:
 	VMOVUPS 0(R11)(BX*4), Z2
 	VMOVUPS 0(R12)(BX*4), Z3
 	VMOVUPS 0(R13)(BX*4), Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(SI)(BX*4), Z7
+l7:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -2680,7 +3340,15 @@ l3:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l9
+l8:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l9:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -2745,7 +3413,14 @@ l1:
 	VMOVUPS 0(R8)(BX*4), Z1
 	MOVQ Map_Extent+Extent_Pixels(DI), R9
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z2
+l4:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -2776,7 +3451,15 @@ l2:
 	VDIVPS Z3, Z5, Z3
 	VADDPS Z3, Z3, Z3
 	VSUBPS Z21, Z3, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l5
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l6
+l5:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l6:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -2838,7 +3521,14 @@ l2:
 l3:
 	VMOVUPS 0(R8)(BX*4), Z0
 	VMOVUPS 0(R9)(BX*4), Z1
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z2
+l5:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -2869,7 +3559,15 @@ l3:
 	VDIVPS Z3, Z5, Z3
 	VADDPS Z3, Z3, Z3
 	VSUBPS Z21, Z3, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l7
+l6:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l7:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -2938,10 +3636,24 @@ l1:
 	VXORPS Z4, Z4, Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R10
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(CX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(DX)(BX*4), Z7
+l6:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -3048,10 +3760,24 @@ l3:
 	VMOVUPS 0(R10)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(CX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(DX)(BX*4), Z7
+l7:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -3166,10 +3892,24 @@ l1:
 	VMOVUPS 0(R12)(BX*4), Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R13
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(SI)(BX*4), Z7
+l6:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -3205,7 +3945,15 @@ l2:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l7
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l8
+l7:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l8:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -3282,10 +4030,24 @@ l3:
 	VMOVUPS 0(R11)(BX*4), Z2
 	VMOVUPS 0(R12)(BX*4), Z3
 	VMOVUPS 0(R13)(BX*4), Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(SI)(BX*4), Z7
+l7:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -3321,7 +4083,15 @@ l3:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l9
+l8:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l9:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -3386,7 +4156,14 @@ l1:
 	VMOVUPS 0(R8)(BX*4), Z1
 	MOVQ Map_Extent+Extent_Pixels(DI), R9
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z2
+l4:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z3, Z4
@@ -3417,7 +4194,15 @@ l2:
 	VMOVUPS Z21, Z6
 	VDIVPS Z4, Z6, Z4
 	VMULPS Z4, Z3, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l5
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (CX)(BX*2)
+	JMP l6
+l5:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l6:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -3479,7 +4264,14 @@ l2:
 l3:
 	VMOVUPS 0(R8)(BX*4), Z0
 	VMOVUPS 0(R9)(BX*4), Z1
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z2
+l5:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z3, Z4
@@ -3510,7 +4302,15 @@ l3:
 	VMOVUPS Z21, Z6
 	VDIVPS Z4, Z6, Z4
 	VMULPS Z4, Z3, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (CX)(BX*2)
+	JMP l7
+l6:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l7:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -3579,10 +4379,24 @@ l1:
 	VXORPS Z4, Z4, Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R10
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(CX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(DX)(BX*4), Z7
+l6:
 	VMOVUPS Z6, Z8
 	VMULPS Z31, Z8, Z8
 	VMOVUPS Z30, Z12
@@ -3689,10 +4503,24 @@ l3:
 	VMOVUPS 0(R10)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(CX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(DX)(BX*4), Z7
+l7:
 	VMOVUPS Z6, Z8
 	VMULPS Z31, Z8, Z8
 	VMOVUPS Z30, Z12
@@ -3807,10 +4635,24 @@ l1:
 	VMOVUPS 0(R12)(BX*4), Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R13
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(SI)(BX*4), Z7
+l6:
 	VMOVUPS Z6, Z8
 	VMULPS Z31, Z8, Z8
 	VMOVUPS Z30, Z12
@@ -3846,7 +4688,15 @@ l2:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l7
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l8
+l7:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l8:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -3923,10 +4773,24 @@ l3:
 	VMOVUPS 0(R11)(BX*4), Z2
 	VMOVUPS 0(R12)(BX*4), Z3
 	VMOVUPS 0(R13)(BX*4), Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(SI)(BX*4), Z7
+l7:
 	VMOVUPS Z6, Z8
 	VMULPS Z31, Z8, Z8
 	VMOVUPS Z30, Z12
@@ -3962,7 +4826,15 @@ l3:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l9
+l8:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l9:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -4013,7 +4885,14 @@ l1:
 	VMOVUPS 0(R8)(BX*4), Z1
 	MOVQ Map_Extent+Extent_Pixels(DI), R9
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z2
+l4:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -4022,7 +4901,15 @@ l2:
 	VMAXPS Z3, Z4, Z3
 	VMOVUPS Z28, Z4
 	VMINPS Z3, Z4, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l5
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l6
+l5:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l6:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -4070,7 +4957,14 @@ l2:
 l3:
 	VMOVUPS 0(R8)(BX*4), Z0
 	VMOVUPS 0(R9)(BX*4), Z1
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z2
+l5:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -4079,7 +4973,15 @@ l3:
 	VMAXPS Z3, Z4, Z3
 	VMOVUPS Z28, Z4
 	VMINPS Z3, Z4, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (CX)(BX*2)
+	JMP l7
+l6:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l7:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -4132,10 +5034,24 @@ l1:
 	VXORPS Z4, Z4, Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R10
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(CX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(DX)(BX*4), Z7
+l6:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -4200,10 +5116,24 @@ l3:
 	VMOVUPS 0(R10)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(CX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(DX)(BX*4), Z7
+l7:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -4276,10 +5206,24 @@ l1:
 	VMOVUPS 0(R12)(BX*4), Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R13
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(SI)(BX*4), Z7
+l6:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -4289,7 +5233,15 @@ l2:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l7
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l8
+l7:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l8:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -4350,10 +5302,24 @@ l3:
 	VMOVUPS 0(R11)(BX*4), Z2
 	VMOVUPS 0(R12)(BX*4), Z3
 	VMOVUPS 0(R13)(BX*4), Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(SI)(BX*4), Z7
+l7:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -4363,7 +5329,15 @@ l3:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l9
+l8:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l9:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -4414,7 +5388,14 @@ l1:
 	VMOVUPS 0(R8)(BX*4), Z1
 	MOVQ Map_Extent+Extent_Pixels(DI), R9
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z2
+l4:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z3, Z4
@@ -4425,7 +5406,15 @@ l2:
 	VMOVUPS Z28, Z5
 	VMINPS Z4, Z5, Z4
 	VMULPS Z4, Z3, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l5
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (CX)(BX*2)
+	JMP l6
+l5:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l6:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -4473,7 +5462,14 @@ l2:
 l3:
 	VMOVUPS 0(R8)(BX*4), Z0
 	VMOVUPS 0(R9)(BX*4), Z1
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z2
+l5:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z3, Z4
@@ -4484,7 +5480,15 @@ l3:
 	VMOVUPS Z28, Z5
 	VMINPS Z4, Z5, Z4
 	VMULPS Z4, Z3, Z3
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (CX)(BX*2)
+	JMP l7
+l6:
 	VMOVUPS Z3, 0(CX)(BX*4)
+l7:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -4543,10 +5547,24 @@ l1:
 	VXORPS Z4, Z4, Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R10
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(CX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(DX)(BX*4), Z7
+l6:
 	VMOVUPS Z6, Z8
 	VMOVUPS Z6, Z9
 	VMULPS Z31, Z8, Z8
@@ -4626,10 +5644,24 @@ l3:
 	VMOVUPS 0(R10)(BX*4), Z2
 	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (CX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(CX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (DX)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(DX)(BX*4), Z7
+l7:
 	VMOVUPS Z6, Z8
 	VMOVUPS Z6, Z9
 	VMULPS Z31, Z8, Z8
@@ -4717,10 +5749,24 @@ l1:
 	VMOVUPS 0(R12)(BX*4), Z4
 	MOVQ Map_Extent+Extent_Pixels(DI), R13
 l2:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l3
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l4
+l3:
 	VMOVUPS 0(DX)(BX*4), Z5
+l4:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l6
+l5:
 	VMOVUPS 0(SI)(BX*4), Z7
+l6:
 	VMOVUPS Z6, Z8
 	VMOVUPS Z6, Z9
 	VMULPS Z31, Z8, Z8
@@ -4739,7 +5785,15 @@ l2:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l7
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l8
+l7:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l8:
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (CX)(AX*4), CX
 	MOVQ Map_X+View_Pixel(DI), AX
@@ -4806,10 +5860,24 @@ l3:
 	VMOVUPS 0(R11)(BX*4), Z2
 	VMOVUPS 0(R12)(BX*4), Z3
 	VMOVUPS 0(R13)(BX*4), Z4
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l5
+l4:
 	VMOVUPS 0(DX)(BX*4), Z5
+l5:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l6
+	VPMOVZXWD (SI)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l7
+l6:
 	VMOVUPS 0(SI)(BX*4), Z7
+l7:
 	VMOVUPS Z6, Z8
 	VMOVUPS Z6, Z9
 	VMULPS Z31, Z8, Z8
@@ -4828,7 +5896,15 @@ l3:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (CX)(BX*2)
+	JMP l9
+l8:
 	VMOVUPS Z8, 0(CX)(BX*4)
+l9:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3

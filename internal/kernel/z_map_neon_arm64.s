@@ -141,8 +141,8 @@ l2:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F0
 	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 0(R2), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	ADD R3<<2, R5, R2
 	FMOVQ F0, 0(R2)
 	MOVD (Map_Out+View_Pixel)(R0), R2
@@ -181,8 +181,8 @@ l3:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F0
 	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 0(R2), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	ADD R3<<2, R5, R2
 	FMOVQ F0, 0(R2)
 	ADD $4, R3
@@ -223,8 +223,8 @@ l2:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F0
 	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F31
-	WORD $0x6e3fdc00 // fmul v0.4s, v0.4s, v31.4s
+	FMOVQ 0(R2), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	ADD R3<<2, R5, R2
 	FMOVQ F0, 0(R2)
 	MOVD (Map_Out+View_Pixel)(R0), R2
@@ -263,8 +263,8 @@ l3:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F0
 	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F31
-	WORD $0x6e3fdc00 // fmul v0.4s, v0.4s, v31.4s
+	FMOVQ 0(R2), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	ADD R3<<2, R5, R2
 	FMOVQ F0, 0(R2)
 	ADD $4, R3
@@ -826,8 +826,8 @@ l1:
 	MOVD (Map_Extent+Extent_Pixels)(R0), R9
 l2:
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F31
-	WORD $0x6e3fdc01 // fmul v1.4s, v0.4s, v31.4s
+	FMOVQ 0(R2), F3
+	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
 	MOVD (Map_Taps)(R0), R11
 	ADD R3<<2, R5, R10
 l3:
@@ -873,8 +873,8 @@ l3:
 	ADD $Map_Value, R0, R2
 	VLD1R (R2), [V0.S4]
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F31
-	WORD $0x6e3fdc01 // fmul v1.4s, v0.4s, v31.4s
+	FMOVQ 0(R2), F3
+	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
 	MOVD (Map_Taps)(R0), R11
 	ADD R3<<2, R5, R10
 l4:

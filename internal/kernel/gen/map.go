@@ -16,17 +16,17 @@ type mapping struct {
 var mappings = []mapping{
 	{"fill", "Out", func(m *mapper) func() {
 		value := m.spread("Value")
-		return func() { m.store(m.at("Out"), value) }
+		return func() { m.put("Out", value) }
 	}},
 	{"copy", "Out X", func(m *mapper) func() {
-		return func() { m.store(m.at("Out"), m.loaded(m.at("X"))) }
+		return func() { m.put("Out", m.get("X")) }
 	}},
 	{"add", "Out X Y", binary(add)},
 	{"multiply", "Out X Y", binary(multiply)},
 	{"moments", "X", func(m *mapper) func() {
 		centre, sum1, sum2 := m.channel("C"), m.total("Sum1"), m.total("Sum2")
 		return func() {
-			x := m.loaded(m.at("X"))
+			x := m.get("X")
 			m.compute(subtract, x, x, centre)
 			m.compute(add, sum1, sum1, x)
 			m.compute(multiplyAdd, sum2, x, x)
@@ -40,12 +40,12 @@ var mappings = []mapping{
 			sum := m.loaded(constant(0))
 			m.eachTap("X", func(at address) { m.compute(add, sum, sum, at) })
 			m.compute(multiply, sum, sum, factor)
-			m.store(m.at("Out"), sum)
+			m.put("Out", sum)
 		}
 	}},
 	{"spreadMax", "Out X Y", func(m *mapper) func() {
 		return func() {
-			x, countdown, share := m.loaded(m.at("X")), m.loaded(m.at("Y")), m.vector()
+			x, countdown, share := m.get("X"), m.get("Y"), m.vector()
 			m.eachTap("Out", func(at address) {
 				m.keepIf(share, x, countdown, equal, constant(0))
 				m.compute(subtract, countdown, countdown, constant(1))
@@ -58,7 +58,7 @@ var mappings = []mapping{
 		factor := m.spread("Value")
 		return func() {
 			share, sum := m.vector(), m.vector()
-			m.compute(multiply, share, factor, m.at("X"))
+			m.compute(multiply, share, factor, m.get("X"))
 			m.eachTap("Out", func(at address) {
 				m.compute(add, sum, share, at)
 				m.store(at, sum)
@@ -70,9 +70,9 @@ var mappings = []mapping{
 func binary(op arithmetic) func(*mapper) func() {
 	return func(m *mapper) func() {
 		return func() {
-			x := m.loaded(m.at("X"))
-			m.compute(op, x, x, m.at("Y"))
-			m.store(m.at("Out"), x)
+			x := m.get("X")
+			m.compute(op, x, x, m.get("Y"))
+			m.put("Out", x)
 		}
 	}
 }
@@ -94,9 +94,9 @@ func largest(withNumber bool) func(*mapper) func() {
 				}
 				m.compute(maximum, best, best, x)
 			})
-			m.store(m.at("Out"), best)
+			m.put("Out", best)
 			if withNumber {
-				m.store(m.at("Y"), winner)
+				m.put("Y", winner)
 			}
 		}
 	}
@@ -108,7 +108,7 @@ func activated(f activation) []mapping {
 	affine := func(m *mapper) func() (x, z vector) {
 		scale, shift := m.channel("Scale"), m.channel("Shift")
 		return func() (x, z vector) {
-			x, z = m.loaded(m.at("X")), m.loaded(shift)
+			x, z = m.get("X"), m.loaded(shift)
 			m.compute(multiplyAdd, z, x, scale)
 			return x, z
 		}
@@ -117,7 +117,7 @@ func activated(f activation) []mapping {
 		input := affine(m)
 		return func() (x, gradient vector) {
 			x, z := input()
-			gradient = m.loaded(m.at("Y"))
+			gradient = m.get("Y")
 			m.scope(func() { f.chain(m.routine, gradient, z) })
 			return x, gradient
 		}
@@ -128,7 +128,7 @@ func activated(f activation) []mapping {
 			return func() {
 				_, z := input()
 				f.value(m.routine, z)
-				m.store(m.at("Out"), z)
+				m.put("Out", z)
 			}
 		}},
 		{"reduce" + f.name, "X Y", func(m *mapper) func() {
@@ -147,7 +147,7 @@ func activated(f activation) []mapping {
 				sum := m.loaded(c)
 				m.compute(multiplyAdd, sum, x, b)
 				m.compute(multiplyAdd, sum, gradient, a)
-				m.store(m.at("Out"), sum)
+				m.put("Out", sum)
 			}
 		}},
 	}

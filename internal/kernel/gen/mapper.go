@@ -76,6 +76,42 @@ func (m *mapper) at(name string) address {
 	panic("the mapping does not list the view " + name)
 }
 
+// get loads the current vector of a view.
+func (m *mapper) get(name string) vector {
+	v := m.vector()
+	m.byFormat(name, func(at address) { m.load(v, at) }, func(at string) {
+		m.avx512().instruction("VPMOVZXWD", at, v)
+		m.shiftLeft(v, v, 16)
+	})
+	return v
+}
+
+// put stores the current vector of a view.
+func (m *mapper) put(name string, v vector) {
+	m.byFormat(name, func(at address) { m.store(at, v) }, func(at string) {
+		half := m.vector()
+		m.load(half, v)
+		m.avx512().instruction("VMOVUPS", m.rounded(half), at)
+	})
+}
+
+// byFormat branches on whether a view holds bfloat16, which only AVX-512 can. The branch is always
+// predicted, and spares a routine for each mix of formats.
+func (m *mapper) byFormat(name string, whole func(address), half func(at string)) {
+	at := m.at(name)
+	if m.name != "AVX512" {
+		whole(at)
+		return
+	}
+	plain, done := m.label(), m.label()
+	m.jumpIfZero(m.field(name+"+View_Half"), plain)
+	m.scope(func() { half(fmt.Sprintf("(%s)(%s*2)", at.base, at.index)) })
+	m.emit("JMP %s", done)
+	m.place(plain)
+	whole(at)
+	m.place(done)
+}
+
 func (m *mapper) inChannel(field string) address {
 	if m.arrays[field] == "" {
 		m.atStart(func() { m.arrays[field] = m.from(m.register(), m.field(field)) })
