@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"image"
@@ -35,7 +36,7 @@ func startApache(t *testing.T, brokers int) *apache {
 		t.Skip("set CNN_KAFKA to a folder filled by: scripts/kafka.sh fetch FOLDER")
 	}
 	t.Setenv("KAFKA_LIBS", filepath.Join(fetched, "libs"))
-	t.Setenv("KAFKA_PORT", "29092")
+	t.Setenv("KAFKA_PORT", cmp.Or(os.Getenv("KAFKA_PORT"), "29092"))
 	kafka := &apache{t: t, dir: t.TempDir()}
 	t.Cleanup(func() { kafka.script("stop", 0) })
 	kafka.brokers = kafka.script("start", brokers)

@@ -65,8 +65,8 @@ func (p *process) serving() *process { return p.await("msg=serving") }
 func (p *process) await(text string) *process {
 	p.t.Helper()
 	servetest.Eventually(p.t, "the log says "+text, func() bool {
-		if strings.Contains(p.log(), "cnn serve: ") {
-			p.t.Fatal("the server failed")
+		if strings.Contains(p.log(), "cnn "+p.Args[3]+": ") {
+			p.t.Fatal("the process failed")
 		}
 		return strings.Contains(p.log(), text)
 	})

@@ -70,3 +70,24 @@ func TestAStandbyTakesOverAnOpenWindow(t *testing.T) {
 	put(kgo.TryCommit, 9, 12)
 	expect("cat 21600-43200 n=3 true")
 }
+
+func TestTimeWaitsForAnOpenTransaction(t *testing.T) {
+	ctx := t.Context()
+	embedded, err := broker.Start(ctx, broker.Config{Addr: "127.0.0.1:0", Dir: t.TempDir()})
+	check(t, err)
+	defer func() { check(t, embedded.Close()) }()
+	cluster := stream.Cluster{Brokers: []string{embedded.Addr()}, Partitions: 1}
+	dead, err := cluster.Connect(ctx, kgo.DefaultProduceTopic("predictions"), kgo.TransactionalID("server"))
+	check(t, err)
+	defer dead.Close()
+	check(t, cluster.EnsureTopic(ctx, dead, "predictions", stream.Results))
+	check(t, dead.BeginTransaction())
+	check(t, dead.ProduceSync(ctx, prediction(1, "a", "cat", 0.5)).FirstErr())
+
+	config, at := Config{Windows: Windows{Kind: Tumbling, Size: time.Second}, Topic: "predictions"}, epoch.UnixMilli()
+	w := &worker{Config: config, client: dead, tracker: newTracker(config, map[int32]bookmark{0: {Latest: at, Watermark: at}}, time.Now())}
+	check(t, w.aim(ctx))
+	if w.tracker.step(time.Now().Add(time.Minute)); w.tracker.watermark != at {
+		t.Errorf("time went on by %d ms, past whatever the transaction hides", w.tracker.watermark-at)
+	}
+}

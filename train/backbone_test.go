@@ -1,0 +1,90 @@
+package train
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/nn"
+)
+
+func featuresOf(t *testing.T, b *Backbone, images *data.Set) Features {
+	f, next := Features{Classes: images.Classes()}, 0
+	check(t, b.Extract(t.Context(), images, func(_ string, features []float32) {
+		f.Values, f.Labels, next = append(f.Values, features...), append(f.Labels, images.Label(next)), next+1
+	}))
+	return f
+}
+
+func TestAHeadAnswersAlikeFromFeaturesAndFromPixels(t *testing.T) {
+	images, unseen := patches(60, 1, "a", "b", "c"), patches(30, 2, "a", "b", "c")
+	pre := data.Preprocess{Height: 8, Width: 8, Channels: 3}
+	for name, network := range map[string]nn.Layer{"conv": nn.Sequential(nn.Conv(6, 3), nn.ReLU(), nn.MaxPool(2), nn.Dense(2)), "pixels": nn.Dense(2)} {
+		b := must(NewBackbone(must(nn.Build(network, pre, nil)), images))
+		other := must(NewBackbone(must(nn.Build(nn.Sequential(nn.Conv(6, 3), nn.ReLU(), nn.MaxPool(2), nn.Dense(2)), pre, nil, nn.Seed(1))), images))
+		for _, model := range []*nn.Model{
+			must(b.Linear(t.Context(), featuresOf(t, b, images))), must(b.MLP(t.Context(), featuresOf(t, b, images))), must(b.Tree(t.Context(), featuresOf(t, b, images))),
+		} {
+			f, truth := featuresOf(t, b, unseen), []string{}
+			for _, label := range f.Labels {
+				truth = append(truth, f.Classes[label])
+			}
+			fromFeatures, fromPixels := Score(truth, must(b.Classify(model, f.Values))), must(Evaluate(t.Context(), model, unseen))
+			if fromFeatures.Accuracy < 0.8 || !slices.EqualFunc(fromFeatures.Confusion, fromPixels.Confusion, slices.Equal) {
+				t.Errorf("%s, %d layers: %v from features, %v from pixels", name, len(model.Steps()), fromFeatures.Confusion, fromPixels.Confusion)
+			}
+			if !b.Carries(model) || other.Carries(model) || b.Version() == other.Version() {
+				t.Errorf("%s: backbones are not told apart", name)
+			}
+		}
+	}
+}
+
+func TestFineTuningFromFeaturesDoesNotRunTheBackboneAgain(t *testing.T) {
+	images := patches(20, 1, "a", "b")
+	b := must(NewBackbone(must(nn.Build(tinyNet(), data.Preprocess{Height: 8, Width: 8, Channels: 3}, []string{"x", "y"})), images))
+	model := must(b.FineTune(t.Context(), featuresOf(t, b, images), images, Epochs(2), Observe(Hooks{Working: func(task string, _, _ int) {
+		if task == "Running the backbone" {
+			t.Fatal("the features were computed again")
+		}
+	}})))
+	if b.Carries(model) {
+		t.Error("the backbone did not learn")
+	}
+}
+
+// With few distinct values no split is lost to the bins, so the root must match an exhaustive search.
+func TestATreeTakesThePurestSplit(t *testing.T) {
+	const count, width, classes = 60, 5, 3
+	for seed := range uint64(50) {
+		random, f := rand.New(rand.NewPCG(seed, 0)), &features{shape: nn.Shape{H: 1, W: 1, C: width}}
+		for range count {
+			f.labels = append(f.labels, random.IntN(classes))
+			for range width {
+				f.values = append(f.values, float32(random.IntN(4)))
+			}
+		}
+		gini := func(feature int, threshold float32) (impurity float64) {
+			sides := map[bool][]int{}
+			for i, label := range f.labels {
+				low := f.row(i)[feature] <= threshold
+				sides[low] = append(sides[low], label)
+			}
+			for _, side := range sides {
+				for _, a := range side {
+					impurity += float64(len(slices.DeleteFunc(slices.Clone(side), func(b int) bool { return a == b }))) / float64(len(side))
+				}
+			}
+			return impurity
+		}
+		least := math.Inf(1)
+		for i := range width * 3 {
+			least = min(least, gini(i/3, float32(i%3)))
+		}
+		if root := must(growTree(t.Context(), f, classes)).splits[0]; gini(int(root[0]), root[1]) > least+1e-9 {
+			t.Errorf("seed %d: the root %v leaves %g, and %g is possible", seed, root, gini(int(root[0]), root[1]), least)
+		}
+	}
+}

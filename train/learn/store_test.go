@@ -1,0 +1,84 @@
+package learn
+
+import (
+	"bytes"
+	"image/png"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/infer/stream"
+)
+
+func TestAnyLabelIsOneOrdinaryFolder(t *testing.T) {
+	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"..", ".", "/", `\`, "%", "2F", "a", "é", "猫", " ", ":", "nul", "__MACOSX", "*", "~"}
+	var arrivals []stream.Arrival
+	labels := map[string]bool{}
+	for i := range 300 {
+		label := pieces[random.IntN(len(pieces))]
+		for range random.IntN(4) {
+			label += pieces[random.IntN(len(pieces))]
+		}
+		if clean, err := CleanLabel(label); err == nil {
+			arrivals, labels[clean] = append(arrivals, arrival(label, stripe(0, i), time.Now())), true
+		}
+	}
+	_, _, err := must(openStore(dir)).put(arrivals)
+	check(t, err)
+	for _, image := range must(listImages(dir)) {
+		if !labels[image.label] || filepath.Dir(filepath.Dir(image.path)) != filepath.Join(dir, imagesFolder) {
+			t.Errorf("%q lies at %s", image.label, image.path)
+		}
+	}
+	if set := must(data.Open(filepath.Join(dir, imagesFolder))); set.Len() != len(arrivals) || len(set.Classes()) != len(labels) {
+		t.Errorf("%d images of %d classes read back as %d of %d", len(arrivals), len(labels), set.Len(), len(set.Classes()))
+	}
+	for _, label := range []string{"", " \t", "a\x00b", "a\nb", "\xff", strings.Repeat("/", 86)} {
+		_, err := CleanLabel(label)
+		wantError(t, err, "label")
+	}
+	if label := must(CleanLabel(" cafe\u0301\r\n")); label != "café" {
+		t.Errorf("got %q", label)
+	}
+}
+
+func TestTheLatestLabelHoldsInAnyOrderAndAcrossRestarts(t *testing.T) {
+	var resaved bytes.Buffer
+	check(t, (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&resaved, must(data.Decode(stripe(0, 0)))))
+	for seed := range uint64(20) {
+		dir, random, start := t.TempDir(), rand.New(rand.NewPCG(seed, 0)), time.Now().Add(-time.Hour)
+		var arrivals []stream.Arrival
+		for i, label := range []string{"emu", "cat", "dog", "cat", "dog", "emu"} {
+			arrivals = append(arrivals, arrival(label, [][]byte{stripe(0, 0), resaved.Bytes()}[i%2], start.Add(time.Duration(i)*time.Second)))
+		}
+		arrivals = append(arrivals, arrivals...) // Each is delivered twice.
+		random.Shuffle(len(arrivals), func(i, j int) { arrivals[i], arrivals[j] = arrivals[j], arrivals[i] })
+		for batch := range slices.Chunk(arrivals, 1+random.IntN(5)) {
+			_, _, err := must(openStore(dir)).put(batch)
+			check(t, err)
+		}
+		if files := must(filepath.Glob(filepath.Join(dir, "*", "*", "*"))); len(files) != 1 || filepath.Base(filepath.Dir(files[0])) != "emu" {
+			t.Errorf("seed %d: the files are %q", seed, files)
+		}
+	}
+}
+
+func TestAWrongClockOrADeletedFileDoesNotStick(t *testing.T) {
+	s := must(openStore(t.TempDir()))
+	for _, a := range []stream.Arrival{arrival("cat", stripe(0, 0), time.Now().AddDate(5, 0, 0)), arrival("dog", stripe(0, 0), time.Now())} {
+		if _, changed, err := s.put([]stream.Arrival{a}); changed != 1 || err != nil {
+			t.Fatalf("%s: %d changed, %v", a.Label, changed, err)
+		}
+	}
+	check(t, os.RemoveAll(s.folder("dog")))
+	_, _, err := s.put([]stream.Arrival{arrival("dog", stripe(0, 0), time.Now())})
+	if check(t, err); len(must(os.ReadDir(s.folder("dog")))) != 1 {
+		t.Error("the image was not stored again")
+	}
+}
