@@ -19,7 +19,7 @@ func featuresOf(t *testing.T, b *Backbone, images *data.Set) Features {
 }
 
 func TestAHeadAnswersAlikeFromFeaturesAndFromPixels(t *testing.T) {
-	images, unseen := patches(60, 1, "a", "b", "c"), patches(30, 2, "a", "b", "c")
+	images, unseen := patches(60, 1, "red", "green", "blue"), patches(30, 2, "red", "green", "blue")
 	pre := data.Preprocess{Height: 8, Width: 8, Channels: 3}
 	for name, network := range map[string]nn.Layer{"conv": nn.Sequential(nn.Conv(6, 3), nn.ReLU(), nn.MaxPool(2), nn.Dense(2)), "pixels": nn.Dense(2)} {
 		b := must(NewBackbone(must(nn.Build(network, pre, nil)), images))
@@ -43,7 +43,7 @@ func TestAHeadAnswersAlikeFromFeaturesAndFromPixels(t *testing.T) {
 }
 
 func TestFineTuningFromFeaturesDoesNotRunTheBackboneAgain(t *testing.T) {
-	images := patches(20, 1, "a", "b")
+	images := patches(20, 1, "red", "blue")
 	b := must(NewBackbone(must(nn.Build(tinyNet(), data.Preprocess{Height: 8, Width: 8, Channels: 3}, []string{"x", "y"})), images))
 	model := must(b.FineTune(t.Context(), featuresOf(t, b, images), images, Epochs(2), Observe(Hooks{Working: func(task string, _, _ int) {
 		if task == "Running the backbone" {

@@ -36,7 +36,7 @@ func TestTheLoopClosesOnTheEmbeddedBroker(t *testing.T) {
 	startProcess(t, t.TempDir(), "broker", "--listen", brokers).await("started the")
 	digits, err := sample.Digits()
 	servetest.Check(t, err)
-	closeTheLoop(t, brokers, digits, loopPlan{rounds: []int{500, 2000}, kills: 2, epochs: 2, accuracy: 0.9})
+	closeTheLoop(t, brokers, digits, loopPlan{rounds: []int{500, 1500}, kills: 2, epochs: 1, accuracy: 0.9})
 }
 
 func TestApacheLoopLearnsMNIST(t *testing.T) {

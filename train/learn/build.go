@@ -23,16 +23,16 @@ func (l *Learner) Build(ctx context.Context, kinds ...Kind) error {
 	l.building.Lock()
 	defer l.building.Unlock()
 	l.config.Log.Info("building", "kinds", fmt.Sprint(kinds))
-	whole := slices.Equal(kinds, l.config.Kinds)
-	if whole {
+	var failures error
+	if slices.Equal(kinds, l.config.Kinds) { // Noted first, or a build that kills the process would be due for ever.
 		l.fresh.Store(0)
+		failures = l.folder.journal.setFact(ctx, imagesBuilt, l.store.count())
 	}
 	r, err := l.newRound(ctx)
 	var contest *contest
 	if err == nil {
 		contest, err = r.prepare(ctx)
 	}
-	var failures error
 	for _, kind := range kinds {
 		build, failure := l.newBuild(kind), err
 		if failure == nil {
@@ -47,9 +47,6 @@ func (l *Learner) Build(ctx context.Context, kinds ...Kind) error {
 	}
 	if err == nil {
 		failures = errors.Join(failures, r.promote(ctx, contest))
-	}
-	if whole && r != nil {
-		failures = errors.Join(failures, l.folder.journal.setFact(ctx, "images built", r.stored))
 	}
 	defer l.config.Log.Info("finished building")
 	return errors.Join(failures, l.folder.prune(ctx, l.config.Keep))

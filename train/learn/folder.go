@@ -64,7 +64,7 @@ func (f *Folder) Builds(ctx context.Context) ([]Build, error) {
 func (f *Folder) Classes(ctx context.Context) ([]Class, Rules, error) {
 	rules := DefaultRules
 	images, err := listImages(f.dir)
-	err = errors.Join(err, f.journal.fact(ctx, "rules", &rules))
+	err = errors.Join(err, f.journal.fact(ctx, rulesInUse, &rules))
 	return rules.classes(images), rules, err
 }
 

@@ -140,9 +140,9 @@ func (l *Learner) open(ctx context.Context) (err error) {
 		return err
 	}
 	var built int
-	err = l.folder.journal.fact(ctx, "images built", &built)
-	l.fresh.Store(int64(max(len(l.store.images)-built, 0)))
-	return errors.Join(err, l.folder.journal.setFact(ctx, "rules", l.config.Rules), l.folder.prune(ctx, l.config.Keep))
+	err = l.folder.journal.fact(ctx, imagesBuilt, &built)
+	l.fresh.Store(int64(max(l.store.count()-built, 0)))
+	return errors.Join(err, l.folder.journal.setFact(ctx, rulesInUse, l.config.Rules), l.folder.prune(ctx, l.config.Keep))
 }
 
 // Close frees the folder. Call it once Run has returned.

@@ -107,6 +107,12 @@ func (j journal) forgetAllBut(ctx context.Context, kept []string) error {
 	return err
 }
 
+// The names of the facts.
+const (
+	imagesBuilt = "images built" // how many were stored when every kind was last built
+	rulesInUse  = "rules"
+)
+
 func (j journal) setFact(ctx context.Context, name string, value any) error {
 	text, err := json.Marshal(value)
 	if err == nil {

@@ -96,6 +96,12 @@ func listImages(dir string) (map[imageID]stored, error) {
 	return images, nil
 }
 
+func (s *store) count() int {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return len(s.images)
+}
+
 // read finds an image even if a correction has moved it from where it was.
 func (s *store) read(id imageID, was stored) ([]byte, error) {
 	file, err := data.ReadFile(was.path)
