@@ -15,7 +15,6 @@ const (
 	// batchValues is the most input values in a default batch: 32 photos, or 256 digits.
 	batchValues  = 6 << 20
 	defaultBatch = 256
-	largestBatch = 1 << 14
 )
 
 // request is one image on its way through the network.

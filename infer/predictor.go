@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"image"
 	"iter"
+	"reflect"
 	"sync"
 
 	"gorgonia.org/tensor"
@@ -40,6 +41,9 @@ type config struct {
 // Top sets the length of [Prediction.Top]. The default is 5, and there are never more than the model's classes.
 func Top(k int) Option { return func(c *config) { c.top = k } }
 
+// LargestBatch is the most that [MaxBatch] takes.
+const LargestBatch = 1 << 14
+
 // MaxBatch sets the most images that go through the network at once. The default, 0, suits their size.
 func MaxBatch(n int) Option { return func(c *config) { c.batch = n } }
 
@@ -56,9 +60,9 @@ func New(model *nn.Model, options ...Option) (*Predictor, error) {
 	for _, option := range options {
 		option(&c)
 	}
-	if c.top < 1 || c.batch < 0 || c.batch > largestBatch || c.threads < 0 {
+	if c.top < 1 || c.batch < 0 || c.batch > LargestBatch || c.threads < 0 {
 		return nil, fmt.Errorf("top (%d) must be at least 1, the batch (%d) from 0 to %d, and threads (%d) at least 0",
-			c.top, c.batch, largestBatch, c.threads)
+			c.top, c.batch, LargestBatch, c.threads)
 	}
 	graph, err := model.Graph()
 	if err != nil {
@@ -100,7 +104,7 @@ func (p *Predictor) Predict(ctx context.Context, file []byte) (Prediction, error
 
 // PredictImage classifies a decoded picture.
 func (p *Predictor) PredictImage(ctx context.Context, picture image.Image) (Prediction, error) {
-	if picture == nil {
+	if value := reflect.ValueOf(picture); picture == nil || value.Kind() == reflect.Pointer && value.IsNil() {
 		return Prediction{}, ImageError{errors.New("the picture is nil")}
 	}
 	return p.one(ctx, func(x []float32) error { return p.model.Preprocess.FromImage(x, picture) })

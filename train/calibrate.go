@@ -40,6 +40,9 @@ func (s *settings) setAsideForCalibration(ctx context.Context, images *split, re
 
 // calibrate gives the finished model its temperature. The last score must be of its final weights.
 func (r *run) calibrate(ctx context.Context) (err error) {
+	if !r.calibrates {
+		return nil
+	}
 	scores := r.scores
 	if r.images.valName == "test" {
 		scores = nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/engine"
@@ -40,6 +41,25 @@ type ClassScore struct {
 	Precision float64 `json:"precision"`
 	Recall    float64 `json:"recall"`
 	F1        float64 `json:"f1"`
+}
+
+// Confusion counts the images of one class that were taken for another.
+type Confusion struct {
+	Class, TakenFor string
+	Images          int
+}
+
+// Confusions lists the kinds of mistake, the commonest first.
+func (e *Evaluation) Confusions() (list []Confusion) {
+	for truth, counts := range e.Confusion {
+		for predicted, count := range counts {
+			if count > 0 && truth != predicted {
+				list = append(list, Confusion{e.PerClass[truth].Class, e.PerClass[predicted].Class, count})
+			}
+		}
+	}
+	slices.SortStableFunc(list, func(a, b Confusion) int { return b.Images - a.Images })
+	return list
 }
 
 // Evaluate scores a model on the set's test part, else its validation part, else all of it. Classes
@@ -92,9 +112,12 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 		return nil, err
 	}
 	classes := len(model.Labels)
-	confusion := make([][]int, classes)
-	for i := range confusion {
-		confusion[i] = make([]int, classes)
+	// The classes without images share one row: a model may know very many.
+	confusion := slices.Repeat([][]int{make([]int, classes)}, classes)
+	for class, count := range images.Counts() {
+		if count > 0 {
+			confusion[class] = make([]int, classes)
+		}
 	}
 	var total float64
 	var sample logitSample
@@ -126,7 +149,7 @@ func (s *settings) infer(ctx context.Context, how pass, graph *engine.Graph, ima
 	if err != nil {
 		return err
 	}
-	loader, err := data.NewLoader(images, data.LoaderConfig{Batch: batchSize})
+	loader, err := data.NewLoader(images, data.LoaderConfig{Batch: batchSize * s.ranks.Size(), Share: shareOf(s.ranks)})
 	if err != nil {
 		return err
 	}
@@ -138,14 +161,14 @@ func (s *settings) infer(ctx context.Context, how pass, graph *engine.Graph, ima
 		if how.mirrored {
 			mirror(batch.Images, graph.Shape(engine.Input))
 		}
-		outputs, err := plan.Run(batch.Images)
+		outputs, err := s.runShared(plan, batch, width)
 		if err != nil {
 			return err
 		}
-		for i, image := range batch.Indices {
+		for i, image := range batch.Whole {
 			use(image, outputs[i*width:][:width])
 		}
-		done += len(batch.Indices)
+		done += len(batch.Whole)
 		report(done, images.Len())
 	}
 	return nil
@@ -154,11 +177,14 @@ func (s *settings) infer(ctx context.Context, how pass, graph *engine.Graph, ima
 func summarise(classes []string, confusion [][]int) *Evaluation {
 	e := &Evaluation{Confusion: confusion, PerClass: make([]ClassScore, len(classes))}
 	correct, present := 0, 0
-	for i, class := range classes {
-		hits, images, predicted := confusion[i][i], 0, 0
-		for j := range classes {
-			images, predicted = images+confusion[i][j], predicted+confusion[j][i]
+	rowSums, columnSums := make([]int, len(classes)), make([]int, len(classes))
+	for i, row := range confusion {
+		for j, count := range row {
+			rowSums[i], columnSums[j] = rowSums[i]+count, columnSums[j]+count
 		}
+	}
+	for i, class := range classes {
+		hits, images, predicted := confusion[i][i], rowSums[i], columnSums[i]
 		score := ClassScore{class, images, ratio(hits, predicted), ratio(hits, images), ratio(2*hits, images+predicted)}
 		e.PerClass[i] = score
 		e.MeanClassAccuracy += score.Recall

@@ -49,7 +49,8 @@ func (s *settings) loadImages(ctx context.Context, images, rest *data.Set, pre d
 		}
 		result.close, heldOut = heldOut.Close, withoutClasses(heldOut, s.exclude).ForEvaluation()
 	}
-	if err = s.fillSplit(ctx, result, images, heldOut, fraction, pre); err == nil && result.valName == "test" {
+	suggest(s, "calibrate", &s.calibrates, true)
+	if err = s.fillSplit(ctx, result, images, heldOut, fraction, pre); err == nil && s.calibrates && result.valName == "test" {
 		err = s.setAsideForCalibration(ctx, result, rest)
 	}
 	if err != nil {
@@ -63,7 +64,7 @@ func (s *settings) fillSplit(ctx context.Context, result *split, images, heldOut
 	if s.val != "" || heldOut != nil {
 		images = images.Only(data.Train)
 	}
-	images, err := images.Prepare(ctx, pre, data.PrepareConfig{Progress: s.hooks.counter("Reading images")})
+	images, err := images.Prepare(ctx, pre, data.PrepareConfig{Progress: s.hooks.counter("Reading images"), Ranks: s.ranks})
 	if err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ func (s *settings) prepareHeldOut(ctx context.Context, images *data.Set, classes
 		return nil, err
 	}
 	const cacheBytes = 256 << 20
-	return images.Prepare(ctx, pre, data.PrepareConfig{CacheBytes: cacheBytes, Progress: s.hooks.counter("Reading held-out images")})
+	return images.Prepare(ctx, pre, data.PrepareConfig{CacheBytes: cacheBytes, Progress: s.hooks.counter("Reading held-out images"), Ranks: s.ranks})
 }
 
 // withoutClasses drops those of the classes that the set has.

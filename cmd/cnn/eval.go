@@ -3,12 +3,13 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/train"
+	"github.com/cnn/cnn/train/report"
 )
 
 func newEvalCommand() *cobra.Command {
@@ -16,6 +17,7 @@ func newEvalCommand() *cobra.Command {
 		modelName, path, precision string
 		exclude                    []string
 		includeTrained             bool
+		page                       reportFlag
 	)
 	cmd := &cobra.Command{
 		Use:   "eval --model MODEL --data PATH",
@@ -25,6 +27,7 @@ func newEvalCommand() *cobra.Command {
 Where the data has splits, it reads test, else val. Classes are matched by name.
 Images that the model trained on are left out.`,
 		Example: `  cnn eval --model model.zip --data photos
+  cnn eval --model model.zip --data photos --report report.html
   cnn eval --model zoo/lenet5 --data mnist --json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -37,6 +40,9 @@ Images that the model trained on are left out.`,
 			}
 			if err := train.Check(options...); err != nil {
 				return asUsage(err)
+			}
+			if err := page.check(cmd, modelName, path); err != nil {
+				return err
 			}
 			model, err := openModel(cmd, modelName)
 			if err != nil {
@@ -53,7 +59,9 @@ Images that the model trained on are left out.`,
 			if err != nil {
 				return err
 			}
-			return printEvaluation(cmd, result)
+			// A report that fails must not cost the scores.
+			suspects, err := page.write(cmd, report.Config{Model: model, Scores: result, Images: images, ModelName: modelName, DataName: filepath.Base(path)})
+			return cmp.Or(printEvaluation(cmd, result, suspects), err)
 		},
 	}
 	cmd.Flags().StringVar(&modelName, "model", "", "the `MODEL`: a .zip, an .onnx file or zoo/NAME")
@@ -61,20 +69,28 @@ Images that the model trained on are left out.`,
 	cmd.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out a `CLASS`; may be repeated")
 	cmd.Flags().BoolVar(&includeTrained, "include-trained", false, "score the images that the model trained on too")
 	cmd.Flags().StringVar(&precision, "precision", "fp32", "the arithmetic's `NAME`: fp32 or bf16")
+	page.add(cmd)
 	addONNXFlags(cmd)
 	require(cmd, "model", "data")
 	return cmd
 }
 
-func printEvaluation(cmd *cobra.Command, result *train.Evaluation) error {
-	for _, skipped := range result.Skipped {
+func logSkipped(cmd *cobra.Command, files []data.Skipped) {
+	for _, skipped := range files {
 		logf(cmd, "Skipped %s: %s", printable(skipped.File), printable(skipped.Reason))
 	}
+}
+
+func printEvaluation(cmd *cobra.Command, result *train.Evaluation, suspects []train.Suspect) error {
+	logSkipped(cmd, result.Skipped)
 	if result.LeftOut > 0 {
 		logf(cmd, "Left out %d images that the model trained on.", result.LeftOut)
 	}
 	if wantsJSON(cmd) {
-		return printJSON(cmd, result)
+		return printJSON(cmd, struct {
+			*train.Evaluation
+			Suspects []train.Suspect `json:"suspects,omitzero"`
+		}{result, suspects})
 	}
 	rows := [][]string{{"CLASS", "IMAGES", "PRECISION", "RECALL", "F1"}}
 	for _, class := range result.PerClass {
@@ -127,23 +143,14 @@ func printConfusion(cmd *cobra.Command, result *train.Evaluation) error {
 
 func printMistakes(cmd *cobra.Command, result *train.Evaluation) error {
 	const shown = 15
-	type mistake struct{ truth, predicted, count int }
-	var mistakes []mistake
-	for truth, counts := range result.Confusion {
-		for predicted, count := range counts {
-			if count > 0 && truth != predicted {
-				mistakes = append(mistakes, mistake{truth, predicted, count})
-			}
-		}
-	}
+	mistakes := result.Confusions()
 	if len(mistakes) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(mistakes, func(a, b mistake) int { return cmp.Compare(b.count, a.count) })
 	printf(cmd, "\nThe commonest mistakes; --json gives the whole confusion matrix.")
 	rows := [][]string{{"CLASS", "TAKEN FOR", "IMAGES"}}
 	for _, m := range mistakes[:min(len(mistakes), shown)] {
-		rows = append(rows, []string{result.PerClass[m.truth].Class, result.PerClass[m.predicted].Class, fmt.Sprint(m.count)})
+		rows = append(rows, []string{m.Class, m.TakenFor, fmt.Sprint(m.Images)})
 	}
 	return printTable(cmd, rows)
 }

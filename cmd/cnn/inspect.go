@@ -24,16 +24,22 @@ import (
 const labelsShown = 120
 
 func newInspectCommand() *cobra.Command {
+	var preview previewFlags
 	cmd := &cobra.Command{
 		Use:   "inspect MODEL|PATH",
 		Short: "Show a model's layers, labels and history, or a data set's classes and faults",
 		Example: `  cnn inspect model.zip
   cnn inspect zoo/resnet18 --json
-  cnn inspect photos`,
+  cnn inspect photos
+  cnn inspect photos --preview seen.png --augment flip,warp,jitter`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !namesModel(args[0]) {
-				return inspectData(cmd, args[0])
+			isModel := namesModel(args[0])
+			if err := preview.check(cmd, isModel); err != nil {
+				return err
+			}
+			if !isModel {
+				return inspectData(cmd, args[0], &preview)
 			}
 			model, err := openModel(cmd, args[0])
 			if err != nil {
@@ -46,6 +52,7 @@ func newInspectCommand() *cobra.Command {
 		},
 	}
 	addONNXFlags(cmd)
+	preview.add(cmd)
 	return cmd
 }
 

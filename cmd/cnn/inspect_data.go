@@ -9,7 +9,7 @@ import (
 )
 
 // inspectData decodes every image of a data set, and prints its classes and faults.
-func inspectData(cmd *cobra.Command, path string) error {
+func inspectData(cmd *cobra.Command, path string, preview *previewFlags) error {
 	set, err := data.OpenContext(cmd.Context(), path)
 	if err != nil {
 		return err
@@ -19,12 +19,19 @@ func inspectData(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
+	if err := printDataReport(cmd, path, checked); err != nil {
+		return err
+	}
+	return preview.write(cmd, set)
+}
+
+func printDataReport(cmd *cobra.Command, path string, checked *data.Set) error {
 	report := checked.Report()
 	if wantsJSON(cmd) {
 		return printJSON(cmd, report)
 	}
 
-	printf(cmd, "%s: %d images in %d classes", printable(path), report.Images, len(report.Classes))
+	printf(cmd, "%s: %d images in %d class%s", printable(path), report.Images, len(report.Classes), when(len(report.Classes) != 1, "es"))
 	printf(cmd, "Width %d to %d (median %d), height %d to %d (median %d)\n",
 		report.Width.Min, report.Width.Max, report.Width.Median, report.Height.Min, report.Height.Max, report.Height.Median)
 	if err := printClasses(cmd, report.Classes, checked.Only(data.Train).Len() < checked.Len()); err != nil {

@@ -16,15 +16,17 @@ import (
 const fewImages = 8
 
 func newPredictCommand() *cobra.Command {
-	var modelName, precision string
+	var modelName, precision, explainDir string
 	var top, batch int
 	cmd := &cobra.Command{
 		Use:   "predict --model MODEL PATH...",
 		Short: "Classify files and folders",
-		Long: `Classify image files, and every image under a folder, and print a line for each.
+		Long: `Classify image files, and every image in a folder, an archive, IDX files or a CSV,
+and print a line for each.
 
 An image that cannot be read is reported and the rest go on; the exit status is then 1.`,
 		Example: `  cnn predict --model zoo/resnet50 --top 3 cat.jpg
+  cnn predict --model model.zip cat.jpg --explain heat
   cnn predict --model model.zip photos/ --json > predictions.jsonl`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
@@ -32,63 +34,84 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 				return usagef("name at least one image file or folder")
 			case top < 1:
 				return usagef("--top is %d; it must be at least 1", top)
-			case batch < 0:
-				return usagef("--batch is %d; it must be at least 1", batch)
+			case batch < 0 || batch > infer.LargestBatch:
+				return usagef("--batch is %d; it must be from 1 to %d", batch, infer.LargestBatch)
+			case explainDir == "" && cmd.Flags().Changed("explain"):
+				return usagef("--explain is empty; give a folder for the heat maps")
 			case !wantsJSON(cmd) && !cmd.Flags().Changed("top"):
 				top = 1
 			}
 			if err := train.Check(train.Set("precision", precision)); err != nil {
 				return asUsage(err)
 			}
-			paths, err := data.Find(args...)
+			images, err := data.List(cmd.Context(), args...)
 			if err != nil {
 				return err
 			}
-			if len(paths) == 0 {
+			defer func() { _ = images.Close() }()
+			if images.Len() == 0 {
 				return fmt.Errorf("there are no images in %s", strings.Join(args, ", "))
 			}
 			model, err := openModel(cmd, modelName)
 			if err != nil {
 				return err
 			}
-			if batch == 0 && len(paths) < fewImages {
+			if batch == 0 && images.Len() < fewImages {
 				batch = 1
 			}
 			predictor, err := infer.New(model, infer.Top(top), infer.MaxBatch(batch), infer.BFloat16(strings.EqualFold(precision, "bf16")))
 			if err != nil {
 				return err
 			}
-			return predictFiles(cmd, predictor, paths)
+			var maps *heatMaps
+			if explainDir != "" {
+				if maps, err = newHeatMaps(model, explainDir); err != nil {
+					return err
+				}
+			}
+			return predictFiles(cmd, predictor, images, maps)
 		},
 	}
 	cmd.Flags().StringVar(&modelName, "model", "", "the `MODEL`: a .zip, an .onnx file or zoo/NAME")
 	cmd.Flags().IntVar(&top, "top", 5, "how many of the likeliest classes to give; without --json, one unless this is set")
 	cmd.Flags().IntVar(&batch, "batch", 0, "the most images in the network at once (default: by their size)")
 	cmd.Flags().StringVar(&precision, "precision", "fp32", "the arithmetic's `NAME`: fp32 or bf16; for int8, see cnn quantize")
+	cmd.Flags().StringVar(&explainDir, "explain", "", "write each image's Grad-CAM heat map, for its label, into this `DIR`")
 	addONNXFlags(cmd)
 	require(cmd, "model")
 	return cmd
 }
 
-func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, paths []string) error {
+// predictFiles prints a line for each image, and writes its heat map unless maps is nil.
+func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, images *data.Listing, maps *heatMaps) (err error) {
 	failed := 0
-	for i, result := range predictor.PredictFiles(cmd.Context(), paths) {
+	for i, result := range predictor.PredictListing(cmd.Context(), images) {
 		if _, unreadable := errors.AsType[infer.ImageError](result.Err); unreadable {
 			failed++
 		} else if result.Err != nil {
 			return result.Err
 		}
-		if err := printResult(cmd, paths[i], result); err != nil {
+		var heatMap string
+		if maps != nil && result.Err == nil {
+			if heatMap, err = maps.write(images, i, result.Label); err != nil {
+				return fmt.Errorf("the heat map of %s: %w", images.Name(i), err)
+			}
+		}
+		if err := printExplained(cmd, images.Name(i), result, heatMap); err != nil {
 			return err
 		}
 	}
 	if failed > 0 {
-		return fmt.Errorf("%d of %d images could not be classified", failed, len(paths))
+		return fmt.Errorf("%d of %d images could not be classified", failed, images.Len())
 	}
 	return nil
 }
 
 func printResult(cmd *cobra.Command, path string, result infer.Result) error {
+	return printExplained(cmd, path, result, "")
+}
+
+func printExplained(cmd *cobra.Command, path string, result infer.Result, heatMap string) error {
 	switch {
 	case wantsJSON(cmd) && result.Err != nil:
 		return printJSON(cmd, struct {
@@ -99,7 +122,8 @@ func printResult(cmd *cobra.Command, path string, result infer.Result) error {
 		return printJSON(cmd, struct {
 			ID string `json:"id"`
 			infer.Prediction
-		}{path, result.Prediction})
+			HeatMap string `json:"heat_map,omitempty"`
+		}{path, result.Prediction, heatMap})
 	case result.Err != nil:
 		logf(cmd, "%s: %s", printable(path), printable(result.Err.Error()))
 		return nil
@@ -107,6 +131,9 @@ func printResult(cmd *cobra.Command, path string, result infer.Result) error {
 	line := printable(path)
 	for _, class := range result.Top {
 		line += "\t" + printable(class.Label) + "\t" + percent(float64(class.Probability))
+	}
+	if heatMap != "" {
+		line += "\t" + printable(heatMap)
 	}
 	_, err := fmt.Fprintln(cmd.OutOrStdout(), line)
 	return err

@@ -11,6 +11,7 @@ import (
 
 func newQuantizeCommand() *cobra.Command {
 	var modelName, path, out string
+	var exclude []string
 	cmd := &cobra.Command{
 		Use:   "quantize --model MODEL --data PATH --out FILE.zip",
 		Short: "Write an int8 model and print the accuracy before and after",
@@ -34,12 +35,17 @@ serve for the ranges too, but give no score.`,
 				return err
 			}
 			defer func() { _ = images.Close() }()
-			return quantizeAndScore(cmd, model, images, out)
+			chosen, err := images.Exclude(exclude...)
+			if err != nil {
+				return err
+			}
+			return quantizeAndScore(cmd, model, chosen, out)
 		},
 	}
 	cmd.Flags().StringVar(&modelName, "model", "", "the `MODEL`: a .zip, an .onnx file or zoo/NAME")
 	cmd.Flags().StringVar(&path, "data", "", "typical images: the `PATH` of class folders, an archive, IDX files or a CSV")
 	cmd.Flags().StringVar(&out, "out", "", "the `FILE` to write")
+	cmd.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out a `CLASS`; may be repeated")
 	addONNXFlags(cmd)
 	require(cmd, "model", "data", "out")
 	return cmd
@@ -68,6 +74,8 @@ func quantizeAndScore(cmd *cobra.Command, model *nn.Model, images *data.Set, out
 	if err != nil {
 		logf(cmd, "The accuracy was not measured: %s", printable(err.Error()))
 	} else {
+		logSkipped(cmd, before.Skipped)
+		result["skipped"] = before.Skipped
 		quantized.Scores = &nn.Scores{Images: after.Images, Accuracy: after.Accuracy, MeanClassAccuracy: after.MeanClassAccuracy, F1: after.F1}
 		result["accuracy_before"], result["accuracy"], result["images"] = before.Accuracy, after.Accuracy, after.Images
 		result["calibration_error_before"], result["calibration_error"] = before.CalibrationError, after.CalibrationError

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/train"
+	"github.com/cnn/cnn/train/report"
+)
+
+// previewFlags are inspect's --preview, and those flags of training that change what it shows.
+type previewFlags struct {
+	path, from, recipe string
+	settings           []train.Option
+}
+
+func (f *previewFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.path, "preview", "", "draw augmented training images, as the network sees them, to this `FILE.png`")
+	flags.StringVar(&f.from, "from", "", "with --preview: show fine-tuning from this `MODEL`")
+	flags.StringVar(&f.recipe, "recipe", "", "with --preview: take settings from a `FILE`, or from a built-in recipe")
+	for _, setting := range train.Settings() {
+		if slices.Contains([]string{"arch", "size", "channels", "fit", "augment"}, setting.Name) {
+			flags.Func(setting.Name, "with --preview: "+setting.Help, func(text string) error {
+				f.settings = append(f.settings, train.Set(setting.Name, text))
+				return nil
+			})
+		}
+	}
+}
+
+func (f *previewFlags) check(cmd *cobra.Command, isModel bool) error {
+	if f.recipe != "" {
+		f.settings = slices.Insert(f.settings, 0, train.Recipe(f.recipe))
+	}
+	switch {
+	case f.path != "" && isModel:
+		return usagef("--preview shows a data set; give the path of the images, and the model as --from")
+	case f.path == "" && (f.from != "" || len(f.settings) > 0):
+		return usagef("the settings of training only shape a preview; add --preview FILE.png")
+	}
+	if err := train.Check(f.settings...); err != nil {
+		return asUsage(err)
+	}
+	return checkOutput(cmd, "preview", []string{".png"})
+}
+
+func (f *previewFlags) write(cmd *cobra.Command, images *data.Set) (err error) {
+	if f.path == "" {
+		return nil
+	}
+	var from *nn.Model
+	if f.from != "" {
+		if from, err = openModel(cmd, f.from); err != nil {
+			return err
+		}
+	}
+	sheet, plan, err := report.Preview(cmd.Context(), from, images, f.settings...)
+	if err != nil {
+		return asUsage(err)
+	}
+	if err := writePNG(f.path, sheet); err != nil {
+		return err
+	}
+	logf(cmd, "Wrote %s: each row has an image at %v, plain and then with augment %s.", printable(f.path), plan.Model.Input(), plan.Augment)
+	return nil
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/atomicfile"
+	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/train"
+	"github.com/cnn/cnn/train/report"
+)
+
+// reportFlag is --report, which eval, train and finetune share.
+type reportFlag struct {
+	path   string
+	source *nn.Model // what was fine-tuned, if that is at hand
+}
+
+func (f *reportFlag) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.path, "report", "", "write curves, mistakes with heat maps and doubtful labels to this `FILE.html`")
+}
+
+func (f *reportFlag) check(cmd *cobra.Command, others ...string) error {
+	return checkOutput(cmd, "report", []string{".html", ".htm"}, others...)
+}
+
+// write writes the page if it was asked for, and gives the labels that look wrong.
+func (f *reportFlag) write(cmd *cobra.Command, config report.Config) ([]train.Suspect, error) {
+	if f.path == "" {
+		return nil, nil
+	}
+	display := newTrainingDisplay(cmd)
+	config.Source, config.Hooks, config.ModelName = f.source, display.hooks(), filepath.Base(config.ModelName)
+	page, err := report.New(cmd.Context(), config)
+	if display.bar.clear(); err == nil {
+		err = atomicfile.Write(f.path, page.Write)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--report: %w", err)
+	}
+	logf(cmd, "Wrote the report %s. Labels that look wrong: %d.", printable(f.path), len(page.Suspects))
+	return page.Suspects, nil
+}
+
+// writeForRun reports on a model that has just been trained and saved.
+func (f *reportFlag) writeForRun(cmd *cobra.Command, j *trainingJob, model *nn.Model, images, heldOut *data.Set) (_ []train.Suspect, err error) {
+	config := report.Config{Model: model, ModelName: j.out, Images: images, DataName: model.History[len(model.History)-1].Data, ToScore: heldOut}
+	if val := j.given["val"]; f.path != "" && heldOut.Len() > 0 && val != "rest" && fileExists(val) {
+		if config.Elsewhere, err = data.OpenContext(cmd.Context(), val); err != nil {
+			return nil, err
+		}
+		defer func() { _ = config.Elsewhere.Close() }()
+		config.ToScore = config.Elsewhere // The run has closed its own reading of them.
+	}
+	return f.write(cmd, config)
+}

@@ -1,0 +1,152 @@
+// Package explain shows which parts of a picture speak for a class, with Grad-CAM (Selvaraju and
+// others, 2017).
+package explain
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/nn"
+)
+
+// ErrNoMap is the error for a network, such as one of dense layers alone, that has no feature map.
+var ErrNoMap = errors.New("a heat map needs a network with a convolution whose result is still a picture")
+
+// Explainer makes heat maps for one model. It is for one goroutine at a time.
+type Explainer struct {
+	model *nn.Model
+	layer nn.Step
+	below *engine.Inference // up to and including the layer
+	above *engine.Training
+	shift *engine.Param // zeros added to each channel of the layer: their gradient is the sum of the channel's
+}
+
+// New makes an explainer that looks at the model's last feature map.
+func New(model *nn.Model) (*Explainer, error) {
+	if _, err := model.Graph(); err != nil {
+		return nil, err
+	}
+	steps := model.Steps()
+	at := lastFeatureMap(steps)
+	if at < 0 {
+		return nil, ErrNoMap
+	}
+	layer := steps[at]
+	filled := func(value float32) *engine.Param {
+		return &engine.Param{Dims: []int{layer.Output.C}, Data: slices.Repeat([]float32{value}, layer.Output.C)}
+	}
+	e := &Explainer{model: model, layer: layer, shift: filled(0)}
+	probe := nn.Step{
+		Node:    nn.Node{Name: layer.Name, Inputs: []string{nn.Input}},
+		Lowered: engine.BatchNorm{Scale: filled(1), Shift: e.shift, Mean: filled(0), Variance: filled(1)},
+	}
+	below, err := asPredicting(model.Input(), steps[:at+1])
+	if err != nil {
+		return nil, err
+	}
+	above, err := asPredicting(layer.Output, append([]nn.Step{probe}, steps[at+1:]...))
+	if err != nil {
+		return nil, err
+	}
+	if e.below, err = engine.NewInference(below, engine.Options{Batch: 1}); err != nil {
+		return nil, err
+	}
+	e.above, err = engine.NewTraining(above, engine.Options{Batch: 1})
+	return e, err
+}
+
+// lastFeatureMap finds the last step, pools aside, that all of the signal passes through and whose
+// result is at least 4x4, or failing that 2x2. It gives -1 if there is none.
+func lastFeatureMap(steps []nn.Step) int {
+	first := slices.IndexFunc(steps, func(step nn.Step) bool { return step.Op.Kind() == "conv" })
+	for _, side := range []int{4, 2} {
+		awaited := map[string]bool{} // what the later steps read
+		for i, step := range slices.Backward(steps) {
+			delete(awaited, step.Name)
+			passesOn := slices.Contains([]string{"maxpool", "avgpool", "dropout"}, step.Op.Kind())
+			if first >= 0 && i >= first && len(awaited) == 0 && !passesOn && min(step.Output.H, step.Output.W) >= side {
+				return i
+			}
+			for _, input := range step.Inputs {
+				awaited[input] = true
+			}
+		}
+	}
+	return -1
+}
+
+// asPredicting lowers steps so that they compute in a training plan what they do in a prediction.
+func asPredicting(input nn.Shape, steps []nn.Step) (*engine.Graph, error) {
+	graph, err := engine.NewGraph(input)
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]engine.Value{nn.Input: engine.Input}
+	for _, step := range steps {
+		op := step.Lowered
+		switch lowered := op.(type) {
+		case engine.Dropout:
+			op = engine.Identity
+		case engine.BatchNorm:
+			lowered.FixedStatistics = true
+			op = lowered
+		}
+		var inputs []engine.Value
+		for _, name := range step.Inputs {
+			inputs = append(inputs, values[name])
+		}
+		if values[step.Name], err = graph.Add(step.Name, op, inputs...); err != nil {
+			return nil, err
+		}
+	}
+	return graph, nil
+}
+
+// Layer names the layer that the maps are of.
+func (e *Explainer) Layer() string { return e.layer.Name }
+
+// Heat says how much each place in the network's input speaks for a class.
+type Heat struct {
+	Height, Width int
+	Values        []float32 // [Height, Width], from 0 to 1; all 0 if no place does
+}
+
+// Heat maps an image file for the class with the given index among the model's labels.
+func (e *Explainer) Heat(file []byte, class int) (Heat, error) {
+	if class < 0 || class >= len(e.model.Labels) {
+		return Heat{}, fmt.Errorf("there is no class %d; the model has %d", class, len(e.model.Labels))
+	}
+	input := make([]float32, e.model.Preprocess.Len())
+	if err := e.model.Preprocess.FromBytes(input, file); err != nil {
+		return Heat{}, err
+	}
+	features, err := e.below.Run(input)
+	if err != nil {
+		return Heat{}, err
+	}
+	if _, err := e.above.Forward(features, 0); err != nil {
+		return Heat{}, err
+	}
+	chosen := make([]float32, len(e.model.Labels))
+	chosen[class] = 1
+	if err := e.above.Backward(chosen); err != nil {
+		return Heat{}, err
+	}
+	weights := e.above.Get(engine.Gradient, e.shift)
+	heat := Heat{Height: e.layer.Output.H, Width: e.layer.Output.W}
+	for place := range slices.Chunk(features, len(weights)) {
+		var sum float32
+		for channel, value := range place {
+			sum += weights[channel] * value
+		}
+		heat.Values = append(heat.Values, max(sum, 0))
+	}
+	if hottest := slices.Max(heat.Values); hottest > 0 {
+		for i := range heat.Values {
+			heat.Values[i] /= hottest
+		}
+	}
+	return heat, nil
+}

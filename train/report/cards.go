@@ -1,0 +1,84 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"html/template"
+	"image"
+	"image/jpeg"
+	"slices"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/infer/explain"
+)
+
+const (
+	mostCards   = 24
+	pictureSide = 192
+)
+
+// card is one image on the page. One whose file can no longer be read has no picture.
+type card struct {
+	File, Label   string
+	Picture, Heat template.URL
+	Other         string  // the class that it is taken for, or the split that it is in
+	Figure        float64 // the confidence, or the margin
+}
+
+// newCard shows what a network with the given preprocessing sees of image i. It gives that frame too, or nil.
+func newCard(images *data.Set, i int, pre data.Preprocess) (card, image.Image) {
+	result := card{File: images.Name(i), Label: images.Classes()[images.Label(i)]}
+	file, err := images.Bytes(i)
+	if err != nil {
+		return result, nil
+	}
+	frame, err := explain.Frame(file, pre, pictureSide)
+	if err == nil {
+		result.Picture = embedded(frame)
+	}
+	return result, frame
+}
+
+func embedded(picture image.Image) template.URL {
+	var file bytes.Buffer
+	_ = jpeg.Encode(&file, picture, &jpeg.Options{Quality: 85}) // It fails only on a vast picture or a bad writer.
+	return template.URL("data:image/jpeg;base64," + base64.StdEncoding.EncodeToString(file.Bytes()))
+}
+
+// addMistakes shows the most confident mistakes, each with the heat map for its answer.
+func (p *page) addMistakes(ctx context.Context) error {
+	images, answers := p.Scores.Scored, p.Scores.Answers
+	var wrong []int
+	for i, answer := range answers {
+		if !answer.Right() {
+			wrong = append(wrong, i)
+		}
+	}
+	slices.SortStableFunc(wrong, func(i, j int) int { return cmp.Compare(answers[j].Confidence, answers[i].Confidence) })
+	p.Wrong = len(wrong)
+	explainer, err := explain.New(p.Model)
+	if err == nil {
+		p.Layer = explainer.Layer()
+	} else if !errors.Is(err, explain.ErrNoMap) {
+		return err
+	}
+	for _, i := range first(mostCards, wrong) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		mistake, frame := newCard(images, i, p.Model.Preprocess)
+		mistake.Other, mistake.Figure = p.Model.Labels[answers[i].Predicted], float64(answers[i].Confidence)
+		if file, err := images.Bytes(i); err == nil && frame != nil && explainer != nil {
+			heat, err := explainer.Heat(file, answers[i].Predicted)
+			if err != nil {
+				return err
+			}
+			mistake.Heat = embedded(heat.Over(frame))
+		}
+		p.Mistakes = append(p.Mistakes, mistake)
+	}
+	return nil
+}
