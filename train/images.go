@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/limit"
 )
 
 // split is a run's prepared images.
@@ -103,8 +104,7 @@ func (s *settings) prepareHeldOut(ctx context.Context, images *data.Set, classes
 	if err != nil {
 		return nil, err
 	}
-	const cacheBytes = 256 << 20
-	return images.Prepare(ctx, pre, data.PrepareConfig{CacheBytes: cacheBytes, Progress: s.hooks.counter("Reading held-out images"), Ranks: s.ranks})
+	return images.Prepare(ctx, pre, data.PrepareConfig{CacheBytes: limit.CacheBytes() / 4, Progress: s.hooks.counter("Reading held-out images"), Ranks: s.ranks})
 }
 
 // withoutClasses drops those of the classes that the set has.

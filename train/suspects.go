@@ -96,7 +96,7 @@ func (s *settings) describeImages(ctx context.Context, model *nn.Model, images *
 // use each image's scores from the fit without that image, which follow from the one whole fit.
 func (f *features) leaveEachOut(ctx context.Context, counts []int, use func(image int, scores []float64)) error {
 	const block, penalty = 512, 1
-	f.standardise()
+	f.standardise(1)
 	count, width := len(f.labels), f.shape.Size()+1 // with a constant
 	// A rare class counts for more, or its images would all look like the common ones.
 	weights := make([]float64, len(counts))

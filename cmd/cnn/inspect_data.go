@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,11 @@ func inspectData(cmd *cobra.Command, path string, preview *previewFlags) error {
 	}
 	defer func() { _ = set.Close() }()
 	checked, err := checkImages(cmd, set)
+	if unreadable, ok := errors.AsType[*data.UnreadableError](err); ok && wantsJSON(cmd) {
+		_ = printJSON(cmd, map[string]any{"skipped": unreadable.Skipped})
+	} else if ok {
+		printFaults(cmd, data.Report{Skipped: unreadable.Skipped}, nil)
+	}
 	if err != nil {
 		return err
 	}

@@ -63,20 +63,26 @@ def run_layer(kind: str, settings: dict[str, Any], weights: dict[str, Tensor], i
     return activated
 
 
-def main() -> None:
-    with zipfile.ZipFile(sys.argv[1]) as archive:
+def run_model(model_path: str, picture_path: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """Give model.json, and each layer's result in order."""
+    with zipfile.ZipFile(model_path) as archive:
         model = json.loads(archive.read("model.json"))
         state = safetensors.torch.load(archive.read("weights.safetensors"))
     pre = model["preprocess"]
-    picture = Image.open(sys.argv[2]).convert("RGB").resize((pre["width"], pre["height"]), Image.Resampling.BILINEAR)
+    picture = Image.open(picture_path).convert("RGB").resize((pre["width"], pre["height"]), Image.Resampling.BILINEAR)
     pixels = (np.asarray(picture) / 255 - pre.get("mean", 0)) / pre.get("std", 1)
     x = torch.from_numpy(pixels).float().permute(2, 0, 1)[None]
-    values = {"input": x}
+    values = {"input": x.requires_grad_()}
     for layer in model["layers"]:
         weights = {key.rpartition(".")[2]: w for key, w in state.items() if key.rpartition(".")[0] == layer["name"]}
         x = run_layer(layer["type"], layer.get("settings", {}), weights, [values[name] for name in layer["inputs"]])
         values[layer["name"]] = x
-    probabilities = (x.flatten() / model.get("temperature", 1)).softmax(0)
+    return model, values
+
+
+def main() -> None:
+    model, values = run_model(sys.argv[1], sys.argv[2])
+    probabilities = (list(values.values())[-1].flatten() / model.get("temperature", 1)).softmax(0)
     print(json.dumps(dict(zip(model["labels"], probabilities.tolist(), strict=True))))
 
 

@@ -6,18 +6,19 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/train"
 )
 
 // addFaults looks through all of the images for wrong labels and for duplicates.
 func (p *page) addFaults(ctx context.Context) error {
-	const mostChecked = 200_000 // Their features take up to 4 KB each.
+	mostChecked := int(limit.CacheBytes() >> 12) // Their features take up to 4 KiB each.
 	judge := cmp.Or(p.Source, p.Model)
 	images, err := p.allImages()
 	if err != nil {
 		return err
 	}
-	images, err = images.Prepare(ctx, judge.Preprocess, data.PrepareConfig{CacheBytes: 256 << 20, Progress: func(done, total int) {
+	images, err = images.Prepare(ctx, judge.Preprocess, data.PrepareConfig{CacheBytes: limit.CacheBytes() / 4, Progress: func(done, total int) {
 		if p.Hooks.Working != nil {
 			p.Hooks.Working("Reading images for the report", done, total)
 		}
@@ -29,7 +30,7 @@ func (p *page) addFaults(ctx context.Context) error {
 	p.addDuplicates(images)
 
 	if images.Len() > mostChecked {
-		images, _ = images.PerClass(mostChecked/len(images.Classes()), 0)
+		images, _ = images.PerClass(max(mostChecked/len(images.Classes()), 2), 0)
 	}
 	if p.Suspects, err = train.FindSuspects(ctx, judge, images, train.Observe(p.Hooks)); err != nil {
 		return err
