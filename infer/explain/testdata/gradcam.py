@@ -1,0 +1,25 @@
+"""Print Grad-CAM by PyTorch's autograd, as JSON: a map for each class of a model zip.
+
+    PYTHONPATH=../../../testdata/format1 python gradcam.py model.zip picture.png LAYER > maps.json
+"""
+
+import json
+import sys
+
+import torch
+from predict import run_model
+
+
+def main() -> None:
+    _, values = run_model(sys.argv[1], sys.argv[2])
+    features, logits = values[sys.argv[3]], list(values.values())[-1].flatten()
+    maps = []
+    for logit in logits:
+        (gradient,) = torch.autograd.grad(logit, features, retain_graph=True)
+        heat = (gradient.mean((2, 3), keepdim=True) * features).sum(1).relu()
+        maps.append([round(value, 5) for value in (heat / heat.max().clamp(min=1e-30)).flatten().tolist()])
+    print(json.dumps({"layer": sys.argv[3], "maps": maps}))
+
+
+if __name__ == "__main__":
+    main()
