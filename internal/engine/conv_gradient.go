@@ -108,7 +108,7 @@ func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *co
 		d.precision = p.precision(c)
 	}
 	g := p.newConvGradient(weight, bias, d.count(p.batch), d.parts)
-	rows := f.byWidth(p.kernels.Lanes, func(width int) []int32 { return p.offsets(0, axis{len(ph.taps), width}) })
+	rows := byWidth(f, func(width int) rowTables { return p.newRowTables(ph.taps, width, f.lanewise) })
 	s := &step{algorithm: "direct weight gradient" + named(d.precision), products: d.products() / float64(d.precision.Terms()), uses: g.buffers()}
 	s.tasks, s.run = exactly(g.shards*d.parts), func(w *worker, task int) {
 		shard, panels := task/d.parts, f.part(d.parts, task%d.parts)
@@ -137,14 +137,14 @@ func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *co
 				}
 				for done, slab := 0, slabs(len(places), panel.width); done < len(places) && g.weight != nil; done += slab {
 					product := kernel.Gemm{
-						A: x, Rows: ph.taps, Depth: places[done:min(done+slab, len(places))],
+						A: x, Depth: places[done:min(done+slab, len(places))],
 						B: gradient[done*panel.width:], StrideB: panel.width, Width: panel.width, Precision: d.precision,
-						C: g.weight.values(w, shard)[panel.offset:], Out: rows[panel.width/w.Lanes],
+						C: g.weight.values(w, shard)[panel.offset:],
 					}
 					if i > first || done > 0 {
 						product.Add = product.C
 					}
-					w.multiply(&product, f.lanewise)
+					rows[panel.width].multiply(w, &product, f.lanewise)
 				}
 			}
 		}

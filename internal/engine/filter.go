@@ -65,11 +65,11 @@ func span(panels []panel) (first, count int) {
 }
 
 // byWidth makes a table for each width that the panels have.
-func (f *filter) byWidth(lanes int, table func(width int) []int32) [][]int32 {
-	tables := make([][]int32, f.widest()/lanes+1)
+func byWidth[T any](f *filter, table func(width int) T) map[int]T {
+	tables := map[int]T{}
 	for _, p := range f.panels {
-		if tables[p.width/lanes] == nil {
-			tables[p.width/lanes] = table(p.width)
+		if _, made := tables[p.width]; !made {
+			tables[p.width] = table(p.width)
 		}
 	}
 	return tables
@@ -143,9 +143,10 @@ func (p *planner) transposed(from weights, taps []int32) weights {
 		identity[i*lanes+i] = 1
 	}
 	columns := p.offsets(0, axis{f.widest(), 1})
-	fromRows := f.byWidth(lanes, func(width int) []int32 { return p.offsets(0, axis{lanes, width}) })
-	toRows := to.byWidth(lanes, func(width int) []int32 { return p.offsets(0, axis{f.widest(), width}) })
+	fromRows := byWidth(f, func(width int) []int32 { return p.offsets(0, axis{lanes, width}) })
+	toRows := byWidth(to, func(width int) []int32 { return p.offsets(0, axis{f.widest(), width}) })
 	return p.derive("transpose weights", from, to, func(w *worker, src, dst []float32, t panel) {
+		toRows := toRows[t.width]
 		if f.lanewise {
 			for i, tap := range taps {
 				copy(dst[t.offset+i*t.width:][:t.width], src[t.channel*f.taps+int(tap)*t.width:])
@@ -154,14 +155,14 @@ func (p *planner) transposed(from weights, taps []int32) weights {
 		}
 		first := slices.IndexFunc(f.panels, func(s panel) bool { return s.channel == t.input })
 		for _, s := range f.panels[first:] {
-			outputs := min(s.width, t.input+to.depth-s.channel)
+			outputs, fromRows := min(s.width, t.input+to.depth-s.channel), fromRows[s.width]
 			for i := 0; i < len(taps) && outputs > 0; i++ {
 				for lane := 0; lane < t.width; lane += lanes {
 					row := t.channel + lane - s.input
 					w.Gemm(&kernel.Gemm{
-						A: src[s.offset+(int(taps[i])*f.depth+row)*s.width:], Rows: columns[:outputs], Depth: fromRows[s.width/lanes][:min(lanes, f.depth-row)],
+						A: src[s.offset+(int(taps[i])*f.depth+row)*s.width:], Rows: columns[:outputs], Depth: fromRows[:min(lanes, f.depth-row)],
 						B: identity, StrideB: lanes, Width: lanes,
-						C: dst[t.offset+(i*to.depth+s.channel-t.input)*t.width+lane:], Out: toRows[t.width/lanes],
+						C: dst[t.offset+(i*to.depth+s.channel-t.input)*t.width+lane:], Out: toRows,
 					})
 				}
 			}

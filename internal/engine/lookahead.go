@@ -25,20 +25,29 @@ func (w *worker) expect(s *step, b blocks, at block) {
 	w.ahead.rate = float64(total) / (s.products * images)
 }
 
+// take gives what to fetch during so many multiplications, or as much of that as lies together.
+func (a *lookahead) take(products float64) []float32 {
+	last := len(a.ranges) - 1
+	if last < 0 {
+		return nil
+	}
+	next := a.ranges[last][:min(int(products*a.rate)+1, len(a.ranges[last]))]
+	if a.ranges[last] = a.ranges[last][len(next):]; len(a.ranges[last]) == 0 {
+		a.ranges = a.ranges[:last]
+	}
+	return next
+}
+
 // multiply computes a product, and meanwhile fetches its share of what is expected.
 func (w *worker) multiply(g *kernel.Gemm, lanewise bool) {
 	part, a := *g, &w.ahead
-	perRow := a.rate * float64(len(g.Depth)*g.Width*max(g.Repeats, 1))
+	products := float64(len(g.Depth) * g.Width * max(g.Repeats, 1)) // for each row
 	for rows := g.Rows; len(rows) > 0; rows, part.Out = rows[len(part.Rows):], part.Out[len(part.Rows):] {
 		part.Rows, part.Ahead = rows, g.Ahead
-		if last := len(a.ranges) - 1; g.Ahead == nil && last >= 0 && perRow > 0 {
+		if last := len(a.ranges) - 1; g.Ahead == nil && last >= 0 && products > 0 {
 			const wholeTiles = 24 // rows, at any width
-			next := a.ranges[last]
-			part.Rows = rows[:min(roundUp(int(float64(len(next))/perRow)+1, wholeTiles), len(rows))]
-			part.Ahead = next[:min(int(float64(len(part.Rows))*perRow)+1, len(next))]
-			if a.ranges[last] = next[len(part.Ahead):]; len(a.ranges[last]) == 0 {
-				a.ranges = a.ranges[:last]
-			}
+			part.Rows = rows[:min(roundUp(int(float64(len(a.ranges[last]))/(a.rate*products))+1, wholeTiles), len(rows))]
+			part.Ahead = a.take(float64(len(part.Rows)) * products)
 		}
 		if lanewise {
 			w.Lanewise(&part)

@@ -12,7 +12,7 @@ const gradientSlice = 128
 // winogradGradient sums the products of transformed patches and transformed gradients over the
 // tiles. A task takes one panel and a slice of the input channels, so that its sums stay near the core.
 func (p *planner) winogradGradient(c conv, tile scheme, dy source, weight, bias *parameter) *convGradient {
-	t, f, lanes := p.newTiling(c, tile), c.weights.filter, p.kernels.Lanes
+	t, f := p.newTiling(c, tile), c.weights.filter
 	slice := p.depth(ceilDiv(c.in.C, ceilDiv(c.in.C, gradientSlice)))
 	slices, row := ceilDiv(c.in.C, slice), t.patches.rowValues(slice)+t.Outputs*c.out.W*f.widest()
 	terms := t.precision.Terms()
@@ -23,24 +23,25 @@ func (p *planner) winogradGradient(c conv, tile scheme, dy source, weight, bias 
 	g := p.newConvGradient(weight, bias, gradients.count(p.batch), parts)
 
 	depthOf := func(input int) int { return min(slice, p.depth(c.in.C)-input) }
-	patches := map[int][]int32{slice: nil, depthOf((slices - 1) * slice): nil}
-	for depth := range patches {
-		patches[depth] = p.places(t.patches, t.patches.grid, depth)
+	patches, channels := map[int][]int32{}, map[int]map[int]rowTables{} // by a slice's depth, and by its count of inputs
+	for _, input := range []int{0, (slices - 1) * slice} {
+		count := min(slice, c.in.C-input)
+		patches[depthOf(input)] = p.places(t.patches, t.patches.grid, depthOf(input))
+		channels[count] = byWidth(f, func(width int) rowTables { return p.newRowTables(p.offsets(0, axis{count, 1}), width, false) })
 	}
-	tiles := f.byWidth(lanes, func(width int) []int32 { return p.places(gradients, gradients.grid, width) })
-	rows := f.byWidth(lanes, func(width int) []int32 { return p.offsets(0, axis{max(slice, t.chunk), width}) })
-	inputs, channels := p.offsets(0, axis{t.chunk, slice}), p.offsets(0, axis{slice, 1})
+	tiles := byWidth(f, func(width int) []int32 { return p.places(gradients, gradients.grid, width) })
+	rows, inputs := byWidth(f, func(width int) []int32 { return p.offsets(0, axis{steps, width}) }), p.offsets(0, axis{steps, slice})
 
 	s := t.step(c, " weight gradient")
 	s.uses, s.tasks = g.buffers(), exactly(g.shards*parts)
 	s.run = func(w *worker, task int) {
 		shard, panel, input := task/parts, f.panels[task%parts/slices], task%slices*slice
-		count, depth, rows := min(slice, c.in.C-input), depthOf(input), rows[panel.width/lanes]
+		count, depth, rows := min(slice, c.in.C-input), depthOf(input), rows[panel.width]
 		sums, v, z := t.transformed(w, count*panel.width), t.transformed(w, steps*slice), t.transformed(w, steps*panel.width)
 		kept := w.used
 		product := kernel.Gemm{
-			A: v.Data, Rows: channels[:count], B: z.Data, StrideB: panel.width, Width: panel.width,
-			C: sums.Data, Out: rows, Repeats: t.points, StepA: v.Pixel, StepB: z.Pixel, StepC: sums.Pixel, Precision: t.precision,
+			A: v.Data, B: z.Data, StrideB: panel.width, Width: panel.width,
+			C: sums.Data, Repeats: t.points, StepA: v.Pixel, StepB: z.Pixel, StepC: sums.Pixel, Precision: t.precision,
 		}
 		first, end := share(gradients.count(w.images), g.shards, shard)
 		if first == end {
@@ -63,9 +64,9 @@ func (p *planner) winogradGradient(c conv, tile scheme, dy source, weight, bias 
 			for done := 0; done < t.count(b); done += t.chunk {
 				n := min(t.chunk, t.count(b)-done)
 				t.overTiles(winograd.Input, kernel.Transform{In: x, From: patches[depth][done : done+n], Out: v, To: inputs, Channels: depth})
-				t.overTiles(winograd.OutputGradient, kernel.Transform{In: y, From: tiles[panel.width/lanes][done : done+n], Out: z, To: rows, Channels: panel.width})
+				t.overTiles(winograd.OutputGradient, kernel.Transform{In: y, From: tiles[panel.width][done : done+n], Out: z, To: rows, Channels: panel.width})
 				product.Depth = inputs[:ceilDiv(n, terms)]
-				w.multiply(&product, false)
+				channels[count][panel.width].multiply(w, &product, false)
 				product.Add = product.C
 			}
 		}

@@ -24,6 +24,7 @@ type Gemm struct {
 	Ahead []float32 // fetched into the cache meanwhile
 
 	tiles, aheadStep int
+	second           int // how far on in Out the second rows of pairs are
 }
 
 // MaxWidth is the widest row that [Set.Gemm] makes.
@@ -44,6 +45,33 @@ func (s *Set) Gemm(g *Gemm) {
 
 // Lanewise is Gemm for depthwise convolution: column j reads A[Rows[i]+Depth[k]+j].
 func (s *Set) Lanewise(g *Gemm) { g.tile(s.lanewise[g.Width/s.Lanes-1], len(g.Depth)) }
+
+// HasPairs reports whether the set has [Set.Pairs].
+func (s *Set) HasPairs() bool { return s.pairs[Float32] != nil }
+
+// Pairs is Gemm for a Width of one vector, which needs a load for each product and is bound by them.
+// Here each entry of Rows stands for two rows, which read adjacent values of A with one load. Out has
+// the places of all first rows and then of all second ones, with -1 for a row that is not wanted.
+// There must be some depth, and no Bias or Clamp.
+func (s *Set) Pairs(g *Gemm) {
+	g.second = len(g.Out) / 2
+	g.tile(s.pairs[g.Precision], len(g.Depth))
+}
+
+func pairTwins(most int) (twins []func(*Gemm)) {
+	for height := 1; height <= most; height++ {
+		twins = append(twins, func(g *Gemm) {
+			for i := range 2 * g.tiles * height {
+				row := *g
+				row.A, row.Rows, row.Out, row.tiles = g.A[i%2:], g.Rows[i/2:], g.Out[i%2*g.second+i/2:], 1
+				if row.Out[0] >= 0 {
+					gemmTwin(&row, 1, g.Width, false)
+				}
+			}
+		})
+	}
+	return twins
+}
 
 // tile covers the rows with tiles whose heights differ by one at most, so that none is wastefully low.
 // The routines fetch ahead so many times in each tile.

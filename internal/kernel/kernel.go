@@ -24,9 +24,10 @@ type Set struct {
 
 	gemm           [precisions][][]func(*Gemm) // [precision][vectors-1][rows-1]
 	adjacent       [precisions][]func(*Gemm)   // one vector wide, for a depth that comes in runs; may be nil
+	pairs          [precisions][]func(*Gemm)   // one vector wide, for rows that come in pairs; may be nil
 	lanewise       [][]func(*Gemm)             // [vectors-1][rows-1]
-	maps           [mapOps]mapRoutines
-	activated      [activatedOps][activations]mapRoutines
+	maps           [mapOps]func(*Map)
+	activated      [activatedOps][activations]func(*Map)
 	transform      map[winograd.Tile]*Transforms
 	sgd, adam      func(*Update)
 	narrow, spread [precisions]func(*Conversion)
@@ -48,6 +49,9 @@ func (s *Set) Twin() *Set {
 	for p := range precisions {
 		if s.Has(p) {
 			twin.gemm[p] = twin.gemm[Float32] // it looks at the precision itself
+		}
+		if s.pairs[p] != nil {
+			twin.pairs[p] = pairTwins(len(s.pairs[p]))
 		}
 	}
 	return twin

@@ -97,6 +97,14 @@ func TestGemmAtEveryTileEdge(t *testing.T) {
 					b.Gemm(b.gemm(rows, depth, width))
 					b.Lanewise(b.gemm(rows, depth, width))
 				}
+				if g := b.gemm(rows, depth, b.Lanes); b.HasPairs() && depth > 0 {
+					g.Out, g.Bias, g.Clamp = slices.Concat(g.Out, g.Out), nil, 0
+					for i := range rows { // the second rows lie in the gaps, and one is not wanted
+						g.Out[rows+i] += int32(b.Lanes)
+					}
+					g.Repeats, g.Out[b.IntN(2*rows)] = 1, -1
+					b.Pairs(g)
+				}
 			})
 		}
 	}
@@ -150,6 +158,9 @@ func TestSpreadIsNarrowWithZerosBetween(t *testing.T) {
 
 func (b *bench) window() *Map {
 	m := &Map{Extent: Extent{1 + b.IntN(3), 1 + b.IntN(5), (1 + b.IntN(3)) * b.Lanes}, Value: b.Float32(), Taps: b.offsets(1+b.IntN(9), 40)}
+	if b.IntN(3) == 0 { // a row of several groups
+		m.Extent = Extent{1, 5 + b.IntN(9), 256}
+	}
 	m.Out, m.X, m.Y = b.view(m.Extent, 40), b.view(m.Extent, 40), b.view(m.Extent, 0)
 	for _, field := range []*[]float32{&m.Scale, &m.Shift, &m.A, &m.B, &m.C, &m.Sum1, &m.Sum2} {
 		*field = b.values(m.Channels)

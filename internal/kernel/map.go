@@ -53,6 +53,8 @@ type Map struct {
 	Sum1, Sum2            []float32 // for each channel; added to
 	Taps                  []int32   // offsets of the pixels under a pool's window
 	Value                 float32
+
+	groups, firstGroup, group int // in a row; pixels in the first; and in the others
 }
 
 // MapOp names a routine for [Set.Map].
@@ -86,27 +88,27 @@ const (
 )
 
 // Map runs op over a window.
-func (s *Set) Map(op MapOp, m *Map) { s.run(&s.maps[op], m) }
+func (s *Set) Map(op MapOp, m *Map) { s.run(s.maps[op], m) }
 
 // Activated runs op with the activation f over a window.
-func (s *Set) Activated(op ActivatedOp, f Activation, m *Map) { s.run(&s.activated[op][f], m) }
+func (s *Set) Activated(op ActivatedOp, f Activation, m *Map) { s.run(s.activated[op][f], m) }
 
-// mapRoutines is one operation, for pixels of one vector and of more.
-type mapRoutines struct{ narrow, wide func(*Map) }
-
-func (s *Set) run(routines *mapRoutines, m *Map) {
-	switch {
-	case m.Rows <= 0 || m.Pixels <= 0 || m.Channels <= 0:
-	case m.Channels == s.Lanes:
-		routines.narrow(onStack(m))
-	default:
-		routines.wide(onStack(m))
+func (s *Set) run(routine func(*Map), m *Map) {
+	if m.Rows <= 0 || m.Pixels <= 0 || m.Channels <= 0 {
+		return
 	}
+	const page, least = 1024, 4 // values; pixels
+	m.firstGroup, m.groups = m.Pixels, 1
+	if m.Pixels*m.Channels > page && m.Channels > s.Lanes {
+		m.group = max(page/m.Channels, least)
+		m.firstGroup, m.groups = (m.Pixels-1)%m.group+1, (m.Pixels-1)/m.group+1
+	}
+	routine(onStack(m))
 }
 
 // twin makes a routine of a function that handles channel c of a pixel of Out, X and Y.
-func twin(visit func(m *Map, c int, out, x, y cell)) mapRoutines {
-	routine := func(m *Map) {
+func twin(visit func(m *Map, c int, out, x, y cell)) func(*Map) {
+	return func(m *Map) {
 		for row := range m.Rows {
 			for pixel := range m.Pixels {
 				out, x, y := row*m.Out.Row+pixel*m.Out.Pixel, row*m.X.Row+pixel*m.X.Pixel, row*m.Y.Row+pixel*m.Y.Pixel
@@ -116,11 +118,10 @@ func twin(visit func(m *Map, c int, out, x, y cell)) mapRoutines {
 			}
 		}
 	}
-	return mapRoutines{routine, routine}
 }
 
 func (s *Set) addMapTwins() {
-	s.maps = [mapOps]mapRoutines{
+	s.maps = [mapOps]func(*Map){
 		Fill:     twin(func(m *Map, _ int, out, _, _ cell) { out.set(m.Value) }),
 		Copy:     twin(func(_ *Map, _ int, out, x, _ cell) { out.set(x.get()) }),
 		Add:      twin(func(_ *Map, _ int, out, x, y cell) { out.set(x.get() + y.get()) }),

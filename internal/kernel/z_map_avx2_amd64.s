@@ -117,1795 +117,1189 @@ DATA f40400000<>+8(SB)/8, $0x4040000040400000
 DATA f40400000<>+16(SB)/8, $0x4040000040400000
 DATA f40400000<>+24(SB)/8, $0x4040000040400000
 
-TEXT ·fillF32NarrowAVX2(SB), $16-8
+TEXT ·fillAVX2(SB), $40-8
 	MOVQ args+0(FP), DI
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 8(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	VBROADCASTSS Map_Value(DI), Y0
-	MOVQ Map_Extent+Extent_Pixels(DI), DX
-l2:
-	VMOVUPS Y0, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	DECQ DX
-	JNE l2
-	DECQ 8(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·fillF32WideAVX2(SB), $16-8
-	MOVQ args+0(FP), DI
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 8(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), DX
-l2:
-	MOVQ $0, BX
-l3:
-	VBROADCASTSS Map_Value(DI), Y0
-	VMOVUPS Y0, 0(CX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	DECQ DX
-	JNE l2
-	DECQ 8(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·copyF32NarrowAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	VMOVUPS 0(DX)(BX*4), Y0
-	VMOVUPS Y0, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·copyF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(DX)(BX*4), Y0
-	VMOVUPS Y0, 0(CX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·addF32NarrowAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	VMOVUPS 0(DX)(BX*4), Y0
-	VMOVUPS 0(SI)(BX*4), Y1
-	VADDPS Y1, Y0, Y0
-	VMOVUPS Y0, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·addF32WideAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(DX)(BX*4), Y0
-	VMOVUPS 0(SI)(BX*4), Y1
-	VADDPS Y1, Y0, Y0
-	VMOVUPS Y0, 0(CX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·multiplyF32NarrowAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	VMOVUPS 0(DX)(BX*4), Y0
-	VMOVUPS 0(SI)(BX*4), Y1
-	VMULPS Y1, Y0, Y0
-	VMOVUPS Y0, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·multiplyF32WideAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(DX)(BX*4), Y0
-	VMOVUPS 0(SI)(BX*4), Y1
-	VMULPS Y1, Y0, Y0
-	VMOVUPS Y0, 0(CX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·momentsF32NarrowAVX2(SB), $16-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_C(DI), DX
-	MOVQ Map_Sum1(DI), R8
-	MOVQ Map_Sum2(DI), R9
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 8(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	VMOVUPS 0(DX)(BX*4), Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	VMOVUPS 0(CX)(BX*4), Y3
-	VSUBPS Y0, Y3, Y3
-	VADDPS Y3, Y1, Y1
-	VFMADD231PS Y3, Y3, Y2
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	DECQ SI
-	JNE l2
-	VADDPS 0(R8)(BX*4), Y1, Y1
-	VMOVUPS Y1, 0(R8)(BX*4)
-	VADDPS 0(R9)(BX*4), Y2, Y2
-	VMOVUPS Y2, 0(R9)(BX*4)
-	DECQ 8(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·momentsF32WideAVX2(SB), $16-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_C(DI), SI
-	MOVQ Map_Sum1(DI), R8
-	MOVQ Map_Sum2(DI), R9
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 8(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), DX
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(SI)(BX*4), Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VMOVUPS 0(CX)(BX*4), Y3
-	VSUBPS Y0, Y3, Y3
-	VADDPS Y3, Y1, Y1
-	VFMADD231PS Y3, Y3, Y2
-	VADDPS 0(R8)(BX*4), Y1, Y1
-	VMOVUPS Y1, 0(R8)(BX*4)
-	VADDPS 0(R9)(BX*4), Y2, Y2
-	VMOVUPS Y2, 0(R9)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	DECQ DX
-	JNE l2
-	DECQ 8(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·maxF32NarrowAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	VMOVUPS fff800000<>(SB), Y0
-	MOVQ Map_Taps(DI), R9
-	LEAQ (DX)(BX*4), R8
-l3:
-	MOVLQSX 0(R9), AX
-	VMOVUPS 0(R8)(AX*4), Y4
-	VMAXPS Y4, Y0, Y0
-	ADDQ $4, R9
-	CMPQ R9, 24(SP)
-	JCS l3
-	VMOVUPS Y0, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·maxF32WideAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS fff800000<>(SB), Y0
-	MOVQ Map_Taps(DI), R9
-	LEAQ (DX)(BX*4), R8
-l4:
-	MOVLQSX 0(R9), AX
-	VMOVUPS 0(R8)(AX*4), Y4
-	VMAXPS Y4, Y0, Y0
-	ADDQ $4, R9
-	CMPQ R9, 24(SP)
-	JCS l4
-	VMOVUPS Y0, 0(CX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·argMaxF32NarrowAVX2(SB), $40-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
+	MOVQ Map_groups(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Taps+8(DI), AX
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ $0, BX
+l3:
+	VBROADCASTSS Map_Value(DI), Y0
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), CX
+l4:
+	VMOVUPS Y0, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	DECQ CX
+	JNE l4
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 24(SP)
+	DECQ 32(SP)
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·copyAVX2(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS Y0, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·addAVX2(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 32(SP), AX
 	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
 	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R10)(BX*4), Y1
+	VADDPS Y1, Y0, Y0
+	VMOVUPS Y0, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·multiplyAVX2(SB), $72-8
+	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
 l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y0
+	VMOVUPS 0(R10)(BX*4), Y1
+	VMULPS Y1, Y0, Y0
+	VMOVUPS Y0, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·momentsAVX2(SB), $40-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 32(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), CX
+l4:
+	VMOVUPS 0(DX)(BX*4), Y3
+	VSUBPS Y0, Y3, Y3
+	VADDPS Y3, Y1, Y1
+	VFMADD231PS Y3, Y3, Y2
+	LEAQ (DX)(SI*4), DX
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Y1, Y1
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Y1, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Y2, Y2
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Y2, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 24(SP)
+	DECQ 32(SP)
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·maxAVX2(SB), $64-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 56(SP), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS fff800000<>(SB), Y0
+	MOVQ Map_Taps(DI), R11
+	LEAQ (R8)(BX*4), R10
+l5:
+	MOVLQSX 0(R11), AX
+	VMOVUPS 0(R10)(AX*4), Y4
+	VMAXPS Y4, Y0, Y0
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l5
+	VMOVUPS Y0, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·argMaxAVX2(SB), $80-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 72(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 72(SP), AX
+	MOVQ AX, 72(SP)
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
 	VMOVUPS fff800000<>(SB), Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
-	MOVQ Map_Taps(DI), R10
-	LEAQ (DX)(BX*4), R9
-l3:
-	MOVLQSX 0(R10), AX
-	VMOVUPS 0(R9)(AX*4), Y4
+	MOVQ Map_Taps(DI), R13
+	LEAQ (R8)(BX*4), R12
+l5:
+	MOVLQSX 0(R13), AX
+	VMOVUPS 0(R12)(AX*4), Y4
 	VCMPPS $0x11, Y4, Y0, Y5
 	VANDPS Y5, Y2, Y3
 	VMAXPS Y3, Y1, Y1
 	VADDPS f3f800000<>(SB), Y2, Y2
 	VMAXPS Y4, Y0, Y0
-	ADDQ $4, R10
-	CMPQ R10, 32(SP)
-	JCS l3
-	VMOVUPS Y0, 0(CX)(BX*4)
-	VMOVUPS Y1, 0(SI)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·argMaxF32WideAVX2(SB), $40-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 32(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS fff800000<>(SB), Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	MOVQ Map_Taps(DI), R10
-	LEAQ (DX)(BX*4), R9
-l4:
-	MOVLQSX 0(R10), AX
-	VMOVUPS 0(R9)(AX*4), Y4
-	VCMPPS $0x11, Y4, Y0, Y5
-	VANDPS Y5, Y2, Y3
-	VMAXPS Y3, Y1, Y1
-	VADDPS f3f800000<>(SB), Y2, Y2
-	VMAXPS Y4, Y0, Y0
-	ADDQ $4, R10
-	CMPQ R10, 32(SP)
-	JCS l4
-	VMOVUPS Y0, 0(CX)(BX*4)
-	VMOVUPS Y1, 0(SI)(BX*4)
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l5
+	VMOVUPS Y0, 0(DX)(BX*4)
+	VMOVUPS Y1, 0(R10)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·sumF32NarrowAVX2(SB), $32-8
+TEXT ·sumAVX2(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 56(SP)
 	MOVQ Map_Taps+8(DI), AX
 	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	MOVQ $0, BX
+	ADDQ 56(SP), AX
+	MOVQ AX, 56(SP)
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VBROADCASTSS Map_Value(DI), Y0
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	VBROADCASTSS Map_Value(DI), Y0
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
 	VMOVUPS f00000000<>(SB), Y1
-	MOVQ Map_Taps(DI), R9
-	LEAQ (DX)(BX*4), R8
-l3:
-	MOVLQSX 0(R9), AX
-	VADDPS 0(R8)(AX*4), Y1, Y1
-	ADDQ $4, R9
-	CMPQ R9, 24(SP)
-	JCS l3
+	MOVQ Map_Taps(DI), R11
+	LEAQ (R8)(BX*4), R10
+l5:
+	MOVLQSX 0(R11), AX
+	VADDPS 0(R10)(AX*4), Y1, Y1
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l5
 	VMULPS Y0, Y1, Y1
-	VMOVUPS Y1, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	VMOVUPS Y1, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·sumF32WideAVX2(SB), $32-8
+TEXT ·spreadMaxAVX2(SB), $80-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 72(SP)
 	MOVQ Map_Taps+8(DI), AX
 	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	MOVQ $0, BX
+	ADDQ 72(SP), AX
+	MOVQ AX, 72(SP)
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VBROADCASTSS Map_Value(DI), Y0
-	VMOVUPS f00000000<>(SB), Y1
-	MOVQ Map_Taps(DI), R9
-	LEAQ (DX)(BX*4), R8
-l4:
-	MOVLQSX 0(R9), AX
-	VADDPS 0(R8)(AX*4), Y1, Y1
-	ADDQ $4, R9
-	CMPQ R9, 24(SP)
-	JCS l4
-	VMULPS Y0, Y1, Y1
-	VMOVUPS Y1, 0(CX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·spreadMaxF32NarrowAVX2(SB), $40-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 32(SP)
-	MOVQ Map_Taps+8(DI), AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 32(SP), AX
 	MOVQ AX, 32(SP)
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y0
-	VMOVUPS 0(SI)(BX*4), Y1
-	MOVQ Map_Taps(DI), R10
-	LEAQ (CX)(BX*4), R9
-l3:
-	MOVLQSX 0(R10), AX
-	VCMPPS $0x00, f00000000<>(SB), Y1, Y3
-	VANDPS Y3, Y0, Y2
-	VSUBPS f3f800000<>(SB), Y1, Y1
-	VADDPS 0(R9)(AX*4), Y2, Y2
-	VMOVUPS Y2, 0(R9)(AX*4)
-	ADDQ $4, R10
-	CMPQ R10, 32(SP)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·spreadMaxF32WideAVX2(SB), $40-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 32(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
 	MOVQ $0, BX
 l3:
-	VMOVUPS 0(DX)(BX*4), Y0
-	VMOVUPS 0(SI)(BX*4), Y1
-	MOVQ Map_Taps(DI), R10
-	LEAQ (CX)(BX*4), R9
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
 l4:
-	MOVLQSX 0(R10), AX
-	VCMPPS $0x00, f00000000<>(SB), Y1, Y3
-	VANDPS Y3, Y0, Y2
-	VSUBPS f3f800000<>(SB), Y1, Y1
-	VADDPS 0(R9)(AX*4), Y2, Y2
-	VMOVUPS Y2, 0(R9)(AX*4)
-	ADDQ $4, R10
-	CMPQ R10, 32(SP)
-	JCS l4
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·spreadSumF32NarrowAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VBROADCASTSS Map_Value(DI), Y0
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	VMOVUPS 0(DX)(BX*4), Y3
-	VMULPS Y3, Y0, Y1
-	MOVQ Map_Taps(DI), R9
-	LEAQ (CX)(BX*4), R8
-l3:
-	MOVLQSX 0(R9), AX
-	VADDPS 0(R8)(AX*4), Y1, Y2
-	VMOVUPS Y2, 0(R8)(AX*4)
-	ADDQ $4, R9
-	CMPQ R9, 24(SP)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·spreadSumF32WideAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VBROADCASTSS Map_Value(DI), Y0
-	VMOVUPS 0(DX)(BX*4), Y3
-	VMULPS Y3, Y0, Y1
-	MOVQ Map_Taps(DI), R9
-	LEAQ (CX)(BX*4), R8
-l4:
-	MOVLQSX 0(R9), AX
-	VADDPS 0(R8)(AX*4), Y1, Y2
-	VMOVUPS Y2, 0(R8)(AX*4)
-	ADDQ $4, R9
-	CMPQ R9, 24(SP)
-	JCS l4
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateIdentityF32NarrowAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
-l2:
-	VMOVUPS 0(DX)(BX*4), Y2
-	VMOVUPS Y1, Y3
-	VFMADD231PS Y0, Y2, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateIdentityF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
 	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(DX)(BX*4), Y2
-	VMOVUPS Y1, Y3
-	VFMADD231PS Y0, Y2, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceIdentityF32NarrowAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	VMOVUPS 0(R9)(BX*4), Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	VMOVUPS 0(CX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
-	VSUBPS Y2, Y5, Y5
-	VADDPS Y7, Y3, Y3
-	VFMADD231PS Y5, Y7, Y4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceIdentityF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VMOVUPS 0(CX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
-	VSUBPS Y2, Y5, Y5
-	VADDPS Y7, Y3, Y3
-	VFMADD231PS Y5, Y7, Y4
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
-	ADDQ $8, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropIdentityF32NarrowAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VMOVUPS 0(R11)(BX*4), Y3
-	VMOVUPS 0(R12)(BX*4), Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
-l2:
-	VMOVUPS 0(DX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
-	VMOVUPS Y4, Y8
-	VFMADD231PS Y3, Y5, Y8
-	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropIdentityF32WideAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R9)(BX*4), Y0
 	VMOVUPS 0(R10)(BX*4), Y1
-	VMOVUPS 0(R11)(BX*4), Y2
-	VMOVUPS 0(R12)(BX*4), Y3
-	VMOVUPS 0(R13)(BX*4), Y4
-	VMOVUPS 0(DX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
-	VMOVUPS Y4, Y8
-	VFMADD231PS Y3, Y5, Y8
-	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
+	MOVQ Map_Taps(DI), R13
+	LEAQ (DX)(BX*4), R12
+l5:
+	MOVLQSX 0(R13), AX
+	VCMPPS $0x00, f00000000<>(SB), Y1, Y3
+	VANDPS Y3, Y0, Y2
+	VSUBPS f3f800000<>(SB), Y1, Y1
+	VADDPS 0(R12)(AX*4), Y2, Y2
+	VMOVUPS Y2, 0(R12)(AX*4)
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l5
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLUF32NarrowAVX2(SB), $24-8
+TEXT ·spreadSumAVX2(SB), $64-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ $0, BX
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 56(SP), AX
+	MOVQ AX, 56(SP)
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y2
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	VBROADCASTSS Map_Value(DI), Y0
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y3
+	VMULPS Y3, Y0, Y1
+	MOVQ Map_Taps(DI), R11
+	LEAQ (DX)(BX*4), R10
+l5:
+	MOVLQSX 0(R11), AX
+	VADDPS 0(R10)(AX*4), Y1, Y2
+	VMOVUPS Y2, 0(R10)(AX*4)
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l5
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateIdentityAVX2(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y2
+	VMOVUPS Y1, Y3
+	VFMADD231PS Y0, Y2, Y3
+	VMOVUPS Y3, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceIdentityAVX2(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(DX)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(R8)(BX*4), Y7
+	VSUBPS Y2, Y5, Y5
+	VADDPS Y7, Y3, Y3
+	VFMADD231PS Y5, Y7, Y4
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Y3, Y3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Y4, Y4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Y4, 0(CX)(BX*4)
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropIdentityAVX2(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y5
+	VMOVUPS Y1, Y6
+	VFMADD231PS Y0, Y5, Y6
+	VMOVUPS 0(R10)(BX*4), Y7
+	VMOVUPS Y4, Y8
+	VFMADD231PS Y3, Y5, Y8
+	VFMADD231PS Y2, Y7, Y8
+	VMOVUPS Y8, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
+	ADDQ $8, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateReLUAVX2(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMOVUPS f00000000<>(SB), Y4
 	VMAXPS Y3, Y4, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateReLUF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(DX)(BX*4), Y2
-	VMOVUPS Y1, Y3
-	VFMADD231PS Y0, Y2, Y3
-	VMOVUPS f00000000<>(SB), Y4
-	VMAXPS Y3, Y4, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
+	VMOVUPS Y3, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLUF32NarrowAVX2(SB), $24-8
+TEXT ·reduceReLUAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	VMOVUPS 0(R9)(BX*4), Y2
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	VMOVUPS 0(CX)(BX*4), Y5
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(DX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
+	VMOVUPS 0(R8)(BX*4), Y7
 	VMOVUPS f00000000<>(SB), Y8
 	VCMPPS $0x11, Y6, Y8, Y9
 	VANDPS Y9, Y7, Y7
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceReLUF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VMOVUPS 0(CX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
-	VMOVUPS f00000000<>(SB), Y8
-	VCMPPS $0x11, Y6, Y8, Y9
-	VANDPS Y9, Y7, Y7
-	VSUBPS Y2, Y5, Y5
-	VADDPS Y7, Y3, Y3
-	VFMADD231PS Y5, Y7, Y4
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Y3, Y3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Y4, Y4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Y4, 0(CX)(BX*4)
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUF32NarrowAVX2(SB), $32-8
+TEXT ·backpropReLUAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VMOVUPS 0(R11)(BX*4), Y3
-	VMOVUPS 0(R12)(BX*4), Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y5
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS 0(R10)(BX*4), Y7
 	VMOVUPS f00000000<>(SB), Y8
 	VCMPPS $0x11, Y6, Y8, Y9
 	VANDPS Y9, Y7, Y7
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropReLUF32WideAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R9)(BX*4), Y0
-	VMOVUPS 0(R10)(BX*4), Y1
-	VMOVUPS 0(R11)(BX*4), Y2
-	VMOVUPS 0(R12)(BX*4), Y3
-	VMOVUPS 0(R13)(BX*4), Y4
-	VMOVUPS 0(DX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
-	VMOVUPS f00000000<>(SB), Y8
-	VCMPPS $0x11, Y6, Y8, Y9
-	VANDPS Y9, Y7, Y7
-	VMOVUPS Y4, Y8
-	VFMADD231PS Y3, Y5, Y8
-	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
+	VMOVUPS Y8, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLU6F32NarrowAVX2(SB), $24-8
+TEXT ·activateReLU6AVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y2
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMOVUPS f00000000<>(SB), Y4
 	VMAXPS Y3, Y4, Y3
 	VMOVUPS f40c00000<>(SB), Y4
 	VMINPS Y3, Y4, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateReLU6F32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(DX)(BX*4), Y2
-	VMOVUPS Y1, Y3
-	VFMADD231PS Y0, Y2, Y3
-	VMOVUPS f00000000<>(SB), Y4
-	VMAXPS Y3, Y4, Y3
-	VMOVUPS f40c00000<>(SB), Y4
-	VMINPS Y3, Y4, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
+	VMOVUPS Y3, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLU6F32NarrowAVX2(SB), $24-8
+TEXT ·reduceReLU6AVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	VMOVUPS 0(R9)(BX*4), Y2
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	VMOVUPS 0(CX)(BX*4), Y5
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(DX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
+	VMOVUPS 0(R8)(BX*4), Y7
 	VMOVUPS f00000000<>(SB), Y8
 	VCMPPS $0x11, Y6, Y8, Y9
 	VANDPS Y9, Y7, Y7
@@ -1914,128 +1308,88 @@ l2:
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceReLU6F32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VMOVUPS 0(CX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
-	VMOVUPS f00000000<>(SB), Y8
-	VCMPPS $0x11, Y6, Y8, Y9
-	VANDPS Y9, Y7, Y7
-	VCMPPS $0x11, f40c00000<>(SB), Y6, Y9
-	VANDPS Y9, Y7, Y7
-	VSUBPS Y2, Y5, Y5
-	VADDPS Y7, Y3, Y3
-	VFMADD231PS Y5, Y7, Y4
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Y3, Y3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Y4, Y4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Y4, 0(CX)(BX*4)
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6F32NarrowAVX2(SB), $32-8
+TEXT ·backpropReLU6AVX2(SB), $72-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VMOVUPS 0(R11)(BX*4), Y3
-	VMOVUPS 0(R12)(BX*4), Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y5
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS 0(R10)(BX*4), Y7
 	VMOVUPS f00000000<>(SB), Y8
 	VCMPPS $0x11, Y6, Y8, Y9
 	VANDPS Y9, Y7, Y7
@@ -2044,117 +1398,63 @@ l2:
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropReLU6F32WideAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R9)(BX*4), Y0
-	VMOVUPS 0(R10)(BX*4), Y1
-	VMOVUPS 0(R11)(BX*4), Y2
-	VMOVUPS 0(R12)(BX*4), Y3
-	VMOVUPS 0(R13)(BX*4), Y4
-	VMOVUPS 0(DX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
-	VMOVUPS f00000000<>(SB), Y8
-	VCMPPS $0x11, Y6, Y8, Y9
-	VANDPS Y9, Y7, Y7
-	VCMPPS $0x11, f40c00000<>(SB), Y6, Y9
-	VANDPS Y9, Y7, Y7
-	VMOVUPS Y4, Y8
-	VFMADD231PS Y3, Y5, Y8
-	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
+	VMOVUPS Y8, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateSigmoidF32NarrowAVX2(SB), $24-8
+TEXT ·activateSigmoidAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y2
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMULPS fbfb8aa3b<>(SB), Y3, Y3
@@ -2183,126 +1483,69 @@ l2:
 	VFMADD231PS Y4, Y5, Y3
 	VMOVUPS f3f800000<>(SB), Y5
 	VDIVPS Y3, Y5, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateSigmoidF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(DX)(BX*4), Y2
-	VMOVUPS Y1, Y3
-	VFMADD231PS Y0, Y2, Y3
-	VMULPS fbfb8aa3b<>(SB), Y3, Y3
-	VMOVUPS fc2200000<>(SB), Y7
-	VMAXPS Y3, Y7, Y3
-	VMOVUPS f42200000<>(SB), Y7
-	VMINPS Y3, Y7, Y3
-	VADDPS f4b40007f<>(SB), Y3, Y4
-	VSUBPS f4b40007f<>(SB), Y4, Y5
-	VSUBPS Y5, Y3, Y3
-	VPSLLD $23, Y4, Y4
-	VMOVUPS f39218489<>(SB), Y5
-	VMOVUPS f3aaec3ff<>(SB), Y6
-	VFMADD231PS Y3, Y5, Y6
-	VMOVUPS f3c1d955b<>(SB), Y5
-	VFMADD231PS Y3, Y6, Y5
-	VMOVUPS f3d635847<>(SB), Y6
-	VFMADD231PS Y3, Y5, Y6
-	VMOVUPS f3e75fdf0<>(SB), Y5
-	VFMADD231PS Y3, Y6, Y5
-	VMOVUPS f3f317218<>(SB), Y6
-	VFMADD231PS Y3, Y5, Y6
-	VMOVUPS f3f800000<>(SB), Y5
-	VFMADD231PS Y3, Y6, Y5
-	VMOVUPS f3f800000<>(SB), Y3
-	VFMADD231PS Y4, Y5, Y3
-	VMOVUPS f3f800000<>(SB), Y5
-	VDIVPS Y3, Y5, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
+	VMOVUPS Y3, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSigmoidF32NarrowAVX2(SB), $24-8
+TEXT ·reduceSigmoidAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	VMOVUPS 0(R9)(BX*4), Y2
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	VMOVUPS 0(CX)(BX*4), Y5
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(DX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
+	VMOVUPS 0(R8)(BX*4), Y7
 	VMULPS fbfb8aa3b<>(SB), Y6, Y6
 	VMOVUPS fc2200000<>(SB), Y11
 	VMAXPS Y6, Y11, Y6
@@ -2336,153 +1579,88 @@ l2:
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceSigmoidF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VMOVUPS 0(CX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
-	VMULPS fbfb8aa3b<>(SB), Y6, Y6
-	VMOVUPS fc2200000<>(SB), Y11
-	VMAXPS Y6, Y11, Y6
-	VMOVUPS f42200000<>(SB), Y11
-	VMINPS Y6, Y11, Y6
-	VADDPS f4b40007f<>(SB), Y6, Y8
-	VSUBPS f4b40007f<>(SB), Y8, Y9
-	VSUBPS Y9, Y6, Y6
-	VPSLLD $23, Y8, Y8
-	VMOVUPS f39218489<>(SB), Y9
-	VMOVUPS f3aaec3ff<>(SB), Y10
-	VFMADD231PS Y6, Y9, Y10
-	VMOVUPS f3c1d955b<>(SB), Y9
-	VFMADD231PS Y6, Y10, Y9
-	VMOVUPS f3d635847<>(SB), Y10
-	VFMADD231PS Y6, Y9, Y10
-	VMOVUPS f3e75fdf0<>(SB), Y9
-	VFMADD231PS Y6, Y10, Y9
-	VMOVUPS f3f317218<>(SB), Y10
-	VFMADD231PS Y6, Y9, Y10
-	VMOVUPS f3f800000<>(SB), Y9
-	VFMADD231PS Y6, Y10, Y9
-	VMOVUPS f3f800000<>(SB), Y6
-	VFMADD231PS Y8, Y9, Y6
-	VMOVUPS f3f800000<>(SB), Y9
-	VDIVPS Y6, Y9, Y6
-	VMULPS Y6, Y7, Y7
-	VMOVUPS f3f800000<>(SB), Y8
-	VSUBPS Y6, Y8, Y8
-	VMULPS Y8, Y7, Y7
-	VSUBPS Y2, Y5, Y5
-	VADDPS Y7, Y3, Y3
-	VFMADD231PS Y5, Y7, Y4
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Y3, Y3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Y4, Y4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Y4, 0(CX)(BX*4)
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidF32NarrowAVX2(SB), $32-8
+TEXT ·backpropSigmoidAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VMOVUPS 0(R11)(BX*4), Y3
-	VMOVUPS 0(R12)(BX*4), Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y5
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS 0(R10)(BX*4), Y7
 	VMULPS fbfb8aa3b<>(SB), Y6, Y6
 	VMOVUPS fc2200000<>(SB), Y11
 	VMAXPS Y6, Y11, Y6
@@ -2516,142 +1694,63 @@ l2:
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropSigmoidF32WideAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R9)(BX*4), Y0
-	VMOVUPS 0(R10)(BX*4), Y1
-	VMOVUPS 0(R11)(BX*4), Y2
-	VMOVUPS 0(R12)(BX*4), Y3
-	VMOVUPS 0(R13)(BX*4), Y4
-	VMOVUPS 0(DX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
-	VMULPS fbfb8aa3b<>(SB), Y6, Y6
-	VMOVUPS fc2200000<>(SB), Y11
-	VMAXPS Y6, Y11, Y6
-	VMOVUPS f42200000<>(SB), Y11
-	VMINPS Y6, Y11, Y6
-	VADDPS f4b40007f<>(SB), Y6, Y8
-	VSUBPS f4b40007f<>(SB), Y8, Y9
-	VSUBPS Y9, Y6, Y6
-	VPSLLD $23, Y8, Y8
-	VMOVUPS f39218489<>(SB), Y9
-	VMOVUPS f3aaec3ff<>(SB), Y10
-	VFMADD231PS Y6, Y9, Y10
-	VMOVUPS f3c1d955b<>(SB), Y9
-	VFMADD231PS Y6, Y10, Y9
-	VMOVUPS f3d635847<>(SB), Y10
-	VFMADD231PS Y6, Y9, Y10
-	VMOVUPS f3e75fdf0<>(SB), Y9
-	VFMADD231PS Y6, Y10, Y9
-	VMOVUPS f3f317218<>(SB), Y10
-	VFMADD231PS Y6, Y9, Y10
-	VMOVUPS f3f800000<>(SB), Y9
-	VFMADD231PS Y6, Y10, Y9
-	VMOVUPS f3f800000<>(SB), Y6
-	VFMADD231PS Y8, Y9, Y6
-	VMOVUPS f3f800000<>(SB), Y9
-	VDIVPS Y6, Y9, Y6
-	VMULPS Y6, Y7, Y7
-	VMOVUPS f3f800000<>(SB), Y8
-	VSUBPS Y6, Y8, Y8
-	VMULPS Y8, Y7, Y7
-	VMOVUPS Y4, Y8
-	VFMADD231PS Y3, Y5, Y8
-	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
+	VMOVUPS Y8, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateTanhF32NarrowAVX2(SB), $24-8
+TEXT ·activateTanhAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y2
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMULPS fc038aa3b<>(SB), Y3, Y3
@@ -2682,128 +1781,69 @@ l2:
 	VDIVPS Y3, Y5, Y3
 	VADDPS Y3, Y3, Y3
 	VSUBPS f3f800000<>(SB), Y3, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateTanhF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(DX)(BX*4), Y2
-	VMOVUPS Y1, Y3
-	VFMADD231PS Y0, Y2, Y3
-	VMULPS fc038aa3b<>(SB), Y3, Y3
-	VMOVUPS fc2200000<>(SB), Y7
-	VMAXPS Y3, Y7, Y3
-	VMOVUPS f42200000<>(SB), Y7
-	VMINPS Y3, Y7, Y3
-	VADDPS f4b40007f<>(SB), Y3, Y4
-	VSUBPS f4b40007f<>(SB), Y4, Y5
-	VSUBPS Y5, Y3, Y3
-	VPSLLD $23, Y4, Y4
-	VMOVUPS f39218489<>(SB), Y5
-	VMOVUPS f3aaec3ff<>(SB), Y6
-	VFMADD231PS Y3, Y5, Y6
-	VMOVUPS f3c1d955b<>(SB), Y5
-	VFMADD231PS Y3, Y6, Y5
-	VMOVUPS f3d635847<>(SB), Y6
-	VFMADD231PS Y3, Y5, Y6
-	VMOVUPS f3e75fdf0<>(SB), Y5
-	VFMADD231PS Y3, Y6, Y5
-	VMOVUPS f3f317218<>(SB), Y6
-	VFMADD231PS Y3, Y5, Y6
-	VMOVUPS f3f800000<>(SB), Y5
-	VFMADD231PS Y3, Y6, Y5
-	VMOVUPS f3f800000<>(SB), Y3
-	VFMADD231PS Y4, Y5, Y3
-	VMOVUPS f3f800000<>(SB), Y5
-	VDIVPS Y3, Y5, Y3
-	VADDPS Y3, Y3, Y3
-	VSUBPS f3f800000<>(SB), Y3, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
+	VMOVUPS Y3, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceTanhF32NarrowAVX2(SB), $24-8
+TEXT ·reduceTanhAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	VMOVUPS 0(R9)(BX*4), Y2
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	VMOVUPS 0(CX)(BX*4), Y5
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(DX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
+	VMOVUPS 0(R8)(BX*4), Y7
 	VMULPS fc038aa3b<>(SB), Y6, Y6
 	VMOVUPS fc2200000<>(SB), Y11
 	VMAXPS Y6, Y11, Y6
@@ -2839,155 +1879,88 @@ l2:
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceTanhF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VMOVUPS 0(CX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
-	VMULPS fc038aa3b<>(SB), Y6, Y6
-	VMOVUPS fc2200000<>(SB), Y11
-	VMAXPS Y6, Y11, Y6
-	VMOVUPS f42200000<>(SB), Y11
-	VMINPS Y6, Y11, Y6
-	VADDPS f4b40007f<>(SB), Y6, Y8
-	VSUBPS f4b40007f<>(SB), Y8, Y9
-	VSUBPS Y9, Y6, Y6
-	VPSLLD $23, Y8, Y8
-	VMOVUPS f39218489<>(SB), Y9
-	VMOVUPS f3aaec3ff<>(SB), Y10
-	VFMADD231PS Y6, Y9, Y10
-	VMOVUPS f3c1d955b<>(SB), Y9
-	VFMADD231PS Y6, Y10, Y9
-	VMOVUPS f3d635847<>(SB), Y10
-	VFMADD231PS Y6, Y9, Y10
-	VMOVUPS f3e75fdf0<>(SB), Y9
-	VFMADD231PS Y6, Y10, Y9
-	VMOVUPS f3f317218<>(SB), Y10
-	VFMADD231PS Y6, Y9, Y10
-	VMOVUPS f3f800000<>(SB), Y9
-	VFMADD231PS Y6, Y10, Y9
-	VMOVUPS f3f800000<>(SB), Y6
-	VFMADD231PS Y8, Y9, Y6
-	VMOVUPS f3f800000<>(SB), Y9
-	VDIVPS Y6, Y9, Y6
-	VADDPS Y6, Y6, Y6
-	VSUBPS f3f800000<>(SB), Y6, Y6
-	VMULPS Y6, Y6, Y6
-	VMOVUPS f3f800000<>(SB), Y8
-	VSUBPS Y6, Y8, Y8
-	VMULPS Y8, Y7, Y7
-	VSUBPS Y2, Y5, Y5
-	VADDPS Y7, Y3, Y3
-	VFMADD231PS Y5, Y7, Y4
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Y3, Y3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Y4, Y4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Y4, 0(CX)(BX*4)
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhF32NarrowAVX2(SB), $32-8
+TEXT ·backpropTanhAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VMOVUPS 0(R11)(BX*4), Y3
-	VMOVUPS 0(R12)(BX*4), Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y5
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS 0(R10)(BX*4), Y7
 	VMULPS fc038aa3b<>(SB), Y6, Y6
 	VMOVUPS fc2200000<>(SB), Y11
 	VMAXPS Y6, Y11, Y6
@@ -3023,144 +1996,63 @@ l2:
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropTanhF32WideAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R9)(BX*4), Y0
-	VMOVUPS 0(R10)(BX*4), Y1
-	VMOVUPS 0(R11)(BX*4), Y2
-	VMOVUPS 0(R12)(BX*4), Y3
-	VMOVUPS 0(R13)(BX*4), Y4
-	VMOVUPS 0(DX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
-	VMULPS fc038aa3b<>(SB), Y6, Y6
-	VMOVUPS fc2200000<>(SB), Y11
-	VMAXPS Y6, Y11, Y6
-	VMOVUPS f42200000<>(SB), Y11
-	VMINPS Y6, Y11, Y6
-	VADDPS f4b40007f<>(SB), Y6, Y8
-	VSUBPS f4b40007f<>(SB), Y8, Y9
-	VSUBPS Y9, Y6, Y6
-	VPSLLD $23, Y8, Y8
-	VMOVUPS f39218489<>(SB), Y9
-	VMOVUPS f3aaec3ff<>(SB), Y10
-	VFMADD231PS Y6, Y9, Y10
-	VMOVUPS f3c1d955b<>(SB), Y9
-	VFMADD231PS Y6, Y10, Y9
-	VMOVUPS f3d635847<>(SB), Y10
-	VFMADD231PS Y6, Y9, Y10
-	VMOVUPS f3e75fdf0<>(SB), Y9
-	VFMADD231PS Y6, Y10, Y9
-	VMOVUPS f3f317218<>(SB), Y10
-	VFMADD231PS Y6, Y9, Y10
-	VMOVUPS f3f800000<>(SB), Y9
-	VFMADD231PS Y6, Y10, Y9
-	VMOVUPS f3f800000<>(SB), Y6
-	VFMADD231PS Y8, Y9, Y6
-	VMOVUPS f3f800000<>(SB), Y9
-	VDIVPS Y6, Y9, Y6
-	VADDPS Y6, Y6, Y6
-	VSUBPS f3f800000<>(SB), Y6, Y6
-	VMULPS Y6, Y6, Y6
-	VMOVUPS f3f800000<>(SB), Y8
-	VSUBPS Y6, Y8, Y8
-	VMULPS Y8, Y7, Y7
-	VMOVUPS Y4, Y8
-	VFMADD231PS Y3, Y5, Y8
-	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
+	VMOVUPS Y8, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateSiLUF32NarrowAVX2(SB), $24-8
+TEXT ·activateSiLUAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y2
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMOVUPS Y3, Y4
@@ -3191,128 +2083,69 @@ l2:
 	VMOVUPS f3f800000<>(SB), Y6
 	VDIVPS Y4, Y6, Y4
 	VMULPS Y4, Y3, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateSiLUF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(DX)(BX*4), Y2
-	VMOVUPS Y1, Y3
-	VFMADD231PS Y0, Y2, Y3
-	VMOVUPS Y3, Y4
-	VMULPS fbfb8aa3b<>(SB), Y4, Y4
-	VMOVUPS fc2200000<>(SB), Y8
-	VMAXPS Y4, Y8, Y4
-	VMOVUPS f42200000<>(SB), Y8
-	VMINPS Y4, Y8, Y4
-	VADDPS f4b40007f<>(SB), Y4, Y5
-	VSUBPS f4b40007f<>(SB), Y5, Y6
-	VSUBPS Y6, Y4, Y4
-	VPSLLD $23, Y5, Y5
-	VMOVUPS f39218489<>(SB), Y6
-	VMOVUPS f3aaec3ff<>(SB), Y7
-	VFMADD231PS Y4, Y6, Y7
-	VMOVUPS f3c1d955b<>(SB), Y6
-	VFMADD231PS Y4, Y7, Y6
-	VMOVUPS f3d635847<>(SB), Y7
-	VFMADD231PS Y4, Y6, Y7
-	VMOVUPS f3e75fdf0<>(SB), Y6
-	VFMADD231PS Y4, Y7, Y6
-	VMOVUPS f3f317218<>(SB), Y7
-	VFMADD231PS Y4, Y6, Y7
-	VMOVUPS f3f800000<>(SB), Y6
-	VFMADD231PS Y4, Y7, Y6
-	VMOVUPS f3f800000<>(SB), Y4
-	VFMADD231PS Y5, Y6, Y4
-	VMOVUPS f3f800000<>(SB), Y6
-	VDIVPS Y4, Y6, Y4
-	VMULPS Y4, Y3, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
+	VMOVUPS Y3, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSiLUF32NarrowAVX2(SB), $24-8
+TEXT ·reduceSiLUAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	VMOVUPS 0(R9)(BX*4), Y2
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	VMOVUPS 0(CX)(BX*4), Y5
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(DX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
+	VMOVUPS 0(R8)(BX*4), Y7
 	VMOVUPS Y6, Y8
 	VMULPS fbfb8aa3b<>(SB), Y8, Y8
 	VMOVUPS fc2200000<>(SB), Y12
@@ -3348,155 +2181,88 @@ l2:
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceSiLUF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VMOVUPS 0(CX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
-	VMOVUPS Y6, Y8
-	VMULPS fbfb8aa3b<>(SB), Y8, Y8
-	VMOVUPS fc2200000<>(SB), Y12
-	VMAXPS Y8, Y12, Y8
-	VMOVUPS f42200000<>(SB), Y12
-	VMINPS Y8, Y12, Y8
-	VADDPS f4b40007f<>(SB), Y8, Y9
-	VSUBPS f4b40007f<>(SB), Y9, Y10
-	VSUBPS Y10, Y8, Y8
-	VPSLLD $23, Y9, Y9
-	VMOVUPS f39218489<>(SB), Y10
-	VMOVUPS f3aaec3ff<>(SB), Y11
-	VFMADD231PS Y8, Y10, Y11
-	VMOVUPS f3c1d955b<>(SB), Y10
-	VFMADD231PS Y8, Y11, Y10
-	VMOVUPS f3d635847<>(SB), Y11
-	VFMADD231PS Y8, Y10, Y11
-	VMOVUPS f3e75fdf0<>(SB), Y10
-	VFMADD231PS Y8, Y11, Y10
-	VMOVUPS f3f317218<>(SB), Y11
-	VFMADD231PS Y8, Y10, Y11
-	VMOVUPS f3f800000<>(SB), Y10
-	VFMADD231PS Y8, Y11, Y10
-	VMOVUPS f3f800000<>(SB), Y8
-	VFMADD231PS Y9, Y10, Y8
-	VMOVUPS f3f800000<>(SB), Y10
-	VDIVPS Y8, Y10, Y8
-	VMOVUPS f3f800000<>(SB), Y9
-	VSUBPS Y8, Y9, Y9
-	VMULPS Y9, Y6, Y6
-	VFMADD231PS Y6, Y8, Y8
-	VMULPS Y8, Y7, Y7
-	VSUBPS Y2, Y5, Y5
-	VADDPS Y7, Y3, Y3
-	VFMADD231PS Y5, Y7, Y4
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Y3, Y3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Y4, Y4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Y4, 0(CX)(BX*4)
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUF32NarrowAVX2(SB), $32-8
+TEXT ·backpropSiLUAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VMOVUPS 0(R11)(BX*4), Y3
-	VMOVUPS 0(R12)(BX*4), Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y5
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS 0(R10)(BX*4), Y7
 	VMOVUPS Y6, Y8
 	VMULPS fbfb8aa3b<>(SB), Y8, Y8
 	VMOVUPS fc2200000<>(SB), Y12
@@ -3532,144 +2298,63 @@ l2:
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropSiLUF32WideAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R9)(BX*4), Y0
-	VMOVUPS 0(R10)(BX*4), Y1
-	VMOVUPS 0(R11)(BX*4), Y2
-	VMOVUPS 0(R12)(BX*4), Y3
-	VMOVUPS 0(R13)(BX*4), Y4
-	VMOVUPS 0(DX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
-	VMOVUPS Y6, Y8
-	VMULPS fbfb8aa3b<>(SB), Y8, Y8
-	VMOVUPS fc2200000<>(SB), Y12
-	VMAXPS Y8, Y12, Y8
-	VMOVUPS f42200000<>(SB), Y12
-	VMINPS Y8, Y12, Y8
-	VADDPS f4b40007f<>(SB), Y8, Y9
-	VSUBPS f4b40007f<>(SB), Y9, Y10
-	VSUBPS Y10, Y8, Y8
-	VPSLLD $23, Y9, Y9
-	VMOVUPS f39218489<>(SB), Y10
-	VMOVUPS f3aaec3ff<>(SB), Y11
-	VFMADD231PS Y8, Y10, Y11
-	VMOVUPS f3c1d955b<>(SB), Y10
-	VFMADD231PS Y8, Y11, Y10
-	VMOVUPS f3d635847<>(SB), Y11
-	VFMADD231PS Y8, Y10, Y11
-	VMOVUPS f3e75fdf0<>(SB), Y10
-	VFMADD231PS Y8, Y11, Y10
-	VMOVUPS f3f317218<>(SB), Y11
-	VFMADD231PS Y8, Y10, Y11
-	VMOVUPS f3f800000<>(SB), Y10
-	VFMADD231PS Y8, Y11, Y10
-	VMOVUPS f3f800000<>(SB), Y8
-	VFMADD231PS Y9, Y10, Y8
-	VMOVUPS f3f800000<>(SB), Y10
-	VDIVPS Y8, Y10, Y8
-	VMOVUPS f3f800000<>(SB), Y9
-	VSUBPS Y8, Y9, Y9
-	VMULPS Y9, Y6, Y6
-	VFMADD231PS Y6, Y8, Y8
-	VMULPS Y8, Y7, Y7
-	VMOVUPS Y4, Y8
-	VFMADD231PS Y3, Y5, Y8
-	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
+	VMOVUPS Y8, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSigmoidF32NarrowAVX2(SB), $24-8
+TEXT ·activateHardSigmoidAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y2
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMULPS f3e2aaaab<>(SB), Y3, Y3
@@ -3678,106 +2363,69 @@ l2:
 	VMAXPS Y3, Y4, Y3
 	VMOVUPS f3f800000<>(SB), Y4
 	VMINPS Y3, Y4, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateHardSigmoidF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(DX)(BX*4), Y2
-	VMOVUPS Y1, Y3
-	VFMADD231PS Y0, Y2, Y3
-	VMULPS f3e2aaaab<>(SB), Y3, Y3
-	VADDPS f3f000000<>(SB), Y3, Y3
-	VMOVUPS f00000000<>(SB), Y4
-	VMAXPS Y3, Y4, Y3
-	VMOVUPS f3f800000<>(SB), Y4
-	VMINPS Y3, Y4, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
+	VMOVUPS Y3, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSigmoidF32NarrowAVX2(SB), $24-8
+TEXT ·reduceHardSigmoidAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	VMOVUPS 0(R9)(BX*4), Y2
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	VMOVUPS 0(CX)(BX*4), Y5
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(DX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
+	VMOVUPS 0(R8)(BX*4), Y7
 	VMOVUPS fc0400000<>(SB), Y8
 	VCMPPS $0x11, Y6, Y8, Y9
 	VANDPS Y9, Y7, Y7
@@ -3787,129 +2435,88 @@ l2:
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceHardSigmoidF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VMOVUPS 0(CX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
-	VMOVUPS fc0400000<>(SB), Y8
-	VCMPPS $0x11, Y6, Y8, Y9
-	VANDPS Y9, Y7, Y7
-	VCMPPS $0x11, f40400000<>(SB), Y6, Y9
-	VANDPS Y9, Y7, Y7
-	VMULPS f3e2aaaab<>(SB), Y7, Y7
-	VSUBPS Y2, Y5, Y5
-	VADDPS Y7, Y3, Y3
-	VFMADD231PS Y5, Y7, Y4
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Y3, Y3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Y4, Y4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Y4, 0(CX)(BX*4)
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidF32NarrowAVX2(SB), $32-8
+TEXT ·backpropHardSigmoidAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VMOVUPS 0(R11)(BX*4), Y3
-	VMOVUPS 0(R12)(BX*4), Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y5
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS 0(R10)(BX*4), Y7
 	VMOVUPS fc0400000<>(SB), Y8
 	VCMPPS $0x11, Y6, Y8, Y9
 	VANDPS Y9, Y7, Y7
@@ -3919,118 +2526,63 @@ l2:
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropHardSigmoidF32WideAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R9)(BX*4), Y0
-	VMOVUPS 0(R10)(BX*4), Y1
-	VMOVUPS 0(R11)(BX*4), Y2
-	VMOVUPS 0(R12)(BX*4), Y3
-	VMOVUPS 0(R13)(BX*4), Y4
-	VMOVUPS 0(DX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
-	VMOVUPS fc0400000<>(SB), Y8
-	VCMPPS $0x11, Y6, Y8, Y9
-	VANDPS Y9, Y7, Y7
-	VCMPPS $0x11, f40400000<>(SB), Y6, Y9
-	VANDPS Y9, Y7, Y7
-	VMULPS f3e2aaaab<>(SB), Y7, Y7
-	VMOVUPS Y4, Y8
-	VFMADD231PS Y3, Y5, Y8
-	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
+	VMOVUPS Y8, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSwishF32NarrowAVX2(SB), $24-8
+TEXT ·activateHardSwishAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y2
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y2
 	VMOVUPS Y1, Y3
 	VFMADD231PS Y0, Y2, Y3
 	VMOVUPS Y3, Y4
@@ -4041,108 +2593,69 @@ l2:
 	VMOVUPS f3f800000<>(SB), Y5
 	VMINPS Y4, Y5, Y4
 	VMULPS Y4, Y3, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateHardSwishF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(DX)(BX*4), Y2
-	VMOVUPS Y1, Y3
-	VFMADD231PS Y0, Y2, Y3
-	VMOVUPS Y3, Y4
-	VMULPS f3e2aaaab<>(SB), Y4, Y4
-	VADDPS f3f000000<>(SB), Y4, Y4
-	VMOVUPS f00000000<>(SB), Y5
-	VMAXPS Y4, Y5, Y4
-	VMOVUPS f3f800000<>(SB), Y5
-	VMINPS Y4, Y5, Y4
-	VMULPS Y4, Y3, Y3
-	VMOVUPS Y3, 0(CX)(BX*4)
+	VMOVUPS Y3, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSwishF32NarrowAVX2(SB), $24-8
+TEXT ·reduceHardSwishAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Y0
-	VMOVUPS 0(R8)(BX*4), Y1
-	VMOVUPS 0(R9)(BX*4), Y2
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	VMOVUPS 0(CX)(BX*4), Y5
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS 0(DX)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
+	VMOVUPS 0(R8)(BX*4), Y7
 	VMOVUPS Y6, Y8
 	VMOVUPS Y6, Y9
 	VMULPS f3e2aaaab<>(SB), Y8, Y8
@@ -4161,138 +2674,88 @@ l2:
 	VSUBPS Y2, Y5, Y5
 	VADDPS Y7, Y3, Y3
 	VFMADD231PS Y5, Y7, Y4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceHardSwishF32WideAVX2(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VMOVUPS 0(CX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(DX)(BX*4), Y7
-	VMOVUPS Y6, Y8
-	VMOVUPS Y6, Y9
-	VMULPS f3e2aaaab<>(SB), Y8, Y8
-	VADDPS f3f000000<>(SB), Y8, Y8
-	VMOVUPS f00000000<>(SB), Y10
-	VMAXPS Y8, Y10, Y8
-	VMOVUPS f3f800000<>(SB), Y10
-	VMINPS Y8, Y10, Y8
-	VMOVUPS fc0400000<>(SB), Y10
-	VCMPPS $0x11, Y6, Y10, Y11
-	VANDPS Y11, Y9, Y9
-	VCMPPS $0x11, f40400000<>(SB), Y6, Y11
-	VANDPS Y11, Y9, Y9
-	VFMADD231PS f3e2aaaab<>(SB), Y9, Y8
-	VMULPS Y8, Y7, Y7
-	VSUBPS Y2, Y5, Y5
-	VADDPS Y7, Y3, Y3
-	VFMADD231PS Y5, Y7, Y4
-	VADDPS 0(R11)(BX*4), Y3, Y3
-	VMOVUPS Y3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Y4, Y4
-	VMOVUPS Y4, 0(R12)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Y3, Y3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Y3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Y4, Y4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Y4, 0(CX)(BX*4)
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishF32NarrowAVX2(SB), $32-8
+TEXT ·backpropHardSwishAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Y0
-	VMOVUPS 0(R9)(BX*4), Y1
-	VMOVUPS 0(R10)(BX*4), Y2
-	VMOVUPS 0(R11)(BX*4), Y3
-	VMOVUPS 0(R12)(BX*4), Y4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
 l2:
-	VMOVUPS 0(DX)(BX*4), Y5
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Y4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	VMOVUPS 0(R8)(BX*4), Y5
 	VMOVUPS Y1, Y6
 	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
+	VMOVUPS 0(R10)(BX*4), Y7
 	VMOVUPS Y6, Y8
 	VMOVUPS Y6, Y9
 	VMULPS f3e2aaaab<>(SB), Y8, Y8
@@ -4311,96 +2774,20 @@ l2:
 	VMOVUPS Y4, Y8
 	VFMADD231PS Y3, Y5, Y8
 	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropHardSwishF32WideAVX2(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R9)(BX*4), Y0
-	VMOVUPS 0(R10)(BX*4), Y1
-	VMOVUPS 0(R11)(BX*4), Y2
-	VMOVUPS 0(R12)(BX*4), Y3
-	VMOVUPS 0(R13)(BX*4), Y4
-	VMOVUPS 0(DX)(BX*4), Y5
-	VMOVUPS Y1, Y6
-	VFMADD231PS Y0, Y5, Y6
-	VMOVUPS 0(SI)(BX*4), Y7
-	VMOVUPS Y6, Y8
-	VMOVUPS Y6, Y9
-	VMULPS f3e2aaaab<>(SB), Y8, Y8
-	VADDPS f3f000000<>(SB), Y8, Y8
-	VMOVUPS f00000000<>(SB), Y10
-	VMAXPS Y8, Y10, Y8
-	VMOVUPS f3f800000<>(SB), Y10
-	VMINPS Y8, Y10, Y8
-	VMOVUPS fc0400000<>(SB), Y10
-	VCMPPS $0x11, Y6, Y10, Y11
-	VANDPS Y11, Y9, Y9
-	VCMPPS $0x11, f40400000<>(SB), Y6, Y11
-	VANDPS Y11, Y9, Y9
-	VFMADD231PS f3e2aaaab<>(SB), Y9, Y8
-	VMULPS Y8, Y7, Y7
-	VMOVUPS Y4, Y8
-	VFMADD231PS Y3, Y5, Y8
-	VFMADD231PS Y2, Y7, Y8
-	VMOVUPS Y8, 0(CX)(BX*4)
+	VMOVUPS Y8, 0(DX)(BX*4)
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $8, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET

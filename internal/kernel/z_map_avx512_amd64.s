@@ -3,2127 +3,1296 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-TEXT ·fillF32NarrowAVX512(SB), $16-8
+TEXT ·fillAVX512(SB), $40-8
 	MOVQ args+0(FP), DI
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 8(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	VBROADCASTSS Map_Value(DI), Z0
-	MOVQ Map_Extent+Extent_Pixels(DI), DX
-l2:
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l3
-	VMOVUPS Z0, Z1
-	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
-	VMOVUPS Y1, (CX)(BX*2)
-	JMP l4
-l3:
-	VMOVUPS Z0, 0(CX)(BX*4)
-l4:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	DECQ DX
-	JNE l2
-	DECQ 8(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·fillF32WideAVX512(SB), $16-8
-	MOVQ args+0(FP), DI
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 8(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), DX
-l2:
-	MOVQ $0, BX
-l3:
-	VBROADCASTSS Map_Value(DI), Z0
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l4
-	VMOVUPS Z0, Z1
-	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
-	VMOVUPS Y1, (CX)(BX*2)
-	JMP l5
-l4:
-	VMOVUPS Z0, 0(CX)(BX*4)
-l5:
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	DECQ DX
-	JNE l2
-	DECQ 8(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·copyF32NarrowAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 32(SP)
 l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z0
-	VPSLLD $16, Z0, Z0
-	JMP l4
+	MOVQ DX, 8(SP)
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(DX)(BX*4), Z0
+	VBROADCASTSS Map_Value(DI), Z0
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), CX
 l4:
 	CMPQ Map_Out+View_Half(DI), $0
 	JEQ l5
 	VMOVUPS Z0, Z1
 	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
-	VMOVUPS Y1, (CX)(BX*2)
+	VMOVUPS Y1, (DX)(BX*2)
 	JMP l6
 l5:
-	VMOVUPS Z0, 0(CX)(BX*4)
+	VMOVUPS Z0, 0(DX)(BX*4)
 l6:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·copyF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z0
-	VPSLLD $16, Z0, Z0
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z0
-l5:
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l6
-	VMOVUPS Z0, Z1
-	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
-	VMOVUPS Y1, (CX)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z0, 0(CX)(BX*4)
-l7:
+	LEAQ (DX)(SI*4), DX
+	DECQ CX
+	JNE l4
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 24(SP)
+	DECQ 32(SP)
 	JNE l2
 	DECQ 16(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·addF32NarrowAVX512(SB), $32-8
+TEXT ·copyAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z0
-	VPSLLD $16, Z0, Z0
-	JMP l4
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(DX)(BX*4), Z0
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
 l4:
-	CMPQ Map_Y+View_Half(DI), $0
+	CMPQ Map_X+View_Half(DI), $0
 	JEQ l5
-	VPMOVZXWD (SI)(BX*2), Z1
-	VPSLLD $16, Z1, Z1
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
 	JMP l6
 l5:
-	VMOVUPS 0(SI)(BX*4), Z1
+	VMOVUPS 0(R8)(BX*4), Z0
 l6:
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l7
+	VMOVUPS Z0, Z1
+	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
+	VMOVUPS Y1, (DX)(BX*2)
+	JMP l8
+l7:
+	VMOVUPS Z0, 0(DX)(BX*4)
+l8:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·addAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z0
+l6:
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l7
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	JMP l8
+l7:
+	VMOVUPS 0(R10)(BX*4), Z1
+l8:
 	VADDPS Z1, Z0, Z0
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l7
+	JEQ l9
 	VMOVUPS Z0, Z2
 	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
-	VMOVUPS Y2, (CX)(BX*2)
-	JMP l8
-l7:
-	VMOVUPS Z0, 0(CX)(BX*4)
-l8:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·addF32WideAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z0
-	VPSLLD $16, Z0, Z0
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z0
-l5:
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (SI)(BX*2), Z1
-	VPSLLD $16, Z1, Z1
-	JMP l7
-l6:
-	VMOVUPS 0(SI)(BX*4), Z1
-l7:
-	VADDPS Z1, Z0, Z0
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l8
-	VMOVUPS Z0, Z2
-	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
-	VMOVUPS Y2, (CX)(BX*2)
-	JMP l9
-l8:
-	VMOVUPS Z0, 0(CX)(BX*4)
+	VMOVUPS Y2, (DX)(BX*2)
+	JMP l10
 l9:
+	VMOVUPS Z0, 0(DX)(BX*4)
+l10:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyF32NarrowAVX512(SB), $32-8
+TEXT ·multiplyAVX512(SB), $72-8
 	MOVQ args+0(FP), DI
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
 l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z0
-	VPSLLD $16, Z0, Z0
-	JMP l4
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(DX)(BX*4), Z0
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
 l4:
-	CMPQ Map_Y+View_Half(DI), $0
+	CMPQ Map_X+View_Half(DI), $0
 	JEQ l5
-	VPMOVZXWD (SI)(BX*2), Z1
-	VPSLLD $16, Z1, Z1
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
 	JMP l6
 l5:
-	VMOVUPS 0(SI)(BX*4), Z1
+	VMOVUPS 0(R8)(BX*4), Z0
 l6:
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l7
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	JMP l8
+l7:
+	VMOVUPS 0(R10)(BX*4), Z1
+l8:
 	VMULPS Z1, Z0, Z0
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l7
+	JEQ l9
 	VMOVUPS Z0, Z2
 	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
-	VMOVUPS Y2, (CX)(BX*2)
-	JMP l8
-l7:
-	VMOVUPS Z0, 0(CX)(BX*4)
-l8:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·multiplyF32WideAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z0
-	VPSLLD $16, Z0, Z0
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z0
-l5:
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (SI)(BX*2), Z1
-	VPSLLD $16, Z1, Z1
-	JMP l7
-l6:
-	VMOVUPS 0(SI)(BX*4), Z1
-l7:
-	VMULPS Z1, Z0, Z0
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l8
-	VMOVUPS Z0, Z2
-	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
-	VMOVUPS Y2, (CX)(BX*2)
-	JMP l9
-l8:
-	VMOVUPS Z0, 0(CX)(BX*4)
+	VMOVUPS Y2, (DX)(BX*2)
+	JMP l10
 l9:
+	VMOVUPS Z0, 0(DX)(BX*4)
+l10:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·momentsF32NarrowAVX512(SB), $16-8
+TEXT ·momentsAVX512(SB), $40-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_C(DI), DX
-	MOVQ Map_Sum1(DI), R8
-	MOVQ Map_Sum2(DI), R9
-	MOVQ $0, BX
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 8(SP)
+	MOVQ AX, 16(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	VMOVUPS 0(DX)(BX*4), Z0
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 32(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (CX)(BX*2), Z3
-	VPSLLD $16, Z3, Z3
-	JMP l4
-l3:
-	VMOVUPS 0(CX)(BX*4), Z3
-l4:
-	VSUBPS Z0, Z3, Z3
-	VADDPS Z3, Z1, Z1
-	VFMADD231PS Z3, Z3, Z2
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	DECQ SI
-	JNE l2
-	VADDPS 0(R8)(BX*4), Z1, Z1
-	VMOVUPS Z1, 0(R8)(BX*4)
-	VADDPS 0(R9)(BX*4), Z2, Z2
-	VMOVUPS Z2, 0(R9)(BX*4)
-	DECQ 8(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·momentsF32WideAVX512(SB), $16-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_C(DI), SI
-	MOVQ Map_Sum1(DI), R8
-	MOVQ Map_Sum2(DI), R9
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 8(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), DX
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(SI)(BX*4), Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (CX)(BX*2), Z3
-	VPSLLD $16, Z3, Z3
-	JMP l5
-l4:
-	VMOVUPS 0(CX)(BX*4), Z3
-l5:
-	VSUBPS Z0, Z3, Z3
-	VADDPS Z3, Z1, Z1
-	VFMADD231PS Z3, Z3, Z2
-	VADDPS 0(R8)(BX*4), Z1, Z1
-	VMOVUPS Z1, 0(R8)(BX*4)
-	VADDPS 0(R9)(BX*4), Z2, Z2
-	VMOVUPS Z2, 0(R9)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	DECQ DX
-	JNE l2
-	DECQ 8(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·maxF32NarrowAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVL $0xff800000, AX // -Inf
-	VPBROADCASTD AX, Z31
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
 	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	VMOVUPS Z31, Z0
-	MOVQ Map_Taps(DI), R9
-	LEAQ (DX)(BX*4), R8
-l3:
-	MOVLQSX 0(R9), AX
-	VMOVUPS 0(R8)(AX*4), Z4
-	VMAXPS Z4, Z0, Z0
-	ADDQ $4, R9
-	CMPQ R9, 24(SP)
-	JCS l3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l4
-	VMOVUPS Z0, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l5
+	MOVQ 24(SP), CX
 l4:
-	VMOVUPS Z0, 0(CX)(BX*4)
-l5:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·maxF32WideAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVL $0xff800000, AX // -Inf
-	VPBROADCASTD AX, Z31
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS Z31, Z0
-	MOVQ Map_Taps(DI), R9
-	LEAQ (DX)(BX*4), R8
-l4:
-	MOVLQSX 0(R9), AX
-	VMOVUPS 0(R8)(AX*4), Z4
-	VMAXPS Z4, Z0, Z0
-	ADDQ $4, R9
-	CMPQ R9, 24(SP)
-	JCS l4
-	CMPQ Map_Out+View_Half(DI), $0
+	CMPQ Map_X+View_Half(DI), $0
 	JEQ l5
-	VMOVUPS Z0, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l6
-l5:
-	VMOVUPS Z0, 0(CX)(BX*4)
-l6:
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·argMaxF32NarrowAVX512(SB), $40-8
-	MOVQ args+0(FP), DI
-	MOVL $0xff800000, AX // -Inf
-	VPBROADCASTD AX, Z31
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 32(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z30
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	VMOVUPS Z31, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	MOVQ Map_Taps(DI), R10
-	LEAQ (DX)(BX*4), R9
-l3:
-	MOVLQSX 0(R10), AX
-	VMOVUPS 0(R9)(AX*4), Z4
-	VCMPPS $0x11, Z4, Z0, K1
-	VMOVAPS.Z Z2, K1, Z3
-	VMAXPS Z3, Z1, Z1
-	VADDPS Z30, Z2, Z2
-	VMAXPS Z4, Z0, Z0
-	ADDQ $4, R10
-	CMPQ R10, 32(SP)
-	JCS l3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l4
-	VMOVUPS Z0, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l5
-l4:
-	VMOVUPS Z0, 0(CX)(BX*4)
-l5:
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VMOVUPS Z1, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (SI)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z1, 0(SI)(BX*4)
-l7:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·argMaxF32WideAVX512(SB), $40-8
-	MOVQ args+0(FP), DI
-	MOVL $0xff800000, AX // -Inf
-	VPBROADCASTD AX, Z31
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 32(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z30
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS Z31, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	MOVQ Map_Taps(DI), R10
-	LEAQ (DX)(BX*4), R9
-l4:
-	MOVLQSX 0(R10), AX
-	VMOVUPS 0(R9)(AX*4), Z4
-	VCMPPS $0x11, Z4, Z0, K1
-	VMOVAPS.Z Z2, K1, Z3
-	VMAXPS Z3, Z1, Z1
-	VADDPS Z30, Z2, Z2
-	VMAXPS Z4, Z0, Z0
-	ADDQ $4, R10
-	CMPQ R10, 32(SP)
-	JCS l4
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l5
-	VMOVUPS Z0, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l6
-l5:
-	VMOVUPS Z0, 0(CX)(BX*4)
-l6:
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VMOVUPS Z1, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (SI)(BX*2)
-	JMP l8
-l7:
-	VMOVUPS Z1, 0(SI)(BX*4)
-l8:
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·sumF32NarrowAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VBROADCASTSS Map_Value(DI), Z0
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	VMOVUPS Z31, Z1
-	MOVQ Map_Taps(DI), R9
-	LEAQ (DX)(BX*4), R8
-l3:
-	MOVLQSX 0(R9), AX
-	VADDPS 0(R8)(AX*4), Z1, Z1
-	ADDQ $4, R9
-	CMPQ R9, 24(SP)
-	JCS l3
-	VMULPS Z0, Z1, Z1
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l4
-	VMOVUPS Z1, Z2
-	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
-	VMOVUPS Y2, (CX)(BX*2)
-	JMP l5
-l4:
-	VMOVUPS Z1, 0(CX)(BX*4)
-l5:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·sumF32WideAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VBROADCASTSS Map_Value(DI), Z0
-	VMOVUPS Z31, Z1
-	MOVQ Map_Taps(DI), R9
-	LEAQ (DX)(BX*4), R8
-l4:
-	MOVLQSX 0(R9), AX
-	VADDPS 0(R8)(AX*4), Z1, Z1
-	ADDQ $4, R9
-	CMPQ R9, 24(SP)
-	JCS l4
-	VMULPS Z0, Z1, Z1
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l5
-	VMOVUPS Z1, Z2
-	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
-	VMOVUPS Y2, (CX)(BX*2)
-	JMP l6
-l5:
-	VMOVUPS Z1, 0(CX)(BX*4)
-l6:
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·spreadMaxF32NarrowAVX512(SB), $40-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 32(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z30
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z0
-	VPSLLD $16, Z0, Z0
-	JMP l4
-l3:
-	VMOVUPS 0(DX)(BX*4), Z0
-l4:
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (SI)(BX*2), Z1
-	VPSLLD $16, Z1, Z1
-	JMP l6
-l5:
-	VMOVUPS 0(SI)(BX*4), Z1
-l6:
-	MOVQ Map_Taps(DI), R10
-	LEAQ (CX)(BX*4), R9
-l7:
-	MOVLQSX 0(R10), AX
-	VCMPPS $0x00, Z31, Z1, K1
-	VMOVAPS.Z Z0, K1, Z2
-	VSUBPS Z30, Z1, Z1
-	VADDPS 0(R9)(AX*4), Z2, Z2
-	VMOVUPS Z2, 0(R9)(AX*4)
-	ADDQ $4, R10
-	CMPQ R10, 32(SP)
-	JCS l7
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·spreadMaxF32WideAVX512(SB), $40-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 32(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z30
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
-l2:
-	MOVQ $0, BX
-l3:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z0
-	VPSLLD $16, Z0, Z0
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z0
-l5:
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (SI)(BX*2), Z1
-	VPSLLD $16, Z1, Z1
-	JMP l7
-l6:
-	VMOVUPS 0(SI)(BX*4), Z1
-l7:
-	MOVQ Map_Taps(DI), R10
-	LEAQ (CX)(BX*4), R9
-l8:
-	MOVLQSX 0(R10), AX
-	VCMPPS $0x00, Z31, Z1, K1
-	VMOVAPS.Z Z0, K1, Z2
-	VSUBPS Z30, Z1, Z1
-	VADDPS 0(R9)(AX*4), Z2, Z2
-	VMOVUPS Z2, 0(R9)(AX*4)
-	ADDQ $4, R10
-	CMPQ R10, 32(SP)
-	JCS l8
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
-	JNE l2
-	DECQ 24(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·spreadSumF32NarrowAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 24(SP)
-	MOVQ Map_Taps+8(DI), AX
-	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VBROADCASTSS Map_Value(DI), Z0
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
 	VPMOVZXWD (DX)(BX*2), Z3
 	VPSLLD $16, Z3, Z3
-	JMP l4
-l3:
-	VMOVUPS 0(DX)(BX*4), Z3
-l4:
-	VMULPS Z3, Z0, Z1
-	MOVQ Map_Taps(DI), R9
-	LEAQ (CX)(BX*4), R8
+	JMP l6
 l5:
-	MOVLQSX 0(R9), AX
-	VADDPS 0(R8)(AX*4), Z1, Z2
-	VMOVUPS Z2, 0(R8)(AX*4)
-	ADDQ $4, R9
-	CMPQ R9, 24(SP)
+	VMOVUPS 0(DX)(BX*4), Z3
+l6:
+	VSUBPS Z0, Z3, Z3
+	VADDPS Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z2
+	LEAQ (DX)(SI*4), DX
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z1, Z1
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z1, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z2, Z2
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z2, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 24(SP)
+	DECQ 32(SP)
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·maxAVX512(SB), $64-8
+	MOVQ args+0(FP), DI
+	MOVL $0xff800000, AX // -Inf
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 56(SP), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS Z31, Z0
+	MOVQ Map_Taps(DI), R11
+	LEAQ (R8)(BX*4), R10
+l5:
+	MOVLQSX 0(R11), AX
+	VMOVUPS 0(R10)(AX*4), Z4
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
 	JCS l5
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z0, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	JMP l7
+l6:
+	VMOVUPS Z0, 0(DX)(BX*4)
+l7:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·spreadSumF32WideAVX512(SB), $32-8
+TEXT ·argMaxAVX512(SB), $80-8
 	MOVQ args+0(FP), DI
+	MOVL $0xff800000, AX // -Inf
+	VPBROADCASTD AX, Z31
 	MOVQ Map_Taps(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 72(SP)
 	MOVQ Map_Taps+8(DI), AX
 	SHLQ $2, AX
-	ADDQ 24(SP), AX
-	MOVQ AX, 24(SP)
-	MOVQ $0, BX
+	ADDQ 72(SP), AX
+	MOVQ AX, 72(SP)
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z30
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
 l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	VMOVUPS Z31, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ Map_Taps(DI), R13
+	LEAQ (R8)(BX*4), R12
+l5:
+	MOVLQSX 0(R13), AX
+	VMOVUPS 0(R12)(AX*4), Z4
+	VCMPPS $0x11, Z4, Z0, K1
+	VMOVAPS.Z Z2, K1, Z3
+	VMAXPS Z3, Z1, Z1
+	VADDPS Z30, Z2, Z2
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l5
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z0, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	JMP l7
+l6:
+	VMOVUPS Z0, 0(DX)(BX*4)
+l7:
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l8
+	VMOVUPS Z1, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (R10)(BX*2)
+	JMP l9
+l8:
+	VMOVUPS Z1, 0(R10)(BX*4)
+l9:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·sumAVX512(SB), $64-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 56(SP), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
 	MOVQ $0, BX
 l3:
 	VBROADCASTSS Map_Value(DI), Z0
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	VMOVUPS Z31, Z1
+	MOVQ Map_Taps(DI), R11
+	LEAQ (R8)(BX*4), R10
+l5:
+	MOVLQSX 0(R11), AX
+	VADDPS 0(R10)(AX*4), Z1, Z1
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l5
+	VMULPS Z0, Z1, Z1
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l6
+	VMOVUPS Z1, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	JMP l7
+l6:
+	VMOVUPS Z1, 0(DX)(BX*4)
+l7:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadMaxAVX512(SB), $80-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 72(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 72(SP), AX
+	MOVQ AX, 72(SP)
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
 	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z3
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z0
+l6:
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l7
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	JMP l8
+l7:
+	VMOVUPS 0(R10)(BX*4), Z1
+l8:
+	MOVQ Map_Taps(DI), R13
+	LEAQ (DX)(BX*4), R12
+l9:
+	MOVLQSX 0(R13), AX
+	VCMPPS $0x00, Z31, Z1, K1
+	VMOVAPS.Z Z0, K1, Z2
+	VSUBPS Z30, Z1, Z1
+	VADDPS 0(R12)(AX*4), Z2, Z2
+	VMOVUPS Z2, 0(R12)(AX*4)
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l9
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadSumAVX512(SB), $64-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 56(SP), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	VBROADCASTSS Map_Value(DI), Z0
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z3
 	VPSLLD $16, Z3, Z3
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z3
+	JMP l6
 l5:
+	VMOVUPS 0(R8)(BX*4), Z3
+l6:
 	VMULPS Z3, Z0, Z1
-	MOVQ Map_Taps(DI), R9
-	LEAQ (CX)(BX*4), R8
-l6:
-	MOVLQSX 0(R9), AX
-	VADDPS 0(R8)(AX*4), Z1, Z2
-	VMOVUPS Z2, 0(R8)(AX*4)
-	ADDQ $4, R9
-	CMPQ R9, 24(SP)
-	JCS l6
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateIdentityF32NarrowAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l4
-l3:
-	VMOVUPS 0(DX)(BX*4), Z2
-l4:
-	VMOVUPS Z1, Z3
-	VFMADD231PS Z0, Z2, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l5
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l6
-l5:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l6:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateIdentityF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z2
-l5:
-	VMOVUPS Z1, Z3
-	VFMADD231PS Z0, Z2, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l6
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Taps(DI), R11
+	LEAQ (DX)(BX*4), R10
 l7:
+	MOVLQSX 0(R11), AX
+	VADDPS 0(R10)(AX*4), Z1, Z2
+	VMOVUPS Z2, 0(R10)(AX*4)
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l7
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 16(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·reduceIdentityF32NarrowAVX512(SB), $24-8
+TEXT ·activateIdentityAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	VMOVUPS 0(R9)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(CX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(DX)(BX*4), Z7
-l6:
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceIdentityF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(CX)(BX*4), Z5
-l5:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(DX)(BX*4), Z7
-l7:
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropIdentityF32NarrowAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VMOVUPS 0(R11)(BX*4), Z3
-	VMOVUPS 0(R12)(BX*4), Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(DX)(BX*4), Z5
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
 l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
+	CMPQ Map_X+View_Half(DI), $0
 	JEQ l5
-	VPMOVZXWD (SI)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
 	JMP l6
 l5:
-	VMOVUPS 0(SI)(BX*4), Z7
+	VMOVUPS 0(R8)(BX*4), Z2
 l6:
-	VMOVUPS Z4, Z8
-	VFMADD231PS Z3, Z5, Z8
-	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
 	CMPQ Map_Out+View_Half(DI), $0
 	JEQ l7
-	VMOVUPS Z8, Z9
-	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
 	JMP l8
 l7:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Z3, 0(DX)(BX*4)
 l8:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropIdentityF32WideAVX512(SB), $32-8
+TEXT ·reduceIdentityAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
 	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9)(BX*4), Z0
-	VMOVUPS 0(R10)(BX*4), Z1
-	VMOVUPS 0(R11)(BX*4), Z2
-	VMOVUPS 0(R12)(BX*4), Z3
-	VMOVUPS 0(R13)(BX*4), Z4
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
 	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
+	JEQ l5
 	VPMOVZXWD (DX)(BX*2), Z5
 	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z5
+	JMP l6
 l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
 	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (SI)(BX*2), Z7
+	JEQ l7
+	VPMOVZXWD (R8)(BX*2), Z7
 	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(SI)(BX*4), Z7
+	JMP l8
 l7:
-	VMOVUPS Z4, Z8
-	VFMADD231PS Z3, Z5, Z8
-	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l8
-	VMOVUPS Z8, Z9
-	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
-	JMP l9
+	VMOVUPS 0(R8)(BX*4), Z7
 l8:
-	VMOVUPS Z8, 0(CX)(BX*4)
-l9:
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLUF32NarrowAVX512(SB), $24-8
+TEXT ·backpropIdentityAVX512(SB), $72-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
 l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l4
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(DX)(BX*4), Z2
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
 l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+l6:
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l7
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l8
+l7:
+	VMOVUPS 0(R10)(BX*4), Z7
+l8:
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	CMPQ Map_Out+View_Half(DI), $0
+	JEQ l9
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	JMP l10
+l9:
+	VMOVUPS Z8, 0(DX)(BX*4)
+l10:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateReLUAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z31, Z4
 	VMAXPS Z3, Z4, Z3
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l5
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l6
-l5:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l6:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateReLUF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z2
-l5:
-	VMOVUPS Z1, Z3
-	VFMADD231PS Z0, Z2, Z3
-	VMOVUPS Z31, Z4
-	VMAXPS Z3, Z4, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l6
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l7:
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceReLUF32NarrowAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	VMOVUPS 0(R9)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(CX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(DX)(BX*4), Z7
-l6:
-	VMOVUPS Z31, Z8
-	VCMPPS $0x11, Z6, Z8, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceReLUF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(CX)(BX*4), Z5
-l5:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(DX)(BX*4), Z7
-l7:
-	VMOVUPS Z31, Z8
-	VCMPPS $0x11, Z6, Z8, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropReLUF32NarrowAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VMOVUPS 0(R11)(BX*4), Z3
-	VMOVUPS 0(R12)(BX*4), Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(DX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (SI)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(SI)(BX*4), Z7
-l6:
-	VMOVUPS Z31, Z8
-	VCMPPS $0x11, Z6, Z8, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VMOVUPS Z4, Z8
-	VFMADD231PS Z3, Z5, Z8
-	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
 	JEQ l7
-	VMOVUPS Z8, Z9
-	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
 	JMP l8
 l7:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Z3, 0(DX)(BX*4)
 l8:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUF32WideAVX512(SB), $32-8
+TEXT ·reduceReLUAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
 	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9)(BX*4), Z0
-	VMOVUPS 0(R10)(BX*4), Z1
-	VMOVUPS 0(R11)(BX*4), Z2
-	VMOVUPS 0(R12)(BX*4), Z3
-	VMOVUPS 0(R13)(BX*4), Z4
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
 	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
+	JEQ l5
 	VPMOVZXWD (DX)(BX*2), Z5
 	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z5
+	JMP l6
 l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
 	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (SI)(BX*2), Z7
+	JEQ l7
+	VPMOVZXWD (R8)(BX*2), Z7
 	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(SI)(BX*4), Z7
+	JMP l8
 l7:
+	VMOVUPS 0(R8)(BX*4), Z7
+l8:
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLUAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+l6:
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l7
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l8
+l7:
+	VMOVUPS 0(R10)(BX*4), Z7
+l8:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -2131,68 +1300,81 @@ l7:
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l8
+	JEQ l9
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
-	JMP l9
-l8:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Y9, (DX)(BX*2)
+	JMP l10
 l9:
+	VMOVUPS Z8, 0(DX)(BX*4)
+l10:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLU6F32NarrowAVX512(SB), $24-8
+TEXT ·activateReLU6AVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
 	MOVL $0x40c00000, AX // 6
 	VPBROADCASTD AX, Z30
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l4
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(DX)(BX*4), Z2
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
 l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z31, Z4
@@ -2200,407 +1382,202 @@ l4:
 	VMOVUPS Z30, Z4
 	VMINPS Z3, Z4, Z3
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l5
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l6
-l5:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l6:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateReLU6F32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVL $0x40c00000, AX // 6
-	VPBROADCASTD AX, Z30
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z2
-l5:
-	VMOVUPS Z1, Z3
-	VFMADD231PS Z0, Z2, Z3
-	VMOVUPS Z31, Z4
-	VMAXPS Z3, Z4, Z3
-	VMOVUPS Z30, Z4
-	VMINPS Z3, Z4, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l6
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l7:
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceReLU6F32NarrowAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVL $0x40c00000, AX // 6
-	VPBROADCASTD AX, Z30
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	VMOVUPS 0(R9)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(CX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(DX)(BX*4), Z7
-l6:
-	VMOVUPS Z31, Z8
-	VCMPPS $0x11, Z6, Z8, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VCMPPS $0x11, Z30, Z6, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceReLU6F32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVL $0x40c00000, AX // 6
-	VPBROADCASTD AX, Z30
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(CX)(BX*4), Z5
-l5:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(DX)(BX*4), Z7
-l7:
-	VMOVUPS Z31, Z8
-	VCMPPS $0x11, Z6, Z8, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VCMPPS $0x11, Z30, Z6, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropReLU6F32NarrowAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z31
-	MOVL $0x40c00000, AX // 6
-	VPBROADCASTD AX, Z30
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VMOVUPS 0(R11)(BX*4), Z3
-	VMOVUPS 0(R12)(BX*4), Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(DX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (SI)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(SI)(BX*4), Z7
-l6:
-	VMOVUPS Z31, Z8
-	VCMPPS $0x11, Z6, Z8, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VCMPPS $0x11, Z30, Z6, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VMOVUPS Z4, Z8
-	VFMADD231PS Z3, Z5, Z8
-	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
 	JEQ l7
-	VMOVUPS Z8, Z9
-	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
 	JMP l8
 l7:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Z3, 0(DX)(BX*4)
 l8:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6F32WideAVX512(SB), $32-8
+TEXT ·reduceReLU6AVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
 	MOVL $0x40c00000, AX // 6
 	VPBROADCASTD AX, Z30
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
 	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9)(BX*4), Z0
-	VMOVUPS 0(R10)(BX*4), Z1
-	VMOVUPS 0(R11)(BX*4), Z2
-	VMOVUPS 0(R12)(BX*4), Z3
-	VMOVUPS 0(R13)(BX*4), Z4
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
 	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
+	JEQ l5
 	VPMOVZXWD (DX)(BX*2), Z5
 	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z5
+	JMP l6
 l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
 	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (SI)(BX*2), Z7
+	JEQ l7
+	VPMOVZXWD (R8)(BX*2), Z7
 	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(SI)(BX*4), Z7
+	JMP l8
 l7:
+	VMOVUPS 0(R8)(BX*4), Z7
+l8:
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLU6AVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+l6:
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l7
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l8
+l7:
+	VMOVUPS 0(R10)(BX*4), Z7
+l8:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -2610,34 +1587,33 @@ l7:
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l8
+	JEQ l9
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
-	JMP l9
-l8:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Y9, (DX)(BX*2)
+	JMP l10
 l9:
+	VMOVUPS Z8, 0(DX)(BX*4)
+l10:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateSigmoidF32NarrowAVX512(SB), $24-8
+TEXT ·activateSigmoidAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -2660,36 +1636,50 @@ TEXT ·activateSigmoidF32NarrowAVX512(SB), $24-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l4
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(DX)(BX*4), Z2
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
 l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -2719,520 +1709,32 @@ l4:
 	VMOVUPS Z21, Z5
 	VDIVPS Z3, Z5, Z3
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l5
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l6
-l5:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l6:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateSigmoidF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVL $0xbfb8aa3b, AX // -1.442695
-	VPBROADCASTD AX, Z31
-	MOVL $0xc2200000, AX // -40
-	VPBROADCASTD AX, Z30
-	MOVL $0x42200000, AX // 40
-	VPBROADCASTD AX, Z29
-	MOVL $0x4b40007f, AX // 1.2583039e+07
-	VPBROADCASTD AX, Z28
-	MOVL $0x39218489, AX // 0.0001540353
-	VPBROADCASTD AX, Z27
-	MOVL $0x3aaec3ff, AX // 0.0013333558
-	VPBROADCASTD AX, Z26
-	MOVL $0x3c1d955b, AX // 0.009618129
-	VPBROADCASTD AX, Z25
-	MOVL $0x3d635847, AX // 0.05550411
-	VPBROADCASTD AX, Z24
-	MOVL $0x3e75fdf0, AX // 0.2402265
-	VPBROADCASTD AX, Z23
-	MOVL $0x3f317218, AX // 0.6931472
-	VPBROADCASTD AX, Z22
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z21
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z2
-l5:
-	VMOVUPS Z1, Z3
-	VFMADD231PS Z0, Z2, Z3
-	VMULPS Z31, Z3, Z3
-	VMOVUPS Z30, Z7
-	VMAXPS Z3, Z7, Z3
-	VMOVUPS Z29, Z7
-	VMINPS Z3, Z7, Z3
-	VADDPS Z28, Z3, Z4
-	VSUBPS Z28, Z4, Z5
-	VSUBPS Z5, Z3, Z3
-	VPSLLD $23, Z4, Z4
-	VMOVUPS Z27, Z5
-	VMOVUPS Z26, Z6
-	VFMADD231PS Z3, Z5, Z6
-	VMOVUPS Z25, Z5
-	VFMADD231PS Z3, Z6, Z5
-	VMOVUPS Z24, Z6
-	VFMADD231PS Z3, Z5, Z6
-	VMOVUPS Z23, Z5
-	VFMADD231PS Z3, Z6, Z5
-	VMOVUPS Z22, Z6
-	VFMADD231PS Z3, Z5, Z6
-	VMOVUPS Z21, Z5
-	VFMADD231PS Z3, Z6, Z5
-	VMOVUPS Z21, Z3
-	VFMADD231PS Z4, Z5, Z3
-	VMOVUPS Z21, Z5
-	VDIVPS Z3, Z5, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l6
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l7:
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceSigmoidF32NarrowAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVL $0xbfb8aa3b, AX // -1.442695
-	VPBROADCASTD AX, Z31
-	MOVL $0xc2200000, AX // -40
-	VPBROADCASTD AX, Z30
-	MOVL $0x42200000, AX // 40
-	VPBROADCASTD AX, Z29
-	MOVL $0x4b40007f, AX // 1.2583039e+07
-	VPBROADCASTD AX, Z28
-	MOVL $0x39218489, AX // 0.0001540353
-	VPBROADCASTD AX, Z27
-	MOVL $0x3aaec3ff, AX // 0.0013333558
-	VPBROADCASTD AX, Z26
-	MOVL $0x3c1d955b, AX // 0.009618129
-	VPBROADCASTD AX, Z25
-	MOVL $0x3d635847, AX // 0.05550411
-	VPBROADCASTD AX, Z24
-	MOVL $0x3e75fdf0, AX // 0.2402265
-	VPBROADCASTD AX, Z23
-	MOVL $0x3f317218, AX // 0.6931472
-	VPBROADCASTD AX, Z22
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z21
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	VMOVUPS 0(R9)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(CX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(DX)(BX*4), Z7
-l6:
-	VMULPS Z31, Z6, Z6
-	VMOVUPS Z30, Z11
-	VMAXPS Z6, Z11, Z6
-	VMOVUPS Z29, Z11
-	VMINPS Z6, Z11, Z6
-	VADDPS Z28, Z6, Z8
-	VSUBPS Z28, Z8, Z9
-	VSUBPS Z9, Z6, Z6
-	VPSLLD $23, Z8, Z8
-	VMOVUPS Z27, Z9
-	VMOVUPS Z26, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z25, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z24, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z23, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z22, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z21, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z21, Z6
-	VFMADD231PS Z8, Z9, Z6
-	VMOVUPS Z21, Z9
-	VDIVPS Z6, Z9, Z6
-	VMULPS Z6, Z7, Z7
-	VMOVUPS Z21, Z8
-	VSUBPS Z6, Z8, Z8
-	VMULPS Z8, Z7, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceSigmoidF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVL $0xbfb8aa3b, AX // -1.442695
-	VPBROADCASTD AX, Z31
-	MOVL $0xc2200000, AX // -40
-	VPBROADCASTD AX, Z30
-	MOVL $0x42200000, AX // 40
-	VPBROADCASTD AX, Z29
-	MOVL $0x4b40007f, AX // 1.2583039e+07
-	VPBROADCASTD AX, Z28
-	MOVL $0x39218489, AX // 0.0001540353
-	VPBROADCASTD AX, Z27
-	MOVL $0x3aaec3ff, AX // 0.0013333558
-	VPBROADCASTD AX, Z26
-	MOVL $0x3c1d955b, AX // 0.009618129
-	VPBROADCASTD AX, Z25
-	MOVL $0x3d635847, AX // 0.05550411
-	VPBROADCASTD AX, Z24
-	MOVL $0x3e75fdf0, AX // 0.2402265
-	VPBROADCASTD AX, Z23
-	MOVL $0x3f317218, AX // 0.6931472
-	VPBROADCASTD AX, Z22
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z21
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(CX)(BX*4), Z5
-l5:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(DX)(BX*4), Z7
-l7:
-	VMULPS Z31, Z6, Z6
-	VMOVUPS Z30, Z11
-	VMAXPS Z6, Z11, Z6
-	VMOVUPS Z29, Z11
-	VMINPS Z6, Z11, Z6
-	VADDPS Z28, Z6, Z8
-	VSUBPS Z28, Z8, Z9
-	VSUBPS Z9, Z6, Z6
-	VPSLLD $23, Z8, Z8
-	VMOVUPS Z27, Z9
-	VMOVUPS Z26, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z25, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z24, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z23, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z22, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z21, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z21, Z6
-	VFMADD231PS Z8, Z9, Z6
-	VMOVUPS Z21, Z9
-	VDIVPS Z6, Z9, Z6
-	VMULPS Z6, Z7, Z7
-	VMOVUPS Z21, Z8
-	VSUBPS Z6, Z8, Z8
-	VMULPS Z8, Z7, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropSigmoidF32NarrowAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVL $0xbfb8aa3b, AX // -1.442695
-	VPBROADCASTD AX, Z31
-	MOVL $0xc2200000, AX // -40
-	VPBROADCASTD AX, Z30
-	MOVL $0x42200000, AX // 40
-	VPBROADCASTD AX, Z29
-	MOVL $0x4b40007f, AX // 1.2583039e+07
-	VPBROADCASTD AX, Z28
-	MOVL $0x39218489, AX // 0.0001540353
-	VPBROADCASTD AX, Z27
-	MOVL $0x3aaec3ff, AX // 0.0013333558
-	VPBROADCASTD AX, Z26
-	MOVL $0x3c1d955b, AX // 0.009618129
-	VPBROADCASTD AX, Z25
-	MOVL $0x3d635847, AX // 0.05550411
-	VPBROADCASTD AX, Z24
-	MOVL $0x3e75fdf0, AX // 0.2402265
-	VPBROADCASTD AX, Z23
-	MOVL $0x3f317218, AX // 0.6931472
-	VPBROADCASTD AX, Z22
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z21
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VMOVUPS 0(R11)(BX*4), Z3
-	VMOVUPS 0(R12)(BX*4), Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(DX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (SI)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(SI)(BX*4), Z7
-l6:
-	VMULPS Z31, Z6, Z6
-	VMOVUPS Z30, Z11
-	VMAXPS Z6, Z11, Z6
-	VMOVUPS Z29, Z11
-	VMINPS Z6, Z11, Z6
-	VADDPS Z28, Z6, Z8
-	VSUBPS Z28, Z8, Z9
-	VSUBPS Z9, Z6, Z6
-	VPSLLD $23, Z8, Z8
-	VMOVUPS Z27, Z9
-	VMOVUPS Z26, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z25, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z24, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z23, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z22, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z21, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z21, Z6
-	VFMADD231PS Z8, Z9, Z6
-	VMOVUPS Z21, Z9
-	VDIVPS Z6, Z9, Z6
-	VMULPS Z6, Z7, Z7
-	VMOVUPS Z21, Z8
-	VSUBPS Z6, Z8, Z8
-	VMULPS Z8, Z7, Z7
-	VMOVUPS Z4, Z8
-	VFMADD231PS Z3, Z5, Z8
-	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
 	JEQ l7
-	VMOVUPS Z8, Z9
-	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
 	JMP l8
 l7:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Z3, 0(DX)(BX*4)
 l8:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidF32WideAVX512(SB), $32-8
+TEXT ·reduceSigmoidAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -3255,58 +1757,215 @@ TEXT ·backpropSigmoidF32WideAVX512(SB), $32-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
 	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9)(BX*4), Z0
-	VMOVUPS 0(R10)(BX*4), Z1
-	VMOVUPS 0(R11)(BX*4), Z2
-	VMOVUPS 0(R12)(BX*4), Z3
-	VMOVUPS 0(R13)(BX*4), Z4
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
 	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
+	JEQ l5
 	VPMOVZXWD (DX)(BX*2), Z5
 	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z5
+	JMP l6
 l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
 	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (SI)(BX*2), Z7
+	JEQ l7
+	VPMOVZXWD (R8)(BX*2), Z7
 	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(SI)(BX*4), Z7
+	JMP l8
 l7:
+	VMOVUPS 0(R8)(BX*4), Z7
+l8:
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSigmoidAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+l6:
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l7
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l8
+l7:
+	VMOVUPS 0(R10)(BX*4), Z7
+l8:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -3341,34 +2000,33 @@ l7:
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l8
+	JEQ l9
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
-	JMP l9
-l8:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Y9, (DX)(BX*2)
+	JMP l10
 l9:
+	VMOVUPS Z8, 0(DX)(BX*4)
+l10:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateTanhF32NarrowAVX512(SB), $24-8
+TEXT ·activateTanhAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -3391,36 +2049,50 @@ TEXT ·activateTanhF32NarrowAVX512(SB), $24-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l4
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(DX)(BX*4), Z2
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
 l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -3452,528 +2124,32 @@ l4:
 	VADDPS Z3, Z3, Z3
 	VSUBPS Z21, Z3, Z3
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l5
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l6
-l5:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l6:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateTanhF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVL $0xc038aa3b, AX // -2.88539
-	VPBROADCASTD AX, Z31
-	MOVL $0xc2200000, AX // -40
-	VPBROADCASTD AX, Z30
-	MOVL $0x42200000, AX // 40
-	VPBROADCASTD AX, Z29
-	MOVL $0x4b40007f, AX // 1.2583039e+07
-	VPBROADCASTD AX, Z28
-	MOVL $0x39218489, AX // 0.0001540353
-	VPBROADCASTD AX, Z27
-	MOVL $0x3aaec3ff, AX // 0.0013333558
-	VPBROADCASTD AX, Z26
-	MOVL $0x3c1d955b, AX // 0.009618129
-	VPBROADCASTD AX, Z25
-	MOVL $0x3d635847, AX // 0.05550411
-	VPBROADCASTD AX, Z24
-	MOVL $0x3e75fdf0, AX // 0.2402265
-	VPBROADCASTD AX, Z23
-	MOVL $0x3f317218, AX // 0.6931472
-	VPBROADCASTD AX, Z22
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z21
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z2
-l5:
-	VMOVUPS Z1, Z3
-	VFMADD231PS Z0, Z2, Z3
-	VMULPS Z31, Z3, Z3
-	VMOVUPS Z30, Z7
-	VMAXPS Z3, Z7, Z3
-	VMOVUPS Z29, Z7
-	VMINPS Z3, Z7, Z3
-	VADDPS Z28, Z3, Z4
-	VSUBPS Z28, Z4, Z5
-	VSUBPS Z5, Z3, Z3
-	VPSLLD $23, Z4, Z4
-	VMOVUPS Z27, Z5
-	VMOVUPS Z26, Z6
-	VFMADD231PS Z3, Z5, Z6
-	VMOVUPS Z25, Z5
-	VFMADD231PS Z3, Z6, Z5
-	VMOVUPS Z24, Z6
-	VFMADD231PS Z3, Z5, Z6
-	VMOVUPS Z23, Z5
-	VFMADD231PS Z3, Z6, Z5
-	VMOVUPS Z22, Z6
-	VFMADD231PS Z3, Z5, Z6
-	VMOVUPS Z21, Z5
-	VFMADD231PS Z3, Z6, Z5
-	VMOVUPS Z21, Z3
-	VFMADD231PS Z4, Z5, Z3
-	VMOVUPS Z21, Z5
-	VDIVPS Z3, Z5, Z3
-	VADDPS Z3, Z3, Z3
-	VSUBPS Z21, Z3, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l6
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l7:
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceTanhF32NarrowAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVL $0xc038aa3b, AX // -2.88539
-	VPBROADCASTD AX, Z31
-	MOVL $0xc2200000, AX // -40
-	VPBROADCASTD AX, Z30
-	MOVL $0x42200000, AX // 40
-	VPBROADCASTD AX, Z29
-	MOVL $0x4b40007f, AX // 1.2583039e+07
-	VPBROADCASTD AX, Z28
-	MOVL $0x39218489, AX // 0.0001540353
-	VPBROADCASTD AX, Z27
-	MOVL $0x3aaec3ff, AX // 0.0013333558
-	VPBROADCASTD AX, Z26
-	MOVL $0x3c1d955b, AX // 0.009618129
-	VPBROADCASTD AX, Z25
-	MOVL $0x3d635847, AX // 0.05550411
-	VPBROADCASTD AX, Z24
-	MOVL $0x3e75fdf0, AX // 0.2402265
-	VPBROADCASTD AX, Z23
-	MOVL $0x3f317218, AX // 0.6931472
-	VPBROADCASTD AX, Z22
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z21
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	VMOVUPS 0(R9)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(CX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(DX)(BX*4), Z7
-l6:
-	VMULPS Z31, Z6, Z6
-	VMOVUPS Z30, Z11
-	VMAXPS Z6, Z11, Z6
-	VMOVUPS Z29, Z11
-	VMINPS Z6, Z11, Z6
-	VADDPS Z28, Z6, Z8
-	VSUBPS Z28, Z8, Z9
-	VSUBPS Z9, Z6, Z6
-	VPSLLD $23, Z8, Z8
-	VMOVUPS Z27, Z9
-	VMOVUPS Z26, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z25, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z24, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z23, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z22, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z21, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z21, Z6
-	VFMADD231PS Z8, Z9, Z6
-	VMOVUPS Z21, Z9
-	VDIVPS Z6, Z9, Z6
-	VADDPS Z6, Z6, Z6
-	VSUBPS Z21, Z6, Z6
-	VMULPS Z6, Z6, Z6
-	VMOVUPS Z21, Z8
-	VSUBPS Z6, Z8, Z8
-	VMULPS Z8, Z7, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceTanhF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVL $0xc038aa3b, AX // -2.88539
-	VPBROADCASTD AX, Z31
-	MOVL $0xc2200000, AX // -40
-	VPBROADCASTD AX, Z30
-	MOVL $0x42200000, AX // 40
-	VPBROADCASTD AX, Z29
-	MOVL $0x4b40007f, AX // 1.2583039e+07
-	VPBROADCASTD AX, Z28
-	MOVL $0x39218489, AX // 0.0001540353
-	VPBROADCASTD AX, Z27
-	MOVL $0x3aaec3ff, AX // 0.0013333558
-	VPBROADCASTD AX, Z26
-	MOVL $0x3c1d955b, AX // 0.009618129
-	VPBROADCASTD AX, Z25
-	MOVL $0x3d635847, AX // 0.05550411
-	VPBROADCASTD AX, Z24
-	MOVL $0x3e75fdf0, AX // 0.2402265
-	VPBROADCASTD AX, Z23
-	MOVL $0x3f317218, AX // 0.6931472
-	VPBROADCASTD AX, Z22
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z21
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(CX)(BX*4), Z5
-l5:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(DX)(BX*4), Z7
-l7:
-	VMULPS Z31, Z6, Z6
-	VMOVUPS Z30, Z11
-	VMAXPS Z6, Z11, Z6
-	VMOVUPS Z29, Z11
-	VMINPS Z6, Z11, Z6
-	VADDPS Z28, Z6, Z8
-	VSUBPS Z28, Z8, Z9
-	VSUBPS Z9, Z6, Z6
-	VPSLLD $23, Z8, Z8
-	VMOVUPS Z27, Z9
-	VMOVUPS Z26, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z25, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z24, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z23, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z22, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z21, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z21, Z6
-	VFMADD231PS Z8, Z9, Z6
-	VMOVUPS Z21, Z9
-	VDIVPS Z6, Z9, Z6
-	VADDPS Z6, Z6, Z6
-	VSUBPS Z21, Z6, Z6
-	VMULPS Z6, Z6, Z6
-	VMOVUPS Z21, Z8
-	VSUBPS Z6, Z8, Z8
-	VMULPS Z8, Z7, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropTanhF32NarrowAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVL $0xc038aa3b, AX // -2.88539
-	VPBROADCASTD AX, Z31
-	MOVL $0xc2200000, AX // -40
-	VPBROADCASTD AX, Z30
-	MOVL $0x42200000, AX // 40
-	VPBROADCASTD AX, Z29
-	MOVL $0x4b40007f, AX // 1.2583039e+07
-	VPBROADCASTD AX, Z28
-	MOVL $0x39218489, AX // 0.0001540353
-	VPBROADCASTD AX, Z27
-	MOVL $0x3aaec3ff, AX // 0.0013333558
-	VPBROADCASTD AX, Z26
-	MOVL $0x3c1d955b, AX // 0.009618129
-	VPBROADCASTD AX, Z25
-	MOVL $0x3d635847, AX // 0.05550411
-	VPBROADCASTD AX, Z24
-	MOVL $0x3e75fdf0, AX // 0.2402265
-	VPBROADCASTD AX, Z23
-	MOVL $0x3f317218, AX // 0.6931472
-	VPBROADCASTD AX, Z22
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z21
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VMOVUPS 0(R11)(BX*4), Z3
-	VMOVUPS 0(R12)(BX*4), Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(DX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (SI)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(SI)(BX*4), Z7
-l6:
-	VMULPS Z31, Z6, Z6
-	VMOVUPS Z30, Z11
-	VMAXPS Z6, Z11, Z6
-	VMOVUPS Z29, Z11
-	VMINPS Z6, Z11, Z6
-	VADDPS Z28, Z6, Z8
-	VSUBPS Z28, Z8, Z9
-	VSUBPS Z9, Z6, Z6
-	VPSLLD $23, Z8, Z8
-	VMOVUPS Z27, Z9
-	VMOVUPS Z26, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z25, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z24, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z23, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z22, Z10
-	VFMADD231PS Z6, Z9, Z10
-	VMOVUPS Z21, Z9
-	VFMADD231PS Z6, Z10, Z9
-	VMOVUPS Z21, Z6
-	VFMADD231PS Z8, Z9, Z6
-	VMOVUPS Z21, Z9
-	VDIVPS Z6, Z9, Z6
-	VADDPS Z6, Z6, Z6
-	VSUBPS Z21, Z6, Z6
-	VMULPS Z6, Z6, Z6
-	VMOVUPS Z21, Z8
-	VSUBPS Z6, Z8, Z8
-	VMULPS Z8, Z7, Z7
-	VMOVUPS Z4, Z8
-	VFMADD231PS Z3, Z5, Z8
-	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
 	JEQ l7
-	VMOVUPS Z8, Z9
-	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
 	JMP l8
 l7:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Z3, 0(DX)(BX*4)
 l8:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhF32WideAVX512(SB), $32-8
+TEXT ·reduceTanhAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -3996,58 +2172,217 @@ TEXT ·backpropTanhF32WideAVX512(SB), $32-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
 	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9)(BX*4), Z0
-	VMOVUPS 0(R10)(BX*4), Z1
-	VMOVUPS 0(R11)(BX*4), Z2
-	VMOVUPS 0(R12)(BX*4), Z3
-	VMOVUPS 0(R13)(BX*4), Z4
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
 	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
+	JEQ l5
 	VPMOVZXWD (DX)(BX*2), Z5
 	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z5
+	JMP l6
 l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
 	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (SI)(BX*2), Z7
+	JEQ l7
+	VPMOVZXWD (R8)(BX*2), Z7
 	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(SI)(BX*4), Z7
+	JMP l8
 l7:
+	VMOVUPS 0(R8)(BX*4), Z7
+l8:
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropTanhAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+l6:
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l7
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l8
+l7:
+	VMOVUPS 0(R10)(BX*4), Z7
+l8:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -4084,34 +2419,33 @@ l7:
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l8
+	JEQ l9
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
-	JMP l9
-l8:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Y9, (DX)(BX*2)
+	JMP l10
 l9:
+	VMOVUPS Z8, 0(DX)(BX*4)
+l10:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateSiLUF32NarrowAVX512(SB), $24-8
+TEXT ·activateSiLUAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -4134,36 +2468,50 @@ TEXT ·activateSiLUF32NarrowAVX512(SB), $24-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l4
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(DX)(BX*4), Z2
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
 l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z3, Z4
@@ -4195,528 +2543,32 @@ l4:
 	VDIVPS Z4, Z6, Z4
 	VMULPS Z4, Z3, Z3
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l5
-	VMOVUPS Z3, Z5
-	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
-	VMOVUPS Y5, (CX)(BX*2)
-	JMP l6
-l5:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l6:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateSiLUF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVL $0xbfb8aa3b, AX // -1.442695
-	VPBROADCASTD AX, Z31
-	MOVL $0xc2200000, AX // -40
-	VPBROADCASTD AX, Z30
-	MOVL $0x42200000, AX // 40
-	VPBROADCASTD AX, Z29
-	MOVL $0x4b40007f, AX // 1.2583039e+07
-	VPBROADCASTD AX, Z28
-	MOVL $0x39218489, AX // 0.0001540353
-	VPBROADCASTD AX, Z27
-	MOVL $0x3aaec3ff, AX // 0.0013333558
-	VPBROADCASTD AX, Z26
-	MOVL $0x3c1d955b, AX // 0.009618129
-	VPBROADCASTD AX, Z25
-	MOVL $0x3d635847, AX // 0.05550411
-	VPBROADCASTD AX, Z24
-	MOVL $0x3e75fdf0, AX // 0.2402265
-	VPBROADCASTD AX, Z23
-	MOVL $0x3f317218, AX // 0.6931472
-	VPBROADCASTD AX, Z22
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z21
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z2
-l5:
-	VMOVUPS Z1, Z3
-	VFMADD231PS Z0, Z2, Z3
-	VMOVUPS Z3, Z4
-	VMULPS Z31, Z4, Z4
-	VMOVUPS Z30, Z8
-	VMAXPS Z4, Z8, Z4
-	VMOVUPS Z29, Z8
-	VMINPS Z4, Z8, Z4
-	VADDPS Z28, Z4, Z5
-	VSUBPS Z28, Z5, Z6
-	VSUBPS Z6, Z4, Z4
-	VPSLLD $23, Z5, Z5
-	VMOVUPS Z27, Z6
-	VMOVUPS Z26, Z7
-	VFMADD231PS Z4, Z6, Z7
-	VMOVUPS Z25, Z6
-	VFMADD231PS Z4, Z7, Z6
-	VMOVUPS Z24, Z7
-	VFMADD231PS Z4, Z6, Z7
-	VMOVUPS Z23, Z6
-	VFMADD231PS Z4, Z7, Z6
-	VMOVUPS Z22, Z7
-	VFMADD231PS Z4, Z6, Z7
-	VMOVUPS Z21, Z6
-	VFMADD231PS Z4, Z7, Z6
-	VMOVUPS Z21, Z4
-	VFMADD231PS Z5, Z6, Z4
-	VMOVUPS Z21, Z6
-	VDIVPS Z4, Z6, Z4
-	VMULPS Z4, Z3, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l6
-	VMOVUPS Z3, Z5
-	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
-	VMOVUPS Y5, (CX)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l7:
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceSiLUF32NarrowAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVL $0xbfb8aa3b, AX // -1.442695
-	VPBROADCASTD AX, Z31
-	MOVL $0xc2200000, AX // -40
-	VPBROADCASTD AX, Z30
-	MOVL $0x42200000, AX // 40
-	VPBROADCASTD AX, Z29
-	MOVL $0x4b40007f, AX // 1.2583039e+07
-	VPBROADCASTD AX, Z28
-	MOVL $0x39218489, AX // 0.0001540353
-	VPBROADCASTD AX, Z27
-	MOVL $0x3aaec3ff, AX // 0.0013333558
-	VPBROADCASTD AX, Z26
-	MOVL $0x3c1d955b, AX // 0.009618129
-	VPBROADCASTD AX, Z25
-	MOVL $0x3d635847, AX // 0.05550411
-	VPBROADCASTD AX, Z24
-	MOVL $0x3e75fdf0, AX // 0.2402265
-	VPBROADCASTD AX, Z23
-	MOVL $0x3f317218, AX // 0.6931472
-	VPBROADCASTD AX, Z22
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z21
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	VMOVUPS 0(R9)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(CX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(DX)(BX*4), Z7
-l6:
-	VMOVUPS Z6, Z8
-	VMULPS Z31, Z8, Z8
-	VMOVUPS Z30, Z12
-	VMAXPS Z8, Z12, Z8
-	VMOVUPS Z29, Z12
-	VMINPS Z8, Z12, Z8
-	VADDPS Z28, Z8, Z9
-	VSUBPS Z28, Z9, Z10
-	VSUBPS Z10, Z8, Z8
-	VPSLLD $23, Z9, Z9
-	VMOVUPS Z27, Z10
-	VMOVUPS Z26, Z11
-	VFMADD231PS Z8, Z10, Z11
-	VMOVUPS Z25, Z10
-	VFMADD231PS Z8, Z11, Z10
-	VMOVUPS Z24, Z11
-	VFMADD231PS Z8, Z10, Z11
-	VMOVUPS Z23, Z10
-	VFMADD231PS Z8, Z11, Z10
-	VMOVUPS Z22, Z11
-	VFMADD231PS Z8, Z10, Z11
-	VMOVUPS Z21, Z10
-	VFMADD231PS Z8, Z11, Z10
-	VMOVUPS Z21, Z8
-	VFMADD231PS Z9, Z10, Z8
-	VMOVUPS Z21, Z10
-	VDIVPS Z8, Z10, Z8
-	VMOVUPS Z21, Z9
-	VSUBPS Z8, Z9, Z9
-	VMULPS Z9, Z6, Z6
-	VFMADD231PS Z6, Z8, Z8
-	VMULPS Z8, Z7, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceSiLUF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVL $0xbfb8aa3b, AX // -1.442695
-	VPBROADCASTD AX, Z31
-	MOVL $0xc2200000, AX // -40
-	VPBROADCASTD AX, Z30
-	MOVL $0x42200000, AX // 40
-	VPBROADCASTD AX, Z29
-	MOVL $0x4b40007f, AX // 1.2583039e+07
-	VPBROADCASTD AX, Z28
-	MOVL $0x39218489, AX // 0.0001540353
-	VPBROADCASTD AX, Z27
-	MOVL $0x3aaec3ff, AX // 0.0013333558
-	VPBROADCASTD AX, Z26
-	MOVL $0x3c1d955b, AX // 0.009618129
-	VPBROADCASTD AX, Z25
-	MOVL $0x3d635847, AX // 0.05550411
-	VPBROADCASTD AX, Z24
-	MOVL $0x3e75fdf0, AX // 0.2402265
-	VPBROADCASTD AX, Z23
-	MOVL $0x3f317218, AX // 0.6931472
-	VPBROADCASTD AX, Z22
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z21
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(CX)(BX*4), Z5
-l5:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(DX)(BX*4), Z7
-l7:
-	VMOVUPS Z6, Z8
-	VMULPS Z31, Z8, Z8
-	VMOVUPS Z30, Z12
-	VMAXPS Z8, Z12, Z8
-	VMOVUPS Z29, Z12
-	VMINPS Z8, Z12, Z8
-	VADDPS Z28, Z8, Z9
-	VSUBPS Z28, Z9, Z10
-	VSUBPS Z10, Z8, Z8
-	VPSLLD $23, Z9, Z9
-	VMOVUPS Z27, Z10
-	VMOVUPS Z26, Z11
-	VFMADD231PS Z8, Z10, Z11
-	VMOVUPS Z25, Z10
-	VFMADD231PS Z8, Z11, Z10
-	VMOVUPS Z24, Z11
-	VFMADD231PS Z8, Z10, Z11
-	VMOVUPS Z23, Z10
-	VFMADD231PS Z8, Z11, Z10
-	VMOVUPS Z22, Z11
-	VFMADD231PS Z8, Z10, Z11
-	VMOVUPS Z21, Z10
-	VFMADD231PS Z8, Z11, Z10
-	VMOVUPS Z21, Z8
-	VFMADD231PS Z9, Z10, Z8
-	VMOVUPS Z21, Z10
-	VDIVPS Z8, Z10, Z8
-	VMOVUPS Z21, Z9
-	VSUBPS Z8, Z9, Z9
-	VMULPS Z9, Z6, Z6
-	VFMADD231PS Z6, Z8, Z8
-	VMULPS Z8, Z7, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropSiLUF32NarrowAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVL $0xbfb8aa3b, AX // -1.442695
-	VPBROADCASTD AX, Z31
-	MOVL $0xc2200000, AX // -40
-	VPBROADCASTD AX, Z30
-	MOVL $0x42200000, AX // 40
-	VPBROADCASTD AX, Z29
-	MOVL $0x4b40007f, AX // 1.2583039e+07
-	VPBROADCASTD AX, Z28
-	MOVL $0x39218489, AX // 0.0001540353
-	VPBROADCASTD AX, Z27
-	MOVL $0x3aaec3ff, AX // 0.0013333558
-	VPBROADCASTD AX, Z26
-	MOVL $0x3c1d955b, AX // 0.009618129
-	VPBROADCASTD AX, Z25
-	MOVL $0x3d635847, AX // 0.05550411
-	VPBROADCASTD AX, Z24
-	MOVL $0x3e75fdf0, AX // 0.2402265
-	VPBROADCASTD AX, Z23
-	MOVL $0x3f317218, AX // 0.6931472
-	VPBROADCASTD AX, Z22
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z21
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VMOVUPS 0(R11)(BX*4), Z3
-	VMOVUPS 0(R12)(BX*4), Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(DX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (SI)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(SI)(BX*4), Z7
-l6:
-	VMOVUPS Z6, Z8
-	VMULPS Z31, Z8, Z8
-	VMOVUPS Z30, Z12
-	VMAXPS Z8, Z12, Z8
-	VMOVUPS Z29, Z12
-	VMINPS Z8, Z12, Z8
-	VADDPS Z28, Z8, Z9
-	VSUBPS Z28, Z9, Z10
-	VSUBPS Z10, Z8, Z8
-	VPSLLD $23, Z9, Z9
-	VMOVUPS Z27, Z10
-	VMOVUPS Z26, Z11
-	VFMADD231PS Z8, Z10, Z11
-	VMOVUPS Z25, Z10
-	VFMADD231PS Z8, Z11, Z10
-	VMOVUPS Z24, Z11
-	VFMADD231PS Z8, Z10, Z11
-	VMOVUPS Z23, Z10
-	VFMADD231PS Z8, Z11, Z10
-	VMOVUPS Z22, Z11
-	VFMADD231PS Z8, Z10, Z11
-	VMOVUPS Z21, Z10
-	VFMADD231PS Z8, Z11, Z10
-	VMOVUPS Z21, Z8
-	VFMADD231PS Z9, Z10, Z8
-	VMOVUPS Z21, Z10
-	VDIVPS Z8, Z10, Z8
-	VMOVUPS Z21, Z9
-	VSUBPS Z8, Z9, Z9
-	VMULPS Z9, Z6, Z6
-	VFMADD231PS Z6, Z8, Z8
-	VMULPS Z8, Z7, Z7
-	VMOVUPS Z4, Z8
-	VFMADD231PS Z3, Z5, Z8
-	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
 	JEQ l7
-	VMOVUPS Z8, Z9
-	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (DX)(BX*2)
 	JMP l8
 l7:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Z3, 0(DX)(BX*4)
 l8:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUF32WideAVX512(SB), $32-8
+TEXT ·reduceSiLUAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
 	MOVL $0xc2200000, AX // -40
@@ -4739,58 +2591,217 @@ TEXT ·backpropSiLUF32WideAVX512(SB), $32-8
 	VPBROADCASTD AX, Z22
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z21
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
 	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9)(BX*4), Z0
-	VMOVUPS 0(R10)(BX*4), Z1
-	VMOVUPS 0(R11)(BX*4), Z2
-	VMOVUPS 0(R12)(BX*4), Z3
-	VMOVUPS 0(R13)(BX*4), Z4
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
 	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
+	JEQ l5
 	VPMOVZXWD (DX)(BX*2), Z5
 	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z5
+	JMP l6
 l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
 	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (SI)(BX*2), Z7
+	JEQ l7
+	VPMOVZXWD (R8)(BX*2), Z7
 	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(SI)(BX*4), Z7
+	JMP l8
 l7:
+	VMOVUPS 0(R8)(BX*4), Z7
+l8:
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSiLUAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+l6:
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l7
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l8
+l7:
+	VMOVUPS 0(R10)(BX*4), Z7
+l8:
 	VMOVUPS Z6, Z8
 	VMULPS Z31, Z8, Z8
 	VMOVUPS Z30, Z12
@@ -4827,34 +2838,33 @@ l7:
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l8
+	JEQ l9
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
-	JMP l9
-l8:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Y9, (DX)(BX*2)
+	JMP l10
 l9:
+	VMOVUPS Z8, 0(DX)(BX*4)
+l10:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSigmoidF32NarrowAVX512(SB), $24-8
+TEXT ·activateHardSigmoidAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
 	MOVL $0x3f000000, AX // 0.5
@@ -4863,36 +2873,50 @@ TEXT ·activateHardSigmoidF32NarrowAVX512(SB), $24-8
 	VPBROADCASTD AX, Z29
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z28
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l4
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(DX)(BX*4), Z2
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
 l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -4902,424 +2926,207 @@ l4:
 	VMOVUPS Z28, Z4
 	VMINPS Z3, Z4, Z3
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l5
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l6
-l5:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l6:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateHardSigmoidF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVL $0x3e2aaaab, AX // 0.16666667
-	VPBROADCASTD AX, Z31
-	MOVL $0x3f000000, AX // 0.5
-	VPBROADCASTD AX, Z30
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z29
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z28
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z2
-l5:
-	VMOVUPS Z1, Z3
-	VFMADD231PS Z0, Z2, Z3
-	VMULPS Z31, Z3, Z3
-	VADDPS Z30, Z3, Z3
-	VMOVUPS Z29, Z4
-	VMAXPS Z3, Z4, Z3
-	VMOVUPS Z28, Z4
-	VMINPS Z3, Z4, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l6
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (CX)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l7:
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceHardSigmoidF32NarrowAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVL $0xc0400000, AX // -3
-	VPBROADCASTD AX, Z31
-	MOVL $0x40400000, AX // 3
-	VPBROADCASTD AX, Z30
-	MOVL $0x3e2aaaab, AX // 0.16666667
-	VPBROADCASTD AX, Z29
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	VMOVUPS 0(R9)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(CX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(DX)(BX*4), Z7
-l6:
-	VMOVUPS Z31, Z8
-	VCMPPS $0x11, Z6, Z8, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VCMPPS $0x11, Z30, Z6, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VMULPS Z29, Z7, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceHardSigmoidF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVL $0xc0400000, AX // -3
-	VPBROADCASTD AX, Z31
-	MOVL $0x40400000, AX // 3
-	VPBROADCASTD AX, Z30
-	MOVL $0x3e2aaaab, AX // 0.16666667
-	VPBROADCASTD AX, Z29
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(CX)(BX*4), Z5
-l5:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(DX)(BX*4), Z7
-l7:
-	VMOVUPS Z31, Z8
-	VCMPPS $0x11, Z6, Z8, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VCMPPS $0x11, Z30, Z6, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VMULPS Z29, Z7, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropHardSigmoidF32NarrowAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVL $0xc0400000, AX // -3
-	VPBROADCASTD AX, Z31
-	MOVL $0x40400000, AX // 3
-	VPBROADCASTD AX, Z30
-	MOVL $0x3e2aaaab, AX // 0.16666667
-	VPBROADCASTD AX, Z29
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VMOVUPS 0(R11)(BX*4), Z3
-	VMOVUPS 0(R12)(BX*4), Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(DX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (SI)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(SI)(BX*4), Z7
-l6:
-	VMOVUPS Z31, Z8
-	VCMPPS $0x11, Z6, Z8, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VCMPPS $0x11, Z30, Z6, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VMULPS Z29, Z7, Z7
-	VMOVUPS Z4, Z8
-	VFMADD231PS Z3, Z5, Z8
-	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
 	JEQ l7
-	VMOVUPS Z8, Z9
-	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
 	JMP l8
 l7:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Z3, 0(DX)(BX*4)
 l8:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidF32WideAVX512(SB), $32-8
+TEXT ·reduceHardSigmoidAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
 	MOVL $0x40400000, AX // 3
 	VPBROADCASTD AX, Z30
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z29
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
 	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9)(BX*4), Z0
-	VMOVUPS 0(R10)(BX*4), Z1
-	VMOVUPS 0(R11)(BX*4), Z2
-	VMOVUPS 0(R12)(BX*4), Z3
-	VMOVUPS 0(R13)(BX*4), Z4
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
 	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
+	JEQ l5
 	VPMOVZXWD (DX)(BX*2), Z5
 	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z5
+	JMP l6
 l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
 	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (SI)(BX*2), Z7
+	JEQ l7
+	VPMOVZXWD (R8)(BX*2), Z7
 	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(SI)(BX*4), Z7
+	JMP l8
 l7:
+	VMOVUPS 0(R8)(BX*4), Z7
+l8:
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSigmoidAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+l6:
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l7
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l8
+l7:
+	VMOVUPS 0(R10)(BX*4), Z7
+l8:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -5330,34 +3137,33 @@ l7:
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l8
+	JEQ l9
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
-	JMP l9
-l8:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Y9, (DX)(BX*2)
+	JMP l10
 l9:
+	VMOVUPS Z8, 0(DX)(BX*4)
+l10:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSwishF32NarrowAVX512(SB), $24-8
+TEXT ·activateHardSwishAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
 	MOVL $0x3f000000, AX // 0.5
@@ -5366,36 +3172,50 @@ TEXT ·activateHardSwishF32NarrowAVX512(SB), $24-8
 	VPBROADCASTD AX, Z29
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z28
-	MOVQ $0, BX
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
+	MOVQ 0(SP), DX
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
+	MOVQ 16(SP), R8
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	MOVQ Map_Extent+Extent_Pixels(DI), R9
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l4
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
 l3:
-	VMOVUPS 0(DX)(BX*4), Z2
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
 l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z3, Z4
@@ -5407,413 +3227,32 @@ l4:
 	VMINPS Z4, Z5, Z4
 	VMULPS Z4, Z3, Z3
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l5
-	VMOVUPS Z3, Z5
-	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
-	VMOVUPS Y5, (CX)(BX*2)
-	JMP l6
-l5:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l6:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R9
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·activateHardSwishF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVL $0x3e2aaaab, AX // 0.16666667
-	VPBROADCASTD AX, Z31
-	MOVL $0x3f000000, AX // 0.5
-	VPBROADCASTD AX, Z30
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z29
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z28
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (DX)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z2
-l5:
-	VMOVUPS Z1, Z3
-	VFMADD231PS Z0, Z2, Z3
-	VMOVUPS Z3, Z4
-	VMULPS Z31, Z4, Z4
-	VADDPS Z30, Z4, Z4
-	VMOVUPS Z29, Z5
-	VMAXPS Z4, Z5, Z4
-	VMOVUPS Z28, Z5
-	VMINPS Z4, Z5, Z4
-	VMULPS Z4, Z3, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l6
-	VMOVUPS Z3, Z5
-	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
-	VMOVUPS Y5, (CX)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z3, 0(CX)(BX*4)
-l7:
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceHardSwishF32NarrowAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), SI
-	MOVQ Map_Shift(DI), R8
-	MOVQ Map_C(DI), R9
-	MOVL $0x3e2aaaab, AX // 0.16666667
-	VPBROADCASTD AX, Z31
-	MOVL $0x3f000000, AX // 0.5
-	VPBROADCASTD AX, Z30
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z29
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z28
-	MOVL $0xc0400000, AX // -3
-	VPBROADCASTD AX, Z27
-	MOVL $0x40400000, AX // 3
-	VPBROADCASTD AX, Z26
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	VMOVUPS 0(SI)(BX*4), Z0
-	VMOVUPS 0(R8)(BX*4), Z1
-	VMOVUPS 0(R9)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R10
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(CX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(DX)(BX*4), Z7
-l6:
-	VMOVUPS Z6, Z8
-	VMOVUPS Z6, Z9
-	VMULPS Z31, Z8, Z8
-	VADDPS Z30, Z8, Z8
-	VMOVUPS Z29, Z10
-	VMAXPS Z8, Z10, Z8
-	VMOVUPS Z28, Z10
-	VMINPS Z8, Z10, Z8
-	VMOVUPS Z27, Z10
-	VCMPPS $0x11, Z6, Z10, K1
-	VMOVAPS.Z Z9, K1, Z9
-	VCMPPS $0x11, Z26, Z6, K1
-	VMOVAPS.Z Z9, K1, Z9
-	VFMADD231PS Z31, Z9, Z8
-	VMULPS Z8, Z7, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ R10
-	JNE l2
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceHardSwishF32WideAVX512(SB), $24-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_C(DI), R10
-	MOVL $0x3e2aaaab, AX // 0.16666667
-	VPBROADCASTD AX, Z31
-	MOVL $0x3f000000, AX // 0.5
-	VPBROADCASTD AX, Z30
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z29
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z28
-	MOVL $0xc0400000, AX // -3
-	VPBROADCASTD AX, Z27
-	MOVL $0x40400000, AX // 3
-	VPBROADCASTD AX, Z26
-	MOVQ Map_Sum1(DI), R11
-	MOVQ Map_Sum2(DI), R12
-	MOVQ $0, BX
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 16(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), SI
-l2:
-	MOVQ $0, BX
-l3:
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
-	VPMOVZXWD (CX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(CX)(BX*4), Z5
-l5:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (DX)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(DX)(BX*4), Z7
-l7:
-	VMOVUPS Z6, Z8
-	VMOVUPS Z6, Z9
-	VMULPS Z31, Z8, Z8
-	VADDPS Z30, Z8, Z8
-	VMOVUPS Z29, Z10
-	VMAXPS Z8, Z10, Z8
-	VMOVUPS Z28, Z10
-	VMINPS Z8, Z10, Z8
-	VMOVUPS Z27, Z10
-	VCMPPS $0x11, Z6, Z10, K1
-	VMOVAPS.Z Z9, K1, Z9
-	VCMPPS $0x11, Z26, Z6, K1
-	VMOVAPS.Z Z9, K1, Z9
-	VFMADD231PS Z31, Z9, Z8
-	VMULPS Z8, Z7, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	VADDPS 0(R11)(BX*4), Z3, Z3
-	VMOVUPS Z3, 0(R11)(BX*4)
-	VADDPS 0(R12)(BX*4), Z4, Z4
-	VMOVUPS Z4, 0(R12)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	DECQ SI
-	JNE l2
-	DECQ 16(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropHardSwishF32NarrowAVX512(SB), $32-8
-	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R8
-	MOVQ Map_Shift(DI), R9
-	MOVQ Map_A(DI), R10
-	MOVQ Map_B(DI), R11
-	MOVQ Map_C(DI), R12
-	MOVL $0x3e2aaaab, AX // 0.16666667
-	VPBROADCASTD AX, Z31
-	MOVL $0x3f000000, AX // 0.5
-	VPBROADCASTD AX, Z30
-	MOVL $0x00000000, AX // 0
-	VPBROADCASTD AX, Z29
-	MOVL $0x3f800000, AX // 1
-	VPBROADCASTD AX, Z28
-	MOVL $0xc0400000, AX // -3
-	VPBROADCASTD AX, Z27
-	MOVL $0x40400000, AX // 3
-	VPBROADCASTD AX, Z26
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
-l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	VMOVUPS 0(R8)(BX*4), Z0
-	VMOVUPS 0(R9)(BX*4), Z1
-	VMOVUPS 0(R10)(BX*4), Z2
-	VMOVUPS 0(R11)(BX*4), Z3
-	VMOVUPS 0(R12)(BX*4), Z4
-	MOVQ Map_Extent+Extent_Pixels(DI), R13
-l2:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l3
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l4
-l3:
-	VMOVUPS 0(DX)(BX*4), Z5
-l4:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (SI)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l6
-l5:
-	VMOVUPS 0(SI)(BX*4), Z7
-l6:
-	VMOVUPS Z6, Z8
-	VMOVUPS Z6, Z9
-	VMULPS Z31, Z8, Z8
-	VADDPS Z30, Z8, Z8
-	VMOVUPS Z29, Z10
-	VMAXPS Z8, Z10, Z8
-	VMOVUPS Z28, Z10
-	VMINPS Z8, Z10, Z8
-	VMOVUPS Z27, Z10
-	VCMPPS $0x11, Z6, Z10, K1
-	VMOVAPS.Z Z9, K1, Z9
-	VCMPPS $0x11, Z26, Z6, K1
-	VMOVAPS.Z Z9, K1, Z9
-	VFMADD231PS Z31, Z9, Z8
-	VMULPS Z8, Z7, Z7
-	VMOVUPS Z4, Z8
-	VFMADD231PS Z3, Z5, Z8
-	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
 	JEQ l7
-	VMOVUPS Z8, Z9
-	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (DX)(BX*2)
 	JMP l8
 l7:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Z3, 0(DX)(BX*4)
 l8:
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R13
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 32(SP)
 	JNE l1
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishF32WideAVX512(SB), $32-8
+TEXT ·reduceHardSwishAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
-	MOVQ Map_Scale(DI), R9
-	MOVQ Map_Shift(DI), R10
-	MOVQ Map_A(DI), R11
-	MOVQ Map_B(DI), R12
-	MOVQ Map_C(DI), R13
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
 	MOVL $0x3f000000, AX // 0.5
@@ -5826,58 +3265,190 @@ TEXT ·backpropHardSwishF32WideAVX512(SB), $32-8
 	VPBROADCASTD AX, Z27
 	MOVL $0x40400000, AX // 3
 	VPBROADCASTD AX, Z26
-	MOVQ $0, BX
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 8(SP)
+	MOVQ AX, 0(SP)
+	MOVQ Map_X+View_Pixel(DI), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
+	MOVQ Map_Y+View_Pixel(DI), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 24(SP)
+	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), CX
-	MOVQ Map_Out+View_Row(DI), AX
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
-	MOVQ 8(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 8(SP), AX
-	MOVQ AX, 8(SP)
-	MOVQ 16(SP), SI
+	MOVQ 16(SP), R8
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
 	ADDQ 16(SP), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Extent+Extent_Pixels(DI), R8
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
 l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
 	MOVQ $0, BX
 l3:
-	VMOVUPS 0(R9)(BX*4), Z0
-	VMOVUPS 0(R10)(BX*4), Z1
-	VMOVUPS 0(R11)(BX*4), Z2
-	VMOVUPS 0(R12)(BX*4), Z3
-	VMOVUPS 0(R13)(BX*4), Z4
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l4:
 	CMPQ Map_X+View_Half(DI), $0
-	JEQ l4
+	JEQ l5
 	VPMOVZXWD (DX)(BX*2), Z5
 	VPSLLD $16, Z5, Z5
-	JMP l5
-l4:
-	VMOVUPS 0(DX)(BX*4), Z5
+	JMP l6
 l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
 	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l6
-	VPMOVZXWD (SI)(BX*2), Z7
+	JEQ l7
+	VPMOVZXWD (R8)(BX*2), Z7
 	VPSLLD $16, Z7, Z7
-	JMP l7
-l6:
-	VMOVUPS 0(SI)(BX*4), Z7
+	JMP l8
 l7:
+	VMOVUPS 0(R8)(BX*4), Z7
+l8:
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	DECQ CX
+	JNE l4
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSwishAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l4:
+	CMPQ Map_X+View_Half(DI), $0
+	JEQ l5
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	JMP l6
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+l6:
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	CMPQ Map_Y+View_Half(DI), $0
+	JEQ l7
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	JMP l8
+l7:
+	VMOVUPS 0(R10)(BX*4), Z7
+l8:
 	VMOVUPS Z6, Z8
 	VMOVUPS Z6, Z9
 	VMULPS Z31, Z8, Z8
@@ -5897,26 +3468,27 @@ l7:
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
 	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l8
+	JEQ l9
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (CX)(BX*2)
-	JMP l9
-l8:
-	VMOVUPS Z8, 0(CX)(BX*4)
+	VMOVUPS Y9, (DX)(BX*2)
+	JMP l10
 l9:
+	VMOVUPS Z8, 0(DX)(BX*4)
+l10:
+	LEAQ (DX)(SI*4), DX
+	LEAQ (R8)(R9*4), R8
+	LEAQ (R10)(R11*4), R10
+	DECQ CX
+	JNE l4
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
-	MOVQ Map_Out+View_Pixel(DI), AX
-	LEAQ (CX)(AX*4), CX
-	MOVQ Map_X+View_Pixel(DI), AX
-	LEAQ (DX)(AX*4), DX
-	MOVQ Map_Y+View_Pixel(DI), AX
-	LEAQ (SI)(AX*4), SI
-	DECQ R8
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
 	JNE l2
-	DECQ 24(SP)
+	DECQ 48(SP)
 	JNE l1
 	VZEROUPPER
 	RET

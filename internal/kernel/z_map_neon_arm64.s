@@ -3,1347 +3,880 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-TEXT ·fillF32NarrowNEON(SB), $0-8
+TEXT ·fillNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_Extent+Extent_Rows)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_Extent+Extent_Rows)(R0), R9
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	ADD $Map_Value, R0, R2
-	VLD1R (R2), [V0.S4]
-	MOVD (Map_Extent+Extent_Pixels)(R0), R7
-l2:
-	ADD R3<<2, R5, R2
-	FMOVQ F0, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R5, R5
-	SUB $1, R7
-	CBNZ R7, l2
-	SUB $1, R6
-	CBNZ R6, l1
-	RET
-
-TEXT ·fillF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_Extent+Extent_Rows)(R0), R6
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD (Map_Extent+Extent_Pixels)(R0), R7
+	MOVD (Map_firstGroup)(R0), R10
+	MOVD (Map_groups)(R0), R11
 l2:
+	MOVD R7, R6
 	MOVD $0, R3
 l3:
 	ADD $Map_Value, R0, R2
 	VLD1R (R2), [V0.S4]
-	ADD R3<<2, R5, R2
-	FMOVQ F0, 0(R2)
-	ADD $4, R3
-	MOVD (Map_Extent+Extent_Channels)(R0), R2
-	CMP R2, R3
-	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	SUB $1, R7
-	CBNZ R7, l2
-	SUB $1, R6
-	CBNZ R6, l1
-	RET
-
-TEXT ·copyF32NarrowNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
 	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R5, R2
-	FMOVQ F0, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·copyF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R5, R2
-	FMOVQ F0, 0(R2)
-	ADD $4, R3
-	MOVD (Map_Extent+Extent_Channels)(R0), R2
-	CMP R2, R3
-	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·addF32NarrowNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F0, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·addF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F0, 0(R2)
-	ADD $4, R3
-	MOVD (Map_Extent+Extent_Channels)(R0), R2
-	CMP R2, R3
-	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·multiplyF32NarrowNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F0, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·multiplyF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F0, 0(R2)
-	ADD $4, R3
-	MOVD (Map_Extent+Extent_Channels)(R0), R2
-	CMP R2, R3
-	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·momentsF32NarrowNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_C)(R0), R7
-	MOVD (Map_Sum1)(R0), R9
-	MOVD (Map_Sum2)(R0), R10
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Extent+Extent_Rows)(R0), R6
-l1:
-	MOVD R4, R5
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F0
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD (Map_Extent+Extent_Pixels)(R0), R8
-l2:
-	ADD R3<<2, R5, R2
-	FMOVQ 0(R2), F3
-	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	SUB $1, R8
-	CBNZ R8, l2
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R3<<2, R9, R2
-	FMOVQ F1, 0(R2)
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R3<<2, R10, R2
-	FMOVQ F2, 0(R2)
-	SUB $1, R6
-	CBNZ R6, l1
-	RET
-
-TEXT ·momentsF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_C)(R0), R8
-	MOVD (Map_Sum1)(R0), R9
-	MOVD (Map_Sum2)(R0), R10
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Extent+Extent_Rows)(R0), R6
-l1:
-	MOVD R4, R5
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD (Map_Extent+Extent_Pixels)(R0), R7
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R8, R2
-	FMOVQ 0(R2), F0
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	ADD R3<<2, R5, R2
-	FMOVQ 0(R2), F3
-	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R3<<2, R9, R2
-	FMOVQ F1, 0(R2)
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R3<<2, R10, R2
-	FMOVQ F2, 0(R2)
-	ADD $4, R3
-	MOVD (Map_Extent+Extent_Channels)(R0), R2
-	CMP R2, R3
-	BLO l3
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	SUB $1, R7
-	CBNZ R7, l2
-	SUB $1, R6
-	CBNZ R6, l1
-	RET
-
-TEXT ·maxF32NarrowNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVW $-8388608, R2 // -Inf
-	VDUP R2, V30.S4
-	MOVD (Map_Taps)(R0), R12
-	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	VMOV V30.B16, V0.B16
-	MOVD (Map_Taps)(R0), R11
-	ADD R3<<2, R7, R10
-l3:
-	MOVW 0(R11), R1
-	ADD R1<<2, R10, R2
-	FMOVQ 0(R2), F4
-	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
-	ADD $4, R11
-	CMP R12, R11
-	BLO l3
-	ADD R3<<2, R5, R2
-	FMOVQ F0, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·maxF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVW $-8388608, R2 // -Inf
-	VDUP R2, V30.S4
-	MOVD (Map_Taps)(R0), R12
-	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	VMOV V30.B16, V0.B16
-	MOVD (Map_Taps)(R0), R11
-	ADD R3<<2, R7, R10
+	MOVD R10, R4
 l4:
-	MOVW 0(R11), R1
-	ADD R1<<2, R10, R2
-	FMOVQ 0(R2), F4
-	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
-	ADD $4, R11
-	CMP R12, R11
-	BLO l4
-	ADD R3<<2, R5, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
+	ADD R8<<2, R7, R7
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
+	MOVD (Map_group)(R0), R10
+	SUB $1, R11
+	CBNZ R11, l2
 	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	CBNZ R9, l1
 	RET
 
-TEXT ·argMaxF32NarrowNEON(SB), $0-8
+TEXT ·copyNEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
+l1:
+	MOVD R5, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F0
+	ADD R3<<2, R7, R2
+	FMOVQ F0, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
+	RET
+
+TEXT ·addNEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Y+View_Data)(R0), R13
+	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD (Map_Extent+Extent_Rows)(R0), R17
+l1:
+	MOVD R5, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD R13, R15
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_firstGroup)(R0), R19
+	MOVD (Map_groups)(R0), R20
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R19, R4
+l4:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F0
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F0, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	ADD R16<<2, R15, R15
+	SUB $1, R4
+	CBNZ R4, l4
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R19
+	SUB $1, R20
+	CBNZ R20, l2
+	SUB $1, R17
+	CBNZ R17, l1
+	RET
+
+TEXT ·multiplyNEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Y+View_Data)(R0), R13
+	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD (Map_Extent+Extent_Rows)(R0), R17
+l1:
+	MOVD R5, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD R13, R15
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_firstGroup)(R0), R19
+	MOVD (Map_groups)(R0), R20
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R19, R4
+l4:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F0
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F0, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	ADD R16<<2, R15, R15
+	SUB $1, R4
+	CBNZ R4, l4
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R19
+	SUB $1, R20
+	CBNZ R20, l2
+	SUB $1, R17
+	CBNZ R17, l1
+	RET
+
+TEXT ·momentsNEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Map_X+View_Data)(R0), R5
+	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD (Map_Extent+Extent_Rows)(R0), R9
+l1:
+	MOVD R5, R7
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD (Map_firstGroup)(R0), R10
+	MOVD (Map_groups)(R0), R11
+l2:
+	MOVD R7, R6
+	MOVD $0, R3
+l3:
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD R6, R7
+	MOVD R10, R4
+l4:
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F3
+	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
+	ADD R8<<2, R7, R7
+	SUB $1, R4
+	CBNZ R4, l4
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ F1, 0(R2)
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R10
+	SUB $1, R11
+	CBNZ R11, l2
+	SUB $1, R9
+	CBNZ R9, l1
+	RET
+
+TEXT ·maxNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-8388608, R2 // -Inf
 	VDUP R2, V30.S4
-	MOVD (Map_Taps)(R0), R14
+	MOVD (Map_Taps)(R0), R19
 	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R19, R19
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
+l1:
+	MOVD R5, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	VMOV V30.B16, V0.B16
+	MOVD (Map_Taps)(R0), R17
+	ADD R3<<2, R11, R16
+l5:
+	MOVW 0(R17), R1
+	ADD R1<<2, R16, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	ADD $4, R17
+	CMP R19, R17
+	BLO l5
+	ADD R3<<2, R7, R2
+	FMOVQ F0, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
+	RET
+
+TEXT ·argMaxNEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $-8388608, R2 // -Inf
+	VDUP R2, V30.S4
+	MOVD (Map_Taps)(R0), R23
+	MOVD (Map_Taps+8)(R0), R2
+	ADD R2<<2, R23, R23
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V29.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Y+View_Data)(R0), R13
+	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
+	ADD R2<<2, R9, R9
+	MOVD R13, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
+	ADD R2<<2, R13, R13
+	MOVD (Map_firstGroup)(R0), R19
+	MOVD (Map_groups)(R0), R20
 l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R19, R4
+l4:
 	VMOV V30.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
-	MOVD (Map_Taps)(R0), R13
-	ADD R3<<2, R7, R12
-l3:
-	MOVW 0(R13), R1
-	ADD R1<<2, R12, R2
+	MOVD (Map_Taps)(R0), R22
+	ADD R3<<2, R11, R21
+l5:
+	MOVW 0(R22), R1
+	ADD R1<<2, R21, R2
 	FMOVQ 0(R2), F4
 	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
 	VAND V31.B16, V2.B16, V3.B16
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
-	ADD $4, R13
-	CMP R14, R13
-	BLO l3
-	ADD R3<<2, R5, R2
-	FMOVQ F0, 0(R2)
-	ADD R3<<2, R9, R2
-	FMOVQ F1, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·argMaxF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVW $-8388608, R2 // -Inf
-	VDUP R2, V30.S4
-	MOVD (Map_Taps)(R0), R14
-	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R14, R14
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V29.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	MOVD $0, R3
-l3:
-	VMOV V30.B16, V0.B16
-	VEOR V1.B16, V1.B16, V1.B16
-	VEOR V2.B16, V2.B16, V2.B16
-	MOVD (Map_Taps)(R0), R13
-	ADD R3<<2, R7, R12
-l4:
-	MOVW 0(R13), R1
-	ADD R1<<2, R12, R2
-	FMOVQ 0(R2), F4
-	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
-	VAND V31.B16, V2.B16, V3.B16
-	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
-	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
-	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
-	ADD $4, R13
-	CMP R14, R13
-	BLO l4
-	ADD R3<<2, R5, R2
-	FMOVQ F0, 0(R2)
-	ADD R3<<2, R9, R2
-	FMOVQ F1, 0(R2)
-	ADD $4, R3
-	MOVD (Map_Extent+Extent_Channels)(R0), R2
-	CMP R2, R3
-	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·sumF32NarrowNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVW $0, R2 // 0
-	VDUP R2, V30.S4
-	MOVD (Map_Taps)(R0), R12
-	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD $Map_Value, R0, R2
-	VLD1R (R2), [V0.S4]
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	VMOV V30.B16, V1.B16
-	MOVD (Map_Taps)(R0), R11
-	ADD R3<<2, R7, R10
-l3:
-	MOVW 0(R11), R1
-	ADD R1<<2, R10, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD $4, R11
-	CMP R12, R11
-	BLO l3
-	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F1, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·sumF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVW $0, R2 // 0
-	VDUP R2, V30.S4
-	MOVD (Map_Taps)(R0), R12
-	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD $Map_Value, R0, R2
-	VLD1R (R2), [V0.S4]
-	VMOV V30.B16, V1.B16
-	MOVD (Map_Taps)(R0), R11
-	ADD R3<<2, R7, R10
-l4:
-	MOVW 0(R11), R1
-	ADD R1<<2, R10, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD $4, R11
-	CMP R12, R11
-	BLO l4
-	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F1, 0(R2)
-	ADD $4, R3
-	MOVD (Map_Extent+Extent_Channels)(R0), R2
-	CMP R2, R3
-	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·spreadMaxF32NarrowNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Taps)(R0), R14
-	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R14, R14
-	MOVW $0, R2 // 0
-	VDUP R2, V30.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V29.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
+	ADD $4, R22
+	CMP R23, R22
+	BLO l5
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F1
-	MOVD (Map_Taps)(R0), R13
-	ADD R3<<2, R5, R12
+	FMOVQ F0, 0(R2)
+	ADD R3<<2, R15, R2
+	FMOVQ F1, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	ADD R16<<2, R15, R15
+	SUB $1, R4
+	CBNZ R4, l4
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R19
+	SUB $1, R20
+	CBNZ R20, l2
+	SUB $1, R17
+	CBNZ R17, l1
+	RET
+
+TEXT ·sumNEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVD (Map_Taps)(R0), R19
+	MOVD (Map_Taps+8)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
+l1:
+	MOVD R5, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
 l3:
-	MOVW 0(R13), R1
+	ADD $Map_Value, R0, R2
+	VLD1R (R2), [V0.S4]
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	VMOV V30.B16, V1.B16
+	MOVD (Map_Taps)(R0), R17
+	ADD R3<<2, R11, R16
+l5:
+	MOVW 0(R17), R1
+	ADD R1<<2, R16, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD $4, R17
+	CMP R19, R17
+	BLO l5
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F1, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
+	RET
+
+TEXT ·spreadMaxNEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Map_Taps)(R0), R23
+	MOVD (Map_Taps+8)(R0), R2
+	ADD R2<<2, R23, R23
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V29.S4
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Y+View_Data)(R0), R13
+	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD (Map_Extent+Extent_Rows)(R0), R17
+l1:
+	MOVD R5, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD R13, R15
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_firstGroup)(R0), R19
+	MOVD (Map_groups)(R0), R20
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R19, R4
+l4:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F0
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F1
+	MOVD (Map_Taps)(R0), R22
+	ADD R3<<2, R7, R21
+l5:
+	MOVW 0(R22), R1
 	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
 	VAND V31.B16, V0.B16, V2.B16
 	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R21, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R21, R2
 	FMOVQ F2, 0(R2)
-	ADD $4, R13
-	CMP R14, R13
-	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·spreadMaxF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Taps)(R0), R14
-	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R14, R14
-	MOVW $0, R2 // 0
-	VDUP R2, V30.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V29.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F1
-	MOVD (Map_Taps)(R0), R13
-	ADD R3<<2, R5, R12
-l4:
-	MOVW 0(R13), R1
-	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
-	VAND V31.B16, V0.B16, V2.B16
-	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
-	ADD R1<<2, R12, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R1<<2, R12, R2
-	FMOVQ F2, 0(R2)
-	ADD $4, R13
-	CMP R14, R13
-	BLO l4
+	ADD $4, R22
+	CMP R23, R22
+	BLO l5
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	ADD R16<<2, R15, R15
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
+	MOVD (Map_group)(R0), R19
+	SUB $1, R20
+	CBNZ R20, l2
+	SUB $1, R17
+	CBNZ R17, l1
+	RET
+
+TEXT ·spreadSumNEON(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Map_Taps)(R0), R19
+	MOVD (Map_Taps+8)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
+l1:
+	MOVD R5, R7
+	MOVD (Map_Out+View_Row)(R0), R2
 	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
+	MOVD R9, R11
+	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·spreadSumF32NarrowNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Taps)(R0), R12
-	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD $Map_Value, R0, R2
-	VLD1R (R2), [V0.S4]
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
 l2:
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F3
-	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
-	MOVD (Map_Taps)(R0), R11
-	ADD R3<<2, R5, R10
-l3:
-	MOVW 0(R11), R1
-	ADD R1<<2, R10, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
-	ADD R1<<2, R10, R2
-	FMOVQ F2, 0(R2)
-	ADD $4, R11
-	CMP R12, R11
-	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·spreadSumF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Taps)(R0), R12
-	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	ADD $Map_Value, R0, R2
 	VLD1R (R2), [V0.S4]
-	ADD R3<<2, R7, R2
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F3
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
-	MOVD (Map_Taps)(R0), R11
-	ADD R3<<2, R5, R10
-l4:
-	MOVW 0(R11), R1
-	ADD R1<<2, R10, R2
+	MOVD (Map_Taps)(R0), R17
+	ADD R3<<2, R7, R16
+l5:
+	MOVW 0(R17), R1
+	ADD R1<<2, R16, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R16, R2
 	FMOVQ F2, 0(R2)
-	ADD $4, R11
-	CMP R12, R11
-	BLO l4
+	ADD $4, R17
+	CMP R19, R17
+	BLO l5
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·activateIdentityF32NarrowNEON(SB), $0-8
+TEXT ·activateIdentityNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F1
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F2
-	VMOV V1.B16, V3.B16
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F3, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·activateIdentityF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
 l2:
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
-	ADD R3<<2, R10, R2
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F1
-	ADD R3<<2, R7, R2
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	ADD R3<<2, R5, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·reduceIdentityF32NarrowNEON(SB), $0-8
+TEXT ·reduceIdentityNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
-	MOVD (Map_C)(R0), R11
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R5
+	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD (Map_Y+View_Data)(R0), R9
+	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F1
-	ADD R3<<2, R11, R2
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD (Map_Extent+Extent_Pixels)(R0), R12
-l2:
-	ADD R3<<2, R5, R2
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R12
-	CBNZ R12, l2
-	ADD R3<<2, R13, R2
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
-	FMOVQ F4, 0(R2)
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·reduceIdentityF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVD (Map_C)(R0), R12
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	ADD R3<<2, R5, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F7
-	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
-	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·backpropIdentityF32NarrowNEON(SB), $0-8
+TEXT ·backpropIdentityNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R11
-	MOVD (Map_Shift)(R0), R12
-	MOVD (Map_A)(R0), R13
-	MOVD (Map_B)(R0), R14
-	MOVD (Map_C)(R0), R15
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Y+View_Data)(R0), R13
+	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F4
-	MOVD (Map_Extent+Extent_Pixels)(R0), R16
-l2:
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F7
-	VMOV V4.B16, V8.B16
-	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F8, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
+	MOVD R9, R11
+	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	SUB $1, R16
-	CBNZ R16, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·backpropIdentityF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R12
-	MOVD (Map_Shift)(R0), R13
-	MOVD (Map_A)(R0), R14
-	MOVD (Map_B)(R0), R15
-	MOVD (Map_C)(R0), R16
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
+	MOVD R13, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
+	ADD R2<<2, R13, R13
+	MOVD (Map_firstGroup)(R0), R19
+	MOVD (Map_groups)(R0), R20
 l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
-	ADD R3<<2, R12, R2
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R13, R2
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F1
-	ADD R3<<2, R14, R2
+	MOVD (Map_A)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F2
-	ADD R3<<2, R15, R2
+	MOVD (Map_B)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F3
-	ADD R3<<2, R16, R2
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F4
-	ADD R3<<2, R7, R2
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R19, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	ADD R16<<2, R15, R15
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
+	MOVD (Map_group)(R0), R19
+	SUB $1, R20
+	CBNZ R20, l2
+	SUB $1, R17
+	CBNZ R17, l1
 	RET
 
-TEXT ·activateReLUF32NarrowNEON(SB), $0-8
+TEXT ·activateReLUNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F1
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	VMOV V30.B16, V4.B16
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F3, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·activateReLUF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVW $0, R2 // 0
-	VDUP R2, V30.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F2
-	VMOV V1.B16, V3.B16
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	VMOV V30.B16, V4.B16
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·reduceReLUF32NarrowNEON(SB), $0-8
+TEXT ·reduceReLUNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
-	MOVD (Map_C)(R0), R11
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R5
+	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD (Map_Y+View_Data)(R0), R9
+	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F1
-	ADD R3<<2, R11, R2
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD (Map_Extent+Extent_Pixels)(R0), R12
-l2:
-	ADD R3<<2, R5, R2
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1351,135 +884,89 @@ l2:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R12
-	CBNZ R12, l2
-	ADD R3<<2, R13, R2
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
-	FMOVQ F4, 0(R2)
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·reduceReLUF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVD (Map_C)(R0), R12
-	MOVW $0, R2 // 0
-	VDUP R2, V30.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	ADD R3<<2, R5, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F7
-	VMOV V30.B16, V8.B16
-	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
-	VAND V31.B16, V7.B16, V7.B16
-	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
-	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·backpropReLUF32NarrowNEON(SB), $0-8
+TEXT ·backpropReLUNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R11
-	MOVD (Map_Shift)(R0), R12
-	MOVD (Map_A)(R0), R13
-	MOVD (Map_B)(R0), R14
-	MOVD (Map_C)(R0), R15
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Y+View_Data)(R0), R13
+	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
+	ADD R2<<2, R9, R9
+	MOVD R13, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F4
-	MOVD (Map_Extent+Extent_Pixels)(R0), R16
+	ADD R2<<2, R13, R13
+	MOVD (Map_firstGroup)(R0), R19
+	MOVD (Map_groups)(R0), R20
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD (Map_A)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F2
+	MOVD (Map_B)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R19, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1487,114 +974,60 @@ l2:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F8, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R16
-	CBNZ R16, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·backpropReLUF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R12
-	MOVD (Map_Shift)(R0), R13
-	MOVD (Map_A)(R0), R14
-	MOVD (Map_B)(R0), R15
-	MOVD (Map_C)(R0), R16
-	MOVW $0, R2 // 0
-	VDUP R2, V30.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R16, R2
-	FMOVQ 0(R2), F4
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F7
-	VMOV V30.B16, V8.B16
-	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
-	VAND V31.B16, V7.B16, V7.B16
-	VMOV V4.B16, V8.B16
-	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F8, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	ADD R16<<2, R15, R15
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
+	MOVD (Map_group)(R0), R19
+	SUB $1, R20
+	CBNZ R20, l2
+	SUB $1, R17
+	CBNZ R17, l1
 	RET
 
-TEXT ·activateReLU6F32NarrowNEON(SB), $0-8
+TEXT ·activateReLU6NEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
 	VDUP R2, V29.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F1
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -1602,106 +1035,68 @@ l2:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	VMOV V29.B16, V4.B16
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F3, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·activateReLU6F32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVW $0, R2 // 0
-	VDUP R2, V30.S4
-	MOVW $1086324736, R2 // 6
-	VDUP R2, V29.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F2
-	VMOV V1.B16, V3.B16
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	VMOV V30.B16, V4.B16
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	VMOV V29.B16, V4.B16
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·reduceReLU6F32NarrowNEON(SB), $0-8
+TEXT ·reduceReLU6NEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
-	MOVD (Map_C)(R0), R11
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
 	VDUP R2, V29.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R5
+	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD (Map_Y+View_Data)(R0), R9
+	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F1
-	ADD R3<<2, R11, R2
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD (Map_Extent+Extent_Pixels)(R0), R12
-l2:
-	ADD R3<<2, R5, R2
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1711,141 +1106,91 @@ l2:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R12
-	CBNZ R12, l2
-	ADD R3<<2, R13, R2
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
-	FMOVQ F4, 0(R2)
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·reduceReLU6F32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVD (Map_C)(R0), R12
-	MOVW $0, R2 // 0
-	VDUP R2, V30.S4
-	MOVW $1086324736, R2 // 6
-	VDUP R2, V29.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	ADD R3<<2, R5, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F7
-	VMOV V30.B16, V8.B16
-	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
-	VAND V31.B16, V7.B16, V7.B16
-	WORD $0x6ea6e7bf // fcmgt v31.4s, v29.4s, v6.4s
-	VAND V31.B16, V7.B16, V7.B16
-	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
-	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·backpropReLU6F32NarrowNEON(SB), $0-8
+TEXT ·backpropReLU6NEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R11
-	MOVD (Map_Shift)(R0), R12
-	MOVD (Map_A)(R0), R13
-	MOVD (Map_B)(R0), R14
-	MOVD (Map_C)(R0), R15
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
 	VDUP R2, V29.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Y+View_Data)(R0), R13
+	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
+	ADD R2<<2, R9, R9
+	MOVD R13, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F4
-	MOVD (Map_Extent+Extent_Pixels)(R0), R16
+	ADD R2<<2, R13, R13
+	MOVD (Map_firstGroup)(R0), R19
+	MOVD (Map_groups)(R0), R20
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD (Map_A)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F2
+	MOVD (Map_B)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R19, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1855,96 +1200,26 @@ l2:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F8, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R16
-	CBNZ R16, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·backpropReLU6F32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R12
-	MOVD (Map_Shift)(R0), R13
-	MOVD (Map_A)(R0), R14
-	MOVD (Map_B)(R0), R15
-	MOVD (Map_C)(R0), R16
-	MOVW $0, R2 // 0
-	VDUP R2, V30.S4
-	MOVW $1086324736, R2 // 6
-	VDUP R2, V29.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R16, R2
-	FMOVQ 0(R2), F4
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F7
-	VMOV V30.B16, V8.B16
-	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
-	VAND V31.B16, V7.B16, V7.B16
-	WORD $0x6ea6e7bf // fcmgt v31.4s, v29.4s, v6.4s
-	VAND V31.B16, V7.B16, V7.B16
-	VMOV V4.B16, V8.B16
-	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F8, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	ADD R16<<2, R15, R15
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
+	MOVD (Map_group)(R0), R19
+	SUB $1, R20
+	CBNZ R20, l2
+	SUB $1, R17
+	CBNZ R17, l1
 	RET
 
-TEXT ·activateSigmoidF32NarrowNEON(SB), $0-8
+TEXT ·activateSigmoidNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
 	MOVW $-1078416837, R2 // -1.442695
 	VDUP R2, V30.S4
 	MOVW $-1038090240, R2 // -40
@@ -1967,24 +1242,36 @@ TEXT ·activateSigmoidF32NarrowNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F1
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -2014,114 +1301,25 @@ l2:
 	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
 	VMOV V20.B16, V5.B16
 	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F3, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·activateSigmoidF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVW $-1078416837, R2 // -1.442695
-	VDUP R2, V30.S4
-	MOVW $-1038090240, R2 // -40
-	VDUP R2, V29.S4
-	MOVW $1109393408, R2 // 40
-	VDUP R2, V28.S4
-	MOVW $1262485631, R2 // 1.2583039e+07
-	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
-	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
-	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
-	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
-	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
-	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F2
-	VMOV V1.B16, V3.B16
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	VMOV V29.B16, V7.B16
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	VMOV V28.B16, V7.B16
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	WORD $0x4e3bd464 // fadd v4.4s, v3.4s, v27.4s
-	WORD $0x4ebbd485 // fsub v5.4s, v4.4s, v27.4s
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
-	VSHL $23, V4.S4, V4.S4
-	VMOV V26.B16, V5.B16
-	VMOV V25.B16, V6.B16
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	VMOV V24.B16, V5.B16
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	VMOV V23.B16, V6.B16
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	VMOV V22.B16, V5.B16
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	VMOV V21.B16, V6.B16
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	VMOV V20.B16, V5.B16
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	VMOV V20.B16, V3.B16
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	VMOV V20.B16, V5.B16
-	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·reduceSigmoidF32NarrowNEON(SB), $0-8
+TEXT ·reduceSigmoidNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
-	MOVD (Map_C)(R0), R11
 	MOVW $-1078416837, R2 // -1.442695
 	VDUP R2, V30.S4
 	MOVW $-1038090240, R2 // -40
@@ -2144,34 +1342,45 @@ TEXT ·reduceSigmoidF32NarrowNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R5
+	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD (Map_Y+View_Data)(R0), R9
+	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F1
-	ADD R3<<2, R11, R2
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD (Map_Extent+Extent_Pixels)(R0), R12
-l2:
-	ADD R3<<2, R5, R2
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2206,148 +1415,37 @@ l2:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R12
-	CBNZ R12, l2
-	ADD R3<<2, R13, R2
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
-	FMOVQ F4, 0(R2)
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·reduceSigmoidF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVD (Map_C)(R0), R12
-	MOVW $-1078416837, R2 // -1.442695
-	VDUP R2, V30.S4
-	MOVW $-1038090240, R2 // -40
-	VDUP R2, V29.S4
-	MOVW $1109393408, R2 // 40
-	VDUP R2, V28.S4
-	MOVW $1262485631, R2 // 1.2583039e+07
-	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
-	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
-	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
-	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
-	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
-	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	ADD R3<<2, R5, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F7
-	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
-	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
-	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
-	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
-	VSHL $23, V8.S4, V8.S4
-	VMOV V26.B16, V9.B16
-	VMOV V25.B16, V10.B16
-	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V24.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V23.B16, V10.B16
-	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V22.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V21.B16, V10.B16
-	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
-	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·backpropSigmoidF32NarrowNEON(SB), $0-8
+TEXT ·backpropSigmoidNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R11
-	MOVD (Map_Shift)(R0), R12
-	MOVD (Map_A)(R0), R13
-	MOVD (Map_B)(R0), R14
-	MOVD (Map_C)(R0), R15
 	MOVW $-1078416837, R2 // -1.442695
 	VDUP R2, V30.S4
 	MOVW $-1038090240, R2 // -40
@@ -2370,38 +1468,56 @@ TEXT ·backpropSigmoidF32NarrowNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Y+View_Data)(R0), R13
+	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
+	ADD R2<<2, R9, R9
+	MOVD R13, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F4
-	MOVD (Map_Extent+Extent_Pixels)(R0), R16
+	ADD R2<<2, R13, R13
+	MOVD (Map_firstGroup)(R0), R19
+	MOVD (Map_groups)(R0), R20
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD (Map_A)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F2
+	MOVD (Map_B)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R19, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2436,139 +1552,26 @@ l2:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F8, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R16
-	CBNZ R16, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·backpropSigmoidF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R12
-	MOVD (Map_Shift)(R0), R13
-	MOVD (Map_A)(R0), R14
-	MOVD (Map_B)(R0), R15
-	MOVD (Map_C)(R0), R16
-	MOVW $-1078416837, R2 // -1.442695
-	VDUP R2, V30.S4
-	MOVW $-1038090240, R2 // -40
-	VDUP R2, V29.S4
-	MOVW $1109393408, R2 // 40
-	VDUP R2, V28.S4
-	MOVW $1262485631, R2 // 1.2583039e+07
-	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
-	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
-	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
-	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
-	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
-	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R16, R2
-	FMOVQ 0(R2), F4
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F7
-	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
-	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
-	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
-	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
-	VSHL $23, V8.S4, V8.S4
-	VMOV V26.B16, V9.B16
-	VMOV V25.B16, V10.B16
-	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V24.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V23.B16, V10.B16
-	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V22.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V21.B16, V10.B16
-	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	VMOV V4.B16, V8.B16
-	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F8, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	ADD R16<<2, R15, R15
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
+	MOVD (Map_group)(R0), R19
+	SUB $1, R20
+	CBNZ R20, l2
+	SUB $1, R17
+	CBNZ R17, l1
 	RET
 
-TEXT ·activateTanhF32NarrowNEON(SB), $0-8
+TEXT ·activateTanhNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
 	MOVW $-1070028229, R2 // -2.88539
 	VDUP R2, V30.S4
 	MOVW $-1038090240, R2 // -40
@@ -2591,24 +1594,36 @@ TEXT ·activateTanhF32NarrowNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F1
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -2640,116 +1655,25 @@ l2:
 	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
 	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
 	WORD $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F3, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·activateTanhF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVW $-1070028229, R2 // -2.88539
-	VDUP R2, V30.S4
-	MOVW $-1038090240, R2 // -40
-	VDUP R2, V29.S4
-	MOVW $1109393408, R2 // 40
-	VDUP R2, V28.S4
-	MOVW $1262485631, R2 // 1.2583039e+07
-	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
-	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
-	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
-	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
-	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
-	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F2
-	VMOV V1.B16, V3.B16
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	VMOV V29.B16, V7.B16
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	VMOV V28.B16, V7.B16
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	WORD $0x4e3bd464 // fadd v4.4s, v3.4s, v27.4s
-	WORD $0x4ebbd485 // fsub v5.4s, v4.4s, v27.4s
-	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
-	VSHL $23, V4.S4, V4.S4
-	VMOV V26.B16, V5.B16
-	VMOV V25.B16, V6.B16
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	VMOV V24.B16, V5.B16
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	VMOV V23.B16, V6.B16
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	VMOV V22.B16, V5.B16
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	VMOV V21.B16, V6.B16
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	VMOV V20.B16, V5.B16
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	VMOV V20.B16, V3.B16
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	VMOV V20.B16, V5.B16
-	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
-	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
-	WORD $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·reduceTanhF32NarrowNEON(SB), $0-8
+TEXT ·reduceTanhNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
-	MOVD (Map_C)(R0), R11
 	MOVW $-1070028229, R2 // -2.88539
 	VDUP R2, V30.S4
 	MOVW $-1038090240, R2 // -40
@@ -2772,34 +1696,45 @@ TEXT ·reduceTanhF32NarrowNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R5
+	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD (Map_Y+View_Data)(R0), R9
+	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F1
-	ADD R3<<2, R11, R2
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD (Map_Extent+Extent_Pixels)(R0), R12
-l2:
-	ADD R3<<2, R5, R2
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2836,150 +1771,37 @@ l2:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R12
-	CBNZ R12, l2
-	ADD R3<<2, R13, R2
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
-	FMOVQ F4, 0(R2)
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·reduceTanhF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVD (Map_C)(R0), R12
-	MOVW $-1070028229, R2 // -2.88539
-	VDUP R2, V30.S4
-	MOVW $-1038090240, R2 // -40
-	VDUP R2, V29.S4
-	MOVW $1109393408, R2 // 40
-	VDUP R2, V28.S4
-	MOVW $1262485631, R2 // 1.2583039e+07
-	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
-	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
-	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
-	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
-	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
-	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	ADD R3<<2, R5, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F7
-	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
-	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
-	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
-	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
-	VSHL $23, V8.S4, V8.S4
-	VMOV V26.B16, V9.B16
-	VMOV V25.B16, V10.B16
-	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V24.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V23.B16, V10.B16
-	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V22.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V21.B16, V10.B16
-	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
-	WORD $0x4e26d4c6 // fadd v6.4s, v6.4s, v6.4s
-	WORD $0x4eb4d4c6 // fsub v6.4s, v6.4s, v20.4s
-	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
-	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·backpropTanhF32NarrowNEON(SB), $0-8
+TEXT ·backpropTanhNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R11
-	MOVD (Map_Shift)(R0), R12
-	MOVD (Map_A)(R0), R13
-	MOVD (Map_B)(R0), R14
-	MOVD (Map_C)(R0), R15
 	MOVW $-1070028229, R2 // -2.88539
 	VDUP R2, V30.S4
 	MOVW $-1038090240, R2 // -40
@@ -3002,38 +1824,56 @@ TEXT ·backpropTanhF32NarrowNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Y+View_Data)(R0), R13
+	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
+	ADD R2<<2, R9, R9
+	MOVD R13, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F4
-	MOVD (Map_Extent+Extent_Pixels)(R0), R16
+	ADD R2<<2, R13, R13
+	MOVD (Map_firstGroup)(R0), R19
+	MOVD (Map_groups)(R0), R20
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD (Map_A)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F2
+	MOVD (Map_B)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R19, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -3070,141 +1910,26 @@ l2:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F8, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R16
-	CBNZ R16, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·backpropTanhF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R12
-	MOVD (Map_Shift)(R0), R13
-	MOVD (Map_A)(R0), R14
-	MOVD (Map_B)(R0), R15
-	MOVD (Map_C)(R0), R16
-	MOVW $-1070028229, R2 // -2.88539
-	VDUP R2, V30.S4
-	MOVW $-1038090240, R2 // -40
-	VDUP R2, V29.S4
-	MOVW $1109393408, R2 // 40
-	VDUP R2, V28.S4
-	MOVW $1262485631, R2 // 1.2583039e+07
-	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
-	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
-	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
-	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
-	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
-	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R16, R2
-	FMOVQ 0(R2), F4
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F7
-	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
-	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
-	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
-	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
-	VSHL $23, V8.S4, V8.S4
-	VMOV V26.B16, V9.B16
-	VMOV V25.B16, V10.B16
-	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V24.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V23.B16, V10.B16
-	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V22.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V21.B16, V10.B16
-	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
-	WORD $0x4e26d4c6 // fadd v6.4s, v6.4s, v6.4s
-	WORD $0x4eb4d4c6 // fsub v6.4s, v6.4s, v20.4s
-	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	VMOV V4.B16, V8.B16
-	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F8, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	ADD R16<<2, R15, R15
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
+	MOVD (Map_group)(R0), R19
+	SUB $1, R20
+	CBNZ R20, l2
+	SUB $1, R17
+	CBNZ R17, l1
 	RET
 
-TEXT ·activateSiLUF32NarrowNEON(SB), $0-8
+TEXT ·activateSiLUNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
 	MOVW $-1078416837, R2 // -1.442695
 	VDUP R2, V30.S4
 	MOVW $-1038090240, R2 // -40
@@ -3227,24 +1952,36 @@ TEXT ·activateSiLUF32NarrowNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F1
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -3276,116 +2013,25 @@ l2:
 	VMOV V20.B16, V6.B16
 	WORD $0x6e24fcc4 // fdiv v4.4s, v6.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F3, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·activateSiLUF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVW $-1078416837, R2 // -1.442695
-	VDUP R2, V30.S4
-	MOVW $-1038090240, R2 // -40
-	VDUP R2, V29.S4
-	MOVW $1109393408, R2 // 40
-	VDUP R2, V28.S4
-	MOVW $1262485631, R2 // 1.2583039e+07
-	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
-	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
-	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
-	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
-	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
-	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F2
-	VMOV V1.B16, V3.B16
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	VMOV V3.B16, V4.B16
-	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
-	VMOV V29.B16, V8.B16
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	VMOV V28.B16, V8.B16
-	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
-	WORD $0x4e3bd485 // fadd v5.4s, v4.4s, v27.4s
-	WORD $0x4ebbd4a6 // fsub v6.4s, v5.4s, v27.4s
-	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
-	VSHL $23, V5.S4, V5.S4
-	VMOV V26.B16, V6.B16
-	VMOV V25.B16, V7.B16
-	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
-	VMOV V24.B16, V6.B16
-	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
-	VMOV V23.B16, V7.B16
-	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
-	VMOV V22.B16, V6.B16
-	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
-	VMOV V21.B16, V7.B16
-	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
-	VMOV V20.B16, V4.B16
-	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x6e24fcc4 // fdiv v4.4s, v6.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·reduceSiLUF32NarrowNEON(SB), $0-8
+TEXT ·reduceSiLUNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
-	MOVD (Map_C)(R0), R11
 	MOVW $-1078416837, R2 // -1.442695
 	VDUP R2, V30.S4
 	MOVW $-1038090240, R2 // -40
@@ -3408,34 +2054,45 @@ TEXT ·reduceSiLUF32NarrowNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R5
+	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD (Map_Y+View_Data)(R0), R9
+	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F1
-	ADD R3<<2, R11, R2
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD (Map_Extent+Extent_Pixels)(R0), R12
-l2:
-	ADD R3<<2, R5, R2
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
@@ -3472,150 +2129,37 @@ l2:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R12
-	CBNZ R12, l2
-	ADD R3<<2, R13, R2
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
-	FMOVQ F4, 0(R2)
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·reduceSiLUF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVD (Map_C)(R0), R12
-	MOVW $-1078416837, R2 // -1.442695
-	VDUP R2, V30.S4
-	MOVW $-1038090240, R2 // -40
-	VDUP R2, V29.S4
-	MOVW $1109393408, R2 // 40
-	VDUP R2, V28.S4
-	MOVW $1262485631, R2 // 1.2583039e+07
-	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
-	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
-	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
-	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
-	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
-	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	ADD R3<<2, R5, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F7
-	VMOV V6.B16, V8.B16
-	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	VMOV V29.B16, V12.B16
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	VMOV V28.B16, V12.B16
-	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
-	WORD $0x4e3bd509 // fadd v9.4s, v8.4s, v27.4s
-	WORD $0x4ebbd52a // fsub v10.4s, v9.4s, v27.4s
-	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
-	VSHL $23, V9.S4, V9.S4
-	VMOV V26.B16, V10.B16
-	VMOV V25.B16, V11.B16
-	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	VMOV V24.B16, V10.B16
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	VMOV V23.B16, V11.B16
-	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	VMOV V22.B16, V10.B16
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	VMOV V21.B16, V11.B16
-	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	VMOV V20.B16, V10.B16
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
-	VMOV V20.B16, V10.B16
-	WORD $0x6e28fd48 // fdiv v8.4s, v10.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4ea8d529 // fsub v9.4s, v9.4s, v8.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
-	WORD $0x4e26cd08 // fmla v8.4s, v8.4s, v6.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
-	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·backpropSiLUF32NarrowNEON(SB), $0-8
+TEXT ·backpropSiLUNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R11
-	MOVD (Map_Shift)(R0), R12
-	MOVD (Map_A)(R0), R13
-	MOVD (Map_B)(R0), R14
-	MOVD (Map_C)(R0), R15
 	MOVW $-1078416837, R2 // -1.442695
 	VDUP R2, V30.S4
 	MOVW $-1038090240, R2 // -40
@@ -3638,38 +2182,56 @@ TEXT ·backpropSiLUF32NarrowNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Y+View_Data)(R0), R13
+	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
+	ADD R2<<2, R9, R9
+	MOVD R13, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F4
-	MOVD (Map_Extent+Extent_Pixels)(R0), R16
+	ADD R2<<2, R13, R13
+	MOVD (Map_firstGroup)(R0), R19
+	MOVD (Map_groups)(R0), R20
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD (Map_A)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F2
+	MOVD (Map_B)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R19, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
@@ -3706,141 +2268,26 @@ l2:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F8, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R16
-	CBNZ R16, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·backpropSiLUF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R12
-	MOVD (Map_Shift)(R0), R13
-	MOVD (Map_A)(R0), R14
-	MOVD (Map_B)(R0), R15
-	MOVD (Map_C)(R0), R16
-	MOVW $-1078416837, R2 // -1.442695
-	VDUP R2, V30.S4
-	MOVW $-1038090240, R2 // -40
-	VDUP R2, V29.S4
-	MOVW $1109393408, R2 // 40
-	VDUP R2, V28.S4
-	MOVW $1262485631, R2 // 1.2583039e+07
-	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
-	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
-	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
-	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
-	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
-	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R16, R2
-	FMOVQ 0(R2), F4
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F7
-	VMOV V6.B16, V8.B16
-	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	VMOV V29.B16, V12.B16
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	VMOV V28.B16, V12.B16
-	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
-	WORD $0x4e3bd509 // fadd v9.4s, v8.4s, v27.4s
-	WORD $0x4ebbd52a // fsub v10.4s, v9.4s, v27.4s
-	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
-	VSHL $23, V9.S4, V9.S4
-	VMOV V26.B16, V10.B16
-	VMOV V25.B16, V11.B16
-	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	VMOV V24.B16, V10.B16
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	VMOV V23.B16, V11.B16
-	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	VMOV V22.B16, V10.B16
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	VMOV V21.B16, V11.B16
-	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	VMOV V20.B16, V10.B16
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
-	VMOV V20.B16, V10.B16
-	WORD $0x6e28fd48 // fdiv v8.4s, v10.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4ea8d529 // fsub v9.4s, v9.4s, v8.4s
-	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
-	WORD $0x4e26cd08 // fmla v8.4s, v8.4s, v6.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	VMOV V4.B16, V8.B16
-	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F8, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	ADD R16<<2, R15, R15
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
+	MOVD (Map_group)(R0), R19
+	SUB $1, R20
+	CBNZ R20, l2
+	SUB $1, R17
+	CBNZ R17, l1
 	RET
 
-TEXT ·activateHardSigmoidF32NarrowNEON(SB), $0-8
+TEXT ·activateHardSigmoidNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -3849,24 +2296,36 @@ TEXT ·activateHardSigmoidF32NarrowNEON(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V27.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F1
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -3876,114 +2335,70 @@ l2:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	VMOV V27.B16, V4.B16
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F3, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·activateHardSigmoidF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVW $1042983595, R2 // 0.16666667
-	VDUP R2, V30.S4
-	MOVW $1056964608, R2 // 0.5
-	VDUP R2, V29.S4
-	MOVW $0, R2 // 0
-	VDUP R2, V28.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V27.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F2
-	VMOV V1.B16, V3.B16
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	WORD $0x4e3dd463 // fadd v3.4s, v3.4s, v29.4s
-	VMOV V28.B16, V4.B16
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	VMOV V27.B16, V4.B16
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·reduceHardSigmoidF32NarrowNEON(SB), $0-8
+TEXT ·reduceHardSigmoidNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
-	MOVD (Map_C)(R0), R11
 	MOVW $-1069547520, R2 // -3
 	VDUP R2, V30.S4
 	MOVW $1077936128, R2 // 3
 	VDUP R2, V29.S4
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V28.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R5
+	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD (Map_Y+View_Data)(R0), R9
+	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F1
-	ADD R3<<2, R11, R2
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD (Map_Extent+Extent_Pixels)(R0), R12
-l2:
-	ADD R3<<2, R5, R2
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -3994,146 +2409,93 @@ l2:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R12
-	CBNZ R12, l2
-	ADD R3<<2, R13, R2
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
-	FMOVQ F4, 0(R2)
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·reduceHardSigmoidF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVD (Map_C)(R0), R12
-	MOVW $-1069547520, R2 // -3
-	VDUP R2, V30.S4
-	MOVW $1077936128, R2 // 3
-	VDUP R2, V29.S4
-	MOVW $1042983595, R2 // 0.16666667
-	VDUP R2, V28.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	ADD R3<<2, R5, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F7
-	VMOV V30.B16, V8.B16
-	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
-	VAND V31.B16, V7.B16, V7.B16
-	WORD $0x6ea6e7bf // fcmgt v31.4s, v29.4s, v6.4s
-	VAND V31.B16, V7.B16, V7.B16
-	WORD $0x6e3cdce7 // fmul v7.4s, v7.4s, v28.4s
-	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
-	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·backpropHardSigmoidF32NarrowNEON(SB), $0-8
+TEXT ·backpropHardSigmoidNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R11
-	MOVD (Map_Shift)(R0), R12
-	MOVD (Map_A)(R0), R13
-	MOVD (Map_B)(R0), R14
-	MOVD (Map_C)(R0), R15
 	MOVW $-1069547520, R2 // -3
 	VDUP R2, V30.S4
 	MOVW $1077936128, R2 // 3
 	VDUP R2, V29.S4
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V28.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Y+View_Data)(R0), R13
+	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
+	ADD R2<<2, R9, R9
+	MOVD R13, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F4
-	MOVD (Map_Extent+Extent_Pixels)(R0), R16
+	ADD R2<<2, R13, R13
+	MOVD (Map_firstGroup)(R0), R19
+	MOVD (Map_groups)(R0), R20
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD (Map_A)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F2
+	MOVD (Map_B)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R19, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -4144,99 +2506,26 @@ l2:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F8, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R16
-	CBNZ R16, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·backpropHardSigmoidF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R12
-	MOVD (Map_Shift)(R0), R13
-	MOVD (Map_A)(R0), R14
-	MOVD (Map_B)(R0), R15
-	MOVD (Map_C)(R0), R16
-	MOVW $-1069547520, R2 // -3
-	VDUP R2, V30.S4
-	MOVW $1077936128, R2 // 3
-	VDUP R2, V29.S4
-	MOVW $1042983595, R2 // 0.16666667
-	VDUP R2, V28.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R16, R2
-	FMOVQ 0(R2), F4
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F7
-	VMOV V30.B16, V8.B16
-	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
-	VAND V31.B16, V7.B16, V7.B16
-	WORD $0x6ea6e7bf // fcmgt v31.4s, v29.4s, v6.4s
-	VAND V31.B16, V7.B16, V7.B16
-	WORD $0x6e3cdce7 // fmul v7.4s, v7.4s, v28.4s
-	VMOV V4.B16, V8.B16
-	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F8, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	ADD R16<<2, R15, R15
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
+	MOVD (Map_group)(R0), R19
+	SUB $1, R20
+	CBNZ R20, l2
+	SUB $1, R17
+	CBNZ R17, l1
 	RET
 
-TEXT ·activateHardSwishF32NarrowNEON(SB), $0-8
+TEXT ·activateHardSwishNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -4245,24 +2534,36 @@ TEXT ·activateHardSwishF32NarrowNEON(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V27.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F1
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -4274,82 +2575,25 @@ l2:
 	VMOV V27.B16, V5.B16
 	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F3, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·activateHardSwishF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVW $1042983595, R2 // 0.16666667
-	VDUP R2, V30.S4
-	MOVW $1056964608, R2 // 0.5
-	VDUP R2, V29.S4
-	MOVW $0, R2 // 0
-	VDUP R2, V28.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V27.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F2
-	VMOV V1.B16, V3.B16
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	VMOV V3.B16, V4.B16
-	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
-	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
-	VMOV V28.B16, V5.B16
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	VMOV V27.B16, V5.B16
-	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·reduceHardSwishF32NarrowNEON(SB), $0-8
+TEXT ·reduceHardSwishNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R9
-	MOVD (Map_Shift)(R0), R10
-	MOVD (Map_C)(R0), R11
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -4362,34 +2606,45 @@ TEXT ·reduceHardSwishF32NarrowNEON(SB), $0-8
 	VDUP R2, V26.S4
 	MOVW $1077936128, R2 // 3
 	VDUP R2, V25.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R5
+	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD (Map_Y+View_Data)(R0), R9
+	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	ADD R3<<2, R9, R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_firstGroup)(R0), R14
+	MOVD (Map_groups)(R0), R15
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R10, R2
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F1
-	ADD R3<<2, R11, R2
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD (Map_Extent+Extent_Pixels)(R0), R12
-l2:
-	ADD R3<<2, R5, R2
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R4
+l4:
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	VMOV V6.B16, V9.B16
@@ -4409,123 +2664,37 @@ l2:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R12
-	CBNZ R12, l2
-	ADD R3<<2, R13, R2
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	SUB $1, R4
+	CBNZ R4, l4
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
+	MOVD (Map_Sum1)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
-	FMOVQ F4, 0(R2)
-	SUB $1, R8
-	CBNZ R8, l1
-	RET
-
-TEXT ·reduceHardSwishF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R10
-	MOVD (Map_Shift)(R0), R11
-	MOVD (Map_C)(R0), R12
-	MOVW $1042983595, R2 // 0.16666667
-	VDUP R2, V30.S4
-	MOVW $1056964608, R2 // 0.5
-	VDUP R2, V29.S4
-	MOVW $0, R2 // 0
-	VDUP R2, V28.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V27.S4
-	MOVW $-1069547520, R2 // -3
-	VDUP R2, V26.S4
-	MOVW $1077936128, R2 // 3
-	VDUP R2, V25.S4
-	MOVD (Map_Sum1)(R0), R13
-	MOVD (Map_Sum2)(R0), R14
-	MOVD $0, R3
-	MOVD (Map_X+View_Data)(R0), R4
-	MOVD (Map_Y+View_Data)(R0), R6
-	MOVD (Map_Extent+Extent_Rows)(R0), R8
-l1:
-	MOVD R4, R5
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD (Map_Extent+Extent_Pixels)(R0), R9
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R10, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F2
-	VEOR V3.B16, V3.B16, V3.B16
-	VEOR V4.B16, V4.B16, V4.B16
-	ADD R3<<2, R5, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F7
-	VMOV V6.B16, V8.B16
-	VMOV V6.B16, V9.B16
-	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
-	VMOV V28.B16, V10.B16
-	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	VMOV V27.B16, V10.B16
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-	VMOV V26.B16, V10.B16
-	WORD $0x6eaae4df // fcmgt v31.4s, v6.4s, v10.4s
-	VAND V31.B16, V9.B16, V9.B16
-	WORD $0x6ea6e73f // fcmgt v31.4s, v25.4s, v6.4s
-	VAND V31.B16, V9.B16, V9.B16
-	WORD $0x4e3ecd28 // fmla v8.4s, v9.4s, v30.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R3<<2, R13, R2
-	FMOVQ F3, 0(R2)
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R3<<2, R14, R2
+	MOVD (Map_Sum2)(R0), R4
+	ADD R3<<2, R4, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	SUB $1, R9
-	CBNZ R9, l2
-	SUB $1, R8
-	CBNZ R8, l1
+	MOVD (Map_group)(R0), R14
+	SUB $1, R15
+	CBNZ R15, l2
+	SUB $1, R13
+	CBNZ R13, l1
 	RET
 
-TEXT ·backpropHardSwishF32NarrowNEON(SB), $0-8
+TEXT ·backpropHardSwishNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R11
-	MOVD (Map_Shift)(R0), R12
-	MOVD (Map_A)(R0), R13
-	MOVD (Map_B)(R0), R14
-	MOVD (Map_C)(R0), R15
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -4538,38 +2707,56 @@ TEXT ·backpropHardSwishF32NarrowNEON(SB), $0-8
 	VDUP R2, V26.S4
 	MOVW $1077936128, R2 // 3
 	VDUP R2, V25.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
+	MOVD (Map_Out+View_Data)(R0), R5
+	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD (Map_X+View_Data)(R0), R9
+	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD (Map_Y+View_Data)(R0), R13
+	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
-	MOVD R4, R5
+	MOVD R5, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
+	ADD R2<<2, R5, R5
+	MOVD R9, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
+	ADD R2<<2, R9, R9
+	MOVD R13, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	ADD R3<<2, R11, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F4
-	MOVD (Map_Extent+Extent_Pixels)(R0), R16
+	ADD R2<<2, R13, R13
+	MOVD (Map_firstGroup)(R0), R19
+	MOVD (Map_groups)(R0), R20
 l2:
-	ADD R3<<2, R7, R2
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F1
+	MOVD (Map_A)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F2
+	MOVD (Map_B)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_C)(R0), R4
+	ADD R3<<2, R4, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R19, R4
+l4:
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	VMOV V6.B16, V9.B16
@@ -4589,106 +2776,20 @@ l2:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
-	FMOVQ F8, 0(R2)
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R16
-	CBNZ R16, l2
-	SUB $1, R10
-	CBNZ R10, l1
-	RET
-
-TEXT ·backpropHardSwishF32WideNEON(SB), $0-8
-	MOVD args+0(FP), R0
-	MOVD (Map_Scale)(R0), R12
-	MOVD (Map_Shift)(R0), R13
-	MOVD (Map_A)(R0), R14
-	MOVD (Map_B)(R0), R15
-	MOVD (Map_C)(R0), R16
-	MOVW $1042983595, R2 // 0.16666667
-	VDUP R2, V30.S4
-	MOVW $1056964608, R2 // 0.5
-	VDUP R2, V29.S4
-	MOVW $0, R2 // 0
-	VDUP R2, V28.S4
-	MOVW $1065353216, R2 // 1
-	VDUP R2, V27.S4
-	MOVW $-1069547520, R2 // -3
-	VDUP R2, V26.S4
-	MOVW $1077936128, R2 // 3
-	VDUP R2, V25.S4
-	MOVD $0, R3
-	MOVD (Map_Out+View_Data)(R0), R4
-	MOVD (Map_X+View_Data)(R0), R6
-	MOVD (Map_Y+View_Data)(R0), R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R10
-l1:
-	MOVD R4, R5
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R4, R4
-	MOVD R6, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R8, R9
-	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Pixels)(R0), R11
-l2:
-	MOVD $0, R3
-l3:
-	ADD R3<<2, R12, R2
-	FMOVQ 0(R2), F0
-	ADD R3<<2, R13, R2
-	FMOVQ 0(R2), F1
-	ADD R3<<2, R14, R2
-	FMOVQ 0(R2), F2
-	ADD R3<<2, R15, R2
-	FMOVQ 0(R2), F3
-	ADD R3<<2, R16, R2
-	FMOVQ 0(R2), F4
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F5
-	VMOV V1.B16, V6.B16
-	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F7
-	VMOV V6.B16, V8.B16
-	VMOV V6.B16, V9.B16
-	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
-	VMOV V28.B16, V10.B16
-	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	VMOV V27.B16, V10.B16
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-	VMOV V26.B16, V10.B16
-	WORD $0x6eaae4df // fcmgt v31.4s, v6.4s, v10.4s
-	VAND V31.B16, V9.B16, V9.B16
-	WORD $0x6ea6e73f // fcmgt v31.4s, v25.4s, v6.4s
-	VAND V31.B16, V9.B16, V9.B16
-	WORD $0x4e3ecd28 // fmla v8.4s, v9.4s, v30.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	VMOV V4.B16, V8.B16
-	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R5, R2
 	FMOVQ F8, 0(R2)
+	ADD R8<<2, R7, R7
+	ADD R12<<2, R11, R11
+	ADD R16<<2, R15, R15
+	SUB $1, R4
+	CBNZ R4, l4
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R7, R7
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R9, R9
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R10
-	CBNZ R10, l1
+	MOVD (Map_group)(R0), R19
+	SUB $1, R20
+	CBNZ R20, l2
+	SUB $1, R17
+	CBNZ R17, l1
 	RET

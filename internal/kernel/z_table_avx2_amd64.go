@@ -62,48 +62,48 @@ func newAVX2() *Set {
 				lanewiseF32Tile4x24AVX2,
 			},
 		},
-		maps: [...]mapRoutines{
-			{fillF32NarrowAVX2, fillF32WideAVX2},
-			{copyF32NarrowAVX2, copyF32WideAVX2},
-			{addF32NarrowAVX2, addF32WideAVX2},
-			{multiplyF32NarrowAVX2, multiplyF32WideAVX2},
-			{momentsF32NarrowAVX2, momentsF32WideAVX2},
-			{maxF32NarrowAVX2, maxF32WideAVX2},
-			{argMaxF32NarrowAVX2, argMaxF32WideAVX2},
-			{sumF32NarrowAVX2, sumF32WideAVX2},
-			{spreadMaxF32NarrowAVX2, spreadMaxF32WideAVX2},
-			{spreadSumF32NarrowAVX2, spreadSumF32WideAVX2},
+		maps: [...]func(*Map){
+			fillAVX2,
+			copyAVX2,
+			addAVX2,
+			multiplyAVX2,
+			momentsAVX2,
+			maxAVX2,
+			argMaxAVX2,
+			sumAVX2,
+			spreadMaxAVX2,
+			spreadSumAVX2,
 		},
-		activated: [...][activations]mapRoutines{
+		activated: [...][activations]func(*Map){
 			{
-				{activateIdentityF32NarrowAVX2, activateIdentityF32WideAVX2},
-				{activateReLUF32NarrowAVX2, activateReLUF32WideAVX2},
-				{activateReLU6F32NarrowAVX2, activateReLU6F32WideAVX2},
-				{activateSigmoidF32NarrowAVX2, activateSigmoidF32WideAVX2},
-				{activateTanhF32NarrowAVX2, activateTanhF32WideAVX2},
-				{activateSiLUF32NarrowAVX2, activateSiLUF32WideAVX2},
-				{activateHardSigmoidF32NarrowAVX2, activateHardSigmoidF32WideAVX2},
-				{activateHardSwishF32NarrowAVX2, activateHardSwishF32WideAVX2},
+				activateIdentityAVX2,
+				activateReLUAVX2,
+				activateReLU6AVX2,
+				activateSigmoidAVX2,
+				activateTanhAVX2,
+				activateSiLUAVX2,
+				activateHardSigmoidAVX2,
+				activateHardSwishAVX2,
 			},
 			{
-				{reduceIdentityF32NarrowAVX2, reduceIdentityF32WideAVX2},
-				{reduceReLUF32NarrowAVX2, reduceReLUF32WideAVX2},
-				{reduceReLU6F32NarrowAVX2, reduceReLU6F32WideAVX2},
-				{reduceSigmoidF32NarrowAVX2, reduceSigmoidF32WideAVX2},
-				{reduceTanhF32NarrowAVX2, reduceTanhF32WideAVX2},
-				{reduceSiLUF32NarrowAVX2, reduceSiLUF32WideAVX2},
-				{reduceHardSigmoidF32NarrowAVX2, reduceHardSigmoidF32WideAVX2},
-				{reduceHardSwishF32NarrowAVX2, reduceHardSwishF32WideAVX2},
+				reduceIdentityAVX2,
+				reduceReLUAVX2,
+				reduceReLU6AVX2,
+				reduceSigmoidAVX2,
+				reduceTanhAVX2,
+				reduceSiLUAVX2,
+				reduceHardSigmoidAVX2,
+				reduceHardSwishAVX2,
 			},
 			{
-				{backpropIdentityF32NarrowAVX2, backpropIdentityF32WideAVX2},
-				{backpropReLUF32NarrowAVX2, backpropReLUF32WideAVX2},
-				{backpropReLU6F32NarrowAVX2, backpropReLU6F32WideAVX2},
-				{backpropSigmoidF32NarrowAVX2, backpropSigmoidF32WideAVX2},
-				{backpropTanhF32NarrowAVX2, backpropTanhF32WideAVX2},
-				{backpropSiLUF32NarrowAVX2, backpropSiLUF32WideAVX2},
-				{backpropHardSigmoidF32NarrowAVX2, backpropHardSigmoidF32WideAVX2},
-				{backpropHardSwishF32NarrowAVX2, backpropHardSwishF32WideAVX2},
+				backpropIdentityAVX2,
+				backpropReLUAVX2,
+				backpropReLU6AVX2,
+				backpropSigmoidAVX2,
+				backpropTanhAVX2,
+				backpropSiLUAVX2,
+				backpropHardSigmoidAVX2,
+				backpropHardSwishAVX2,
 			},
 		},
 		transform: map[winograd.Tile]*Transforms{
@@ -276,208 +276,106 @@ func lanewiseF32Tile3x24AVX2(args *Gemm)
 func lanewiseF32Tile4x24AVX2(args *Gemm)
 
 //go:noescape
-func fillF32NarrowAVX2(args *Map)
+func fillAVX2(args *Map)
 
 //go:noescape
-func fillF32WideAVX2(args *Map)
+func copyAVX2(args *Map)
 
 //go:noescape
-func copyF32NarrowAVX2(args *Map)
+func addAVX2(args *Map)
 
 //go:noescape
-func copyF32WideAVX2(args *Map)
+func multiplyAVX2(args *Map)
 
 //go:noescape
-func addF32NarrowAVX2(args *Map)
+func momentsAVX2(args *Map)
 
 //go:noescape
-func addF32WideAVX2(args *Map)
+func maxAVX2(args *Map)
 
 //go:noescape
-func multiplyF32NarrowAVX2(args *Map)
+func argMaxAVX2(args *Map)
 
 //go:noescape
-func multiplyF32WideAVX2(args *Map)
+func sumAVX2(args *Map)
 
 //go:noescape
-func momentsF32NarrowAVX2(args *Map)
+func spreadMaxAVX2(args *Map)
 
 //go:noescape
-func momentsF32WideAVX2(args *Map)
+func spreadSumAVX2(args *Map)
 
 //go:noescape
-func maxF32NarrowAVX2(args *Map)
+func activateIdentityAVX2(args *Map)
 
 //go:noescape
-func maxF32WideAVX2(args *Map)
+func reduceIdentityAVX2(args *Map)
 
 //go:noescape
-func argMaxF32NarrowAVX2(args *Map)
+func backpropIdentityAVX2(args *Map)
 
 //go:noescape
-func argMaxF32WideAVX2(args *Map)
+func activateReLUAVX2(args *Map)
 
 //go:noescape
-func sumF32NarrowAVX2(args *Map)
+func reduceReLUAVX2(args *Map)
 
 //go:noescape
-func sumF32WideAVX2(args *Map)
+func backpropReLUAVX2(args *Map)
 
 //go:noescape
-func spreadMaxF32NarrowAVX2(args *Map)
+func activateReLU6AVX2(args *Map)
 
 //go:noescape
-func spreadMaxF32WideAVX2(args *Map)
+func reduceReLU6AVX2(args *Map)
 
 //go:noescape
-func spreadSumF32NarrowAVX2(args *Map)
+func backpropReLU6AVX2(args *Map)
 
 //go:noescape
-func spreadSumF32WideAVX2(args *Map)
+func activateSigmoidAVX2(args *Map)
 
 //go:noescape
-func activateIdentityF32NarrowAVX2(args *Map)
+func reduceSigmoidAVX2(args *Map)
 
 //go:noescape
-func activateIdentityF32WideAVX2(args *Map)
+func backpropSigmoidAVX2(args *Map)
 
 //go:noescape
-func reduceIdentityF32NarrowAVX2(args *Map)
+func activateTanhAVX2(args *Map)
 
 //go:noescape
-func reduceIdentityF32WideAVX2(args *Map)
+func reduceTanhAVX2(args *Map)
 
 //go:noescape
-func backpropIdentityF32NarrowAVX2(args *Map)
+func backpropTanhAVX2(args *Map)
 
 //go:noescape
-func backpropIdentityF32WideAVX2(args *Map)
+func activateSiLUAVX2(args *Map)
 
 //go:noescape
-func activateReLUF32NarrowAVX2(args *Map)
+func reduceSiLUAVX2(args *Map)
 
 //go:noescape
-func activateReLUF32WideAVX2(args *Map)
+func backpropSiLUAVX2(args *Map)
 
 //go:noescape
-func reduceReLUF32NarrowAVX2(args *Map)
+func activateHardSigmoidAVX2(args *Map)
 
 //go:noescape
-func reduceReLUF32WideAVX2(args *Map)
+func reduceHardSigmoidAVX2(args *Map)
 
 //go:noescape
-func backpropReLUF32NarrowAVX2(args *Map)
+func backpropHardSigmoidAVX2(args *Map)
 
 //go:noescape
-func backpropReLUF32WideAVX2(args *Map)
+func activateHardSwishAVX2(args *Map)
 
 //go:noescape
-func activateReLU6F32NarrowAVX2(args *Map)
+func reduceHardSwishAVX2(args *Map)
 
 //go:noescape
-func activateReLU6F32WideAVX2(args *Map)
-
-//go:noescape
-func reduceReLU6F32NarrowAVX2(args *Map)
-
-//go:noescape
-func reduceReLU6F32WideAVX2(args *Map)
-
-//go:noescape
-func backpropReLU6F32NarrowAVX2(args *Map)
-
-//go:noescape
-func backpropReLU6F32WideAVX2(args *Map)
-
-//go:noescape
-func activateSigmoidF32NarrowAVX2(args *Map)
-
-//go:noescape
-func activateSigmoidF32WideAVX2(args *Map)
-
-//go:noescape
-func reduceSigmoidF32NarrowAVX2(args *Map)
-
-//go:noescape
-func reduceSigmoidF32WideAVX2(args *Map)
-
-//go:noescape
-func backpropSigmoidF32NarrowAVX2(args *Map)
-
-//go:noescape
-func backpropSigmoidF32WideAVX2(args *Map)
-
-//go:noescape
-func activateTanhF32NarrowAVX2(args *Map)
-
-//go:noescape
-func activateTanhF32WideAVX2(args *Map)
-
-//go:noescape
-func reduceTanhF32NarrowAVX2(args *Map)
-
-//go:noescape
-func reduceTanhF32WideAVX2(args *Map)
-
-//go:noescape
-func backpropTanhF32NarrowAVX2(args *Map)
-
-//go:noescape
-func backpropTanhF32WideAVX2(args *Map)
-
-//go:noescape
-func activateSiLUF32NarrowAVX2(args *Map)
-
-//go:noescape
-func activateSiLUF32WideAVX2(args *Map)
-
-//go:noescape
-func reduceSiLUF32NarrowAVX2(args *Map)
-
-//go:noescape
-func reduceSiLUF32WideAVX2(args *Map)
-
-//go:noescape
-func backpropSiLUF32NarrowAVX2(args *Map)
-
-//go:noescape
-func backpropSiLUF32WideAVX2(args *Map)
-
-//go:noescape
-func activateHardSigmoidF32NarrowAVX2(args *Map)
-
-//go:noescape
-func activateHardSigmoidF32WideAVX2(args *Map)
-
-//go:noescape
-func reduceHardSigmoidF32NarrowAVX2(args *Map)
-
-//go:noescape
-func reduceHardSigmoidF32WideAVX2(args *Map)
-
-//go:noescape
-func backpropHardSigmoidF32NarrowAVX2(args *Map)
-
-//go:noescape
-func backpropHardSigmoidF32WideAVX2(args *Map)
-
-//go:noescape
-func activateHardSwishF32NarrowAVX2(args *Map)
-
-//go:noescape
-func activateHardSwishF32WideAVX2(args *Map)
-
-//go:noescape
-func reduceHardSwishF32NarrowAVX2(args *Map)
-
-//go:noescape
-func reduceHardSwishF32WideAVX2(args *Map)
-
-//go:noescape
-func backpropHardSwishF32NarrowAVX2(args *Map)
-
-//go:noescape
-func backpropHardSwishF32WideAVX2(args *Map)
+func backpropHardSwishAVX2(args *Map)
 
 //go:noescape
 func winogradInputF32From4To4AVX2(args *Transform)

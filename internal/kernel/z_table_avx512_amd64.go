@@ -202,48 +202,70 @@ func newAVX512() *Set {
 				adjacentU8S8Tile8x16AVX512,
 			},
 		},
-		maps: [...]mapRoutines{
-			{fillF32NarrowAVX512, fillF32WideAVX512},
-			{copyF32NarrowAVX512, copyF32WideAVX512},
-			{addF32NarrowAVX512, addF32WideAVX512},
-			{multiplyF32NarrowAVX512, multiplyF32WideAVX512},
-			{momentsF32NarrowAVX512, momentsF32WideAVX512},
-			{maxF32NarrowAVX512, maxF32WideAVX512},
-			{argMaxF32NarrowAVX512, argMaxF32WideAVX512},
-			{sumF32NarrowAVX512, sumF32WideAVX512},
-			{spreadMaxF32NarrowAVX512, spreadMaxF32WideAVX512},
-			{spreadSumF32NarrowAVX512, spreadSumF32WideAVX512},
+		pairs: [precisions][]func(*Gemm){
+			{
+				pairsF32Tile1x16AVX512,
+				pairsF32Tile2x16AVX512,
+				pairsF32Tile3x16AVX512,
+				pairsF32Tile4x16AVX512,
+				pairsF32Tile5x16AVX512,
+				pairsF32Tile6x16AVX512,
+				pairsF32Tile7x16AVX512,
+				pairsF32Tile8x16AVX512,
+			},
+			{
+				pairsBF16Tile1x16AVX512,
+				pairsBF16Tile2x16AVX512,
+				pairsBF16Tile3x16AVX512,
+				pairsBF16Tile4x16AVX512,
+				pairsBF16Tile5x16AVX512,
+				pairsBF16Tile6x16AVX512,
+				pairsBF16Tile7x16AVX512,
+				pairsBF16Tile8x16AVX512,
+			},
 		},
-		activated: [...][activations]mapRoutines{
+		maps: [...]func(*Map){
+			fillAVX512,
+			copyAVX512,
+			addAVX512,
+			multiplyAVX512,
+			momentsAVX512,
+			maxAVX512,
+			argMaxAVX512,
+			sumAVX512,
+			spreadMaxAVX512,
+			spreadSumAVX512,
+		},
+		activated: [...][activations]func(*Map){
 			{
-				{activateIdentityF32NarrowAVX512, activateIdentityF32WideAVX512},
-				{activateReLUF32NarrowAVX512, activateReLUF32WideAVX512},
-				{activateReLU6F32NarrowAVX512, activateReLU6F32WideAVX512},
-				{activateSigmoidF32NarrowAVX512, activateSigmoidF32WideAVX512},
-				{activateTanhF32NarrowAVX512, activateTanhF32WideAVX512},
-				{activateSiLUF32NarrowAVX512, activateSiLUF32WideAVX512},
-				{activateHardSigmoidF32NarrowAVX512, activateHardSigmoidF32WideAVX512},
-				{activateHardSwishF32NarrowAVX512, activateHardSwishF32WideAVX512},
+				activateIdentityAVX512,
+				activateReLUAVX512,
+				activateReLU6AVX512,
+				activateSigmoidAVX512,
+				activateTanhAVX512,
+				activateSiLUAVX512,
+				activateHardSigmoidAVX512,
+				activateHardSwishAVX512,
 			},
 			{
-				{reduceIdentityF32NarrowAVX512, reduceIdentityF32WideAVX512},
-				{reduceReLUF32NarrowAVX512, reduceReLUF32WideAVX512},
-				{reduceReLU6F32NarrowAVX512, reduceReLU6F32WideAVX512},
-				{reduceSigmoidF32NarrowAVX512, reduceSigmoidF32WideAVX512},
-				{reduceTanhF32NarrowAVX512, reduceTanhF32WideAVX512},
-				{reduceSiLUF32NarrowAVX512, reduceSiLUF32WideAVX512},
-				{reduceHardSigmoidF32NarrowAVX512, reduceHardSigmoidF32WideAVX512},
-				{reduceHardSwishF32NarrowAVX512, reduceHardSwishF32WideAVX512},
+				reduceIdentityAVX512,
+				reduceReLUAVX512,
+				reduceReLU6AVX512,
+				reduceSigmoidAVX512,
+				reduceTanhAVX512,
+				reduceSiLUAVX512,
+				reduceHardSigmoidAVX512,
+				reduceHardSwishAVX512,
 			},
 			{
-				{backpropIdentityF32NarrowAVX512, backpropIdentityF32WideAVX512},
-				{backpropReLUF32NarrowAVX512, backpropReLUF32WideAVX512},
-				{backpropReLU6F32NarrowAVX512, backpropReLU6F32WideAVX512},
-				{backpropSigmoidF32NarrowAVX512, backpropSigmoidF32WideAVX512},
-				{backpropTanhF32NarrowAVX512, backpropTanhF32WideAVX512},
-				{backpropSiLUF32NarrowAVX512, backpropSiLUF32WideAVX512},
-				{backpropHardSigmoidF32NarrowAVX512, backpropHardSigmoidF32WideAVX512},
-				{backpropHardSwishF32NarrowAVX512, backpropHardSwishF32WideAVX512},
+				backpropIdentityAVX512,
+				backpropReLUAVX512,
+				backpropReLU6AVX512,
+				backpropSigmoidAVX512,
+				backpropTanhAVX512,
+				backpropSiLUAVX512,
+				backpropHardSigmoidAVX512,
+				backpropHardSwishAVX512,
 			},
 		},
 		transform: map[winograd.Tile]*Transforms{
@@ -440,6 +462,30 @@ func adjacentF32Tile7x16AVX512(args *Gemm)
 func adjacentF32Tile8x16AVX512(args *Gemm)
 
 //go:noescape
+func pairsF32Tile1x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsF32Tile2x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsF32Tile3x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsF32Tile4x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsF32Tile5x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsF32Tile6x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsF32Tile7x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsF32Tile8x16AVX512(args *Gemm)
+
+//go:noescape
 func gemmBF16Tile1x16AVX512(args *Gemm)
 
 //go:noescape
@@ -552,6 +598,30 @@ func adjacentBF16Tile7x16AVX512(args *Gemm)
 
 //go:noescape
 func adjacentBF16Tile8x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsBF16Tile1x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsBF16Tile2x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsBF16Tile3x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsBF16Tile4x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsBF16Tile5x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsBF16Tile6x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsBF16Tile7x16AVX512(args *Gemm)
+
+//go:noescape
+func pairsBF16Tile8x16AVX512(args *Gemm)
 
 //go:noescape
 func gemmU8S8Tile1x16AVX512(args *Gemm)
@@ -758,208 +828,106 @@ func lanewiseF32Tile5x64AVX512(args *Gemm)
 func lanewiseF32Tile6x64AVX512(args *Gemm)
 
 //go:noescape
-func fillF32NarrowAVX512(args *Map)
+func fillAVX512(args *Map)
 
 //go:noescape
-func fillF32WideAVX512(args *Map)
+func copyAVX512(args *Map)
 
 //go:noescape
-func copyF32NarrowAVX512(args *Map)
+func addAVX512(args *Map)
 
 //go:noescape
-func copyF32WideAVX512(args *Map)
+func multiplyAVX512(args *Map)
 
 //go:noescape
-func addF32NarrowAVX512(args *Map)
+func momentsAVX512(args *Map)
 
 //go:noescape
-func addF32WideAVX512(args *Map)
+func maxAVX512(args *Map)
 
 //go:noescape
-func multiplyF32NarrowAVX512(args *Map)
+func argMaxAVX512(args *Map)
 
 //go:noescape
-func multiplyF32WideAVX512(args *Map)
+func sumAVX512(args *Map)
 
 //go:noescape
-func momentsF32NarrowAVX512(args *Map)
+func spreadMaxAVX512(args *Map)
 
 //go:noescape
-func momentsF32WideAVX512(args *Map)
+func spreadSumAVX512(args *Map)
 
 //go:noescape
-func maxF32NarrowAVX512(args *Map)
+func activateIdentityAVX512(args *Map)
 
 //go:noescape
-func maxF32WideAVX512(args *Map)
+func reduceIdentityAVX512(args *Map)
 
 //go:noescape
-func argMaxF32NarrowAVX512(args *Map)
+func backpropIdentityAVX512(args *Map)
 
 //go:noescape
-func argMaxF32WideAVX512(args *Map)
+func activateReLUAVX512(args *Map)
 
 //go:noescape
-func sumF32NarrowAVX512(args *Map)
+func reduceReLUAVX512(args *Map)
 
 //go:noescape
-func sumF32WideAVX512(args *Map)
+func backpropReLUAVX512(args *Map)
 
 //go:noescape
-func spreadMaxF32NarrowAVX512(args *Map)
+func activateReLU6AVX512(args *Map)
 
 //go:noescape
-func spreadMaxF32WideAVX512(args *Map)
+func reduceReLU6AVX512(args *Map)
 
 //go:noescape
-func spreadSumF32NarrowAVX512(args *Map)
+func backpropReLU6AVX512(args *Map)
 
 //go:noescape
-func spreadSumF32WideAVX512(args *Map)
+func activateSigmoidAVX512(args *Map)
 
 //go:noescape
-func activateIdentityF32NarrowAVX512(args *Map)
+func reduceSigmoidAVX512(args *Map)
 
 //go:noescape
-func activateIdentityF32WideAVX512(args *Map)
+func backpropSigmoidAVX512(args *Map)
 
 //go:noescape
-func reduceIdentityF32NarrowAVX512(args *Map)
+func activateTanhAVX512(args *Map)
 
 //go:noescape
-func reduceIdentityF32WideAVX512(args *Map)
+func reduceTanhAVX512(args *Map)
 
 //go:noescape
-func backpropIdentityF32NarrowAVX512(args *Map)
+func backpropTanhAVX512(args *Map)
 
 //go:noescape
-func backpropIdentityF32WideAVX512(args *Map)
+func activateSiLUAVX512(args *Map)
 
 //go:noescape
-func activateReLUF32NarrowAVX512(args *Map)
+func reduceSiLUAVX512(args *Map)
 
 //go:noescape
-func activateReLUF32WideAVX512(args *Map)
+func backpropSiLUAVX512(args *Map)
 
 //go:noescape
-func reduceReLUF32NarrowAVX512(args *Map)
+func activateHardSigmoidAVX512(args *Map)
 
 //go:noescape
-func reduceReLUF32WideAVX512(args *Map)
+func reduceHardSigmoidAVX512(args *Map)
 
 //go:noescape
-func backpropReLUF32NarrowAVX512(args *Map)
+func backpropHardSigmoidAVX512(args *Map)
 
 //go:noescape
-func backpropReLUF32WideAVX512(args *Map)
+func activateHardSwishAVX512(args *Map)
 
 //go:noescape
-func activateReLU6F32NarrowAVX512(args *Map)
+func reduceHardSwishAVX512(args *Map)
 
 //go:noescape
-func activateReLU6F32WideAVX512(args *Map)
-
-//go:noescape
-func reduceReLU6F32NarrowAVX512(args *Map)
-
-//go:noescape
-func reduceReLU6F32WideAVX512(args *Map)
-
-//go:noescape
-func backpropReLU6F32NarrowAVX512(args *Map)
-
-//go:noescape
-func backpropReLU6F32WideAVX512(args *Map)
-
-//go:noescape
-func activateSigmoidF32NarrowAVX512(args *Map)
-
-//go:noescape
-func activateSigmoidF32WideAVX512(args *Map)
-
-//go:noescape
-func reduceSigmoidF32NarrowAVX512(args *Map)
-
-//go:noescape
-func reduceSigmoidF32WideAVX512(args *Map)
-
-//go:noescape
-func backpropSigmoidF32NarrowAVX512(args *Map)
-
-//go:noescape
-func backpropSigmoidF32WideAVX512(args *Map)
-
-//go:noescape
-func activateTanhF32NarrowAVX512(args *Map)
-
-//go:noescape
-func activateTanhF32WideAVX512(args *Map)
-
-//go:noescape
-func reduceTanhF32NarrowAVX512(args *Map)
-
-//go:noescape
-func reduceTanhF32WideAVX512(args *Map)
-
-//go:noescape
-func backpropTanhF32NarrowAVX512(args *Map)
-
-//go:noescape
-func backpropTanhF32WideAVX512(args *Map)
-
-//go:noescape
-func activateSiLUF32NarrowAVX512(args *Map)
-
-//go:noescape
-func activateSiLUF32WideAVX512(args *Map)
-
-//go:noescape
-func reduceSiLUF32NarrowAVX512(args *Map)
-
-//go:noescape
-func reduceSiLUF32WideAVX512(args *Map)
-
-//go:noescape
-func backpropSiLUF32NarrowAVX512(args *Map)
-
-//go:noescape
-func backpropSiLUF32WideAVX512(args *Map)
-
-//go:noescape
-func activateHardSigmoidF32NarrowAVX512(args *Map)
-
-//go:noescape
-func activateHardSigmoidF32WideAVX512(args *Map)
-
-//go:noescape
-func reduceHardSigmoidF32NarrowAVX512(args *Map)
-
-//go:noescape
-func reduceHardSigmoidF32WideAVX512(args *Map)
-
-//go:noescape
-func backpropHardSigmoidF32NarrowAVX512(args *Map)
-
-//go:noescape
-func backpropHardSigmoidF32WideAVX512(args *Map)
-
-//go:noescape
-func activateHardSwishF32NarrowAVX512(args *Map)
-
-//go:noescape
-func activateHardSwishF32WideAVX512(args *Map)
-
-//go:noescape
-func reduceHardSwishF32NarrowAVX512(args *Map)
-
-//go:noescape
-func reduceHardSwishF32WideAVX512(args *Map)
-
-//go:noescape
-func backpropHardSwishF32NarrowAVX512(args *Map)
-
-//go:noescape
-func backpropHardSwishF32WideAVX512(args *Map)
+func backpropHardSwishAVX512(args *Map)
 
 //go:noescape
 func winogradInputF32From4To4AVX512(args *Transform)

@@ -90,48 +90,48 @@ func newNEON() *Set {
 				lanewiseF32Tile6x16NEON,
 			},
 		},
-		maps: [...]mapRoutines{
-			{fillF32NarrowNEON, fillF32WideNEON},
-			{copyF32NarrowNEON, copyF32WideNEON},
-			{addF32NarrowNEON, addF32WideNEON},
-			{multiplyF32NarrowNEON, multiplyF32WideNEON},
-			{momentsF32NarrowNEON, momentsF32WideNEON},
-			{maxF32NarrowNEON, maxF32WideNEON},
-			{argMaxF32NarrowNEON, argMaxF32WideNEON},
-			{sumF32NarrowNEON, sumF32WideNEON},
-			{spreadMaxF32NarrowNEON, spreadMaxF32WideNEON},
-			{spreadSumF32NarrowNEON, spreadSumF32WideNEON},
+		maps: [...]func(*Map){
+			fillNEON,
+			copyNEON,
+			addNEON,
+			multiplyNEON,
+			momentsNEON,
+			maxNEON,
+			argMaxNEON,
+			sumNEON,
+			spreadMaxNEON,
+			spreadSumNEON,
 		},
-		activated: [...][activations]mapRoutines{
+		activated: [...][activations]func(*Map){
 			{
-				{activateIdentityF32NarrowNEON, activateIdentityF32WideNEON},
-				{activateReLUF32NarrowNEON, activateReLUF32WideNEON},
-				{activateReLU6F32NarrowNEON, activateReLU6F32WideNEON},
-				{activateSigmoidF32NarrowNEON, activateSigmoidF32WideNEON},
-				{activateTanhF32NarrowNEON, activateTanhF32WideNEON},
-				{activateSiLUF32NarrowNEON, activateSiLUF32WideNEON},
-				{activateHardSigmoidF32NarrowNEON, activateHardSigmoidF32WideNEON},
-				{activateHardSwishF32NarrowNEON, activateHardSwishF32WideNEON},
+				activateIdentityNEON,
+				activateReLUNEON,
+				activateReLU6NEON,
+				activateSigmoidNEON,
+				activateTanhNEON,
+				activateSiLUNEON,
+				activateHardSigmoidNEON,
+				activateHardSwishNEON,
 			},
 			{
-				{reduceIdentityF32NarrowNEON, reduceIdentityF32WideNEON},
-				{reduceReLUF32NarrowNEON, reduceReLUF32WideNEON},
-				{reduceReLU6F32NarrowNEON, reduceReLU6F32WideNEON},
-				{reduceSigmoidF32NarrowNEON, reduceSigmoidF32WideNEON},
-				{reduceTanhF32NarrowNEON, reduceTanhF32WideNEON},
-				{reduceSiLUF32NarrowNEON, reduceSiLUF32WideNEON},
-				{reduceHardSigmoidF32NarrowNEON, reduceHardSigmoidF32WideNEON},
-				{reduceHardSwishF32NarrowNEON, reduceHardSwishF32WideNEON},
+				reduceIdentityNEON,
+				reduceReLUNEON,
+				reduceReLU6NEON,
+				reduceSigmoidNEON,
+				reduceTanhNEON,
+				reduceSiLUNEON,
+				reduceHardSigmoidNEON,
+				reduceHardSwishNEON,
 			},
 			{
-				{backpropIdentityF32NarrowNEON, backpropIdentityF32WideNEON},
-				{backpropReLUF32NarrowNEON, backpropReLUF32WideNEON},
-				{backpropReLU6F32NarrowNEON, backpropReLU6F32WideNEON},
-				{backpropSigmoidF32NarrowNEON, backpropSigmoidF32WideNEON},
-				{backpropTanhF32NarrowNEON, backpropTanhF32WideNEON},
-				{backpropSiLUF32NarrowNEON, backpropSiLUF32WideNEON},
-				{backpropHardSigmoidF32NarrowNEON, backpropHardSigmoidF32WideNEON},
-				{backpropHardSwishF32NarrowNEON, backpropHardSwishF32WideNEON},
+				backpropIdentityNEON,
+				backpropReLUNEON,
+				backpropReLU6NEON,
+				backpropSigmoidNEON,
+				backpropTanhNEON,
+				backpropSiLUNEON,
+				backpropHardSigmoidNEON,
+				backpropHardSwishNEON,
 			},
 		},
 		transform: map[winograd.Tile]*Transforms{
@@ -376,208 +376,106 @@ func lanewiseF32Tile5x16NEON(args *Gemm)
 func lanewiseF32Tile6x16NEON(args *Gemm)
 
 //go:noescape
-func fillF32NarrowNEON(args *Map)
+func fillNEON(args *Map)
 
 //go:noescape
-func fillF32WideNEON(args *Map)
+func copyNEON(args *Map)
 
 //go:noescape
-func copyF32NarrowNEON(args *Map)
+func addNEON(args *Map)
 
 //go:noescape
-func copyF32WideNEON(args *Map)
+func multiplyNEON(args *Map)
 
 //go:noescape
-func addF32NarrowNEON(args *Map)
+func momentsNEON(args *Map)
 
 //go:noescape
-func addF32WideNEON(args *Map)
+func maxNEON(args *Map)
 
 //go:noescape
-func multiplyF32NarrowNEON(args *Map)
+func argMaxNEON(args *Map)
 
 //go:noescape
-func multiplyF32WideNEON(args *Map)
+func sumNEON(args *Map)
 
 //go:noescape
-func momentsF32NarrowNEON(args *Map)
+func spreadMaxNEON(args *Map)
 
 //go:noescape
-func momentsF32WideNEON(args *Map)
+func spreadSumNEON(args *Map)
 
 //go:noescape
-func maxF32NarrowNEON(args *Map)
+func activateIdentityNEON(args *Map)
 
 //go:noescape
-func maxF32WideNEON(args *Map)
+func reduceIdentityNEON(args *Map)
 
 //go:noescape
-func argMaxF32NarrowNEON(args *Map)
+func backpropIdentityNEON(args *Map)
 
 //go:noescape
-func argMaxF32WideNEON(args *Map)
+func activateReLUNEON(args *Map)
 
 //go:noescape
-func sumF32NarrowNEON(args *Map)
+func reduceReLUNEON(args *Map)
 
 //go:noescape
-func sumF32WideNEON(args *Map)
+func backpropReLUNEON(args *Map)
 
 //go:noescape
-func spreadMaxF32NarrowNEON(args *Map)
+func activateReLU6NEON(args *Map)
 
 //go:noescape
-func spreadMaxF32WideNEON(args *Map)
+func reduceReLU6NEON(args *Map)
 
 //go:noescape
-func spreadSumF32NarrowNEON(args *Map)
+func backpropReLU6NEON(args *Map)
 
 //go:noescape
-func spreadSumF32WideNEON(args *Map)
+func activateSigmoidNEON(args *Map)
 
 //go:noescape
-func activateIdentityF32NarrowNEON(args *Map)
+func reduceSigmoidNEON(args *Map)
 
 //go:noescape
-func activateIdentityF32WideNEON(args *Map)
+func backpropSigmoidNEON(args *Map)
 
 //go:noescape
-func reduceIdentityF32NarrowNEON(args *Map)
+func activateTanhNEON(args *Map)
 
 //go:noescape
-func reduceIdentityF32WideNEON(args *Map)
+func reduceTanhNEON(args *Map)
 
 //go:noescape
-func backpropIdentityF32NarrowNEON(args *Map)
+func backpropTanhNEON(args *Map)
 
 //go:noescape
-func backpropIdentityF32WideNEON(args *Map)
+func activateSiLUNEON(args *Map)
 
 //go:noescape
-func activateReLUF32NarrowNEON(args *Map)
+func reduceSiLUNEON(args *Map)
 
 //go:noescape
-func activateReLUF32WideNEON(args *Map)
+func backpropSiLUNEON(args *Map)
 
 //go:noescape
-func reduceReLUF32NarrowNEON(args *Map)
+func activateHardSigmoidNEON(args *Map)
 
 //go:noescape
-func reduceReLUF32WideNEON(args *Map)
+func reduceHardSigmoidNEON(args *Map)
 
 //go:noescape
-func backpropReLUF32NarrowNEON(args *Map)
+func backpropHardSigmoidNEON(args *Map)
 
 //go:noescape
-func backpropReLUF32WideNEON(args *Map)
+func activateHardSwishNEON(args *Map)
 
 //go:noescape
-func activateReLU6F32NarrowNEON(args *Map)
+func reduceHardSwishNEON(args *Map)
 
 //go:noescape
-func activateReLU6F32WideNEON(args *Map)
-
-//go:noescape
-func reduceReLU6F32NarrowNEON(args *Map)
-
-//go:noescape
-func reduceReLU6F32WideNEON(args *Map)
-
-//go:noescape
-func backpropReLU6F32NarrowNEON(args *Map)
-
-//go:noescape
-func backpropReLU6F32WideNEON(args *Map)
-
-//go:noescape
-func activateSigmoidF32NarrowNEON(args *Map)
-
-//go:noescape
-func activateSigmoidF32WideNEON(args *Map)
-
-//go:noescape
-func reduceSigmoidF32NarrowNEON(args *Map)
-
-//go:noescape
-func reduceSigmoidF32WideNEON(args *Map)
-
-//go:noescape
-func backpropSigmoidF32NarrowNEON(args *Map)
-
-//go:noescape
-func backpropSigmoidF32WideNEON(args *Map)
-
-//go:noescape
-func activateTanhF32NarrowNEON(args *Map)
-
-//go:noescape
-func activateTanhF32WideNEON(args *Map)
-
-//go:noescape
-func reduceTanhF32NarrowNEON(args *Map)
-
-//go:noescape
-func reduceTanhF32WideNEON(args *Map)
-
-//go:noescape
-func backpropTanhF32NarrowNEON(args *Map)
-
-//go:noescape
-func backpropTanhF32WideNEON(args *Map)
-
-//go:noescape
-func activateSiLUF32NarrowNEON(args *Map)
-
-//go:noescape
-func activateSiLUF32WideNEON(args *Map)
-
-//go:noescape
-func reduceSiLUF32NarrowNEON(args *Map)
-
-//go:noescape
-func reduceSiLUF32WideNEON(args *Map)
-
-//go:noescape
-func backpropSiLUF32NarrowNEON(args *Map)
-
-//go:noescape
-func backpropSiLUF32WideNEON(args *Map)
-
-//go:noescape
-func activateHardSigmoidF32NarrowNEON(args *Map)
-
-//go:noescape
-func activateHardSigmoidF32WideNEON(args *Map)
-
-//go:noescape
-func reduceHardSigmoidF32NarrowNEON(args *Map)
-
-//go:noescape
-func reduceHardSigmoidF32WideNEON(args *Map)
-
-//go:noescape
-func backpropHardSigmoidF32NarrowNEON(args *Map)
-
-//go:noescape
-func backpropHardSigmoidF32WideNEON(args *Map)
-
-//go:noescape
-func activateHardSwishF32NarrowNEON(args *Map)
-
-//go:noescape
-func activateHardSwishF32WideNEON(args *Map)
-
-//go:noescape
-func reduceHardSwishF32NarrowNEON(args *Map)
-
-//go:noescape
-func reduceHardSwishF32WideNEON(args *Map)
-
-//go:noescape
-func backpropHardSwishF32NarrowNEON(args *Map)
-
-//go:noescape
-func backpropHardSwishF32WideNEON(args *Map)
+func backpropHardSwishNEON(args *Map)
 
 //go:noescape
 func winogradInputF32From4To4NEON(args *Transform)

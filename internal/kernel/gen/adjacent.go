@@ -53,3 +53,43 @@ func (g *gemm) sumAdjacent() {
 		}
 	}
 }
+
+// sumPairs is the same idea across the rows: one load serves two of them, in the even and the odd lanes.
+func (g *gemm) sumPairs() {
+	m, upper := g.avx512(), g.newVectors(len(g.rows))
+	for _, sum := range upper {
+		g.zero(sum)
+	}
+	terms, low, high := g.vector(), g.vector(), g.vector()
+	g.eachEntry(g.cursor, g.depthEnd, func(offset scalar) {
+		g.load(high, address{base: g.pointer})
+		m.instruction("VUNPCKLPS", high, high, low)
+		m.instruction("VUNPCKHPS", high, high, high)
+		for i, row := range g.rows {
+			m.instruction("VBROADCASTSD", address{base: row, index: offset}, terms)
+			g.precision.dot(g.routine, g.sums[i][0], terms, low)
+			g.precision.dot(g.routine, upper[i], terms, high)
+		}
+		g.advance(g.pointer, g.strideB)
+		g.fetchAhead()
+	})
+	in := func(field string, row scalar) address {
+		g.offset(g.pointer, g.from(g.pointer, g.field(field)), g.moved)
+		return address{base: g.pointer, index: row}
+	}
+	g.set(g.cursor, g.outTable)
+	for _, lanes := range []string{"$0x88", "$0xdd"} {
+		for i, row := range g.rows {
+			g.entry(row, g.cursor, i)
+			unwanted := g.label()
+			g.emit("TESTQ %s, %[1]s", row)
+			g.emit("JLT %s", unwanted)
+			m.instruction("VSHUFPS", lanes, upper[i], g.sums[i][0], terms)
+			g.unlessZero(g.field("Add"), func() { g.compute(add, terms, terms, in("Add", row)) })
+			g.store(in("C", row), terms)
+			g.place(unwanted)
+		}
+		g.advance(g.cursor, g.field("second"))
+	}
+	g.stored = true
+}

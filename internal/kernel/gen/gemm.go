@@ -23,15 +23,18 @@ func writeGemms(f *file) string {
 		}
 		return list(lists)
 	}
-	var plain, adjacent []string
+	var plain, adjacent, pairs []string
 	for _, p := range precisions {
 		if plain = append(plain, widths("gemm", p, (*gemm).sum)); f.name == "AVX512" {
 			adjacent = append(adjacent, heights("adjacent", p, 1, (*gemm).sumAdjacent))
+			if !p.whole {
+				pairs = append(pairs, heights("pairs", p, 1, (*gemm).sumPairs))
+			}
 		}
 	}
 	fields := fmt.Sprintf("gemm: [precisions][][]func(*Gemm)%s,\nlanewise: [][]func(*Gemm)%s,\n", list(plain), widths("lanewise", float, (*gemm).sumLanewise))
 	if adjacent != nil {
-		fields += fmt.Sprintf("adjacent: [precisions][]func(*Gemm)%s,\n", list(adjacent))
+		fields += fmt.Sprintf("adjacent: [precisions][]func(*Gemm)%s,\npairs: [precisions][]func(*Gemm)%s,\n", list(adjacent), list(pairs))
 	}
 	return fields
 }
@@ -55,6 +58,7 @@ type gemm struct {
 	cursor, pointer, strideB, ahead scalar
 	a, b, moved                     scalar // where this repeat is in A and B, and how far C has moved
 	rowTable, outTable, depthEnd    scalar
+	stored                          bool // the sum has written its own results
 }
 
 func newGemm(r *routine, p precision, height, width int) *gemm {
@@ -79,7 +83,9 @@ func (g *gemm) write(sum func(*gemm)) {
 			})
 			g.start()
 			g.unlessZero(g.length("Depth"), func() { sum(g) })
-			g.finish()
+			if !g.stored {
+				g.finish()
+			}
 			g.increase(g.rowTable, literal(4*len(g.rows)))
 			g.increase(g.outTable, literal(4*len(g.rows)))
 		})

@@ -164,6 +164,6 @@ func writeMaps(f *file) string {
 			byOp[op] = append(byOp[op], m.write(f))
 		}
 	}
-	return fmt.Sprintf("maps: [...]mapRoutines%s,\nactivated: [...][activations]mapRoutines%s,\n",
+	return fmt.Sprintf("maps: [...]func(*Map)%s,\nactivated: [...][activations]func(*Map)%s,\n",
 		list(plain), list([]string{list(byOp[0]), list(byOp[1]), list(byOp[2])}))
 }

@@ -5,65 +5,62 @@ import (
 	"strings"
 )
 
-// mapper writes the loops that all mappings share. They follow memory, which is what the hardware
-// prefetches best: rows, pixels, and then vectors of channels. A mapping is written twice, because
-// a pixel of one vector can keep its constants and sums in registers.
+// mapper writes the loops that all mappings share: over rows, groups of pixels, vectors of channels,
+// and the group's pixels. A vector's constants and sums so stay in registers, while the groups
+// follow memory, which is what the hardware prefetches best.
 type mapper struct {
 	*routine
-	narrow  bool
-	views   []view
-	arrays  map[string]scalar // the fields that have a value for each channel
-	index   scalar            // the channel
-	flushes []func()          // add the sums in registers to their fields
+	views          []view
+	index, counter scalar   // the channel, and the pixels left in the group
+	flushes        []func() // add the sums in registers to their fields
 }
 
 // view is a position in one of the views.
 type view struct {
-	name              string
-	rowStart, pointer scalar
+	name                                  string
+	rowStart, groupStart, pointer, stride scalar
 }
 
 func (spec mapping) write(f *file) string {
-	variant := func(suffix string, narrow bool) string {
-		return f.routine(spec.name+suffix, "Map", func(r *routine) {
-			m := &mapper{routine: r, narrow: narrow, arrays: map[string]scalar{}, index: r.from(r.register(), literal(0))}
-			for name := range strings.FieldsSeq(spec.views) {
-				m.views = append(m.views, view{name, r.from(r.variable(), r.field(name+"+View_Data")), r.register()})
+	return f.routine(spec.name, "Map", func(r *routine) {
+		m := &mapper{routine: r, index: r.register(), counter: r.register()}
+		for name := range strings.FieldsSeq(spec.views) {
+			m.views = append(m.views, view{
+				name, r.from(r.variable(), r.field(name+"+View_Data")), r.variable(), r.register(), r.from(r.register(), r.field(name+"+View_Pixel")),
+			})
+		}
+		r.repeat(r.variable(), r.field("Extent+Extent_Rows"), func() {
+			for _, v := range m.views {
+				m.set(v.pointer, v.rowStart)
+				m.advance(v.rowStart, m.field(v.name+"+View_Row"))
 			}
-			r.repeat(r.variable(), r.field("Extent+Extent_Rows"), func() { m.row(spec) })
+			pixels := m.from(m.variable(), m.field("firstGroup"))
+			m.repeat(m.variable(), m.field("groups"), func() {
+				m.group(spec, pixels)
+				m.set(pixels, m.field("group"))
+			})
 		})
-	}
-	return fmt.Sprintf("{%s, %s}", variant("F32Narrow", true), variant("F32Wide", false))
+	})
 }
 
-func (m *mapper) row(spec mapping) {
+func (m *mapper) group(spec mapping, pixels scalar) {
 	for _, v := range m.views {
-		m.set(v.pointer, v.rowStart)
-		m.advance(v.rowStart, m.field(v.name+"+View_Row"))
+		m.set(v.groupStart, v.pointer)
 	}
-	pixels := func(visit func()) {
-		m.repeat(m.register(), m.field("Extent+Extent_Pixels"), func() {
+	m.eachVector(m.index, m.field("Extent+Extent_Channels"), func() {
+		visit := spec.prepare(m)
+		for _, v := range m.views {
+			m.set(v.pointer, v.groupStart)
+		}
+		m.repeat(m.counter, pixels, func() {
 			visit()
 			for _, v := range m.views {
-				m.advance(v.pointer, m.field(v.name+"+View_Pixel"))
+				m.advance(v.pointer, v.stride)
 			}
 		})
-	}
-	flush := func() {
 		for _, flush := range m.flushes {
 			flush()
 		}
-	}
-	if m.narrow {
-		pixels(spec.prepare(m))
-		flush()
-		return
-	}
-	pixels(func() {
-		m.eachVector(m.index, m.field("Extent+Extent_Channels"), func() {
-			spec.prepare(m)()
-			flush()
-		})
 	})
 }
 
@@ -112,11 +109,9 @@ func (m *mapper) byFormat(name string, whole func(address), half func(at string)
 	m.place(done)
 }
 
+// inChannel is for outside the loop over pixels, whose counter it borrows.
 func (m *mapper) inChannel(field string) address {
-	if m.arrays[field] == "" {
-		m.atStart(func() { m.arrays[field] = m.from(m.register(), m.field(field)) })
-	}
-	return address{base: m.arrays[field], index: m.index}
+	return address{base: m.from(m.counter, m.field(field)), index: m.index}
 }
 
 // channel loads the current channels of a field.
