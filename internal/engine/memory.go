@@ -3,12 +3,10 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"sync"
 	"unsafe"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/cnn/cnn/internal/limit"
 )
 
 const cacheLine = 16 // values
@@ -68,21 +66,24 @@ func place(steps []*step) (size int) {
 	return size
 }
 
-// machineMemory is the bytes that this machine, or its container, has.
-var machineMemory = sync.OnceValue(func() float64 {
-	least := math.Inf(1)
-	for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
-		if limit, err := provider(); err == nil {
-			least = min(least, float64(limit))
+// mostBesideTensors is the part of the arena that a smaller batch may not shrink, such as shards of a gradient.
+func mostBesideTensors(steps []*step) (most int) {
+	for _, s := range steps {
+		values := 0
+		for _, b := range s.uses {
+			if b.perImage == 0 && b.own == nil {
+				values += b.size
+			}
 		}
+		most = max(most, values)
 	}
-	return least
-})
+	return most
+}
 
 // checkMemory refuses a plan of the given numbers of values: those that grow with the batch, and the rest.
 func checkMemory(batch, growing, fixed int) error {
-	const usable, gigabyte = 0.9, 1 << 30
-	room := usable*machineMemory()/4 - float64(fixed)
+	const gigabyte = 1 << 30
+	room := float64(limit.HeapBytes())/4 - float64(fixed)
 	if float64(growing) <= room {
 		return nil
 	}
@@ -90,6 +91,6 @@ func checkMemory(batch, growing, fixed int) error {
 	if fits := int(max(room, 0) / float64(growing+1) * float64(batch)); fits >= 1 {
 		advice = fmt.Sprintf("--batch %d would fit", fits)
 	}
-	return fmt.Errorf("the network needs %.1f GB at batch %d, and this machine has %.1f GB; %s",
-		4*float64(growing+fixed)/gigabyte, batch, machineMemory()/gigabyte, advice)
+	return fmt.Errorf("the network needs %.1f GB at batch %d, and this machine's %.1f GB has room for %.1f; %s",
+		4*float64(growing+fixed)/gigabyte, batch, float64(limit.Memory())/gigabyte, float64(limit.HeapBytes())/gigabyte, advice)
 }

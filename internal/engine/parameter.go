@@ -57,7 +57,8 @@ func (p *planner) adopt(param *Param, l layout, size int) *parameter {
 	if p.fixedValues += size; p.training != nil && param.learns() {
 		adopted.slot(Gradient)
 		p.training.learning = append(p.training.learning, adopted)
-		p.fixedValues += int(slots-1) * size
+		const outside = 4 // the model, a copy to score it, and a checkpoint's two moments
+		p.fixedValues += (int(slots-1) + outside) * size
 	}
 	return adopted
 }

@@ -176,7 +176,8 @@ func (p *planner) fail(err error) {
 // finish places the buffers and gives the size of an arena.
 func (p *planner) finish(arenas int) (int, error) {
 	size := place(p.steps)
-	return size, errors.Join(p.err, checkMemory(p.Batch, arenas*size+p.Batch*p.out.Size(), p.fixedValues))
+	kept := min(mostBesideTensors(p.steps), size)
+	return size, errors.Join(p.err, checkMemory(p.Batch, arenas*(size-kept)+p.Batch*p.out.Size(), p.fixedValues+arenas*kept))
 }
 
 // depth is the number of values that a pixel of so many channels takes up. The spare ones hold any
