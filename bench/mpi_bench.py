@@ -158,7 +158,7 @@ def main() -> None:
     print("| Run | Images a second | Step, ms |\n|---|--:|--:|")
     for run, step in {"cnn, one rank": one, "cnn, two ranks": two, **{f"DDP, {mode}": s for mode, s in peers.items()}}.items():
         print(f"| {run} | {args.batch / step:.1f} | {1000 * step:.0f} |")
-    print(f"\nTwo ranks are {one / two:.2f}x one rank, and {ddp / two:.2f}x the best of DDP. Each sent {sent / 1e6:.1f} MB a step.")
+    print(f"\nTwo ranks are {one / two:.2f}x one rank, and {ddp / two:.2f}x the best of DDP.")
     print_estimate(one, two, sent, args.batch)
 
 

@@ -10,15 +10,15 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/mpi"
 )
-
-const defaultCacheBytes = 1 << 30
 
 // PrepareConfig tunes [Set.Prepare]. The zero value is fine.
 type PrepareConfig struct {
 	// CacheBytes bounds the resized pixels that are kept in memory; images beyond it are decoded
-	// again in each epoch, with the same result. Zero means 1 GiB, and a negative number no cache.
+	// again in each epoch, with the same result. Zero means 1 GiB, or an eighth of the memory if that
+	// is less, and a negative number no cache.
 	CacheBytes int64
 	// Progress is called now and then, by one goroutine at a time.
 	Progress func(done, total int)
@@ -55,8 +55,12 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 	if err := s.agreeOnListing(ranks, p); err != nil {
 		return nil, err
 	}
+	room, err := leastRoom(ranks, max(cmp.Or(config.CacheBytes, limit.CacheBytes()), 0))
+	if err != nil {
+		return nil, err
+	}
 	size := p.Len()
-	cached := int(min(max(cmp.Or(config.CacheBytes, defaultCacheBytes), 0)/int64(size), int64(s.Len())))
+	cached := int(min(room/int64(size), int64(s.Len())))
 	cache, err := newCache(cached * size)
 	if err != nil {
 		return nil, fmt.Errorf("no memory for a cache of %d MiB: %w", cached*size>>20, err)

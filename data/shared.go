@@ -2,6 +2,7 @@ package data
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/mpi"
 )
 
@@ -46,6 +48,18 @@ func (s *Set) agreeOnListing(ranks *mpi.Group, p Preprocess) error {
 		"the digest of the listing":  fmt.Sprintf("%016x", names.Sum64()),
 		"the digest of the contents": fmt.Sprintf("%016x", contents.Sum64()),
 	}, "the ranks see different data", "give every host the same files")
+}
+
+// leastRoom is the size of cache that every rank can afford, since they must cache the same images.
+func leastRoom(ranks *mpi.Group, room int64) (int64, error) {
+	if neighbours := ranks.Neighbours(); neighbours > 1 {
+		room = min(room, limit.Memory()/8/int64(neighbours))
+	}
+	all, err := ranks.Gather(binary.LittleEndian.AppendUint64(nil, uint64(room)))
+	for _, theirs := range all {
+		room = min(room, int64(binary.LittleEndian.Uint64(theirs)))
+	}
+	return room, err
 }
 
 var errOtherContent = errors.New("the ranks see different data: this file is not the one that was first read under its name; give every host the same files")

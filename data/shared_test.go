@@ -96,7 +96,8 @@ func TestSharesMakeUpEachBatch(t *testing.T) {
 
 func TestAFileThatDiffersOnAnotherRankIsRefusedWhenRead(t *testing.T) {
 	_, errs := mpitest.Run(2, func(g *mpi.Group) (any, error) {
-		set, err := countedSet(uint64(g.Rank()), new(atomic.Int64)).Prepare(t.Context(), sharedInput, PrepareConfig{CacheBytes: -1, Ranks: g})
+		config := PrepareConfig{CacheBytes: []int64{0, 200}[g.Rank()], Ranks: g} // The smaller holds for both.
+		set, err := countedSet(uint64(g.Rank()), new(atomic.Int64)).Prepare(t.Context(), sharedInput, config)
 		if err != nil {
 			return nil, err
 		}

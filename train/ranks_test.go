@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/engine"
 	"github.com/cnn/cnn/internal/mpi/mpitest"
 	"github.com/cnn/cnn/nn"
@@ -103,6 +105,27 @@ func TestRanksFineTuneAsOneProcess(t *testing.T) {
 		if wantSameLosses(t, got, want); *got.Scores != *want.Scores {
 			t.Errorf("the scores are %v, want %v", got.Scores, want.Scores)
 		}
+	}
+}
+
+func TestRanksShareReadingAndScoring(t *testing.T) {
+	heldOut, reads := patches(8, 2, "red", "green", "blue"), [2]atomic.Int64{}
+	models, errs := fitAcross(t.Context(), 2, plainNet, func(rank int) []Option {
+		var examples []data.Example
+		for i := range heldOut.Len() {
+			examples = append(examples, data.Example{Class: heldOut.Classes()[heldOut.Label(i)], Read: func() ([]byte, error) {
+				reads[rank].Add(1)
+				return heldOut.Bytes(i)
+			}})
+		}
+		return []Option{Validation(must(data.New(examples)))}
+	})
+	model := agreed(t, models, errs)
+	if want := must(Evaluate(t.Context(), model, heldOut)); model.Scores.Images != 24 || model.Scores.F1 != want.F1 {
+		t.Errorf("the scores are %v; one process gives an F1 of %g", model.Scores, want.F1)
+	}
+	if reads[0].Load() != 12 || reads[1].Load() != 12 {
+		t.Errorf("the ranks read %d and %d of 24 files", reads[0].Load(), reads[1].Load())
 	}
 }
 

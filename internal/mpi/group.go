@@ -30,14 +30,15 @@ type Collectives interface {
 // A rank that fails goes straight to Meet with its error. The others hear of it wherever they next
 // meet or gather, so none waits for ever, and after that all such calls fail at once.
 type Group struct {
-	transport Collectives
-	cores     int
-	failure   error
+	transport  Collectives
+	cores      int
+	neighbours int
+	failure    error
 }
 
 // NewGroup makes a group whose rank may use so many cores; 0 means all.
 func NewGroup(transport Collectives, cores int) *Group {
-	return &Group{transport: transport, cores: cores}
+	return &Group{transport: transport, cores: cores, neighbours: 1}
 }
 
 // Rank is this process's number, from 0.
@@ -62,6 +63,14 @@ func (g *Group) Cores() int {
 		return 0
 	}
 	return g.cores
+}
+
+// Neighbours is the number of ranks on this rank's host, itself included.
+func (g *Group) Neighbours() int {
+	if g == nil {
+		return 1
+	}
+	return g.neighbours
 }
 
 // Close waits until every rank has called it.
@@ -144,8 +153,10 @@ func (g *Group) exchange(payload []byte, err error) ([][]byte, error) {
 			err = fmt.Errorf("rank %d: %s", rank, all[rank])
 		}
 	}
-	g.failure = err
-	return all, err
+	if g.failure = err; err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 // ErrElsewhere stands for the error of another rank until Meet, which replaces it by that error.

@@ -67,7 +67,7 @@ func (g *Group) divideCores() error {
 	case allowed < runtime.NumCPU(): // A container's quota is for all its ranks together.
 		cores = min(cores, max(allowed/neighbours, 1))
 	}
-	g.cores = cores
+	g.cores, g.neighbours = cores, neighbours
 	return nil
 }
 
