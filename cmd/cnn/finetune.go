@@ -30,6 +30,7 @@ With --freeze backbone it stops after the head, which takes about one pass over 
 			if err != nil {
 				return err
 			}
+			job.page.source = source
 			return job.run(cmd, func(images *data.Set, options []train.Option) (*nn.Model, error) {
 				return train.FineTune(cmd.Context(), source, images, options...)
 			})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,6 +26,7 @@ type trainingJob struct {
 	resume                  bool
 	settings                []train.Option
 	given                   map[string]string // the settings' flags as typed
+	page                    reportFlag
 	began                   time.Time
 	ranks                   *train.Ranks
 }
@@ -37,6 +39,7 @@ func (j *trainingJob) addFlags(cmd *cobra.Command, hidden ...string) {
 	flags.StringVar(&j.out, "out", "", "write the model to this `FILE.zip` (default: the first free of model.zip, model-2.zip...)")
 	flags.StringVar(&j.recipe, "recipe", "", "take settings from a `FILE`, or from the built-in cnn14; flags override it")
 	flags.BoolVar(&j.resume, "resume", false, "go on from the checkpoint OUT.ckpt")
+	j.page.add(cmd)
 	for _, setting := range train.Settings() {
 		flags.Func(setting.Name, setting.Help, func(text string) error {
 			j.settings = append(j.settings, train.Set(setting.Name, text))
@@ -67,6 +70,9 @@ func (j *trainingJob) check(cmd *cobra.Command) error {
 	}
 	inputs := map[string]string{"data": j.data, "held-out data": j.given["val"], "architecture": j.given["arch"], "recipe": j.recipe}
 	if err := checkModelOut(j.out, inputs); err != nil {
+		return err
+	}
+	if err := j.page.check(cmd, j.out, j.data); err != nil {
 		return err
 	}
 	if !j.resume && fileExists(checkpointOf(j.out)) {
@@ -110,7 +116,8 @@ func (j *trainingJob) run(cmd *cobra.Command, learn func(*data.Set, []train.Opti
 	if err := j.save(cmd, model); err != nil {
 		return err
 	}
-	return j.report(cmd, model, display.plan)
+	suspects, err := j.page.writeForRun(cmd, j, model, images, display.plan.HeldOut)
+	return cmp.Or(j.report(cmd, model, display.plan, suspects), err) // A page that fails must not hide where the model is.
 }
 
 // save writes the model, and only then removes the checkpoint.
@@ -145,23 +152,24 @@ func (j *trainingJob) openData(cmd *cobra.Command) (images *data.Set, name strin
 }
 
 type trainingResult struct {
-	Model             string         `json:"model"`
-	Accuracy          *float64       `json:"accuracy"` // null if nothing was held out
-	MeanClassAccuracy *float64       `json:"mean_class_accuracy"`
-	Classes           []string       `json:"classes"`
-	TrainImages       int            `json:"train_images"`
-	ValImages         int            `json:"val_images"`
-	Skipped           []data.Skipped `json:"skipped"`
-	Precision         string         `json:"precision"`
-	Seconds           float64        `json:"seconds"`
+	Model             string          `json:"model"`
+	Accuracy          *float64        `json:"accuracy"` // null if nothing was held out
+	MeanClassAccuracy *float64        `json:"mean_class_accuracy"`
+	Classes           []string        `json:"classes"`
+	TrainImages       int             `json:"train_images"`
+	ValImages         int             `json:"val_images"`
+	Skipped           []data.Skipped  `json:"skipped"`
+	Suspects          []train.Suspect `json:"suspects,omitzero"` // with --report
+	Precision         string          `json:"precision"`
+	Seconds           float64         `json:"seconds"`
 }
 
-func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Plan) error {
+func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Plan, suspects []train.Suspect) error {
 	took, scores := time.Since(j.began), model.Scores
 	if wantsJSON(cmd) {
 		result := trainingResult{
 			Model: j.out, Classes: model.Labels, TrainImages: plan.TrainImages, ValImages: plan.ValImages,
-			Skipped: plan.Skipped, Precision: plan.Precision, Seconds: took.Round(time.Millisecond).Seconds(),
+			Skipped: plan.Skipped, Suspects: suspects, Precision: plan.Precision, Seconds: took.Round(time.Millisecond).Seconds(),
 		}
 		if scores != nil {
 			result.Accuracy, result.MeanClassAccuracy = &scores.Accuracy, &scores.MeanClassAccuracy
