@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Show that time grows in step with the data, and that memory stays within the cache budget.
 
-    bench/scale.py make 101_ObjectCategories sets    # once; needs Pillow and 4 GB
+    bench/scale.py make 101_ObjectCategories sets    # once; needs Pillow and 3 GB
     bench/scale.py run sets                          # every set
     bench/scale.py run sets photos-200 photos-2000
 
 Each set is trained on for one epoch by a network so cheap that the time goes to the data.
+The photos are enlargements, which decode faster than a camera's.
 """
 
 import argparse
@@ -43,13 +44,11 @@ def make_from_caltech(files: list[Path], sets: Path) -> None:
 
 
 def photo_in_rows(file: Path) -> list[bytes]:
-    """Enlarge a picture to a grainy JPEG of 12 megapixels, cut into rows of blocks that decode on their own."""
-    from PIL import Image, ImageChops
+    """Enlarge a picture to a JPEG of 12 megapixels, cut into rows of blocks that decode on their own."""
+    from PIL import Image
 
-    size, encoded = (4000, 3000), BytesIO()
-    grain = Image.effect_noise(size, 3).convert("RGB")
-    photo = ImageChops.add(Image.open(file).convert("RGB").resize(size), grain, offset=-128)
-    photo.save(encoded, "JPEG", quality=85, restart_marker_rows=1)
+    encoded = BytesIO()
+    Image.open(file).convert("RGB").resize((4000, 3000)).save(encoded, "JPEG", quality=75, restart_marker_rows=1)
     return RESTART_MARKER.split(encoded.getvalue())
 
 

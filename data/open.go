@@ -109,34 +109,6 @@ func (t *tree) newSet(examples []Example, skipped []Skipped) *Set {
 	return set
 }
 
-// Find lists the image files under the given files and folders, in order. A file that is named
-// outright is always listed, and so is a sub-folder that cannot be opened, so that reading it tells why.
-func Find(paths ...string) ([]string, error) {
-	var found []string
-	for _, path := range paths {
-		info, err := os.Stat(path)
-		if err != nil {
-			return nil, named(path, err)
-		}
-		if !info.IsDir() {
-			found = append(found, path)
-			continue
-		}
-		t, err := listFolder(context.Background(), path)
-		if err != nil {
-			return nil, named(path, err)
-		}
-		t.sort()
-		for _, image := range t.images() {
-			found = append(found, t.name(image.path))
-		}
-		for _, skipped := range t.skipped {
-			found = append(found, skipped.File)
-		}
-	}
-	return found, nil
-}
-
 func hasSuffix(name string, suffixes ...string) bool {
 	for _, suffix := range suffixes {
 		if len(name) >= len(suffix) && strings.EqualFold(name[len(name)-len(suffix):], suffix) {
