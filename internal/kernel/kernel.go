@@ -26,8 +26,8 @@ type Set struct {
 	adjacent       [precisions][]func(*Gemm)   // one vector wide, for a depth that comes in runs; may be nil
 	pairs          [precisions][]func(*Gemm)   // one vector wide, for rows that come in pairs; may be nil
 	lanewise       [][]func(*Gemm)             // [vectors-1][rows-1]
-	maps           [mapOps]func(*Map)
-	activated      [activatedOps][activations]func(*Map)
+	maps           [mapOps]mapRoutines
+	activated      [activatedOps][activations]mapRoutines
 	transform      map[winograd.Tile]*Transforms
 	sgd, adam      func(*Update)
 	narrow, spread [precisions]func(*Conversion)

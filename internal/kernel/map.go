@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // View is a window on a channels-last tensor: value c of pixel x in row y is Data[y·Row+x·Pixel+c].
 type View struct {
@@ -88,12 +91,15 @@ const (
 )
 
 // Map runs op over a window.
-func (s *Set) Map(op MapOp, m *Map) { s.run(s.maps[op], m) }
+func (s *Set) Map(op MapOp, m *Map) { s.run(&s.maps[op], m) }
 
 // Activated runs op with the activation f over a window.
-func (s *Set) Activated(op ActivatedOp, f Activation, m *Map) { s.run(s.activated[op][f], m) }
+func (s *Set) Activated(op ActivatedOp, f Activation, m *Map) { s.run(&s.activated[op][f], m) }
 
-func (s *Set) run(routine func(*Map), m *Map) {
+// mapRoutines is one operation, by the Half of Out, X and Y.
+type mapRoutines [8]func(*Map)
+
+func (s *Set) run(routines *mapRoutines, m *Map) {
 	if m.Rows <= 0 || m.Pixels <= 0 || m.Channels <= 0 {
 		return
 	}
@@ -103,12 +109,12 @@ func (s *Set) run(routine func(*Map), m *Map) {
 		m.group = max(page/m.Channels, least)
 		m.firstGroup, m.groups = (m.Pixels-1)%m.group+1, (m.Pixels-1)/m.group+1
 	}
-	routine(onStack(m))
+	routines[m.Out.Half|m.X.Half<<1|m.Y.Half<<2](onStack(m))
 }
 
 // twin makes a routine of a function that handles channel c of a pixel of Out, X and Y.
-func twin(visit func(m *Map, c int, out, x, y cell)) func(*Map) {
-	return func(m *Map) {
+func twin(visit func(m *Map, c int, out, x, y cell)) mapRoutines {
+	routine := func(m *Map) {
 		for row := range m.Rows {
 			for pixel := range m.Pixels {
 				out, x, y := row*m.Out.Row+pixel*m.Out.Pixel, row*m.X.Row+pixel*m.X.Pixel, row*m.Y.Row+pixel*m.Y.Pixel
@@ -118,10 +124,11 @@ func twin(visit func(m *Map, c int, out, x, y cell)) func(*Map) {
 			}
 		}
 	}
+	return mapRoutines(slices.Repeat([]func(*Map){routine}, len(mapRoutines{})))
 }
 
 func (s *Set) addMapTwins() {
-	s.maps = [mapOps]func(*Map){
+	s.maps = [mapOps]mapRoutines{
 		Fill:     twin(func(m *Map, _ int, out, _, _ cell) { out.set(m.Value) }),
 		Copy:     twin(func(_ *Map, _ int, out, x, _ cell) { out.set(x.get()) }),
 		Add:      twin(func(_ *Map, _ int, out, x, y cell) { out.set(x.get() + y.get()) }),

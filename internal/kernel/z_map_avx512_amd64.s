@@ -7,7 +7,9 @@ TEXT ·fillAVX512(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
 l1:
@@ -27,19 +29,70 @@ l3:
 	VBROADCASTSS Map_Value(DI), Z0
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), CX
+l5:
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	DECQ CX
+	JNE l5
 l4:
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l5
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 24(SP)
+	DECQ 32(SP)
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·fillHalfOutAVX512(SB), $40-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 32(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ $0, BX
+l3:
+	VBROADCASTSS Map_Value(DI), Z0
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), CX
+l5:
 	VMOVUPS Z0, Z1
 	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
 	VMOVUPS Y1, (DX)(BX*2)
-	JMP l6
-l5:
-	VMOVUPS Z0, 0(DX)(BX*4)
-l6:
-	LEAQ (DX)(SI*4), DX
+	ADDQ SI, DX
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS Z0, Z1
+	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
+	VMOVUPS Y1, (DX)(BX*2)
+	ADDQ SI, DX
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -56,10 +109,14 @@ TEXT ·copyAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -85,28 +142,225 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z0
-	VPSLLD $16, Z0, Z0
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z0
-l6:
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l7
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·copyHalfOutAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z0
 	VMOVUPS Z0, Z1
 	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
 	VMOVUPS Y1, (DX)(BX*2)
-	JMP l8
-l7:
-	VMOVUPS Z0, 0(DX)(BX*4)
-l8:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS Z0, Z1
+	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
+	VMOVUPS Y1, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·copyHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·copyHalfOutHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS Z0, Z1
+	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
+	VMOVUPS Y1, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS Z0, Z1
+	LONG $0x487ef262; WORD $0xc972 // vcvtneps2bf16 1, 0, 1
+	VMOVUPS Y1, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -123,13 +377,19 @@ TEXT ·addAVX512(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
@@ -162,38 +422,633 @@ l3:
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), R10
 	MOVQ 56(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z0
-	VPSLLD $16, Z0, Z0
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z0
-l6:
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R10)(BX*2), Z1
-	VPSLLD $16, Z1, Z1
-	JMP l8
-l7:
 	VMOVUPS 0(R10)(BX*4), Z1
-l8:
 	VADDPS Z1, Z0, Z0
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l9
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·addHalfOutAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VADDPS Z1, Z0, Z0
 	VMOVUPS Z0, Z2
 	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
 	VMOVUPS Y2, (DX)(BX*2)
-	JMP l10
-l9:
-	VMOVUPS Z0, 0(DX)(BX*4)
-l10:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	LEAQ (R10)(R11*4), R10
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·addHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·addHalfOutHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·addHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·addHalfOutHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·addHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·addHalfOutHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VADDPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -210,13 +1065,19 @@ TEXT ·multiplyAVX512(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
@@ -249,38 +1110,633 @@ l3:
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), R10
 	MOVQ 56(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z0
-	VPSLLD $16, Z0, Z0
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z0
-l6:
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R10)(BX*2), Z1
-	VPSLLD $16, Z1, Z1
-	JMP l8
-l7:
 	VMOVUPS 0(R10)(BX*4), Z1
-l8:
 	VMULPS Z1, Z0, Z0
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l9
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·multiplyHalfOutAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMULPS Z1, Z0, Z0
 	VMOVUPS Z0, Z2
 	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
 	VMOVUPS Y2, (DX)(BX*2)
-	JMP l10
-l9:
-	VMOVUPS Z0, 0(DX)(BX*4)
-l10:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	LEAQ (R10)(R11*4), R10
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·multiplyHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·multiplyHalfOutHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·multiplyHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·multiplyHalfOutHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·multiplyHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·multiplyHalfOutHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	VMULPS Z1, Z0, Z0
+	VMOVUPS Z0, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -297,7 +1753,9 @@ TEXT ·momentsAVX512(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
 l1:
@@ -320,21 +1778,91 @@ l3:
 	VXORPS Z2, Z2, Z2
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z3
-	VPSLLD $16, Z3, Z3
-	JMP l6
 l5:
 	VMOVUPS 0(DX)(BX*4), Z3
-l6:
 	VSUBPS Z0, Z3, Z3
 	VADDPS Z3, Z1, Z1
 	VFMADD231PS Z3, Z3, Z2
-	LEAQ (DX)(SI*4), DX
+	ADDQ SI, DX
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z3
+	VSUBPS Z0, Z3, Z3
+	VADDPS Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z2
+	ADDQ SI, DX
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z1, Z1
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z1, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z2, Z2
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z2, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 24(SP)
+	DECQ 32(SP)
+	JNE l2
+	DECQ 16(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·momentsHalfXAVX512(SB), $40-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 16(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 24(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 32(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z3
+	VPSLLD $16, Z3, Z3
+	VSUBPS Z0, Z3, Z3
+	VADDPS Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z2
+	ADDQ SI, DX
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z3
+	VPSLLD $16, Z3, Z3
+	VSUBPS Z0, Z3, Z3
+	VADDPS Z3, Z1, Z1
+	VFMADD231PS Z3, Z3, Z2
+	ADDQ SI, DX
+	DECQ CX
+	JNE l5
+l4:
 	MOVQ Map_Sum1(DI), CX
 	VADDPS 0(CX)(BX*4), Z1, Z1
 	MOVQ Map_Sum1(DI), CX
@@ -367,10 +1895,14 @@ TEXT ·maxAVX512(SB), $64-8
 	MOVQ AX, 56(SP)
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -396,30 +1928,133 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
+l5:
 	VMOVUPS Z31, Z0
 	MOVQ Map_Taps(DI), R11
 	LEAQ (R8)(BX*4), R10
-l5:
+l6:
 	MOVLQSX 0(R11), AX
 	VMOVUPS 0(R10)(AX*4), Z4
 	VMAXPS Z4, Z0, Z0
 	ADDQ $4, R11
 	CMPQ R11, 56(SP)
-	JCS l5
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l6
+	JCS l6
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS Z31, Z0
+	MOVQ Map_Taps(DI), R11
+	LEAQ (R8)(BX*4), R10
+l7:
+	MOVLQSX 0(R11), AX
+	VMOVUPS 0(R10)(AX*4), Z4
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l7
+	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·maxHalfOutAVX512(SB), $64-8
+	MOVQ args+0(FP), DI
+	MOVL $0xff800000, AX // -Inf
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 56(SP), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS Z31, Z0
+	MOVQ Map_Taps(DI), R11
+	LEAQ (R8)(BX*4), R10
+l6:
+	MOVLQSX 0(R11), AX
+	VMOVUPS 0(R10)(AX*4), Z4
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l6
 	VMOVUPS Z0, Z4
 	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
 	VMOVUPS Y4, (DX)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z0, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS Z31, Z0
+	MOVQ Map_Taps(DI), R11
+	LEAQ (R8)(BX*4), R10
 l7:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	MOVLQSX 0(R11), AX
+	VMOVUPS 0(R10)(AX*4), Z4
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l7
+	VMOVUPS Z0, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -446,13 +2081,19 @@ TEXT ·argMaxAVX512(SB), $80-8
 	VPBROADCASTD AX, Z30
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
@@ -485,13 +2126,13 @@ l3:
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), R10
 	MOVQ 56(SP), CX
-l4:
+l5:
 	VMOVUPS Z31, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ Map_Taps(DI), R13
 	LEAQ (R8)(BX*4), R12
-l5:
+l6:
 	MOVLQSX 0(R13), AX
 	VMOVUPS 0(R12)(AX*4), Z4
 	VCMPPS $0x11, Z4, Z0, K1
@@ -501,30 +2142,415 @@ l5:
 	VMAXPS Z4, Z0, Z0
 	ADDQ $4, R13
 	CMPQ R13, 72(SP)
-	JCS l5
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l6
+	JCS l6
+	VMOVUPS Z0, 0(DX)(BX*4)
+	VMOVUPS Z1, 0(R10)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS Z31, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ Map_Taps(DI), R13
+	LEAQ (R8)(BX*4), R12
+l7:
+	MOVLQSX 0(R13), AX
+	VMOVUPS 0(R12)(AX*4), Z4
+	VCMPPS $0x11, Z4, Z0, K1
+	VMOVAPS.Z Z2, K1, Z3
+	VMAXPS Z3, Z1, Z1
+	VADDPS Z30, Z2, Z2
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l7
+	VMOVUPS Z0, 0(DX)(BX*4)
+	VMOVUPS Z1, 0(R10)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·argMaxHalfOutAVX512(SB), $80-8
+	MOVQ args+0(FP), DI
+	MOVL $0xff800000, AX // -Inf
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 72(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 72(SP), AX
+	MOVQ AX, 72(SP)
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS Z31, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ Map_Taps(DI), R13
+	LEAQ (R8)(BX*4), R12
+l6:
+	MOVLQSX 0(R13), AX
+	VMOVUPS 0(R12)(AX*4), Z4
+	VCMPPS $0x11, Z4, Z0, K1
+	VMOVAPS.Z Z2, K1, Z3
+	VMAXPS Z3, Z1, Z1
+	VADDPS Z30, Z2, Z2
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l6
 	VMOVUPS Z0, Z4
 	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
 	VMOVUPS Y4, (DX)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z0, 0(DX)(BX*4)
+	VMOVUPS Z1, 0(R10)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS Z31, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ Map_Taps(DI), R13
+	LEAQ (R8)(BX*4), R12
 l7:
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l8
+	MOVLQSX 0(R13), AX
+	VMOVUPS 0(R12)(AX*4), Z4
+	VCMPPS $0x11, Z4, Z0, K1
+	VMOVAPS.Z Z2, K1, Z3
+	VMAXPS Z3, Z1, Z1
+	VADDPS Z30, Z2, Z2
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l7
+	VMOVUPS Z0, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	VMOVUPS Z1, 0(R10)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·argMaxHalfYAVX512(SB), $80-8
+	MOVQ args+0(FP), DI
+	MOVL $0xff800000, AX // -Inf
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 72(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 72(SP), AX
+	MOVQ AX, 72(SP)
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS Z31, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ Map_Taps(DI), R13
+	LEAQ (R8)(BX*4), R12
+l6:
+	MOVLQSX 0(R13), AX
+	VMOVUPS 0(R12)(AX*4), Z4
+	VCMPPS $0x11, Z4, Z0, K1
+	VMOVAPS.Z Z2, K1, Z3
+	VMAXPS Z3, Z1, Z1
+	VADDPS Z30, Z2, Z2
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l6
+	VMOVUPS Z0, 0(DX)(BX*4)
 	VMOVUPS Z1, Z4
 	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
 	VMOVUPS Y4, (R10)(BX*2)
-	JMP l9
-l8:
-	VMOVUPS Z1, 0(R10)(BX*4)
-l9:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	LEAQ (R10)(R11*4), R10
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS Z31, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ Map_Taps(DI), R13
+	LEAQ (R8)(BX*4), R12
+l7:
+	MOVLQSX 0(R13), AX
+	VMOVUPS 0(R12)(AX*4), Z4
+	VCMPPS $0x11, Z4, Z0, K1
+	VMOVAPS.Z Z2, K1, Z3
+	VMAXPS Z3, Z1, Z1
+	VADDPS Z30, Z2, Z2
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l7
+	VMOVUPS Z0, 0(DX)(BX*4)
+	VMOVUPS Z1, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (R10)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·argMaxHalfOutHalfYAVX512(SB), $80-8
+	MOVQ args+0(FP), DI
+	MOVL $0xff800000, AX // -Inf
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 72(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 72(SP), AX
+	MOVQ AX, 72(SP)
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS Z31, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ Map_Taps(DI), R13
+	LEAQ (R8)(BX*4), R12
+l6:
+	MOVLQSX 0(R13), AX
+	VMOVUPS 0(R12)(AX*4), Z4
+	VCMPPS $0x11, Z4, Z0, K1
+	VMOVAPS.Z Z2, K1, Z3
+	VMAXPS Z3, Z1, Z1
+	VADDPS Z30, Z2, Z2
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l6
+	VMOVUPS Z0, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	VMOVUPS Z1, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (R10)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS Z31, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ Map_Taps(DI), R13
+	LEAQ (R8)(BX*4), R12
+l7:
+	MOVLQSX 0(R13), AX
+	VMOVUPS 0(R12)(AX*4), Z4
+	VCMPPS $0x11, Z4, Z0, K1
+	VMOVAPS.Z Z2, K1, Z3
+	VMAXPS Z3, Z1, Z1
+	VADDPS Z30, Z2, Z2
+	VMAXPS Z4, Z0, Z0
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l7
+	VMOVUPS Z0, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	VMOVUPS Z1, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (R10)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -549,10 +2575,14 @@ TEXT ·sumAVX512(SB), $64-8
 	MOVQ AX, 56(SP)
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -579,30 +2609,134 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
+l5:
 	VMOVUPS Z31, Z1
 	MOVQ Map_Taps(DI), R11
 	LEAQ (R8)(BX*4), R10
-l5:
+l6:
 	MOVLQSX 0(R11), AX
 	VADDPS 0(R10)(AX*4), Z1, Z1
 	ADDQ $4, R11
 	CMPQ R11, 56(SP)
-	JCS l5
+	JCS l6
 	VMULPS Z0, Z1, Z1
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l6
+	VMOVUPS Z1, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS Z31, Z1
+	MOVQ Map_Taps(DI), R11
+	LEAQ (R8)(BX*4), R10
+l7:
+	MOVLQSX 0(R11), AX
+	VADDPS 0(R10)(AX*4), Z1, Z1
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l7
+	VMULPS Z0, Z1, Z1
+	VMOVUPS Z1, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·sumHalfOutAVX512(SB), $64-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 56(SP), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	VBROADCASTSS Map_Value(DI), Z0
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS Z31, Z1
+	MOVQ Map_Taps(DI), R11
+	LEAQ (R8)(BX*4), R10
+l6:
+	MOVLQSX 0(R11), AX
+	VADDPS 0(R10)(AX*4), Z1, Z1
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l6
+	VMULPS Z0, Z1, Z1
 	VMOVUPS Z1, Z2
 	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
 	VMOVUPS Y2, (DX)(BX*2)
-	JMP l7
-l6:
-	VMOVUPS Z1, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS Z31, Z1
+	MOVQ Map_Taps(DI), R11
+	LEAQ (R8)(BX*4), R10
 l7:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	MOVLQSX 0(R11), AX
+	VADDPS 0(R10)(AX*4), Z1, Z1
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l7
+	VMULPS Z0, Z1, Z1
+	VMOVUPS Z1, Z2
+	LONG $0x487ef262; WORD $0xd272 // vcvtneps2bf16 2, 0, 2
+	VMOVUPS Y2, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -629,13 +2763,19 @@ TEXT ·spreadMaxAVX512(SB), $80-8
 	VPBROADCASTD AX, Z30
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
@@ -668,26 +2808,12 @@ l3:
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), R10
 	MOVQ 56(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z0
-	VPSLLD $16, Z0, Z0
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z0
-l6:
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R10)(BX*2), Z1
-	VPSLLD $16, Z1, Z1
-	JMP l8
-l7:
 	VMOVUPS 0(R10)(BX*4), Z1
-l8:
 	MOVQ Map_Taps(DI), R13
 	LEAQ (DX)(BX*4), R12
-l9:
+l6:
 	MOVLQSX 0(R13), AX
 	VCMPPS $0x00, Z31, Z1, K1
 	VMOVAPS.Z Z0, K1, Z2
@@ -696,12 +2822,377 @@ l9:
 	VMOVUPS Z2, 0(R12)(AX*4)
 	ADDQ $4, R13
 	CMPQ R13, 72(SP)
-	JCS l9
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	LEAQ (R10)(R11*4), R10
+	JCS l6
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	MOVQ Map_Taps(DI), R13
+	LEAQ (DX)(BX*4), R12
+l7:
+	MOVLQSX 0(R13), AX
+	VCMPPS $0x00, Z31, Z1, K1
+	VMOVAPS.Z Z0, K1, Z2
+	VSUBPS Z30, Z1, Z1
+	VADDPS 0(R12)(AX*4), Z2, Z2
+	VMOVUPS Z2, 0(R12)(AX*4)
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l7
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadMaxHalfXAVX512(SB), $80-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 72(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 72(SP), AX
+	MOVQ AX, 72(SP)
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	MOVQ Map_Taps(DI), R13
+	LEAQ (DX)(BX*4), R12
+l6:
+	MOVLQSX 0(R13), AX
+	VCMPPS $0x00, Z31, Z1, K1
+	VMOVAPS.Z Z0, K1, Z2
+	VSUBPS Z30, Z1, Z1
+	VADDPS 0(R12)(AX*4), Z2, Z2
+	VMOVUPS Z2, 0(R12)(AX*4)
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l6
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VMOVUPS 0(R10)(BX*4), Z1
+	MOVQ Map_Taps(DI), R13
+	LEAQ (DX)(BX*4), R12
+l7:
+	MOVLQSX 0(R13), AX
+	VCMPPS $0x00, Z31, Z1, K1
+	VMOVAPS.Z Z0, K1, Z2
+	VSUBPS Z30, Z1, Z1
+	VADDPS 0(R12)(AX*4), Z2, Z2
+	VMOVUPS Z2, 0(R12)(AX*4)
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l7
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadMaxHalfYAVX512(SB), $80-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 72(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 72(SP), AX
+	MOVQ AX, 72(SP)
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	MOVQ Map_Taps(DI), R13
+	LEAQ (DX)(BX*4), R12
+l6:
+	MOVLQSX 0(R13), AX
+	VCMPPS $0x00, Z31, Z1, K1
+	VMOVAPS.Z Z0, K1, Z2
+	VSUBPS Z30, Z1, Z1
+	VADDPS 0(R12)(AX*4), Z2, Z2
+	VMOVUPS Z2, 0(R12)(AX*4)
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l6
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	MOVQ Map_Taps(DI), R13
+	LEAQ (DX)(BX*4), R12
+l7:
+	MOVLQSX 0(R13), AX
+	VCMPPS $0x00, Z31, Z1, K1
+	VMOVAPS.Z Z0, K1, Z2
+	VSUBPS Z30, Z1, Z1
+	VADDPS 0(R12)(AX*4), Z2, Z2
+	VMOVUPS Z2, 0(R12)(AX*4)
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l7
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadMaxHalfXHalfYAVX512(SB), $80-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 72(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 72(SP), AX
+	MOVQ AX, 72(SP)
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	MOVQ Map_Taps(DI), R13
+	LEAQ (DX)(BX*4), R12
+l6:
+	MOVLQSX 0(R13), AX
+	VCMPPS $0x00, Z31, Z1, K1
+	VMOVAPS.Z Z0, K1, Z2
+	VSUBPS Z30, Z1, Z1
+	VADDPS 0(R12)(AX*4), Z2, Z2
+	VMOVUPS Z2, 0(R12)(AX*4)
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l6
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z0
+	VPSLLD $16, Z0, Z0
+	VPMOVZXWD (R10)(BX*2), Z1
+	VPSLLD $16, Z1, Z1
+	MOVQ Map_Taps(DI), R13
+	LEAQ (DX)(BX*4), R12
+l7:
+	MOVLQSX 0(R13), AX
+	VCMPPS $0x00, Z31, Z1, K1
+	VMOVAPS.Z Z0, K1, Z2
+	VSUBPS Z30, Z1, Z1
+	VADDPS 0(R12)(AX*4), Z2, Z2
+	VMOVUPS Z2, 0(R12)(AX*4)
+	ADDQ $4, R13
+	CMPQ R13, 72(SP)
+	JCS l7
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -724,10 +3215,14 @@ TEXT ·spreadSumAVX512(SB), $64-8
 	MOVQ AX, 56(SP)
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -754,15 +3249,24 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z3
-	VPSLLD $16, Z3, Z3
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z3
+	VMULPS Z3, Z0, Z1
+	MOVQ Map_Taps(DI), R11
+	LEAQ (DX)(BX*4), R10
 l6:
+	MOVLQSX 0(R11), AX
+	VADDPS 0(R10)(AX*4), Z1, Z2
+	VMOVUPS Z2, 0(R10)(AX*4)
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l6
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z3
 	VMULPS Z3, Z0, Z1
 	MOVQ Map_Taps(DI), R11
 	LEAQ (DX)(BX*4), R10
@@ -773,10 +3277,102 @@ l7:
 	ADDQ $4, R11
 	CMPQ R11, 56(SP)
 	JCS l7
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·spreadSumHalfXAVX512(SB), $64-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Taps(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Taps+8(DI), AX
+	SHLQ $2, AX
+	ADDQ 56(SP), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	VBROADCASTSS Map_Value(DI), Z0
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z3
+	VPSLLD $16, Z3, Z3
+	VMULPS Z3, Z0, Z1
+	MOVQ Map_Taps(DI), R11
+	LEAQ (DX)(BX*4), R10
+l6:
+	MOVLQSX 0(R11), AX
+	VADDPS 0(R10)(AX*4), Z1, Z2
+	VMOVUPS Z2, 0(R10)(AX*4)
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l6
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z3
+	VPSLLD $16, Z3, Z3
+	VMULPS Z3, Z0, Z1
+	MOVQ Map_Taps(DI), R11
+	LEAQ (DX)(BX*4), R10
+l7:
+	MOVLQSX 0(R11), AX
+	VADDPS 0(R10)(AX*4), Z1, Z2
+	VMOVUPS Z2, 0(R10)(AX*4)
+	ADDQ $4, R11
+	CMPQ R11, 56(SP)
+	JCS l7
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -793,10 +3389,14 @@ TEXT ·activateIdentityAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -826,30 +3426,253 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z2
-l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l7
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateIdentityHalfOutAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z3, Z4
 	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
 	VMOVUPS Y4, (DX)(BX*2)
-	JMP l8
-l7:
-	VMOVUPS Z3, 0(DX)(BX*4)
-l8:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateIdentityHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateIdentityHalfOutHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -866,10 +3689,14 @@ TEXT ·reduceIdentityAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -903,32 +3730,309 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(DX)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R8)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R8)(BX*4), Z7
-l8:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceIdentityHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceIdentityHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceIdentityHalfXHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	MOVQ Map_Sum1(DI), CX
 	VADDPS 0(CX)(BX*4), Z3, Z3
 	MOVQ Map_Sum1(DI), CX
@@ -953,13 +4057,19 @@ TEXT ·backpropIdentityAVX512(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
@@ -1002,42 +4112,767 @@ l3:
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), R10
 	MOVQ 56(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R10)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R10)(BX*4), Z7
-l8:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l9
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropIdentityHalfOutAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
 	VMOVUPS Y9, (DX)(BX*2)
-	JMP l10
-l9:
-	VMOVUPS Z8, 0(DX)(BX*4)
-l10:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	LEAQ (R10)(R11*4), R10
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropIdentityHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropIdentityHalfOutHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropIdentityHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropIdentityHalfOutHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropIdentityHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropIdentityHalfOutHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -1056,10 +4891,14 @@ TEXT ·activateReLUAVX512(SB), $56-8
 	VPBROADCASTD AX, Z31
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -1089,32 +4928,275 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z2
-l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z31, Z4
 	VMAXPS Z3, Z4, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l7
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateReLUHalfOutAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
 	VMOVUPS Z3, Z4
 	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
 	VMOVUPS Y4, (DX)(BX*2)
-	JMP l8
-l7:
-	VMOVUPS Z3, 0(DX)(BX*4)
-l8:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateReLUHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateReLUHalfOutHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -1133,10 +5215,14 @@ TEXT ·reduceReLUAVX512(SB), $56-8
 	VPBROADCASTD AX, Z31
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -1170,35 +5256,339 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(DX)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R8)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R8)(BX*4), Z7
-l8:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceReLUHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceReLUHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceReLUHalfXHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	MOVQ Map_Sum1(DI), CX
 	VADDPS 0(CX)(BX*4), Z3, Z3
 	MOVQ Map_Sum1(DI), CX
@@ -1225,13 +5615,19 @@ TEXT ·backpropReLUAVX512(SB), $72-8
 	VPBROADCASTD AX, Z31
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
@@ -1274,45 +5670,829 @@ l3:
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), R10
 	MOVQ 56(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R10)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R10)(BX*4), Z7
-l8:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l9
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLUHalfOutAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
 	VMOVUPS Y9, (DX)(BX*2)
-	JMP l10
-l9:
-	VMOVUPS Z8, 0(DX)(BX*4)
-l10:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	LEAQ (R10)(R11*4), R10
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLUHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLUHalfOutHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLUHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLUHalfOutHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLUHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLUHalfOutHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -1333,10 +6513,14 @@ TEXT ·activateReLU6AVX512(SB), $56-8
 	VPBROADCASTD AX, Z30
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -1366,34 +6550,297 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z2
-l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z31, Z4
 	VMAXPS Z3, Z4, Z3
 	VMOVUPS Z30, Z4
 	VMINPS Z3, Z4, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l7
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z30, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateReLU6HalfOutAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z30, Z4
+	VMINPS Z3, Z4, Z3
 	VMOVUPS Z3, Z4
 	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
 	VMOVUPS Y4, (DX)(BX*2)
-	JMP l8
-l7:
-	VMOVUPS Z3, 0(DX)(BX*4)
-l8:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z30, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateReLU6HalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z30, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z30, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateReLU6HalfOutHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z30, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z31, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z30, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -1414,10 +6861,14 @@ TEXT ·reduceReLU6AVX512(SB), $56-8
 	VPBROADCASTD AX, Z30
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -1451,25 +6902,11 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(DX)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R8)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R8)(BX*4), Z7
-l8:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -1478,10 +6915,348 @@ l8:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceReLU6HalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceReLU6HalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceReLU6HalfXHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	MOVQ Map_Sum1(DI), CX
 	VADDPS 0(CX)(BX*4), Z3, Z3
 	MOVQ Map_Sum1(DI), CX
@@ -1510,13 +7285,19 @@ TEXT ·backpropReLU6AVX512(SB), $72-8
 	VPBROADCASTD AX, Z30
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
@@ -1559,25 +7340,11 @@ l3:
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), R10
 	MOVQ 56(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R10)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R10)(BX*4), Z7
-l8:
 	VMOVUPS Z31, Z8
 	VCMPPS $0x11, Z6, Z8, K1
 	VMOVAPS.Z Z7, K1, Z7
@@ -1586,20 +7353,862 @@ l8:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l9
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLU6HalfOutAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
 	VMOVUPS Y9, (DX)(BX*2)
-	JMP l10
-l9:
-	VMOVUPS Z8, 0(DX)(BX*4)
-l10:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	LEAQ (R10)(R11*4), R10
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLU6HalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLU6HalfOutHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLU6HalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLU6HalfOutHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLU6HalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropReLU6HalfOutHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z31
+	MOVL $0x40c00000, AX // 6
+	VPBROADCASTD AX, Z30
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -1638,10 +8247,14 @@ TEXT ·activateSigmoidAVX512(SB), $56-8
 	VPBROADCASTD AX, Z21
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -1671,15 +8284,8 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z2
-l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -1708,19 +8314,497 @@ l6:
 	VFMADD231PS Z4, Z5, Z3
 	VMOVUPS Z21, Z5
 	VDIVPS Z3, Z5, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l7
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateSigmoidHalfOutAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
 	VMOVUPS Z3, Z4
 	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
 	VMOVUPS Y4, (DX)(BX*2)
-	JMP l8
-l7:
-	VMOVUPS Z3, 0(DX)(BX*4)
-l8:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateSigmoidHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateSigmoidHalfOutHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -1759,10 +8843,14 @@ TEXT ·reduceSigmoidAVX512(SB), $56-8
 	VPBROADCASTD AX, Z21
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -1796,25 +8884,11 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(DX)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R8)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R8)(BX*4), Z7
-l8:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -1848,10 +8922,577 @@ l8:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceSigmoidHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceSigmoidHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceSigmoidHalfXHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	MOVQ Map_Sum1(DI), CX
 	VADDPS 0(CX)(BX*4), Z3, Z3
 	MOVQ Map_Sum1(DI), CX
@@ -1898,13 +9539,19 @@ TEXT ·backpropSigmoidAVX512(SB), $72-8
 	VPBROADCASTD AX, Z21
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
@@ -1947,25 +9594,11 @@ l3:
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), R10
 	MOVQ 56(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R10)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R10)(BX*4), Z7
-l8:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -1999,20 +9632,1363 @@ l8:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l9
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSigmoidHalfOutAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
 	VMOVUPS Y9, (DX)(BX*2)
-	JMP l10
-l9:
-	VMOVUPS Z8, 0(DX)(BX*4)
-l10:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	LEAQ (R10)(R11*4), R10
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSigmoidHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSigmoidHalfOutHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSigmoidHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSigmoidHalfOutHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSigmoidHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSigmoidHalfOutHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VMULPS Z6, Z7, Z7
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -2051,10 +11027,14 @@ TEXT ·activateTanhAVX512(SB), $56-8
 	VPBROADCASTD AX, Z21
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -2084,15 +11064,8 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z2
-l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMULPS Z31, Z3, Z3
@@ -2123,19 +11096,511 @@ l6:
 	VDIVPS Z3, Z5, Z3
 	VADDPS Z3, Z3, Z3
 	VSUBPS Z21, Z3, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l7
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VADDPS Z3, Z3, Z3
+	VSUBPS Z21, Z3, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateTanhHalfOutAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VADDPS Z3, Z3, Z3
+	VSUBPS Z21, Z3, Z3
 	VMOVUPS Z3, Z4
 	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
 	VMOVUPS Y4, (DX)(BX*2)
-	JMP l8
-l7:
-	VMOVUPS Z3, 0(DX)(BX*4)
-l8:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VADDPS Z3, Z3, Z3
+	VSUBPS Z21, Z3, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateTanhHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VADDPS Z3, Z3, Z3
+	VSUBPS Z21, Z3, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VADDPS Z3, Z3, Z3
+	VSUBPS Z21, Z3, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateTanhHalfOutHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VADDPS Z3, Z3, Z3
+	VSUBPS Z21, Z3, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VMOVUPS Z30, Z7
+	VMAXPS Z3, Z7, Z3
+	VMOVUPS Z29, Z7
+	VMINPS Z3, Z7, Z3
+	VADDPS Z28, Z3, Z4
+	VSUBPS Z28, Z4, Z5
+	VSUBPS Z5, Z3, Z3
+	VPSLLD $23, Z4, Z4
+	VMOVUPS Z27, Z5
+	VMOVUPS Z26, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z25, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z24, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z23, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z22, Z6
+	VFMADD231PS Z3, Z5, Z6
+	VMOVUPS Z21, Z5
+	VFMADD231PS Z3, Z6, Z5
+	VMOVUPS Z21, Z3
+	VFMADD231PS Z4, Z5, Z3
+	VMOVUPS Z21, Z5
+	VDIVPS Z3, Z5, Z3
+	VADDPS Z3, Z3, Z3
+	VSUBPS Z21, Z3, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -2174,10 +11639,14 @@ TEXT ·reduceTanhAVX512(SB), $56-8
 	VPBROADCASTD AX, Z21
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -2211,25 +11680,11 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(DX)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R8)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R8)(BX*4), Z7
-l8:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -2265,10 +11720,591 @@ l8:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceTanhHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceTanhHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceTanhHalfXHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	MOVQ Map_Sum1(DI), CX
 	VADDPS 0(CX)(BX*4), Z3, Z3
 	MOVQ Map_Sum1(DI), CX
@@ -2315,13 +12351,19 @@ TEXT ·backpropTanhAVX512(SB), $72-8
 	VPBROADCASTD AX, Z21
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
@@ -2364,25 +12406,11 @@ l3:
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), R10
 	MOVQ 56(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R10)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R10)(BX*4), Z7
-l8:
 	VMULPS Z31, Z6, Z6
 	VMOVUPS Z30, Z11
 	VMAXPS Z6, Z11, Z6
@@ -2418,20 +12446,1393 @@ l8:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l9
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropTanhHalfOutAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
 	VMOVUPS Y9, (DX)(BX*2)
-	JMP l10
-l9:
-	VMOVUPS Z8, 0(DX)(BX*4)
-l10:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	LEAQ (R10)(R11*4), R10
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropTanhHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropTanhHalfOutHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropTanhHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropTanhHalfOutHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropTanhHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropTanhHalfOutHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc038aa3b, AX // -2.88539
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMULPS Z31, Z6, Z6
+	VMOVUPS Z30, Z11
+	VMAXPS Z6, Z11, Z6
+	VMOVUPS Z29, Z11
+	VMINPS Z6, Z11, Z6
+	VADDPS Z28, Z6, Z8
+	VSUBPS Z28, Z8, Z9
+	VSUBPS Z9, Z6, Z6
+	VPSLLD $23, Z8, Z8
+	VMOVUPS Z27, Z9
+	VMOVUPS Z26, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z25, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z24, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z23, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z22, Z10
+	VFMADD231PS Z6, Z9, Z10
+	VMOVUPS Z21, Z9
+	VFMADD231PS Z6, Z10, Z9
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z8, Z9, Z6
+	VMOVUPS Z21, Z9
+	VDIVPS Z6, Z9, Z6
+	VADDPS Z6, Z6, Z6
+	VSUBPS Z21, Z6, Z6
+	VMULPS Z6, Z6, Z6
+	VMOVUPS Z21, Z8
+	VSUBPS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -2470,10 +13871,14 @@ TEXT ·activateSiLUAVX512(SB), $56-8
 	VPBROADCASTD AX, Z21
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -2503,15 +13908,8 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z2
-l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
 	VMOVUPS Z3, Z4
@@ -2542,19 +13940,511 @@ l6:
 	VMOVUPS Z21, Z6
 	VDIVPS Z4, Z6, Z4
 	VMULPS Z4, Z3, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l7
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VMOVUPS Z30, Z8
+	VMAXPS Z4, Z8, Z4
+	VMOVUPS Z29, Z8
+	VMINPS Z4, Z8, Z4
+	VADDPS Z28, Z4, Z5
+	VSUBPS Z28, Z5, Z6
+	VSUBPS Z6, Z4, Z4
+	VPSLLD $23, Z5, Z5
+	VMOVUPS Z27, Z6
+	VMOVUPS Z26, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z25, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z24, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z23, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z22, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z21, Z4
+	VFMADD231PS Z5, Z6, Z4
+	VMOVUPS Z21, Z6
+	VDIVPS Z4, Z6, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateSiLUHalfOutAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VMOVUPS Z30, Z8
+	VMAXPS Z4, Z8, Z4
+	VMOVUPS Z29, Z8
+	VMINPS Z4, Z8, Z4
+	VADDPS Z28, Z4, Z5
+	VSUBPS Z28, Z5, Z6
+	VSUBPS Z6, Z4, Z4
+	VPSLLD $23, Z5, Z5
+	VMOVUPS Z27, Z6
+	VMOVUPS Z26, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z25, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z24, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z23, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z22, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z21, Z4
+	VFMADD231PS Z5, Z6, Z4
+	VMOVUPS Z21, Z6
+	VDIVPS Z4, Z6, Z4
+	VMULPS Z4, Z3, Z3
 	VMOVUPS Z3, Z5
 	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
 	VMOVUPS Y5, (DX)(BX*2)
-	JMP l8
-l7:
-	VMOVUPS Z3, 0(DX)(BX*4)
-l8:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VMOVUPS Z30, Z8
+	VMAXPS Z4, Z8, Z4
+	VMOVUPS Z29, Z8
+	VMINPS Z4, Z8, Z4
+	VADDPS Z28, Z4, Z5
+	VSUBPS Z28, Z5, Z6
+	VSUBPS Z6, Z4, Z4
+	VPSLLD $23, Z5, Z5
+	VMOVUPS Z27, Z6
+	VMOVUPS Z26, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z25, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z24, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z23, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z22, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z21, Z4
+	VFMADD231PS Z5, Z6, Z4
+	VMOVUPS Z21, Z6
+	VDIVPS Z4, Z6, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateSiLUHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VMOVUPS Z30, Z8
+	VMAXPS Z4, Z8, Z4
+	VMOVUPS Z29, Z8
+	VMINPS Z4, Z8, Z4
+	VADDPS Z28, Z4, Z5
+	VSUBPS Z28, Z5, Z6
+	VSUBPS Z6, Z4, Z4
+	VPSLLD $23, Z5, Z5
+	VMOVUPS Z27, Z6
+	VMOVUPS Z26, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z25, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z24, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z23, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z22, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z21, Z4
+	VFMADD231PS Z5, Z6, Z4
+	VMOVUPS Z21, Z6
+	VDIVPS Z4, Z6, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VMOVUPS Z30, Z8
+	VMAXPS Z4, Z8, Z4
+	VMOVUPS Z29, Z8
+	VMINPS Z4, Z8, Z4
+	VADDPS Z28, Z4, Z5
+	VSUBPS Z28, Z5, Z6
+	VSUBPS Z6, Z4, Z4
+	VPSLLD $23, Z5, Z5
+	VMOVUPS Z27, Z6
+	VMOVUPS Z26, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z25, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z24, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z23, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z22, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z21, Z4
+	VFMADD231PS Z5, Z6, Z4
+	VMOVUPS Z21, Z6
+	VDIVPS Z4, Z6, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateSiLUHalfOutHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VMOVUPS Z30, Z8
+	VMAXPS Z4, Z8, Z4
+	VMOVUPS Z29, Z8
+	VMINPS Z4, Z8, Z4
+	VADDPS Z28, Z4, Z5
+	VSUBPS Z28, Z5, Z6
+	VSUBPS Z6, Z4, Z4
+	VPSLLD $23, Z5, Z5
+	VMOVUPS Z27, Z6
+	VMOVUPS Z26, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z25, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z24, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z23, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z22, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z21, Z4
+	VFMADD231PS Z5, Z6, Z4
+	VMOVUPS Z21, Z6
+	VDIVPS Z4, Z6, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VMOVUPS Z30, Z8
+	VMAXPS Z4, Z8, Z4
+	VMOVUPS Z29, Z8
+	VMINPS Z4, Z8, Z4
+	VADDPS Z28, Z4, Z5
+	VSUBPS Z28, Z5, Z6
+	VSUBPS Z6, Z4, Z4
+	VPSLLD $23, Z5, Z5
+	VMOVUPS Z27, Z6
+	VMOVUPS Z26, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z25, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z24, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z23, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z22, Z7
+	VFMADD231PS Z4, Z6, Z7
+	VMOVUPS Z21, Z6
+	VFMADD231PS Z4, Z7, Z6
+	VMOVUPS Z21, Z4
+	VFMADD231PS Z5, Z6, Z4
+	VMOVUPS Z21, Z6
+	VDIVPS Z4, Z6, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -2593,10 +14483,14 @@ TEXT ·reduceSiLUAVX512(SB), $56-8
 	VPBROADCASTD AX, Z21
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -2630,25 +14524,11 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(DX)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R8)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R8)(BX*4), Z7
-l8:
 	VMOVUPS Z6, Z8
 	VMULPS Z31, Z8, Z8
 	VMOVUPS Z30, Z12
@@ -2684,10 +14564,591 @@ l8:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceSiLUHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceSiLUHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceSiLUHalfXHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	MOVQ Map_Sum1(DI), CX
 	VADDPS 0(CX)(BX*4), Z3, Z3
 	MOVQ Map_Sum1(DI), CX
@@ -2734,13 +15195,19 @@ TEXT ·backpropSiLUAVX512(SB), $72-8
 	VPBROADCASTD AX, Z21
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
@@ -2783,25 +15250,11 @@ l3:
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), R10
 	MOVQ 56(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R10)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R10)(BX*4), Z7
-l8:
 	VMOVUPS Z6, Z8
 	VMULPS Z31, Z8, Z8
 	VMOVUPS Z30, Z12
@@ -2837,20 +15290,59 @@ l8:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l9
-	VMOVUPS Z8, Z9
-	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
-	VMOVUPS Y9, (DX)(BX*2)
-	JMP l10
-l9:
 	VMOVUPS Z8, 0(DX)(BX*4)
-l10:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	LEAQ (R10)(R11*4), R10
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -2863,209 +15355,45 @@ l10:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSigmoidAVX512(SB), $56-8
+TEXT ·backpropSiLUHalfOutAVX512(SB), $72-8
 	MOVQ args+0(FP), DI
-	MOVL $0x3e2aaaab, AX // 0.16666667
+	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
-	MOVL $0x3f000000, AX // 0.5
+	MOVL $0xc2200000, AX // -40
 	VPBROADCASTD AX, Z30
-	MOVL $0x00000000, AX // 0
+	MOVL $0x42200000, AX // 40
 	VPBROADCASTD AX, Z29
-	MOVL $0x3f800000, AX // 1
+	MOVL $0x4b40007f, AX // 1.2583039e+07
 	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ 0(SP), DX
-	MOVQ Map_Out+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R8
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_firstGroup(DI), AX
-	MOVQ AX, 40(SP)
-	MOVQ Map_groups(DI), AX
-	MOVQ AX, 48(SP)
-l2:
-	MOVQ DX, 8(SP)
-	MOVQ R8, 24(SP)
-	MOVQ $0, BX
-l3:
-	MOVQ Map_Scale(DI), CX
-	VMOVUPS 0(CX)(BX*4), Z0
-	MOVQ Map_Shift(DI), CX
-	VMOVUPS 0(CX)(BX*4), Z1
-	MOVQ 8(SP), DX
-	MOVQ 24(SP), R8
-	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l6
-l5:
-	VMOVUPS 0(R8)(BX*4), Z2
-l6:
-	VMOVUPS Z1, Z3
-	VFMADD231PS Z0, Z2, Z3
-	VMULPS Z31, Z3, Z3
-	VADDPS Z30, Z3, Z3
-	VMOVUPS Z29, Z4
-	VMAXPS Z3, Z4, Z3
-	VMOVUPS Z28, Z4
-	VMINPS Z3, Z4, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l7
-	VMOVUPS Z3, Z4
-	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
-	VMOVUPS Y4, (DX)(BX*2)
-	JMP l8
-l7:
-	VMOVUPS Z3, 0(DX)(BX*4)
-l8:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	DECQ CX
-	JNE l4
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_group(DI), AX
-	MOVQ AX, 40(SP)
-	DECQ 48(SP)
-	JNE l2
-	DECQ 32(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·reduceHardSigmoidAVX512(SB), $56-8
-	MOVQ args+0(FP), DI
-	MOVL $0xc0400000, AX // -3
-	VPBROADCASTD AX, Z31
-	MOVL $0x40400000, AX // 3
-	VPBROADCASTD AX, Z30
-	MOVL $0x3e2aaaab, AX // 0.16666667
-	VPBROADCASTD AX, Z29
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
-	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R9
-	MOVQ Map_Extent+Extent_Rows(DI), AX
-	MOVQ AX, 32(SP)
-l1:
-	MOVQ 0(SP), DX
-	MOVQ Map_X+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R8
-	MOVQ Map_Y+View_Row(DI), AX
-	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_firstGroup(DI), AX
-	MOVQ AX, 40(SP)
-	MOVQ Map_groups(DI), AX
-	MOVQ AX, 48(SP)
-l2:
-	MOVQ DX, 8(SP)
-	MOVQ R8, 24(SP)
-	MOVQ $0, BX
-l3:
-	MOVQ Map_Scale(DI), CX
-	VMOVUPS 0(CX)(BX*4), Z0
-	MOVQ Map_Shift(DI), CX
-	VMOVUPS 0(CX)(BX*4), Z1
-	MOVQ Map_C(DI), CX
-	VMOVUPS 0(CX)(BX*4), Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	MOVQ 8(SP), DX
-	MOVQ 24(SP), R8
-	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
-l5:
-	VMOVUPS 0(DX)(BX*4), Z5
-l6:
-	VMOVUPS Z1, Z6
-	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R8)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
-	VMOVUPS 0(R8)(BX*4), Z7
-l8:
-	VMOVUPS Z31, Z8
-	VCMPPS $0x11, Z6, Z8, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VCMPPS $0x11, Z30, Z6, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VMULPS Z29, Z7, Z7
-	VSUBPS Z2, Z5, Z5
-	VADDPS Z7, Z3, Z3
-	VFMADD231PS Z5, Z7, Z4
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	DECQ CX
-	JNE l4
-	MOVQ Map_Sum1(DI), CX
-	VADDPS 0(CX)(BX*4), Z3, Z3
-	MOVQ Map_Sum1(DI), CX
-	VMOVUPS Z3, 0(CX)(BX*4)
-	MOVQ Map_Sum2(DI), CX
-	VADDPS 0(CX)(BX*4), Z4, Z4
-	MOVQ Map_Sum2(DI), CX
-	VMOVUPS Z4, 0(CX)(BX*4)
-	ADDQ $16, BX
-	CMPQ BX, Map_Extent+Extent_Channels(DI)
-	JCS l3
-	MOVQ Map_group(DI), AX
-	MOVQ AX, 40(SP)
-	DECQ 48(SP)
-	JNE l2
-	DECQ 32(SP)
-	JNE l1
-	VZEROUPPER
-	RET
-
-TEXT ·backpropHardSigmoidAVX512(SB), $72-8
-	MOVQ args+0(FP), DI
-	MOVL $0xc0400000, AX // -3
-	VPBROADCASTD AX, Z31
-	MOVL $0x40400000, AX // 3
-	VPBROADCASTD AX, Z30
-	MOVL $0x3e2aaaab, AX // 0.16666667
-	VPBROADCASTD AX, Z29
-	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
-	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
@@ -3108,48 +15436,103 @@ l3:
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), R10
 	MOVQ 56(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R10)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R10)(BX*4), Z7
-l8:
-	VMOVUPS Z31, Z8
-	VCMPPS $0x11, Z6, Z8, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VCMPPS $0x11, Z30, Z6, K1
-	VMOVAPS.Z Z7, K1, Z7
-	VMULPS Z29, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l9
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
 	VMOVUPS Y9, (DX)(BX*2)
-	JMP l10
-l9:
-	VMOVUPS Z8, 0(DX)(BX*4)
-l10:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	LEAQ (R10)(R11*4), R10
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -3162,7 +15545,1151 @@ l10:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSwishAVX512(SB), $56-8
+TEXT ·backpropSiLUHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSiLUHalfOutHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSiLUHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSiLUHalfOutHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSiLUHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropSiLUHalfOutHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xbfb8aa3b, AX // -1.442695
+	VPBROADCASTD AX, Z31
+	MOVL $0xc2200000, AX // -40
+	VPBROADCASTD AX, Z30
+	MOVL $0x42200000, AX // 40
+	VPBROADCASTD AX, Z29
+	MOVL $0x4b40007f, AX // 1.2583039e+07
+	VPBROADCASTD AX, Z28
+	MOVL $0x39218489, AX // 0.0001540353
+	VPBROADCASTD AX, Z27
+	MOVL $0x3aaec3ff, AX // 0.0013333558
+	VPBROADCASTD AX, Z26
+	MOVL $0x3c1d955b, AX // 0.009618129
+	VPBROADCASTD AX, Z25
+	MOVL $0x3d635847, AX // 0.05550411
+	VPBROADCASTD AX, Z24
+	MOVL $0x3e75fdf0, AX // 0.2402265
+	VPBROADCASTD AX, Z23
+	MOVL $0x3f317218, AX // 0.6931472
+	VPBROADCASTD AX, Z22
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z21
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMULPS Z31, Z8, Z8
+	VMOVUPS Z30, Z12
+	VMAXPS Z8, Z12, Z8
+	VMOVUPS Z29, Z12
+	VMINPS Z8, Z12, Z8
+	VADDPS Z28, Z8, Z9
+	VSUBPS Z28, Z9, Z10
+	VSUBPS Z10, Z8, Z8
+	VPSLLD $23, Z9, Z9
+	VMOVUPS Z27, Z10
+	VMOVUPS Z26, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z25, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z24, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z23, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z22, Z11
+	VFMADD231PS Z8, Z10, Z11
+	VMOVUPS Z21, Z10
+	VFMADD231PS Z8, Z11, Z10
+	VMOVUPS Z21, Z8
+	VFMADD231PS Z9, Z10, Z8
+	VMOVUPS Z21, Z10
+	VDIVPS Z8, Z10, Z8
+	VMOVUPS Z21, Z9
+	VSUBPS Z8, Z9, Z9
+	VMULPS Z9, Z6, Z6
+	VFMADD231PS Z6, Z8, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateHardSigmoidAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -3174,10 +16701,14 @@ TEXT ·activateHardSwishAVX512(SB), $56-8
 	VPBROADCASTD AX, Z28
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -3207,38 +16738,37 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z2
-	VPSLLD $16, Z2, Z2
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z2
-l6:
 	VMOVUPS Z1, Z3
 	VFMADD231PS Z0, Z2, Z3
-	VMOVUPS Z3, Z4
-	VMULPS Z31, Z4, Z4
-	VADDPS Z30, Z4, Z4
-	VMOVUPS Z29, Z5
-	VMAXPS Z4, Z5, Z4
-	VMOVUPS Z28, Z5
-	VMINPS Z4, Z5, Z4
-	VMULPS Z4, Z3, Z3
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l7
-	VMOVUPS Z3, Z5
-	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
-	VMOVUPS Y5, (DX)(BX*2)
-	JMP l8
-l7:
+	VMULPS Z31, Z3, Z3
+	VADDPS Z30, Z3, Z3
+	VMOVUPS Z29, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z28, Z4
+	VMINPS Z3, Z4, Z3
 	VMOVUPS Z3, 0(DX)(BX*4)
-l8:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VADDPS Z30, Z3, Z3
+	VMOVUPS Z29, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z28, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3
@@ -3251,7 +16781,7 @@ l8:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSwishAVX512(SB), $56-8
+TEXT ·activateHardSigmoidHalfOutAVX512(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -3261,16 +16791,302 @@ TEXT ·reduceHardSwishAVX512(SB), $56-8
 	VPBROADCASTD AX, Z29
 	MOVL $0x3f800000, AX // 1
 	VPBROADCASTD AX, Z28
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VADDPS Z30, Z3, Z3
+	VMOVUPS Z29, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z28, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VADDPS Z30, Z3, Z3
+	VMOVUPS Z29, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z28, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateHardSigmoidHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VADDPS Z30, Z3, Z3
+	VMOVUPS Z29, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z28, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VADDPS Z30, Z3, Z3
+	VMOVUPS Z29, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z28, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateHardSigmoidHalfOutHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VADDPS Z30, Z3, Z3
+	VMOVUPS Z29, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z28, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMULPS Z31, Z3, Z3
+	VADDPS Z30, Z3, Z3
+	VMOVUPS Z29, Z4
+	VMAXPS Z3, Z4, Z3
+	VMOVUPS Z28, Z4
+	VMINPS Z3, Z4, Z3
+	VMOVUPS Z3, Z4
+	LONG $0x487ef262; WORD $0xe472 // vcvtneps2bf16 4, 0, 4
+	VMOVUPS Y4, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceHardSigmoidAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
-	VPBROADCASTD AX, Z27
+	VPBROADCASTD AX, Z31
 	MOVL $0x40400000, AX // 3
-	VPBROADCASTD AX, Z26
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_X+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_Y+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
@@ -3304,25 +17120,1829 @@ l3:
 	MOVQ 8(SP), DX
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (DX)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(DX)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceHardSigmoidHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceHardSigmoidHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
 	VPMOVZXWD (R8)(BX*2), Z7
 	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceHardSigmoidHalfXHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSigmoidAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSigmoidHalfOutAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSigmoidHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSigmoidHalfOutHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSigmoidHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSigmoidHalfOutHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSigmoidHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSigmoidHalfOutHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z31
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z30
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z29
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z31, Z8
+	VCMPPS $0x11, Z6, Z8, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VCMPPS $0x11, Z30, Z6, K1
+	VMOVAPS.Z Z7, K1, Z7
+	VMULPS Z29, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateHardSwishAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VADDPS Z30, Z4, Z4
+	VMOVUPS Z29, Z5
+	VMAXPS Z4, Z5, Z4
+	VMOVUPS Z28, Z5
+	VMINPS Z4, Z5, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VADDPS Z30, Z4, Z4
+	VMOVUPS Z29, Z5
+	VMAXPS Z4, Z5, Z4
+	VMOVUPS Z28, Z5
+	VMINPS Z4, Z5, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateHardSwishHalfOutAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VADDPS Z30, Z4, Z4
+	VMOVUPS Z29, Z5
+	VMAXPS Z4, Z5, Z4
+	VMOVUPS Z28, Z5
+	VMINPS Z4, Z5, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VADDPS Z30, Z4, Z4
+	VMOVUPS Z29, Z5
+	VMAXPS Z4, Z5, Z4
+	VMOVUPS Z28, Z5
+	VMINPS Z4, Z5, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateHardSwishHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VADDPS Z30, Z4, Z4
+	VMOVUPS Z29, Z5
+	VMAXPS Z4, Z5, Z4
+	VMOVUPS Z28, Z5
+	VMINPS Z4, Z5, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VADDPS Z30, Z4, Z4
+	VMOVUPS Z29, Z5
+	VMAXPS Z4, Z5, Z4
+	VMOVUPS Z28, Z5
+	VMINPS Z4, Z5, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·activateHardSwishHalfOutHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VADDPS Z30, Z4, Z4
+	VMOVUPS Z29, Z5
+	VMAXPS Z4, Z5, Z4
+	VMOVUPS Z28, Z5
+	VMINPS Z4, Z5, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z2
+	VPSLLD $16, Z2, Z2
+	VMOVUPS Z1, Z3
+	VFMADD231PS Z0, Z2, Z3
+	VMOVUPS Z3, Z4
+	VMULPS Z31, Z4, Z4
+	VADDPS Z30, Z4, Z4
+	VMOVUPS Z29, Z5
+	VMAXPS Z4, Z5, Z4
+	VMOVUPS Z28, Z5
+	VMINPS Z4, Z5, Z4
+	VMULPS Z4, Z3, Z3
+	VMOVUPS Z3, Z5
+	LONG $0x487ef262; WORD $0xed72 // vcvtneps2bf16 5, 0, 5
+	VMOVUPS Y5, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceHardSwishAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
 	VMOVUPS 0(R8)(BX*4), Z7
-l8:
 	VMOVUPS Z6, Z8
 	VMOVUPS Z6, Z9
 	VMULPS Z31, Z8, Z8
@@ -3341,10 +18961,442 @@ l8:
 	VSUBPS Z2, Z5, Z5
 	VADDPS Z7, Z3, Z3
 	VFMADD231PS Z5, Z7, Z4
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceHardSwishHalfXAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R8)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceHardSwishHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(DX)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
+	MOVQ Map_Sum1(DI), CX
+	VADDPS 0(CX)(BX*4), Z3, Z3
+	MOVQ Map_Sum1(DI), CX
+	VMOVUPS Z3, 0(CX)(BX*4)
+	MOVQ Map_Sum2(DI), CX
+	VADDPS 0(CX)(BX*4), Z4, Z4
+	MOVQ Map_Sum2(DI), CX
+	VMOVUPS Z4, 0(CX)(BX*4)
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 40(SP)
+	DECQ 48(SP)
+	JNE l2
+	DECQ 32(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·reduceHardSwishHalfXHalfYAVX512(SB), $56-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 32(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 40(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 48(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), CX
+l5:
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (DX)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R8)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VSUBPS Z2, Z5, Z5
+	VADDPS Z7, Z3, Z3
+	VFMADD231PS Z5, Z7, Z4
+	ADDQ SI, DX
+	ADDQ R9, R8
+	DECQ CX
+	JNE l5
+l4:
 	MOVQ Map_Sum1(DI), CX
 	VADDPS 0(CX)(BX*4), Z3, Z3
 	MOVQ Map_Sum1(DI), CX
@@ -3381,13 +19433,19 @@ TEXT ·backpropHardSwishAVX512(SB), $72-8
 	VPBROADCASTD AX, Z26
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Map_Out+View_Pixel(DI), SI
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 16(SP)
-	MOVQ Map_X+View_Pixel(DI), R9
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
 	MOVQ Map_Y+View_Data(DI), AX
 	MOVQ AX, 32(SP)
-	MOVQ Map_Y+View_Pixel(DI), R11
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
@@ -3430,25 +19488,11 @@ l3:
 	MOVQ 24(SP), R8
 	MOVQ 40(SP), R10
 	MOVQ 56(SP), CX
-l4:
-	CMPQ Map_X+View_Half(DI), $0
-	JEQ l5
-	VPMOVZXWD (R8)(BX*2), Z5
-	VPSLLD $16, Z5, Z5
-	JMP l6
 l5:
 	VMOVUPS 0(R8)(BX*4), Z5
-l6:
 	VMOVUPS Z1, Z6
 	VFMADD231PS Z0, Z5, Z6
-	CMPQ Map_Y+View_Half(DI), $0
-	JEQ l7
-	VPMOVZXWD (R10)(BX*2), Z7
-	VPSLLD $16, Z7, Z7
-	JMP l8
-l7:
 	VMOVUPS 0(R10)(BX*4), Z7
-l8:
 	VMOVUPS Z6, Z8
 	VMOVUPS Z6, Z9
 	VMULPS Z31, Z8, Z8
@@ -3467,20 +19511,1068 @@ l8:
 	VMOVUPS Z4, Z8
 	VFMADD231PS Z3, Z5, Z8
 	VFMADD231PS Z2, Z7, Z8
-	CMPQ Map_Out+View_Half(DI), $0
-	JEQ l9
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSwishHalfOutAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
 	VMOVUPS Z8, Z9
 	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
 	VMOVUPS Y9, (DX)(BX*2)
-	JMP l10
-l9:
-	VMOVUPS Z8, 0(DX)(BX*4)
-l10:
-	LEAQ (DX)(SI*4), DX
-	LEAQ (R8)(R9*4), R8
-	LEAQ (R10)(R11*4), R10
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
 	DECQ CX
-	JNE l4
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSwishHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSwishHalfOutHalfXAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VMOVUPS 0(R10)(BX*4), Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSwishHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSwishHalfOutHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VMOVUPS 0(R8)(BX*4), Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSwishHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, 0(DX)(BX*4)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
+	ADDQ $16, BX
+	CMPQ BX, Map_Extent+Extent_Channels(DI)
+	JCS l3
+	MOVQ Map_group(DI), AX
+	MOVQ AX, 56(SP)
+	DECQ 64(SP)
+	JNE l2
+	DECQ 48(SP)
+	JNE l1
+	VZEROUPPER
+	RET
+
+TEXT ·backpropHardSwishHalfOutHalfXHalfYAVX512(SB), $72-8
+	MOVQ args+0(FP), DI
+	MOVL $0x3e2aaaab, AX // 0.16666667
+	VPBROADCASTD AX, Z31
+	MOVL $0x3f000000, AX // 0.5
+	VPBROADCASTD AX, Z30
+	MOVL $0x00000000, AX // 0
+	VPBROADCASTD AX, Z29
+	MOVL $0x3f800000, AX // 1
+	VPBROADCASTD AX, Z28
+	MOVL $0xc0400000, AX // -3
+	VPBROADCASTD AX, Z27
+	MOVL $0x40400000, AX // 3
+	VPBROADCASTD AX, Z26
+	MOVQ Map_Out+View_Data(DI), AX
+	MOVQ AX, 0(SP)
+	MOVQ $0, SI
+	MOVQ Map_Out+View_Pixel(DI), AX
+	LEAQ (SI)(AX*4), SI
+	MOVQ Map_X+View_Data(DI), AX
+	MOVQ AX, 16(SP)
+	MOVQ $0, R9
+	MOVQ Map_X+View_Pixel(DI), AX
+	LEAQ (R9)(AX*4), R9
+	MOVQ Map_Y+View_Data(DI), AX
+	MOVQ AX, 32(SP)
+	MOVQ $0, R11
+	MOVQ Map_Y+View_Pixel(DI), AX
+	LEAQ (R11)(AX*4), R11
+	MOVQ Map_Extent+Extent_Rows(DI), AX
+	MOVQ AX, 48(SP)
+l1:
+	MOVQ 0(SP), DX
+	MOVQ Map_Out+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 0(SP), AX
+	MOVQ AX, 0(SP)
+	MOVQ 16(SP), R8
+	MOVQ Map_X+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 16(SP), AX
+	MOVQ AX, 16(SP)
+	MOVQ 32(SP), R10
+	MOVQ Map_Y+View_Row(DI), AX
+	SHLQ $2, AX
+	ADDQ 32(SP), AX
+	MOVQ AX, 32(SP)
+	MOVQ Map_firstGroup(DI), AX
+	MOVQ AX, 56(SP)
+	MOVQ Map_groups(DI), AX
+	MOVQ AX, 64(SP)
+l2:
+	MOVQ DX, 8(SP)
+	MOVQ R8, 24(SP)
+	MOVQ R10, 40(SP)
+	MOVQ $0, BX
+l3:
+	MOVQ Map_Scale(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z0
+	MOVQ Map_Shift(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z1
+	MOVQ Map_A(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z2
+	MOVQ Map_B(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z3
+	MOVQ Map_C(DI), CX
+	VMOVUPS 0(CX)(BX*4), Z4
+	MOVQ 8(SP), DX
+	MOVQ 24(SP), R8
+	MOVQ 40(SP), R10
+	MOVQ 56(SP), CX
+l5:
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	ADDQ $-1, CX
+	CMPQ CX, $0
+	JEQ l4
+	VPMOVZXWD (R8)(BX*2), Z5
+	VPSLLD $16, Z5, Z5
+	VMOVUPS Z1, Z6
+	VFMADD231PS Z0, Z5, Z6
+	VPMOVZXWD (R10)(BX*2), Z7
+	VPSLLD $16, Z7, Z7
+	VMOVUPS Z6, Z8
+	VMOVUPS Z6, Z9
+	VMULPS Z31, Z8, Z8
+	VADDPS Z30, Z8, Z8
+	VMOVUPS Z29, Z10
+	VMAXPS Z8, Z10, Z8
+	VMOVUPS Z28, Z10
+	VMINPS Z8, Z10, Z8
+	VMOVUPS Z27, Z10
+	VCMPPS $0x11, Z6, Z10, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VCMPPS $0x11, Z26, Z6, K1
+	VMOVAPS.Z Z9, K1, Z9
+	VFMADD231PS Z31, Z9, Z8
+	VMULPS Z8, Z7, Z7
+	VMOVUPS Z4, Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD231PS Z2, Z7, Z8
+	VMOVUPS Z8, Z9
+	LONG $0x487e5262; WORD $0xc972 // vcvtneps2bf16 9, 0, 9
+	VMOVUPS Y9, (DX)(BX*2)
+	ADDQ SI, DX
+	ADDQ R9, R8
+	ADDQ R11, R10
+	DECQ CX
+	JNE l5
+l4:
 	ADDQ $16, BX
 	CMPQ BX, Map_Extent+Extent_Channels(DI)
 	JCS l3

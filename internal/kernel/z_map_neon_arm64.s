@@ -6,7 +6,9 @@
 TEXT ·fillNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_Extent+Extent_Rows)(R0), R9
 l1:
 	MOVD R5, R7
@@ -22,12 +24,18 @@ l3:
 	VLD1R (R2), [V0.S4]
 	MOVD R6, R7
 	MOVD R10, R4
-l4:
+l5:
 	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R8<<2, R7, R7
+	ADD R8, R7
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R7, R2
+	FMOVQ F0, 0(R2)
+	ADD R8, R7
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -42,9 +50,13 @@ l4:
 TEXT ·copyNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -63,15 +75,24 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F0
 	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F0
+	ADD R3<<2, R7, R2
+	FMOVQ F0, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -86,11 +107,17 @@ l4:
 TEXT ·addNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD $0, R16
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R16, R16
 	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
 	MOVD R5, R7
@@ -114,7 +141,7 @@ l3:
 	MOVD R10, R11
 	MOVD R14, R15
 	MOVD R19, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F0
 	ADD R3<<2, R15, R2
@@ -122,11 +149,24 @@ l4:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
-	ADD R16<<2, R15, R15
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F0
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F0, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -141,11 +181,17 @@ l4:
 TEXT ·multiplyNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD $0, R16
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R16, R16
 	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
 	MOVD R5, R7
@@ -169,7 +215,7 @@ l3:
 	MOVD R10, R11
 	MOVD R14, R15
 	MOVD R19, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F0
 	ADD R3<<2, R15, R2
@@ -177,11 +223,24 @@ l4:
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
-	ADD R16<<2, R15, R15
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F0
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F1
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F0, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -196,7 +255,9 @@ l4:
 TEXT ·momentsNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_X+View_Data)(R0), R5
-	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_Extent+Extent_Rows)(R0), R9
 l1:
 	MOVD R5, R7
@@ -215,15 +276,24 @@ l3:
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD R6, R7
 	MOVD R10, R4
-l4:
+l5:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F3
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
-	ADD R8<<2, R7, R7
+	ADD R8, R7
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F3
+	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
+	ADD R8, R7
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	MOVD (Map_Sum1)(R0), R4
 	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
@@ -257,9 +327,13 @@ TEXT ·maxNEON(SB), $0-8
 	MOVD (Map_Taps+8)(R0), R2
 	ADD R2<<2, R19, R19
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -278,24 +352,42 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	VMOV V30.B16, V0.B16
 	MOVD (Map_Taps)(R0), R17
 	ADD R3<<2, R11, R16
-l5:
+l6:
 	MOVW 0(R17), R1
 	ADD R1<<2, R16, R2
 	FMOVQ 0(R2), F4
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	ADD $4, R17
 	CMP R19, R17
-	BLO l5
+	BLO l6
 	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	VMOV V30.B16, V0.B16
+	MOVD (Map_Taps)(R0), R17
+	ADD R3<<2, R11, R16
+l7:
+	MOVW 0(R17), R1
+	ADD R1<<2, R16, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	ADD $4, R17
+	CMP R19, R17
+	BLO l7
+	ADD R3<<2, R7, R2
+	FMOVQ F0, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -317,11 +409,17 @@ TEXT ·argMaxNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V29.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD $0, R16
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R16, R16
 	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
 	MOVD R5, R7
@@ -345,13 +443,13 @@ l3:
 	MOVD R10, R11
 	MOVD R14, R15
 	MOVD R19, R4
-l4:
+l5:
 	VMOV V30.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD (Map_Taps)(R0), R22
 	ADD R3<<2, R11, R21
-l5:
+l6:
 	MOVW 0(R22), R1
 	ADD R1<<2, R21, R2
 	FMOVQ 0(R2), F4
@@ -362,16 +460,43 @@ l5:
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	ADD $4, R22
 	CMP R23, R22
-	BLO l5
+	BLO l6
 	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
 	ADD R3<<2, R15, R2
 	FMOVQ F1, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
-	ADD R16<<2, R15, R15
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
+	ADD $-1, R4
+	CBZ R4, l4
+	VMOV V30.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD (Map_Taps)(R0), R22
+	ADD R3<<2, R11, R21
+l7:
+	MOVW 0(R22), R1
+	ADD R1<<2, R21, R2
+	FMOVQ 0(R2), F4
+	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
+	VAND V31.B16, V2.B16, V3.B16
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	ADD $4, R22
+	CMP R23, R22
+	BLO l7
+	ADD R3<<2, R7, R2
+	FMOVQ F0, 0(R2)
+	ADD R3<<2, R15, R2
+	FMOVQ F1, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -391,9 +516,13 @@ TEXT ·sumNEON(SB), $0-8
 	MOVD (Map_Taps+8)(R0), R2
 	ADD R2<<2, R19, R19
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -414,25 +543,44 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	VMOV V30.B16, V1.B16
 	MOVD (Map_Taps)(R0), R17
 	ADD R3<<2, R11, R16
-l5:
+l6:
 	MOVW 0(R17), R1
 	ADD R1<<2, R16, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
 	ADD $4, R17
 	CMP R19, R17
-	BLO l5
+	BLO l6
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F1, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	VMOV V30.B16, V1.B16
+	MOVD (Map_Taps)(R0), R17
+	ADD R3<<2, R11, R16
+l7:
+	MOVW 0(R17), R1
+	ADD R1<<2, R16, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD $4, R17
+	CMP R19, R17
+	BLO l7
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F1, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -454,11 +602,17 @@ TEXT ·spreadMaxNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V29.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD $0, R16
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R16, R16
 	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
 	MOVD R5, R7
@@ -482,14 +636,14 @@ l3:
 	MOVD R10, R11
 	MOVD R14, R15
 	MOVD R19, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F0
 	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F1
 	MOVD (Map_Taps)(R0), R22
 	ADD R3<<2, R7, R21
-l5:
+l6:
 	MOVW 0(R22), R1
 	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
 	VAND V31.B16, V0.B16, V2.B16
@@ -501,12 +655,37 @@ l5:
 	FMOVQ F2, 0(R2)
 	ADD $4, R22
 	CMP R23, R22
-	BLO l5
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
-	ADD R16<<2, R15, R15
+	BLO l6
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F0
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F1
+	MOVD (Map_Taps)(R0), R22
+	ADD R3<<2, R7, R21
+l7:
+	MOVW 0(R22), R1
+	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
+	VAND V31.B16, V0.B16, V2.B16
+	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
+	ADD R1<<2, R21, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R1<<2, R21, R2
+	FMOVQ F2, 0(R2)
+	ADD $4, R22
+	CMP R23, R22
+	BLO l7
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -524,9 +703,13 @@ TEXT ·spreadSumNEON(SB), $0-8
 	MOVD (Map_Taps+8)(R0), R2
 	ADD R2<<2, R19, R19
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -547,13 +730,13 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F3
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
 	MOVD (Map_Taps)(R0), R17
 	ADD R3<<2, R7, R16
-l5:
+l6:
 	MOVW 0(R17), R1
 	ADD R1<<2, R16, R2
 	FMOVQ 0(R2), F31
@@ -562,11 +745,31 @@ l5:
 	FMOVQ F2, 0(R2)
 	ADD $4, R17
 	CMP R19, R17
-	BLO l5
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	BLO l6
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F3
+	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
+	MOVD (Map_Taps)(R0), R17
+	ADD R3<<2, R7, R16
+l7:
+	MOVW 0(R17), R1
+	ADD R1<<2, R16, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
+	ADD R1<<2, R16, R2
+	FMOVQ F2, 0(R2)
+	ADD $4, R17
+	CMP R19, R17
+	BLO l7
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -581,9 +784,13 @@ l5:
 TEXT ·activateIdentityNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -608,17 +815,28 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F3, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -633,9 +851,13 @@ l4:
 TEXT ·reduceIdentityNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_X+View_Data)(R0), R5
-	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -665,7 +887,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -675,10 +897,24 @@ l4:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	MOVD (Map_Sum1)(R0), R4
 	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
@@ -707,11 +943,17 @@ l4:
 TEXT ·backpropIdentityNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD $0, R16
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R16, R16
 	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
 	MOVD R5, R7
@@ -750,7 +992,7 @@ l3:
 	MOVD R10, R11
 	MOVD R14, R15
 	MOVD R19, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -762,11 +1004,28 @@ l4:
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
-	ADD R16<<2, R15, R15
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F7
+	VMOV V4.B16, V8.B16
+	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
+	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F8, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -783,9 +1042,13 @@ TEXT ·activateReLUNEON(SB), $0-8
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -810,7 +1073,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
@@ -819,10 +1082,23 @@ l4:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	VMOV V30.B16, V4.B16
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F3, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -839,9 +1115,13 @@ TEXT ·reduceReLUNEON(SB), $0-8
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVD (Map_X+View_Data)(R0), R5
-	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -871,7 +1151,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -884,10 +1164,27 @@ l4:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F7
+	VMOV V30.B16, V8.B16
+	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
+	VAND V31.B16, V7.B16, V7.B16
+	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	MOVD (Map_Sum1)(R0), R4
 	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
@@ -918,11 +1215,17 @@ TEXT ·backpropReLUNEON(SB), $0-8
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD $0, R16
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R16, R16
 	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
 	MOVD R5, R7
@@ -961,7 +1264,7 @@ l3:
 	MOVD R10, R11
 	MOVD R14, R15
 	MOVD R19, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -976,11 +1279,31 @@ l4:
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
-	ADD R16<<2, R15, R15
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F7
+	VMOV V30.B16, V8.B16
+	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
+	VAND V31.B16, V7.B16, V7.B16
+	VMOV V4.B16, V8.B16
+	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
+	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F8, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -999,9 +1322,13 @@ TEXT ·activateReLU6NEON(SB), $0-8
 	MOVW $1086324736, R2 // 6
 	VDUP R2, V29.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -1026,7 +1353,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
@@ -1037,10 +1364,25 @@ l4:
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	VMOV V30.B16, V4.B16
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	VMOV V29.B16, V4.B16
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F3, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -1059,9 +1401,13 @@ TEXT ·reduceReLU6NEON(SB), $0-8
 	MOVW $1086324736, R2 // 6
 	VDUP R2, V29.S4
 	MOVD (Map_X+View_Data)(R0), R5
-	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -1091,7 +1437,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -1106,10 +1452,29 @@ l4:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F7
+	VMOV V30.B16, V8.B16
+	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
+	VAND V31.B16, V7.B16, V7.B16
+	WORD $0x6ea6e7bf // fcmgt v31.4s, v29.4s, v6.4s
+	VAND V31.B16, V7.B16, V7.B16
+	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	MOVD (Map_Sum1)(R0), R4
 	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
@@ -1142,11 +1507,17 @@ TEXT ·backpropReLU6NEON(SB), $0-8
 	MOVW $1086324736, R2 // 6
 	VDUP R2, V29.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD $0, R16
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R16, R16
 	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
 	MOVD R5, R7
@@ -1185,7 +1556,7 @@ l3:
 	MOVD R10, R11
 	MOVD R14, R15
 	MOVD R19, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -1202,11 +1573,33 @@ l4:
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
-	ADD R16<<2, R15, R15
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F7
+	VMOV V30.B16, V8.B16
+	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
+	VAND V31.B16, V7.B16, V7.B16
+	WORD $0x6ea6e7bf // fcmgt v31.4s, v29.4s, v6.4s
+	VAND V31.B16, V7.B16, V7.B16
+	VMOV V4.B16, V8.B16
+	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
+	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F8, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -1243,9 +1636,13 @@ TEXT ·activateSigmoidNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -1270,7 +1667,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
@@ -1303,10 +1700,47 @@ l4:
 	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	VMOV V29.B16, V7.B16
+	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
+	VMOV V28.B16, V7.B16
+	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
+	WORD $0x4e3bd464 // fadd v4.4s, v3.4s, v27.4s
+	WORD $0x4ebbd485 // fsub v5.4s, v4.4s, v27.4s
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	VSHL $23, V4.S4, V4.S4
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V24.B16, V5.B16
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	VMOV V23.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V22.B16, V5.B16
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V20.B16, V5.B16
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	VMOV V20.B16, V3.B16
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	VMOV V20.B16, V5.B16
+	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F3, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -1343,9 +1777,13 @@ TEXT ·reduceSigmoidNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
 	MOVD (Map_X+View_Data)(R0), R5
-	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -1375,7 +1813,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -1415,10 +1853,54 @@ l4:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	VMOV V29.B16, V11.B16
+	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
+	VMOV V28.B16, V11.B16
+	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
+	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
+	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
+	VSHL $23, V8.S4, V8.S4
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V10.B16
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	VMOV V24.B16, V9.B16
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	VMOV V23.B16, V10.B16
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	VMOV V22.B16, V9.B16
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	VMOV V21.B16, V10.B16
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	VMOV V20.B16, V6.B16
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	MOVD (Map_Sum1)(R0), R4
 	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
@@ -1469,11 +1951,17 @@ TEXT ·backpropSigmoidNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD $0, R16
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R16, R16
 	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
 	MOVD R5, R7
@@ -1512,7 +2000,7 @@ l3:
 	MOVD R10, R11
 	MOVD R14, R15
 	MOVD R19, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -1554,11 +2042,58 @@ l4:
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
-	ADD R16<<2, R15, R15
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	VMOV V29.B16, V11.B16
+	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
+	VMOV V28.B16, V11.B16
+	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
+	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
+	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
+	VSHL $23, V8.S4, V8.S4
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V10.B16
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	VMOV V24.B16, V9.B16
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	VMOV V23.B16, V10.B16
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	VMOV V22.B16, V9.B16
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	VMOV V21.B16, V10.B16
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	VMOV V20.B16, V6.B16
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	VMOV V4.B16, V8.B16
+	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
+	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F8, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -1595,9 +2130,13 @@ TEXT ·activateTanhNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -1622,7 +2161,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
@@ -1657,10 +2196,49 @@ l4:
 	WORD $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	VMOV V29.B16, V7.B16
+	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
+	VMOV V28.B16, V7.B16
+	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
+	WORD $0x4e3bd464 // fadd v4.4s, v3.4s, v27.4s
+	WORD $0x4ebbd485 // fsub v5.4s, v4.4s, v27.4s
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	VSHL $23, V4.S4, V4.S4
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V24.B16, V5.B16
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	VMOV V23.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V22.B16, V5.B16
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V20.B16, V5.B16
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	VMOV V20.B16, V3.B16
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	VMOV V20.B16, V5.B16
+	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
+	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
+	WORD $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F3, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -1697,9 +2275,13 @@ TEXT ·reduceTanhNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
 	MOVD (Map_X+View_Data)(R0), R5
-	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -1729,7 +2311,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -1771,10 +2353,56 @@ l4:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	VMOV V29.B16, V11.B16
+	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
+	VMOV V28.B16, V11.B16
+	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
+	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
+	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
+	VSHL $23, V8.S4, V8.S4
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V10.B16
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	VMOV V24.B16, V9.B16
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	VMOV V23.B16, V10.B16
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	VMOV V22.B16, V9.B16
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	VMOV V21.B16, V10.B16
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	VMOV V20.B16, V6.B16
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	WORD $0x4e26d4c6 // fadd v6.4s, v6.4s, v6.4s
+	WORD $0x4eb4d4c6 // fsub v6.4s, v6.4s, v20.4s
+	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	MOVD (Map_Sum1)(R0), R4
 	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
@@ -1825,11 +2453,17 @@ TEXT ·backpropTanhNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD $0, R16
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R16, R16
 	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
 	MOVD R5, R7
@@ -1868,7 +2502,7 @@ l3:
 	MOVD R10, R11
 	MOVD R14, R15
 	MOVD R19, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -1912,11 +2546,60 @@ l4:
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
-	ADD R16<<2, R15, R15
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	VMOV V29.B16, V11.B16
+	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
+	VMOV V28.B16, V11.B16
+	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
+	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
+	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
+	VSHL $23, V8.S4, V8.S4
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V10.B16
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	VMOV V24.B16, V9.B16
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	VMOV V23.B16, V10.B16
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	VMOV V22.B16, V9.B16
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	VMOV V21.B16, V10.B16
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	VMOV V20.B16, V6.B16
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	WORD $0x4e26d4c6 // fadd v6.4s, v6.4s, v6.4s
+	WORD $0x4eb4d4c6 // fsub v6.4s, v6.4s, v20.4s
+	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	VMOV V4.B16, V8.B16
+	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
+	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F8, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -1953,9 +2636,13 @@ TEXT ·activateSiLUNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -1980,7 +2667,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
@@ -2015,10 +2702,49 @@ l4:
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	VMOV V29.B16, V8.B16
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	VMOV V28.B16, V8.B16
+	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
+	WORD $0x4e3bd485 // fadd v5.4s, v4.4s, v27.4s
+	WORD $0x4ebbd4a6 // fsub v6.4s, v5.4s, v27.4s
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
+	VSHL $23, V5.S4, V5.S4
+	VMOV V26.B16, V6.B16
+	VMOV V25.B16, V7.B16
+	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
+	VMOV V24.B16, V6.B16
+	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
+	VMOV V23.B16, V7.B16
+	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
+	VMOV V22.B16, V6.B16
+	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
+	VMOV V21.B16, V7.B16
+	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
+	VMOV V20.B16, V6.B16
+	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
+	VMOV V20.B16, V4.B16
+	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
+	VMOV V20.B16, V6.B16
+	WORD $0x6e24fcc4 // fdiv v4.4s, v6.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F3, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -2055,9 +2781,13 @@ TEXT ·reduceSiLUNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
 	MOVD (Map_X+View_Data)(R0), R5
-	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -2087,7 +2817,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -2129,10 +2859,56 @@ l4:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F7
+	VMOV V6.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	VMOV V29.B16, V12.B16
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	VMOV V28.B16, V12.B16
+	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
+	WORD $0x4e3bd509 // fadd v9.4s, v8.4s, v27.4s
+	WORD $0x4ebbd52a // fsub v10.4s, v9.4s, v27.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	VSHL $23, V9.S4, V9.S4
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V11.B16
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	VMOV V24.B16, V10.B16
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	VMOV V23.B16, V11.B16
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	VMOV V22.B16, V10.B16
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	VMOV V21.B16, V11.B16
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	VMOV V20.B16, V10.B16
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
+	VMOV V20.B16, V10.B16
+	WORD $0x6e28fd48 // fdiv v8.4s, v10.4s, v8.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x4ea8d529 // fsub v9.4s, v9.4s, v8.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cd08 // fmla v8.4s, v8.4s, v6.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	MOVD (Map_Sum1)(R0), R4
 	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
@@ -2183,11 +2959,17 @@ TEXT ·backpropSiLUNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD $0, R16
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R16, R16
 	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
 	MOVD R5, R7
@@ -2226,7 +3008,7 @@ l3:
 	MOVD R10, R11
 	MOVD R14, R15
 	MOVD R19, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -2270,11 +3052,60 @@ l4:
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
-	ADD R16<<2, R15, R15
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F7
+	VMOV V6.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	VMOV V29.B16, V12.B16
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	VMOV V28.B16, V12.B16
+	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
+	WORD $0x4e3bd509 // fadd v9.4s, v8.4s, v27.4s
+	WORD $0x4ebbd52a // fsub v10.4s, v9.4s, v27.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	VSHL $23, V9.S4, V9.S4
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V11.B16
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	VMOV V24.B16, V10.B16
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	VMOV V23.B16, V11.B16
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	VMOV V22.B16, V10.B16
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	VMOV V21.B16, V11.B16
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	VMOV V20.B16, V10.B16
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
+	VMOV V20.B16, V10.B16
+	WORD $0x6e28fd48 // fdiv v8.4s, v10.4s, v8.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x4ea8d529 // fsub v9.4s, v9.4s, v8.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e26cd08 // fmla v8.4s, v8.4s, v6.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	VMOV V4.B16, V8.B16
+	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
+	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F8, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -2297,9 +3128,13 @@ TEXT ·activateHardSigmoidNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V27.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -2324,7 +3159,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
@@ -2337,10 +3172,27 @@ l4:
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4e3dd463 // fadd v3.4s, v3.4s, v29.4s
+	VMOV V28.B16, V4.B16
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	VMOV V27.B16, V4.B16
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F3, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -2361,9 +3213,13 @@ TEXT ·reduceHardSigmoidNEON(SB), $0-8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V28.S4
 	MOVD (Map_X+View_Data)(R0), R5
-	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -2393,7 +3249,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -2409,10 +3265,30 @@ l4:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F7
+	VMOV V30.B16, V8.B16
+	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
+	VAND V31.B16, V7.B16, V7.B16
+	WORD $0x6ea6e7bf // fcmgt v31.4s, v29.4s, v6.4s
+	VAND V31.B16, V7.B16, V7.B16
+	WORD $0x6e3cdce7 // fmul v7.4s, v7.4s, v28.4s
+	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	MOVD (Map_Sum1)(R0), R4
 	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
@@ -2447,11 +3323,17 @@ TEXT ·backpropHardSigmoidNEON(SB), $0-8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V28.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD $0, R16
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R16, R16
 	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
 	MOVD R5, R7
@@ -2490,7 +3372,7 @@ l3:
 	MOVD R10, R11
 	MOVD R14, R15
 	MOVD R19, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -2508,11 +3390,34 @@ l4:
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
-	ADD R16<<2, R15, R15
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F7
+	VMOV V30.B16, V8.B16
+	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
+	VAND V31.B16, V7.B16, V7.B16
+	WORD $0x6ea6e7bf // fcmgt v31.4s, v29.4s, v6.4s
+	VAND V31.B16, V7.B16, V7.B16
+	WORD $0x6e3cdce7 // fmul v7.4s, v7.4s, v28.4s
+	VMOV V4.B16, V8.B16
+	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
+	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F8, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -2535,9 +3440,13 @@ TEXT ·activateHardSwishNEON(SB), $0-8
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V27.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -2562,7 +3471,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
@@ -2577,10 +3486,29 @@ l4:
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	VMOV V28.B16, V5.B16
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	VMOV V27.B16, V5.B16
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F3, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
@@ -2607,9 +3535,13 @@ TEXT ·reduceHardSwishNEON(SB), $0-8
 	MOVW $1077936128, R2 // 3
 	VDUP R2, V25.S4
 	MOVD (Map_X+View_Data)(R0), R5
-	MOVD (Map_X+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD (Map_Y+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Extent+Extent_Rows)(R0), R13
 l1:
 	MOVD R5, R7
@@ -2639,7 +3571,7 @@ l3:
 	MOVD R6, R7
 	MOVD R10, R11
 	MOVD R14, R4
-l4:
+l5:
 	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -2664,10 +3596,39 @@ l4:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
+	ADD R8, R7
+	ADD R12, R11
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F7
+	VMOV V6.B16, V8.B16
+	VMOV V6.B16, V9.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	VMOV V27.B16, V10.B16
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	VMOV V26.B16, V10.B16
+	WORD $0x6eaae4df // fcmgt v31.4s, v6.4s, v10.4s
+	VAND V31.B16, V9.B16, V9.B16
+	WORD $0x6ea6e73f // fcmgt v31.4s, v25.4s, v6.4s
+	VAND V31.B16, V9.B16, V9.B16
+	WORD $0x4e3ecd28 // fmla v8.4s, v9.4s, v30.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	ADD R8, R7
+	ADD R12, R11
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	MOVD (Map_Sum1)(R0), R4
 	ADD R3<<2, R4, R2
 	FMOVQ 0(R2), F31
@@ -2708,11 +3669,17 @@ TEXT ·backpropHardSwishNEON(SB), $0-8
 	MOVW $1077936128, R2 // 3
 	VDUP R2, V25.S4
 	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD (Map_Out+View_Pixel)(R0), R8
+	MOVD $0, R8
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R8, R8
 	MOVD (Map_X+View_Data)(R0), R9
-	MOVD (Map_X+View_Pixel)(R0), R12
+	MOVD $0, R12
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R12, R12
 	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD (Map_Y+View_Pixel)(R0), R16
+	MOVD $0, R16
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R16, R16
 	MOVD (Map_Extent+Extent_Rows)(R0), R17
 l1:
 	MOVD R5, R7
@@ -2751,7 +3718,7 @@ l3:
 	MOVD R10, R11
 	MOVD R14, R15
 	MOVD R19, R4
-l4:
+l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
@@ -2778,11 +3745,43 @@ l4:
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R8<<2, R7, R7
-	ADD R12<<2, R11, R11
-	ADD R16<<2, R15, R15
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
+	ADD $-1, R4
+	CBZ R4, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F7
+	VMOV V6.B16, V8.B16
+	VMOV V6.B16, V9.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	VMOV V27.B16, V10.B16
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	VMOV V26.B16, V10.B16
+	WORD $0x6eaae4df // fcmgt v31.4s, v6.4s, v10.4s
+	VAND V31.B16, V9.B16, V9.B16
+	WORD $0x6ea6e73f // fcmgt v31.4s, v25.4s, v6.4s
+	VAND V31.B16, V9.B16, V9.B16
+	WORD $0x4e3ecd28 // fmla v8.4s, v9.4s, v30.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	VMOV V4.B16, V8.B16
+	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
+	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F8, 0(R2)
+	ADD R8, R7
+	ADD R12, R11
+	ADD R16, R15
 	SUB $1, R4
-	CBNZ R4, l4
+	CBNZ R4, l5
+l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3

@@ -224,48 +224,48 @@ func newAVX512() *Set {
 				pairsBF16Tile8x16AVX512,
 			},
 		},
-		maps: [...]func(*Map){
-			fillAVX512,
-			copyAVX512,
-			addAVX512,
-			multiplyAVX512,
-			momentsAVX512,
-			maxAVX512,
-			argMaxAVX512,
-			sumAVX512,
-			spreadMaxAVX512,
-			spreadSumAVX512,
+		maps: [...]mapRoutines{
+			{fillAVX512, fillHalfOutAVX512, fillAVX512, fillHalfOutAVX512, fillAVX512, fillHalfOutAVX512, fillAVX512, fillHalfOutAVX512},
+			{copyAVX512, copyHalfOutAVX512, copyHalfXAVX512, copyHalfOutHalfXAVX512, copyAVX512, copyHalfOutAVX512, copyHalfXAVX512, copyHalfOutHalfXAVX512},
+			{addAVX512, addHalfOutAVX512, addHalfXAVX512, addHalfOutHalfXAVX512, addHalfYAVX512, addHalfOutHalfYAVX512, addHalfXHalfYAVX512, addHalfOutHalfXHalfYAVX512},
+			{multiplyAVX512, multiplyHalfOutAVX512, multiplyHalfXAVX512, multiplyHalfOutHalfXAVX512, multiplyHalfYAVX512, multiplyHalfOutHalfYAVX512, multiplyHalfXHalfYAVX512, multiplyHalfOutHalfXHalfYAVX512},
+			{momentsAVX512, momentsAVX512, momentsHalfXAVX512, momentsHalfXAVX512, momentsAVX512, momentsAVX512, momentsHalfXAVX512, momentsHalfXAVX512},
+			{maxAVX512, maxHalfOutAVX512, maxAVX512, maxHalfOutAVX512, maxAVX512, maxHalfOutAVX512, maxAVX512, maxHalfOutAVX512},
+			{argMaxAVX512, argMaxHalfOutAVX512, argMaxAVX512, argMaxHalfOutAVX512, argMaxHalfYAVX512, argMaxHalfOutHalfYAVX512, argMaxHalfYAVX512, argMaxHalfOutHalfYAVX512},
+			{sumAVX512, sumHalfOutAVX512, sumAVX512, sumHalfOutAVX512, sumAVX512, sumHalfOutAVX512, sumAVX512, sumHalfOutAVX512},
+			{spreadMaxAVX512, spreadMaxAVX512, spreadMaxHalfXAVX512, spreadMaxHalfXAVX512, spreadMaxHalfYAVX512, spreadMaxHalfYAVX512, spreadMaxHalfXHalfYAVX512, spreadMaxHalfXHalfYAVX512},
+			{spreadSumAVX512, spreadSumAVX512, spreadSumHalfXAVX512, spreadSumHalfXAVX512, spreadSumAVX512, spreadSumAVX512, spreadSumHalfXAVX512, spreadSumHalfXAVX512},
 		},
-		activated: [...][activations]func(*Map){
+		activated: [...][activations]mapRoutines{
 			{
-				activateIdentityAVX512,
-				activateReLUAVX512,
-				activateReLU6AVX512,
-				activateSigmoidAVX512,
-				activateTanhAVX512,
-				activateSiLUAVX512,
-				activateHardSigmoidAVX512,
-				activateHardSwishAVX512,
+				{activateIdentityAVX512, activateIdentityHalfOutAVX512, activateIdentityHalfXAVX512, activateIdentityHalfOutHalfXAVX512, activateIdentityAVX512, activateIdentityHalfOutAVX512, activateIdentityHalfXAVX512, activateIdentityHalfOutHalfXAVX512},
+				{activateReLUAVX512, activateReLUHalfOutAVX512, activateReLUHalfXAVX512, activateReLUHalfOutHalfXAVX512, activateReLUAVX512, activateReLUHalfOutAVX512, activateReLUHalfXAVX512, activateReLUHalfOutHalfXAVX512},
+				{activateReLU6AVX512, activateReLU6HalfOutAVX512, activateReLU6HalfXAVX512, activateReLU6HalfOutHalfXAVX512, activateReLU6AVX512, activateReLU6HalfOutAVX512, activateReLU6HalfXAVX512, activateReLU6HalfOutHalfXAVX512},
+				{activateSigmoidAVX512, activateSigmoidHalfOutAVX512, activateSigmoidHalfXAVX512, activateSigmoidHalfOutHalfXAVX512, activateSigmoidAVX512, activateSigmoidHalfOutAVX512, activateSigmoidHalfXAVX512, activateSigmoidHalfOutHalfXAVX512},
+				{activateTanhAVX512, activateTanhHalfOutAVX512, activateTanhHalfXAVX512, activateTanhHalfOutHalfXAVX512, activateTanhAVX512, activateTanhHalfOutAVX512, activateTanhHalfXAVX512, activateTanhHalfOutHalfXAVX512},
+				{activateSiLUAVX512, activateSiLUHalfOutAVX512, activateSiLUHalfXAVX512, activateSiLUHalfOutHalfXAVX512, activateSiLUAVX512, activateSiLUHalfOutAVX512, activateSiLUHalfXAVX512, activateSiLUHalfOutHalfXAVX512},
+				{activateHardSigmoidAVX512, activateHardSigmoidHalfOutAVX512, activateHardSigmoidHalfXAVX512, activateHardSigmoidHalfOutHalfXAVX512, activateHardSigmoidAVX512, activateHardSigmoidHalfOutAVX512, activateHardSigmoidHalfXAVX512, activateHardSigmoidHalfOutHalfXAVX512},
+				{activateHardSwishAVX512, activateHardSwishHalfOutAVX512, activateHardSwishHalfXAVX512, activateHardSwishHalfOutHalfXAVX512, activateHardSwishAVX512, activateHardSwishHalfOutAVX512, activateHardSwishHalfXAVX512, activateHardSwishHalfOutHalfXAVX512},
 			},
 			{
-				reduceIdentityAVX512,
-				reduceReLUAVX512,
-				reduceReLU6AVX512,
-				reduceSigmoidAVX512,
-				reduceTanhAVX512,
-				reduceSiLUAVX512,
-				reduceHardSigmoidAVX512,
-				reduceHardSwishAVX512,
+				{reduceIdentityAVX512, reduceIdentityAVX512, reduceIdentityHalfXAVX512, reduceIdentityHalfXAVX512, reduceIdentityHalfYAVX512, reduceIdentityHalfYAVX512, reduceIdentityHalfXHalfYAVX512, reduceIdentityHalfXHalfYAVX512},
+				{reduceReLUAVX512, reduceReLUAVX512, reduceReLUHalfXAVX512, reduceReLUHalfXAVX512, reduceReLUHalfYAVX512, reduceReLUHalfYAVX512, reduceReLUHalfXHalfYAVX512, reduceReLUHalfXHalfYAVX512},
+				{reduceReLU6AVX512, reduceReLU6AVX512, reduceReLU6HalfXAVX512, reduceReLU6HalfXAVX512, reduceReLU6HalfYAVX512, reduceReLU6HalfYAVX512, reduceReLU6HalfXHalfYAVX512, reduceReLU6HalfXHalfYAVX512},
+				{reduceSigmoidAVX512, reduceSigmoidAVX512, reduceSigmoidHalfXAVX512, reduceSigmoidHalfXAVX512, reduceSigmoidHalfYAVX512, reduceSigmoidHalfYAVX512, reduceSigmoidHalfXHalfYAVX512, reduceSigmoidHalfXHalfYAVX512},
+				{reduceTanhAVX512, reduceTanhAVX512, reduceTanhHalfXAVX512, reduceTanhHalfXAVX512, reduceTanhHalfYAVX512, reduceTanhHalfYAVX512, reduceTanhHalfXHalfYAVX512, reduceTanhHalfXHalfYAVX512},
+				{reduceSiLUAVX512, reduceSiLUAVX512, reduceSiLUHalfXAVX512, reduceSiLUHalfXAVX512, reduceSiLUHalfYAVX512, reduceSiLUHalfYAVX512, reduceSiLUHalfXHalfYAVX512, reduceSiLUHalfXHalfYAVX512},
+				{reduceHardSigmoidAVX512, reduceHardSigmoidAVX512, reduceHardSigmoidHalfXAVX512, reduceHardSigmoidHalfXAVX512, reduceHardSigmoidHalfYAVX512, reduceHardSigmoidHalfYAVX512, reduceHardSigmoidHalfXHalfYAVX512, reduceHardSigmoidHalfXHalfYAVX512},
+				{reduceHardSwishAVX512, reduceHardSwishAVX512, reduceHardSwishHalfXAVX512, reduceHardSwishHalfXAVX512, reduceHardSwishHalfYAVX512, reduceHardSwishHalfYAVX512, reduceHardSwishHalfXHalfYAVX512, reduceHardSwishHalfXHalfYAVX512},
 			},
 			{
-				backpropIdentityAVX512,
-				backpropReLUAVX512,
-				backpropReLU6AVX512,
-				backpropSigmoidAVX512,
-				backpropTanhAVX512,
-				backpropSiLUAVX512,
-				backpropHardSigmoidAVX512,
-				backpropHardSwishAVX512,
+				{backpropIdentityAVX512, backpropIdentityHalfOutAVX512, backpropIdentityHalfXAVX512, backpropIdentityHalfOutHalfXAVX512, backpropIdentityHalfYAVX512, backpropIdentityHalfOutHalfYAVX512, backpropIdentityHalfXHalfYAVX512, backpropIdentityHalfOutHalfXHalfYAVX512},
+				{backpropReLUAVX512, backpropReLUHalfOutAVX512, backpropReLUHalfXAVX512, backpropReLUHalfOutHalfXAVX512, backpropReLUHalfYAVX512, backpropReLUHalfOutHalfYAVX512, backpropReLUHalfXHalfYAVX512, backpropReLUHalfOutHalfXHalfYAVX512},
+				{backpropReLU6AVX512, backpropReLU6HalfOutAVX512, backpropReLU6HalfXAVX512, backpropReLU6HalfOutHalfXAVX512, backpropReLU6HalfYAVX512, backpropReLU6HalfOutHalfYAVX512, backpropReLU6HalfXHalfYAVX512, backpropReLU6HalfOutHalfXHalfYAVX512},
+				{backpropSigmoidAVX512, backpropSigmoidHalfOutAVX512, backpropSigmoidHalfXAVX512, backpropSigmoidHalfOutHalfXAVX512, backpropSigmoidHalfYAVX512, backpropSigmoidHalfOutHalfYAVX512, backpropSigmoidHalfXHalfYAVX512, backpropSigmoidHalfOutHalfXHalfYAVX512},
+				{backpropTanhAVX512, backpropTanhHalfOutAVX512, backpropTanhHalfXAVX512, backpropTanhHalfOutHalfXAVX512, backpropTanhHalfYAVX512, backpropTanhHalfOutHalfYAVX512, backpropTanhHalfXHalfYAVX512, backpropTanhHalfOutHalfXHalfYAVX512},
+				{backpropSiLUAVX512, backpropSiLUHalfOutAVX512, backpropSiLUHalfXAVX512, backpropSiLUHalfOutHalfXAVX512, backpropSiLUHalfYAVX512, backpropSiLUHalfOutHalfYAVX512, backpropSiLUHalfXHalfYAVX512, backpropSiLUHalfOutHalfXHalfYAVX512},
+				{backpropHardSigmoidAVX512, backpropHardSigmoidHalfOutAVX512, backpropHardSigmoidHalfXAVX512, backpropHardSigmoidHalfOutHalfXAVX512, backpropHardSigmoidHalfYAVX512, backpropHardSigmoidHalfOutHalfYAVX512, backpropHardSigmoidHalfXHalfYAVX512, backpropHardSigmoidHalfOutHalfXHalfYAVX512},
+				{backpropHardSwishAVX512, backpropHardSwishHalfOutAVX512, backpropHardSwishHalfXAVX512, backpropHardSwishHalfOutHalfXAVX512, backpropHardSwishHalfYAVX512, backpropHardSwishHalfOutHalfYAVX512, backpropHardSwishHalfXHalfYAVX512, backpropHardSwishHalfOutHalfXHalfYAVX512},
 			},
 		},
 		transform: map[winograd.Tile]*Transforms{
@@ -831,103 +831,499 @@ func lanewiseF32Tile6x64AVX512(args *Gemm)
 func fillAVX512(args *Map)
 
 //go:noescape
+func fillHalfOutAVX512(args *Map)
+
+//go:noescape
 func copyAVX512(args *Map)
+
+//go:noescape
+func copyHalfOutAVX512(args *Map)
+
+//go:noescape
+func copyHalfXAVX512(args *Map)
+
+//go:noescape
+func copyHalfOutHalfXAVX512(args *Map)
 
 //go:noescape
 func addAVX512(args *Map)
 
 //go:noescape
+func addHalfOutAVX512(args *Map)
+
+//go:noescape
+func addHalfXAVX512(args *Map)
+
+//go:noescape
+func addHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func addHalfYAVX512(args *Map)
+
+//go:noescape
+func addHalfOutHalfYAVX512(args *Map)
+
+//go:noescape
+func addHalfXHalfYAVX512(args *Map)
+
+//go:noescape
+func addHalfOutHalfXHalfYAVX512(args *Map)
+
+//go:noescape
 func multiplyAVX512(args *Map)
+
+//go:noescape
+func multiplyHalfOutAVX512(args *Map)
+
+//go:noescape
+func multiplyHalfXAVX512(args *Map)
+
+//go:noescape
+func multiplyHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func multiplyHalfYAVX512(args *Map)
+
+//go:noescape
+func multiplyHalfOutHalfYAVX512(args *Map)
+
+//go:noescape
+func multiplyHalfXHalfYAVX512(args *Map)
+
+//go:noescape
+func multiplyHalfOutHalfXHalfYAVX512(args *Map)
 
 //go:noescape
 func momentsAVX512(args *Map)
 
 //go:noescape
+func momentsHalfXAVX512(args *Map)
+
+//go:noescape
 func maxAVX512(args *Map)
+
+//go:noescape
+func maxHalfOutAVX512(args *Map)
 
 //go:noescape
 func argMaxAVX512(args *Map)
 
 //go:noescape
+func argMaxHalfOutAVX512(args *Map)
+
+//go:noescape
+func argMaxHalfYAVX512(args *Map)
+
+//go:noescape
+func argMaxHalfOutHalfYAVX512(args *Map)
+
+//go:noescape
 func sumAVX512(args *Map)
+
+//go:noescape
+func sumHalfOutAVX512(args *Map)
 
 //go:noescape
 func spreadMaxAVX512(args *Map)
 
 //go:noescape
+func spreadMaxHalfXAVX512(args *Map)
+
+//go:noescape
+func spreadMaxHalfYAVX512(args *Map)
+
+//go:noescape
+func spreadMaxHalfXHalfYAVX512(args *Map)
+
+//go:noescape
 func spreadSumAVX512(args *Map)
+
+//go:noescape
+func spreadSumHalfXAVX512(args *Map)
 
 //go:noescape
 func activateIdentityAVX512(args *Map)
 
 //go:noescape
+func activateIdentityHalfOutAVX512(args *Map)
+
+//go:noescape
+func activateIdentityHalfXAVX512(args *Map)
+
+//go:noescape
+func activateIdentityHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
 func reduceIdentityAVX512(args *Map)
+
+//go:noescape
+func reduceIdentityHalfXAVX512(args *Map)
+
+//go:noescape
+func reduceIdentityHalfYAVX512(args *Map)
+
+//go:noescape
+func reduceIdentityHalfXHalfYAVX512(args *Map)
 
 //go:noescape
 func backpropIdentityAVX512(args *Map)
 
 //go:noescape
+func backpropIdentityHalfOutAVX512(args *Map)
+
+//go:noescape
+func backpropIdentityHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropIdentityHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropIdentityHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropIdentityHalfOutHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropIdentityHalfXHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropIdentityHalfOutHalfXHalfYAVX512(args *Map)
+
+//go:noescape
 func activateReLUAVX512(args *Map)
+
+//go:noescape
+func activateReLUHalfOutAVX512(args *Map)
+
+//go:noescape
+func activateReLUHalfXAVX512(args *Map)
+
+//go:noescape
+func activateReLUHalfOutHalfXAVX512(args *Map)
 
 //go:noescape
 func reduceReLUAVX512(args *Map)
 
 //go:noescape
+func reduceReLUHalfXAVX512(args *Map)
+
+//go:noescape
+func reduceReLUHalfYAVX512(args *Map)
+
+//go:noescape
+func reduceReLUHalfXHalfYAVX512(args *Map)
+
+//go:noescape
 func backpropReLUAVX512(args *Map)
+
+//go:noescape
+func backpropReLUHalfOutAVX512(args *Map)
+
+//go:noescape
+func backpropReLUHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropReLUHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropReLUHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropReLUHalfOutHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropReLUHalfXHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropReLUHalfOutHalfXHalfYAVX512(args *Map)
 
 //go:noescape
 func activateReLU6AVX512(args *Map)
 
 //go:noescape
+func activateReLU6HalfOutAVX512(args *Map)
+
+//go:noescape
+func activateReLU6HalfXAVX512(args *Map)
+
+//go:noescape
+func activateReLU6HalfOutHalfXAVX512(args *Map)
+
+//go:noescape
 func reduceReLU6AVX512(args *Map)
+
+//go:noescape
+func reduceReLU6HalfXAVX512(args *Map)
+
+//go:noescape
+func reduceReLU6HalfYAVX512(args *Map)
+
+//go:noescape
+func reduceReLU6HalfXHalfYAVX512(args *Map)
 
 //go:noescape
 func backpropReLU6AVX512(args *Map)
 
 //go:noescape
+func backpropReLU6HalfOutAVX512(args *Map)
+
+//go:noescape
+func backpropReLU6HalfXAVX512(args *Map)
+
+//go:noescape
+func backpropReLU6HalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropReLU6HalfYAVX512(args *Map)
+
+//go:noescape
+func backpropReLU6HalfOutHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropReLU6HalfXHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropReLU6HalfOutHalfXHalfYAVX512(args *Map)
+
+//go:noescape
 func activateSigmoidAVX512(args *Map)
+
+//go:noescape
+func activateSigmoidHalfOutAVX512(args *Map)
+
+//go:noescape
+func activateSigmoidHalfXAVX512(args *Map)
+
+//go:noescape
+func activateSigmoidHalfOutHalfXAVX512(args *Map)
 
 //go:noescape
 func reduceSigmoidAVX512(args *Map)
 
 //go:noescape
+func reduceSigmoidHalfXAVX512(args *Map)
+
+//go:noescape
+func reduceSigmoidHalfYAVX512(args *Map)
+
+//go:noescape
+func reduceSigmoidHalfXHalfYAVX512(args *Map)
+
+//go:noescape
 func backpropSigmoidAVX512(args *Map)
+
+//go:noescape
+func backpropSigmoidHalfOutAVX512(args *Map)
+
+//go:noescape
+func backpropSigmoidHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropSigmoidHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropSigmoidHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropSigmoidHalfOutHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropSigmoidHalfXHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropSigmoidHalfOutHalfXHalfYAVX512(args *Map)
 
 //go:noescape
 func activateTanhAVX512(args *Map)
 
 //go:noescape
+func activateTanhHalfOutAVX512(args *Map)
+
+//go:noescape
+func activateTanhHalfXAVX512(args *Map)
+
+//go:noescape
+func activateTanhHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
 func reduceTanhAVX512(args *Map)
+
+//go:noescape
+func reduceTanhHalfXAVX512(args *Map)
+
+//go:noescape
+func reduceTanhHalfYAVX512(args *Map)
+
+//go:noescape
+func reduceTanhHalfXHalfYAVX512(args *Map)
 
 //go:noescape
 func backpropTanhAVX512(args *Map)
 
 //go:noescape
+func backpropTanhHalfOutAVX512(args *Map)
+
+//go:noescape
+func backpropTanhHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropTanhHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropTanhHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropTanhHalfOutHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropTanhHalfXHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropTanhHalfOutHalfXHalfYAVX512(args *Map)
+
+//go:noescape
 func activateSiLUAVX512(args *Map)
+
+//go:noescape
+func activateSiLUHalfOutAVX512(args *Map)
+
+//go:noescape
+func activateSiLUHalfXAVX512(args *Map)
+
+//go:noescape
+func activateSiLUHalfOutHalfXAVX512(args *Map)
 
 //go:noescape
 func reduceSiLUAVX512(args *Map)
 
 //go:noescape
+func reduceSiLUHalfXAVX512(args *Map)
+
+//go:noescape
+func reduceSiLUHalfYAVX512(args *Map)
+
+//go:noescape
+func reduceSiLUHalfXHalfYAVX512(args *Map)
+
+//go:noescape
 func backpropSiLUAVX512(args *Map)
+
+//go:noescape
+func backpropSiLUHalfOutAVX512(args *Map)
+
+//go:noescape
+func backpropSiLUHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropSiLUHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropSiLUHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropSiLUHalfOutHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropSiLUHalfXHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropSiLUHalfOutHalfXHalfYAVX512(args *Map)
 
 //go:noescape
 func activateHardSigmoidAVX512(args *Map)
 
 //go:noescape
+func activateHardSigmoidHalfOutAVX512(args *Map)
+
+//go:noescape
+func activateHardSigmoidHalfXAVX512(args *Map)
+
+//go:noescape
+func activateHardSigmoidHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
 func reduceHardSigmoidAVX512(args *Map)
+
+//go:noescape
+func reduceHardSigmoidHalfXAVX512(args *Map)
+
+//go:noescape
+func reduceHardSigmoidHalfYAVX512(args *Map)
+
+//go:noescape
+func reduceHardSigmoidHalfXHalfYAVX512(args *Map)
 
 //go:noescape
 func backpropHardSigmoidAVX512(args *Map)
 
 //go:noescape
+func backpropHardSigmoidHalfOutAVX512(args *Map)
+
+//go:noescape
+func backpropHardSigmoidHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropHardSigmoidHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropHardSigmoidHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropHardSigmoidHalfOutHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropHardSigmoidHalfXHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropHardSigmoidHalfOutHalfXHalfYAVX512(args *Map)
+
+//go:noescape
 func activateHardSwishAVX512(args *Map)
+
+//go:noescape
+func activateHardSwishHalfOutAVX512(args *Map)
+
+//go:noescape
+func activateHardSwishHalfXAVX512(args *Map)
+
+//go:noescape
+func activateHardSwishHalfOutHalfXAVX512(args *Map)
 
 //go:noescape
 func reduceHardSwishAVX512(args *Map)
 
 //go:noescape
+func reduceHardSwishHalfXAVX512(args *Map)
+
+//go:noescape
+func reduceHardSwishHalfYAVX512(args *Map)
+
+//go:noescape
+func reduceHardSwishHalfXHalfYAVX512(args *Map)
+
+//go:noescape
 func backpropHardSwishAVX512(args *Map)
+
+//go:noescape
+func backpropHardSwishHalfOutAVX512(args *Map)
+
+//go:noescape
+func backpropHardSwishHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropHardSwishHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func backpropHardSwishHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropHardSwishHalfOutHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropHardSwishHalfXHalfYAVX512(args *Map)
+
+//go:noescape
+func backpropHardSwishHalfOutHalfXHalfYAVX512(args *Map)
 
 //go:noescape
 func winogradInputF32From4To4AVX512(args *Transform)

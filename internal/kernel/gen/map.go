@@ -7,23 +7,24 @@ import (
 
 // mapping is a routine that visits a window one vector at a time.
 type mapping struct {
-	name  string
-	views string // which of Out, X and Y it uses
+	name   string
+	views  string // which of Out, X and Y it uses
+	tapped string // the view that it reads through Taps, if any
 	// prepare loads what a vector of channels needs, and returns the code for each of its pixels.
 	prepare func(m *mapper) (visit func())
 }
 
 var mappings = []mapping{
-	{"fill", "Out", func(m *mapper) func() {
+	{"fill", "Out", "", func(m *mapper) func() {
 		value := m.spread("Value")
 		return func() { m.put("Out", value) }
 	}},
-	{"copy", "Out X", func(m *mapper) func() {
+	{"copy", "Out X", "", func(m *mapper) func() {
 		return func() { m.put("Out", m.get("X")) }
 	}},
-	{"add", "Out X Y", binary(add)},
-	{"multiply", "Out X Y", binary(multiply)},
-	{"moments", "X", func(m *mapper) func() {
+	{"add", "Out X Y", "", binary(add)},
+	{"multiply", "Out X Y", "", binary(multiply)},
+	{"moments", "X", "", func(m *mapper) func() {
 		centre, sum1, sum2 := m.channel("C"), m.total("Sum1"), m.total("Sum2")
 		return func() {
 			x := m.get("X")
@@ -32,9 +33,9 @@ var mappings = []mapping{
 			m.compute(multiplyAdd, sum2, x, x)
 		}
 	}},
-	{"max", "Out X", largest(false)},
-	{"argMax", "Out X Y", largest(true)},
-	{"sum", "Out X", func(m *mapper) func() {
+	{"max", "Out X", "X", largest(false)},
+	{"argMax", "Out X Y", "X", largest(true)},
+	{"sum", "Out X", "X", func(m *mapper) func() {
 		factor := m.spread("Value")
 		return func() {
 			sum := m.loaded(constant(0))
@@ -43,7 +44,7 @@ var mappings = []mapping{
 			m.put("Out", sum)
 		}
 	}},
-	{"spreadMax", "Out X Y", func(m *mapper) func() {
+	{"spreadMax", "Out X Y", "Out", func(m *mapper) func() {
 		return func() {
 			x, countdown, share := m.get("X"), m.get("Y"), m.vector()
 			m.eachTap("Out", func(at address) {
@@ -54,7 +55,7 @@ var mappings = []mapping{
 			})
 		}
 	}},
-	{"spreadSum", "Out X", func(m *mapper) func() {
+	{"spreadSum", "Out X", "Out", func(m *mapper) func() {
 		factor := m.spread("Value")
 		return func() {
 			share, sum := m.vector(), m.vector()
@@ -123,7 +124,7 @@ func activated(f activation) []mapping {
 		}
 	}
 	return []mapping{
-		{"activate" + f.name, "Out X", func(m *mapper) func() {
+		{"activate" + f.name, "Out X", "", func(m *mapper) func() {
 			input := affine(m)
 			return func() {
 				_, z := input()
@@ -131,7 +132,7 @@ func activated(f activation) []mapping {
 				m.put("Out", z)
 			}
 		}},
-		{"reduce" + f.name, "X Y", func(m *mapper) func() {
+		{"reduce" + f.name, "X Y", "", func(m *mapper) func() {
 			input, centre, sum1, sum2 := chained(m), m.channel("C"), m.total("Sum1"), m.total("Sum2")
 			return func() {
 				x, gradient := input()
@@ -140,7 +141,7 @@ func activated(f activation) []mapping {
 				m.compute(multiplyAdd, sum2, gradient, x)
 			}
 		}},
-		{"backprop" + f.name, "Out X Y", func(m *mapper) func() {
+		{"backprop" + f.name, "Out X Y", "", func(m *mapper) func() {
 			input, a, b, c := chained(m), m.channel("A"), m.channel("B"), m.channel("C")
 			return func() {
 				x, gradient := input()
@@ -164,6 +165,6 @@ func writeMaps(f *file) string {
 			byOp[op] = append(byOp[op], m.write(f))
 		}
 	}
-	return fmt.Sprintf("maps: [...]func(*Map)%s,\nactivated: [...][activations]func(*Map)%s,\n",
+	return fmt.Sprintf("maps: [...]mapRoutines%s,\nactivated: [...][activations]mapRoutines%s,\n",
 		list(plain), list([]string{list(byOp[0]), list(byOp[1]), list(byOp[2])}))
 }

@@ -10,9 +10,11 @@ import (
 // follow memory, which is what the hardware prefetches best.
 type mapper struct {
 	*routine
-	views          []view
-	index, counter scalar   // the channel, and the pixels left in the group
-	flushes        []func() // add the sums in registers to their fields
+	views                []view
+	halves               map[string]bool // the views that hold bfloat16
+	corner, tap, tapsEnd scalar
+	index, counter       scalar   // the channel, and the pixels left in the group
+	flushes              []func() // add the sums in registers to their fields
 }
 
 // view is a position in one of the views.
@@ -21,13 +23,28 @@ type view struct {
 	rowStart, groupStart, pointer, stride scalar
 }
 
+// write gives a routine for each mix of formats, by a bit each for Out, X and Y. Only AVX-512 has bfloat16.
 func (spec mapping) write(f *file) string {
-	return f.routine(spec.name, "Map", func(r *routine) {
-		m := &mapper{routine: r, index: r.register(), counter: r.register()}
+	var names []string
+	for mix := 0; mix < 8 && (mix == 0 || f.name == "AVX512"); mix++ {
+		name, halves := spec.name, map[string]bool{}
+		for bit, view := range []string{"Out", "X", "Y"} {
+			if strings.Contains(spec.views, view) && view != spec.tapped && mix>>bit&1 == 1 {
+				name, halves[view] = name+"Half"+view, true
+			}
+		}
+		names = append(names, spec.routine(f, name, halves))
+	}
+	return "{" + strings.Join(names, ", ") + "}"
+}
+
+func (spec mapping) routine(f *file, name string, halves map[string]bool) string {
+	return f.routine(name, "Map", func(r *routine) {
+		m := &mapper{routine: r, halves: halves, index: r.register(), counter: r.register()}
 		for name := range strings.FieldsSeq(spec.views) {
-			m.views = append(m.views, view{
-				name, r.from(r.variable(), r.field(name+"+View_Data")), r.variable(), r.register(), r.from(r.register(), r.field(name+"+View_Pixel")),
-			})
+			v := view{name, r.from(r.variable(), r.field(name+"+View_Data")), r.variable(), r.register(), r.from(r.register(), literal(0))}
+			r.advance(v.stride, r.field(name+"+View_Pixel")) // in bytes
+			m.views = append(m.views, v)
 		}
 		r.repeat(r.variable(), r.field("Extent+Extent_Rows"), func() {
 			for _, v := range m.views {
@@ -52,12 +69,20 @@ func (m *mapper) group(spec mapping, pixels scalar) {
 		for _, v := range m.views {
 			m.set(v.pointer, v.groupStart)
 		}
-		m.repeat(m.counter, pixels, func() {
-			visit()
+		pixel := func() {
+			m.scope(visit)
 			for _, v := range m.views {
-				m.advance(v.pointer, v.stride)
+				m.increase(v.pointer, v.stride)
 			}
+		}
+		done := m.label()
+		m.repeat(m.counter, pixels, func() { // two pixels a turn, since a jump takes as long as a pixel
+			pixel()
+			m.increase(m.counter, literal(-1))
+			m.jumpIfZero(m.counter, done)
+			pixel()
 		})
+		m.place(done)
 		for _, flush := range m.flushes {
 			flush()
 		}
@@ -75,39 +100,26 @@ func (m *mapper) at(name string) address {
 
 // get loads the current vector of a view.
 func (m *mapper) get(name string) vector {
+	at := m.at(name)
+	if !m.halves[name] {
+		return m.loaded(at)
+	}
 	v := m.vector()
-	m.byFormat(name, func(at address) { m.load(v, at) }, func(at string) {
-		m.avx512().instruction("VPMOVZXWD", at, v)
-		m.shiftLeft(v, v, 16)
-	})
+	m.avx512().instruction("VPMOVZXWD", inHalves(at), v)
+	m.shiftLeft(v, v, 16)
 	return v
 }
 
 // put stores the current vector of a view.
 func (m *mapper) put(name string, v vector) {
-	m.byFormat(name, func(at address) { m.store(at, v) }, func(at string) {
-		half := m.vector()
-		m.load(half, v)
-		m.avx512().instruction("VMOVUPS", m.rounded(half), at)
-	})
+	if m.halves[name] {
+		m.avx512().instruction("VMOVUPS", m.rounded(m.loaded(v)), inHalves(m.at(name)))
+	} else {
+		m.store(m.at(name), v)
+	}
 }
 
-// byFormat branches on whether a view holds bfloat16, which only AVX-512 can. The branch is always
-// predicted, and spares a routine for each mix of formats.
-func (m *mapper) byFormat(name string, whole func(address), half func(at string)) {
-	at := m.at(name)
-	if m.name != "AVX512" {
-		whole(at)
-		return
-	}
-	plain, done := m.label(), m.label()
-	m.jumpIfZero(m.field(name+"+View_Half"), plain)
-	m.scope(func() { half(fmt.Sprintf("(%s)(%s*2)", at.base, at.index)) })
-	m.emit("JMP %s", done)
-	m.place(plain)
-	whole(at)
-	m.place(done)
-}
+func inHalves(at address) string { return fmt.Sprintf("(%s)(%s*2)", at.base, at.index) }
 
 // inChannel is for outside the loop over pixels, whose counter it borrows.
 func (m *mapper) inChannel(field string) address {
@@ -129,9 +141,11 @@ func (m *mapper) total(field string) vector {
 }
 
 func (m *mapper) eachTap(name string, visit func(at address)) {
-	corner, tap := m.register(), m.from(m.register(), m.field("Taps"))
-	var end scalar
-	m.atStart(func() { end = m.endOf("Taps") })
-	m.offset(corner, m.at(name).base, m.index)
-	m.eachEntry(tap, end, func(offset scalar) { visit(address{base: corner, index: offset}) })
+	if m.corner == "" {
+		m.corner, m.tap = m.register(), m.register()
+		m.atStart(func() { m.tapsEnd = m.endOf("Taps") })
+	}
+	m.set(m.tap, m.field("Taps"))
+	m.offset(m.corner, m.at(name).base, m.index)
+	m.eachEntry(m.tap, m.tapsEnd, func(offset scalar) { visit(address{base: m.corner, index: offset}) })
 }
