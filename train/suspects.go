@@ -66,7 +66,7 @@ func (s *settings) describeImages(ctx context.Context, model *nn.Model, images *
 	if err != nil {
 		return nil, err
 	}
-	// The logits are kept as a last few outputs, which nothing reads, since every layer must lead to the output.
+	// The logits follow the features unread, since every layer must lead to the output.
 	logits := graph.Output()
 	vector, err := graph.Add("features", engine.Flatten{}, engine.Value(depth))
 	if err != nil {

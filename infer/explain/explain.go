@@ -129,8 +129,10 @@ func (e *Explainer) Heat(file []byte, class int) (Heat, error) {
 	if _, err := e.above.Forward(features, 0); err != nil {
 		return Heat{}, err
 	}
-	chosen := make([]float32, len(e.model.Labels))
-	chosen[class] = 1
+	// What is explained is the class's logit less the mean of all. Softmax ignores what they share,
+	// so training leaves that arbitrary, and where it is negative it would blank the map.
+	chosen := slices.Repeat([]float32{-1 / float32(len(e.model.Labels))}, len(e.model.Labels))
+	chosen[class]++
 	if err := e.above.Backward(chosen); err != nil {
 		return Heat{}, err
 	}

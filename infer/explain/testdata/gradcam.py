@@ -14,7 +14,7 @@ def main() -> None:
     _, values = run_model(sys.argv[1], sys.argv[2])
     features, logits = values[sys.argv[3]], list(values.values())[-1].flatten()
     maps = []
-    for logit in logits:
+    for logit in logits - logits.mean():
         (gradient,) = torch.autograd.grad(logit, features, retain_graph=True)
         heat = (gradient.mean((2, 3), keepdim=True) * features).sum(1).relu()
         maps.append([round(value, 5) for value in (heat / heat.max().clamp(min=1e-30)).flatten().tolist()])
