@@ -21,8 +21,8 @@ type Suspect struct {
 	File      string  `json:"file"`
 	Label     string  `json:"label"`
 	LooksLike string  `json:"looks_like"`
-	Margin    float64 `json:"margin"` // by which LooksLike beats Label: about 1 where the case is plain
-	Index     int     `json:"-"`      // in the set
+	Doubt     float64 `json:"doubt"` // the higher, the plainer the case
+	Index     int     `json:"-"`     // in the set
 }
 
 // FindSuspects lists the images that look more like another class than their own, the plainest first.
@@ -48,10 +48,12 @@ func FindSuspects(ctx context.Context, model *nn.Model, images *data.Set, option
 		label, best := images.Label(image), slices.Index(scores, slices.Max(scores))
 		// The only image of its class has nothing to be like.
 		if best >= 0 && scores[best] > scores[label] && counts[label] > 1 {
-			suspects = append(suspects, Suspect{images.Name(image), classes[label], classes[best], scores[best] - scores[label], image})
+			// A hard image looks a little like its own class too, and one with a wrong label does not.
+			doubt := scores[best] - 1.5*scores[label]
+			suspects = append(suspects, Suspect{images.Name(image), classes[label], classes[best], doubt, image})
 		}
 	})
-	slices.SortStableFunc(suspects, func(a, b Suspect) int { return cmp.Compare(b.Margin, a.Margin) })
+	slices.SortStableFunc(suspects, func(a, b Suspect) int { return cmp.Compare(b.Doubt, a.Doubt) })
 	return suspects, err
 }
 

@@ -25,7 +25,7 @@ type card struct {
 	File, Label   string
 	Picture, Heat template.URL
 	Other         string  // the class that it is taken for, or the split that it is in
-	Figure        float64 // the confidence, or the margin
+	Confidence    float64 // of a mistake
 }
 
 // newCard shows what a network with the given preprocessing sees of image i. It gives that frame too, or nil.
@@ -70,7 +70,7 @@ func (p *page) addMistakes(ctx context.Context) error {
 			return err
 		}
 		mistake, frame := newCard(images, i, p.Model.Preprocess)
-		mistake.Other, mistake.Figure = p.Model.Labels[answers[i].Predicted], float64(answers[i].Confidence)
+		mistake.Other, mistake.Confidence = p.Model.Labels[answers[i].Predicted], float64(answers[i].Confidence)
 		if file, err := images.Bytes(i); err == nil && frame != nil && explainer != nil {
 			heat, err := explainer.Heat(file, answers[i].Predicted)
 			if err != nil {

@@ -38,7 +38,7 @@ func (p *page) addFaults(ctx context.Context) error {
 	p.Checked = images.Len()
 	for _, suspect := range first(mostCards, p.Suspects) {
 		shown, _ := newCard(images, suspect.Index, data.Preprocess{})
-		shown.Other, shown.Figure = suspect.LooksLike, suspect.Margin
+		shown.Other = suspect.LooksLike
 		p.SuspectCards = append(p.SuspectCards, shown)
 	}
 	return nil
