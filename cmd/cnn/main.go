@@ -67,6 +67,7 @@ func newRootCommand() *cobra.Command {
 		newZooCommand(),
 		newExportCommand(),
 	)
+	completeFromZoo(root)
 	return root
 }
 
