@@ -55,31 +55,39 @@ func (f *follower) catchUp(ctx context.Context) error {
 		}
 		return err
 	}
-	if err = f.serve(ctx, Best, pointer.Best); f.served[Best] == "" {
-		return err // The first name would become the default.
+	wanted := map[string]string{}
+	maps.Copy(wanted, pointer.Kinds)
+	wanted[Best] = pointer.Best
+	loaded, changed := map[string]*infer.Predictor{}, []namedModel{} // One build may have two names.
+	for _, model := range f.service.current() {
+		loaded[f.served[model.name]] = model.Predictor
 	}
-	for _, kind := range slices.Sorted(maps.Keys(pointer.Kinds)) {
-		err = errors.Join(err, f.serve(ctx, kind, pointer.Kinds[kind]))
+	for _, name := range append([]string{Best}, slices.Sorted(maps.Keys(pointer.Kinds))...) {
+		id := wanted[name]
+		if loaded[id] == nil {
+			predictor, failure := f.load(ctx, id)
+			if err = errors.Join(err, failure); predictor == nil && f.served[Best] == "" {
+				return err // The first name would become the default.
+			}
+			loaded[id] = predictor
+		}
+		if loaded[id] != nil && f.served[name] != id {
+			f.served[name], changed = id, append(changed, namedModel{name, loaded[id]})
+		}
 	}
+	f.service.install(changed...)
 	return err
 }
 
-func (f *follower) serve(ctx context.Context, name, id string) error {
-	if f.served[name] == id {
-		return nil
-	}
+func (f *follower) load(ctx context.Context, id string) (predictor *infer.Predictor, err error) {
 	model, err := nn.Load(infer.BuildPath(f.dir, id))
 	if err == nil {
-		err = f.service.Set(ctx, name, model)
+		predictor, err = f.service.warm(context.WithoutCancel(ctx), model)
 	}
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("build %s cannot be loaded: %w", id, err)
 	}
-	if f.served[name] != "" {
-		f.service.metrics.reloads.WithLabelValues(name, "taken").Inc()
-	}
-	f.served[name] = id
-	return nil
+	return predictor, nil
 }
 
 // report logs a failure once, though it is tried again at each look: a mount may show a file late.
@@ -116,21 +124,15 @@ func (f *follower) named(ctx context.Context, models []namedModel, requests []Re
 	return models
 }
 
-func (f *follower) spare(ctx context.Context, id string) (namedModel, error) {
+func (f *follower) spare(ctx context.Context, id string) (_ namedModel, err error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	build := namedModel{name: id}
 	if i := find(f.spares, id); i >= 0 {
 		build = f.spares[i]
 		f.spares = slices.Delete(f.spares, i, i+1)
-	} else {
-		model, err := nn.Load(infer.BuildPath(f.dir, id))
-		if err == nil {
-			build.Predictor, err = f.service.warm(context.WithoutCancel(ctx), model)
-		}
-		if err != nil {
-			return build, fmt.Errorf("build %s cannot be loaded: %w", id, err)
-		}
+	} else if build.Predictor, err = f.load(ctx, id); err != nil {
+		return build, err
 	}
 	f.spares = append(slices.Delete(f.spares, 0, max(len(f.spares)+1-spareBuilds, 0)), build)
 	return build, nil

@@ -68,23 +68,28 @@ func (s *Service) Set(ctx context.Context, name string, model *nn.Model) error {
 	if err != nil {
 		return fmt.Errorf("model %s does not work: %w", name, err)
 	}
-	version := predictor.Version()
+	s.install(namedModel{name, predictor})
+	return nil
+}
 
+// install swaps models in together.
+func (s *Service) install(models ...namedModel) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if len(s.models) == 0 {
-		close(s.loaded)
-	}
 	s.models = slices.Clone(s.models)
-	if i := find(s.models, name); i >= 0 {
-		s.metrics.versions.DeleteLabelValues(name, s.models[i].Version())
-		s.models[i].Predictor = predictor
-	} else {
-		s.models = append(s.models, namedModel{name, predictor})
+	for _, m := range models {
+		if len(s.models) == 0 {
+			close(s.loaded)
+		}
+		if i := find(s.models, m.name); i >= 0 {
+			s.metrics.versions.DeleteLabelValues(m.name, s.models[i].Version())
+			s.models[i] = m
+		} else {
+			s.models = append(s.models, m)
+		}
+		s.metrics.versions.WithLabelValues(m.name, m.Version()).Set(1)
+		s.config.Log.Info("loaded a model", "model", m.name, "version", m.Version(), "classes", len(m.Model().Labels))
 	}
-	s.metrics.versions.WithLabelValues(name, version).Set(1)
-	s.config.Log.Info("loaded a model", "model", name, "version", version, "classes", len(model.Labels))
-	return nil
 }
 
 // Loaded is closed once the service has a model.
@@ -97,6 +102,9 @@ func (s *Service) warm(ctx context.Context, model *nn.Model) (*infer.Predictor, 
 	}
 	if err == nil { // Weights that are not numbers show only in use.
 		_, err = predictor.PredictImage(ctx, image.NewGray(image.Rect(0, 0, 1, 1)))
+	}
+	if err == nil {
+		predictor.Version() // It reads all the weights, which no request should wait for.
 	}
 	return predictor, err
 }

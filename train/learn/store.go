@@ -194,6 +194,7 @@ func (s *store) latest(images []identified, faults []error) (kept []identified) 
 	for i, image := range images {
 		switch place, repeated := places[image.id]; {
 		case faults[i] != nil || outranks(s.images[image.id].labelled, image.Time):
+		case image.Time.Equal(seedTime) && s.images[image.id].path != "": // A person may have moved it.
 		case !repeated:
 			places[image.id], kept = len(kept), append(kept, image)
 		case !outranks(kept[place].Time, image.Time):
