@@ -28,20 +28,25 @@ type Suspect struct {
 // FindSuspects lists the images that look more like another class than their own, the plainest first.
 //
 // Each image is judged by a linear classifier that was fitted to the features of all the others, so
-// its own label has no say. The model only gives the features, and need not know the classes: one
-// that never trained on these labels serves best. The set must be prepared for it. Of the options
-// it heeds [Observe] and [Threads].
-func FindSuspects(ctx context.Context, model *nn.Model, images *data.Set, options ...Option) ([]Suspect, error) {
+// its own label has no say. The models only give the features, and need not know the classes. The
+// set must be prepared for them all. Of the options it heeds [Observe] and [Threads].
+func FindSuspects(ctx context.Context, models []*nn.Model, images *data.Set, options ...Option) ([]Suspect, error) {
 	s, err := newSettings(options)
 	if err != nil {
 		return nil, err
 	}
-	if images == nil || images.Len() == 0 {
-		return nil, errors.New("there are no labels to check")
+	if images == nil || images.Len() == 0 || len(models) == 0 {
+		return nil, errors.New("checking labels needs a model and images")
 	}
-	f, err := s.describeImages(ctx, model, images)
-	if err != nil {
-		return nil, err
+	const mostFeatures = 1024
+	f := new(features)
+	for _, model := range models {
+		more, err := s.describeImages(ctx, model, images, mostFeatures/len(models))
+		if err != nil {
+			return nil, err
+		}
+		more.standardise(1 / math.Sqrt(float64(len(models))))
+		f = f.beside(more)
 	}
 	classes, counts, suspects := images.Classes(), images.Counts(), []Suspect{}
 	err = f.leaveEachOut(ctx, counts, func(image int, scores []float64) {
@@ -57,9 +62,18 @@ func FindSuspects(ctx context.Context, model *nn.Model, images *data.Set, option
 	return suspects, err
 }
 
-// describeImages gives each image a vector of at most 1,024 features.
-func (s *settings) describeImages(ctx context.Context, model *nn.Model, images *data.Set) (*features, error) {
-	const widest = 1024
+// beside gives each image's features followed by its others.
+func (f *features) beside(others *features) *features {
+	both := &features{shape: nn.Shape{H: 1, W: 1, C: f.shape.C + others.shape.C}, labels: others.labels}
+	both.values = make([]float32, 0, len(f.values)+len(others.values))
+	for i := range others.labels {
+		both.values = append(append(both.values, f.row(i)...), others.row(i)...)
+	}
+	return both
+}
+
+// describeImages gives each image a vector of at most widest features.
+func (s *settings) describeImages(ctx context.Context, model *nn.Model, images *data.Set, widest int) (*features, error) {
 	graph, err := model.Graph()
 	if err != nil {
 		return nil, err
@@ -98,7 +112,6 @@ func (s *settings) describeImages(ctx context.Context, model *nn.Model, images *
 // use each image's scores from the fit without that image, which follow from the one whole fit.
 func (f *features) leaveEachOut(ctx context.Context, counts []int, use func(image int, scores []float64)) error {
 	const block, penalty = 512, 1
-	f.standardise(1)
 	count, width := len(f.labels), f.shape.Size()+1 // with a constant
 	// A rare class counts for more, or its images would all look like the common ones.
 	weights := make([]float64, len(counts))

@@ -64,7 +64,7 @@ func TestSwappedLabelsAreTheFirstSuspects(t *testing.T) {
 	})
 	source := must(zoo.Open(t.Context(), "zoo/lenet5"))
 	for name, judge := range map[string]*nn.Model{"source": source, "tuned": must(FineTune(t.Context(), source, images, HoldOut(0), Epochs(10)))} {
-		suspects := must(FindSuspects(t.Context(), judge, must(images.Prepare(t.Context(), judge.Preprocess, data.PrepareConfig{}))))
+		suspects := must(FindSuspects(t.Context(), []*nn.Model{judge}, must(images.Prepare(t.Context(), judge.Preprocess, data.PrepareConfig{}))))
 		found := 0
 		for _, suspect := range suspects[:min(swaps, len(suspects))] {
 			if suspect.LooksLike == digits.Classes()[digits.Label(suspect.Index)] && slices.Contains(swapped, suspect.Index) {

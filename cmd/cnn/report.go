@@ -41,7 +41,7 @@ func (f *reportFlag) write(cmd *cobra.Command, config report.Config) ([]train.Su
 	if err != nil {
 		return nil, fmt.Errorf("--report: %w", err)
 	}
-	logf(cmd, "Wrote the report %s. Labels that look wrong: %d.", printable(f.path), len(page.Suspects))
+	logf(cmd, "Wrote the report %s. Labels worth checking: %d.", printable(f.path), len(page.Suspects))
 	return page.Suspects, nil
 }
 

@@ -151,7 +151,7 @@ func confidenceCharts(scores *train.Evaluation) ([]chart, error) {
 	for _, axis := range []*plot.Axis{&reliability.X, &reliability.Y, &risk.X, &risk.Y} {
 		axis.Tick.Marker = percentTicks()
 	}
-	return render([]string{"Accuracy at each confidence", "Errors among the answers"}, reliability, risk)
+	return render([]string{"Accuracy at each confidence, sized by images", "Errors among the answers"}, reliability, risk)
 }
 
 // riskByCoverage gives the error rate of the surest 2%, 4% and so on of the answers.

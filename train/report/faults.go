@@ -1,24 +1,31 @@
 package report
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
 
 // addFaults looks through all of the images for wrong labels and for duplicates.
 func (p *page) addFaults(ctx context.Context) error {
-	mostChecked := int(limit.CacheBytes() >> 12) // Their features take up to 4 KiB each.
-	judge := cmp.Or(p.Source, p.Model)
+	mostChecked := int(limit.CacheBytes() >> 13) // Their features take up to 8 KiB each.
+	judges := []*nn.Model{p.Model}
+	if p.Source != nil && len(p.Curves) > 0 { // With no epochs, the two have the same features.
+		source, _, err := p.Source.Adapt(p.Model.Labels, p.Model.Preprocess, 0)
+		if err != nil {
+			return err
+		}
+		judges = append(judges, source)
+	}
 	images, err := p.allImages()
 	if err != nil {
 		return err
 	}
-	images, err = images.Prepare(ctx, judge.Preprocess, data.PrepareConfig{CacheBytes: limit.CacheBytes() / 4, Progress: func(done, total int) {
+	images, err = images.Prepare(ctx, p.Model.Preprocess, data.PrepareConfig{CacheBytes: limit.CacheBytes() / 4, Progress: func(done, total int) {
 		if p.Hooks.Working != nil {
 			p.Hooks.Working("Reading images for the report", done, total)
 		}
@@ -32,7 +39,7 @@ func (p *page) addFaults(ctx context.Context) error {
 	if images.Len() > mostChecked {
 		images, _ = images.PerClass(max(mostChecked/len(images.Classes()), 2), 0)
 	}
-	if p.Suspects, err = train.FindSuspects(ctx, judge, images, train.Observe(p.Hooks)); err != nil {
+	if p.Suspects, err = train.FindSuspects(ctx, judges, images, train.Observe(p.Hooks)); err != nil {
 		return err
 	}
 	p.Checked = images.Len()

@@ -31,7 +31,7 @@ type Config struct {
 	// Classes that the model does not know are left out. Elsewhere is for held-out images that are not among them.
 	Images, Elsewhere *data.Set
 	// Source is the model that Model was fine-tuned from. It has learnt no wrong label by heart,
-	// which makes it the better judge of them.
+	// so it helps to judge them.
 	Source *nn.Model
 
 	ModelName, DataName string
