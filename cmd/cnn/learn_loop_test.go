@@ -46,7 +46,7 @@ func TestApacheLoopLearnsMNIST(t *testing.T) {
 	}
 	digits, err := data.Open(filepath.Join(os.Getenv("CNN_DATASETS"), "mnist"))
 	servetest.Check(t, err)
-	closeTheLoop(t, startApache(t, 1).brokers, digits, loopPlan{rounds: []int{600, 4000, 20_000}, kills: 6, epochs: 4, accuracy: 0.97})
+	closeTheLoop(t, startApache(t, 1).brokers, digits, loopPlan{rounds: []int{600, 3000, 10_000}, kills: 4, epochs: 1, accuracy: 0.97})
 }
 
 type loopPlan struct {

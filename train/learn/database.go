@@ -55,8 +55,8 @@ func transact(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
 }
 
 // query calls scan on each row of a statement's result.
-func query(ctx context.Context, db *sql.DB, scan func(*sql.Rows) error, statement string, arguments ...any) error {
-	rows, err := db.QueryContext(ctx, statement, arguments...)
+func query(ctx context.Context, db *sql.DB, scan func(*sql.Rows) error, statement string) error {
+	rows, err := db.QueryContext(ctx, statement)
 	if err != nil {
 		return err
 	}

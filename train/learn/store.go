@@ -26,8 +26,6 @@ import (
 const (
 	imagesFolder = "images"
 	draftsFolder = "drafts" // Images are written here, and move to their class once they are whole.
-	// syncsAtOnce lets a journalling file system make many files durable in one write.
-	syncsAtOnce = 64
 	// clockSlack is how far ahead a label's time may be, and still outrank a later arrival.
 	clockSlack = time.Minute
 )
@@ -167,19 +165,12 @@ func (s *store) put(arrivals []stream.Arrival) (faults []error, changed int, err
 			return nil, 0, err
 		}
 	}
-	placed := make([]stored, len(images))
-	err = each(len(images), syncsAtOnce, func(i int) (err error) {
-		placed[i], err = s.place(images[i])
-		return err
-	})
-	for i, image := range images {
-		if placed[i].path == "" {
-			continue
-		}
-		if s.images[image.id].label != image.Label {
+	paths, err := s.draft(images)
+	for i := 0; i < len(paths) && err == nil; i++ {
+		image, before := images[i], s.images[images[i].id].label
+		if err = s.place(image, paths[i]); err == nil && image.Label != before {
 			changed++
 		}
-		s.images[image.id] = placed[i]
 	}
 	for folder := range folders {
 		err = errors.Join(err, syncFolder(folder))
@@ -208,43 +199,34 @@ func (s *store) folder(label string) string {
 	return filepath.Join(s.dir, imagesFolder, folderOf(label))
 }
 
-// place moves an image to its class, from the class that it was in or else from a draft. So at
-// every moment it is whole, and in one class.
-func (s *store) place(image identified) (stored, error) {
-	from := s.images[image.id].path
-	if _, err := os.Stat(from); err != nil {
-		from = filepath.Join(s.dir, draftsFolder, string(image.id)+image.extension)
-		if err := writeDurably(from, image.Image); err != nil {
-			return stored{}, err
+// draft gives each image's file: the one that it has, or a new and durable one outside the classes.
+func (s *store) draft(images []identified) (paths []string, err error) {
+	var drafts []string
+	for _, image := range images {
+		path := s.images[image.id].path
+		if _, err := os.Stat(path); err != nil {
+			path = filepath.Join(s.dir, draftsFolder, string(image.id)+image.extension)
+			if err := os.WriteFile(path, image.Image, 0o666); err != nil {
+				return nil, err
+			}
+			drafts = append(drafts, path)
 		}
+		paths = append(paths, path)
 	}
+	return paths, syncFiles(drafts)
+}
+
+// place moves an image's file to its class, so that at every moment it is whole, and in one class.
+func (s *store) place(image identified, from string) error {
 	to := filepath.Join(s.folder(image.Label), filepath.Base(from))
 	if err := os.Chtimes(from, time.Time{}, image.Time); err != nil {
-		return stored{}, err
+		return err
 	}
 	if err := os.Rename(from, to); err != nil {
-		return stored{}, err
-	}
-	return stored{to, image.Label, image.Time}, nil
-}
-
-func writeDurably(path string, content []byte) error {
-	file, err := os.Create(path)
-	if err != nil {
 		return err
 	}
-	_, err = file.Write(content)
-	return errors.Join(err, file.Sync(), file.Close())
-}
-
-// syncFolder makes the names in a folder survive a power cut, where the system can.
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	_ = folder.Sync()
-	return folder.Close()
+	s.images[image.id] = stored{to, image.Label, image.Time}
+	return nil
 }
 
 // each calls work for 0 <= i < count, some at once, and returns the first error.
