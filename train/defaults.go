@@ -2,6 +2,7 @@ package train
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 	"time"
@@ -12,11 +13,12 @@ import (
 )
 
 // This file is the whole policy for what the user leaves unsaid. It looks at how many images there
-// are, how large and how colourful, and at what the network costs; docs/training.md tabulates it.
+// are, how large, how colourful and how alike, and at what the network costs; docs/training.md tabulates it.
 
 const (
-	digitNet = "lenet5" // for small grey images
-	photoNet = "small"  // for all others
+	digitNet = "tiny"      // for small grey images that are easy to tell apart
+	greyNet  = "thumbnail" // for other small grey images
+	photoNet = "small"     // for all others
 )
 
 // suggest sets a field unless the user has set its name.
@@ -46,12 +48,17 @@ func smallAndGrey(images data.Profile) bool {
 	return images.Grey && max(images.Height, images.Width) <= 40
 }
 
-func defaultArchitecture(images data.Profile) string {
-	const mostClasses = 64 // LeNet-5's last hidden layer has 84 units.
-	if smallAndGrey(images) && images.Classes <= mostClasses {
-		return digitNet
+func (r *run) suggestArchitecture(ctx context.Context) error {
+	const mostClasses, easy = 64, 0.81
+	suggest(r.settings, "arch", &r.arch, photoNet)
+	if r.given["arch"] || !smallAndGrey(r.profile) || r.profile.Classes > mostClasses {
+		return nil
 	}
-	return photoNet
+	alike, err := likeness(ctx, r.chosen.Only(data.Train))
+	if r.arch = greyNet; alike >= easy {
+		r.arch = digitNet
+	}
+	return err
 }
 
 // scratchInput chooses how a new network sees images. designed is what it was made for, if anything.
@@ -65,7 +72,7 @@ func (s *settings) scratchInput(images data.Profile, designed nn.Shape) data.Pre
 	if s.arch == photoNet {
 		natural, designed.C = size{side, side}, 0
 	}
-	if s.arch == digitNet {
+	if s.arch == "lenet5" {
 		scale = "unit"
 	}
 	suggest(s, "size", &s.size, natural)
@@ -117,18 +124,25 @@ func (s *settings) shaped(pre data.Preprocess) data.Preprocess {
 // scratchDefaults chooses how a new network learns from count images. Fewer images get more
 // epochs, by the square root, so that both the steps and the repeats grow moderately.
 func (s *settings) scratchDefaults(images data.Profile, count int) {
-	epochs, augment, smoothing := 2500/math.Sqrt(float64(count)), "warp=0.12", 0.1
-	if smallAndGrey(images) {
-		epochs, augment, smoothing = 3000/math.Sqrt(float64(count)), "warp=0.1", 0.05
+	effort, augment, smoothing := 3600.0, "warp=0.12", 0.1
+	switch {
+	case s.arch == digitNet:
+		effort, augment, smoothing = 1200, "warp=0.08", 0.05
+	case s.arch == greyNet:
+		effort, augment = 5800, "shift=0.05,cutout=0.3"
+	case smallAndGrey(images):
+		effort, augment, smoothing = 3000, "warp=0.1", 0.05
 	}
-	s.loopDefaults(images, count, clamp(int(math.Round(epochs)), 8, 200), 64, augment)
+	s.loopDefaults(images, count, clamp(int(math.Round(effort/math.Sqrt(float64(count)))), 5, 200), 64, augment)
 	suggest(s, "label-smoothing", &s.smoothing, smoothing)
 
 	// SGD does best where its rate has been tuned. AdamW is the safer choice for any other network.
 	rate, decay := 0.01, 1e-4
 	switch s.arch {
-	case digitNet:
+	case "lenet5":
 		rate = 0.06
+	case digitNet, greyNet:
+		rate, decay = 0.15, 5e-4
 	case photoNet:
 		rate, decay = 0.15, 1e-3
 	default:
@@ -190,11 +204,14 @@ func (s *settings) loopDefaults(images data.Profile, count, epochs, batch int, a
 	for batch > 8 && count < 8*batch {
 		batch /= 2
 	}
+	if s.loss == nil { // A caller's own loss is left as it is.
+		suggest(s, "balance", &s.balance, 0.5)
+	}
 	suggest(s, "epochs", &s.epochs, epochs)
 	suggest(s, "batch", &s.batch, batch)
 	suggest(s, "augment", &s.augment, augment)
 	chosen := s.given["augment"] || len(s.stages) > 0
-	suggest(s, "auto-flip", &s.autoFlip, !chosen && !smallAndGrey(images))
+	suggest(s, "auto-flip", &s.autoFlip, !chosen && (!smallAndGrey(images) || s.arch == greyNet))
 	s.batch = min(s.batch, count)
 }
 

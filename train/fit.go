@@ -31,8 +31,10 @@ func Fit(ctx context.Context, network nn.Layer, images *data.Set, options ...Opt
 		if network != nil {
 			r.arch = designed.Name
 		} else {
-			suggest(r.settings, "arch", &r.arch, defaultArchitecture(r.profile))
-			var err error
+			err := r.suggestArchitecture(ctx)
+			if err != nil {
+				return err
+			}
 			if designed, err = zoo.Architecture(r.arch); err != nil {
 				return &SettingError{"arch", r.arch, err}
 			}
@@ -159,6 +161,7 @@ func (r *run) start() error {
 	} else {
 		r.scratchDefaults(r.profile, images.train.Len())
 	}
+	r.classWeights = classWeights(images.train.Counts(), r.balance)
 	seen := slices.Concat(r.model.TrainedOn, images.train.Hashes())
 	if unseen := images.val.Without(seen); unseen.Len() < images.val.Len() {
 		r.hooks.notef("%d held-out images are left out of the score, since the model trains or has trained on them.", images.val.Len()-unseen.Len())

@@ -23,8 +23,8 @@ func TestDefaultsLearnDigits(t *testing.T) {
 	model := must(Fit(t.Context(), nil, must(sample.Digits()), Epochs(3)))
 	wantAccuracy(t, model, 0.93)
 	settings := string(model.History[0].Settings)
-	if model.Architecture != "lenet5" || !strings.Contains(settings, `"auto-flip":false`) || strings.Contains(settings, `flip,`) {
-		t.Errorf("digits got %s with %s; want lenet5 and no flips", model.Architecture, settings)
+	if model.Architecture != "tiny" || !strings.Contains(settings, `"auto-flip":false`) || strings.Contains(settings, `flip,`) {
+		t.Errorf("digits got %s with %s; want tiny and no flips", model.Architecture, settings)
 	}
 }
 

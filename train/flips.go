@@ -26,7 +26,7 @@ func (r *run) considerFlips(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	state.FlipsTried, state.Flips = tenth, mirrorsAreSafe(mirrored)
+	state.FlipsTried, state.Flips = tenth, mirrorsAreSafe(mirrored, smallAndGrey(r.profile))
 	if state.Flips {
 		r.hooks.notef("Mirror images keep their labels, so flips are added from epoch %d.", len(state.Epochs)+1)
 	}
@@ -34,11 +34,16 @@ func (r *run) considerFlips(ctx context.Context) error {
 	return nil
 }
 
-// mirrorsAreSafe judges a model's answers on mirror images.
-func mirrorsAreSafe(e *Evaluation) bool {
+// mirrorsAreSafe judges a model's answers on mirror images. Small grey ones may be writing, in
+// which a good many signs are symmetrical while the rest have no mirror image, so they need more.
+func mirrorsAreSafe(e *Evaluation, mayBeWriting bool) bool {
 	// The shares that two classes lose to each other sum to 2 if they trade places, and to 1 if
 	// the model guesses between them.
-	const informed, trading = 0.4, 0.7
+	const trading = 0.7
+	informed := 0.4
+	if mayBeWriting {
+		informed = 0.7
+	}
 	for i, row := range e.Confusion {
 		for j := range i {
 			if ratio(row[j], e.PerClass[i].Images)+ratio(e.Confusion[j][i], e.PerClass[j].Images) >= trading {

@@ -32,6 +32,8 @@ type settings struct {
 	time, checkpointEvery                    time.Duration
 	optimizer, schedule, lossName, precision string
 	lr, lowestLR, momentum, decay, smoothing float64
+	balance                                  float64
+	classWeights                             []float32 // from balance and the training images; may be nil
 	seed                                     uint64
 	hashes, calibrates                       bool
 
@@ -87,6 +89,7 @@ func (s *settings) table() []Setting {
 		bind("lowest-lr", "the first layer's `SHARE` of the last layer's rate", &s.lowestLR, number(1e-6, 1, "above 0 and at most 1")),
 		bind("loss", "the loss's `NAME`: cross-entropy or focal", &s.lossName, oneOf("cross-entropy", "focal")),
 		bind("label-smoothing", "the `SHARE` of each label that cross-entropy spreads over all classes", &s.smoothing, share),
+		bind("balance", "the `AMOUNT` by which rare classes count for more: from 0, all images alike, to 1, all classes alike", &s.balance, number(0, 1, "from 0 to 1")),
 		bind("init", "`HOW` the first weights are drawn: pytorch, he or xavier", &s.init, oneOf(string(nn.PyTorch), string(nn.He), string(nn.Xavier))),
 		bind("precision", "the arithmetic's `NAME`: fp32, bf16, or auto for bf16 where the processor has it", &s.precision, parsePrecision),
 		bind("calibrate", "calibrate confidence, on some training images if only a test part is held out (`true|false`)", &s.calibrates, yesOrNo),

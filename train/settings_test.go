@@ -100,7 +100,7 @@ func TestDefaultsSuitAnyAmountOfData(t *testing.T) {
 	for _, profile := range []data.Profile{{Classes: 10, Height: 28, Width: 28, Grey: true}, {Classes: 3, Height: 3000, Width: 4000}} {
 		for _, count := range []int{2, 16, 300, 7000, 1_000_000} {
 			s := must(newSettings(nil))
-			s.arch = defaultArchitecture(profile)
+			s.arch = map[bool]string{true: digitNet, false: photoNet}[profile.Grey]
 			s.scratchDefaults(profile, count)
 			if steps := s.epochs * ((count + s.batch - 1) / s.batch); steps < 200 || s.batch > count || s.lr <= 0 || s.autoFlip == profile.Grey {
 				t.Errorf("%d images like %+v get %s", count, profile, must(s.record()))

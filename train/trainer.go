@@ -91,6 +91,9 @@ func (s *settings) sharedTrainer(graph *engine.Graph, ranks *Ranks) (*Trainer, e
 	default:
 		t.loss = crossEntropy{s.smoothing}
 	}
+	if s.classWeights != nil {
+		t.loss = balancedLoss{t.loss, s.classWeights}
+	}
 	return t, nil
 }
 

@@ -26,12 +26,28 @@ func cnn14() nn.Layer {
 	return nn.Sequential(block(1), block(1), pool, block(2), pool, nn.Dropout(0.5), nn.Dense(256), nn.Dense(nn.Classes))
 }
 
+// normed is a convolution with a batch norm and a ReLU.
+func normed(filters, kernel int, options ...nn.WindowOption) nn.Layer {
+	return nn.Sequential(nn.Conv(filters, kernel, options...).WithoutBias(), nn.BatchNorm(), nn.ReLU())
+}
+
+// tiny learns digits in a third of LeNet-5's epochs. Its filters fill whole vectors, so an epoch costs little more.
+func tiny() nn.Layer {
+	return nn.Sequential(
+		normed(16, 5, nn.Pad(0)), nn.MaxPool(2), normed(32, 3, nn.Pad(0)), normed(32, 3, nn.Pad(0)), nn.MaxPool(2), nn.Dense(nn.Classes),
+	)
+}
+
+func thumbnail() nn.Layer {
+	return nn.Sequential(
+		normed(32, 3), nn.MaxPool(2), normed(64, 3), normed(64, 3), nn.MaxPool(2), normed(128, 3), normed(128, 3),
+		nn.Shaped(quarters), nn.Dropout(0.3), nn.Dense(nn.Classes),
+	)
+}
+
 // small is six 3x3 convolutions, laid out for 64x64 pictures. Smaller ones skip the first pools,
 // and larger ones go through strided convolutions first, so the last map is always about 8x8.
 func small() nn.Layer {
-	block := func(filters int, options ...nn.WindowOption) nn.Layer {
-		return nn.Sequential(nn.Conv(filters, 3, options...).WithoutBias(), nn.BatchNorm(), nn.ReLU())
-	}
 	return nn.Shaped(func(in nn.Shape) nn.Layer {
 		halvings := 0
 		for area := in.H * in.W; area >= 12*12; area /= 4 {
@@ -45,11 +61,11 @@ func small() nn.Layer {
 		}
 		var layers []nn.Layer
 		for range halvings - 3 {
-			layers = append(layers, block(16, nn.Stride(2)))
+			layers = append(layers, normed(16, 3, nn.Stride(2)))
 		}
 		return nn.Sequential(append(layers,
-			block(32), pool(2), block(64), pool(1),
-			block(128), block(128), pool(3), block(256), block(256),
+			normed(32, 3), pool(2), normed(64, 3), pool(1),
+			normed(128, 3), normed(128, 3), pool(3), normed(256, 3), normed(256, 3),
 			nn.Shaped(quarters), nn.Dropout(0.3), nn.Dense(nn.Classes),
 		)...)
 	})

@@ -47,7 +47,9 @@ func catalogue() []Entry {
 	}
 	return []Entry{
 		entry("mlp", digits, mlp(), "one hidden layer of 1,000", nil),
-		entry("lenet5", digits, lenet5(), "for digits and other small grey images", &Pretrained{Data: "MNIST", Licence: "MIT"}),
+		entry("lenet5", digits, lenet5(), "the classic for digits", &Pretrained{Data: "MNIST", Licence: "MIT"}),
+		entry("tiny", digits, tiny(), "for digits and other simple grey marks", nil),
+		entry("thumbnail", digits, thumbnail(), "for small grey pictures", nil),
 		entry("cnn14", nn.Shape{H: 200, W: 300, C: 3}, cnn14(), "a textbook network of 5x5 convolutions", nil),
 		entry("small", nn.Shape{H: 64, W: 64, C: 3}, small(), "for photos, from scratch", nil),
 		entry("mobilenetv3", photos, mobilenetV3(), "the least arithmetic of the backbones", timm(

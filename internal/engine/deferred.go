@@ -28,7 +28,7 @@ func (p *planner) canDefer(c conv, e epilogue) bool {
 
 // read takes whole panels.
 func (d deferred) read(w *worker, at region, spare kernel.View) kernel.View {
-	panels, height := d.weights.panels, d.epilogue.out.shape.H
+	panels, height := d.weights.panels, d.out.shape.H
 	for panels[0].channel < at.channel {
 		panels = panels[1:]
 	}
@@ -39,7 +39,7 @@ func (d deferred) read(w *worker, at region, spare kernel.View) kernel.View {
 	for row := at.row; row < at.row+at.Rows; w.used = used {
 		b := block{row / height, 1, row % height, min(d.rows, at.row+at.Rows-row, height-row%height)}
 		for panel, x := range d.stageEach(w, b, panels, d.stageOperand) {
-			out, part := spare.From(row-at.row, 0, panel.channel-at.channel), b.region(d.epilogue.out.shape, 0, 1).channels(panel.channel, panel.width)
+			out, part := spare.From(row-at.row, 0, panel.channel-at.channel), b.region(d.out.shape, 0, 1).channels(panel.channel, panel.width)
 			d.multiply(w, x, &d.phases[0], b, panel, part, out.Data, places)
 			d.activate(w, out, part)
 		}

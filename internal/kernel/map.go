@@ -58,6 +58,7 @@ type Map struct {
 	Value                 float32
 
 	groups, firstGroup, group int // in a row; pixels in the first; and in the others
+	ahead                     int // how many values ahead to fetch
 }
 
 // MapOp names a routine for [Set.Map].
@@ -109,6 +110,7 @@ func (s *Set) run(routines *mapRoutines, m *Map) {
 		m.group = max(page/m.Channels, least)
 		m.firstGroup, m.groups = (m.Pixels-1)%m.group+1, (m.Pixels-1)/m.group+1
 	}
+	m.ahead = max(m.group*m.X.Pixel<<m.X.Half, 2*page)
 	routines[m.Out.Half|m.X.Half<<1|m.Y.Half<<2](onStack(m))
 }
 

@@ -5,1158 +5,1327 @@
 
 TEXT ·fillNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R9
+	ADD R2<<2, R9, R9
+	MOVD (Map_Extent+Extent_Rows)(R0), R10
 l1:
-	MOVD R5, R7
+	MOVD R6, R8
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_firstGroup)(R0), R10
-	MOVD (Map_groups)(R0), R11
+	ADD R2<<2, R6, R6
+	MOVD (Map_firstGroup)(R0), R11
+	MOVD (Map_groups)(R0), R12
 l2:
-	MOVD R7, R6
+	MOVD R8, R7
 	MOVD $0, R3
 l3:
 	ADD $Map_Value, R0, R2
 	VLD1R (R2), [V0.S4]
-	MOVD R6, R7
-	MOVD R10, R4
+	MOVD R7, R8
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R11, R5
 l5:
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F0, 0(R2)
-	ADD R8, R7
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R7, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R8, R2
 	FMOVQ F0, 0(R2)
-	ADD R8, R7
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R10
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R9
-	CBNZ R9, l1
+	MOVD (Map_group)(R0), R11
+	SUB $1, R12
+	CBNZ R12, l2
+	SUB $1, R10
+	CBNZ R10, l1
 	RET
 
 TEXT ·copyNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F0, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F0, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·addNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD $0, R16
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R16, R16
-	MOVD (Map_Extent+Extent_Rows)(R0), R17
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD R13, R15
-	MOVD (Map_Y+View_Row)(R0), R2
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_firstGroup)(R0), R19
-	MOVD (Map_groups)(R0), R20
+	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD R14, R16
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
-	MOVD R15, R14
+	MOVD R8, R7
+	MOVD R12, R11
+	MOVD R16, R15
 	MOVD $0, R3
 l3:
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R15
-	MOVD R19, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R15, R16
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F0, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F0, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R19
-	SUB $1, R20
-	CBNZ R20, l2
-	SUB $1, R17
-	CBNZ R17, l1
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·multiplyNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD $0, R16
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R16, R16
-	MOVD (Map_Extent+Extent_Rows)(R0), R17
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD R13, R15
-	MOVD (Map_Y+View_Row)(R0), R2
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_firstGroup)(R0), R19
-	MOVD (Map_groups)(R0), R20
+	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD R14, R16
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
-	MOVD R15, R14
+	MOVD R8, R7
+	MOVD R12, R11
+	MOVD R16, R15
 	MOVD $0, R3
 l3:
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R15
-	MOVD R19, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R15, R16
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F1
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F0, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F1
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F0, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R19
-	SUB $1, R20
-	CBNZ R20, l2
-	SUB $1, R17
-	CBNZ R17, l1
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·momentsNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_X+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_X+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Extent+Extent_Rows)(R0), R9
+	ADD R2<<2, R9, R9
+	MOVD (Map_Extent+Extent_Rows)(R0), R10
 l1:
-	MOVD R5, R7
+	MOVD R6, R8
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD (Map_firstGroup)(R0), R10
-	MOVD (Map_groups)(R0), R11
+	ADD R2<<2, R6, R6
+	MOVD (Map_firstGroup)(R0), R11
+	MOVD (Map_groups)(R0), R12
 l2:
-	MOVD R7, R6
+	MOVD R8, R7
 	MOVD $0, R3
 l3:
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
-	MOVD R6, R7
-	MOVD R10, R4
+	MOVD R7, R8
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R11, R5
 l5:
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F3
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
-	ADD R8, R7
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R7, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F3
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
-	ADD R8, R7
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F1, 0(R2)
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F2, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R10
-	SUB $1, R11
-	CBNZ R11, l2
-	SUB $1, R9
-	CBNZ R9, l1
+	MOVD (Map_group)(R0), R11
+	SUB $1, R12
+	CBNZ R12, l2
+	SUB $1, R10
+	CBNZ R10, l1
 	RET
 
 TEXT ·maxNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-8388608, R2 // -Inf
 	VDUP R2, V30.S4
-	MOVD (Map_Taps)(R0), R19
+	MOVD (Map_Taps)(R0), R20
 	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R19, R19
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	ADD R2<<2, R20, R20
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
 	VMOV V30.B16, V0.B16
-	MOVD (Map_Taps)(R0), R17
-	ADD R3<<2, R11, R16
+	MOVD (Map_Taps)(R0), R19
+	ADD R3<<2, R12, R17
 l6:
-	MOVW 0(R17), R1
-	ADD R1<<2, R16, R2
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
 	FMOVQ 0(R2), F4
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
-	ADD $4, R17
-	CMP R19, R17
+	ADD $4, R19
+	CMP R20, R19
 	BLO l6
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F0, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
 	VMOV V30.B16, V0.B16
-	MOVD (Map_Taps)(R0), R17
-	ADD R3<<2, R11, R16
+	MOVD (Map_Taps)(R0), R19
+	ADD R3<<2, R12, R17
 l7:
-	MOVW 0(R17), R1
-	ADD R1<<2, R16, R2
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
 	FMOVQ 0(R2), F4
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
-	ADD $4, R17
-	CMP R19, R17
+	ADD $4, R19
+	CMP R20, R19
 	BLO l7
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F0, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·argMaxNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-8388608, R2 // -Inf
 	VDUP R2, V30.S4
-	MOVD (Map_Taps)(R0), R23
+	MOVD (Map_Taps)(R0), R24
 	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R23, R23
+	ADD R2<<2, R24, R24
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V29.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD $0, R16
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R16, R16
-	MOVD (Map_Extent+Extent_Rows)(R0), R17
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD R13, R15
-	MOVD (Map_Y+View_Row)(R0), R2
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_firstGroup)(R0), R19
-	MOVD (Map_groups)(R0), R20
+	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD R14, R16
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
-	MOVD R15, R14
+	MOVD R8, R7
+	MOVD R12, R11
+	MOVD R16, R15
 	MOVD $0, R3
 l3:
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R15
-	MOVD R19, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R15, R16
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
 l5:
 	VMOV V30.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
-	MOVD (Map_Taps)(R0), R22
-	ADD R3<<2, R11, R21
+	MOVD (Map_Taps)(R0), R23
+	ADD R3<<2, R12, R22
 l6:
-	MOVW 0(R22), R1
-	ADD R1<<2, R21, R2
+	MOVW 0(R23), R1
+	ADD R1<<2, R22, R2
 	FMOVQ 0(R2), F4
 	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
 	VAND V31.B16, V2.B16, V3.B16
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
-	ADD $4, R22
-	CMP R23, R22
+	ADD $4, R23
+	CMP R24, R23
 	BLO l6
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F0, 0(R2)
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ F1, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	ADD $-1, R4
-	CBZ R4, l4
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	ADD $-1, R5
+	CBZ R5, l4
 	VMOV V30.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
-	MOVD (Map_Taps)(R0), R22
-	ADD R3<<2, R11, R21
+	MOVD (Map_Taps)(R0), R23
+	ADD R3<<2, R12, R22
 l7:
-	MOVW 0(R22), R1
-	ADD R1<<2, R21, R2
+	MOVW 0(R23), R1
+	ADD R1<<2, R22, R2
 	FMOVQ 0(R2), F4
 	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
 	VAND V31.B16, V2.B16, V3.B16
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
-	ADD $4, R22
-	CMP R23, R22
+	ADD $4, R23
+	CMP R24, R23
 	BLO l7
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F0, 0(R2)
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ F1, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R19
-	SUB $1, R20
-	CBNZ R20, l2
-	SUB $1, R17
-	CBNZ R17, l1
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·sumNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
-	MOVD (Map_Taps)(R0), R19
+	MOVD (Map_Taps)(R0), R20
 	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R19, R19
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	ADD R2<<2, R20, R20
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
 	ADD $Map_Value, R0, R2
 	VLD1R (R2), [V0.S4]
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
 	VMOV V30.B16, V1.B16
-	MOVD (Map_Taps)(R0), R17
-	ADD R3<<2, R11, R16
+	MOVD (Map_Taps)(R0), R19
+	ADD R3<<2, R12, R17
 l6:
-	MOVW 0(R17), R1
-	ADD R1<<2, R16, R2
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD $4, R17
-	CMP R19, R17
+	ADD $4, R19
+	CMP R20, R19
 	BLO l6
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F1, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
 	VMOV V30.B16, V1.B16
-	MOVD (Map_Taps)(R0), R17
-	ADD R3<<2, R11, R16
+	MOVD (Map_Taps)(R0), R19
+	ADD R3<<2, R12, R17
 l7:
-	MOVW 0(R17), R1
-	ADD R1<<2, R16, R2
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD $4, R17
-	CMP R19, R17
+	ADD $4, R19
+	CMP R20, R19
 	BLO l7
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F1, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·spreadMaxNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Taps)(R0), R23
+	MOVD (Map_Taps)(R0), R24
 	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R23, R23
+	ADD R2<<2, R24, R24
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V29.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD $0, R16
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R16, R16
-	MOVD (Map_Extent+Extent_Rows)(R0), R17
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD R13, R15
-	MOVD (Map_Y+View_Row)(R0), R2
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_firstGroup)(R0), R19
-	MOVD (Map_groups)(R0), R20
+	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD R14, R16
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
-	MOVD R15, R14
+	MOVD R8, R7
+	MOVD R12, R11
+	MOVD R16, R15
 	MOVD $0, R3
 l3:
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R15
-	MOVD R19, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R15, R16
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_Taps)(R0), R22
-	ADD R3<<2, R7, R21
+	MOVD (Map_Taps)(R0), R23
+	ADD R3<<2, R8, R22
 l6:
-	MOVW 0(R22), R1
+	MOVW 0(R23), R1
 	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
 	VAND V31.B16, V0.B16, V2.B16
 	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
-	ADD R1<<2, R21, R2
+	ADD R1<<2, R22, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R1<<2, R21, R2
+	ADD R1<<2, R22, R2
 	FMOVQ F2, 0(R2)
-	ADD $4, R22
-	CMP R23, R22
+	ADD $4, R23
+	CMP R24, R23
 	BLO l6
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_Taps)(R0), R22
-	ADD R3<<2, R7, R21
+	MOVD (Map_Taps)(R0), R23
+	ADD R3<<2, R8, R22
 l7:
-	MOVW 0(R22), R1
+	MOVW 0(R23), R1
 	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
 	VAND V31.B16, V0.B16, V2.B16
 	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
-	ADD R1<<2, R21, R2
+	ADD R1<<2, R22, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R1<<2, R21, R2
+	ADD R1<<2, R22, R2
 	FMOVQ F2, 0(R2)
-	ADD $4, R22
-	CMP R23, R22
+	ADD $4, R23
+	CMP R24, R23
 	BLO l7
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R19
-	SUB $1, R20
-	CBNZ R20, l2
-	SUB $1, R17
-	CBNZ R17, l1
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·spreadSumNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Taps)(R0), R19
+	MOVD (Map_Taps)(R0), R20
 	MOVD (Map_Taps+8)(R0), R2
-	ADD R2<<2, R19, R19
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	ADD R2<<2, R20, R20
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
 	ADD $Map_Value, R0, R2
 	VLD1R (R2), [V0.S4]
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F3
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
-	MOVD (Map_Taps)(R0), R17
-	ADD R3<<2, R7, R16
+	MOVD (Map_Taps)(R0), R19
+	ADD R3<<2, R8, R17
 l6:
-	MOVW 0(R17), R1
-	ADD R1<<2, R16, R2
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
-	ADD R1<<2, R16, R2
+	ADD R1<<2, R17, R2
 	FMOVQ F2, 0(R2)
-	ADD $4, R17
-	CMP R19, R17
+	ADD $4, R19
+	CMP R20, R19
 	BLO l6
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F3
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
-	MOVD (Map_Taps)(R0), R17
-	ADD R3<<2, R7, R16
+	MOVD (Map_Taps)(R0), R19
+	ADD R3<<2, R8, R17
 l7:
-	MOVW 0(R17), R1
-	ADD R1<<2, R16, R2
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
-	ADD R1<<2, R16, R2
+	ADD R1<<2, R17, R2
 	FMOVQ F2, 0(R2)
-	ADD $4, R17
-	CMP R19, R17
+	ADD $4, R19
+	CMP R20, R19
 	BLO l7
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·activateIdentityNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·reduceIdentityNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_X+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_X+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_Y+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R7, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·backpropIdentityNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD $0, R16
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R16, R16
-	MOVD (Map_Extent+Extent_Rows)(R0), R17
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD R13, R15
-	MOVD (Map_Y+View_Row)(R0), R2
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_firstGroup)(R0), R19
-	MOVD (Map_groups)(R0), R20
+	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD R14, R16
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
-	MOVD R15, R14
+	MOVD R8, R7
+	MOVD R12, R11
+	MOVD R16, R15
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_A)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_A)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
-	MOVD (Map_B)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_B)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F3
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R15
-	MOVD R19, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R15, R16
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R19
-	SUB $1, R20
-	CBNZ R20, l2
-	SUB $1, R17
-	CBNZ R17, l1
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·activateReLUNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	VMOV V30.B16, V4.B16
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	VMOV V30.B16, V4.B16
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·reduceReLUNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
-	MOVD (Map_X+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_X+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_Y+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1164,15 +1333,19 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R7, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1180,96 +1353,103 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·backpropReLUNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD $0, R16
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R16, R16
-	MOVD (Map_Extent+Extent_Rows)(R0), R17
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD R13, R15
-	MOVD (Map_Y+View_Row)(R0), R2
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_firstGroup)(R0), R19
-	MOVD (Map_groups)(R0), R20
+	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD R14, R16
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
-	MOVD R15, R14
+	MOVD R8, R7
+	MOVD R12, R11
+	MOVD R16, R15
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_A)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_A)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
-	MOVD (Map_B)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_B)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F3
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R15
-	MOVD R19, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R15, R16
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1277,18 +1457,24 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1296,23 +1482,29 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R19
-	SUB $1, R20
-	CBNZ R20, l2
-	SUB $1, R17
-	CBNZ R17, l1
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·activateReLU6NEON(SB), $0-8
@@ -1321,40 +1513,43 @@ TEXT ·activateReLU6NEON(SB), $0-8
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
 	VDUP R2, V29.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -1362,13 +1557,17 @@ l5:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	VMOV V29.B16, V4.B16
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -1376,22 +1575,26 @@ l5:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	VMOV V29.B16, V4.B16
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·reduceReLU6NEON(SB), $0-8
@@ -1400,49 +1603,52 @@ TEXT ·reduceReLU6NEON(SB), $0-8
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
 	VDUP R2, V29.S4
-	MOVD (Map_X+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_X+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_Y+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1452,15 +1658,19 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R7, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1470,34 +1680,38 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·backpropReLU6NEON(SB), $0-8
@@ -1506,62 +1720,65 @@ TEXT ·backpropReLU6NEON(SB), $0-8
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
 	VDUP R2, V29.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD $0, R16
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R16, R16
-	MOVD (Map_Extent+Extent_Rows)(R0), R17
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD R13, R15
-	MOVD (Map_Y+View_Row)(R0), R2
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_firstGroup)(R0), R19
-	MOVD (Map_groups)(R0), R20
+	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD R14, R16
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
-	MOVD R15, R14
+	MOVD R8, R7
+	MOVD R12, R11
+	MOVD R16, R15
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_A)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_A)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
-	MOVD (Map_B)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_B)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F3
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R15
-	MOVD R19, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R15, R16
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1571,18 +1788,24 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1592,23 +1815,29 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R19
-	SUB $1, R20
-	CBNZ R20, l2
-	SUB $1, R17
-	CBNZ R17, l1
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·activateSigmoidNEON(SB), $0-8
@@ -1635,40 +1864,43 @@ TEXT ·activateSigmoidNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -1698,13 +1930,17 @@ l5:
 	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
 	VMOV V20.B16, V5.B16
 	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -1734,22 +1970,26 @@ l5:
 	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
 	VMOV V20.B16, V5.B16
 	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·reduceSigmoidNEON(SB), $0-8
@@ -1776,49 +2016,52 @@ TEXT ·reduceSigmoidNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_X+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_X+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_Y+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -1853,15 +2096,19 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R7, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -1896,34 +2143,38 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·backpropSigmoidNEON(SB), $0-8
@@ -1950,62 +2201,65 @@ TEXT ·backpropSigmoidNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD $0, R16
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R16, R16
-	MOVD (Map_Extent+Extent_Rows)(R0), R17
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD R13, R15
-	MOVD (Map_Y+View_Row)(R0), R2
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_firstGroup)(R0), R19
-	MOVD (Map_groups)(R0), R20
+	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD R14, R16
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
-	MOVD R15, R14
+	MOVD R8, R7
+	MOVD R12, R11
+	MOVD R16, R15
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_A)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_A)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
-	MOVD (Map_B)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_B)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F3
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R15
-	MOVD R19, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R15, R16
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2040,18 +2294,24 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2086,23 +2346,29 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R19
-	SUB $1, R20
-	CBNZ R20, l2
-	SUB $1, R17
-	CBNZ R17, l1
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·activateTanhNEON(SB), $0-8
@@ -2129,40 +2395,43 @@ TEXT ·activateTanhNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -2194,13 +2463,17 @@ l5:
 	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
 	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
 	WORD $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -2232,22 +2505,26 @@ l5:
 	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
 	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
 	WORD $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·reduceTanhNEON(SB), $0-8
@@ -2274,49 +2551,52 @@ TEXT ·reduceTanhNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_X+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_X+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_Y+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2353,15 +2633,19 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R7, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2398,34 +2682,38 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·backpropTanhNEON(SB), $0-8
@@ -2452,62 +2740,65 @@ TEXT ·backpropTanhNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD $0, R16
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R16, R16
-	MOVD (Map_Extent+Extent_Rows)(R0), R17
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD R13, R15
-	MOVD (Map_Y+View_Row)(R0), R2
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_firstGroup)(R0), R19
-	MOVD (Map_groups)(R0), R20
+	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD R14, R16
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
-	MOVD R15, R14
+	MOVD R8, R7
+	MOVD R12, R11
+	MOVD R16, R15
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_A)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_A)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
-	MOVD (Map_B)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_B)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F3
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R15
-	MOVD R19, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R15, R16
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2544,18 +2835,24 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2592,23 +2889,29 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R19
-	SUB $1, R20
-	CBNZ R20, l2
-	SUB $1, R17
-	CBNZ R17, l1
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·activateSiLUNEON(SB), $0-8
@@ -2635,40 +2938,43 @@ TEXT ·activateSiLUNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -2700,13 +3006,17 @@ l5:
 	VMOV V20.B16, V6.B16
 	WORD $0x6e24fcc4 // fdiv v4.4s, v6.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -2738,22 +3048,26 @@ l5:
 	VMOV V20.B16, V6.B16
 	WORD $0x6e24fcc4 // fdiv v4.4s, v6.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·reduceSiLUNEON(SB), $0-8
@@ -2780,49 +3094,52 @@ TEXT ·reduceSiLUNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_X+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_X+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_Y+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
@@ -2859,15 +3176,19 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R7, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
@@ -2904,34 +3225,38 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·backpropSiLUNEON(SB), $0-8
@@ -2958,62 +3283,65 @@ TEXT ·backpropSiLUNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD $0, R16
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R16, R16
-	MOVD (Map_Extent+Extent_Rows)(R0), R17
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD R13, R15
-	MOVD (Map_Y+View_Row)(R0), R2
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_firstGroup)(R0), R19
-	MOVD (Map_groups)(R0), R20
+	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD R14, R16
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
-	MOVD R15, R14
+	MOVD R8, R7
+	MOVD R12, R11
+	MOVD R16, R15
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_A)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_A)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
-	MOVD (Map_B)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_B)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F3
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R15
-	MOVD R19, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R15, R16
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
@@ -3050,18 +3378,24 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
@@ -3098,23 +3432,29 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R19
-	SUB $1, R20
-	CBNZ R20, l2
-	SUB $1, R17
-	CBNZ R17, l1
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·activateHardSigmoidNEON(SB), $0-8
@@ -3127,40 +3467,43 @@ TEXT ·activateHardSigmoidNEON(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V27.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -3170,13 +3513,17 @@ l5:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	VMOV V27.B16, V4.B16
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -3186,22 +3533,26 @@ l5:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	VMOV V27.B16, V4.B16
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·reduceHardSigmoidNEON(SB), $0-8
@@ -3212,49 +3563,52 @@ TEXT ·reduceHardSigmoidNEON(SB), $0-8
 	VDUP R2, V29.S4
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V28.S4
-	MOVD (Map_X+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_X+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_Y+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -3265,15 +3619,19 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R7, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -3284,34 +3642,38 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·backpropHardSigmoidNEON(SB), $0-8
@@ -3322,62 +3684,65 @@ TEXT ·backpropHardSigmoidNEON(SB), $0-8
 	VDUP R2, V29.S4
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V28.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD $0, R16
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R16, R16
-	MOVD (Map_Extent+Extent_Rows)(R0), R17
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD R13, R15
-	MOVD (Map_Y+View_Row)(R0), R2
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_firstGroup)(R0), R19
-	MOVD (Map_groups)(R0), R20
+	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD R14, R16
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
-	MOVD R15, R14
+	MOVD R8, R7
+	MOVD R12, R11
+	MOVD R16, R15
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_A)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_A)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
-	MOVD (Map_B)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_B)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F3
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R15
-	MOVD R19, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R15, R16
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -3388,18 +3753,24 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -3410,23 +3781,29 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R19
-	SUB $1, R20
-	CBNZ R20, l2
-	SUB $1, R17
-	CBNZ R17, l1
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·activateHardSwishNEON(SB), $0-8
@@ -3439,40 +3816,43 @@ TEXT ·activateHardSwishNEON(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V27.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -3484,13 +3864,17 @@ l5:
 	VMOV V27.B16, V5.B16
 	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -3502,22 +3886,26 @@ l5:
 	VMOV V27.B16, V5.B16
 	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F3, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·reduceHardSwishNEON(SB), $0-8
@@ -3534,49 +3922,52 @@ TEXT ·reduceHardSwishNEON(SB), $0-8
 	VDUP R2, V26.S4
 	MOVW $1077936128, R2 // 3
 	VDUP R2, V25.S4
-	MOVD (Map_X+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_X+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_Y+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Extent+Extent_Rows)(R0), R13
-l1:
-	MOVD R5, R7
-	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_Y+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_firstGroup)(R0), R14
-	MOVD (Map_groups)(R0), R15
+	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R6, R8
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
+	MOVD R8, R7
+	MOVD R12, R11
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
 l5:
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	VMOV V6.B16, V9.B16
@@ -3596,15 +3987,19 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R7, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	VMOV V6.B16, V9.B16
@@ -3624,34 +4019,38 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R8, R7
-	ADD R12, R11
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	MOVD (Map_Sum1)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F3, 0(R2)
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	MOVD (Map_Sum2)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ F4, 0(R2)
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R14
-	SUB $1, R15
-	CBNZ R15, l2
-	SUB $1, R13
-	CBNZ R13, l1
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
 	RET
 
 TEXT ·backpropHardSwishNEON(SB), $0-8
@@ -3668,62 +4067,65 @@ TEXT ·backpropHardSwishNEON(SB), $0-8
 	VDUP R2, V26.S4
 	MOVW $1077936128, R2 // 3
 	VDUP R2, V25.S4
-	MOVD (Map_Out+View_Data)(R0), R5
-	MOVD $0, R8
+	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
-	ADD R2<<2, R8, R8
-	MOVD (Map_X+View_Data)(R0), R9
-	MOVD $0, R12
-	MOVD (Map_X+View_Pixel)(R0), R2
-	ADD R2<<2, R12, R12
-	MOVD (Map_Y+View_Data)(R0), R13
-	MOVD $0, R16
-	MOVD (Map_Y+View_Pixel)(R0), R2
-	ADD R2<<2, R16, R16
-	MOVD (Map_Extent+Extent_Rows)(R0), R17
-l1:
-	MOVD R5, R7
-	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD R9, R11
-	MOVD (Map_X+View_Row)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD R13, R15
-	MOVD (Map_Y+View_Row)(R0), R2
+	MOVD (Map_X+View_Data)(R0), R10
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_firstGroup)(R0), R19
-	MOVD (Map_groups)(R0), R20
+	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R6, R8
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R6, R6
+	MOVD R10, R12
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD R14, R16
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R7, R6
-	MOVD R11, R10
-	MOVD R15, R14
+	MOVD R8, R7
+	MOVD R12, R11
+	MOVD R16, R15
 	MOVD $0, R3
 l3:
-	MOVD (Map_Scale)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F0
-	MOVD (Map_Shift)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD (Map_A)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_A)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F2
-	MOVD (Map_B)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_B)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F3
-	MOVD (Map_C)(R0), R4
-	ADD R3<<2, R4, R2
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R6, R7
-	MOVD R10, R11
-	MOVD R14, R15
-	MOVD R19, R4
+	MOVD R7, R8
+	MOVD R11, R12
+	MOVD R15, R16
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
 l5:
-	ADD R3<<2, R11, R2
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	VMOV V6.B16, V9.B16
@@ -3743,18 +4145,24 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	ADD $-1, R4
-	CBZ R4, l4
-	ADD R3<<2, R11, R2
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R12, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R15, R2
+	ADD R3<<2, R16, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	VMOV V6.B16, V9.B16
@@ -3774,21 +4182,27 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R7, R2
+	ADD R3<<2, R8, R2
 	FMOVQ F8, 0(R2)
-	ADD R8, R7
-	ADD R12, R11
-	ADD R16, R15
-	SUB $1, R4
-	CBNZ R4, l5
+	ADD R4<<2, R8, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R8
+	ADD R4<<2, R12, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R12
+	ADD R4<<2, R16, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R16
+	SUB $1, R5
+	CBNZ R5, l5
 l4:
 	ADD $4, R3
 	MOVD (Map_Extent+Extent_Channels)(R0), R2
 	CMP R2, R3
 	BLO l3
-	MOVD (Map_group)(R0), R19
-	SUB $1, R20
-	CBNZ R20, l2
-	SUB $1, R17
-	CBNZ R17, l1
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
 	RET

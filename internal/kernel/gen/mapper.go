@@ -13,6 +13,7 @@ type mapper struct {
 	views                []view
 	halves               map[string]bool // the views that hold bfloat16
 	corner, tap, tapsEnd scalar
+	ahead                scalar   // the channel plus the distance to fetch ahead
 	index, counter       scalar   // the channel, and the pixels left in the group
 	flushes              []func() // add the sums in registers to their fields
 }
@@ -40,7 +41,7 @@ func (spec mapping) write(f *file) string {
 
 func (spec mapping) routine(f *file, name string, halves map[string]bool) string {
 	return f.routine(name, "Map", func(r *routine) {
-		m := &mapper{routine: r, halves: halves, index: r.register(), counter: r.register()}
+		m := &mapper{routine: r, halves: halves, index: r.register(), ahead: r.register(), counter: r.register()}
 		for name := range strings.FieldsSeq(spec.views) {
 			v := view{name, r.from(r.variable(), r.field(name+"+View_Data")), r.variable(), r.register(), r.from(r.register(), literal(0))}
 			r.advance(v.stride, r.field(name+"+View_Pixel")) // in bytes
@@ -69,9 +70,15 @@ func (m *mapper) group(spec mapping, pixels scalar) {
 		for _, v := range m.views {
 			m.set(v.pointer, v.groupStart)
 		}
+		m.increase(m.from(m.ahead, m.index), m.field("ahead"))
 		pixel := func() {
 			m.scope(visit)
 			for _, v := range m.views {
+				if at := (address{base: v.pointer, index: m.ahead}); m.halves[v.name] {
+					m.emit("PREFETCHT0 %s", inHalves(at))
+				} else {
+					m.prefetch(at, 1)
+				}
 				m.increase(v.pointer, v.stride)
 			}
 		}

@@ -1,0 +1,54 @@
+package train
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/data/sample"
+)
+
+func TestClassWeights(t *testing.T) {
+	near := func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-5 }
+	for _, c := range []struct {
+		counts  []int
+		balance float64
+		want    []float32
+	}{
+		{[]int{900, 100}, 1, []float32{5.0 / 9, 5}},
+		{[]int{900, 100}, 0.5, []float32{5.0 / 6, 2.5}},
+		{[]int{99_999, 1}, 1, []float32{0.500005, 10}},
+		{[]int{900, 100}, 0, nil},
+		{[]int{100, 110, 0}, 0.5, nil},
+	} {
+		if got := classWeights(c.counts, c.balance); !slices.EqualFunc(got, c.want, near) {
+			t.Errorf("%v at %g get %v, want %v", c.counts, c.balance, got, c.want)
+		}
+	}
+}
+
+func TestBalanceFindsMoreOfARareClass(t *testing.T) {
+	digits := must(sample.Digits())
+	seen, nines := digits.Only(data.Train), 0
+	var chosen []int
+	for i := range seen.Len() {
+		if nines += seen.Label(i) / 9; seen.Label(i) < 9 || nines <= 12 {
+			chosen = append(chosen, i)
+		}
+	}
+	recall := func(options ...Option) float64 {
+		model := must(Fit(t.Context(), nil, seen.Subset(chosen), append(options, Set("arch", "tiny"), Epochs(1), Set("val", "0"))...))
+		return must(Evaluate(t.Context(), model, digits)).PerClass[9].Recall
+	}
+	if plain, balanced := recall(Set("balance", 0)), recall(); balanced < plain+0.1 {
+		t.Errorf("the rare class's recall is %.2f, and %.2f without balance", balanced, plain)
+	}
+}
+
+func TestHarderPicturesGetTheLargerNetwork(t *testing.T) {
+	model := must(Fit(t.Context(), nil, must(sample.Fashion()), Epochs(1)))
+	if model.Architecture != greyNet {
+		t.Errorf("clothes got %s, want %s", model.Architecture, greyNet)
+	}
+}
