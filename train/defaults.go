@@ -65,19 +65,16 @@ func (r *run) suggestArchitecture(ctx context.Context) error {
 func (s *settings) scratchInput(images data.Profile, designed nn.Shape) data.Preprocess {
 	side := clamp(16*int(math.Round(math.Sqrt(float64(images.Height*images.Width))/16)), 32, 64)
 	natural := size{cmp.Or(designed.H, side), cmp.Or(designed.W, side)}
-	channels, scale := 3, "standard"
+	channels := 3
 	if images.Grey {
 		channels = 1
 	}
 	if s.arch == photoNet {
 		natural, designed.C = size{side, side}, 0
 	}
-	if s.arch == "lenet5" {
-		scale = "unit"
-	}
 	suggest(s, "size", &s.size, natural)
 	suggest(s, "channels", &s.channels, cmp.Or(designed.C, channels))
-	suggest(s, "scale", &s.scale, scale)
+	suggest(s, "scale", &s.scale, "standard")
 	pre := data.Preprocess{LightOnDark: images.LightOnDark}
 	if s.scale == "standard" {
 		const flattest = 0.05 // Nearly blank pictures must not blow their noise up.
@@ -124,23 +121,23 @@ func (s *settings) shaped(pre data.Preprocess) data.Preprocess {
 // scratchDefaults chooses how a new network learns from count images. Fewer images get more
 // epochs, by the square root, so that both the steps and the repeats grow moderately.
 func (s *settings) scratchDefaults(images data.Profile, count int) {
-	effort, augment, smoothing := 3600.0, "warp=0.12", 0.1
+	effort, augment := 3600.0, "warp=0.12"
 	switch {
 	case s.arch == digitNet:
-		effort, augment, smoothing = 1200, "warp=0.08", 0.05
+		effort, augment = 1400, "warp=0.07"
 	case s.arch == greyNet:
 		effort, augment = 5800, "shift=0.05,cutout=0.3"
 	case smallAndGrey(images):
-		effort, augment, smoothing = 3000, "warp=0.1", 0.05
+		effort, augment = 3000, "warp=0.1"
 	}
 	s.loopDefaults(images, count, clamp(int(math.Round(effort/math.Sqrt(float64(count)))), 5, 200), 64, augment)
-	suggest(s, "label-smoothing", &s.smoothing, smoothing)
+	suggest(s, "label-smoothing", &s.smoothing, 0.1)
 
 	// SGD does best where its rate has been tuned. AdamW is the safer choice for any other network.
 	rate, decay := 0.01, 1e-4
 	switch s.arch {
 	case "lenet5":
-		rate = 0.06
+		rate = 0.08
 	case digitNet, greyNet:
 		rate, decay = 0.15, 5e-4
 	case photoNet:

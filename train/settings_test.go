@@ -66,7 +66,7 @@ func TestTextbookRecipe(t *testing.T) {
 	photos := data.Profile{Classes: 102, Height: 225, Width: 300, Mean: []float32{0.5}, Std: []float32{0.3}}
 	pre := s.scratchInput(photos, nn.Shape{})
 	s.scratchDefaults(photos, 2550)
-	const want = `{"arch":"cnn14","augment":"none","auto-flip":false,"batch":50,"calibrate":false,"channels":3,"epochs":40,"fit":"squash",` +
+	const want = `{"arch":"cnn14","augment":"none","auto-flip":false,"balance":0.5,"batch":50,"calibrate":false,"channels":3,"epochs":40,"fit":"squash",` +
 		`"freeze":"none","init":"xavier","keep-statistics":false,"label-smoothing":0,"loss":"cross-entropy","lowest-lr":1,"lr":0.006,"momentum":0.9,` +
 		`"optimizer":"sgd","per-class":"smallest","precision":"fp32","scale":"unit","schedule":"constant","seed":123,"size":"200x300",` +
 		`"stages":[{"epochs":10,"augment":"flip,vflip"},{"epochs":10,"augment":"warp=42px"},{"epochs":10,"augment":"flip,vflip"},` +
