@@ -9,13 +9,22 @@ package mpi
 #include <time.h>
 
 // MPI's own wait spins, and would take a core from the backward pass. It also moves bytes only
-// while it is called, so this calls it in bursts, with short sleeps between them.
+// while it is called, so this calls it in bursts. A quick burst has moved nothing, and doubles the sleep.
 static void await(MPI_Request request) {
-	const struct timespec pause = {0, 50000};
-	for (int tests = 1, done = 0;; tests++) {
-		MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-		if (done) return;
-		if (tests % 16 == 0) nanosleep(&pause, NULL);
+	const long shortest = 25000, longest = 800000; // nanoseconds
+	struct timespec pause = {0, shortest};
+	for (;;) {
+		double start = MPI_Wtime();
+		for (int tests = 0, done = 0; tests < 8; tests++) {
+			MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+			if (done) return;
+		}
+		if (MPI_Wtime() - start > 50e-6) {
+			pause.tv_nsec = shortest;
+			continue;
+		}
+		nanosleep(&pause, NULL);
+		if (pause.tv_nsec < longest) pause.tv_nsec *= 2;
 	}
 }
 
