@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"os"
 	"slices"
 	"strings"
 
@@ -114,6 +115,9 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 			}
 			sources = append(sources, source{video: arg})
 			continue
+		}
+		if _, err := os.Stat(arg); err != nil { // Now, since a second try would send the other images again.
+			return err
 		}
 		images, err := data.List(cmd.Context(), arg)
 		if err != nil {
