@@ -27,6 +27,7 @@ ROWS = {
     "caltech-short": ("train --data {caltech} --epochs 16", ""),
     "caltech-30": ("train --data {caltech} --per-class 30 --val rest", ""),
     "finetune": ("finetune --from zoo/resnet18 --data {caltech}", "finetune {caltech} --epochs 3"),
+    "finetune-short": ("finetune --from zoo/resnet18 --data {caltech} --epochs 1", ""),
     "flaws": ("finetune --from zoo/resnet18 --data {parts}/seen", ""),
 }
 
@@ -54,7 +55,7 @@ def main() -> None:
     parser.add_argument("--datasets", type=Path, required=True, help="a folder with mnist/ and 101_ObjectCategories/")
     parser.add_argument("--fashion", type=Path, default="/usr/share/datasets/fashion-mnist", help="as Debian installs it")
     parser.add_argument("--rows", default=",".join(ROWS))
-    parser.add_argument("--seeds", default="1,2,3", help="the defaults were tuned with seed 0")
+    parser.add_argument("--seeds", default="1,2,3")
     parser.add_argument("--work", type=Path, help="keep the models and the drawn parts here")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
