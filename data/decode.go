@@ -10,7 +10,6 @@ import (
 	_ "image/jpeg"
 	_ "image/png"
 	"io"
-	"math"
 
 	_ "golang.org/x/image/bmp" // So does each of these.
 	_ "golang.org/x/image/tiff"
@@ -145,19 +144,4 @@ func decodeInGo(file []byte) (picture, error) {
 		}
 	}
 	return newPicture(img), nil
-}
-
-// expandRange takes lossy WebP's video levels to the full range that package image assumes.
-func expandRange(img *image.YCbCr) {
-	var lumas, chromas [256]uint8
-	for level := range 256 {
-		lumas[level] = clampByte(int(math.Round(float64(level-16) * 255 / 219)))
-		chromas[level] = clampByte(int(math.Round(float64(level-128)*255/224)) + 128)
-	}
-	for i, level := range img.Y {
-		img.Y[i] = lumas[level]
-	}
-	for i := range img.Cb {
-		img.Cb[i], img.Cr[i] = chromas[img.Cb[i]], chromas[img.Cr[i]]
-	}
 }

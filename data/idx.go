@@ -1,7 +1,6 @@
 package data
 
 import (
-	"bufio"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -15,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cnn/cnn/internal/limit"
@@ -23,45 +21,6 @@ import (
 
 // idxName matches an IDX file's name, and captures its prefix and whether it holds images or labels.
 var idxName = regexp.MustCompile(`(?i)^(.*?)[-_.]?(images|labels)[-_.]idx\d[-_.]ubyte(?:\.gz)?$`)
-
-var errTableTooLarge = fmt.Errorf("it unpacks to more than the limit of %d GiB; store the images as files in class folders", (limit.TableBytes+1)>>30)
-
-// stream lends a table's content to use, unpacked if its name ends in .gz.
-func (f file) stream(ctx context.Context, use func(io.Reader) error) error {
-	raw, err := f.open()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = raw.Close() }()
-	if sizeOf(raw) > limit.TableBytes {
-		return errTableTooLarge
-	}
-	var r io.Reader = raw
-	if hasSuffix(f.path, ".gz") {
-		if r, err = gzip.NewReader(bufio.NewReaderSize(raw, 1<<16)); err != nil {
-			return fmt.Errorf("its name ends in .gz, but it cannot be unpacked: %w", err)
-		}
-	}
-	return use(&tableReader{ctx: ctx, r: r})
-}
-
-// tableReader stops when its context ends or the size limit is passed.
-type tableReader struct {
-	ctx   context.Context
-	r     io.Reader
-	bytes int64
-}
-
-func (t *tableReader) Read(p []byte) (int, error) {
-	if err := t.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := t.r.Read(p)
-	if t.bytes += int64(n); t.bytes > limit.TableBytes {
-		return 0, errTableTooLarge
-	}
-	return n, err
-}
 
 // listIDXPair lists the IDX files beside name that share its prefix.
 func listIDXPair(name string) (*tree, error) {

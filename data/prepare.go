@@ -5,10 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/mpi"
@@ -111,36 +108,3 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 func (s *Set) Preprocess() Preprocess { return s.preprocess }
 
 func (s *Set) prepared() bool { return s.preprocess.Len() > 0 }
-
-// inParallel calls work for 0 <= i < total on all cores, and progress, if not nil, at each thousandth.
-func inParallel(ctx context.Context, total int, progress func(done, total int), work func(r *resizer, i int)) error {
-	var (
-		next     atomic.Int64
-		workers  sync.WaitGroup
-		counting sync.Mutex
-		done     int
-	)
-	chunk := total/1000 + 1
-	for range min(runtime.GOMAXPROCS(0), total) {
-		workers.Go(func() {
-			r := new(resizer)
-			for {
-				start := int(next.Add(int64(chunk))) - chunk
-				end := min(start+chunk, total)
-				for i := start; i < end && ctx.Err() == nil; i++ {
-					work(r, i)
-				}
-				if start >= total || ctx.Err() != nil {
-					return
-				}
-				counting.Lock()
-				if done += end - start; progress != nil {
-					progress(done, total)
-				}
-				counting.Unlock()
-			}
-		})
-	}
-	workers.Wait()
-	return ctx.Err()
-}

@@ -1,41 +1,9 @@
 package data
 
 import (
-	"encoding/binary"
-	"math"
 	"slices"
 	"sync"
 )
-
-// Filter is an anti-aliased resampling filter, as Pillow defines it.
-type Filter string
-
-// The filters.
-const (
-	Bilinear Filter = "bilinear"
-	Bicubic  Filter = "bicubic"
-)
-
-func (f Filter) radius() float64 {
-	if f == Bicubic {
-		return 2
-	}
-	return 1
-}
-
-func triangle(distance float64) float64 { return max(1-distance, 0) }
-
-func catmullRom(distance float64) float64 {
-	if distance < 1 {
-		return (1.5*distance-2.5)*distance*distance + 1
-	}
-	return min(((-0.5*distance+2.5)*distance-4)*distance+2, 0)
-}
-
-// window describes one axis: source pixels become resized pixels, of which count are kept from first on.
-type window struct{ source, resized, first, count int }
-
-func (w window) whole() bool { return w.source == w.resized && w.count == w.resized }
 
 // resizer holds the working memory of one resize at a time.
 type resizer struct {
@@ -100,153 +68,30 @@ func (r *resizer) resize(source *picture, x, y window, filter Filter, channels i
 	return r.convert(pic.space, stored, channels)
 }
 
-// convert turns r.planar, which has stored channels, into grey or RGB.
-func (r *resizer) convert(space colourSpace, stored, channels int) []uint8 {
-	pixels := r.planar
-	if stored == 1 {
-		if channels == 1 {
-			return pixels
-		}
-		r.converted = grow(r.converted, 3*len(pixels))
-		for i, grey := range pixels {
-			r.converted[3*i], r.converted[3*i+1], r.converted[3*i+2] = grey, grey, grey
-		}
-		return r.converted
-	}
-	switch space {
-	case yCbCrSpace:
-		for p := pixels; len(p) >= 3; p = p[3:] {
-			p[0], p[1], p[2] = yCbCrToRGB(p[0], p[1], p[2])
-		}
-	case bgrSpace:
-		for p := pixels; len(p) >= 3; p = p[3:] {
-			p[0], p[2] = p[2], p[0]
-		}
-	}
-	if channels == 3 {
-		return pixels
-	}
-	for i := range len(pixels) / 3 {
-		pixels[i] = uint8(luma(pixels[3*i], pixels[3*i+1], pixels[3*i+2]))
-	}
-	return pixels[:len(pixels)/3]
+// load decodes an example and returns its pixels as p sizes them, valid until r is used again.
+func (r *resizer) load(example *Example, p Preprocess) ([]uint8, error) {
+	r.loaded = grow(r.loaded, p.Len())
+	err := example.view(p, func(pic *picture) { r.fit(r.loaded, pic, p) })
+	return r.loaded, err
 }
 
-// luma is the brightness of a colour by ITU-R 601, as JPEG and Pillow have it.
-func luma(r, g, b uint8) int { return (19595*int(r) + 38470*int(g) + 7471*int(b) + 1<<15) >> 16 }
-
-func clampByte(v int) uint8 { return uint8(min(max(v, 0), 255)) }
-
-// weightBits is the precision of weights: a byte times a weight, with overshoot, fits 32 bits.
-const weightBits = 22
-
-// taps lists, for each pixel of a window, the source pixels that make it and their weights.
-type taps struct {
-	start, end int // the source pixels that are read at all
-	spans      []span
-	weights    []int32
-	exact      []float64
-}
-
-type span struct{ first, count int }
-
-// plan computes the taps for a plane that is stored shrink times smaller than the picture. Such a
-// plane is in effect enlarged linearly first, as libjpeg does with chroma.
-func (t *taps) plan(filter Filter, w window, shrink int) {
-	scale := float64(w.source) / float64(w.resized)
-	stretch := max(scale, 1)
-	support, weigh := filter.radius()*stretch, triangle
-	if filter == Bicubic {
-		weigh = catmullRom
-	}
-	last, perPixel := float64((w.source-1)/shrink), 1/float64(shrink)
-	inPlane := func(pixel int) float64 { return min(max((float64(pixel)+0.5)*perPixel-0.5, 0), last) }
-
-	t.spans, t.weights = t.spans[:0], t.weights[:0]
-	for i := range w.count {
-		centre := (float64(w.first+i) + 0.5) * scale
-		low, high := max(int(centre-support+0.5), 0), min(int(centre+support+0.5), w.source)
-		first := int(inPlane(low))
-		count := int(math.Ceil(inPlane(high-1))) - first + 1
-		t.exact = grow(t.exact, count+1)
-		clear(t.exact)
-		var total float64
-		for pixel := low; pixel < high; pixel++ {
-			weight := weigh(math.Abs(float64(pixel)+0.5-centre) / stretch)
-			place := inPlane(pixel)
-			share := place - float64(int(place))
-			t.exact[int(place)-first] += weight * (1 - share)
-			t.exact[int(place)-first+1] += weight * share
-			total += weight
-		}
-		// Rounding the running sum makes the weights add up to exactly one.
-		running, given, unit := 0.0, int32(0), (1<<weightBits)/total
-		for _, weight := range t.exact[:count] {
-			running += weight
-			rounded := int32(math.Floor(running*unit + 0.5))
-			t.weights = append(t.weights, rounded-given)
-			given = rounded
-		}
-		t.spans = append(t.spans, span{first, count})
-	}
-	final := t.spans[w.count-1]
-	t.start, t.end = t.spans[0].first, final.first+final.count
-}
-
-// grid is where a pass writes: a step along the axis that it filters, and one along the other.
-type grid struct {
-	pix                       []uint8
-	origin, filtered, carried int
-}
-
-// sumBias rounds a weighted sum and lifts it by 256, so that undershoot never borrows from the next lane.
-const sumBias = 256<<weightBits + 1<<(weightBits-1)
-
-var biasedBytes = func() (table [1024]uint8) {
-	for i := range table {
-		table[i] = clampByte(i - 256)
-	}
-	return table
-}()
-
-func lowLane(sums uint64) uint8  { return biasedBytes[uint32(sums)>>weightBits] }
-func highLane(sums uint64) uint8 { return biasedBytes[sums>>(32+weightBits)] }
-
-// apply filters down each of src's columns. Its first row is source pixel t.start.
-func (t *taps) apply(dst grid, src []uint8, stride, columns int) {
-	weights, pix, step := t.weights, dst.pix, dst.carried
-	for i, span := range t.spans {
-		rows, own := src[(span.first-t.start)*stride:], weights[:span.count]
-		weights = weights[span.count:]
-		at, x := dst.origin+i*dst.filtered, 0
-		for ; x+8 <= columns; x, at = x+8, at+8*step {
-			a, b, c, d := weighEight(rows[x:], stride, own)
-			pix[at], pix[at+step], pix[at+2*step], pix[at+3*step] = lowLane(a), lowLane(b), lowLane(c), lowLane(d)
-			pix[at+4*step], pix[at+5*step], pix[at+6*step], pix[at+7*step] = highLane(a), highLane(b), highLane(c), highLane(d)
-		}
-		for ; x < columns; x, at = x+1, at+step {
-			total := uint64(sumBias)
-			for k, weight := range own {
-				total += uint64(rows[k*stride+x]) * uint64(weight)
-			}
-			pix[at] = lowLane(total)
+// fit does all of p but its scaling: dst gets grey or RGB bytes, [H,W,C].
+func (r *resizer) fit(dst []uint8, pic *picture, p Preprocess) {
+	x, y := p.windows(pic.size())
+	pixels := r.resize(pic, x, y, p.Filter, p.Channels)
+	row := x.count * p.Channels
+	if p.LightOnDark {
+		if paper, ok := paperLevel(pixels, row, p.Channels); ok {
+			negate(pixels, paper)
 		}
 	}
-}
-
-// weighEight sums eight columns with four multiplications a row: each word has two 32-bit lanes,
-// for columns k and k+4.
-func weighEight(rows []uint8, stride int, weights []int32) (a, b, c, d uint64) {
-	const lanes = 1<<32 + 1
-	a, b, c, d = sumBias*lanes, sumBias*lanes, sumBias*lanes, sumBias*lanes
-	at := 0
-	for _, weight := range weights {
-		eight, w := binary.LittleEndian.Uint64(rows[at:at+8]), uint64(weight)
-		a += (eight & (0xff * lanes)) * w
-		b += (eight >> 8 & (0xff * lanes)) * w
-		c += (eight >> 16 & (0xff * lanes)) * w
-		d += (eight >> 24 & (0xff * lanes)) * w
-		at += stride
+	if len(pixels) == len(dst) {
+		copy(dst, pixels)
+		return
 	}
-	return a, b, c, d
+	clear(dst)
+	left, top := (p.Width-x.count)/2, (p.Height-y.count)/2
+	for i := range y.count {
+		copy(dst[((top+i)*p.Width+left)*p.Channels:], pixels[i*row:][:row])
+	}
 }

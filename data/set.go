@@ -9,10 +9,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 // Set is a list of labelled pictures. It never changes and is safe for concurrent use; the
@@ -90,42 +86,6 @@ func newSet(examples []Example) *Set {
 		s.items[i] = item{Example: e, label: labels[classKey(e.Class)]}
 	}
 	return s
-}
-
-// validText spells out the bytes of a name that is not UTF-8, so that it survives a model's JSON.
-func validText(name string) string {
-	if utf8.ValidString(name) {
-		return name
-	}
-	return strings.Trim(strconv.Quote(name), `"`)
-}
-
-// classKey is the same for the composed and the decomposed spelling of an accent.
-func classKey(name string) string { return norm.NFC.String(validText(name)) }
-
-func labelsByKey(classes []string) map[string]int {
-	labels := make(map[string]int, len(classes))
-	for label, class := range slices.Backward(classes) {
-		labels[classKey(class)] = label
-	}
-	return labels
-}
-
-// compareClasses puts numbers first, by value, and other names in the order of their bytes.
-func compareClasses(a, b string) int {
-	value := func(name string) uint64 {
-		if number, err := strconv.ParseUint(name, 10, 63); err == nil {
-			return number
-		}
-		return 1 << 63
-	}
-	return cmp.Or(cmp.Compare(value(a), value(b)), cmp.Compare(a, b))
-}
-
-// ClassIndex finds name in classes, whichever way its accents are spelled, or returns -1.
-func ClassIndex(classes []string, name string) int {
-	key := classKey(name)
-	return slices.IndexFunc(classes, func(class string) bool { return classKey(class) == key })
 }
 
 // Close releases the archive, if any, that the set and all its views read from.

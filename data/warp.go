@@ -1,7 +1,5 @@
 package data
 
-import "math"
-
 type point struct{ x, y float64 }
 
 // quad lists corners clockwise from the top left.
@@ -155,31 +153,3 @@ func (w *warper) locate(at projective) (pixel uint64, x, y uint64) {
 }
 
 func lerp(a, b, fraction uint64) uint64 { return a<<subpixelBits + (b-a)*fraction }
-
-// recolour changes the brightness, contrast and saturation of grey or RGB bytes in place.
-func (c *change) recolour(pixels []uint8, channels int) {
-	const one = 1 << 12
-	mean := float64(sum(pixels)) / float64(len(pixels))
-	gain := c.brightness * c.contrast
-	offset := int(c.brightness*(1-c.contrast)*mean*one) + one/2
-	if channels == 1 {
-		own := int(gain * one)
-		for i, level := range pixels {
-			pixels[i] = clampByte((int(level)*own + offset) >> 12)
-		}
-		return
-	}
-	own, shared := int(gain*c.saturation*one), int(gain*(1-c.saturation)*one)
-	for p := pixels; len(p) >= 3; p = p[3:] {
-		base := luma(p[0], p[1], p[2])*shared + offset
-		p[0], p[1], p[2] = clampByte((int(p[0])*own+base)>>12), clampByte((int(p[1])*own+base)>>12), clampByte((int(p[2])*own+base)>>12)
-	}
-}
-
-// cut clears the hole in an image's tensor.
-func (c *change) cut(tensor []float32, width, channels int) {
-	left, right := int(math.Round(c.hole[0].x)), int(math.Round(c.hole[1].x))
-	for y := int(math.Round(c.hole[0].y)); y < int(math.Round(c.hole[1].y)); y++ {
-		clear(tensor[(y*width+left)*channels : (y*width+right)*channels])
-	}
-}

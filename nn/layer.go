@@ -14,11 +14,6 @@
 package nn
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-	"reflect"
-
 	"github.com/cnn/cnn/internal/engine"
 )
 
@@ -47,94 +42,4 @@ type projection interface {
 	Op
 	outputs() int
 	withOutputs(n int) Op
-}
-
-// kind says how to read one type of operation from a file.
-type kind struct {
-	// example is the operation with its defaults.
-	example Op
-	// main lists the settings that YAML may give bare and in this order, as in "conv: [16, 5]".
-	main []string
-}
-
-var kinds = map[string]kind{}
-
-// define makes an operation known to model.json and YAML.
-func define(example Op, main ...string) { kinds[example.Kind()] = kind{example, main} }
-
-// decode reads settings from JSON, over the defaults or over the zero value.
-func (k kind) decode(settings []byte, defaults bool) (Op, error) {
-	op := reflect.New(reflect.TypeOf(k.example))
-	if _, plain := k.example.(plainOp); defaults || plain {
-		op.Elem().Set(reflect.ValueOf(k.example))
-	}
-	if len(settings) > 0 {
-		if err := decodeStrictly(settings, op.Interface()); err != nil {
-			return nil, err
-		}
-	}
-	return op.Elem().Interface().(Op), nil
-}
-
-// decodeStrictly refuses unknown fields: a setting that is passed over would change the results.
-func decodeStrictly(text []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
-}
-
-// Input is the name by which a [Node] reads the network's input.
-const Input = "input"
-
-// Node is an operation in a graph. Its weights are named after it: "NAME.weight", "NAME.bias".
-type Node struct {
-	Name   string
-	Inputs []string // [Input] or earlier nodes; if empty, the node before
-	Op     Op
-}
-
-// Nodes is a network in flat form, which can be any graph without cycles. The last node is the output.
-type Nodes []Node
-
-// Kind implements [Layer].
-func (Nodes) Kind() string { return "nodes" }
-
-type storedNode struct {
-	Name     string          `json:"name"`
-	Kind     string          `json:"type"`
-	Inputs   []string        `json:"inputs"`
-	Settings json.RawMessage `json:"settings,omitempty"`
-}
-
-// MarshalJSON writes the node as model.json has it.
-func (n Node) MarshalJSON() ([]byte, error) {
-	if n.Op == nil {
-		return nil, fmt.Errorf("layer %q has no operation", n.Name)
-	}
-	settings, err := json.Marshal(n.Op)
-	if err != nil {
-		return nil, err
-	}
-	if _, bare := n.Op.(plainOp); bare {
-		settings = nil
-	}
-	return json.Marshal(storedNode{n.Name, n.Op.Kind(), n.Inputs, settings})
-}
-
-// UnmarshalJSON is the inverse of MarshalJSON.
-func (n *Node) UnmarshalJSON(text []byte) error {
-	var stored storedNode
-	if err := decodeStrictly(text, &stored); err != nil {
-		return fmt.Errorf("a layer cannot be read: %w", err)
-	}
-	kind, known := kinds[stored.Kind]
-	if !known {
-		return fmt.Errorf("layer %q is of the unknown type %q; a newer release of cnn may have it", stored.Name, stored.Kind)
-	}
-	op, err := kind.decode(stored.Settings, false)
-	if err != nil {
-		return fmt.Errorf("layer %q (%s): %w", stored.Name, stored.Kind, err)
-	}
-	*n = Node{stored.Name, stored.Inputs, op}
-	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/cnn/cnn/data"
@@ -17,9 +16,6 @@ import (
 const (
 	calibrationImages = 256
 	calibrationBatch  = 8
-	topLevel          = 127
-	// scaleSuffix, after an int8 weight's name, names the size of one level for each of its rows.
-	scaleSuffix = "_scale"
 )
 
 // Quantize makes a copy of a model whose convolutions and dense layers multiply in int8, and whose
@@ -150,61 +146,5 @@ func (m *Model) setRanges(ranges map[string][2]float32) error {
 		}
 	}
 	m.ranges = ranges
-	return nil
-}
-
-// toLevels rounds each row of a weight to whole multiples of a scale of its own. The scales have
-// 16 significant bits, so that those multiples are exact and rounding them again changes nothing.
-func toLevels(weight safetensors.Tensor) (levels, scales safetensors.Tensor) {
-	levels = safetensors.Tensor{Dims: weight.Dims, Data: make([]float32, 0, len(weight.Data)), Int8: true}
-	scales.Dims = weight.Dims[:1]
-	for row := range slices.Chunk(weight.Data, len(weight.Data)/weight.Dims[0]) {
-		largest := max(slices.Max(row), -slices.Min(row), 1e-30)
-		scale := math.Float32frombits(math.Float32bits(largest/topLevel) &^ 0xff)
-		if largest == 1e-30 { // Nothing but zeros, as good as.
-			scale = 1
-		}
-		for _, value := range row {
-			levels.Data = append(levels.Data, float32(int8(math.Round(float64(value/scale)))))
-		}
-		scales.Data = append(scales.Data, scale)
-	}
-	return levels, scales
-}
-
-// fromLevels is the inverse of toLevels. It works in place.
-func fromLevels(levels, scales safetensors.Tensor) safetensors.Tensor {
-	width := len(levels.Data) / len(scales.Data)
-	for row, scale := range scales.Data {
-		for i := row * width; i < (row+1)*width; i++ {
-			levels.Data[i] *= scale
-		}
-	}
-	return safetensors.Tensor{Dims: levels.Dims, Data: levels.Data}
-}
-
-// storedTensors is the content of weights.safetensors.
-func (m *Model) storedTensors() map[string]safetensors.Tensor {
-	tensors := m.tensors()
-	for layer := range m.ranges {
-		name := layer + ".weight"
-		tensors[name], tensors[name+scaleSuffix] = toLevels(tensors[name])
-	}
-	return tensors
-}
-
-// dequantize replaces each int8 tensor and its scales with the weights that they stand for.
-func dequantize(tensors map[string]safetensors.Tensor) error {
-	for name, levels := range tensors {
-		if !levels.Int8 {
-			continue
-		}
-		scales := tensors[name+scaleSuffix]
-		if len(levels.Dims) == 0 || scales.Int8 || !slices.Equal(scales.Dims, levels.Dims[:1]) {
-			return fmt.Errorf("%q is in int8, but %q does not hold a scale for each of its rows", name, name+scaleSuffix)
-		}
-		tensors[name] = fromLevels(levels, scales)
-		delete(tensors, name+scaleSuffix)
-	}
 	return nil
 }

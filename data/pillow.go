@@ -37,12 +37,6 @@ func (r *resizer) toRGB(pic picture) picture {
 	return pic
 }
 
-// yCbCrToRGB rounds as libjpeg does, which package color does not.
-func yCbCrToRGB(y, cb, cr uint8) (r, g, b uint8) {
-	level, blue, red := (int(y)+256)<<16+1<<15, int(cb)-128, int(cr)-128
-	return biasedBytes[(level+91881*red)>>16&1023], biasedBytes[(level-22554*blue-46802*red)>>16&1023], biasedBytes[(level+116130*blue)>>16&1023]
-}
-
 // enlargeRow writes the chroma of the picture's row y. Along an axis that was halved, a pixel takes
 // three parts of its own sample and one of the next nearest, with libjpeg's rounding.
 func (p plane) enlargeRow(dst []uint8, y, height int) {

@@ -15,15 +15,6 @@ import (
 	"github.com/cnn/cnn/internal/mpi"
 )
 
-// Share is one of several nearly equal parts of each batch. The zero value is the whole.
-type Share struct{ Part, Of int }
-
-// Range gives the share's places in a batch of count images. The first part is the largest.
-func (s Share) Range(count int) (first, end int) {
-	parts := max(s.Of, 1)
-	return (count*s.Part + parts - 1) / parts, (count*(s.Part+1) + parts - 1) / parts
-}
-
 // agreeOnListing compares the ranks' sets by all that is known before any file is read.
 func (s *Set) agreeOnListing(ranks *mpi.Group, p Preprocess) error {
 	if ranks.Size() == 1 {

@@ -1,0 +1,64 @@
+package data
+
+import (
+	"image"
+	"math"
+)
+
+// convert turns r.planar, which has stored channels, into grey or RGB.
+func (r *resizer) convert(space colourSpace, stored, channels int) []uint8 {
+	pixels := r.planar
+	if stored == 1 {
+		if channels == 1 {
+			return pixels
+		}
+		r.converted = grow(r.converted, 3*len(pixels))
+		for i, grey := range pixels {
+			r.converted[3*i], r.converted[3*i+1], r.converted[3*i+2] = grey, grey, grey
+		}
+		return r.converted
+	}
+	switch space {
+	case yCbCrSpace:
+		for p := pixels; len(p) >= 3; p = p[3:] {
+			p[0], p[1], p[2] = yCbCrToRGB(p[0], p[1], p[2])
+		}
+	case bgrSpace:
+		for p := pixels; len(p) >= 3; p = p[3:] {
+			p[0], p[2] = p[2], p[0]
+		}
+	}
+	if channels == 3 {
+		return pixels
+	}
+	for i := range len(pixels) / 3 {
+		pixels[i] = uint8(luma(pixels[3*i], pixels[3*i+1], pixels[3*i+2]))
+	}
+	return pixels[:len(pixels)/3]
+}
+
+// luma is the brightness of a colour by ITU-R 601, as JPEG and Pillow have it.
+func luma(r, g, b uint8) int { return (19595*int(r) + 38470*int(g) + 7471*int(b) + 1<<15) >> 16 }
+
+func clampByte(v int) uint8 { return uint8(min(max(v, 0), 255)) }
+
+// yCbCrToRGB rounds as libjpeg does, which package color does not.
+func yCbCrToRGB(y, cb, cr uint8) (r, g, b uint8) {
+	level, blue, red := (int(y)+256)<<16+1<<15, int(cb)-128, int(cr)-128
+	return biasedBytes[(level+91881*red)>>16&1023], biasedBytes[(level-22554*blue-46802*red)>>16&1023], biasedBytes[(level+116130*blue)>>16&1023]
+}
+
+// expandRange takes lossy WebP's video levels to the full range that package image assumes.
+func expandRange(img *image.YCbCr) {
+	var lumas, chromas [256]uint8
+	for level := range 256 {
+		lumas[level] = clampByte(int(math.Round(float64(level-16) * 255 / 219)))
+		chromas[level] = clampByte(int(math.Round(float64(level-128)*255/224)) + 128)
+	}
+	for i, level := range img.Y {
+		img.Y[i] = lumas[level]
+	}
+	for i := range img.Cb {
+		img.Cb[i], img.Cr[i] = chromas[img.Cb[i]], chromas[img.Cr[i]]
+	}
+}
