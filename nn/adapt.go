@@ -32,7 +32,8 @@ func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model
 	}
 	nodes := m.Nodes()
 	nodes[head].Op = nodes[head].Op.(projection).withOutputs(len(labels))
-	adapted, err := Build(nodes, pre, labels, Seed(seed))
+	blank, drawStep := undrawn(seed)
+	adapted, err := build(nodes, pre, labels, &builder{weights: weights{source: blank}})
 	if err != nil {
 		return nil, Changes{}, fmt.Errorf("the model does not fit %v images and %d classes: %w", inputShape(pre), len(labels), err)
 	}
@@ -44,8 +45,10 @@ func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model
 		switch {
 		case len(step.Params) == 0:
 		case adapted.firstNew != "":
+			drawStep(step)
 			changes.New = append(changes.New, step.Name)
 		case i > head || i == head && slices.Equal(old.Params[0].Dims[1:], step.Params[0].Dims[1:]):
+			drawStep(step)
 			if changes.Kept = keepClasses(step, old, labels, m.Labels); changes.Kept == nil {
 				changes.New = append(changes.New, step.Name)
 			}
@@ -58,6 +61,7 @@ func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model
 			changes.Notes = append(changes.Notes,
 				fmt.Sprintf("%s was adapted from %d-channel to %d-channel input.", step.Name, old.Params[0].Dims[1], step.Params[0].Dims[1]))
 		default:
+			drawStep(step)
 			adapted.firstNew, changes.New = step.Name, append(changes.New, step.Name)
 			changes.Notes = append(changes.Notes, fmt.Sprintf(
 				"%s was made for %v images, not %v, so it and the layers after it start from random weights.", step.Name, m.input, adapted.input))

@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -107,17 +106,4 @@ func build(network Layer, pre data.Preprocess, labels []string, b *builder) (*Mo
 
 func inputShape(pre data.Preprocess) Shape {
 	return Shape{H: pre.Height, W: pre.Width, C: pre.Channels}
-}
-
-// OutputShape is the shape that an operation makes of the given inputs.
-func OutputShape(op Op, in ...Shape) (Shape, error) {
-	if op == nil || len(in) == 0 {
-		return Shape{}, errors.New("an operation and at least one input are needed")
-	}
-	w := weights{source: func(_ string, _ []int, size int, _ filler) ([]float32, error) { return make([]float32, size), nil }}
-	lowered, err := op.lower(&w, in[0])
-	if err = errors.Join(err, w.err); err != nil {
-		return Shape{}, err
-	}
-	return lowered.OutputShape(in...)
 }

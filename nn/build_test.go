@@ -80,7 +80,8 @@ func TestSamePaddingPutsTheOddPixelLast(t *testing.T) {
 		{100, 5, 2, 1, 1, 2, 50}, {8, 1, 4, 1, 0, 0, 2}, {6, 3, 1, 2, 2, 2, 6}, {1, 7, 1, 1, 3, 3, 1},
 	} {
 		op, in := Conv(1, c.kernel, Stride(c.stride), Dilation(c.dilation)), Shape{H: c.size, W: c.size, C: 1}
-		window, out := op.resolve(in, Pair{1, 1}), must(OutputShape(op, in))
+		window := op.resolve(in, Pair{1, 1})
+		out := must(Build(Sequential(op, GlobalAvgPool()), data.Preprocess{Height: in.H, Width: in.W, Channels: in.C}, nil)).steps[0].Output
 		if window.Before != [2]int{c.before, c.before} || window.After != [2]int{c.after, c.after} || out.H != c.out {
 			t.Errorf("%+v: got %+v and %v", c, window, out)
 		}

@@ -17,18 +17,21 @@ const (
 // toLevels rounds each row of a weight to whole multiples of a scale of its own. The scales have
 // 16 significant bits, so that those multiples are exact and rounding them again changes nothing.
 func toLevels(weight safetensors.Tensor) (levels, scales safetensors.Tensor) {
-	levels = safetensors.Tensor{Dims: weight.Dims, Data: make([]float32, 0, len(weight.Data)), Int8: true}
-	scales.Dims = weight.Dims[:1]
-	for row := range slices.Chunk(weight.Data, len(weight.Data)/weight.Dims[0]) {
-		largest := max(slices.Max(row), -slices.Min(row), 1e-30)
-		scale := math.Float32frombits(math.Float32bits(largest/topLevel) &^ 0xff)
-		if largest == 1e-30 { // Nothing but zeros, as good as.
-			scale = 1
+	const asGoodAsZero = 1e-30
+	levels = safetensors.Tensor{Dims: weight.Dims, Data: make([]float32, len(weight.Data)), Int8: true}
+	scales = safetensors.Tensor{Dims: weight.Dims[:1], Data: make([]float32, weight.Dims[0])}
+	width := len(weight.Data) / len(scales.Data)
+	for row := range scales.Data {
+		values, rounded := weight.Data[row*width:][:width], levels.Data[row*width:][:width]
+		scale := float32(1)
+		if largest := largestMagnitude(values); largest > asGoodAsZero {
+			scale = math.Float32frombits(math.Float32bits(largest/topLevel) &^ 0xff)
 		}
-		for _, value := range row {
-			levels.Data = append(levels.Data, float32(int8(math.Round(float64(value/scale)))))
+		for i, value := range values {
+			level := float64(value / scale)
+			rounded[i] = float32(int8(level + math.Copysign(0.5, level)))
 		}
-		scales.Data = append(scales.Data, scale)
+		scales.Data[row] = scale
 	}
 	return levels, scales
 }

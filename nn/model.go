@@ -183,13 +183,10 @@ func (m *Model) check() error {
 }
 
 func (m *Model) checkFinite() error {
-	const exponent = 0x7f800000
 	for _, step := range m.steps {
 		for _, param := range step.Params {
-			for _, value := range param.Data {
-				if math.Float32bits(value)&exponent == exponent {
-					return fmt.Errorf("%q holds %g: the training that made it diverged", param.Name, value)
-				}
+			if largest := largestMagnitude(param.Data); !(largest <= math.MaxFloat32) {
+				return fmt.Errorf("%q holds %g: the training that made it diverged", param.Name, largest)
 			}
 		}
 	}

@@ -48,6 +48,16 @@ func TestKnownClassesKeepTheirLogits(t *testing.T) {
 	}
 }
 
+func TestANewHeadIsDrawnFromTheSeed(t *testing.T) {
+	old, labels := backboneAndHead(3), []string{"x", "y", "z"}
+	model, _, err := old.Adapt(labels, old.Preprocess, 9)
+	if err != nil {
+		t.Fatal(err)
+	}
+	fresh := must(Build(old.Nodes(), old.Preprocess, labels, Seed(9)))
+	wantClose(t, model.tensors()["dense1.weight"].Data, fresh.tensors()["dense1.weight"].Data)
+}
+
 func TestGreyPicturesGiveTheSameOnOtherChannels(t *testing.T) {
 	grey, colour := noise(36), []float32{}
 	for _, value := range grey {
@@ -76,6 +86,10 @@ func TestAnotherSizeRedrawsOnlyWhatItMust(t *testing.T) {
 		t.Fatalf("got %+v, %v", changes, err)
 	}
 	wantClose(t, model.steps[0].Params[0].Data, old.steps[0].Params[0].Data)
+	fresh := must(Build(old.Nodes(), model.Preprocess, pets, Seed(9))).tensors()
+	for _, name := range []string{"dense1.weight", "dense1.bias", "dense2.weight", "dense2.bias"} {
+		wantClose(t, model.tensors()[name].Data, fresh[name].Data)
+	}
 	model.Checkpoint = []byte("state")
 	if depth := must(must(unzip(zipped(model))).Depth(Backbone)); depth != 2 {
 		t.Errorf("the backbone has %d layers; it must stop before the first that is random", depth)

@@ -57,7 +57,7 @@ func normal(variance float64) filler {
 // A source supplies the values of a tensor whose size is within the limits.
 type source func(name string, dims []int, size int, fill filler) ([]float32, error)
 
-// drawn gives each tensor a random stream of its own, so that one layer's size does not move another's values.
+// drawn makes new tensors, as far as the memory allows.
 func drawn(seed uint64) source {
 	var bytes int64
 	return func(name string, _ []int, size int, fill filler) ([]float32, error) {
@@ -66,13 +66,32 @@ func drawn(seed uint64) source {
 			return nil, fmt.Errorf("the weights so far take %.1f GB, too much to run in this machine's %.1f GB; use a smaller --size, or pool before it",
 				float64(bytes)/(1<<30), float64(limit.Memory())/(1<<30))
 		}
+		values := make([]float32, size)
+		draw(values, name, fill, seed)
+		return values, nil
+	}
+}
+
+// draw gives each tensor a random stream of its own, so that one layer's size does not move another's values.
+func draw(values []float32, name string, fill filler, seed uint64) {
+	if fill != nil {
 		stream := fnv.New64a()
 		_, _ = stream.Write([]byte(name))
-		values := make([]float32, size)
-		if fill != nil {
-			fill(values, rand.New(rand.NewPCG(seed, stream.Sum64())))
+		fill(values, rand.New(rand.NewPCG(seed, stream.Sum64())))
+	}
+}
+
+// undrawn is drawn for tensors of which most will be overwritten. They are zeros until drawStep is called.
+func undrawn(seed uint64) (blank source, drawStep func(Step)) {
+	allocate, fillers := drawn(seed), map[string]filler{}
+	blank = func(name string, dims []int, size int, fill filler) ([]float32, error) {
+		fillers[name] = fill
+		return allocate(name, dims, size, nil)
+	}
+	return blank, func(step Step) {
+		for _, param := range step.Params {
+			draw(param.Data, param.Name, fillers[param.Name], seed)
 		}
-		return values, nil
 	}
 }
 
@@ -145,4 +164,18 @@ func (w *weights) project(init Init, withBias bool, groups int, dims ...int) (we
 		bias = w.take("bias", fillBias, dims[0])
 	}
 	return weight, bias
+}
+
+// largestMagnitude is the largest absolute value, or NaN if there is one. Without their signs, floats
+// are in the order of their bits, which are several times quicker to compare.
+func largestMagnitude(values []float32) float32 {
+	unsigned := func(value float32) uint32 { return math.Float32bits(value) << 1 }
+	var largest uint32
+	for ; len(values) >= 4; values = values[4:] {
+		largest = max(largest, max(max(unsigned(values[0]), unsigned(values[1])), max(unsigned(values[2]), unsigned(values[3]))))
+	}
+	for _, value := range values {
+		largest = max(largest, unsigned(value))
+	}
+	return math.Float32frombits(largest >> 1)
 }

@@ -1,6 +1,8 @@
 package nn
 
 import (
+	"cmp"
+	"math"
 	"strings"
 	"testing"
 
@@ -11,5 +13,17 @@ func TestWeightsBeyondTheMemoryAreNotDrawn(t *testing.T) {
 	_, err := drawn(0)("dense.weight", nil, int(limit.Memory()/8), nil)
 	if err == nil || !strings.Contains(err.Error(), "smaller --size") {
 		t.Errorf("half of the memory was asked for, and the error is %v", err)
+	}
+}
+
+func TestLargestMagnitudeAtEveryPlace(t *testing.T) {
+	for _, outlier := range []float64{-2, 3, math.Inf(-1), math.NaN()} {
+		for place := range 11 {
+			values := noise(11)
+			values[place] = float32(outlier)
+			if got := float64(largestMagnitude(values)); cmp.Compare(got, math.Abs(outlier)) != 0 {
+				t.Errorf("with %g at %d, got %g", outlier, place, got)
+			}
+		}
 	}
 }

@@ -32,16 +32,15 @@ func openTimm(ctx context.Context, entry Entry, progress func(done, total int64)
 	if err != nil {
 		return nil, err
 	}
-	var tensors map[string]safetensors.Tensor
+	var model *nn.Model
 	weightsFile := hubFile{source.Repository, source.revision, "model.safetensors", source.weightsSum, source.Bytes}
-	err = hub.read(ctx, weightsFile, progress, func(r io.Reader, size int64) (err error) {
-		tensors, err = safetensors.Read(r, size)
+	err = hub.read(ctx, weightsFile, progress, func(r io.Reader, size int64) error {
+		tensors, err := safetensors.Read(r, size)
+		if err == nil { // Built here, it is ready when the checksum is.
+			model, err = fromTimm(entry.Architecture, pre, tensors)
+		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	model, err := fromTimm(entry.Architecture, pre, tensors)
 	if err != nil {
 		return nil, err
 	}

@@ -11,10 +11,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/littleendian"
 )
 
 // Tensor is a shape and its values in row-major order.
@@ -61,7 +61,7 @@ func Write(w io.Writer, tensors map[string]Tensor) error {
 	if _, err := w.Write(append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header...)); err != nil {
 		return err
 	}
-	buffer := make([]byte, 4*chunkValues)
+	buffer := make([]byte, chunkValues)
 	for _, name := range names {
 		for chunk := range slices.Chunk(tensors[name].Data, chunkValues) {
 			if _, err := w.Write(encode(buffer, chunk, tensors[name].Int8)); err != nil {
@@ -73,28 +73,24 @@ func Write(w io.Writer, tensors map[string]Tensor) error {
 }
 
 func encode(buffer []byte, values []float32, asInt8 bool) []byte {
-	if asInt8 {
-		for i, value := range values {
-			buffer[i] = byte(int8(value))
-		}
-		return buffer[:len(values)]
+	if !asInt8 {
+		return littleendian.Bytes(values)
 	}
 	for i, value := range values {
-		binary.LittleEndian.PutUint32(buffer[4*i:], math.Float32bits(value))
+		buffer[i] = byte(int8(value))
 	}
-	return buffer[:4*len(values)]
+	return buffer[:len(values)]
 }
 
-func decode(values []float32, buffer []byte, asInt8 bool) {
-	if asInt8 {
-		for i := range values {
-			values[i] = float32(int8(buffer[i]))
-		}
-		return
+func decode(r io.Reader, buffer []byte, values []float32, asInt8 bool) error {
+	if !asInt8 {
+		return littleendian.Read(r, values)
 	}
+	_, err := io.ReadFull(r, buffer[:len(values)])
 	for i := range values {
-		values[i] = math.Float32frombits(binary.LittleEndian.Uint32(buffer[4*i:]))
+		values[i] = float32(int8(buffer[i]))
 	}
+	return err
 }
 
 // Read reads a file of the given size to its end. It checks the whole header against that size
@@ -123,18 +119,15 @@ func Read(r io.Reader, size int64) (map[string]Tensor, error) {
 	}
 
 	tensors := make(map[string]Tensor, len(names))
-	buffer := make([]byte, 8*chunkValues)
+	buffer := make([]byte, chunkValues)
 	for _, name := range names {
-		e := entries[name]
-		values := make([]float32, e.values())
-		for chunk := range slices.Chunk(values, chunkValues) {
-			if _, err := io.ReadFull(r, buffer[:widths[e.Type]*len(chunk)]); err != nil {
-				return nil, fmt.Errorf("tensor %q: %w", name, err)
-			}
-			decode(chunk, buffer, e.Type == "I8")
+		if e := entries[name]; e.Type == "I64" {
+			_, err = io.CopyN(io.Discard, r, e.Offsets[1]-e.Offsets[0])
+		} else {
+			tensors[name], err = e.read(r, buffer)
 		}
-		if e.Type != "I64" {
-			tensors[name] = Tensor{e.Dims, values, e.Type == "I8"}
+		if err != nil {
+			return nil, fmt.Errorf("tensor %q: %w", name, err)
 		}
 	}
 	_, err = io.Copy(io.Discard, r) // A zip reports its checksum only to a reader that reaches the end.
@@ -167,6 +160,16 @@ func readHeader(r io.Reader, size int64) (entries map[string]entry, dataBytes in
 		entries[name] = e
 	}
 	return entries, size - 8 - int64(length), nil
+}
+
+func (e entry) read(r io.Reader, buffer []byte) (Tensor, error) {
+	t := Tensor{Dims: e.Dims, Data: make([]float32, e.values()), Int8: e.Type == "I8"}
+	for chunk := range slices.Chunk(t.Data, chunkValues) {
+		if err := decode(r, buffer, chunk, t.Int8); err != nil {
+			return Tensor{}, err
+		}
+	}
+	return t, nil
 }
 
 func (e entry) values() int64 { return (e.Offsets[1] - e.Offsets[0]) / int64(widths[e.Type]) }

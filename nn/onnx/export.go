@@ -1,11 +1,11 @@
 package onnx
 
 import (
-	"encoding/binary"
 	"fmt"
 
 	"github.com/cnn/cnn/internal/atomicfile"
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/littleendian"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -40,9 +40,7 @@ func Encode(model *nn.Model) ([]byte, error) {
 	for _, step := range model.Steps() {
 		for _, param := range step.Params {
 			weights := &tensorProto{Name: param.Name, Type: float32Type, Dims: convert[int64](param.Dims)}
-			if weights.Raw, err = binary.Append(nil, binary.LittleEndian, param.Data); err != nil {
-				return nil, err
-			}
+			weights.Raw = littleendian.Bytes(param.Data)
 			graph.Initializers = append(graph.Initializers, weights)
 		}
 	}

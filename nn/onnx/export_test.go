@@ -52,9 +52,10 @@ func randomModel(t testing.TB, seed uint64) *nn.Model {
 		if op == nn.AddOp() || op == nn.MultiplyOp() || op == nn.ConcatOp() {
 			in = []int{random.IntN(len(names)), len(nodes)}
 		}
-		if shape, err := nn.OutputShape(op, pick(shapes, in)...); err == nil {
-			names, shapes = append(names, fmt.Sprint("layer", len(names))), append(shapes, shape)
-			nodes = append(nodes, nn.Node{Name: names[len(names)-1], Inputs: pick(names, in), Op: op})
+		node := nn.Node{Name: fmt.Sprint("layer", len(names)), Inputs: pick(names, in), Op: op}
+		if trial, err := nn.Build(nn.Sequential(append(nodes, node), nn.Dense(1)), pre, nil); err == nil {
+			names, shapes = append(names, node.Name), append(shapes, trial.Steps()[len(nodes)].Output)
+			nodes = append(nodes, node)
 		}
 	}
 	model, err := nn.Build(nn.Sequential(nodes, nn.Dense(nn.Classes)), pre, []string{"cat", `"quoted"`, "猫"}, nn.Seed(seed))

@@ -144,10 +144,10 @@ func names(infos []*valueInfoProto) []string {
 func distinct(labels []string) []string {
 	labels, seen := slices.Clone(labels), map[string]bool{}
 	for i, label := range labels {
-		if seen[label] {
-			labels[i] = fmt.Sprintf("%s (%d)", label, i)
+		for seen[label] {
+			label = fmt.Sprintf("%s (%d)", label, i)
 		}
-		seen[label] = true
+		labels[i], seen[label] = label, true
 	}
 	return labels
 }

@@ -90,9 +90,9 @@ func TestImportAsksForWhatTheFileDoesNotState(t *testing.T) {
 	_, err = Import("testdata/stack.keras.onnx", asItComes, Labels("a", "b"))
 	expectError(t, err, "5 classes, but 2 labels")
 
-	model, err := Import("testdata/stack.keras.onnx", asItComes, Labels("a", "crane", "b", "crane", "c"))
+	model, err := Import("testdata/stack.keras.onnx", asItComes, Labels("a", "crane", "b", "crane", "crane (3)"))
 	Check(t, err)
-	if want := []string{"a", "crane", "b", "crane (3)", "c"}; !slices.Equal(model.Labels, want) {
+	if want := []string{"a", "crane", "b", "crane (3)", "crane (3) (4)"}; !slices.Equal(model.Labels, want) {
 		t.Errorf("labels %q, want %q", model.Labels, want)
 	}
 

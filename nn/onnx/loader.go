@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/littleendian"
 )
 
 // loader decodes a file's tensors.
@@ -52,16 +54,16 @@ func unsupportedType(code int32) error {
 
 // values reads a tensor from whichever of the three places holds it: a list, bytes or another file.
 func values[To, Stored number](l *loader, t *tensorProto, listed []Stored, size int) ([]To, error) {
-	raw, bytes := t.Raw, size*binary.Size(Stored(0))
+	raw, length := t.Raw, size*binary.Size(Stored(0))
 	if len(t.External) > 0 {
 		var err error
-		if raw, err = l.external(t.External, bytes); err != nil {
+		if raw, err = l.external(t.External, length); err != nil {
 			return nil, err
 		}
 	}
-	if len(raw) == bytes {
+	if len(raw) == length {
 		listed = make([]Stored, size)
-		if _, err := binary.Decode(raw, binary.LittleEndian, listed); err != nil {
+		if err := decodeRaw(raw, listed); err != nil {
 			return nil, err
 		}
 	}
@@ -74,14 +76,22 @@ func values[To, Stored number](l *loader, t *tensorProto, listed []Stored, size 
 	return convert[To](listed), nil
 }
 
+func decodeRaw[T number](raw []byte, values []T) error {
+	if weights, ok := any(values).([]float32); ok {
+		return littleendian.Read(bytes.NewReader(raw), weights)
+	}
+	_, err := binary.Decode(raw, binary.LittleEndian, values)
+	return err
+}
+
 // external reads a tensor's bytes from a file in the model's folder or below it.
-func (l *loader) external(entries []*entryProto, bytes int) ([]byte, error) {
+func (l *loader) external(entries []*entryProto, length int) ([]byte, error) {
 	location := lookup(entries, "location")
 	if l.folder == "" {
 		return nil, fmt.Errorf("its values are in another file, %q; import the model by its path", location)
 	}
 	offset, err := strconv.ParseInt("0"+lookup(entries, "offset"), 10, 64)
-	if length := lookup(entries, "length"); err != nil || length != "" && length != strconv.Itoa(bytes) {
+	if stated := lookup(entries, "length"); err != nil || stated != "" && stated != strconv.Itoa(length) {
 		return nil, fmt.Errorf("its offset and length in %q do not suit its shape", location)
 	}
 	root, err := os.OpenRoot(l.folder) // A root refuses "..", absolute paths and links that lead out.
@@ -94,7 +104,7 @@ func (l *loader) external(entries []*entryProto, bytes int) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its values are in %q, which must lie in the model's folder: %w", location, err)
 	}
-	if !info.Mode().IsRegular() || offset > info.Size()-int64(bytes) {
+	if !info.Mode().IsRegular() || offset > info.Size()-int64(length) {
 		return nil, fmt.Errorf("%q is cut short, or belongs to another model", location)
 	}
 	file, err := root.Open(path)
@@ -102,7 +112,7 @@ func (l *loader) external(entries []*entryProto, bytes int) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	raw := make([]byte, bytes)
-	_, err = io.ReadFull(io.NewSectionReader(file, offset, int64(bytes)), raw)
+	raw := make([]byte, length)
+	_, err = io.ReadFull(io.NewSectionReader(file, offset, int64(length)), raw)
 	return raw, err
 }

@@ -76,7 +76,8 @@ func build(layers []layer, pre data.Preprocess, labels []string) (*nn.Model, err
 	if len(labels) != len(model.Labels) {
 		return nil, fmt.Errorf("it has %d classes, but %d labels were given", len(model.Labels), len(labels))
 	}
-	return nn.Build(nodes, pre, labels, nn.WithWeights(weights))
+	model.Labels = labels // decode has copied them, and made them distinct
+	return model, nil
 }
 
 // dotted turns a path such as "/layer1/relu/Relu" into a name with dots, so that --freeze can name its blocks.
