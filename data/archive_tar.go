@@ -29,7 +29,7 @@ func listTar(ctx context.Context, name string) (*tree, error) {
 			return nil, damagedArchive(err)
 		}
 		if store, err = os.CreateTemp("", "cnn-archive-*"); err != nil {
-			return nil, fmt.Errorf("cannot unpack it; set TMPDIR to a folder with room: %w", err)
+			return nil, noRoom(err)
 		}
 		release = store.Close
 		if os.Remove(store.Name()) != nil {
@@ -45,6 +45,7 @@ func listTar(ctx context.Context, name string) (*tree, error) {
 
 // readTar lists r's entries. Their content lies in store, or is copied there.
 func (a *archive) readTar(ctx context.Context, r *tar.Reader, store *os.File, copying bool) error {
+	buffer := make([]byte, 1<<16)
 	for ctx.Err() == nil {
 		header, err := r.Next()
 		if errors.Is(err, io.EOF) {
@@ -64,18 +65,27 @@ func (a *archive) readTar(ctx context.Context, r *tar.Reader, store *os.File, co
 		case header.Typeflag == tar.TypeReg:
 			offset, err := store.Seek(0, io.SeekCurrent)
 			if err == nil && copying {
-				_, err = io.Copy(store, r)
+				_, err = io.CopyBuffer(struct{ io.Writer }{store}, r, buffer) // A file's ReadFrom would make a buffer each time.
 			}
 			if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Op == "write" {
-				return fmt.Errorf("cannot unpack it; set TMPDIR to a folder with room: %w", err)
+				return noRoom(err)
 			} else if err != nil {
 				return damagedArchive(err)
 			}
 			size := header.Size
 			a.files = append(a.files, file{path, func() (io.ReadCloser, error) {
-				return io.NopCloser(io.NewSectionReader(store, offset, size)), nil
+				return section{io.NewSectionReader(store, offset, size)}, nil
 			}})
 		}
 	}
 	return ctx.Err()
 }
+
+func noRoom(err error) error {
+	return fmt.Errorf("cannot unpack it; set TMPDIR to a folder with room: %w", err)
+}
+
+// section is an entry's content. Unlike io.NopCloser it keeps the Size method.
+type section struct{ *io.SectionReader }
+
+func (section) Close() error { return nil }

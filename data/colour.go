@@ -45,7 +45,10 @@ func clampByte(v int) uint8 { return uint8(min(max(v, 0), 255)) }
 // yCbCrToRGB rounds as libjpeg does, which package color does not.
 func yCbCrToRGB(y, cb, cr uint8) (r, g, b uint8) {
 	level, blue, red := (int(y)+256)<<16+1<<15, int(cb)-128, int(cr)-128
-	return biasedBytes[(level+91881*red)>>16&1023], biasedBytes[(level-22554*blue-46802*red)>>16&1023], biasedBytes[(level+116130*blue)>>16&1023]
+	r = biasedBytes[(level+91881*red)>>16&1023]
+	g = biasedBytes[(level-22554*blue-46802*red)>>16&1023]
+	b = biasedBytes[(level+116130*blue)>>16&1023]
+	return r, g, b
 }
 
 // expandRange takes lossy WebP's video levels to the full range that package image assumes.

@@ -163,6 +163,7 @@ func TestPNM(t *testing.T) {
 	bits := toImage([]uint8{0, 255, 0, 255, 255, 0}, 3, 2, 1)
 	for file, want := range map[string]image.Image{
 		"P1 # a comment\n3 2\n101\n0 0 1":       bits,
+		"P4 3# wide\n2# high\n\xa0\x20":         bits,
 		"P4\n3 2\n\xa0\x20":                     bits,
 		"P2\r\n2 1\r\n15\r\n3 15":               toImage([]uint8{51, 255}, 2, 1, 1),
 		"P5 3 1 255 \n #":                       toImage([]uint8{'\n', ' ', '#'}, 3, 1, 1),

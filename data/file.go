@@ -53,8 +53,11 @@ func (f file) read() ([]byte, error) {
 
 // sizeOf is the size of an open file, or 0 if it does not tell.
 func sizeOf(r io.Reader) int64 {
-	if sized, ok := r.(fs.File); ok {
-		if info, err := sized.Stat(); err == nil {
+	switch r := r.(type) {
+	case section:
+		return r.Size()
+	case fs.File:
+		if info, err := r.Stat(); err == nil {
 			return max(info.Size(), 0)
 		}
 	}

@@ -94,6 +94,11 @@ func (l *Listing) Read(i int) ([]byte, error) {
 	return file, cause(err)
 }
 
+// Tensor is [Preprocess.FromBytes] for image i, but takes a table's row as it is. Several goroutines may call it at once.
+func (l *Listing) Tensor(dst []float32, i int, p Preprocess) error {
+	return cause(p.fromExample(dst, l.images[i]))
+}
+
 // Close releases any archives.
 func (l *Listing) Close() (err error) {
 	for _, archive := range l.archives {

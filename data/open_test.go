@@ -206,7 +206,13 @@ func TestList(t *testing.T) {
 		listing := must(List(t.Context(), strings.Fields(paths)...))
 		var got []string // each name, and its picture's width
 		for i := range listing.Len() {
-			file, _ := listing.Read(i)
+			file, err := listing.Read(i)
+			direct, viaFile := make([]float32, tiny.Len()), make([]float32, tiny.Len())
+			if err == nil {
+				err = tiny.FromBytes(viaFile, file)
+			}
+			equal(t, "error", fmt.Sprint(listing.Tensor(direct, i, tiny)), fmt.Sprint(err))
+			equal(t, "tensor", direct, viaFile)
 			header, _, _ := image.DecodeConfig(bytes.NewReader(file))
 			got = append(got, fmt.Sprint(filepath.ToSlash(listing.Name(i)), ":", header.Width))
 		}

@@ -27,7 +27,7 @@ var exifOrientations = map[uint16]orientation{
 
 func readOrientation(file []byte, format string) (turn orientation) {
 	container, ok := exifFormats[format]
-	if !ok {
+	if !ok || format == "png" && !bytes.Contains(file, []byte("eXIf")) { // Few have that chunk, and a digit is soon decoded.
 		return turn
 	}
 	if format == "webp" {

@@ -47,14 +47,20 @@ func (p *pnmReader) next() (b byte) {
 	return b
 }
 
+func (p *pnmReader) skipComment() {
+	for p.err == nil {
+		if b := p.next(); b == '\n' || b == '\r' {
+			return
+		}
+	}
+}
+
 // digit skips spaces and comments, and reads one digit.
 func (p *pnmReader) digit() int {
-	for inComment := false; p.err == nil; {
+	for p.err == nil {
 		switch b := p.next(); {
-		case b == '\n' || b == '\r':
-			inComment = false
-		case b == '#' || inComment:
-			inComment = true
+		case b == '#':
+			p.skipComment()
 		case b >= '0' && b <= '9':
 			return int(b - '0')
 		case b > ' ':
@@ -64,12 +70,15 @@ func (p *pnmReader) digit() int {
 	return 0
 }
 
-// number reads a number and the one byte that ends it.
+// number reads a number and the one byte, or the comment, that ends it.
 func (p *pnmReader) number() int {
 	const tooLarge = 1 << 24
 	value := p.digit()
 	for p.err == nil {
 		b, err := p.r.ReadByte()
+		if b == '#' {
+			p.skipComment()
+		}
 		if err != nil || b < '0' || b > '9' {
 			break
 		}

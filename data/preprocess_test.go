@@ -81,6 +81,23 @@ func TestEveryChromaSubsampling(t *testing.T) {
 	}
 }
 
+func TestACropReadsOnlyWhatItConverted(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for trial := range 300 {
+		side := func() int { return 1 + random.IntN(60) }
+		pic := must(decodeInGo(jpegOf(scene(trial, side(), side()))))
+		pic.orientation = exifOrientations[uint16(1+trial%8)]
+		p := Preprocess{Height: side(), Width: side(), Channels: 3, Fit: Crop, CropFraction: 0.3 + 0.7*random.Float64(), Filter: Bicubic}
+		// The two differ in what an earlier picture left in their memory.
+		white := func() []uint8 { return slices.Repeat([]uint8{255}, 3*60*60) }
+		fresh, used := new(resizer), &resizer{rgb: white(), transposed: white()}
+		want, got := make([]uint8, p.Len()), make([]uint8, p.Len())
+		fresh.fit(want, &pic, p)
+		used.fit(got, &pic, p)
+		within(t, fmt.Sprint(pic.width, pic.height, p), got, want, 0)
+	}
+}
+
 func TestOddShapesKeepTheirColour(t *testing.T) {
 	for _, size := range []image.Point{{1, 1}, {400, 20}, {20, 400}, {1, 3000}} {
 		img := plain(color.NRGBA{200, 100, 50, 255}, size.X, size.Y)
@@ -161,13 +178,15 @@ func TestBadSettingsAreNamed(t *testing.T) {
 func BenchmarkFromBytes(b *testing.B) {
 	photo := jpegOf(scene(1, 300, 200))
 	digit := Preprocess{Height: 28, Width: 28, Channels: 1, LightOnDark: true}
+	imageNet := Preprocess{Height: 224, Width: 224, Channels: 3, Fit: Crop, Filter: Bicubic}
 	for name, c := range map[string]struct {
 		p    Preprocess
 		file []byte
 	}{
-		"digit":     {digit, pngOf(resized(scene(1, 28, 28), digit))},
-		"photo-64":  {Preprocess{Height: 64, Width: 64, Channels: 3}, photo},
-		"photo-224": {Preprocess{Height: 224, Width: 224, Channels: 3, Fit: Crop, Filter: Bicubic}, photo},
+		"digit":         {digit, pngOf(resized(scene(1, 28, 28), digit))},
+		"photo-64":      {Preprocess{Height: 64, Width: 64, Channels: 3}, photo},
+		"photo-224":     {imageNet, photo},
+		"12-megapixels": {imageNet, jpegOf(scene(1, 4000, 3000))},
 	} {
 		b.Run(name, func(b *testing.B) {
 			tensor := make([]float32, c.p.Len())

@@ -35,6 +35,13 @@ type window struct{ source, resized, first, count int }
 
 func (w window) whole() bool { return w.source == w.resized && w.count == w.resized }
 
+// margin counts the source pixels at either end that no filter reads.
+func (w window) margin() int {
+	scale := float64(w.source) / float64(w.resized)
+	dropped := min(w.first, w.resized-w.count-w.first)
+	return max(int(float64(dropped)*scale-Bicubic.radius()*max(scale, 1)), 0)
+}
+
 // weightBits is the precision of weights: a byte times a weight, with overshoot, fits 32 bits.
 const weightBits = 22
 
