@@ -22,10 +22,14 @@ func (t *Trainer) learn(batch *data.Batch) (float64, error) {
 		loss, err = t.assess(batch.Images, batch.Labels)
 	}
 	t.addStatistics(batch)
+	addGradient := t.buckets.Add
+	if t.Precision() == "bf16" { // The gradients are made of such products anyway.
+		addGradient = t.buckets.AddRounded
+	}
 	if len(batch.Labels) > 0 && err == nil {
-		err = t.plan.BackwardEach(t.gradient[:len(batch.Labels)*t.classes], t.buckets.Add)
+		err = t.plan.BackwardEach(t.gradient[:len(batch.Labels)*t.classes], addGradient)
 	} else {
-		t.plan.ZeroEach(t.buckets.Add)
+		t.plan.ZeroEach(addGradient)
 	}
 	tally := []float32{float32(loss * fractionOf(batch)), float32(t.correct), 0} // and the failures
 	if err != nil {

@@ -9,7 +9,7 @@ type Buckets struct {
 	group   *Group
 	filling [][]float32 // small tensors that wait for company
 	values  int         // in those
-	queue   chan [][]float32
+	queue   chan func()
 	done    chan struct{}
 	packed  []float32
 }
@@ -19,12 +19,19 @@ func (g *Group) NewBuckets() *Buckets { return &Buckets{group: g} }
 
 // Add hands over a tensor, which the caller must leave alone until Wait returns. Every rank adds
 // tensors of the same sizes in the same order.
-func (b *Buckets) Add(tensor []float32) {
+func (b *Buckets) Add(tensor []float32) { b.add(tensor, Collectives.Sum) }
+
+// AddRounded is Add for a tensor that can bear rounding to bfloat16. A large one then travels that way.
+func (b *Buckets) AddRounded(tensor []float32) { b.add(tensor, Collectives.SumRounded) }
+
+func (b *Buckets) add(tensor []float32, sumLarge func(Collectives, []float32)) {
 	if len(tensor) >= bucketValues {
-		b.send([][]float32{tensor})
+		b.send(func() { b.group.sumBy(sumLarge, tensor) })
 		return
 	}
-	if b.filling, b.values = append(b.filling, tensor), b.values+len(tensor); b.values >= bucketValues {
+	b.filling = append(b.filling, tensor)
+	b.values += len(tensor)
+	if b.values >= bucketValues {
 		b.flush()
 	}
 }
@@ -40,31 +47,27 @@ func (b *Buckets) Wait() {
 }
 
 func (b *Buckets) flush() {
-	if len(b.filling) > 0 {
-		b.send(b.filling)
+	if bucket := b.filling; len(bucket) > 0 {
+		b.send(func() { b.sumTogether(bucket) })
 		b.filling, b.values = nil, 0
 	}
 }
 
-func (b *Buckets) send(bucket [][]float32) {
+func (b *Buckets) send(sum func()) {
 	if b.queue == nil {
 		const backlog = 1024 // buckets, of a megabyte or more each, before Add has to wait
-		b.queue, b.done = make(chan [][]float32, backlog), make(chan struct{})
+		b.queue, b.done = make(chan func(), backlog), make(chan struct{})
 		go func() {
-			for bucket := range b.queue {
-				b.sum(bucket)
+			for sum := range b.queue {
+				sum()
 			}
 			close(b.done)
 		}()
 	}
-	b.queue <- bucket
+	b.queue <- sum
 }
 
-func (b *Buckets) sum(bucket [][]float32) {
-	if len(bucket) == 1 {
-		b.group.Sum(bucket[0])
-		return
-	}
+func (b *Buckets) sumTogether(bucket [][]float32) {
 	b.packed = b.packed[:0]
 	for _, tensor := range bucket {
 		b.packed = append(b.packed, tensor...)

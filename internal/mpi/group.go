@@ -20,6 +20,8 @@ type Collectives interface {
 	Size() int
 	// Sum replaces each value by its sum over the ranks, with the same bits on each.
 	Sum(values []float32)
+	// SumRounded is Sum in bfloat16, which halves the bytes.
+	SumRounded(values []float32)
 	// Gather gives every rank's message, in the order of the ranks.
 	Gather(message []byte) [][]byte
 	Close()
@@ -81,13 +83,15 @@ func (g *Group) Close() {
 }
 
 // Sum replaces each value by its sum over the ranks. They must have met since one could last fail.
-func (g *Group) Sum(values []float32) {
+func (g *Group) Sum(values []float32) { g.sumBy(Collectives.Sum, values) }
+
+func (g *Group) sumBy(sum func(Collectives, []float32), values []float32) {
 	if g == nil {
 		return
 	}
 	const piece = 1 << 20 // The transport's own buffers then stay small, and in the cache.
 	for part := range slices.Chunk(values, piece) {
-		g.transport.Sum(part)
+		sum(g.transport, part)
 	}
 }
 

@@ -4,55 +4,8 @@ package mpi
 
 /*
 #cgo pkg-config: ompi-c
-#include <mpi.h>
-#include <stdint.h>
-#include <time.h>
-
-// MPI's own wait spins, and would take a core from the backward pass. It also moves bytes only
-// while it is called, so this calls it in bursts. A quick burst has moved nothing, and doubles the sleep.
-static void await(MPI_Request request) {
-	const long shortest = 25000, longest = 800000; // nanoseconds
-	struct timespec pause = {0, shortest};
-	for (;;) {
-		double start = MPI_Wtime();
-		for (int tests = 0, done = 0; tests < 8; tests++) {
-			MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-			if (done) return;
-		}
-		if (MPI_Wtime() - start > 50e-6) {
-			pause.tv_nsec = shortest;
-			continue;
-		}
-		nanosleep(&pause, NULL);
-		if (pause.tv_nsec < longest) pause.tv_nsec *= 2;
-	}
-}
-
-static int start(int *rank, int *size) {
-	int provided;
-	MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
-	MPI_Comm_rank(MPI_COMM_WORLD, rank);
-	MPI_Comm_size(MPI_COMM_WORLD, size);
-	return provided >= MPI_THREAD_SERIALIZED;
-}
-
-static void sum(float *values, int count) {
-	MPI_Request request;
-	MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD, &request);
-	await(request);
-}
-
-static void gather_length(int64_t length, int64_t *lengths) {
-	MPI_Request request;
-	MPI_Iallgather(&length, 1, MPI_INT64_T, lengths, 1, MPI_INT64_T, MPI_COMM_WORLD, &request);
-	await(request);
-}
-
-static void broadcast(void *bytes, int count, int from) {
-	MPI_Request request;
-	MPI_Ibcast(bytes, count, MPI_BYTE, from, MPI_COMM_WORLD, &request);
-	await(request);
-}
+#cgo CFLAGS: -O3
+#include "openmpi.h"
 */
 import "C"
 
@@ -68,6 +21,7 @@ import (
 type world struct {
 	rank, size      C.int
 	closing, closed chan struct{}
+	halves          []C.uint16_t // scratch
 }
 
 func connect() (Collectives, error) {
@@ -102,6 +56,11 @@ func (w *world) Rank() int { return int(w.rank) }
 func (w *world) Size() int { return int(w.size) }
 
 func (w *world) Sum(values []float32) { C.sum((*C.float)(&values[0]), C.int(len(values))) }
+
+func (w *world) SumRounded(values []float32) {
+	w.halves = slices.Grow(w.halves[:0], len(values))[:len(values)]
+	C.sum_rounded((*C.float)(&values[0]), &w.halves[0], C.int(len(values)))
+}
 
 func (w *world) Gather(message []byte) [][]byte {
 	lengths, all := make([]C.int64_t, w.size), make([][]byte, w.size)

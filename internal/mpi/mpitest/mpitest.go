@@ -2,6 +2,7 @@
 package mpitest
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -54,6 +55,14 @@ func (e *end) Sum(values []float32) {
 		for i, value := range theirs {
 			values[i] += value
 		}
+	}
+}
+
+// SumRounded cuts the sums to bfloat16, so that a test sees what was sent this way.
+func (e *end) SumRounded(values []float32) {
+	e.Sum(values)
+	for i, sum := range values {
+		values[i] = math.Float32frombits(math.Float32bits(sum) &^ 0xffff)
 	}
 }
 
