@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
 
@@ -23,13 +22,6 @@ type Backbone struct {
 	graph       *engine.Graph // those steps, flattened
 	gainsColour bool
 	settings    *settings
-}
-
-// Features are a backbone's vectors for some labelled images. Fitting a head uses them up.
-type Features struct {
-	Values  []float32 // [len(Labels), Width]
-	Labels  []int     // into Classes
-	Classes []string
 }
 
 // NewBackbone takes the backbone of a model, with the input that [FineTune] would give it for these images.
@@ -72,7 +64,8 @@ func (b *Backbone) with(classes []string, head ...nn.Layer) (*nn.Model, error) {
 			copy(param.Data, frozen[i].Params[j].Data)
 		}
 	}
-	model.Architecture, model.History, model.TrainedOn = b.from.Architecture, slices.Clone(b.from.History), slices.Clone(b.from.TrainedOn)
+	model.Architecture = b.from.Architecture
+	model.History, model.TrainedOn = slices.Clone(b.from.History), slices.Clone(b.from.TrainedOn)
 	return model, nil
 }
 
@@ -140,96 +133,4 @@ func (b *Backbone) Classify(model *nn.Model, values []float32) (labels []string,
 		}
 	}
 	return labels, nil
-}
-
-// headRun prepares to fit a head. Its layers are the model's steps from depth+1 on.
-func (b *Backbone) headRun(f Features, head ...nn.Layer) (*run, *features, error) {
-	if len(f.Labels) == 0 || len(f.Values) != len(f.Labels)*b.Width() || slices.Min(f.Labels) < 0 || slices.Max(f.Labels) >= len(f.Classes) {
-		return nil, nil, fmt.Errorf("a head needs images, each with %d features and a label from 0 to %d", b.Width(), len(f.Classes)-1)
-	}
-	model, err := b.with(f.Classes, head...)
-	return &run{settings: b.settings, model: model}, &features{nn.Shape{H: 1, W: 1, C: b.Width()}, f.Values, f.Labels}, err
-}
-
-// Linear fits a logistic regression.
-func (b *Backbone) Linear(ctx context.Context, f Features) (*nn.Model, error) {
-	r, cached, err := b.headRun(f, nn.Dense(nn.Classes))
-	if err != nil {
-		return nil, err
-	}
-	return r.model, r.fitLinear(ctx, r.model.Steps()[b.depth+1], cached)
-}
-
-// MLP fits a head with one hidden layer.
-func (b *Backbone) MLP(ctx context.Context, f Features) (*nn.Model, error) {
-	r, cached, err := b.headRun(f, nn.Dense(256), nn.ReLU(), nn.Dropout(0.3), nn.Dense(nn.Classes))
-	if err != nil {
-		return nil, err
-	}
-	_, head, err := b.split(r.model)
-	if err != nil {
-		return nil, err
-	}
-	mean, scale := cached.standardise(math.Sqrt(float64(b.Width())))
-	if err := r.fitLayers(ctx, head, cached); err != nil {
-		return nil, err
-	}
-	first := r.model.Steps()[b.depth+1]
-	unstandardise(first.Params[0].Data, first.Params[1].Data, mean, scale)
-	return r.model, nil
-}
-
-// Tree grows a decision tree.
-func (b *Backbone) Tree(ctx context.Context, f Features) (*nn.Model, error) {
-	_, cached, err := b.headRun(f, nn.Dense(nn.Classes))
-	if err != nil {
-		return nil, err
-	}
-	grown, err := growTree(ctx, cached, len(f.Classes))
-	if err != nil {
-		return nil, err
-	}
-	model, err := b.with(f.Classes, nn.TreeOp{Splits: len(grown.splits), Outputs: len(f.Classes)})
-	if err != nil {
-		return nil, err
-	}
-	params := model.Steps()[b.depth+1].Params
-	for i, split := range grown.splits {
-		copy(params[0].Data[i*len(split):], split[:])
-	}
-	copy(params[1].Data, grown.leaves)
-	return model, nil
-}
-
-// FineTune is [FineTune] for images whose features are known, which spares its first pass over them.
-func (b *Backbone) FineTune(ctx context.Context, f Features, images *data.Set, options ...Option) (*nn.Model, error) {
-	model, err := b.Linear(ctx, f)
-	if err != nil {
-		return nil, err
-	}
-	soften(model.Steps()[b.depth+1])
-	return train(ctx, images, options, func(r *run) error {
-		if !slices.Equal(r.chosen.Classes(), f.Classes) {
-			return fmt.Errorf("the features are of the classes %q, and the images of %q", f.Classes, r.chosen.Classes())
-		}
-		r.transferInput(r.profile, b.from) // for the record of the settings
-		r.model, r.pretrained, r.gainsColour, r.state.HeadFitted = model, true, b.gainsColour, true
-		return nil
-	})
-}
-
-// Score compares the labels that some images were given with their true ones. A label on either
-// side counts as a class.
-func Score(truth, predicted []string) *Evaluation {
-	classes := slices.Compact(slices.Sorted(slices.Values(slices.Concat(truth, predicted))))
-	confusion := make([][]int, len(classes))
-	for i := range confusion {
-		confusion[i] = make([]int, len(classes))
-	}
-	for i := range truth {
-		row, _ := slices.BinarySearch(classes, truth[i])
-		column, _ := slices.BinarySearch(classes, predicted[i])
-		confusion[row][column]++
-	}
-	return summarise(classes, confusion)
 }

@@ -6,14 +6,17 @@ import "math"
 // the images is 1. It is nil where that would change next to nothing.
 func classWeights(counts []int, balance float64) []float32 {
 	const most, negligible = 10, 0.1 // A heavier image would jolt the weights whenever it came up.
+	unscaled := func(count int) float64 { return math.Pow(float64(max(count, 1)), -balance) }
 	var images, total float64
 	for _, count := range counts {
-		images, total = images+float64(count), total+math.Pow(float64(max(count, 1)), -balance)*float64(count)
+		images += float64(count)
+		total += unscaled(count) * float64(count)
 	}
 	weights, matters := make([]float32, len(counts)), false
 	for class, count := range counts {
-		weight := min(math.Pow(float64(max(count, 1)), -balance)*images/total, most)
-		weights[class], matters = float32(weight), matters || count > 0 && math.Abs(weight-1) > negligible
+		weight := min(unscaled(count)*images/total, most)
+		weights[class] = float32(weight)
+		matters = matters || count > 0 && math.Abs(weight-1) > negligible
 	}
 	if !matters {
 		return nil

@@ -32,7 +32,8 @@ func thresholds(answers []Answer) (table []Threshold) {
 		row := Threshold{MinConfidence: least}
 		for _, answer := range answers {
 			if answer.Confidence >= least {
-				if row.Answered++; !answer.Right() {
+				row.Answered++
+				if !answer.Right() {
 					row.Mistakes++
 				}
 			}
@@ -51,7 +52,8 @@ func reliability(answers []Answer) (bins []ConfidenceBin, calibrationError float
 		confidence := float64(answer.Confidence)
 		sum := &sums[clamp(int(math.Ceil(confidence*float64(len(sums))))-1, 0, len(sums)-1)]
 		sum.Images++
-		if sum.Confidence += confidence; answer.Right() {
+		sum.Confidence += confidence
+		if answer.Right() {
 			sum.Accuracy++
 		}
 	}

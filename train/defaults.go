@@ -21,6 +21,21 @@ const (
 	photoNet = "small"     // for all others
 )
 
+// tuning is how a network learns best from scratch. What is zero has not been tuned for it.
+type tuning struct {
+	effort      float64 // the epochs, times the root of the number of images
+	augment     string
+	rate, decay float64 // of SGD, at a batch of 64
+	triesFlips  bool    // even on small grey images
+}
+
+var tunings = map[string]tuning{
+	digitNet: {effort: 1400, augment: "warp=0.07", rate: 0.15, decay: 5e-4},
+	greyNet:  {effort: 5800, augment: "shift=0.05,cutout=0.3", rate: 0.15, decay: 5e-4, triesFlips: true},
+	photoNet: {rate: 0.15, decay: 1e-3},
+	"lenet5": {rate: 0.08, decay: 1e-4},
+}
+
 // suggest sets a field unless the user has set its name.
 func suggest[T any](s *settings, name string, field *T, value T) {
 	if !s.given[name] {
@@ -55,7 +70,8 @@ func (r *run) suggestArchitecture(ctx context.Context) error {
 		return nil
 	}
 	alike, err := likeness(ctx, r.chosen.Only(data.Train))
-	if r.arch = greyNet; alike >= easy {
+	r.arch = greyNet
+	if alike >= easy {
 		r.arch = digitNet
 	}
 	return err
@@ -104,7 +120,9 @@ func (s *settings) transferInput(images data.Profile, from *nn.Model) data.Prepr
 	if pre.Fit == data.Pad {
 		suggest(s, "fit", &s.fit, string(data.Pad))
 	}
-	pre.CropFraction, pre.LightOnDark, pre.BGR = 0, pre.LightOnDark && images.Grey, pre.BGR && s.channels == 3
+	pre.CropFraction = 0
+	pre.LightOnDark = pre.LightOnDark && images.Grey
+	pre.BGR = pre.BGR && s.channels == 3
 	return s.shaped(pre)
 }
 
@@ -121,30 +139,19 @@ func (s *settings) shaped(pre data.Preprocess) data.Preprocess {
 // scratchDefaults chooses how a new network learns from count images. Fewer images get more
 // epochs, by the square root, so that both the steps and the repeats grow moderately.
 func (s *settings) scratchDefaults(images data.Profile, count int) {
+	tuned, isTuned := tunings[s.arch]
 	effort, augment := 3600.0, "warp=0.12"
-	switch {
-	case s.arch == digitNet:
-		effort, augment = 1400, "warp=0.07"
-	case s.arch == greyNet:
-		effort, augment = 5800, "shift=0.05,cutout=0.3"
-	case smallAndGrey(images):
+	if smallAndGrey(images) {
 		effort, augment = 3000, "warp=0.1"
 	}
-	s.loopDefaults(images, count, clamp(int(math.Round(effort/math.Sqrt(float64(count)))), 5, 200), 64, augment)
+	epochs := int(math.Round(cmp.Or(tuned.effort, effort) / math.Sqrt(float64(count))))
+	s.loopDefaults(images, count, clamp(epochs, 5, 200), 64, cmp.Or(tuned.augment, augment))
 	suggest(s, "label-smoothing", &s.smoothing, 0.1)
 
-	// SGD does best where its rate has been tuned. AdamW is the safer choice for any other network.
-	rate, decay := 0.01, 1e-4
-	switch s.arch {
-	case "lenet5":
-		rate = 0.08
-	case digitNet, greyNet:
-		rate, decay = 0.15, 5e-4
-	case photoNet:
-		rate, decay = 0.15, 1e-3
-	default:
+	if !isTuned { // SGD does best where its rate has been tuned. AdamW is the safer choice elsewhere.
 		suggest(s, "optimizer", &s.optimizer, "adamw")
 	}
+	rate, decay := cmp.Or(tuned.rate, 0.01), cmp.Or(tuned.decay, 1e-4)
 	relativeBatch := min(float64(s.batch)/64, 2)
 	rate *= relativeBatch
 	if s.optimizer == "adamw" {
@@ -181,7 +188,7 @@ func (s *settings) transferDefaults(images data.Profile, count int, model *nn.Mo
 	// each weight by about the rate, so the rate follows their size.
 	rate, decay := 0.012*weightSize(model)*math.Sqrt(min(float64(s.batch)/32, 2)), 0.01
 	if s.keepStatistics || !hasLearningNorms(model) { // With no norm to undo them, the layers' changes compound.
-		depth := float64(len(slices.DeleteFunc(model.Steps(), func(step nn.Step) bool { return !isProjection(step) })))
+		depth := float64(len(projections(model.Steps())))
 		rate /= clamp(depth*depth/25, 1, 16)
 	}
 	if s.optimizer == "sgd" {
@@ -208,7 +215,7 @@ func (s *settings) loopDefaults(images data.Profile, count, epochs, batch int, a
 	suggest(s, "batch", &s.batch, batch)
 	suggest(s, "augment", &s.augment, augment)
 	chosen := s.given["augment"] || len(s.stages) > 0
-	suggest(s, "auto-flip", &s.autoFlip, !chosen && (!smallAndGrey(images) || s.arch == greyNet))
+	suggest(s, "auto-flip", &s.autoFlip, !chosen && (!smallAndGrey(images) || tunings[s.arch].triesFlips))
 	s.batch = min(s.batch, count)
 }
 
@@ -234,47 +241,6 @@ func lowerStages(model *nn.Model) string {
 		}
 	}
 	return through
-}
-
-// multiplications counts those of the convolutions and dense layers, for one image.
-func multiplications(steps []nn.Step) (count float64) {
-	for _, step := range steps {
-		if isProjection(step) {
-			count += float64(len(step.Params[0].Data)) * float64(step.Output.H*step.Output.W)
-		}
-	}
-	return count
-}
-
-// weightSize is the median over the layers of their weights' root mean square.
-func weightSize(model *nn.Model) float64 {
-	var sizes []float64
-	for _, step := range model.Steps() {
-		if isProjection(step) {
-			var squares float64
-			for _, weight := range step.Params[0].Data {
-				squares += float64(weight) * float64(weight)
-			}
-			sizes = append(sizes, math.Sqrt(squares/float64(len(step.Params[0].Data))))
-		}
-	}
-	slices.Sort(sizes)
-	return clamp(sizes[len(sizes)/2], 0.005, 0.3)
-}
-
-func isProjection(step nn.Step) bool { return step.Op.Kind() == "conv" || step.Op.Kind() == "dense" }
-
-// takesAnySize reports whether the model averages over the whole picture before any dense layer.
-func takesAnySize(model *nn.Model) bool {
-	for _, step := range model.Steps() {
-		if step.Op == nn.GlobalAvgPool() {
-			return true
-		}
-		if step.Op.Kind() == "dense" {
-			break
-		}
-	}
-	return false
 }
 
 // rounded keeps two significant digits, which reads better and is no worse.

@@ -82,3 +82,13 @@ func unstandardise(weight, bias, mean, scale []float32) {
 		bias[unit] = float32(shift)
 	}
 }
+
+// beside gives each image's features followed by its others.
+func (f *features) beside(others *features) *features {
+	both := &features{shape: nn.Shape{H: 1, W: 1, C: f.shape.C + others.shape.C}, labels: others.labels}
+	both.values = make([]float32, 0, len(f.values)+len(others.values))
+	for i := range others.labels {
+		both.values = append(append(both.values, f.row(i)...), others.row(i)...)
+	}
+	return both
+}

@@ -128,7 +128,7 @@ func TestDivergenceStopsAndKeepsTheCheckpoint(t *testing.T) {
 		t.Errorf("got model %v and error %v", model, err)
 	}
 	if saved := must(nn.Load(path)); !strings.Contains(string(saved.Checkpoint), `"steps":5,`) {
-		t.Errorf("the checkpoint is not that of the last good step: %s", saved.Checkpoint)
+		t.Errorf("the checkpoint is not that of the last step: %s", saved.Checkpoint)
 	}
 	for _, steps := range []Option{Batch(4), Batch(64)} { // In mid-run, and in the very last step.
 		_, err = Fit(t.Context(), nn.Sequential(nn.Dense(8), nn.Dense(nn.Classes)), images,
@@ -239,5 +239,18 @@ func TestRecipeStagesRunInOrder(t *testing.T) {
 		if len(staged) != 3 || !slices.Equal(staged[:2], plain[:2]) || staged[2] == plain[2] {
 			t.Errorf("with %s in the third epoch the losses are %v, and without it %v", last, staged, plain)
 		}
+	}
+}
+
+func TestOnlyACheckpointThatWasTriedIsCalledGood(t *testing.T) {
+	images, path := patches(20, 1, "red", "green"), filepath.Join(t.TempDir(), "run.ckpt")
+	diverge := func(goodSteps int, more ...Option) error {
+		_, err := Fit(t.Context(), tinyNet(), images, quickly(append(more, WithLoss(&failingLoss{goodSteps}), Checkpoint(path))...)...)
+		return err
+	}
+	wantError(t, diverge(5, Set("checkpoint-every", "1ns")), path+" holds these same weights")
+	wantError(t, diverge(1, Resume()), "the last good checkpoint is "+path)
+	if err := diverge(2); !errors.Is(err, ErrDiverged) || strings.Contains(err.Error(), path) {
+		t.Errorf("a run that saved nothing says: %v", err)
 	}
 }

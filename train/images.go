@@ -51,7 +51,8 @@ func (s *settings) loadImages(ctx context.Context, images, rest *data.Set, pre d
 		result.close, heldOut = heldOut.Close, withoutClasses(heldOut, s.exclude).ForEvaluation()
 	}
 	suggest(s, "calibrate", &s.calibrates, true)
-	if err = s.fillSplit(ctx, result, images, heldOut, fraction, pre); err == nil && s.calibrates && result.valName == "test" {
+	err = s.fillSplit(ctx, result, images, heldOut, fraction, pre)
+	if err == nil && s.calibrates && result.valName == "test" {
 		err = s.setAsideForCalibration(ctx, result, rest)
 	}
 	if err != nil {
@@ -90,7 +91,8 @@ func (s *settings) fillSplit(ctx context.Context, result *split, images, heldOut
 			return err
 		}
 	}
-	if ownPart := s.val == "" && result.val.Only(data.Train).Len() == 0; s.groupBy != "" && result.val.Len() > 0 && (heldOut != nil || ownPart) {
+	ownPart := s.val == "" && result.val.Only(data.Train).Len() == 0
+	if s.groupBy != "" && result.val.Len() > 0 && (heldOut != nil || ownPart) {
 		s.hooks.notef("--group-by has no effect, since it shapes only a random split: a group may be on both sides. For such a split, give --val 0.2.")
 	}
 	if result.val.Only(data.Test).Len() > 0 {
@@ -104,7 +106,9 @@ func (s *settings) prepareHeldOut(ctx context.Context, images *data.Set, classes
 	if err != nil {
 		return nil, err
 	}
-	return images.Prepare(ctx, pre, data.PrepareConfig{CacheBytes: limit.CacheBytes() / 4, Progress: s.hooks.counter("Reading held-out images"), Ranks: s.ranks})
+	return images.Prepare(ctx, pre, data.PrepareConfig{
+		CacheBytes: limit.CacheBytes() / 4, Progress: s.hooks.counter("Reading held-out images"), Ranks: s.ranks,
+	})
 }
 
 // withoutClasses drops those of the classes that the set has.

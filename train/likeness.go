@@ -2,8 +2,8 @@ package train
 
 import (
 	"context"
+	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas32"
@@ -17,11 +17,13 @@ func likeness(ctx context.Context, images *data.Set) (float64, error) {
 	const most, side = 1000, 14
 	sample, _ := images.PerClass(max(most/len(images.Classes()), 2), 0)
 	sample, err := sample.Prepare(ctx, data.Preprocess{Height: side, Width: side, Channels: 1}, data.PrepareConfig{})
-	if err != nil {
+	if _, unreadable := errors.AsType[*data.UnreadableError](err); unreadable {
+		return 0, nil // Reading all the images decides whether enough are left.
+	}
+	if err != nil || sample.Len() < 2 {
 		return 0, err
 	}
-	count := sample.Len()
-	loader, err := data.NewLoader(sample, data.LoaderConfig{Batch: count})
+	loader, err := data.NewLoader(sample, data.LoaderConfig{Batch: sample.Len()})
 	if err != nil {
 		return 0, err
 	}
@@ -30,18 +32,28 @@ func likeness(ctx context.Context, images *data.Set) (float64, error) {
 		if err != nil {
 			return 0, err
 		}
-		pixels := blas32.General{Rows: count, Cols: side * side, Stride: side * side, Data: batch.Images}
-		dots := blas32.General{Rows: count, Cols: count, Stride: count, Data: make([]float32, count*count)}
-		blas32.Gemm(blas.NoTrans, blas.Trans, 1, pixels, pixels, 0, dots)
-		for i, label := range batch.Labels {
-			nearness := slices.Clone(dots.Data[i*count:][:count])
-			for j := range nearness {
-				nearness[j] -= dots.Data[j*count+j] / 2 // half the squared distance, negated, plus a constant
-			}
-			if nearness[i] = -math.MaxFloat32; batch.Labels[argmax(nearness)] == label {
+		for image, neighbour := range nearestNeighbours(batch.Images, side*side) {
+			if batch.Labels[image] == batch.Labels[neighbour] {
 				alike++
 			}
 		}
 	}
-	return ratio(alike, count), nil
+	return ratio(alike, sample.Len()), nil
+}
+
+// nearestNeighbours gives, for each row of values, the nearest of the others.
+func nearestNeighbours(values []float32, width int) []int {
+	count := len(values) / width
+	rows := blas32.General{Rows: count, Cols: width, Stride: width, Data: values}
+	dots := blas32.General{Rows: count, Cols: count, Stride: count, Data: make([]float32, count*count)}
+	blas32.Gemm(blas.NoTrans, blas.Trans, 1, rows, rows, 0, dots)
+	nearest, nearness := make([]int, count), make([]float32, count)
+	for i := range nearest {
+		for j := range nearness { // half the squared distance, negated, plus a constant
+			nearness[j] = dots.Data[i*count+j] - dots.Data[j*count+j]/2
+		}
+		nearness[i] = -math.MaxFloat32
+		nearest[i] = argmax(nearness)
+	}
+	return nearest
 }

@@ -10,16 +10,6 @@ import (
 	"github.com/cnn/cnn/nn"
 )
 
-// clock is the loop's timekeeping. Only under a time budget does it affect the weights.
-type clock struct {
-	earlier        time.Duration // spent before the run was resumed
-	lastStep       time.Time
-	nextCheckpoint time.Time
-	stepping       time.Duration // spent in steps since this process joined the run
-	images         int           // in those steps
-	firstDone      float64       // the share that was done before them
-}
-
 // loop trains until the schedule is done, and leaves the weights and their scores in the run.
 func (r *run) loop(ctx context.Context) error {
 	r.clock.lastStep, r.clock.firstDone = time.Now(), r.state.Done
@@ -34,6 +24,7 @@ func (r *run) loop(ctx context.Context) error {
 			}
 		}
 	}
+	r.batches = keptLoader{} // The passes to come need its memory.
 	if err := r.settleStatistics(ctx); err != nil {
 		return err
 	}
@@ -73,7 +64,8 @@ func (r *run) epoch(ctx context.Context) error {
 			return err
 		}
 		state.Batch, state.Steps, state.unstored = batch.Number+1, r.trainer.steps, true
-		state.Seen, state.Correct = state.Seen+len(batch.Whole), state.Correct+r.trainer.correct
+		state.Seen += len(batch.Whole)
+		state.Correct += r.trainer.correct
 		state.LossSum += loss * float64(len(batch.Whole))
 		if err := r.advance(len(batch.Whole), r.epochs*batches); err != nil {
 			return err
@@ -89,6 +81,13 @@ func (r *run) epoch(ctx context.Context) error {
 	return nil
 }
 
+// keptLoader is a loader, and what it was made for.
+type keptLoader struct {
+	*data.Loader
+	augment string
+}
+
+// loader makes a new one only when the augmentation changes, since fresh batches cost a fault for each page.
 func (r *run) loader() (*data.Loader, error) {
 	augment, err := data.ParseAugment(r.state.Stage.Augment)
 	if err != nil {
@@ -98,36 +97,12 @@ func (r *run) loader() (*data.Loader, error) {
 	if r.state.Flips && !slices.ContainsFunc(augment, isFlip) {
 		augment = append(augment, data.Flip())
 	}
-	return data.NewLoader(r.images.train, data.LoaderConfig{Batch: r.batch, Shuffle: true, Seed: r.seed, Augment: augment, Share: shareOf(r.ranks)})
-}
-
-// advance moves the schedule on by one step of the given number, or further if time is short.
-func (r *run) advance(images, steps int) (err error) {
-	state, clock, now := &r.state, &r.clock, time.Now()
-	took := now.Sub(clock.lastStep)
-	clock.lastStep, clock.stepping, clock.images = now, clock.stepping+took, clock.images+images
-	state.Seconds += took.Seconds()
-	done := float64(state.Steps) / float64(steps)
-	if r.time > 0 {
-		// A forward pass takes under half of a training step's time, or most of one over frozen layers.
-		forwardPasses := float64(r.images.val.Len() + r.statisticsImages())
-		reserve := time.Duration(0.6*forwardPasses/float64(clock.images)*float64(clock.stepping)) + r.time/50
-		left := max(r.time-r.elapsed()-reserve, 0)
-		done = max(done, 1-(1-state.Done)*left.Seconds()/(left+took+1).Seconds())
-		done, err = leaders(r.ranks, done) // One clock must decide for all.
+	if wanted := data.FormatAugment(augment); r.batches.Loader == nil || r.batches.augment != wanted {
+		config := data.LoaderConfig{Batch: r.batch, Shuffle: true, Seed: r.seed, Augment: augment, Share: shareOf(r.ranks)}
+		r.batches.Loader, err = data.NewLoader(r.images.train, config)
+		r.batches.augment = wanted
 	}
-	state.Done = done
-	return err
-}
-
-func (r *run) progress() Progress {
-	state, clock := &r.state, &r.clock
-	p := Progress{Epoch: len(state.Epochs) + 1, Done: state.Done, Loss: state.LossSum / float64(max(state.Seen, 1))}
-	if gained := state.Done - clock.firstDone; gained > 0 && clock.stepping > 0 {
-		p.ImagesPerSecond = float64(clock.images) / clock.stepping.Seconds()
-		p.Left = time.Duration(float64(clock.stepping) * (1 - state.Done) / gained)
-	}
-	return p
+	return r.batches.Loader, err
 }
 
 // endEpoch records the epoch, with a score on the held-out images after each fifth of the run.

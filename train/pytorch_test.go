@@ -34,10 +34,7 @@ func formulaModel(t *testing.T, name string, pre data.Preprocess) *nn.Model {
 		}
 	}
 	model, salt := must(nn.Build(nodes, pre, labels)), 0
-	for _, step := range model.Steps() {
-		if !isProjection(step) {
-			continue
-		}
+	for _, step := range projections(model.Steps()) {
 		weight := step.Params[0]
 		bound := math.Sqrt(3 / float64(len(weight.Data)/weight.Dims[0]))
 		for _, param := range step.Params {

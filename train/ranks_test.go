@@ -195,3 +195,16 @@ func TestRanksFailTogether(t *testing.T) {
 		}
 	}
 }
+
+// wideNet has a gradient large enough to travel by itself.
+func wideNet() nn.Layer { return nn.Sequential(nn.Dense(512), nn.ReLU(), nn.Dense(nn.Classes)) }
+
+func TestRanksRoundNoGradientInFP32(t *testing.T) {
+	options := func(int) []Option {
+		return []Option{Set("precision", "fp32"), Set("optimizer", "sgd"), LearningRate(0.005)}
+	}
+	alone, errs := fitAcross(t.Context(), 1, wideNet, options)
+	want := agreed(t, alone, errs)
+	models, errs := fitAcross(t.Context(), 2, wideNet, options)
+	wantSameLosses(t, agreed(t, models, errs), want)
+}

@@ -137,11 +137,9 @@ func (s *settings) set(name, text string) error {
 func (s *settings) record() (json.RawMessage, error) {
 	values := map[string]any{}
 	for _, setting := range s.table() {
-		switch value := setting.value().(type) {
-		case fmt.Stringer:
-			values[setting.Name] = value.String()
-		default:
-			values[setting.Name] = value
+		values[setting.Name] = setting.value()
+		if text, ok := setting.value().(fmt.Stringer); ok {
+			values[setting.Name] = text.String()
 		}
 	}
 	values["arch"], values["val"], values["stages"] = baseName(s.arch), baseName(s.val), s.stages

@@ -2,7 +2,6 @@ package train
 
 import (
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
 	"github.com/cnn/cnn/internal/mpi"
 )
 
@@ -18,7 +17,8 @@ func (t *Trainer) learn(batch *data.Batch) (float64, error) {
 	// From here to Wait, a rank does its part of every sum whatever goes wrong.
 	var loss float64
 	var err error
-	if t.correct = 0; len(batch.Labels) > 0 {
+	t.correct = 0
+	if len(batch.Labels) > 0 {
 		loss, err = t.assess(batch.Images, batch.Labels)
 	}
 	t.addStatistics(batch)
@@ -81,24 +81,4 @@ func (t *Trainer) addStatistics(batch *data.Batch) {
 
 func fractionOf(batch *data.Batch) float64 {
 	return float64(len(batch.Labels)) / float64(len(batch.Whole))
-}
-
-// runShared runs this rank's share of a batch, and gives the outputs of the whole, [len(batch.Whole), width].
-func (s *settings) runShared(plan *engine.Inference, batch *data.Batch, width int) ([]float32, error) {
-	if s.ranks.Size() == 1 {
-		return plan.Run(batch.Images)
-	}
-	whole := make([]float32, len(batch.Whole)*width)
-	if first, end := shareOf(s.ranks).Range(len(batch.Whole)); first < end {
-		mine, err := plan.Run(batch.Images)
-		if err != nil {
-			return nil, err
-		}
-		copy(whole[first*width:end*width], mine)
-	}
-	if err := s.ranks.Meet(nil); err != nil {
-		return nil, err
-	}
-	s.ranks.Sum(whole)
-	return whole, nil
 }

@@ -2,10 +2,8 @@ package train
 
 import (
 	"context"
-	"slices"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -38,13 +36,6 @@ func (r *run) statisticsImages() int {
 		return 0
 	}
 	return min(r.images.train.Len(), max(enough, r.batch)) / r.batch * r.batch
-}
-
-func hasLearningNorms(model *nn.Model) bool {
-	return slices.ContainsFunc(model.Steps(), func(step nn.Step) bool {
-		norm, ok := step.Lowered.(engine.BatchNorm)
-		return ok && !norm.FixedStatistics && !norm.Scale.Frozen
-	})
 }
 
 // settleStatistics recomputes the norms' running statistics with the final weights, on images as

@@ -62,16 +62,6 @@ func FindSuspects(ctx context.Context, models []*nn.Model, images *data.Set, opt
 	return suspects, err
 }
 
-// beside gives each image's features followed by its others.
-func (f *features) beside(others *features) *features {
-	both := &features{shape: nn.Shape{H: 1, W: 1, C: f.shape.C + others.shape.C}, labels: others.labels}
-	both.values = make([]float32, 0, len(f.values)+len(others.values))
-	for i := range others.labels {
-		both.values = append(append(both.values, f.row(i)...), others.row(i)...)
-	}
-	return both
-}
-
 // describeImages gives each image a vector of at most widest features.
 func (s *settings) describeImages(ctx context.Context, model *nn.Model, images *data.Set, widest int) (*features, error) {
 	graph, err := model.Graph()

@@ -118,7 +118,8 @@ func (g *grower) bestSplit(images, counts []int) (feature, bin int) {
 		moved, lowSquares, highSquares := 0, 0, allSquares
 		for b, end := range ends[:len(g.thresholds[k])] {
 			for _, label := range g.sorted[moved:end] {
-				lowSquares, highSquares = lowSquares+2*low[label]+1, highSquares-2*(counts[label]-low[label])+1
+				lowSquares += 2*low[label] + 1
+				highSquares -= 2*(counts[label]-low[label]) - 1
 				low[label]++
 			}
 			if moved = end; min(moved, len(images)-moved) < g.leastLeaf {

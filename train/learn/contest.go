@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/cnn/cnn/infer"
 	"github.com/cnn/cnn/nn"
@@ -166,22 +164,32 @@ func (r *round) promote(ctx context.Context, c *contest) error {
 	return err
 }
 
-// describe gives an evaluation as the text of the log.
-func describe(e *train.Evaluation) string {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0) // Memory takes any write.
-	_, _ = fmt.Fprintln(table, "CLASS\tIMAGES\tPRECISION\tRECALL\tF1\tMOST OFTEN TAKEN FOR")
-	for i, class := range e.PerClass {
-		if class.Images == 0 {
-			continue
+// classify gives a model's label for each image, from the features if they are all that it needs.
+func (r *round) classify(ctx context.Context, model *nn.Model, examples []example) (labels []string, err error) {
+	if r.backbone != nil && r.backbone.Carries(model) {
+		values, err := r.features.read(ctx, examples, r.backbone.Width())
+		if err != nil {
+			return nil, err
 		}
-		mistakes, commonest := slices.Clone(e.Confusion[i]), "-"
-		mistakes[i] = 0
-		if most := slices.Max(mistakes); most > 0 {
-			commonest = fmt.Sprintf("%s (%d)", e.PerClass[slices.Index(mistakes, most)].Class, most)
-		}
-		_, _ = fmt.Fprintf(table, "%s\t%d\t%.4f\t%.4f\t%.4f\t%s\n", class.Class, class.Images, class.Precision, class.Recall, class.F1, commonest)
+		return r.backbone.Classify(model, values)
 	}
-	_ = table.Flush()
-	return text.String() + fmt.Sprintf("Accuracy %.4f, mean F1 %.4f, on %d held-out images.\n", e.Accuracy, e.F1, e.Images)
+	predictor, err := infer.New(model, infer.Top(1))
+	if err != nil {
+		return nil, err
+	}
+	for chunk := range slices.Chunk(examples, 128) {
+		files := make([][]byte, len(chunk))
+		for i, e := range chunk {
+			if files[i], err = e.read(); err != nil {
+				return nil, err
+			}
+		}
+		for _, result := range predictor.PredictAll(ctx, files) {
+			if result.Err != nil {
+				return nil, result.Err
+			}
+			labels = append(labels, result.Label)
+		}
+	}
+	return labels, nil
 }

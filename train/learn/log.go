@@ -5,7 +5,13 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
 	"time"
+
+	"github.com/cnn/cnn/train"
 )
 
 const logFile = "learn.db"
@@ -134,4 +140,24 @@ func (j journal) readJSON(ctx context.Context, into any, statement string, key s
 		return err
 	}
 	return json.Unmarshal(text, into)
+}
+
+// describe gives an evaluation as the text of the log.
+func describe(e *train.Evaluation) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0) // Memory takes any write.
+	_, _ = fmt.Fprintln(table, "CLASS\tIMAGES\tPRECISION\tRECALL\tF1\tMOST OFTEN TAKEN FOR")
+	for i, class := range e.PerClass {
+		if class.Images == 0 {
+			continue
+		}
+		mistakes, commonest := slices.Clone(e.Confusion[i]), "-"
+		mistakes[i] = 0
+		if most := slices.Max(mistakes); most > 0 {
+			commonest = fmt.Sprintf("%s (%d)", e.PerClass[slices.Index(mistakes, most)].Class, most)
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%d\t%.4f\t%.4f\t%.4f\t%s\n", class.Class, class.Images, class.Precision, class.Recall, class.F1, commonest)
+	}
+	_ = table.Flush()
+	return text.String() + fmt.Sprintf("Accuracy %.4f, mean F1 %.4f, on %d held-out images.\n", e.Accuracy, e.F1, e.Images)
 }

@@ -6,8 +6,6 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
@@ -89,19 +87,6 @@ func (l *Learner) readable(ctx context.Context, images map[imageID]stored) (exam
 		}
 	}
 	return slices.DeleteFunc(examples, unhashed)
-}
-
-// hashesOf gives both forms of a [data.Hash].
-func hashesOf(e example) (hashes [2]data.Hash, err error) {
-	file, err := e.read()
-	if err != nil {
-		return hashes, err
-	}
-	picture, err := data.Decode(file)
-	if err != nil {
-		return hashes, err
-	}
-	return [2]data.Hash{xxhash.Sum64(file), xxhash.Sum64(pixels(picture))}, nil
 }
 
 // unseenBy keeps the images that none of the models has trained on.

@@ -1,12 +1,7 @@
 package learn
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"fmt"
-	"image"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,8 +11,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/infer/stream"
@@ -31,9 +24,6 @@ const (
 )
 
 var storedName = regexp.MustCompile(`^([0-9a-f]{32})\.\w+$`)
-
-// imageID is a hash of an image's pixels, so a file that was only saved again is the same image.
-type imageID string
 
 // stored is where an image is, and what it is called.
 type stored struct {
@@ -111,38 +101,6 @@ func (s *store) read(id imageID, was stored) ([]byte, error) {
 		}
 	}
 	return file, err
-}
-
-// identified is an arrival that can be stored.
-type identified struct {
-	stream.Arrival
-	id        imageID
-	extension string
-}
-
-func identify(arrival stream.Arrival) (result identified, err error) {
-	result.Arrival = arrival
-	if result.Label, err = CleanLabel(arrival.Label); err != nil {
-		return result, err
-	}
-	picture, err := data.Decode(arrival.Image)
-	if err != nil {
-		return result, err
-	}
-	hash := sha256.New() // Writing to it cannot fail.
-	_, _ = fmt.Fprint(hash, picture.Bounds().Size())
-	_, _ = hash.Write(pixels(picture))
-	_, format, err := image.DecodeConfig(bytes.NewReader(arrival.Image))
-	result.id, result.extension = imageID(hex.EncodeToString(hash.Sum(nil)[:16])), "."+strings.Replace(format, "jpeg", "jpg", 1)
-	return result, err
-}
-
-// pixels are the bytes of what [data.Decode] returns.
-func pixels(picture image.Image) []byte {
-	if grey, isGrey := picture.(*image.Gray); isGrey {
-		return grey.Pix
-	}
-	return picture.(*image.RGBA).Pix
 }
 
 // put returns once the images are on disk. It gives the reason for each that it refuses, and counts
@@ -227,14 +185,4 @@ func (s *store) place(image identified, from string) error {
 	}
 	s.images[image.id] = stored{to, image.Label, image.Time}
 	return nil
-}
-
-// each calls work for 0 <= i < count, some at once, and returns the first error.
-func each(count, atOnce int, work func(i int) error) error {
-	var workers errgroup.Group
-	workers.SetLimit(atOnce)
-	for i := range count {
-		workers.Go(func() error { return work(i) })
-	}
-	return workers.Wait()
 }

@@ -1,0 +1,63 @@
+package learn
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"image"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/infer/stream"
+)
+
+// imageID is a hash of an image's pixels, so a file that was only saved again is the same image.
+type imageID string
+
+// identified is an arrival that can be stored.
+type identified struct {
+	stream.Arrival
+	id        imageID
+	extension string
+}
+
+func identify(arrival stream.Arrival) (result identified, err error) {
+	result.Arrival = arrival
+	if result.Label, err = CleanLabel(arrival.Label); err != nil {
+		return result, err
+	}
+	picture, err := data.Decode(arrival.Image)
+	if err != nil {
+		return result, err
+	}
+	hash := sha256.New() // Writing to it cannot fail.
+	_, _ = fmt.Fprint(hash, picture.Bounds().Size())
+	_, _ = hash.Write(pixels(picture))
+	_, format, err := image.DecodeConfig(bytes.NewReader(arrival.Image))
+	result.id, result.extension = imageID(hex.EncodeToString(hash.Sum(nil)[:16])), "."+strings.Replace(format, "jpeg", "jpg", 1)
+	return result, err
+}
+
+// pixels are the bytes of what [data.Decode] returns.
+func pixels(picture image.Image) []byte {
+	if grey, isGrey := picture.(*image.Gray); isGrey {
+		return grey.Pix
+	}
+	return picture.(*image.RGBA).Pix
+}
+
+// hashesOf gives both forms of a [data.Hash].
+func hashesOf(e example) (hashes [2]data.Hash, err error) {
+	file, err := e.read()
+	if err != nil {
+		return hashes, err
+	}
+	picture, err := data.Decode(file)
+	if err != nil {
+		return hashes, err
+	}
+	return [2]data.Hash{xxhash.Sum64(file), xxhash.Sum64(pixels(picture))}, nil
+}

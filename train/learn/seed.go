@@ -1,0 +1,81 @@
+package learn
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/nn"
+)
+
+// seedTime dates the labels of a seed, so that any event corrects them and seeding again undoes nothing.
+var seedTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// Seed stores images that the user already has, from all of the set's parts.
+func (l *Learner) Seed(ctx context.Context, images *data.Set) error {
+	const batchImages, batchBytes = 4096, 64 << 20
+	classes, skipped := images.Classes(), images.Skipped()
+	for next := 0; next < images.Len() && ctx.Err() == nil; {
+		var batch []stream.Arrival
+		var names []string
+		for size := 0; next < images.Len() && len(batch) < batchImages && size < batchBytes; next++ {
+			file, err := images.Bytes(next)
+			if size += len(file); err != nil {
+				skipped = append(skipped, data.Skipped{File: images.Name(next), Reason: err.Error()})
+				continue
+			}
+			image := stream.Labelled{Label: classes[images.Label(next)], Image: file}
+			batch, names = append(batch, stream.Arrival{Labelled: image, Time: seedTime}), append(names, images.Name(next))
+		}
+		faults, changed, err := l.store.put(batch)
+		if l.fresh.Add(int64(changed)); err != nil {
+			return err
+		}
+		for i, fault := range faults {
+			if fault != nil {
+				skipped = append(skipped, data.Skipped{File: names[i], Reason: fault.Error()})
+			}
+		}
+	}
+	for _, file := range skipped {
+		l.config.Log.Warn("skipped an image", "file", file.File, "reason", file.Reason)
+	}
+	l.config.Log.Info("seeded", "images", images.Len(), "skipped", len(skipped))
+	return ctx.Err()
+}
+
+// SetBaseline makes a model the best, unless the folder has one already. Seed first: the labels that
+// are stored now are taken as right.
+func (l *Learner) SetBaseline(ctx context.Context, model *nn.Model) error {
+	l.building.Lock()
+	defer l.building.Unlock()
+	if pointer, err := infer.ReadPointer(l.config.Dir); err != nil {
+		return err
+	} else if pointer.Best != "" {
+		l.config.Log.Info("the folder has a best model already, so the baseline is not used", "best", pointer.Best)
+		return nil
+	}
+	if len(model.TrainedOn) == 0 {
+		l.config.Log.Warn("the baseline does not say which images it trained on, so it is taken to have seen none of these")
+	}
+	r, err := l.newRound(ctx)
+	if err != nil {
+		return err
+	}
+	return r.adopt(ctx, model)
+}
+
+// adopt makes a model that the user brought the best.
+func (r *round) adopt(ctx context.Context, model *nn.Model) error {
+	build := r.newBuild(Baseline)
+	marks, err := r.mark(ctx, &contest{images: unseenBy(r.heldOut, model)}, model)
+	if err != nil {
+		return fmt.Errorf("the baseline: %w", err)
+	}
+	build.TrainImages, build.Outcome = len(model.TrainedOn), "the baseline"
+	r.config.Log.Info("the baseline is the best until it is beaten", "id", build.ID)
+	return r.folder.shelve(ctx, r.scored(build, marks.now), model)
+}

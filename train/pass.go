@@ -1,0 +1,68 @@
+package train
+
+import (
+	"context"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/engine"
+)
+
+// pass says how to run a network over some images.
+type pass struct {
+	task      string // for the hooks
+	precision string // fp32 unless it is bf16
+	mirrored  bool
+}
+
+// infer passes each image's number, and what the graph makes of it, to use.
+func (s *settings) infer(ctx context.Context, how pass, graph *engine.Graph, images *data.Set, use func(image int, output []float32)) error {
+	const valuesInBatch = 1 << 21
+	batchSize := min(clamp(valuesInBatch/graph.Shape(engine.Input).Size(), 1, 256), images.Len())
+	plan, err := engine.NewInference(graph, engine.Options{Batch: batchSize, Threads: s.threads, BFloat16: how.precision == "bf16"})
+	if err != nil {
+		return err
+	}
+	loader, err := data.NewLoader(images, data.LoaderConfig{Batch: batchSize * s.ranks.Size(), Share: shareOf(s.ranks)})
+	if err != nil {
+		return err
+	}
+	width, done, report := graph.Shape(graph.Output()).Size(), 0, s.hooks.counter(how.task)
+	for batch, err := range loader.Epoch(ctx, 0, 0) {
+		if err != nil {
+			return err
+		}
+		if how.mirrored {
+			mirror(batch.Images, graph.Shape(engine.Input))
+		}
+		outputs, err := s.runShared(plan, batch, width)
+		if err != nil {
+			return err
+		}
+		for i, image := range batch.Whole {
+			use(image, outputs[i*width:][:width])
+		}
+		done += len(batch.Whole)
+		report(done, images.Len())
+	}
+	return nil
+}
+
+// runShared runs this rank's share of a batch, and gives the outputs of the whole, [len(batch.Whole), width].
+func (s *settings) runShared(plan *engine.Inference, batch *data.Batch, width int) ([]float32, error) {
+	if s.ranks.Size() == 1 {
+		return plan.Run(batch.Images)
+	}
+	whole := make([]float32, len(batch.Whole)*width)
+	if first, end := shareOf(s.ranks).Range(len(batch.Whole)); first < end {
+		mine, err := plan.Run(batch.Images)
+		if err != nil {
+			return nil, err
+		}
+		copy(whole[first*width:end*width], mine)
+	}
+	if err := s.ranks.Meet(nil); err != nil {
+		return nil, err
+	}
+	s.ranks.Sum(whole)
+	return whole, nil
+}

@@ -1,0 +1,99 @@
+package train
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/nn"
+)
+
+// restore starts the run's state, from the checkpoint if the run resumes.
+func (r *run) restore() error {
+	identity, err := r.identify()
+	r.state = state{Format: checkpointFormat, Identity: identity, HeadFitted: r.state.HeadFitted}
+	if err == nil {
+		err = r.agreeOnStart(identity)
+	}
+	if err != nil || !r.resume {
+		return err
+	}
+	if r.checkpointPath == "" {
+		return errors.New("resuming needs the path of a checkpoint")
+	}
+	saved, err := r.loadCheckpoint()
+	if errors.Is(err, fs.ErrNotExist) {
+		r.hooks.notef("There is no checkpoint at %s, so the run starts from the beginning.", r.checkpointPath)
+		return nil
+	}
+	if err == nil {
+		err = r.adopt(saved)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot resume from %s: %w; leave out --resume to start again", r.checkpointPath, err)
+	}
+	r.hooks.notef("Resuming from %s, %.0f%% of the way through.", r.checkpointPath, 100*r.state.Done)
+	return nil
+}
+
+// loadCheckpoint has rank 0 read for all, so that the hosts need no common disk.
+func (r *run) loadCheckpoint() (*nn.Model, error) {
+	if r.ranks.Size() == 1 {
+		return nn.Load(r.checkpointPath)
+	}
+	var file bytes.Buffer
+	if r.ranks.Rank() == 0 {
+		saved, err := nn.Load(r.checkpointPath)
+		if err == nil {
+			err = saved.Write(&file)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	content, err := r.ranks.Broadcast(file.Bytes())
+	if err != nil || len(content) == 0 {
+		return nil, cmp.Or(err, fs.ErrNotExist)
+	}
+	return nn.Read(bytes.NewReader(content), int64(len(content)))
+}
+
+func (r *run) adopt(saved *nn.Model) error {
+	var old state
+	err := json.Unmarshal(saved.Checkpoint, &old)
+	switch {
+	case old.Format > checkpointFormat:
+		return errors.New("a newer release of cnn wrote it")
+	case err != nil || len(saved.History) == 0 || min(old.Steps, old.Batch) < 0 || old.Done < 0:
+		return errors.New("it is a model, but not a checkpoint")
+	}
+	if changes := r.state.Identity.changesSince(old.Identity); len(changes) > 0 {
+		return errors.New(strings.Join(changes, "; "))
+	}
+	last := len(saved.History) - 1
+	r.clock.earlier = time.Duration(saved.History[last].Seconds * float64(time.Second))
+	r.state, r.savedSteps = old, &old.Steps
+	r.state.moments = saved.Optimiser
+	saved.History, saved.Scores, saved.Optimiser, saved.Checkpoint = saved.History[:last], nil, nil, nil
+	saved.TrainedOn, r.model = r.model.TrainedOn, saved
+	return nil
+}
+
+func (r *run) restoreOptimiser() (err error) {
+	if r.trainer.steps = r.state.Steps; r.state.Steps == 0 {
+		return nil
+	}
+	r.trainer.eachMoment(func(name string, slot engine.Slot, param *engine.Param) {
+		if failure := r.trainer.plan.Set(slot, param, r.state.moments[name]); failure != nil {
+			err = fmt.Errorf("cannot resume from %s: its %s is damaged: %w", r.checkpointPath, name, failure)
+		}
+	})
+	r.state.moments = nil
+	return err
+}

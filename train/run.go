@@ -1,0 +1,200 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/nn"
+)
+
+// run is one training run.
+type run struct {
+	*settings
+	began       time.Time
+	chosen      *data.Set // before decoding
+	profile     data.Profile
+	images      *split
+	model       *nn.Model
+	pretrained  bool
+	gainsColour bool     // the pretrained model knew only grey
+	kept        []string // the classes that the pretrained model knew
+
+	started    bool // the state is this run's own, and worth saving
+	trainer    *Trainer
+	batches    keptLoader
+	normsLearn bool
+	state      state
+	savedSteps *int // those in the checkpoint, if it is of this run
+	clock      clock
+	scores     *Evaluation // the latest, on the held-out images
+}
+
+// train is what Fit and FineTune share. build sets the run's model.
+func train(ctx context.Context, images *data.Set, options []Option, build func(*run) error) (*nn.Model, error) {
+	s, err := newSettings(options)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{settings: s, began: time.Now()}
+	model, err := r.train(ctx, images, build)
+	if err := s.ranks.Meet(err); err != nil {
+		return nil, r.stopped(ctx, err)
+	}
+	return model, nil
+}
+
+func (r *run) train(ctx context.Context, images *data.Set, build func(*run) error) (_ *nn.Model, err error) {
+	if images == nil {
+		return nil, errors.New("training needs images")
+	}
+	if err := r.agreeOnSettings(); err != nil {
+		return nil, err
+	}
+	var rest *data.Set
+	if r.chosen, rest, err = r.chooseImages(images); err != nil {
+		return nil, err
+	}
+	r.profile = r.chosen.Only(data.Train).Profile()
+	if err := build(r); err != nil {
+		return nil, err
+	}
+	if err := r.applyFreeze(); err != nil { // A wrong name is better found before the images are read.
+		return nil, err
+	}
+	if r.images, err = r.loadImages(ctx, r.chosen, rest, r.model.Preprocess); err != nil {
+		return nil, err
+	}
+	defer func() { _ = r.images.close() }()
+	if err := r.start(); err != nil {
+		return nil, err
+	}
+	r.started = true
+	if err := r.learn(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.calibrate(ctx); err != nil {
+		return nil, err
+	}
+	return r.record(), nil
+}
+
+func (r *run) applyFreeze() error {
+	if err := r.model.Freeze(r.freeze); err != nil {
+		return &SettingError{"freeze", r.freeze, err}
+	}
+	return nil
+}
+
+// start settles the defaults that depend on the split, and takes up any checkpoint.
+func (r *run) start() error {
+	images := r.images
+	if r.pretrained {
+		r.transferDefaults(r.profile, images.train.Len(), r.model, r.gainsColour)
+	} else {
+		r.scratchDefaults(r.profile, images.train.Len())
+	}
+	r.classWeights = classWeights(images.train.Counts(), r.balance)
+	seen := slices.Concat(r.model.TrainedOn, images.train.Hashes())
+	if unseen := images.val.Without(seen); unseen.Len() < images.val.Len() {
+		r.hooks.notef("%d held-out images are left out of the score, since the model trains or has trained on them.", images.val.Len()-unseen.Len())
+		images.val = unseen
+	}
+	slices.Sort(seen)
+	r.model.TrainedOn = slices.Compact(seen)
+	if !r.hashes {
+		r.model.TrainedOn = nil
+	}
+	if err := r.restore(); err != nil {
+		return err
+	}
+	if r.hooks.Start != nil {
+		r.hooks.Start(r.plan())
+	}
+	return r.applyFreeze()
+}
+
+// headOnly reports whether cached features are all that the run needs.
+func (r *run) headOnly() bool {
+	augmented := len(r.stages) > 0 || r.given["augment"] && r.augment != "none"
+	return r.pretrained && r.freeze == nn.Backbone && !augmented
+}
+
+func (r *run) plan() Plan {
+	plan := Plan{
+		Model: r.model, TrainImages: r.images.train.Len(), ValImages: r.images.val.Len(), Skipped: r.images.skipped,
+		Epochs: r.epochs, Batch: r.batch, Optimizer: r.optimizer, LearningRate: r.lr, Augment: r.augment, Freeze: r.freeze,
+		Precision: r.trainingPrecision(), HeldOut: r.images.val,
+	}
+	if len(r.stages) > 0 {
+		var each []string
+		for _, stage := range r.stages {
+			each = append(each, cmp.Or(stage.Augment, r.augment))
+		}
+		plan.Augment = strings.Join(each, " then ")
+	}
+	if plan.HeadOnly = r.headOnly(); plan.HeadOnly || r.time > 0 && !r.given["epochs"] {
+		plan.Epochs = 0
+	}
+	return plan
+}
+
+func (r *run) learn(ctx context.Context) (err error) {
+	if r.pretrained && !r.state.HeadFitted {
+		if err := r.fitHead(ctx); err != nil {
+			return err
+		}
+		r.state.HeadFitted = true
+		if err := r.takeLeadersWeights(); err != nil {
+			return err
+		}
+	}
+	if r.headOnly() {
+		return r.validate(ctx)
+	}
+	learner := r.model
+	if r.keepStatistics {
+		if learner, err = withFixedStatistics(r.model); err != nil {
+			return err
+		}
+	}
+	if r.trainer, err = r.trainerOf(learner); err != nil {
+		return err
+	}
+	r.normsLearn = hasLearningNorms(learner)
+	r.noteSmallShares()
+	if err := r.restoreOptimiser(); err != nil {
+		return err
+	}
+	return r.loop(ctx)
+}
+
+// validate scores the model's stored weights on the held-out images, if there are any.
+func (r *run) validate(ctx context.Context) (err error) {
+	if r.images.val.Len() == 0 {
+		return nil
+	}
+	r.scores, err = r.score(ctx, pass{task: "Scoring"}, r.model, r.images.val)
+	if err == nil && !sane(r.scores.loss) && r.trainer != nil {
+		return r.trainer.diverged(fmt.Sprintf("the loss on held-out images became %.3g", r.scores.loss))
+	}
+	return err
+}
+
+// record gives the model with this run added to its history.
+func (r *run) record() *nn.Model {
+	model := *r.model
+	model.History = append(slices.Clone(model.History), nn.Run{
+		Date: time.Now().UTC().Truncate(time.Second), Images: r.images.train.Len(), Seconds: r.elapsed().Round(time.Millisecond).Seconds(),
+		Settings: r.state.Identity.Settings, Epochs: r.state.Epochs,
+	})
+	if r.scores != nil {
+		model.Scores = r.scores.Scores(r.images.valName)
+	}
+	return &model
+}
