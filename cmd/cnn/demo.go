@@ -59,7 +59,8 @@ func runDemo(cmd *cobra.Command, dir string, epochs int) error {
 	bar := newProgress(cmd, "Training")
 	model, err := train.Fit(cmd.Context(), nil, seen, train.Set("arch", "lenet5"), train.Epochs(epochs), train.HoldOut(0.1),
 		train.Observe(train.Hooks{Step: func(p train.Progress) { bar.update(int64(1000*p.Done), 1000) }}))
-	if bar.clear(); err != nil {
+	bar.clear()
+	if err != nil {
 		return err
 	}
 

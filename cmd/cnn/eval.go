@@ -64,21 +64,15 @@ Images that the model trained on are left out.`,
 			return cmp.Or(printEvaluation(cmd, result, suspects), err)
 		},
 	}
-	cmd.Flags().StringVar(&modelName, "model", "", "the `MODEL`: a .zip, an .onnx file or zoo/NAME")
-	cmd.Flags().StringVar(&path, "data", "", "the labelled images: the `PATH` of class folders, an archive, IDX files or a CSV")
-	cmd.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out a `CLASS`; may be repeated")
+	modelFlag(cmd, &modelName)
+	cmd.Flags().StringVar(&path, "data", "", labelledImagesHelp)
+	excludeFlag(cmd, &exclude)
 	cmd.Flags().BoolVar(&includeTrained, "include-trained", false, "score the images that the model trained on too")
 	cmd.Flags().StringVar(&precision, "precision", "fp32", "the arithmetic's `NAME`: fp32 or bf16")
 	page.add(cmd)
 	addONNXFlags(cmd)
 	require(cmd, "model", "data")
 	return cmd
-}
-
-func logSkipped(cmd *cobra.Command, files []data.Skipped) {
-	for _, skipped := range files {
-		logf(cmd, "Skipped %s: %s", printable(skipped.File), printable(skipped.Reason))
-	}
 }
 
 func printEvaluation(cmd *cobra.Command, result *train.Evaluation, suspects []train.Suspect) error {

@@ -43,7 +43,7 @@ The graph takes "input", any number of preprocessed images with the channels fir
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&modelName, "model", "", "a model zip, an .onnx file or zoo/NAME")
+	modelFlag(cmd, &modelName)
 	cmd.Flags().StringVar(&out, "out", "", "the .onnx `FILE` to write")
 	addONNXFlags(cmd)
 	require(cmd, "model", "out")

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
@@ -22,28 +20,18 @@ func (f *previewFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.path, "preview", "", "draw augmented training images, as the network sees them, to this `FILE.png`")
 	flags.StringVar(&f.from, "from", "", "with --preview: show fine-tuning from this `MODEL`")
 	flags.StringVar(&f.recipe, "recipe", "", "with --preview: take settings from a `FILE`, or from a built-in recipe")
-	for _, setting := range train.Settings() {
-		if slices.Contains([]string{"arch", "size", "channels", "fit", "augment"}, setting.Name) {
-			flags.Func(setting.Name, "with --preview: "+setting.Help, func(text string) error {
-				f.settings = append(f.settings, train.Set(setting.Name, text))
-				return nil
-			})
-		}
-	}
+	settingFlags(cmd, &f.settings, "with --preview: ", "arch", "size", "channels", "fit", "augment")
 }
 
-func (f *previewFlags) check(cmd *cobra.Command, isModel bool) error {
-	if f.recipe != "" {
-		f.settings = slices.Insert(f.settings, 0, train.Recipe(f.recipe))
-	}
+func (f *previewFlags) check(cmd *cobra.Command, isModel bool) (err error) {
 	switch {
 	case f.path != "" && isModel:
 		return usagef("--preview shows a data set; give the path of the images, and the model as --from")
-	case f.path == "" && (f.from != "" || len(f.settings) > 0):
+	case f.path == "" && (f.from != "" || f.recipe != "" || len(f.settings) > 0):
 		return usagef("the settings of training only shape a preview; add --preview FILE.png")
 	}
-	if err := train.Check(f.settings...); err != nil {
-		return asUsage(err)
+	if f.settings, err = checkSettings(f.recipe, f.settings); err != nil {
+		return err
 	}
 	return checkOutput(cmd, "preview", []string{".png"})
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"strings"
 
@@ -108,21 +107,15 @@ func (f *kafkaFlags) explain(err error) error {
 	return err
 }
 
-// readSecret reads a file if one is named, less what an editor adds around the text, and otherwise
-// an environment variable.
-func readSecret(file, variable string) (string, error) {
-	if file == "" {
-		return os.Getenv(variable), nil
-	}
-	text, err := os.ReadFile(file)
-	return strings.Trim(string(text), "\ufeff\r\n"), err
-}
-
 // topicFlags registers the names of a server's topics, which a sender must share.
 func topicFlags(cmd *cobra.Command, topics *stream.Topics) {
 	cmd.Flags().StringVar(&topics.Images, "topic", stream.ImagesTopic, "`topic` of the images")
 	cmd.Flags().StringVar(&topics.Predictions, "out-topic", stream.PredictionsTopic, "`topic` of the predictions")
-	cmd.Flags().StringVar(&topics.Errors, "error-topic", "", "`topic` of the errors (default: --topic, then -errors)")
+	errorTopicFlag(cmd, &topics.Errors)
+}
+
+func errorTopicFlag(cmd *cobra.Command, topic *string) {
+	cmd.Flags().StringVar(topic, "error-topic", "", "`topic` of the errors (default: --topic, then -errors)")
 }
 
 // groupFlags registers a consumer's place in its group.
@@ -133,12 +126,4 @@ func groupFlags(cmd *cobra.Command, defaultGroup string, group, instance *string
 		*start, err = stream.ParseStart(text)
 		return err
 	})
-}
-
-// newLogger writes a long-running command's log to standard error. It quotes users' text.
-func newLogger(cmd *cobra.Command) *slog.Logger {
-	if wantsJSON(cmd) {
-		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
-	}
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 }

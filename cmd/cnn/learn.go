@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"net/http"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -12,7 +11,6 @@ import (
 	"github.com/cnn/cnn/infer/stream"
 	"github.com/cnn/cnn/infer/web"
 	"github.com/cnn/cnn/nn"
-	"github.com/cnn/cnn/train"
 	"github.com/cnn/cnn/train/learn"
 )
 
@@ -59,17 +57,10 @@ It builds on a command, on a --schedule, or --after so many new images. --size, 
 	flags.IntVar(&config.MinImages, "min-images", learn.DefaultRules.MinImages, "a class waits until it has `N` images to train on")
 	flags.IntVar(&config.MinHeldOut, "min-held-out", learn.DefaultRules.MinHeldOut, "a class waits until it has `N` held-out images")
 	flags.IntVar(&config.Keep, "keep", learn.DefaultKeep, "keep the zips of the newest `N` builds, besides the best")
-	for _, setting := range train.Settings() {
-		if slices.Contains(learnSettings, setting.Name) {
-			flags.Func(setting.Name, setting.Help, func(value string) error {
-				config.Options = append(config.Options, train.Set(setting.Name, value))
-				return nil
-			})
-		}
-	}
+	settingFlags(cmd, &config.Options, "", learnSettings...)
 	flags.StringVar(&f.intake.Events, "topic", stream.EventsTopic, "`topic` of the events")
 	flags.StringVar(&f.intake.Training, "out-topic", stream.TrainingTopic, "`topic` of the accepted images")
-	flags.StringVar(&f.intake.Errors, "error-topic", "", "`topic` of the errors (default: --topic, then -errors)")
+	errorTopicFlag(cmd, &f.intake.Errors)
 	groupFlags(cmd, stream.LearnGroup, &f.intake.Group, &f.intake.Instance, &f.intake.Start)
 	flags.Lookup("instance").Usage = "`name` of this process in its group (default " + stream.LearnInstance + ")"
 	f.http.register(cmd, "also take events over HTTP")

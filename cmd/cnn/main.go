@@ -132,13 +132,6 @@ func (e usageError) Unwrap() error { return e.error }
 // usagef makes an error that ends the program with the status for wrong use.
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// require marks flags that a command cannot run without.
-func require(cmd *cobra.Command, flags ...string) {
-	for _, flag := range flags {
-		cobra.CheckErr(cmd.MarkFlagRequired(flag))
-	}
-}
-
 func buildVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/nn/onnx"
+	"github.com/cnn/cnn/train"
 )
 
 // addONNXFlags adds the flags that say what an ONNX file from elsewhere leaves unsaid.
@@ -33,7 +34,7 @@ func onnxOptions(cmd *cobra.Command) ([]onnx.Option, error) {
 	var options []onnx.Option
 	flags := cmd.Flags()
 	if flags.Changed("onnx-labels") {
-		labels, err := readLabels(flags.Lookup("onnx-labels").Value.String())
+		labels, err := readLabels(flagText(cmd, "onnx-labels"))
 		if err != nil {
 			return nil, usagef("--onnx-labels: %w", err)
 		}
@@ -54,9 +55,8 @@ func onnxOptions(cmd *cobra.Command) ([]onnx.Option, error) {
 
 func onnxPreprocess(cmd *cobra.Command) (pre data.Preprocess, err error) {
 	flags := cmd.Flags()
-	text := func(name string) string { return flags.Lookup(name).Value.String() }
 	if flags.Changed("onnx-scaling") {
-		if pre, err = onnx.Scaling(text("onnx-scaling")); err != nil {
+		if pre, err = onnx.Scaling(flagText(cmd, "onnx-scaling")); err != nil {
 			return pre, fmt.Errorf("--onnx-scaling: %w", err)
 		}
 	}
@@ -70,10 +70,10 @@ func onnxPreprocess(cmd *cobra.Command) (pre data.Preprocess, err error) {
 			}
 		}
 	}
-	pre.Fit = data.Fit(text("onnx-fit"))
+	pre.Fit = data.Fit(flagText(cmd, "onnx-fit"))
 	if flags.Changed("onnx-size") {
-		if _, err := fmt.Sscanf(text("onnx-size"), "%dx%d", &pre.Height, &pre.Width); err != nil {
-			return pre, errors.New("--onnx-size must be HxW, such as 224x224")
+		if pre.Height, pre.Width, err = train.ParseSize(flagText(cmd, "onnx-size")); err != nil {
+			return pre, fmt.Errorf("--onnx-size must be HxW: %w", err)
 		}
 	}
 	return pre, nil

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -11,6 +14,8 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/data"
 )
 
 // wantsJSON reports whether --json was given.
@@ -90,3 +95,38 @@ func printableLines(text string) string {
 
 // percent formats a share between 0 and 1.
 func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
+
+// newLogger writes a long-running command's log to standard error. It quotes users' text.
+func newLogger(cmd *cobra.Command) *slog.Logger {
+	if wantsJSON(cmd) {
+		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+	}
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+}
+
+func logSkipped(cmd *cobra.Command, files []data.Skipped) {
+	for _, skipped := range files {
+		logf(cmd, "Skipped %s: %s", printable(skipped.File), printable(skipped.Reason))
+	}
+}
+
+// when gives a phrase, or nothing.
+func when(known bool, format string, args ...any) string {
+	if !known {
+		return ""
+	}
+	return fmt.Sprintf(format, args...)
+}
+
+// phrases joins those that are not empty.
+func phrases(all ...string) string {
+	return strings.Join(slices.DeleteFunc(all, func(phrase string) bool { return phrase == "" }), ", ")
+}
+
+// shellWord quotes a path for a command that the user may paste into a shell.
+func shellWord(path string) string {
+	if plain, _ := regexp.MatchString(`^[\w./:@+-]+$`, path); plain {
+		return path
+	}
+	return "'" + strings.ReplaceAll(printable(path), "'", `'\''`) + "'"
+}

@@ -20,7 +20,7 @@ func checkOutput(cmd *cobra.Command, flag string, endings []string, others ...st
 	if !cmd.Flags().Changed(flag) {
 		return nil
 	}
-	path := cmd.Flag(flag).Value.String()
+	path := flagText(cmd, flag)
 	if !slices.Contains(endings, strings.ToLower(filepath.Ext(path))) {
 		return usagef("--%s %q: give the name of a %s file", flag, path, endings[0])
 	}

@@ -72,7 +72,7 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 			return predictFiles(cmd, predictor, images, maps)
 		},
 	}
-	cmd.Flags().StringVar(&modelName, "model", "", "the `MODEL`: a .zip, an .onnx file or zoo/NAME")
+	modelFlag(cmd, &modelName)
 	cmd.Flags().IntVar(&top, "top", 5, "how many of the likeliest classes to give; without --json, one unless this is set")
 	cmd.Flags().IntVar(&batch, "batch", 0, "the most images in the network at once (default: by their size)")
 	cmd.Flags().StringVar(&precision, "precision", "fp32", "the arithmetic's `NAME`: fp32 or bf16; for int8, see cnn quantize")
@@ -97,7 +97,7 @@ func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, images *data.L
 				return fmt.Errorf("the heat map of %s: %w", images.Name(i), err)
 			}
 		}
-		if err := printExplained(cmd, images.Name(i), result, heatMap); err != nil {
+		if err := printResult(cmd, images.Name(i), result, heatMap); err != nil {
 			return err
 		}
 	}
@@ -107,11 +107,8 @@ func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, images *data.L
 	return nil
 }
 
-func printResult(cmd *cobra.Command, path string, result infer.Result) error {
-	return printExplained(cmd, path, result, "")
-}
-
-func printExplained(cmd *cobra.Command, path string, result infer.Result, heatMap string) error {
+// printResult prints an image's line. heatMap may be empty.
+func printResult(cmd *cobra.Command, path string, result infer.Result, heatMap string) error {
 	switch {
 	case wantsJSON(cmd) && result.Err != nil:
 		return printJSON(cmd, struct {

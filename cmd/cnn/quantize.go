@@ -18,8 +18,8 @@ func newQuantizeCommand() *cobra.Command {
 		Long: `Write a model that multiplies in int8, in a zip of about a quarter of the size.
 
 A few hundred of the images set the range of each layer's input. Both models are
-then scored as cnn eval would score them. Images of other classes than the model's
-serve for the ranges too, but give no score.`,
+then scored as cnn eval would score them. Images with no labels, or of other classes
+than the model's, serve for the ranges too, but give no score.`,
 		Example: `  cnn quantize --model model.zip --data photos --out model-int8.zip`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -32,26 +32,51 @@ serve for the ranges too, but give no score.`,
 			}
 			images, err := data.OpenContext(cmd.Context(), path)
 			if err != nil {
-				return err
+				return quantizeUnlabelled(cmd, model, path, err, out)
 			}
 			defer func() { _ = images.Close() }()
 			chosen, err := images.Exclude(exclude...)
 			if err != nil {
 				return err
 			}
-			return quantizeAndScore(cmd, model, chosen, out)
+			return quantize(cmd, model, chosen, nil, out)
 		},
 	}
-	cmd.Flags().StringVar(&modelName, "model", "", "the `MODEL`: a .zip, an .onnx file or zoo/NAME")
-	cmd.Flags().StringVar(&path, "data", "", "typical images: the `PATH` of class folders, an archive, IDX files or a CSV")
+	modelFlag(cmd, &modelName)
+	cmd.Flags().StringVar(&path, "data", "", "typical images: the `PATH` of a folder, an archive, IDX files or a CSV")
 	cmd.Flags().StringVar(&out, "out", "", "the `FILE` to write")
-	cmd.Flags().StringArrayVar(&exclude, "exclude", nil, "leave out a `CLASS`; may be repeated")
+	excludeFlag(cmd, &exclude)
 	addONNXFlags(cmd)
 	require(cmd, "model", "data", "out")
 	return cmd
 }
 
-func quantizeAndScore(cmd *cobra.Command, model *nn.Model, images *data.Set, out string) error {
+// quantizeUnlabelled takes the images at a path that is no labelled set, for the reason given.
+func quantizeUnlabelled(cmd *cobra.Command, model *nn.Model, path string, reason error, out string) error {
+	if !fileExists(path) {
+		return reason
+	}
+	files, err := data.List(cmd.Context(), path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = files.Close() }()
+	if files.Len() == 0 {
+		return reason
+	}
+	examples := make([]data.Example, files.Len())
+	for i := range examples {
+		examples[i] = data.Example{Name: files.Name(i), Class: "unlabelled", Read: func() ([]byte, error) { return files.Read(i) }}
+	}
+	images, err := data.New(examples)
+	if err != nil {
+		return err
+	}
+	return quantize(cmd, model, images, reason, out)
+}
+
+// quantize scores both models too, unless unmeasured says why it cannot.
+func quantize(cmd *cobra.Command, model *nn.Model, images *data.Set, unmeasured error, out string) error {
 	if !engine.HasInt8() {
 		logf(cmd, "The instruction set in use, %s, has no int8 here: the model will run in fp32 on rounded weights, "+
 			"and may score differently where there is int8.", engine.ISA())
@@ -60,33 +85,47 @@ func quantizeAndScore(cmd *cobra.Command, model *nn.Model, images *data.Set, out
 	if err != nil {
 		return err
 	}
-	display := newTrainingDisplay(cmd)
-	var after *train.Evaluation
-	before, err := train.Evaluate(cmd.Context(), model, images, train.Observe(display.hooks()))
-	if err == nil {
-		after, err = train.Evaluate(cmd.Context(), quantized, images, train.Observe(display.hooks()))
+	var before, after *train.Evaluation
+	if unmeasured == nil {
+		before, after, unmeasured = scoreBoth(cmd, model, quantized, images)
 	}
-	display.bar.clear()
-	if cmd.Context().Err() != nil {
+	switch {
+	case cmd.Context().Err() != nil:
 		return cmd.Context().Err()
-	}
-	result := map[string]any{"model": out, "accuracy_before": nil, "accuracy": nil, "images": 0}
-	if err != nil {
-		logf(cmd, "The accuracy was not measured: %s", printable(err.Error()))
-	} else {
+	case unmeasured != nil:
+		logf(cmd, "The accuracy was not measured: %s", printable(unmeasured.Error()))
+	default:
 		logSkipped(cmd, before.Skipped)
-		result["skipped"] = before.Skipped
-		quantized.Scores = &nn.Scores{Images: after.Images, Accuracy: after.Accuracy, MeanClassAccuracy: after.MeanClassAccuracy, F1: after.F1}
-		result["accuracy_before"], result["accuracy"], result["images"] = before.Accuracy, after.Accuracy, after.Images
-		result["calibration_error_before"], result["calibration_error"] = before.CalibrationError, after.CalibrationError
+		quantized.Scores = after.Scores("")
 	}
 	if err := quantized.Save(out); err != nil {
 		return err
 	}
-	if wantsJSON(cmd) {
-		return printJSON(cmd, result)
+	return printQuantized(cmd, out, before, after)
+}
+
+func scoreBoth(cmd *cobra.Command, model, quantized *nn.Model, images *data.Set) (before, after *train.Evaluation, err error) {
+	display := newTrainingDisplay(cmd)
+	defer display.bar.clear()
+	if before, err = train.Evaluate(cmd.Context(), model, images, train.Observe(display.hooks())); err != nil {
+		return nil, nil, err
 	}
-	if after != nil {
+	after, err = train.Evaluate(cmd.Context(), quantized, images, train.Observe(display.hooks()))
+	return before, after, err
+}
+
+// printQuantized gives no scores if after is nil.
+func printQuantized(cmd *cobra.Command, out string, before, after *train.Evaluation) error {
+	switch {
+	case wantsJSON(cmd) && after == nil:
+		return printJSON(cmd, map[string]any{"model": out, "images": 0, "accuracy_before": nil, "accuracy": nil})
+	case wantsJSON(cmd):
+		return printJSON(cmd, map[string]any{
+			"model": out, "images": after.Images, "skipped": before.Skipped,
+			"accuracy_before": before.Accuracy, "accuracy": after.Accuracy,
+			"calibration_error_before": before.CalibrationError, "calibration_error": after.CalibrationError,
+		})
+	case after != nil:
 		printf(cmd, "Accuracy %s before and %s after, on %d images.", percent(before.Accuracy), percent(after.Accuracy), after.Images)
 		printf(cmd, "Expected calibration error %.3f before and %.3f after.", before.CalibrationError, after.CalibrationError)
 	}

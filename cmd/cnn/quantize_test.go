@@ -36,5 +36,8 @@ func TestQuantizeKeepsTheAccuracy(t *testing.T) {
 	runCLI(t, "predict", "--model", out, filepath.Join(folder, "7")).expect(t, exitDone, "\t7\t")
 
 	runCLI(t, "quantize", "--model", format1Model, "--data", folder, "--out", out).expect(t, exitDone, "was not measured", "Wrote")
+	runCLI(t, "quantize", "--model", "zoo/lenet5", "--data", filepath.Join(folder, "7"), "--out", out).expect(t, exitDone, "no class folders", "Wrote")
+	runCLI(t, "predict", "--model", out, filepath.Join(folder, "7")).expect(t, exitDone, "\t7\t")
+	runCLI(t, "quantize", "--model", "zoo/lenet5", "--data", t.TempDir(), "--out", out).expect(t, exitFailure, "no images")
 	runCLI(t, "quantize", "--model", "zoo/lenet5", "--data", folder, "--out", filepath.Dir(out)).expect(t, exitFailure, "cannot write")
 }

@@ -35,7 +35,8 @@ func (f *reportFlag) write(cmd *cobra.Command, config report.Config) ([]train.Su
 	display := newTrainingDisplay(cmd)
 	config.Source, config.Hooks, config.ModelName = f.source, display.hooks(), filepath.Base(config.ModelName)
 	page, err := report.New(cmd.Context(), config)
-	if display.bar.clear(); err == nil {
+	display.bar.clear()
+	if err == nil {
 		err = atomicfile.Write(f.path, page.Write)
 	}
 	if err != nil {
@@ -48,7 +49,7 @@ func (f *reportFlag) write(cmd *cobra.Command, config report.Config) ([]train.Su
 // writeForRun reports on a model that has just been trained and saved.
 func (f *reportFlag) writeForRun(cmd *cobra.Command, j *trainingJob, model *nn.Model, images, heldOut *data.Set) (_ []train.Suspect, err error) {
 	config := report.Config{Model: model, ModelName: j.out, Images: images, DataName: model.History[len(model.History)-1].Data, ToScore: heldOut}
-	if val := j.given["val"]; f.path != "" && heldOut.Len() > 0 && val != "rest" && fileExists(val) {
+	if val := flagText(cmd, "val"); f.path != "" && heldOut.Len() > 0 && val != "rest" && fileExists(val) {
 		if config.Elsewhere, err = data.OpenContext(cmd.Context(), val); err != nil {
 			return nil, err
 		}

@@ -207,7 +207,7 @@ func (f *sendFlags) print(cmd *cobra.Command, answer serving.Answer) error {
 		return printJSON(cmd, answer)
 	}
 	if answer.Error != "" {
-		return printResult(cmd, answer.ID, infer.Result{Err: errors.New(strings.TrimPrefix(answer.Error, answer.ID+": "))})
+		return printResult(cmd, answer.ID, infer.Result{Err: errors.New(strings.TrimPrefix(answer.Error, answer.ID+": "))}, "")
 	}
 	if answer.Answers > 0 {
 		answer.ID += " (" + answer.Model + ")"
@@ -215,5 +215,5 @@ func (f *sendFlags) print(cmd *cobra.Command, answer serving.Answer) error {
 	if answer.Abstained && len(answer.Top) > 0 {
 		answer.Top[0].Label = fmt.Sprintf("%s (perhaps %s)", answer.Label, answer.Top[0].Label)
 	}
-	return printResult(cmd, answer.ID, infer.Result{Prediction: infer.Prediction{Top: answer.Top}})
+	return printResult(cmd, answer.ID, infer.Result{Prediction: infer.Prediction{Top: answer.Top}}, "")
 }

@@ -7,9 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,7 +22,6 @@ type trainingJob struct {
 	data, from, recipe, out string
 	resume                  bool
 	settings                []train.Option
-	given                   map[string]string // the settings' flags as typed
 	page                    reportFlag
 	began                   time.Time
 	ranks                   *train.Ranks
@@ -34,30 +30,23 @@ type trainingJob struct {
 // addFlags adds a flag for each of package train's settings. The hidden ones are left out of the help.
 func (j *trainingJob) addFlags(cmd *cobra.Command, hidden ...string) {
 	flags := cmd.Flags()
-	flags.SortFlags, j.given = false, map[string]string{}
-	flags.StringVar(&j.data, "data", "", "the labelled images: the `PATH` of class folders, an archive, IDX files or a CSV")
+	flags.SortFlags = false
+	flags.StringVar(&j.data, "data", "", labelledImagesHelp)
 	flags.StringVar(&j.out, "out", "", "write the model to this `FILE.zip` (default: the first free of model.zip, model-2.zip...)")
 	flags.StringVar(&j.recipe, "recipe", "", "take settings from a `FILE`, or from the built-in cnn14; flags override it")
 	flags.BoolVar(&j.resume, "resume", false, "go on from the checkpoint OUT.ckpt")
 	j.page.add(cmd)
-	for _, setting := range train.Settings() {
-		flags.Func(setting.Name, setting.Help, func(text string) error {
-			j.settings = append(j.settings, train.Set(setting.Name, text))
-			j.given[setting.Name] = text
-			return nil
-		})
-		flags.Lookup(setting.Name).Hidden = slices.Contains(hidden, setting.Name)
+	settingFlags(cmd, &j.settings, "")
+	for _, name := range hidden {
+		flags.Lookup(name).Hidden = true
 	}
 }
 
 // check refuses wrong settings and an unwritable --out, before any long work.
-func (j *trainingJob) check(cmd *cobra.Command) error {
+func (j *trainingJob) check(cmd *cobra.Command) (err error) {
 	j.began = time.Now()
-	if j.recipe != "" {
-		j.settings = slices.Insert(j.settings, 0, train.Recipe(j.recipe))
-	}
-	if err := train.Check(j.settings...); err != nil {
-		return asUsage(err)
+	if j.settings, err = checkSettings(j.recipe, j.settings); err != nil {
+		return err
 	}
 	if j.data == "" && cmd.Flags().Changed("data") {
 		return usagef("--data is empty; give the path of the images")
@@ -68,7 +57,7 @@ func (j *trainingJob) check(cmd *cobra.Command) error {
 	if j.out == "" {
 		j.out = defaultModelName(j.resume)
 	}
-	inputs := map[string]string{"data": j.data, "held-out data": j.given["val"], "architecture": j.given["arch"], "recipe": j.recipe}
+	inputs := map[string]string{"data": j.data, "held-out data": flagText(cmd, "val"), "architecture": flagText(cmd, "arch"), "recipe": j.recipe}
 	if err := checkModelOut(j.out, inputs); err != nil {
 		return err
 	}
@@ -79,14 +68,6 @@ func (j *trainingJob) check(cmd *cobra.Command) error {
 		logf(cmd, "%s is from an unfinished run and will be replaced; to go on from it, stop now and add --resume.", printable(checkpointOf(j.out)))
 	}
 	return nil
-}
-
-// asUsage turns an error about a setting into wrong use of its flag.
-func asUsage(err error) error {
-	if setting, ok := errors.AsType[*train.SettingError](err); ok {
-		return usagef("--%w", setting)
-	}
-	return err
 }
 
 // run opens the data, has learn make a model of it, and saves and reports that.
@@ -110,7 +91,8 @@ func (j *trainingJob) run(cmd *cobra.Command, learn func(*data.Set, []train.Opti
 		return asUsage(err)
 	}
 	record := &model.History[len(model.History)-1]
-	if record.Data, record.From = name, j.from; fileExists(j.from) {
+	record.Data, record.From = name, j.from
+	if fileExists(j.from) {
 		record.From = filepath.Base(j.from) // A model is passed around, so it names no folders.
 	}
 	if err := j.save(cmd, model); err != nil {
@@ -149,47 +131,4 @@ func (j *trainingJob) openData(cmd *cobra.Command) (images *data.Set, name strin
 	}
 	whole, _ := filepath.Abs(j.data) // Gives "." its name.
 	return images, filepath.Base(whole), nil
-}
-
-type trainingResult struct {
-	Model             string          `json:"model"`
-	Accuracy          *float64        `json:"accuracy"` // null if nothing was held out
-	MeanClassAccuracy *float64        `json:"mean_class_accuracy"`
-	Classes           []string        `json:"classes"`
-	TrainImages       int             `json:"train_images"`
-	ValImages         int             `json:"val_images"`
-	Skipped           []data.Skipped  `json:"skipped"`
-	Suspects          []train.Suspect `json:"suspects,omitzero"` // with --report
-	Precision         string          `json:"precision"`
-	Seconds           float64         `json:"seconds"`
-}
-
-func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Plan, suspects []train.Suspect) error {
-	took, scores := time.Since(j.began), model.Scores
-	if wantsJSON(cmd) {
-		result := trainingResult{
-			Model: j.out, Classes: model.Labels, TrainImages: plan.TrainImages, ValImages: plan.ValImages,
-			Skipped: plan.Skipped, Suspects: suspects, Precision: plan.Precision, Seconds: took.Round(time.Millisecond).Seconds(),
-		}
-		if scores != nil {
-			result.Accuracy, result.MeanClassAccuracy = &scores.Accuracy, &scores.MeanClassAccuracy
-		}
-		return printJSON(cmd, result)
-	}
-	if scores == nil {
-		printf(cmd, "No images were held out, so the model has no score.")
-	} else {
-		printf(cmd, "Accuracy %s, mean per class %s, on %d held-out images.", percent(scores.Accuracy), percent(scores.MeanClassAccuracy), scores.Images)
-	}
-	printf(cmd, "Saved %s after %s.", printable(j.out), took.Round(100*time.Millisecond))
-	printf(cmd, "Try it: cnn predict --model %s IMAGE...", shellWord(j.out))
-	return nil
-}
-
-// shellWord quotes a path for a command that the user may paste into a shell.
-func shellWord(path string) string {
-	if plain, _ := regexp.MatchString(`^[\w./:@+-]+$`, path); plain {
-		return path
-	}
-	return "'" + strings.ReplaceAll(printable(path), "'", `'\''`) + "'"
 }

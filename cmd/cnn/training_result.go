@@ -1,0 +1,46 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/train"
+)
+
+type trainingResult struct {
+	Model             string          `json:"model"`
+	Accuracy          *float64        `json:"accuracy"` // null if nothing was held out
+	MeanClassAccuracy *float64        `json:"mean_class_accuracy"`
+	Classes           []string        `json:"classes"`
+	TrainImages       int             `json:"train_images"`
+	ValImages         int             `json:"val_images"`
+	Skipped           []data.Skipped  `json:"skipped"`
+	Suspects          []train.Suspect `json:"suspects,omitzero"` // with --report
+	Precision         string          `json:"precision"`
+	Seconds           float64         `json:"seconds"`
+}
+
+func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Plan, suspects []train.Suspect) error {
+	took, scores := time.Since(j.began), model.Scores
+	if wantsJSON(cmd) {
+		result := trainingResult{
+			Model: j.out, Classes: model.Labels, TrainImages: plan.TrainImages, ValImages: plan.ValImages,
+			Skipped: plan.Skipped, Suspects: suspects, Precision: plan.Precision, Seconds: took.Round(time.Millisecond).Seconds(),
+		}
+		if scores != nil {
+			result.Accuracy, result.MeanClassAccuracy = &scores.Accuracy, &scores.MeanClassAccuracy
+		}
+		return printJSON(cmd, result)
+	}
+	if scores == nil {
+		printf(cmd, "No images were held out, so the model has no score.")
+	} else {
+		printf(cmd, "Accuracy %s, mean per class %s, on %d held-out images.", percent(scores.Accuracy), percent(scores.MeanClassAccuracy), scores.Images)
+	}
+	printf(cmd, "Saved %s after %s.", printable(j.out), took.Round(100*time.Millisecond))
+	printf(cmd, "Try it: cnn predict --model %s IMAGE...", shellWord(j.out))
+	return nil
+}
