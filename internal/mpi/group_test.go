@@ -88,3 +88,19 @@ func TestAgreeNamesWhatDiffers(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyLargeTensorsAreRounded(t *testing.T) {
+	const fine = 1 + 1.0/4096 // beyond bfloat16
+	sums, _ := mpitest.Run(2, func(g *mpi.Group) ([3]float32, error) {
+		exact, rounded, small := slices.Repeat([]float32{fine}, 1<<19), slices.Repeat([]float32{fine}, 1<<19), []float32{fine}
+		buckets := g.NewBuckets()
+		buckets.Add(exact)
+		buckets.AddRounded(rounded)
+		buckets.AddRounded(small)
+		buckets.Wait()
+		return [3]float32{exact[0], rounded[0], small[0]}, nil
+	})
+	if want := [3]float32{2 * fine, 2, 2 * fine}; sums[0] != want || sums[1] != want {
+		t.Errorf("the sums are %v, want %v", sums, want)
+	}
+}

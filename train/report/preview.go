@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"image"
+	"slices"
 	"strings"
 
 	"golang.org/x/image/draw"
@@ -62,7 +63,7 @@ func Preview(ctx context.Context, from *nn.Model, images *data.Set, options ...t
 func planOf(ctx context.Context, from *nn.Model, images *data.Set, options []train.Option) (plan train.Plan, err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	options = append(options[:len(options):len(options)], train.Observe(train.Hooks{Start: func(started train.Plan) {
+	options = append(slices.Clip(options), train.Observe(train.Hooks{Start: func(started train.Plan) {
 		plan = started
 		stop()
 	}}))
