@@ -119,7 +119,9 @@ func (c *change) recolour(pixels []uint8, channels int) {
 	own, shared := int(gain*c.saturation*one), int(gain*(1-c.saturation)*one)
 	for p := pixels; len(p) >= 3; p = p[3:] {
 		base := luma(p[0], p[1], p[2])*shared + offset
-		p[0], p[1], p[2] = clampByte((int(p[0])*own+base)>>12), clampByte((int(p[1])*own+base)>>12), clampByte((int(p[2])*own+base)>>12)
+		p[0] = clampByte((int(p[0])*own + base) >> 12)
+		p[1] = clampByte((int(p[1])*own + base) >> 12)
+		p[2] = clampByte((int(p[2])*own + base) >> 12)
 	}
 }
 

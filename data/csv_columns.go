@@ -103,7 +103,10 @@ func (c *columns) readHeader(row []string) bool {
 	}
 	// Sorted by name, as data frames do it, pixel10 comes before pixel2.
 	slices.SortStableFunc(pixels, func(i, j int) int { return slices.Compare(pixelPlace(headings[i]), pixelPlace(headings[j])) })
-	*c = columns{header: slices.Clone(row), path: path, label: label, split: find(splitHeadings), group: find(groupHeadings), pixels: pixels}
+	*c = columns{
+		header: slices.Clone(row), pixels: pixels,
+		path: path, label: label, split: find(splitHeadings), group: find(groupHeadings),
+	}
 	return true
 }
 

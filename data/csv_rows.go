@@ -72,7 +72,10 @@ func (t *csvTable) pathExample(location, class string) Example {
 	if location = strings.ReplaceAll(location, `\`, "/"); !filepath.IsAbs(location) {
 		location = path.Join(path.Dir(t.path), location)
 	}
-	return Example{Name: t.tree.name(location), Class: class, Read: t.tree.lookup(location).read, path: location, subfolder: path.Dir(location)}
+	return Example{
+		Name: t.tree.name(location), Class: class, Read: t.tree.lookup(location).read,
+		path: location, subfolder: path.Dir(location),
+	}
 }
 
 func pixelExample(name, class string, row []string, columns []int) (Example, error) {

@@ -89,7 +89,8 @@ func (f file) isImage() bool {
 	return err == nil || errors.Is(err, errUnsupported)
 }
 
-var errTableTooLarge = fmt.Errorf("it unpacks to more than the limit of %d GiB; store the images as files in class folders", (limit.TableBytes+1)>>30)
+var errTableTooLarge = fmt.Errorf("it unpacks to more than the limit of %d GiB; store the images as files in class folders",
+	(limit.TableBytes+1)>>30)
 
 // stream lends a table's content to use, unpacked if its name ends in .gz.
 func (f file) stream(ctx context.Context, use func(io.Reader) error) error {

@@ -16,7 +16,8 @@ var partNames = map[string]Part{
 
 // partIn finds the part that a name such as mnist_test.csv or t10k speaks of, or returns "".
 func partIn(name string) Part {
-	for _, word := range slices.Backward(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r < 'a' && (r < '0' || r > '9') })) {
+	separates := func(r rune) bool { return r < 'a' && (r < '0' || r > '9') }
+	for _, word := range slices.Backward(strings.FieldsFunc(strings.ToLower(name), separates)) {
 		if part := partNames[word]; part != "" {
 			return part
 		}

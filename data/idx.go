@@ -79,8 +79,7 @@ func pairIDX(files []file) (pairs []*idxPair, err error) {
 		if strings.EqualFold(match[2], "images") {
 			slot = &pairs[i].images
 		}
-		// A copy in a folder of the file's own name is how some sites unpack it.
-		twin := path.Dir(f.path) == path.Dir(slot.path) || idxName.MatchString(path.Base(path.Dir(f.path))) || idxName.MatchString(path.Base(path.Dir(slot.path)))
+		twin := path.Dir(f.path) == path.Dir(slot.path) || inIDXFolder(f) || inIDXFolder(*slot)
 		switch {
 		case pairs[i].prefix != prefix || slot.open != nil && !twin:
 			return nil, fmt.Errorf("it holds the IDX files of more than one data set, such as %s; give a folder with just one", f.path)
@@ -95,6 +94,9 @@ func pairIDX(files []file) (pairs []*idxPair, err error) {
 	}
 	return pairs, nil
 }
+
+// inIDXFolder reports whether a file lies in a folder that is named like an IDX file, which is how some sites unpack one.
+func inIDXFolder(f file) bool { return idxName.MatchString(path.Base(path.Dir(f.path))) }
 
 func (t *tree) readPair(ctx context.Context, pair *idxPair) error {
 	images, shape, err := readIDXFile(ctx, pair.images, 3)

@@ -29,7 +29,7 @@ type Batch struct {
 
 // Loader makes batches ahead of their use, on all cores. The order and each image's augmentation
 // depend only on the seed, the epoch and the image's index. A loader runs one epoch at a time.
-// It is cheap, since the cache is the set's: make another to change the augmentations.
+// The cache is the set's, so a loader costs only its few batches: make another to change the augmentations.
 type Loader struct {
 	set     *Set
 	config  LoaderConfig
@@ -149,7 +149,10 @@ func (l *Loader) request(number int, order []int, tasks chan<- task) {
 	whole := order[number*l.config.Batch : min((number+1)*l.config.Batch, len(order))]
 	first, end := l.config.Share.Range(len(whole))
 	indices, count := whole[first:end], end-first
-	slot.batch = Batch{Number: number, Images: slot.images[:count*l.set.preprocess.Len()], Labels: slot.labels[:count], Indices: indices, Whole: whole}
+	slot.batch = Batch{
+		Number: number, Indices: indices, Whole: whole,
+		Images: slot.images[:count*l.set.preprocess.Len()], Labels: slot.labels[:count],
+	}
 	for start := 0; start < count; start += l.piece {
 		slot.pending.Add(1)
 		tasks <- task{slot, start, min(start+l.piece, count)}

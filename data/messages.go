@@ -61,7 +61,8 @@ type UnreadableError struct {
 }
 
 func (e *UnreadableError) Error() string {
-	return fmt.Sprintf("%d of %s cannot be read; the first is %s: %s", len(e.Skipped), plural(e.Images, "image"), e.Skipped[0].File, e.Skipped[0].Reason)
+	first := e.Skipped[0]
+	return fmt.Sprintf("%d of %s cannot be read; the first is %s: %s", len(e.Skipped), plural(e.Images, "image"), first.File, first.Reason)
 }
 
 var errNotPrepared = errors.New("the data set is not prepared; call its Prepare method first")

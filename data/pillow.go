@@ -11,7 +11,8 @@ const shortcutRatio = 8
 // likePillow returns a picture that resize will take through Pillow's steps, valid until r is used again.
 // Its pixels are right only as far as the windows read them.
 func (r *resizer) likePillow(pic picture, x, y window, channels int) picture {
-	if float64(x.source)*float64(y.source) >= shortcutRatio*float64(x.resized)*float64(y.resized) || pic.planes[0].shrinkX > 1 {
+	before, after := float64(x.source)*float64(y.source), float64(x.resized)*float64(y.resized)
+	if before >= shortcutRatio*after || pic.planes[0].shrinkX > 1 {
 		return pic
 	}
 	margin := image.Pt(x.margin(), y.margin())

@@ -71,7 +71,8 @@ func (s *Set) Profile() Profile {
 			all.meanOfSq[c] += g.meanOfSq[c] / float64(len(glances))
 		}
 	}
-	profile.Width, profile.Height, profile.Grey = median(widths), median(heights), !all.colour && !s.anyClassHasColour(order)
+	profile.Width, profile.Height = median(widths), median(heights)
+	profile.Grey = !all.colour && !s.anyClassHasColour(order)
 	profile.LightOnDark = profile.Grey && !all.paper && all.border < blackGround*len(glances)
 	for c := range 3 {
 		const leastStd = 0.01 // so that it can always be divided by

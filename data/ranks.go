@@ -53,7 +53,8 @@ func leastRoom(ranks *mpi.Group, room int64) (int64, error) {
 	return room, err
 }
 
-var errOtherContent = errors.New("the ranks see different data: this file is not the one that was first read under its name; give every host the same files")
+var errOtherContent = errors.New("the ranks see different data: this file is not the one that was first read under its name; " +
+	"give every host the same files")
 
 // finding is a decoded image, or its fault, on its way to the other ranks.
 type finding struct {

@@ -53,10 +53,13 @@ func (s *Set) Report() Report {
 	}
 	counts, train, val, test := s.Counts(), s.Only(Train).Counts(), s.Only(Validation).Counts(), s.Only(Test).Counts()
 	for label, name := range s.classes {
-		r.Classes = append(r.Classes, ClassReport{Name: name, Images: counts[label], Train: train[label], Validation: val[label], Test: test[label]})
+		r.Classes = append(r.Classes, ClassReport{
+			Name: name, Images: counts[label], Train: train[label], Validation: val[label], Test: test[label],
+		})
 	}
 	for _, it := range s.items {
-		if it.subfolder != "" && partNames[strings.ToLower(it.Class)] == Train && strings.Contains(it.path, it.Class+"/"+it.subfolder+"/") {
+		nested := it.subfolder != "" && strings.Contains(it.path, it.Class+"/"+it.subfolder+"/")
+		if nested && partNames[strings.ToLower(it.Class)] == Train {
 			r.Classes[it.label].likeSplit = true
 		}
 	}

@@ -29,7 +29,8 @@ func (r *resizer) resize(source *picture, x, y window, filter Filter, channels i
 	}
 	row := x.count * stored
 	r.planar = grow(r.planar, y.count*row)
-	if first := planes[0]; x.whole() && y.whole() && pic.orientation == (orientation{}) && first.step == stored && first.shrinkX == 1 {
+	unchanged := x.whole() && y.whole() && pic.orientation == (orientation{})
+	if first := planes[0]; unchanged && first.step == stored && first.shrinkX == 1 {
 		for i := range y.count {
 			copy(r.planar[i*row:][:row], first.pix[i*first.stride:])
 		}

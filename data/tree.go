@@ -22,11 +22,12 @@ type tree struct {
 	closer  io.Closer
 }
 
+var systemFolders = []string{"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+
 // isClutter reports whether a path lies in what systems and tools leave in folders.
 func isClutter(path string) bool {
 	for name := range strings.SplitSeq(path, "/") {
-		if strings.HasPrefix(name, ".") ||
-			slices.Contains([]string{"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}, name) {
+		if strings.HasPrefix(name, ".") || slices.Contains(systemFolders, name) {
 			return true
 		}
 	}

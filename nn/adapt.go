@@ -47,12 +47,12 @@ func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model
 		case adapted.firstNew != "":
 			drawStep(step)
 			changes.New = append(changes.New, step.Name)
-		case i > head || i == head && slices.Equal(old.Params[0].Dims[1:], step.Params[0].Dims[1:]):
+		case i > head || i == head && sameInputs(step, old):
 			drawStep(step)
 			if changes.Kept = keepClasses(step, old, labels, m.Labels); changes.Kept == nil {
 				changes.New = append(changes.New, step.Name)
 			}
-		case slices.EqualFunc(step.Params, old.Params, func(a, b *engine.Param) bool { return slices.Equal(a.Dims, b.Dims) }):
+		case sameShapes(step, old):
 			for j, param := range step.Params {
 				copy(param.Data, old.Params[j].Data)
 			}
@@ -68,6 +68,13 @@ func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model
 		}
 	}
 	return adapted, changes, nil
+}
+
+// sameInputs reports whether the rows of two layers' weights are alike in shape, however many there are.
+func sameInputs(a, b Step) bool { return slices.Equal(a.Params[0].Dims[1:], b.Params[0].Dims[1:]) }
+
+func sameShapes(a, b Step) bool {
+	return slices.EqualFunc(a.Params, b.Params, func(x, y *engine.Param) bool { return slices.Equal(x.Dims, y.Dims) })
 }
 
 // head finds the layer that has a row of weights for each class.

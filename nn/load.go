@@ -104,8 +104,9 @@ func readManifest(zipped *archive) (content manifest, pre data.Preprocess, err e
 	}
 	err = json.Unmarshal(text, &outline)
 	switch {
-	case outline.Format > Format:
-		return content, pre, fmt.Errorf("it is in format %d, and this release reads up to format %d; install a newer cnn", outline.Format, Format)
+	case outline.Format > formatVersion:
+		return content, pre, fmt.Errorf("it is in format %d, and this release reads up to format %d; install a newer cnn",
+			outline.Format, formatVersion)
 	case err != nil:
 	case outline.Format < 1:
 		return content, pre, fmt.Errorf("its %s states no format, so it is not a cnn model", manifestEntry)

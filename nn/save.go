@@ -13,8 +13,8 @@ import (
 	"github.com/cnn/cnn/internal/safetensors"
 )
 
-// Format is the version of the model zip that this release writes, and the newest that it reads.
-const Format = 1
+// formatVersion is the version of the model zip that this release writes, and the newest that it reads.
+const formatVersion = 1
 
 // The entries of a model zip. All but the first two are optional.
 const (
@@ -24,6 +24,9 @@ const (
 	optimiserEntry  = "optimiser.safetensors"
 	checkpointEntry = "checkpoint"
 )
+
+// entryDate is fixed, so that equal models give equal files.
+var entryDate = time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // manifest is model.json. docs/model-format.md describes it.
 type manifest struct {
@@ -55,7 +58,7 @@ func (m *Model) Write(w io.Writer) error {
 			return
 		}
 		// Stored, since weights barely compress and inflating them would slow every start.
-		header := &zip.FileHeader{Name: name, Method: zip.Store, Modified: time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC)} // equal models give equal files
+		header := &zip.FileHeader{Name: name, Method: zip.Store, Modified: entryDate}
 		var entry io.Writer
 		if entry, err = archive.CreateHeader(header); err == nil {
 			err = fill(entry)
@@ -94,7 +97,7 @@ func (m *Model) describe() ([]byte, error) {
 		return nil, err
 	}
 	content := manifest{
-		Format: Format, Architecture: m.Architecture, Labels: m.Labels, Preprocess: pre,
+		Format: formatVersion, Architecture: m.Architecture, Labels: m.Labels, Preprocess: pre,
 		Temperature: m.Temperature, Scores: m.Scores, History: m.History, Int8: m.ranges, Layers: m.Nodes(),
 	}
 	if m.Checkpoint != nil { // A resumed run must find the same backbone.

@@ -44,7 +44,10 @@ func Encode(model *nn.Model) ([]byte, error) {
 			graph.Initializers = append(graph.Initializers, weights)
 		}
 	}
-	file := &modelProto{IRVersion: exportedIR, Opsets: []*opsetProto{{Version: exportedOpset}}, Producer: "cnn", Doc: exportedDoc, Graph: graph}
+	file := &modelProto{
+		IRVersion: exportedIR, Opsets: []*opsetProto{{Version: exportedOpset}},
+		Producer: "cnn", Doc: exportedDoc, Graph: graph,
+	}
 	if file.Metadata, err = metadataOf(model); err != nil {
 		return nil, err
 	}

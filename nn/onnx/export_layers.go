@@ -30,7 +30,8 @@ func (w *writer) step(step nn.Step, in []result) result {
 	case engine.Dropout:
 		x.name = w.node("Dropout", []string{x.name, w.scalar(op.Rate)})
 	case engine.MaxPool:
-		return result{name: w.node("MaxPool", []string{w.asImage(x).name}, withWindow(withoutCeil(op.Window, op.Ceil, x.size, step.Output))...)}
+		window := withoutCeil(op.Window, op.Ceil, x.size, step.Output)
+		return result{name: w.node("MaxPool", []string{w.asImage(x).name}, withWindow(window)...)}
 	case engine.AvgPool:
 		return result{name: w.avgPool(op, w.asImage(x), step.Output)}
 	case engine.GlobalAvgPool:

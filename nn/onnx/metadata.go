@@ -33,7 +33,8 @@ type origin struct {
 
 func metadataOf(m *nn.Model) ([]*entryProto, error) {
 	entries := []*entryProto{{Key: labelsKey}, {Key: preprocessKey}, {Key: originKey}}
-	for i, content := range []any{m.Labels, m.Preprocess, origin{m.Architecture, m.Temperature, m.Scores, m.History, m.TrainedOn, m.Nodes()}} {
+	rest := origin{m.Architecture, m.Temperature, m.Scores, m.History, m.TrainedOn, m.Nodes()}
+	for i, content := range []any{m.Labels, m.Preprocess, rest} {
 		text, err := json.Marshal(content)
 		if err != nil {
 			return nil, err

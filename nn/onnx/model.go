@@ -119,7 +119,8 @@ func raise(op engine.Op) (nn.Op, []*engine.Param) {
 	case engine.Dense:
 		return nn.DenseOp{Units: op.Weight.Dims[0], Bias: op.Bias != nil}, []*engine.Param{op.Weight, op.Bias}
 	case engine.BatchNorm:
-		return nn.BatchNormOp{Epsilon: op.Epsilon, FixedStatistics: op.FixedStatistics}, []*engine.Param{op.Scale, op.Shift, op.Mean, op.Variance}
+		norm := nn.BatchNormOp{Epsilon: op.Epsilon, FixedStatistics: op.FixedStatistics}
+		return norm, []*engine.Param{op.Scale, op.Shift, op.Mean, op.Variance}
 	case engine.MaxPool:
 		return nn.MaxPoolOp{Window: raiseWindow(op.Window), Ceil: op.Ceil}, nil
 	case engine.AvgPool:

@@ -16,8 +16,10 @@ import (
 func (c *call) window(in engine.Shape, kernel []int) (engine.Window, error) {
 	strides, dilations := c.ints("strides", onlyAttribute, 1, 1), c.ints("dilations", onlyAttribute, 1, 1)
 	pads := c.ints("pads", onlyAttribute, 0, 0, 0, 0)
-	if len(kernel) != 2 || len(strides) != 2 || len(dilations) != 2 || len(pads) != 4 || slices.Min(strides) < 1 || slices.Min(dilations) < 1 {
-		return engine.Window{}, fmt.Errorf("kernel %v, strides %v, dilations %v and pads %v do not make a 2-D window", kernel, strides, dilations, pads)
+	twoAxes := len(kernel) == 2 && len(strides) == 2 && len(dilations) == 2 && len(pads) == 4
+	if !twoAxes || slices.Min(strides) < 1 || slices.Min(dilations) < 1 {
+		return engine.Window{}, fmt.Errorf("kernel %v, strides %v, dilations %v and pads %v do not make a 2-D window",
+			kernel, strides, dilations, pads)
 	}
 	w := engine.Window{Kernel: [2]int(kernel), Stride: [2]int(strides), Dilation: [2]int(dilations)}
 	switch mode := c.text("auto_pad"); mode {
