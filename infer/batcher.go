@@ -65,10 +65,14 @@ type plan struct {
 func newBatcher(graph *engine.Graph, c config, interpret func([]float32) Result) *batcher {
 	size, batch := graph.Shape(engine.Input).Size(), c.batch
 	if batch == 0 {
-		batch = min(defaultBatch, 1<<(bits.Len(uint(max(batchValues/size, 1)))-1))
+		fitting := max(batchValues/size, 1)
+		batch = min(defaultBatch, 1<<(bits.Len(uint(fitting))-1)) // a power of two
 	}
 	decoders := cmp.Or(c.threads, runtime.GOMAXPROCS(0))
-	b := &batcher{batch: batch, size: size, interpret: interpret, room: make(chan struct{}, 2*batch+decoders), decoders: make(chan struct{}, decoders)}
+	b := &batcher{
+		batch: batch, size: size, interpret: interpret,
+		room: make(chan struct{}, 2*batch+decoders), decoders: make(chan struct{}, decoders),
+	}
 	newPlan := func(n int) (plan, error) {
 		inference, err := engine.NewInference(graph, engine.Options{Batch: n, Threads: c.threads, BFloat16: c.bfloat16})
 		return plan{inference, n}, err
@@ -150,7 +154,8 @@ func (b *batcher) decode(r *request, fill func(x []float32) error) {
 
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	if b.decoding -= coming; err == nil {
+	b.decoding -= coming
+	if err == nil {
 		b.queue = append(b.queue, r)
 	}
 	if !b.running && b.ready() > 0 {

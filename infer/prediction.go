@@ -39,3 +39,17 @@ func (p *Predictor) interpret(logits []float32) Result {
 	}
 	return Result{Prediction: Prediction{top[0].Label, top[0].Probability, top, probabilities}}
 }
+
+// Result is the prediction for one of many images, or the reason that it has none.
+type Result struct {
+	Prediction
+	Err error
+}
+
+// ImageError says that one image cannot be classified, and never will be. Any other error from a
+// predictor is the context's or the model's.
+type ImageError struct{ Err error }
+
+func (e ImageError) Error() string { return e.Err.Error() }
+
+func (e ImageError) Unwrap() error { return e.Err }

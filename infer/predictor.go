@@ -30,39 +30,14 @@ type Predictor struct {
 	batcher *batcher
 }
 
-// An Option changes a [Predictor].
-type Option func(*config)
-
-type config struct {
-	top, batch, threads int
-	bfloat16            bool
-}
-
-// Top sets the length of [Prediction.Top]. The default is 5, and there are never more than the model's classes.
-func Top(k int) Option { return func(c *config) { c.top = k } }
-
-// LargestBatch is the most that [MaxBatch] takes.
-const LargestBatch = 1 << 14
-
-// MaxBatch sets the most images that go through the network at once. The default, 0, suits their size.
-func MaxBatch(n int) Option { return func(c *config) { c.batch = n } }
-
-// Threads sets the threads that run the network, and the images decoded at once. The default, 0, is GOMAXPROCS.
-func Threads(n int) Option { return func(c *config) { c.threads = n } }
-
-// BFloat16 multiplies in bfloat16 where that is faster, at some cost in precision. On a processor
-// without it, it changes nothing.
-func BFloat16(on bool) Option { return func(c *config) { c.bfloat16 = on } }
-
 // New makes a predictor. The model must not change while it is in use.
 func New(model *nn.Model, options ...Option) (*Predictor, error) {
 	c := config{top: 5}
 	for _, option := range options {
 		option(&c)
 	}
-	if c.top < 1 || c.batch < 0 || c.batch > LargestBatch || c.threads < 0 {
-		return nil, fmt.Errorf("top (%d) must be at least 1, the batch (%d) from 0 to %d, and threads (%d) at least 0",
-			c.top, c.batch, LargestBatch, c.threads)
+	if err := c.validate(); err != nil {
+		return nil, err
 	}
 	graph, err := model.Graph()
 	if err != nil {
@@ -83,20 +58,6 @@ func (p *Predictor) Version() string { return p.version() }
 // it says so, and learns of a model that cannot run before it takes work.
 func (p *Predictor) Warm() error { return p.batcher.warm() }
 
-// ImageError says that one image cannot be classified, and never will be. Any other error from a
-// predictor is the context's or the model's.
-type ImageError struct{ Err error }
-
-func (e ImageError) Error() string { return e.Err.Error() }
-
-func (e ImageError) Unwrap() error { return e.Err }
-
-// Result is the prediction for one of many images, or the reason that it has none.
-type Result struct {
-	Prediction
-	Err error
-}
-
 // Predict classifies the bytes of an image file.
 func (p *Predictor) Predict(ctx context.Context, file []byte) (Prediction, error) {
 	return p.one(ctx, func(x []float32) error { return p.model.Preprocess.FromBytes(x, file) })
@@ -113,7 +74,7 @@ func (p *Predictor) PredictImage(ctx context.Context, picture image.Image) (Pred
 // PredictAll classifies the bytes of many image files, and gives a result for each, in order.
 func (p *Predictor) PredictAll(ctx context.Context, files [][]byte) []Result {
 	results := make([]Result, len(files))
-	for i, result := range p.many(ctx, len(files), func(i int, x []float32) error { return p.model.Preprocess.FromBytes(x, files[i]) }) {
+	for i, result := range p.manyFiles(ctx, len(files), func(i int) ([]byte, error) { return files[i], nil }) {
 		results[i] = result
 	}
 	return results
@@ -121,13 +82,12 @@ func (p *Predictor) PredictAll(ctx context.Context, files [][]byte) []Result {
 
 // PredictFiles yields each path's index and result, in order. Its memory does not grow with their number.
 func (p *Predictor) PredictFiles(ctx context.Context, paths []string) iter.Seq2[int, Result] {
-	return p.many(ctx, len(paths), func(i int, x []float32) error {
-		file, err := data.ReadFile(paths[i])
-		if err != nil {
-			return err
-		}
-		return p.model.Preprocess.FromBytes(x, file)
-	})
+	return p.manyFiles(ctx, len(paths), func(i int) ([]byte, error) { return data.ReadFile(paths[i]) })
+}
+
+// PredictListing is [Predictor.PredictFiles] for what [data.List] finds, which may lie in archives and tables.
+func (p *Predictor) PredictListing(ctx context.Context, images *data.Listing) iter.Seq2[int, Result] {
+	return p.many(ctx, images.Len(), func(i int, x []float32) error { return images.Tensor(x, i, p.model.Preprocess) })
 }
 
 // PredictTensor classifies images that are already preprocessed. As in PyTorch and Gorgonia, the
@@ -159,76 +119,4 @@ func (p *Predictor) PredictTensor(ctx context.Context, images *tensor.Dense) ([]
 		predictions[i] = result.Prediction
 	}
 	return predictions, nil
-}
-
-// one classifies the image that fill writes.
-func (p *Predictor) one(ctx context.Context, fill func(x []float32) error) (Prediction, error) {
-	r := newRequest(false)
-	p.submit(ctx, r, fill)
-	result := r.wait(ctx)
-	return result.Prediction, result.Err
-}
-
-// many classifies n images, and yields a result for every one even if ctx ends. Once it returns,
-// fill is no longer called.
-func (p *Predictor) many(ctx context.Context, n int, fill func(i int, x []float32) error) iter.Seq2[int, Result] {
-	return func(yield func(int, Result) bool) {
-		if n == 1 {
-			prediction, err := p.one(ctx, func(x []float32) error { return fill(0, x) })
-			yield(0, Result{prediction, err})
-			return
-		}
-		ctx, cancel := context.WithCancel(ctx)
-		var workers sync.WaitGroup
-		defer workers.Wait()
-		defer cancel()
-
-		// The capacity of inOrder is how far the workers may run ahead of the loop that reads it.
-		inOrder := make(chan *request, min(n, 4*p.batcher.batch))
-		var turn sync.Mutex
-		next := 0
-		claim := func() (int, *request) {
-			turn.Lock()
-			defer turn.Unlock()
-			if next == n {
-				return 0, nil
-			}
-			r := newRequest(true)
-			select {
-			case inOrder <- r:
-				next++
-				return next - 1, r
-			case <-ctx.Done():
-				return 0, nil
-			}
-		}
-		for range min(n, cap(p.batcher.decoders)) {
-			workers.Go(func() {
-				for i, r := claim(); r != nil; i, r = claim() {
-					p.submit(ctx, r, func(x []float32) error { return fill(i, x) })
-				}
-			})
-		}
-		for i := range n {
-			var result Result
-			select {
-			case r := <-inOrder:
-				result = r.wait(ctx)
-			case <-ctx.Done():
-				result.Err = ctx.Err()
-			}
-			if !yield(i, result) {
-				return
-			}
-		}
-	}
-}
-
-// submit waits for room, decodes an image and queues it. The request is always finished in the end.
-func (p *Predictor) submit(ctx context.Context, r *request, fill func(x []float32) error) {
-	if err := p.batcher.reserve(ctx, r); err != nil {
-		p.batcher.finish(r, Result{Err: err})
-		return
-	}
-	p.batcher.decode(r, fill)
 }

@@ -216,3 +216,12 @@ func TestLeavingTheLoopEarlyFreesThePredictor(t *testing.T) {
 		t.Errorf("%d buffers are still on loan", lent)
 	}
 }
+
+func TestANilPictureIsAnImageError(t *testing.T) {
+	predictor := must(New(must(nn.Load("../testdata/format1/model.zip"))))
+	for _, picture := range []image.Image{nil, (*image.RGBA)(nil), (*image.Gray)(nil)} {
+		if _, err := predictor.PredictImage(t.Context(), picture); !errors.As(err, new(ImageError)) {
+			t.Errorf("%T gives %v", picture, err)
+		}
+	}
+}

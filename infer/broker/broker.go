@@ -154,60 +154,6 @@ func (b *Broker) stop() {
 	b.cluster.Close()
 }
 
-// repair ends the transactions that a crash left open. kfake counts them as aborted but writes no
-// abort marker, so readers would go on dropping whatever the same producer commits afterwards. The
-// markers are written on a private port, before any client can get in.
-func repair(ctx context.Context, dir string, log *slog.Logger) error {
-	listener, err := listen(ctx, "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	b, err := open(dir, listener, log)
-	if err != nil {
-		return err
-	}
-	defer b.stop()
-	producers, err := b.admin.ListTransactions(ctx, nil, nil)
-	if err != nil {
-		return err
-	}
-	topics, err := b.admin.ListTopics(ctx)
-	if err != nil {
-		return err
-	}
-	for _, producer := range producers {
-		// A marker in a partition with nothing open changes nothing.
-		abort := kadm.TxnMarkers{ProducerID: producer.ProducerID, Topics: topics.TopicsSet()}
-		if _, err := b.admin.WriteTxnMarkers(ctx, abort); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// namedListener reports the address that kfake should tell clients to use.
-type namedListener struct {
-	net.Listener
-	name string
-}
-
-func (l namedListener) Addr() net.Addr  { return l }
-func (l namedListener) Network() string { return "tcp" }
-func (l namedListener) String() string  { return l.name }
-
-func listen(ctx context.Context, addr string) (namedListener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
-	if err != nil {
-		return namedListener{}, fmt.Errorf("the broker cannot listen: %w", err)
-	}
-	name := listener.Addr().String()
-	if tcp, ok := listener.Addr().(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
-		host, _ := os.Hostname()
-		name = net.JoinHostPort(cmp.Or(host, "localhost"), strconv.Itoa(tcp.Port))
-	}
-	return namedListener{listener, name}, nil
-}
-
 // kfakeLogger passes on kfake's errors and warnings, such as a full disk.
 type kfakeLogger struct{ log *slog.Logger }
 

@@ -33,7 +33,10 @@ func Frame(file []byte, pre data.Preprocess, side int) (image.Image, error) {
 
 // Over lays the heat over a [Frame], which turns grey: blue where it is cold, through yellow to red.
 func (h Heat) Over(frame image.Image) image.Image {
-	stops := []color.RGBA{{20, 20, 110, 255}, {30, 110, 220, 255}, {40, 210, 170, 255}, {250, 220, 40, 255}, {250, 120, 20, 255}, {220, 20, 20, 255}}
+	stops := []color.RGBA{
+		{20, 20, 110, 255}, {30, 110, 220, 255}, {40, 210, 170, 255},
+		{250, 220, 40, 255}, {250, 120, 20, 255}, {220, 20, 20, 255},
+	}
 	ramp := image.NewRGBA(image.Rect(0, 0, len(stops), 1))
 	for i, stop := range stops {
 		ramp.SetRGBA(i, 0, stop)

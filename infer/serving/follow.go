@@ -66,7 +66,8 @@ func (f *follower) catchUp(ctx context.Context) error {
 		id := wanted[name]
 		if loaded[id] == nil {
 			predictor, failure := f.load(ctx, id)
-			if err = errors.Join(err, failure); predictor == nil && f.served[Best] == "" {
+			err = errors.Join(err, failure)
+			if predictor == nil && f.served[Best] == "" {
 				return err // The first name would become the default.
 			}
 			loaded[id] = predictor
@@ -110,7 +111,8 @@ func (f *follower) named(ctx context.Context, models []namedModel, requests []Re
 	faults := map[string]error{}
 	for i := range requests {
 		id := requests[i].Model
-		if id == "" || id == AllModels || requests[i].Err != nil || find(models, id) >= 0 || !slices.Contains(pointer().Builds, id) {
+		served := id == "" || id == AllModels || find(models, id) >= 0
+		if served || requests[i].Err != nil || !slices.Contains(pointer().Builds, id) {
 			continue
 		}
 		if faults[id] == nil {
@@ -134,6 +136,9 @@ func (f *follower) spare(ctx context.Context, id string) (_ namedModel, err erro
 	} else if build.Predictor, err = f.load(ctx, id); err != nil {
 		return build, err
 	}
-	f.spares = append(slices.Delete(f.spares, 0, max(len(f.spares)+1-spareBuilds, 0)), build)
+	f.spares = append(f.spares, build)
+	if len(f.spares) > spareBuilds {
+		f.spares = slices.Delete(f.spares, 0, 1)
+	}
 	return build, nil
 }

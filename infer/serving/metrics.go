@@ -31,7 +31,9 @@ func newMetrics() *Metrics {
 		predictions: counter("cnn_predictions_total", "Predictions delivered.", "model", "label"),
 		errors:      counter("cnn_errors_total", "Requests answered with an error.", "via"),
 		reloads:     counter("cnn_model_reloads_total", "Replaced model files, by whether they were taken.", "model", "result"),
-		versions:    add.NewGaugeVec(prometheus.GaugeOpts{Name: "cnn_model_info", Help: "The models being served."}, []string{"model", "version"}),
+		versions: add.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "cnn_model_info", Help: "The models being served.",
+		}, []string{"model", "version"}),
 		latency: add.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "cnn_latency_seconds",
 			Help:    "Time from a record's timestamp, or an HTTP request's arrival, to its delivered answer.",

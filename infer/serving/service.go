@@ -5,14 +5,11 @@ package serving
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"image"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 	"unicode/utf8"
 
 	"github.com/cnn/cnn/infer"
@@ -134,75 +131,4 @@ func (s *Service) Models() []ModelStatus {
 		statuses = append(statuses, ModelStatus{m.name, m.Version(), m.Model().Labels, counts[m.name]})
 	}
 	return statuses
-}
-
-// Answer returns the answers to the requests, in their order. A request that is at fault gets one
-// answer, with an Error. The error returned is ctx's or a model's, and says nothing about any request.
-func (s *Service) Answer(ctx context.Context, requests []Request) ([]Answer, error) {
-	models := s.current()
-	if len(models) == 0 {
-		return nil, errors.New("no model is loaded")
-	}
-	listed := len(models)
-	if s.follower != nil {
-		requests = slices.Clone(requests)
-		models = s.follower.named(ctx, models, requests)
-	}
-	asks := func(r *Request, model int) bool {
-		return r.Err == nil && (r.Model == models[model].name || r.Model == AllModels && model < listed || r.Model == "" && model == 0)
-	}
-	results := make([][]infer.Result, len(models)) // by model, for the requests that ask it
-	files := make([][]byte, 0, len(requests))
-	for m, model := range models {
-		files = files[:0]
-		for i := range requests {
-			if asks(&requests[i], m) {
-				files = append(files, requests[i].Image)
-			}
-		}
-		results[m] = model.PredictAll(ctx, files)
-	}
-
-	answers, now := make([]Answer, 0, len(requests)), time.Now().UTC().Truncate(time.Millisecond)
-	for i := range requests {
-		request, first := &requests[i], len(answers)
-		fault := request.Err
-		for m, model := range models {
-			if !asks(request, m) {
-				continue
-			}
-			result := &results[m][0]
-			results[m] = results[m][1:]
-			if _, unreadable := errors.AsType[infer.ImageError](result.Err); result.Err != nil && !unreadable {
-				return nil, result.Err
-			}
-			fault = cmp.Or(fault, result.Err)
-			answer := Answer{
-				Request: i, ID: request.ID, Model: model.name, Version: model.Version(), Time: now,
-				Label: result.Label, Confidence: result.Confidence, Top: result.Top,
-			}
-			if answer.Confidence < s.config.MinConfidence {
-				answer.Label, answer.Abstained = Unknown, true
-			}
-			if request.Model == AllModels {
-				answer.Answers = listed
-			}
-			answers = append(answers, answer)
-		}
-		if fault == nil && len(answers) == first {
-			fault = unknownModel(request.Model, models[:listed])
-		}
-		if fault != nil {
-			answers = append(answers[:first], Answer{Request: i, ID: request.ID, Error: fmt.Sprintf("%.1000s", fault)})
-		}
-	}
-	return answers, nil
-}
-
-func unknownModel(name string, models []namedModel) error {
-	var names []string
-	for _, model := range models {
-		names = append(names, model.name)
-	}
-	return fmt.Errorf("there is no model %.100q here; ask for %s or %s", name, strings.Join(names, ", "), AllModels)
 }

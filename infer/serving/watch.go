@@ -51,7 +51,8 @@ func (s *Service) Watch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			if s.reloadChanged(ctx); s.follower != nil {
+			s.reloadChanged(ctx)
+			if s.follower != nil {
 				s.follower.report(s.follower.catchUp(ctx))
 			}
 		}
@@ -68,7 +69,8 @@ func (s *Service) reloadChanged(ctx context.Context) {
 			continue // It may be between its removal and its replacement.
 		}
 		settled := unchanged(info, file.seen) // A copy may still be under way.
-		if file.seen = info; !settled || unchanged(info, file.tried) {
+		file.seen = info
+		if !settled || unchanged(info, file.tried) {
 			continue
 		}
 		file.tried = info

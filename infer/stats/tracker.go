@@ -10,8 +10,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// maxLateOffsets keeps a bookmark within the 4,096 bytes that Kafka stores with a commit.
-const maxLateOffsets = 180
+const (
+	// maxLateOffsets keeps a bookmark within the 4,096 bytes that Kafka stores with a commit.
+	maxLateOffsets = 180
+	// quietAfter is how long a topic has no record before time goes on by the clock.
+	quietAfter = time.Second
+)
 
 // place is where a record is, and what a replay from there must know.
 type place struct {
@@ -54,7 +58,10 @@ type tracker struct {
 }
 
 func newTracker(config Config, bookmarks map[int32]bookmark, now time.Time) *tracker {
-	t := &tracker{aggregator: newAggregator(config.Windows), by: config.By, clock: config.Clock, partitions: map[int32]*partition{}, lastRecord: now}
+	t := &tracker{
+		aggregator: newAggregator(config.Windows), by: config.By, clock: config.Clock,
+		partitions: map[int32]*partition{}, lastRecord: now,
+	}
 	for id, mark := range bookmarks {
 		t.partitions[id] = &partition{next: mark.Offset, latest: mark.Latest, late: mark.Late}
 		t.watermark = max(t.watermark, mark.Watermark)
@@ -172,7 +179,9 @@ func (t *tracker) bookmarks() map[int32]bookmark {
 			from = place{offset: p.next, latest: p.latest}
 		}
 		p.late = slices.DeleteFunc(p.late, func(offset int64) bool { return offset < from.offset })
-		marks[id] = bookmark{Offset: from.offset, Latest: from.latest, Read: p.next, Late: slices.Clone(p.late), Watermark: t.watermark}
+		marks[id] = bookmark{
+			Offset: from.offset, Latest: from.latest, Read: p.next, Late: slices.Clone(p.late), Watermark: t.watermark,
+		}
 	}
 	return marks
 }

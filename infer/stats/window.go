@@ -43,7 +43,8 @@ func (w Windows) Validate() error {
 	case w.Kind != Hopping && w.Hop != 0:
 		return fmt.Errorf("%s windows have no hop; only hopping ones do", w.Kind)
 	case w.Kind == Hopping && (w.Hop < time.Millisecond || w.Hop > w.Size || w.Size/w.Hop > limit.WindowOverlap):
-		return fmt.Errorf("hopping windows of %s need a hop between %s and %[1]s", w.Size, max(w.Size/limit.WindowOverlap, time.Millisecond))
+		return fmt.Errorf("hopping windows of %s need a hop between %s and %[1]s",
+			w.Size, max(w.Size/limit.WindowOverlap, time.Millisecond))
 	case w.Grace < 0 || w.MinCount < 0 || w.MinDistinct < 0:
 		return errors.New("the grace period and the minimum counts cannot be negative")
 	}
@@ -80,7 +81,10 @@ type aggregator struct {
 }
 
 func newAggregator(w Windows) *aggregator {
-	return &aggregator{w, w.Size.Milliseconds(), cmp.Or(w.Hop, w.Size).Milliseconds(), w.Grace.Milliseconds(), map[string]*series{}}
+	return &aggregator{
+		Windows: w, groups: map[string]*series{},
+		size: w.Size.Milliseconds(), hop: cmp.Or(w.Hop, w.Size).Milliseconds(), grace: w.Grace.Milliseconds(),
+	}
 }
 
 // closed reports whether a window that reaches to last takes no more observations.
@@ -176,7 +180,8 @@ func (a *aggregator) advance(watermark int64) []Summary {
 			}
 		}
 		s.windows, s.grown = open, false
-		if s.observations = slices.Delete(s.observations, 0, a.spent(s, watermark)); len(s.observations) == 0 {
+		s.observations = slices.Delete(s.observations, 0, a.spent(s, watermark))
+		if len(s.observations) == 0 {
 			delete(a.groups, group)
 		}
 	}

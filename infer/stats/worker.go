@@ -16,6 +16,11 @@ import (
 	"github.com/cnn/cnn/infer/stream"
 )
 
+const (
+	stepInterval   = 200 * time.Millisecond
+	commitInterval = 5 * time.Second
+)
+
 // errNewPartitions restarts the work, which then reads them too.
 var errNewPartitions = errors.New("the topic has gained partitions")
 
@@ -56,7 +61,8 @@ func (w *worker) run(ctx context.Context) error {
 		if err := read(ctx, reader, func(record *kgo.Record, now time.Time) { w.tracker.take(record, now, false) }); err != nil {
 			return err
 		}
-		if due, caughtUp = w.tracker.step(time.Now()); len(due) > 0 || time.Since(committed) > commitInterval {
+		due, caughtUp = w.tracker.step(time.Now())
+		if len(due) > 0 || time.Since(committed) > commitInterval {
 			if err := w.write(ctx, due); err != nil {
 				return err
 			}

@@ -5,7 +5,6 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -116,23 +115,6 @@ func (c Cluster) ping(ctx context.Context, client *kgo.Client) error {
 		return fmt.Errorf("%w at %s: no answer in time", ErrUnreachable, at)
 	}
 	return fmt.Errorf("%w at %s: %w", ErrUnreachable, at, err)
-}
-
-// Topics names a server's topics, without the cluster's prefix. Empty names take the defaults.
-type Topics struct {
-	Images      string // "infer"
-	Predictions string // "predictions"
-	Errors      string // the name of Images, then "-errors"
-}
-
-// on gives the names as the cluster knows them.
-func (t Topics) on(c Cluster) Topics {
-	images := cmp.Or(t.Images, ImagesTopic)
-	return Topics{
-		Images:      c.Prefix + images,
-		Predictions: c.Prefix + cmp.Or(t.Predictions, PredictionsTopic),
-		Errors:      c.Prefix + cmp.Or(t.Errors, images+"-errors"),
-	}
 }
 
 func isAny(err error, targets ...error) bool {

@@ -74,7 +74,8 @@ func (in *inbox) stored(source serving.Source, accepted bool) {
 	if accepted {
 		in.awaited[source], in.received[source.Partition] = in.early[source], source.Offset+1
 	}
-	if in.inFlight--; in.inFlight == 0 {
+	in.inFlight--
+	if in.inFlight == 0 {
 		clear(in.early)
 	} else if len(in.early) > in.sweepAt {
 		maps.DeleteFunc(in.early, func(s serving.Source, _ []serving.Answer) bool { return s.Offset < in.received[s.Partition] })
@@ -137,7 +138,8 @@ func (in *inbox) take(source serving.Source) (distinct []serving.Answer) {
 		if slices.ContainsFunc(distinct, func(a serving.Answer) bool { return a.Model == answer.Model }) {
 			continue
 		}
-		if distinct = append(distinct, answer); len(distinct) >= answer.Answers {
+		distinct = append(distinct, answer)
+		if len(distinct) >= answer.Answers {
 			delete(in.awaited, source)
 			return distinct
 		}

@@ -34,7 +34,9 @@ type SendConfig struct {
 // Send puts each request's image on the topic, with its ID as the key, and returns how many the broker
 // took. It calls report, one call at a time and in the requests' order, with an error for each that
 // could not be sent and, under Wait, with the answers to the rest. An error from report stops it.
-func Send(ctx context.Context, config SendConfig, requests iter.Seq[serving.Request], report func(serving.Answer) error) (sent int, err error) {
+func Send(
+	ctx context.Context, config SendConfig, requests iter.Seq[serving.Request], report func(serving.Answer) error,
+) (sent int, err error) {
 	config.Topics, config.Timeout = config.Topics.on(config.Cluster), cmp.Or(config.Timeout, DefaultTimeout)
 	ctx, stop := context.WithCancelCause(ctx)
 	var workers sync.WaitGroup
@@ -160,12 +162,14 @@ func (s *sender) settle(ctx context.Context, t *ticket, report func(serving.Answ
 	if t.err != nil {
 		return report(serving.Answer{ID: t.id, Error: t.err.Error()})
 	}
-	if s.sent++; !s.Wait {
+	s.sent++
+	if !s.Wait {
 		return nil
 	}
 	answers, err := s.inbox.await(ctx, t.source, s.Timeout)
 	if errors.Is(err, ErrNoAnswer) {
-		return fmt.Errorf("%w for %s within %s; is cnn serve reading topic %s and writing to %s?", err, t.id, s.Timeout, s.Topics.Images, s.Topics.Predictions)
+		return fmt.Errorf("%w for %s within %s; is cnn serve reading topic %s and writing to %s?",
+			err, t.id, s.Timeout, s.Topics.Images, s.Topics.Predictions)
 	}
 	for _, answer := range answers {
 		if err := report(answer); err != nil {

@@ -6,15 +6,20 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 )
 
-// A transaction opens only once its batch is classified, so it can be short. Readers wait this long
-// for one whose server died and did not come back.
-const transactionTimeout = 20 * time.Second
+const (
+	// A transaction opens only once its batch is classified, so it can be short. Readers wait this long
+	// for one whose server died and did not come back.
+	transactionTimeout = 20 * time.Second
+	// completionTime is how long after a commit the cluster may well be writing its markers still.
+	completionTime = 50 * time.Millisecond
+)
 
 // session is one connection to the group. After any error it is closed, and the next one starts from
 // the committed offsets: that one way back serves for every kind of failure.
@@ -22,14 +27,17 @@ type session struct {
 	client       *kgo.Client
 	transactions *kgo.GroupTransactSession // nil when delivering at least once
 	cancel       context.CancelFunc
+	id           string    // of the transactions
+	lastEnd      time.Time // of a transaction
 }
 
 func (s *Server) openSession(ctx context.Context) (_ *session, err error) {
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	opened := &session{cancel: cancel}
+	opened := &session{cancel: cancel, id: s.member.Group + "-" + s.member.Instance}
 	options := append(s.config.Cluster.options(s.member.Options(s.config.Topics.Images)...),
 		kgo.WithContext(life),
 		kgo.OnPartitionsRevoked(s.metrics.forget),
+		kgo.OnPartitionsLost(s.metrics.forget),
 		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(followSource)),
 		kgo.ProducerBatchMaxBytes(s.answerBytes),
 		kgo.MaxBufferedRecords(4*maxBatch),
@@ -37,7 +45,7 @@ func (s *Server) openSession(ctx context.Context) (_ *session, err error) {
 	if s.config.AtLeastOnce {
 		opened.client, err = kgo.NewClient(append(options, kgo.BlockRebalanceOnPoll())...)
 	} else if opened.transactions, err = kgo.NewGroupTransactSession(append(options,
-		kgo.TransactionalID(s.member.Group+"-"+s.member.Instance),
+		kgo.TransactionalID(opened.id),
 		kgo.TransactionTimeout(transactionTimeout),
 		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
 	)...); err == nil {
@@ -90,6 +98,7 @@ func (s *session) fencePredecessor(ctx context.Context) error {
 func (s *session) deliver(ctx context.Context, answers []*kgo.Record) (committed bool, err error) {
 	defer context.AfterFunc(ctx, s.cancel)() // Records in flight heed only the client's own context.
 	if s.transactions != nil {
+		s.awaitCompletion(ctx)
 		if err := s.transactions.Begin(); err != nil {
 			return false, err
 		}
@@ -101,10 +110,24 @@ func (s *session) deliver(ctx context.Context, answers []*kgo.Record) (committed
 		}
 	}
 	if s.transactions != nil {
-		return s.transactions.End(ctx, kgo.TryCommit)
+		committed, err = s.transactions.End(ctx, kgo.TryCommit)
+		s.lastEnd = time.Now()
+		return committed, err
 	}
 	err = s.client.CommitUncommittedOffsets(ctx)
 	return err == nil, err
+}
+
+// awaitCompletion lets the cluster finish the last transaction, which it does after answering the commit.
+// Kafka 4 puts a write that comes too soon to sleep for 20 ms (add.partitions.to.txn.retry.backoff.ms),
+// which is several batches' time. Asking only saves that wait, so a failure to ask is none.
+func (s *session) awaitCompletion(ctx context.Context) {
+	for time.Since(s.lastEnd) < completionTime {
+		described, _ := kadm.NewClient(s.client).DescribeTransactions(ctx, s.id)
+		if described[s.id].State != "PrepareCommit" || !pause(ctx, time.Millisecond) {
+			return
+		}
+	}
 }
 
 func (s *session) close() {

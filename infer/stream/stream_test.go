@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -169,6 +170,27 @@ func TestFailedWritesAndCommitsLoseAndRepeatNothing(t *testing.T) {
 	r.expectOnceInOrder()
 	if testutil.ToFloat64(server.metrics.retried) < 4 {
 		t.Error("the faults did not bite")
+	}
+}
+
+func TestTheNextTransactionWaitsUntilTheLastIsComplete(t *testing.T) {
+	r := newRig(t)
+	var asked atomic.Int32
+	states := []string{"PrepareCommit", "PrepareCommit", "CompleteCommit"}
+	r.kafka.ControlKey(kmsg.DescribeTransactions.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		r.kafka.KeepControl()
+		state := kmsg.DescribeTransactionsResponseTransactionState{TransactionalID: "id", State: states[min(asked.Add(1)-1, 2)]}
+		return &kmsg.DescribeTransactionsResponse{
+			Version: request.GetVersion(), TransactionStates: []kmsg.DescribeTransactionsResponseTransactionState{state},
+		}, nil, true
+	})
+	s := &session{client: r.client, id: "id"}
+	if s.awaitCompletion(t.Context()); asked.Load() != 0 {
+		t.Error("it asked, with no commit just before")
+	}
+	s.lastEnd = time.Now().Add(time.Hour) // However slow this machine is.
+	if s.awaitCompletion(t.Context()); asked.Load() != 3 {
+		t.Errorf("it asked %d times, want 3", asked.Load())
 	}
 }
 

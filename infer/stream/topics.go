@@ -3,7 +3,6 @@ package stream
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -25,13 +24,7 @@ const (
 	defaultBatchBytes = 1048588
 )
 
-var (
-	legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
-	// A plain label has no dot, because Kafka takes "." and "_" for the same, and no "--", which is kept
-	// for the other labels.
-	plainLabel = regexp.MustCompile(`^\w+(-\w+)*$`)
-	notPlain   = regexp.MustCompile(`\W+`)
-)
+var legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
 // Contents is what a topic holds, which decides the settings that it is created with.
 type Contents int
@@ -107,17 +100,19 @@ func batchLimit(ctx context.Context, client *kgo.Client, topic string) int32 {
 	return defaultBatchBytes
 }
 
-// RouteTopic names the topic of a class: base-LABEL for a plain label. Any other label is made legal
-// and kept distinct by "--" and a hash of it.
-func RouteTopic(base, label string) string {
-	if name := base + "-" + label; plainLabel.MatchString(label) && len(name) <= maxTopicName {
-		return name
-	}
-	hash := sha256.Sum256([]byte(label))
-	suffix := fmt.Sprintf("--%x", hash[:6])
-	name := base + "-" + notPlain.ReplaceAllString(label, "_")
-	return name[:min(len(name), maxTopicName-len(suffix))] + suffix
+// Topics names a server's topics, without the cluster's prefix. Empty names take the defaults.
+type Topics struct {
+	Images      string // "infer"
+	Predictions string // "predictions"
+	Errors      string // the name of Images, then "-errors"
 }
 
-// AbstainedTopic names the topic of the images that no class was sure enough of. No class can have it.
-func AbstainedTopic(base string) string { return base + "--abstained" }
+// on gives the names as the cluster knows them.
+func (t Topics) on(c Cluster) Topics {
+	images := cmp.Or(t.Images, ImagesTopic)
+	return Topics{
+		Images:      c.Prefix + images,
+		Predictions: c.Prefix + cmp.Or(t.Predictions, PredictionsTopic),
+		Errors:      c.Prefix + cmp.Or(t.Errors, images+"-errors"),
+	}
+}

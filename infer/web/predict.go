@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"mime/multipart"
 	"net/http"
 	"time"
 
@@ -51,14 +52,26 @@ func readRequests(r *http.Request) ([]serving.Request, error) {
 		_, err := body.ReadFrom(r.Body)
 		return []serving.Request{serving.ParseRequest(body.Bytes(), id, model)}, err
 	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the form: %w", err)
+	}
+	return readForm(form, id, model)
+}
+
+func readForm(form *multipart.Reader, id, model string) ([]serving.Request, error) {
 	var requests []serving.Request
-	for err == nil && len(requests) <= maxUploads {
-		part, partErr := form.NextPart()
-		if err = partErr; err != nil {
+	for {
+		part, err := form.NextPart()
+		if err == io.EOF { //nolint:errorlint // A form that is cut off gives a wrapped EOF; only a bare one is its end.
 			break
 		}
 		var content []byte
-		switch content, err = io.ReadAll(part); {
+		if err == nil {
+			content, err = io.ReadAll(part)
+		}
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("reading the form: %w", err)
 		case part.FormName() == "id":
 			id = string(content)
 		case part.FormName() == "model":
@@ -66,13 +79,11 @@ func readRequests(r *http.Request) ([]serving.Request, error) {
 		case part.FileName() != "" || part.FormName() == "image":
 			requests = append(requests, serving.Request{ID: part.FileName(), Image: content})
 		}
+		if len(requests) > maxUploads {
+			return nil, fmt.Errorf("a form may hold %d files at most", maxUploads)
+		}
 	}
-	switch {
-	case len(requests) > maxUploads:
-		return nil, fmt.Errorf("a form may hold %d files at most", maxUploads)
-	case err != io.EOF: //nolint:errorlint // A form that is cut off gives a wrapped EOF; only a bare one is its end.
-		return nil, fmt.Errorf("reading the form: %w", err)
-	case len(requests) == 0:
+	if len(requests) == 0 {
 		return nil, errors.New("the form holds no file; with curl, use -F image=@FILE")
 	}
 	for i, upload := range requests {

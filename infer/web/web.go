@@ -3,18 +3,12 @@
 package web
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"embed"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -24,9 +18,6 @@ import (
 
 //go:embed page
 var page embed.FS
-
-// ErrNeedsToken means that an address can be reached from other machines, and no token was set.
-var ErrNeedsToken = errors.New("an address that is not loopback needs a token")
 
 // Config says who may call, and when the server is ready.
 type Config struct {
@@ -61,24 +52,15 @@ func (c Config) finish(mux *http.ServeMux) http.Handler {
 	})
 }
 
-// Listen opens an address. "8080" and ":8080" mean loopback; any other host needs config's token.
-func Listen(ctx context.Context, addr string, config Config) (net.Listener, error) {
-	if !strings.Contains(addr, ":") {
-		addr = ":" + addr
-	}
-	host, port, err := net.SplitHostPort(addr)
-	if err != nil {
-		return nil, err
-	}
-	if host = cmp.Or(host, "127.0.0.1"); config.Token == "" && !isLoopback(host) {
-		return nil, fmt.Errorf("%s: %w", addr, ErrNeedsToken)
-	}
-	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
-}
-
 // Serve answers on the listener until ctx ends, and then lets the calls in progress finish.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       time.Minute,
+		WriteTimeout:      2 * time.Minute,
+		IdleTimeout:       2 * time.Minute,
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
@@ -92,29 +74,6 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 		return server.Close()
 	}
 	return nil
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(strings.Trim(host, "[]"))
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
-}
-
-func (c Config) guard(next http.Handler) http.Handler {
-	want := sha256.Sum256([]byte(c.Token)) // Hashes are all one length, so comparing them tells nothing.
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		got := sha256.Sum256([]byte(token))
-		host, _, _ := net.SplitHostPort(r.Host)
-		switch {
-		case c.Token != "" && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1):
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, http.StatusUnauthorized, "this server needs its token: send the header Authorization: Bearer TOKEN")
-		case c.Token == "" && !isLoopback(cmp.Or(host, r.Host)): // Another site's page may have its name resolve to loopback.
-			refuse(w, http.StatusForbidden, "this server has no token, so it must be called as localhost or 127.0.0.1")
-		default:
-			next.ServeHTTP(w, r)
-		}
-	})
 }
 
 func probe(check func() error) http.HandlerFunc {

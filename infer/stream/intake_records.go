@@ -1,0 +1,149 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cnn/cnn/infer/serving"
+	"github.com/cnn/cnn/internal/limit"
+)
+
+const (
+	intakeBatch = 4096
+	// sameMoment is how far apart two events of one image may be stamped, and still count in the order read.
+	sameMoment = 10 * time.Millisecond
+)
+
+func (in *Intake) consume(ctx context.Context) error {
+	// Without the markers that end transactions, the commits would stop short of a partition's end.
+	options := append(in.member.Options(in.config.Events, in.config.Training),
+		kgo.KeepControlRecords(), kgo.BlockRebalanceOnPoll(), kgo.WithContext(ctx))
+	client, err := kgo.NewClient(in.config.Cluster.options(options...)...)
+	if err != nil {
+		return permanent{err}
+	}
+	defer client.CloseAllowingRebalance()
+	for ctx.Err() == nil {
+		fetches := client.PollRecords(ctx, intakeBatch)
+		if err := checkFetches(fetches, in.config.Log); err != nil {
+			return err
+		}
+		records := map[string][]*kgo.Record{}
+		for record := range fetches.RecordsAll() {
+			if record.Value != nil && !record.Attrs.IsControl() {
+				records[record.Topic] = append(records[record.Topic], record)
+			}
+		}
+		var steps errgroup.Group
+		steps.Go(func() error { return in.relay(ctx, records[in.config.Events]) })
+		steps.Go(func() error { return in.store(ctx, records[in.config.Training]) })
+		if err := steps.Wait(); err != nil {
+			return err
+		}
+		if err := client.CommitUncommittedOffsets(ctx); err != nil {
+			return err
+		}
+		client.AllowRebalance()
+	}
+	return nil
+}
+
+// relay acts on records of the events topic.
+func (in *Intake) relay(ctx context.Context, records []*kgo.Record) error {
+	events, faults := in.readEvents(records)
+	var payloads []*kgo.Record
+	sources, latest := map[*kgo.Record]int{}, map[uint64]time.Time{}
+	for i, event := range events {
+		switch {
+		case faults[i] != nil:
+		case event.Command != "":
+			if err := in.sink.Command(ctx, event.Command); err != nil {
+				return err
+			}
+		default:
+			at, image := records[i].Timestamp, xxhash.Sum64(event.Image)
+			if before := latest[image]; !at.After(before) && before.Sub(at) < sameMoment {
+				at = before.Add(time.Millisecond) // Kafka's times are too coarse to order a quick correction.
+			}
+			value, _ := json.Marshal(event.Labelled) // Strings and bytes always encode.
+			payload := &kgo.Record{Topic: in.config.Training, Key: []byte(event.Label), Value: value, Timestamp: at}
+			payloads = append(payloads, payload)
+			sources[payload], latest[image] = i, at
+		}
+	}
+	for _, result := range in.produce(ctx, payloads...) {
+		if errors.Is(result.Err, kerr.MessageTooLarge) {
+			faults[sources[result.Record]] = fmt.Errorf("the image does not fit topic %s; raise its %s",
+				in.config.Training, maxMessageBytes)
+		} else if result.Err != nil {
+			return result.Err
+		}
+	}
+	return in.refuse(ctx, records, faults)
+}
+
+func (in *Intake) readEvents(records []*kgo.Record) (events []Event, faults []error) {
+	events, faults = make([]Event, len(records)), make([]error, len(records))
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, record := range records {
+		readers.Go(func() error {
+			if events[i], faults[i] = ParseEvent(record.Value); faults[i] == nil {
+				faults[i] = in.sink.Check(events[i])
+			}
+			return nil
+		})
+	}
+	_ = readers.Wait()
+	return events, faults
+}
+
+// store acts on records of the training topic, which other programs may write too.
+func (in *Intake) store(ctx context.Context, records []*kgo.Record) error {
+	var arrivals []Arrival
+	var sources []int
+	faults := make([]error, len(records))
+	for i, record := range records {
+		var image Labelled
+		if image, faults[i] = parseLabelled(record.Value); faults[i] == nil {
+			arrivals, sources = append(arrivals, Arrival{image, record.Timestamp}), append(sources, i)
+		}
+	}
+	refused, err := in.sink.Store(ctx, arrivals)
+	if err != nil {
+		return err
+	}
+	for i, fault := range refused {
+		faults[sources[i]] = fault
+	}
+	return in.refuse(ctx, records, faults)
+}
+
+// refuse writes the faults that are not nil to the errors topic.
+func (in *Intake) refuse(ctx context.Context, records []*kgo.Record, faults []error) error {
+	var refusals []*kgo.Record
+	for i, record := range records {
+		if faults[i] == nil {
+			continue
+		}
+		key := record.Key[:min(len(record.Key), limit.IDBytes)]
+		answer := serving.Answer{
+			ID: cmp.Or(string(key), placeOf(record)), Error: fmt.Sprintf("%.1000s", faults[i]), Source: sourceOf(record),
+		}
+		refusals = append(refusals, &kgo.Record{Topic: in.config.Errors, Key: key, Value: answer.AppendJSON(nil)})
+		if len(refusals) == 1 {
+			in.config.Log.Warn("refused an event", "id", answer.ID, "reason", answer.Error, "see", in.config.Errors)
+		}
+	}
+	return in.produce(ctx, refusals...).FirstErr()
+}
