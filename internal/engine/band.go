@@ -64,40 +64,30 @@ func (b *band) locate(at block, channel, channels int) (inside region, above, ro
 	return region{extent, at.image*b.in.H + top + above, channel}, above, rows
 }
 
-// stage gives the band for a block. Channels that are not whole vectors are all of the graph's input.
-func (b *band) stage(w *worker, at block, channel, channels int) []float32 {
-	return b.stageAs(w, at, channel, channels, 0)
-}
-
-// stageAs stages whole vectors as bfloat16 if half is 1.
-func (b *band) stageAs(w *worker, at block, channel, channels, half int) []float32 {
+// stage gives the band for a block, in whole vectors of channels.
+func (b *band) stage(w *worker, at block, channel, channels int, f kernel.Format) kernel.View {
 	inside, above, rows := b.locate(at, channel, channels)
 	if !b.padded {
 		inside.Rows += (at.images - 1) * b.in.H
-		return w.readPacked(b.source, inside, half).Data
+		return w.readPacked(b.source, inside, f)
 	}
-	pixel := max(b.pixel, channels) >> half
-	narrow, size := channels%w.Lanes != 0, ((at.images-1)*b.pitch()+rows)*b.width*pixel
-	if narrow {
-		size = roundUp(size, w.Lanes) + w.Lanes
-	}
-	all := b.view(w.take(size), pixel)
-	if all.Half = half; narrow {
-		clear(all.Data)
-	}
+	all := w.takeViewIn(f, kernel.Extent{Rows: (at.images-1)*b.pitch() + rows, Pixels: b.width, Channels: max(b.pixel, channels)})
 	for image := range at.images {
-		if v := all.From(image*b.pitch(), 0, 0); !narrow {
-			b.frame(w, v, above, rows, inside)
-		} else if inside.Rows > 0 {
-			input(b.in).copyTo(w, v.From(above, b.before[1], 0), inside)
-		}
+		b.frame(w, all.From(image*b.pitch(), 0, 0), above, rows, inside)
 		inside.row += b.in.H
 	}
-	return all.Data
+	return all
 }
 
-func (b *band) view(data []float32, depth int) kernel.View {
-	return kernel.View{Data: data, Pixel: depth, Row: b.width * depth}
+// look is stage for readers that take float32 with any strides.
+func (b *band) look(w *worker, at block, channels int) kernel.View {
+	if inside, _, _ := b.locate(at, 0, channels); !b.padded {
+		inside.Rows += (at.images - 1) * b.in.H
+		if v := w.read(b.source, inside); v.Format == floats {
+			return v
+		}
+	}
+	return b.stage(w, at, 0, channels, floats)
 }
 
 // frame reads a region into v, which has so many rows, and fills the padding around it.

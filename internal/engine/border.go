@@ -19,15 +19,21 @@ func (in input) read(w *worker, at region, spare kernel.View) kernel.View {
 	return spare
 }
 
-// copyTo copies some rows into a view whose pixels may be wider. Each pixel moves as a whole vector,
-// which the next partly overwrites, so a spare channel holds its neighbour's value.
+// copyTo copies some rows into a view that has no gaps between its pixels either.
 func (in input) copyTo(w *worker, dst kernel.View, at region) {
-	from, moved := in.view(w).From(at.row, 0, 0), 0
-	if dst.Pixel != in.C && dst.Pixel <= w.Lanes {
-		moved = max(in.W-ceilDiv(w.Lanes, in.C), 0)
-		w.Map(kernel.Copy, &kernel.Map{Extent: kernel.Extent{Rows: at.Rows, Pixels: moved, Channels: w.Lanes}, Out: dst, X: from})
+	from, length := in.view(w).From(at.row, 0, 0), in.W*in.C
+	if length < w.Lanes {
+		copyChannels(dst, from, at.channels(0, in.C).Extent)
+		return
 	}
-	copyChannels(dst.From(0, moved, 0), from.From(0, moved, 0), kernel.Extent{Rows: at.Rows, Pixels: in.W - moved, Channels: in.C})
+	// The last vector of a row may overlap the one before it.
+	for _, run := range [2][2]int{{0, (length - 1) / w.Lanes}, {length - w.Lanes, 1}} {
+		w.Map(kernel.Copy, &kernel.Map{
+			Extent: kernel.Extent{Rows: at.Rows, Pixels: run[1], Channels: w.Lanes},
+			Out:    kernel.View{Data: dst.Data[run[0]:], Pixel: w.Lanes, Row: dst.Row},
+			X:      kernel.View{Data: from.Data[run[0]:], Pixel: w.Lanes, Row: from.Row},
+		})
+	}
 }
 
 func (input) buffers(list []*buffer) []*buffer { return list }
@@ -51,7 +57,7 @@ func (p *planner) export(out *value) {
 	s, from := out.shape, out.source
 	p.byRegion("copy", s, func(w *worker, at region, _ int) {
 		e := at.channels(0, s.C).Extent
-		copyChannels(packed(w.output, e).From(at.row, 0, 0), w.readPacked(from, at, 0), e)
+		copyChannels(packed(w.output, e).From(at.row, 0, 0), w.readPacked(from, at, floats), e)
 	}, from)
 }
 

@@ -36,7 +36,7 @@ func (p *planner) watch(weight *Param, x *value) {
 	c.seen[weight] = e
 	p.add(&step{algorithm: "watch", tasks: func(images int) int { return images }, run: func(w *worker, image int) {
 		var low, high float32
-		values := w.readPacked(x.source, block{image, 1, 0, x.shape.H}.region(x.shape, depth, 1), 0).Data
+		values := w.readPacked(x.source, block{image, 1, 0, x.shape.H}.region(x.shape, depth, 1), floats).Data
 		for pixel := range x.shape.H * x.shape.W {
 			for _, value := range values[pixel*depth:][:x.shape.C] {
 				if value < low {

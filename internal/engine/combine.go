@@ -24,9 +24,9 @@ func (c *combination) buffers(list []*buffer) []*buffer { return c.y.buffers(c.x
 
 // sum stores its result and its gradient. Otherwise each would be recomputed along a whole chain of residual blocks.
 func (p *planner) sum(x, y *value) *value {
-	out, gradient := p.newCompact(x.shape), p.newCompact(x.shape)
-	return &value{source: p.storeIn(out, sumOf(x.source, y.source)), shape: x.shape, back: func(dy source) {
-		stored := p.storeIn(gradient, dy)
+	format := p.compact(x.shape)
+	return &value{source: p.storeAs(format, sumOf(x.source, y.source), x.shape), shape: x.shape, back: func(dy source) {
+		stored := p.storeAs(format, dy, x.shape)
 		x.receive(func() source { return stored })
 		y.receive(func() source { return stored })
 	}}

@@ -1,11 +1,6 @@
 package engine
 
-import (
-	"math"
-	"slices"
-
-	"github.com/cnn/cnn/internal/kernel"
-)
+import "github.com/cnn/cnn/internal/kernel"
 
 // conv is a convolution or a dense layer, which is a convolution as large as its input.
 type conv struct {
@@ -32,90 +27,77 @@ func (e *epilogue) buffers() []*buffer {
 	return []*buffer{e.out.buffer}
 }
 
-func (p *planner) conv(op Conv, x *value, out Shape) *value {
-	c := conv{Window: op.Window, x: x.source, in: x.shape, out: out, input: op.Input}
-	if p.calibration != nil {
-		p.watch(op.Weight, x)
+// addends gives the bias and the residual for a region, either of which may be nil.
+func (e *epilogue) addends(w *worker, at region) (bias, residual []float32) {
+	if e.bias != nil {
+		bias = e.bias[at.channel:]
 	}
+	if e.residual != nil {
+		residual = e.residual.view(w, at).Data
+	}
+	return bias, residual
+}
+
+// describe gives a convolution whose weights have a layout, but no values yet.
+func (p *planner) describe(op Conv, x source, in, out Shape) conv {
+	c := conv{Window: op.Window, x: x, in: in, out: out, input: op.Input}
+	c.weights.filter, c.weights.changes = p.newFilter(c.Kernel[0]*c.Kernel[1], in.C, out.C, max(op.Groups, 1)), p.training != nil && op.Weight.learns()
 	// Along an axis with one output any stride will do. This one spares the input gradient all taps that miss.
-	for axis, size := range [2][2]int{{out.H, c.in.H}, {out.W, c.in.W}} {
+	for axis, size := range [2][2]int{{out.H, in.H}, {out.W, in.W}} {
 		if size[0] == 1 {
 			c.Stride[axis] = size[1] + c.Before[axis]
 		}
 	}
-	e, dx := epilogue{out: p.newCompact(out)}, p.newCompact(c.in)
+	return c
+}
+
+func (p *planner) conv(op Conv, x *value, out Shape) *value {
+	c, e, gradientFormat := p.describe(op, x.source, x.shape, out), epilogue{}, p.compact(x.shape)
+	if p.calibration != nil {
+		p.watch(op.Weight, x)
+	}
 	if !p.learns[p.at] {
 		op = p.fuse(op, &e)
 	}
-	f := p.newFilter(c.Kernel[0]*c.Kernel[1], c.in.C, out.C, max(op.Groups, 1))
-	if err := checkMemory(p.Batch, 0, p.fixedValues+f.size); err != nil { // merged groups can outgrow their weights
+	if err := checkMemory(p.Batch, 0, p.fixedValues+c.weights.filter.size); err != nil { // merged groups can outgrow their weights
 		p.fail(err)
-		return &value{source: e.out, shape: out}
+		return &value{source: p.newTensor(out), shape: out}
 	}
-	weight, bias := p.adopt(op.Weight, f, f.size), p.adoptAsIs(op.Bias)
-	c.weights, e.bias = weights{f, owned(weight.weights()), weight.learns()}, bias.weights()
+	weight, bias := p.adopt(op.Weight, c.weights.filter, c.weights.filter.size), p.adoptAsIs(op.Bias)
+	c.weights.buffer, e.bias = owned(weight.weights()), bias.weights()
 	if _, next := p.following(); p.followsBatch(next) {
 		e.moments = p.newMoments(out)
 		bias = nil // the norm takes the mean out again, so its gradient is zero
 	}
-	if tile, faster := p.winogradTile(c, true); faster {
-		p.winograd(c, tile, e)
-	} else {
-		forward := c.forwardPass()
-		if forward.precision = p.precision(c); p.canDefer(c, e) {
-			return &value{source: deferred{p.newFinished(forward, e)}, shape: out}
-		}
-		p.direct(forward, e)
-	}
-	return &value{source: e.out, shape: out, moments: e.moments, back: func(dy source) {
+	return &value{source: p.convForward(c, e), shape: out, moments: e.moments, back: func(dy source) {
 		p.weightGradient(c, dy, weight, bias)
-		x.receive(func() source { return p.inputGradient(c, dy, dx) })
+		x.receive(func() source { return p.inputGradient(c, dy, p.tensorOf(c.in, gradientFormat)) })
 	}}
 }
 
-// fuse takes in the batch norm, sum and activation after a convolution, as far as none of them learns.
-func (p *planner) fuse(op Conv, e *epilogue) Conv {
-	for next, following := p.following(); following != nil && !p.learns[next]; next, following = p.following() {
-		switch following := following.(type) {
-		case BatchNorm:
-			if e.residual != nil {
-				return op
-			}
-			op = foldNorm(op, following)
-		case Add:
-			in := p.graph.nodes[next].in
-			other := p.values[in[1-slices.Index(in, p.at)]]
-			if other == nil || e.residual != nil {
-				return op
-			}
-			e.residual = p.store(other.source, other.shape)
-		case Activation:
-			p.at, e.activation = next, kernel.Activation(following)
-			return op
-		default:
-			return op
-		}
-		p.at = next
+// convForward picks the algorithm and the format of the result.
+func (p *planner) convForward(c conv, e epilogue) source {
+	if tile, faster := p.winogradTile(c, true); faster {
+		e.out = p.tensorOf(c.out, p.compact(c.out))
+		p.winograd(c, tile, e)
+		return e.out
 	}
-	return op
-}
-
-// foldNorm makes one convolution of a convolution and a batch norm with fixed statistics.
-func foldNorm(op Conv, norm BatchNorm) Conv {
-	weight, bias := slices.Clone(op.Weight.Data), make([]float32, len(norm.Scale.Data))
-	if op.Bias != nil {
-		copy(bias, op.Bias.Data)
+	forSums := floats
+	if p.precision(c) != kernel.Float32 && p.kernels.Has(kernel.BFloat16) {
+		forSums = halves
 	}
-	size := len(weight) / len(bias)
-	for c := range bias {
-		scale := norm.Scale.Data[c] / float32(math.Sqrt(float64(norm.Variance.Data[c]+norm.Epsilon)))
-		bias[c] = (bias[c]-norm.Mean.Data[c])*scale + norm.Shift.Data[c]
-		for i := c * size; i < (c+1)*size; i++ {
-			weight[i] *= scale
-		}
+	e.out = p.tensorOf(c.out, p.resultFormat(c.out, forSums))
+	var d *direct
+	if p.readsRuns(c) {
+		d = p.newRuns(c, &e)
+	} else {
+		d = p.newDirect(c.forwardPass(), c.out, p.operandFormat(c))
 	}
-	op.Weight, op.Bias = frozen(weight), frozen(bias)
-	return op
+	if p.canDefer(c, e.residual) {
+		return deferred{p.newFinished(d, e)}
+	}
+	p.direct(p.newFinished(d, e))
+	return e.out
 }
 
 // inputGradient is itself a convolution, of dy with the filter transposed and turned about.
@@ -132,8 +114,7 @@ func (p *planner) inputGradient(c conv, dy source, dx *tensor) source {
 	} else {
 		back := p.backwardPass(c, dy)
 		turned.weights = back.weights
-		back.precision = p.precision(turned)
-		p.direct(back, e)
+		p.direct(p.newFinished(p.newDirect(back, c.in, p.operandFormat(turned)), e))
 	}
 	return e.out
 }

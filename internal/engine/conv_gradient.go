@@ -99,17 +99,18 @@ func (p *planner) sumShards(g *convGradient) {
 
 // directGradient is the forward product with its tables swapped: taps are the rows, and pixels the depth.
 func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *convGradient {
-	d := p.newDirect(c.forwardPass(), c.out)
+	d := p.newDirect(c.forwardPass(), c.out, floats)
 	f, ph, depth := c.weights.filter, &d.phases[0], p.depth(c.out.C)
 	if 2*f.size > p.batch*c.in.Size()/p.threads { // reading the input once more is cheaper than another shard
 		d.parts = min(len(f.panels), p.threads)
 	}
+	precision := kernel.Float32
 	if d.images*d.rows > 1 {
-		d.precision = p.precision(c)
+		precision = p.precision(c)
 	}
 	g := p.newConvGradient(weight, bias, d.count(p.batch), d.parts)
 	rows := byWidth(f, func(width int) rowTables { return p.newRowTables(ph.taps, width, f.lanewise) })
-	s := &step{algorithm: "direct weight gradient" + named(d.precision), products: d.products() / float64(d.precision.Terms()), uses: g.buffers()}
+	s := &step{algorithm: "direct weight gradient" + named(precision), products: d.products() / float64(precision.Terms()), uses: g.buffers()}
 	s.tasks, s.run = exactly(g.shards*d.parts), func(w *worker, task int) {
 		shard, panels := task/d.parts, f.part(d.parts, task%d.parts)
 		first, end := share(d.count(w.images), g.shards, shard)
@@ -123,22 +124,22 @@ func (p *planner) directGradient(c conv, dy source, weight, bias *parameter) *co
 			b := d.at(i, w.images)
 			places := ph.places[:ph.count(b)]
 			stage := func(w *worker, b block) []float32 {
-				x := d.stage(w, b, 0, d.depth)
-				if d.precision == kernel.BFloat16 {
+				x := d.stageOperand(w, b)
+				if precision == kernel.BFloat16 {
 					x, places = d.foldInHalf(w, b, x, places)
 				}
 				return x
 			}
 			w.expect(s, d.blocks, b)
 			for panel, x := range d.stageEach(w, b, panels, stage) {
-				gradient := w.readPacked(dy, b.region(c.out, depth, 1).channels(panel.channel, panel.width), 0).Data
-				if g.addBias(w, shard, panel, gradient, ph.count(b)); d.precision == kernel.BFloat16 {
+				gradient := w.readPacked(dy, b.region(c.out, depth, 1).channels(panel.channel, panel.width), floats).Data
+				if g.addBias(w, shard, panel, gradient, ph.count(b)); precision == kernel.BFloat16 {
 					gradient = w.pairs(gradient, len(places)*panel.width, len(places)*panel.width)
 				}
 				for done, slab := 0, slabs(len(places), panel.width); done < len(places) && g.weight != nil; done += slab {
 					product := kernel.Gemm{
 						A: x, Depth: places[done:min(done+slab, len(places))],
-						B: gradient[done*panel.width:], StrideB: panel.width, Width: panel.width, Precision: d.precision,
+						B: gradient[done*panel.width:], StrideB: panel.width, Width: panel.width, Precision: precision,
 						C: g.weight.values(w, shard)[panel.offset:],
 					}
 					if i > first || done > 0 {

@@ -12,9 +12,9 @@ func isDeferred(s source) bool {
 }
 
 // canDefer reports whether the node in hand, a convolution, should be left to its only user.
-func (p *planner) canDefer(c conv, e epilogue) bool {
+func (p *planner) canDefer(c conv, residual *tensor) bool {
 	next, following := p.following()
-	if following == nil || p.learns[next] || e.residual != nil || c.weights.groups != 1 || isDeferred(c.x) || c.out.Size() < cacheValues/16 {
+	if following == nil || p.learns[next] || residual != nil || c.weights.groups != 1 || isDeferred(c.x) || c.out.H*c.out.W*p.depth(c.out.C) < cacheValues/16 {
 		return false
 	}
 	switch op := following.(type) {
@@ -35,13 +35,20 @@ func (d deferred) read(w *worker, at region, spare kernel.View) kernel.View {
 	for panels[len(panels)-1].channel >= at.channel+at.Channels {
 		panels = panels[:len(panels)-1]
 	}
-	used, places := w.used, w.placesIn(spare, d.rows, at.Pixels)
+	if d.together > 1 {
+		spare = w.takeShared(at.Extent)
+	}
+	used, places := w.used, w.places.in(spare, d.direct)
 	for row := at.row; row < at.row+at.Rows; w.used = used {
 		b := block{row / height, 1, row % height, min(d.rows, at.row+at.Rows-row, height-row%height)}
 		for panel, x := range d.stageEach(w, b, panels, d.stageOperand) {
 			out, part := spare.From(row-at.row, 0, panel.channel-at.channel), b.region(d.out.shape, 0, 1).channels(panel.channel, panel.width)
-			d.multiply(w, x, &d.phases[0], b, panel, part, out.Data, places)
-			d.activate(w, out, part)
+			for i := range d.phases {
+				d.multiply(w, x, &d.phases[i], b, panel, part, out, places[i])
+			}
+			if !d.activation.FitsGemm() {
+				d.rest.apply(w, out, out, part)
+			}
 		}
 		row += b.rows
 	}
@@ -50,15 +57,29 @@ func (d deferred) read(w *worker, at region, spare kernel.View) kernel.View {
 
 func (d deferred) buffers(list []*buffer) []*buffer { return d.source.buffers(d.weights.buffers(list)) }
 
-// placesIn gives the offsets of a view's pixels. One step asks for the same ones again and again.
-func (w *worker) placesIn(v kernel.View, rows, pixels int) []int32 {
-	if layout := [4]int{v.Row, v.Pixel, rows, pixels}; layout != w.placesLayout {
-		w.places, w.placesLayout = w.places[:0], layout
-		for row := range rows {
-			for pixel := range pixels {
-				w.places = append(w.places, int32(row*v.Row+pixel*v.Pixel))
+// placesInView is where a convolution's outputs go in a view. A step asks for the same ones again and again.
+type placesInView struct {
+	of         *direct
+	row, pixel int
+	byPhase    [][]int32
+}
+
+func (p *placesInView) in(v kernel.View, d *direct) [][]int32 {
+	if p.of == d && p.row == v.Row && p.pixel == v.Pixel {
+		return p.byPhase
+	}
+	p.of, p.row, p.pixel = d, v.Row, v.Pixel
+	for i, ph := range d.phases {
+		if i == len(p.byPhase) {
+			p.byPhase = append(p.byPhase, nil)
+		}
+		places := p.byPhase[i][:0]
+		for row := range d.rows {
+			for place := range ph.grid[1] {
+				places = append(places, int32(row*v.Row+(ph.origin[1]+place*d.spacing[1])*v.Pixel))
 			}
 		}
+		p.byPhase[i] = places
 	}
-	return w.places
+	return p.byPhase
 }

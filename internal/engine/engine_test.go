@@ -54,6 +54,15 @@ var cases = map[string]struct {
 	"made in the reader's band": {Shape{23, 19, 3}, 3, func(b *builder) {
 		b.conv(70, 1, 1).norm().then(HardSwish).grouped(70, 70, square(3, 2, 1)).conv(90, 2, 1).then(ReLU).then(MaxPool{Window: square(3, 2, 1)})
 	}},
+	"bottlenecks": {Shape{6, 5, 3}, 3, func(b *builder) {
+		b.conv(32, 1, 1).then(ReLU)
+		for range 3 {
+			b.residual(func() { b.conv(300, 1, 1).norm().then(SiLU).conv(64, 3, 1).then(ReLU).conv(80, 1, 1).norm() }).then(ReLU)
+		}
+	}},
+	"pixels that share a vector": {Shape{30, 28, 1}, 3, func(b *builder) {
+		b.conv(4, 5, 1).then(ReLU).then(MaxPool{Window: square(2, 2, 0)}).conv(3, 3, 1).norm().then(AvgPool{Window: square(3, 2, 1)})
+	}},
 	"frozen below and between": {Shape{16, 16, 3}, 3, func(b *builder) {
 		b.freeze = true
 		b.conv(32, 3, 1).norm().then(ReLU).residual(func() { b.conv(32, 3, 1).norm() }).then(SiLU)

@@ -20,6 +20,13 @@ type buffer struct {
 	own          []float32
 }
 
+func (b *buffer) buffers(list []*buffer) []*buffer {
+	if slices.Contains(list, b) {
+		return list
+	}
+	return append(list, b)
+}
+
 // allocate gives zeroed memory that starts on a cache line.
 func allocate(n int) []float32 {
 	data := make([]float32, n+cacheLine)

@@ -18,33 +18,40 @@ type pool struct {
 }
 
 func (p *planner) pool(op *pool, x *value, shape Shape) *value {
-	out, routine := p.newCompact(shape), kernel.Sum
 	op.in, op.out, op.band = x.shape, shape, op.Window.band(x.source, x.shape, shape)
-	b, touches := op.band, []source{x.source, out}
+	op.clipped = !op.largest && op.share(0, 0)*op.share(1, 0)*op.share(0, shape.H-1)*op.share(1, shape.W-1) != 1
+	format, routine := p.resultFormat(shape, floats), kernel.Sum
+	if op.clipped {
+		format = floats
+	}
+	b, out := op.band, p.tensorOf(shape, format)
+	touches := []source{x.source, out}
 	if op.largest {
 		routine, b.fill = kernel.Max, float32(math.Inf(-1))
-		if x.learns {
-			const exact = 256 // whole numbers in bfloat16
-			if routine, op.winners = kernel.ArgMax, p.newCompact(shape); op.Kernel[0]*op.Kernel[1] > exact {
-				op.winners = p.newTensor(shape)
-			}
-			touches = append(touches, op.winners)
+	}
+	if op.largest && x.learns {
+		const exact = 256 // whole numbers in bfloat16
+		if op.Kernel[0]*op.Kernel[1] > exact {
+			format = floats
 		}
-	} else if op.clipped = op.share(0, 0)*op.share(1, 0)*op.share(0, shape.H-1)*op.share(1, shape.W-1) != 1; op.clipped {
-		*out = *p.newTensor(shape)
+		routine, op.winners = kernel.ArgMax, p.tensorOf(shape, format)
+		touches = append(touches, op.winners)
 	}
 	room := cacheValues / 4
 	if isDeferred(x.source) {
 		room = cacheValues // the rows that two blocks share are computed twice
 	}
 	b.blocks = p.cut(shape.H, 4096/b.rowValues(out.depth), room/b.rowValues(out.depth))
+	together := 1
+	if b.pitch() == shape.H*op.Stride[0] { // the windows run on evenly from one image into the next
+		together = b.images
+	}
 	p.add(&step{algorithm: "pool", tasks: b.count, run: func(w *worker, task int) {
 		block := b.at(task, w.images)
-		for i := range block.images {
+		for i := 0; i < block.images; i += together {
 			one := block
-			one.image, one.images, w.used = block.image+i, 1, 0
-			at := one.region(shape, out.depth, 1)
-			x := b.view(b.stage(w, one, 0, out.depth), out.depth)
+			one.image, one.images, w.used = block.image+i, min(together, block.images-i), 0
+			at, x := one.region(shape, out.depth, 1), b.look(w, one, out.depth)
 			args := op.arguments(w, at)
 			args.Out = out.view(w, at)
 			args.X, args.Taps = op.windows(w, x)

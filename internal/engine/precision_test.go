@@ -107,18 +107,7 @@ func TestInt8StaysWithinItsRounding(t *testing.T) {
 	const tolerance = 16.0 / 256 // five layers, whose typical value is an eighth of their range
 	eachNarrowSet(t, kernel.Int8, 24, func(t *testing.T, b *builder, o Options) {
 		x := b.random(o.Batch*b.Shape(Input).Size(), 0, 1)
-		calibration := must(NewCalibration(b.Graph, o))
-		want := must(calibration.Run(x))
-		for i, n := range b.nodes {
-			switch op := n.op.(type) {
-			case Conv:
-				op.Input = calibration.Range(op.Weight)
-				b.nodes[i].op = op
-			case Dense:
-				op.Input = calibration.Range(op.Weight)
-				b.nodes[i].op = op
-			}
-		}
+		want := quantise(b, o, x)
 		narrow := must(NewInference(b.Graph, o))
 		if !uses(narrow.plan, "int8") {
 			t.Error("the plan does not use int8")
@@ -126,5 +115,70 @@ func TestInt8StaysWithinItsRounding(t *testing.T) {
 		if off := differs(must(narrow.Run(x)), want); !(off < tolerance) {
 			t.Errorf("the output is off by %g", off)
 		}
+	})
+}
+
+// quantise gives the layers the ranges that they see on x, and returns the result in float32.
+func quantise(b *builder, o Options, x []float32) []float32 {
+	calibration := must(NewCalibration(b.Graph, o))
+	result := must(calibration.Run(x))
+	for i, n := range b.nodes {
+		switch op := n.op.(type) {
+		case Conv:
+			op.Input = calibration.Range(op.Weight)
+			b.nodes[i].op = op
+		case Dense:
+			op.Input = calibration.Range(op.Weight)
+			b.nodes[i].op = op
+		}
+	}
+	return result
+}
+
+// Here tensors are stored narrow, for the convolutions and sums that read them.
+func TestTheCasesPredictInNarrowPrecisions(t *testing.T) {
+	best := kernel.Available()[0]
+	if !best.Has(kernel.BFloat16) || !best.Has(kernel.Int8) {
+		t.Skip("this processor does not have both narrow precisions")
+	}
+	for name, c := range cases {
+		for i, set := range []*kernel.Set{best, best.Twin()} {
+			b, o := build(1, c.in), Options{Batch: c.images, Threads: 1 + 6*i, kernels: set}
+			c.layers(b)
+			x := b.random(o.Batch*c.in.Size(), 0.2, 1)
+			o.BFloat16 = true
+			rounded := must(NewInference(b.Graph, o))
+			o.BFloat16 = false
+			want := quantise(b, o, x)
+			for plan, tolerance := range map[*Inference]float64{rounded: 8.0 / 256, must(NewInference(b.Graph, o)): 16.0 / 256} {
+				poison(plan.plan)
+				if off := differs(must(plan.Run(x)), want); !(off < tolerance) {
+					t.Errorf("%s on %s is off by %g, over %g", name, set.Name, off, tolerance)
+				}
+			}
+		}
+	}
+}
+
+// Values that bytes and bfloat16 hold exactly leave no room for a misplaced weight.
+func TestRunsOfFewChannelsAreExactOnWholeNumbers(t *testing.T) {
+	eachNarrowSet(t, kernel.Int8, 160, func(t *testing.T, b *builder, o Options) {
+		b = build(b.Uint64(), Shape{2 + b.IntN(8), 2 + b.IntN(14), b.pick(1, 2, 3, 6, 19)})
+		if b.IntN(2) == 0 {
+			b.then(ReLU)
+		}
+		op := b.newConv(b.shape().C, b.pick(3, 8, 70), 1, b.window(true))
+		for i := range op.Weight.Data {
+			op.Weight.Data[i] = float32(b.pick(-127, 0, 127))
+		}
+		x := make([]float32, o.Batch*b.Shape(Input).Size())
+		for i := range x {
+			x[i] = float32(b.IntN(256) - 100)
+		}
+		if o.BFloat16 = b.IntN(2) == 0; !o.BFloat16 {
+			op.Input = Range{-100, 155}
+		}
+		want := (&reference{graph: b.then(op).Graph, params: map[*Param][]float64{}}).run(x)
+		near(t, "the product", must(must(NewInference(b.Graph, o)).Run(x)), want)
 	})
 }

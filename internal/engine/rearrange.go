@@ -16,7 +16,7 @@ func (p *planner) concat(in []*value, shape Shape) *value {
 			if w.used = 0; channels[i]+depths[i] <= out.depth {
 				w.readInto(to, x, from)
 			} else {
-				copyChannels(to, w.readPacked(x, from, 0), at.channels(0, channels[i+1]-channels[i]).Extent)
+				copyChannels(to, w.readPacked(x, from, floats), at.channels(0, channels[i+1]-channels[i]).Extent)
 			}
 		}
 	}, append(slices.Clone(sources), out)...)

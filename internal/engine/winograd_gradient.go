@@ -53,8 +53,8 @@ func (p *planner) winogradGradient(c conv, tile scheme, dy source, weight, bias 
 		for i := first; i < end; i++ {
 			w.used = kept
 			b := gradients.at(i, w.images)
-			x := t.patches.view(t.patches.stage(w, b, input, depth), depth)
-			y := gradients.view(gradients.stage(w, b, panel.channel, panel.width), panel.width)
+			x := t.patches.stage(w, b, input, depth, floats)
+			y := gradients.stage(w, b, panel.channel, panel.width, floats)
 			if parts == 1 { // otherwise a task reads only some of each pixel
 				w.expect(s, gradients.blocks, b)
 			}

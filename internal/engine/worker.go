@@ -18,8 +18,7 @@ type worker struct {
 	taps    []int32
 	ahead   lookahead
 
-	places       []int32 // see placesIn
-	placesLayout [4]int
+	places placesInView
 }
 
 func (w *worker) do(task func(w *worker, task int), i int) {
@@ -37,8 +36,11 @@ func (w *worker) take(n int) []float32 {
 }
 
 // takeView gives scratch for a window.
-func (w *worker) takeView(e kernel.Extent) kernel.View {
-	return packed(w.take(e.Rows*e.Pixels*e.Channels), e)
+func (w *worker) takeView(e kernel.Extent) kernel.View { return w.takeViewIn(floats, e) }
+
+func (w *worker) takeViewIn(f kernel.Format, e kernel.Extent) kernel.View {
+	pixel := e.Channels >> f.Precision
+	return kernel.View{Data: w.take(e.Rows * e.Pixels * pixel), Pixel: pixel, Row: e.Pixels * pixel, Format: f}
 }
 
 // values finds a buffer.

@@ -21,6 +21,12 @@ const (
 // Rises reports whether f never falls.
 func (f Activation) Rises() bool { return f != SiLU && f != HardSwish }
 
+// FitsGemm reports whether a matrix product can end in f.
+func (f Activation) FitsGemm() bool { return f.Clamps() || f == HardSwish }
+
+// Clamps reports whether f does no more than bound its argument.
+func (f Activation) Clamps() bool { return f <= ReLU6 }
+
 func (f Activation) value(z float32) float32 {
 	switch f {
 	case ReLU:

@@ -1,8 +1,10 @@
 package kernel
 
+import "math"
+
 // Gemm is a matrix product whose left operand is gathered through two tables of offsets:
 //
-//	C[Out[i]+j] = clamp(Σₖ A[Rows[i]+Depth[k]] · B[k·StrideB+j] + Bias[j] + Add[Out[i]+j])
+//	C[Out[i]+j] = f(Σₖ A[Rows[i]+Depth[k]] · B[k·StrideB+j] + Bias[j] + Add[Out[i]+j])
 //
 // With pixels in Rows and a filter's taps in Depth it is a convolution, read in place. With the
 // tables swapped it is that convolution's weight gradient.
@@ -12,11 +14,12 @@ type Gemm struct {
 	StrideB          int
 	Width            int // values in a row of C
 
-	Precision Precision
-	Scale     []float32 // for each column, in Int8
-	Bias, Add []float32 // nil for none; Add may be C
-	Clamp     int       // not 0 to clamp the result between Low and High
-	Low, High float32
+	Precision  Precision
+	Scale      []float32  // for each column, in Int8
+	Bias, Add  []float32  // nil for none; Add may be C
+	Activation Activation // f, which must be one that [Activation.FitsGemm]
+	// Out counts the values of C and Add, whatever their size. Only float32 can repeat.
+	FormatC, FormatAdd Format
 
 	// The product is made Repeats times. A and B move by their steps, and C, Scale, Bias and Add by StepC.
 	Repeats, StepA, StepB, StepC int
@@ -35,12 +38,16 @@ func (s *Set) TileRows(vectors int) int { return len(s.gemm[Float32][vectors-1])
 
 // Gemm computes g.
 func (s *Set) Gemm(g *Gemm) {
-	const run = 4 // shorter ones leave too many steps without a partner
-	if adjacent := s.adjacent[g.Precision]; g.Width == s.Lanes && adjacent != nil && len(g.Depth) >= run && g.Depth[run-1]-g.Depth[0] == run-1 {
+	if adjacent := s.adjacent[g.Precision]; g.Width == s.Lanes && adjacent != nil && comesInRuns(g.Depth) {
 		g.tile(adjacent, len(g.Depth)/2)
 	} else {
 		g.tile(s.gemm[g.Precision][g.Width/s.Lanes-1], len(g.Depth))
 	}
+}
+
+// comesInRuns reports whether the first steps are two pairs of neighbours. Shorter runs leave too many without a partner.
+func comesInRuns(depth []int32) bool {
+	return len(depth) >= 4 && depth[1] == depth[0]+1 && depth[3] == depth[2]+1
 }
 
 // Lanewise is Gemm for depthwise convolution: column j reads A[Rows[i]+Depth[k]+j].
@@ -52,7 +59,7 @@ func (s *Set) HasPairs() bool { return s.pairs[Float32] != nil }
 // Pairs is Gemm for a Width of one vector, which needs a load for each product and is bound by them.
 // Here each entry of Rows stands for two rows, which read adjacent values of A with one load. Out has
 // the places of all first rows and then of all second ones, with -1 for a row that is not wanted.
-// There must be some depth, and no Bias or Clamp.
+// There must be some depth, and only float32 results with no Bias or Activation.
 func (s *Set) Pairs(g *Gemm) {
 	g.second = len(g.Out) / 2
 	g.tile(s.pairs[g.Precision], len(g.Depth))
@@ -154,11 +161,28 @@ func (g *Gemm) finish(sums [4]float32, row, column int) {
 			sum += g.Bias[column+j]
 		}
 		if g.Add != nil {
-			sum += g.Add[row+column+j]
+			sum += g.FormatAdd.get(g.Add, row+column+j)
 		}
-		if g.Clamp != 0 {
-			sum = min(max(sum, g.Low), g.High)
-		}
-		g.C[row+column+j] = sum
+		g.FormatC.set(g.C, row+column+j, g.Activation.value(sum))
 	}
+}
+
+// narrowSum is one sum of a product of packed operands, which start at a and b.
+func (g *Gemm) narrowSum(a, b, column int) float32 {
+	var sum float32
+	var whole int32
+	for k, offset := range g.Depth {
+		x, y := math.Float32bits(g.A[a+int(offset)]), math.Float32bits(g.B[b+k*g.StrideB])
+		if g.Precision == BFloat16 {
+			sum += math.Float32frombits(x>>16<<16)*math.Float32frombits(y>>16<<16) + math.Float32frombits(x<<16)*math.Float32frombits(y<<16)
+			continue
+		}
+		for shift := 0; shift < 32; shift += 8 {
+			whole += int32(uint8(x>>shift)) * int32(int8(y>>shift))
+		}
+	}
+	if g.Precision == Int8 {
+		return float32(whole) * g.Scale[column]
+	}
+	return sum
 }

@@ -22,16 +22,15 @@ type Set struct {
 	Name  string
 	Lanes int // values in a vector
 
-	gemm           [precisions][][]func(*Gemm) // [precision][vectors-1][rows-1]
-	adjacent       [precisions][]func(*Gemm)   // one vector wide, for a depth that comes in runs; may be nil
-	pairs          [precisions][]func(*Gemm)   // one vector wide, for rows that come in pairs; may be nil
-	lanewise       [][]func(*Gemm)             // [vectors-1][rows-1]
-	maps           [mapOps]mapRoutines
-	activated      [activatedOps][activations]mapRoutines
-	transform      map[winograd.Tile]*Transforms
-	sgd, adam      func(*Update)
-	narrow, spread [precisions]func(*Conversion)
-	pair           func(*Conversion)
+	gemm      [precisions][][]func(*Gemm) // [precision][vectors-1][rows-1]
+	adjacent  [precisions][]func(*Gemm)   // one vector wide, for a depth that comes in runs; may be nil
+	pairs     [precisions][]func(*Gemm)   // one vector wide, for rows that come in pairs; may be nil
+	lanewise  [][]func(*Gemm)             // [vectors-1][rows-1]
+	maps      [mapOps]mapRoutines
+	activated [activatedOps][activations]mapRoutines
+	transform map[winograd.Tile]*Transforms
+	sgd, adam func(*Update)
+	pair      func(*Pairing)
 }
 
 // Available lists the sets that this processor runs, fastest first. The last is portable Go.
@@ -70,11 +69,10 @@ func Best() (*Set, error) {
 }
 
 func portable(name string, lanes int, tileRows []int) *Set {
-	s := &Set{Name: name, Lanes: lanes, sgd: sgdTwin, adam: adamTwin}
+	s := &Set{Name: name, Lanes: lanes, sgd: sgdTwin, adam: adamTwin, pair: pairTwin}
 	s.addGemmTwins(tileRows)
 	s.addMapTwins()
 	s.addTransformTwins()
-	s.addConversionTwins()
 	return s
 }
 

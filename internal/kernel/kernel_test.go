@@ -74,7 +74,7 @@ func agree(t *testing.T, name string, tolerance float64, run func(*bench)) {
 const epsilon = 1.0 / (1 << 23)
 
 func (b *bench) gemm(rows, depth, width int) *Gemm {
-	g := &Gemm{Width: width, StrideB: width + b.IntN(3), Repeats: 1 + b.IntN(2), StepA: 5, StepB: 3, StepC: width, Low: -9, High: 7}
+	g := &Gemm{Width: width, StrideB: width + b.IntN(3), Repeats: 1 + b.IntN(2), StepA: 5, StepB: 3, StepC: width}
 	g.Rows, g.Depth, g.Out = b.offsets(rows, 50), b.offsets(depth, 50), b.apart(rows, 2*width+1)
 	for k := 1; k < depth && rows%2 == depth%2; k++ { // runs, as a filter's taps make
 		if k < 4 || b.IntN(3) > 0 {
@@ -82,7 +82,7 @@ func (b *bench) gemm(rows, depth, width int) *Gemm {
 		}
 	}
 	g.A, g.B, g.C = b.values(105+depth+width), b.values(depth*g.StrideB+3), b.values(rows*(2*width+1))
-	g.Clamp, g.Ahead = b.IntN(2), g.B[:b.IntN(len(g.B))]
+	g.Activation, g.Ahead = []Activation{Identity, ReLU, ReLU6, HardSwish}[b.IntN(4)], g.B[:b.IntN(len(g.B))]
 	g.Bias = [][]float32{nil, b.values(2 * width)}[b.IntN(2)]
 	g.Add = [][]float32{nil, g.C, b.values(len(g.C))}[b.IntN(3)]
 	return g
@@ -98,7 +98,7 @@ func TestGemmAtEveryTileEdge(t *testing.T) {
 					b.Lanewise(b.gemm(rows, depth, width))
 				}
 				if g := b.gemm(rows, depth, b.Lanes); b.HasPairs() && depth > 0 {
-					g.Out, g.Bias, g.Clamp = slices.Concat(g.Out, g.Out), nil, 0
+					g.Out, g.Bias, g.Activation = slices.Concat(g.Out, g.Out), nil, Identity
 					for i := range rows { // the second rows lie in the gaps, and one is not wanted
 						g.Out[rows+i] += int32(b.Lanes)
 					}
@@ -117,15 +117,7 @@ func TestNarrowProducts(t *testing.T) {
 				for width := b.Lanes; width <= b.MaxWidth() && b.Has(precision); width += b.Lanes {
 					g := b.gemm(rows, 7, width)
 					g.Precision, g.Scale = precision, slices.Repeat([]float32{1.0 / 4096, 1.0 / 8192}, width)
-					for _, operand := range []*[]float32{&g.A, &g.B} {
-						size := (len(*operand) + b.Lanes) / b.Lanes * b.Lanes
-						c := &Conversion{Out: make([]float32, size), X: b.values(size * precision.Terms()), Y: b.values(size), Scale: 40, Shift: 120}
-						if b.Narrow(precision, c); precision == BFloat16 && operand == &g.B {
-							c.X = c.X[:size]
-							b.Pair(c)
-						}
-						*operand = c.Out
-					}
+					g.A, g.B = b.narrowed(len(g.A), precision).Data, b.narrowed(len(g.B), precision).Data
 					b.Gemm(g)
 				}
 			}
@@ -133,27 +125,66 @@ func TestNarrowProducts(t *testing.T) {
 	}
 }
 
-func TestSpreadIsNarrowWithZerosBetween(t *testing.T) {
-	for _, set := range native() {
-		for seed := range uint64(16) {
-			b, p := &bench{Rand: rand.New(rand.NewPCG(seed, 1)), Set: []*Set{set, set.Twin()}[seed%2]}, BFloat16+Precision(seed/2%2)
-			if !b.Has(p) {
-				continue
-			}
-			whole := Conversion{Out: make([]float32, 3*b.Lanes), X: b.values(3 * b.Lanes), Scale: 40, Shift: 120}
-			some := Conversion{Out: make([]float32, 3*b.Lanes), Scale: 40, Shift: 120, Present: 1 + b.IntN(1<<b.Lanes-1)}
-			for i, x := range whole.X {
-				if whole.X[i] = 0; some.Present>>(i%b.Lanes)&1 == 1 {
-					whole.X[i], some.X = x, append(some.X, x)
-				}
-			}
-			b.Narrow(p, &whole)
-			b.Spread(p, &some)
-			if !slices.EqualFunc(some.Out, whole.Out, func(a, b float32) bool { return math.Float32bits(a) == math.Float32bits(b) }) {
-				t.Errorf("%s spreads the lanes %b wrongly", b.Name, some.Present)
-			}
+// narrowed is at least so many words of random values in a precision.
+func (b *bench) narrowed(words int, p Precision) View {
+	e := Extent{1, 1, (words/b.Lanes + 1) * b.Lanes * p.Terms()}
+	return b.convert(View{Data: b.values(e.Channels)}, e, p)
+}
+
+func (b *bench) convert(from View, e Extent, p Precision) View {
+	to := View{Data: make([]float32, e.Rows*e.Pixels*e.Channels>>p), Pixel: e.Channels >> p, Row: e.Pixels * e.Channels >> p}
+	to.Format = []Format{{}, {Precision: BFloat16}, Bytes(-3, 3.5)}[p]
+	b.Map(Copy, &Map{Extent: e, Out: to, X: from})
+	return to
+}
+
+// eachNarrowSet runs a case on the best set and on its twin.
+func eachNarrowSet(t *testing.T, seeds uint64, run func(*bench)) {
+	t.Helper()
+	set := Available()[0]
+	if !set.Has(BFloat16) || !set.Has(Int8) {
+		t.Skip("this processor does not have both narrow precisions")
+	}
+	for seed := range seeds {
+		run(&bench{Rand: rand.New(rand.NewPCG(seed, 1)), Set: []*Set{set, set.Twin()}[seed%2]})
+	}
+}
+
+// roundsTo checks that a view holds the given values, rounded by the portable code.
+func roundsTo(t *testing.T, b *bench, got View, e Extent, want []float32) {
+	t.Helper()
+	rounded := make([]float32, 1)
+	for i, value := range b.convert(got, e, Float32).Data {
+		if got.set(rounded, 0, want[i]); value != got.get(rounded, 0) {
+			t.Fatalf("%s: value %d in %v is %g, not %g", b.Name, i, got.Format, value, got.get(rounded, 0))
 		}
 	}
+}
+
+func TestProductsRoundOnlyWhatTheyStore(t *testing.T) {
+	eachNarrowSet(t, 200, func(b *bench) {
+		e := Extent{1, 1 + b.IntN(19), (1 + b.IntN(4)) * b.Lanes}
+		g, size := b.gemm(e.Pixels, 3, e.Channels), e.Pixels*e.Channels
+		add, out := b.narrowed(size, Precision(b.IntN(3))), b.convert(View{Data: b.values(size)}, e, Precision(b.IntN(3)))
+		g.Repeats, g.Out, g.C, g.Add = 1, b.apart(e.Pixels, e.Channels), b.values(size), b.convert(add, Extent{1, 1, size}, Float32).Data
+		b.Gemm(g)
+		want := g.C
+		g.C, g.FormatC, g.Add, g.FormatAdd = out.Data, out.Format, add.Data, add.Format
+		b.Gemm(g)
+		roundsTo(t, b, out, e, want)
+	})
+}
+
+func TestPairsHoldBothValues(t *testing.T) {
+	eachNarrowSet(t, 4, func(b *bench) {
+		p := Pairing{make([]float32, 3*b.Lanes), b.values(3 * b.Lanes), b.values(3 * b.Lanes)}
+		b.Pair(&p)
+		var want []float32
+		for i := range p.X {
+			want = append(want, p.X[i], p.Y[i])
+		}
+		roundsTo(t, b, View{Data: p.Out, Format: Format{Precision: BFloat16}}, Extent{1, 1, len(want)}, want)
+	})
 }
 
 func (b *bench) window() *Map {
@@ -180,34 +211,21 @@ func TestMaps(t *testing.T) {
 	}
 }
 
-func TestMapsOfHalvesRoundOnlyWhatTheyStore(t *testing.T) {
-	set := Available()[0]
-	if !set.Has(BFloat16) {
-		t.Skip("this processor does not have bfloat16")
-	}
-	for seed := range uint64(64) {
-		b := &bench{Rand: rand.New(rand.NewPCG(seed, 1)), Set: []*Set{set, set.Twin()}[seed%2]}
-		convert := func(from View, e Extent, half int) View {
-			to := View{Data: make([]float32, e.Rows*e.Pixels*e.Channels>>half), Pixel: e.Channels >> half, Row: e.Pixels * e.Channels >> half, Half: half}
-			b.Map(Copy, &Map{Extent: e, Out: to, X: from})
-			return to
-		}
-		mixed := b.window()
-		mixed.Out, mixed.X, mixed.Y = convert(mixed.Out, mixed.Extent, b.IntN(2)), convert(mixed.X, mixed.Extent, b.IntN(2)), convert(mixed.Y, mixed.Extent, b.IntN(2))
-		whole := *mixed
-		whole.Out, whole.X, whole.Y = convert(mixed.Out, mixed.Extent, 0), convert(mixed.X, mixed.Extent, 0), convert(mixed.Y, mixed.Extent, 0)
-		b.Activated(Backprop, ReLU, mixed)
-		b.Activated(Backprop, ReLU, &whole)
-		for i, got := range convert(mixed.Out, mixed.Extent, 0).Data {
-			want := whole.Out.Data[i]
-			if mixed.Out.Half == 1 {
-				want = math.Float32frombits(toBFloat16(want) << 16)
-			}
-			if got != want {
-				t.Fatalf("seed %d on %s: value %d is %g, not %g", seed, b.Name, i, got, want)
+func TestMapsRoundOnlyWhatTheyStore(t *testing.T) {
+	eachNarrowSet(t, 96, func(b *bench) {
+		mixed, out := b.window(), Precision(b.IntN(3))
+		e, whole := mixed.Extent, *mixed
+		mixed.Out, mixed.X, mixed.Y = b.convert(mixed.Out, e, out), b.convert(mixed.X, e, Precision(b.IntN(2))), b.convert(mixed.Y, e, Precision(b.IntN(2)))
+		whole.Out, whole.X, whole.Y = b.convert(mixed.Out, e, Float32), b.convert(mixed.X, e, Float32), b.convert(mixed.Y, e, Float32)
+		for _, m := range []*Map{mixed, &whole} {
+			if out == Int8 {
+				b.Map(Multiply, m)
+			} else {
+				b.Activated(Backprop, ReLU, m)
 			}
 		}
-	}
+		roundsTo(t, b, mixed.Out, e, whole.Out.Data)
+	})
 }
 
 func TestActivations(t *testing.T) {
@@ -234,6 +252,13 @@ func TestActivationsPassNaNOnAndSurviveHugeValues(t *testing.T) {
 	}
 }
 
+func (b *bench) clips(squares int) (clips []Clip) {
+	for range squares {
+		clips = append(clips, Clipped(8, b.IntN(5)-2, b.IntN(5)-2, 3+b.IntN(12), 3+b.IntN(12)))
+	}
+	return clips
+}
+
 func TestTransforms(t *testing.T) {
 	for _, tile := range winograd.Tiles {
 		for stage := range winograd.Stages {
@@ -251,6 +276,13 @@ func TestTransforms(t *testing.T) {
 				args := &Transform{Channels: channels, From: b.offsets(squares, 30), To: b.apart(squares, channels)}
 				args.In = b.view(Extent{len(matrix[0]), len(matrix[0]), channels}, 30)
 				args.Out = b.view(Extent{len(matrix), len(matrix), squares * channels}, 0)
+				if (stage == winograd.Input || stage == winograd.Output) && b.IntN(4) > 0 {
+					args.Missing = b.clips(squares)
+				}
+				if stage == winograd.Output {
+					args.Bias, args.Add = [][]float32{nil, b.values(channels)}[b.IntN(2)], [][]float32{nil, b.values(len(args.Out.Data))}[b.IntN(2)]
+					args.Activation = Activation(b.IntN(int(ReLU6) + 1))
+				}
 				b.Winograd(tile).Run(stage, Float32, args)
 			})
 		}
@@ -258,21 +290,18 @@ func TestTransforms(t *testing.T) {
 }
 
 func TestPairedTransformsRoundThePlainOnes(t *testing.T) {
-	set := Available()[0]
-	if !set.Has(BFloat16) {
-		t.Skip("this processor does not multiply in bfloat16")
-	}
-	for seed := range uint64(48) {
-		b := &bench{Rand: rand.New(rand.NewPCG(seed, 1)), Set: []*Set{set, set.Twin()}[seed%2]}
+	eachNarrowSet(t, 48, func(b *bench) {
 		tile := winograd.Tiles[b.IntN(len(winograd.Tiles))]
 		stage := []winograd.Stage{winograd.Input, winograd.Filter, winograd.OutputGradient}[b.IntN(3)]
 		if !tile.SuitsBFloat16() {
-			continue
+			return
 		}
 		matrix, squares, channels := tile.Matrix(stage), 2+b.IntN(3), (1+b.IntN(2))*b.Lanes
 		args := Transform{Channels: channels, From: b.offsets(squares, 30), With: b.offsets(squares-b.IntN(2), 30), To: b.apart(squares, channels)}
 		args.In = b.view(Extent{len(matrix[0]), len(matrix[0]), channels}, 30)
-		args.Partner = b.values(len(args.In.Data))
+		if args.Partner = b.values(len(args.In.Data)); stage == winograd.Input {
+			args.Missing = b.clips(squares)
+		}
 		run := func(args Transform, p Precision) []float32 {
 			args.Out = View{Pixel: squares * channels, Row: len(matrix) * squares * channels}
 			args.Out.Data = make([]float32, (len(matrix)+1)*args.Out.Row)
@@ -289,7 +318,7 @@ func TestPairedTransformsRoundThePlainOnes(t *testing.T) {
 				}
 			}
 		}
-	}
+	})
 }
 
 func TestUpdates(t *testing.T) {

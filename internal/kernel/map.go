@@ -9,14 +9,14 @@ import (
 type View struct {
 	Data       []float32
 	Pixel, Row int
-	// Half is 1 if each four bytes hold two channels, as bfloat16. Only a [Map] takes such views, and
-	// not where it has Taps. The strides still count four bytes.
-	Half int
+	// Only a [Map] takes narrow views, and not where it has Taps. The strides still count four bytes.
+	// Bytes are read by Copy alone, and not written by the routines of a backward pass.
+	Format
 }
 
 // From is the view that starts at the given row, pixel and channel of v.
 func (v View) From(row, pixel, channel int) View {
-	v.Data = v.Data[row*v.Row+pixel*v.Pixel+channel>>v.Half:]
+	v.Data = v.Data[row*v.Row+pixel*v.Pixel+channel>>v.Precision:]
 	return v
 }
 
@@ -26,21 +26,8 @@ type cell struct {
 	pixel, channel int // the first is an offset
 }
 
-func (c cell) get() float32 {
-	word := c.Data[c.pixel+c.channel>>c.Half]
-	if c.Half == 0 {
-		return word
-	}
-	return math.Float32frombits(math.Float32bits(word) >> (c.channel % 2 * 16) << 16)
-}
-
-func (c cell) set(value float32) {
-	word, shift := &c.Data[c.pixel+c.channel>>c.Half], c.channel%2*16
-	if c.Half == 1 {
-		value = math.Float32frombits(math.Float32bits(*word)&^(0xffff<<shift) | toBFloat16(value)<<shift)
-	}
-	*word = value
-}
+func (c cell) get() float32      { return c.Format.get(c.Data[c.pixel:], c.channel) }
+func (c cell) set(value float32) { c.Format.set(c.Data[c.pixel:], c.channel, value) }
 
 func (c cell) tap(offset int32) *float32 { return &c.Data[c.pixel+c.channel+int(offset)] }
 
@@ -97,8 +84,8 @@ func (s *Set) Map(op MapOp, m *Map) { s.run(&s.maps[op], m) }
 // Activated runs op with the activation f over a window.
 func (s *Set) Activated(op ActivatedOp, f Activation, m *Map) { s.run(&s.activated[op][f], m) }
 
-// mapRoutines is one operation, by the Half of Out, X and Y.
-type mapRoutines [8]func(*Map)
+// mapRoutines is one operation, by the precisions of Out, X and Y.
+type mapRoutines [2 * precisions * precisions]func(*Map)
 
 func (s *Set) run(routines *mapRoutines, m *Map) {
 	if m.Rows <= 0 || m.Pixels <= 0 || m.Channels <= 0 {
@@ -110,8 +97,8 @@ func (s *Set) run(routines *mapRoutines, m *Map) {
 		m.group = max(page/m.Channels, least)
 		m.firstGroup, m.groups = (m.Pixels-1)%m.group+1, (m.Pixels-1)/m.group+1
 	}
-	m.ahead = max(m.group*m.X.Pixel<<m.X.Half, 2*page)
-	routines[m.Out.Half|m.X.Half<<1|m.Y.Half<<2](onStack(m))
+	m.ahead = max(m.group*m.X.Pixel<<m.X.Precision, 2*page)
+	routines[m.Out.Precision+precisions*(m.X.Precision+precisions*m.Y.Precision)](onStack(m))
 }
 
 // twin makes a routine of a function that handles channel c of a pixel of Out, X and Y.

@@ -3,6 +3,82 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+TEXT fetch1x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish1x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V1.B16
+	WORD $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD $0x4e3dd421 // fadd v1.4s, v1.4s, v29.4s
+	VMOV V28.B16, V2.B16
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	VMOV V27.B16, V2.B16
+	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
+	VMOV V29.B16, V1.B16
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V1.B16
+	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+l8:
+	RET
+
 TEXT ·gemmF32Tile1x4NEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R8
@@ -15,23 +91,21 @@ TEXT ·gemmF32Tile1x4NEON(SB), $0-8
 	ADD R2<<2, R13, R13
 	MOVD (Gemm_Repeats)(R0), R14
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R6
+	MOVD (Gemm_Out)(R0), R7
 	MOVD (Gemm_tiles)(R0), R15
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL fetch1x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
+	MOVD R6, R3
+	MOVW 0(R3), R5
 	MOVD R10, R4
-	ADD R7<<2, R4, R7
+	ADD R5<<2, R4, R5
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD R11, R4
 	MOVD (Gemm_Depth)(R0), R3
@@ -40,7 +114,7 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F1
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1020 // fmla v0.4s, v1.4s, v31.s[0]
 	ADD R8<<2, R4, R4
 	PRFM 0(R9), PLDL2KEEP
@@ -50,38 +124,12 @@ l5:
 	CMP R13, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R12<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V1.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V2.S4]
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
-	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD $4, R5
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL finish1x4<>(SB)
 	ADD $4, R6
+	ADD $4, R7
 	SUB $1, R15
 	CBNZ R15, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -92,6 +140,100 @@ l8:
 	ADD R2, R12
 	SUB $1, R14
 	CBNZ R14, l1
+	RET
+
+TEXT fetch2x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish2x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V2.B16
+	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	VMOV V28.B16, V3.B16
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	VMOV V27.B16, V3.B16
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	VMOV V1.B16, V2.B16
+	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	WORD $0x4e22f782 // fmax v2.4s, v28.4s, v2.4s
+	WORD $0x4ea2f762 // fmin v2.4s, v27.4s, v2.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V2.B16
+	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
+	VMOV V29.B16, V2.B16
+	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V2.B16
+	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F1, 0(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile2x4NEON(SB), $0-8
@@ -106,28 +248,24 @@ TEXT ·gemmF32Tile2x4NEON(SB), $0-8
 	ADD R2<<2, R14, R14
 	MOVD (Gemm_Repeats)(R0), R15
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R7
+	MOVD (Gemm_Out)(R0), R8
 	MOVD (Gemm_tiles)(R0), R16
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL fetch2x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
 	MOVD R11, R4
-	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD R12, R4
@@ -137,9 +275,9 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F2
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1040 // fmla v0.4s, v2.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1041 // fmla v1.4s, v2.4s, v31.s[0]
 	ADD R9<<2, R4, R4
 	PRFM 0(R10), PLDL2KEEP
@@ -149,48 +287,13 @@ l5:
 	CMP R14, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R13<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V2.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V3.S4]
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4ea0f460 // fmin v0.4s, v3.4s, v0.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD $8, R5
-	ADD $8, R6
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL finish2x4<>(SB)
+	ADD $8, R7
+	ADD $8, R8
 	SUB $1, R16
 	CBNZ R16, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -201,6 +304,118 @@ l8:
 	ADD R2, R13
 	SUB $1, R15
 	CBNZ R15, l1
+	RET
+
+TEXT fetch3x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish3x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V3.B16
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4e3dd463 // fadd v3.4s, v3.4s, v29.4s
+	VMOV V28.B16, V4.B16
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	VMOV V27.B16, V4.B16
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	VMOV V1.B16, V3.B16
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4e3dd463 // fadd v3.4s, v3.4s, v29.4s
+	WORD $0x4e23f783 // fmax v3.4s, v28.4s, v3.4s
+	WORD $0x4ea3f763 // fmin v3.4s, v27.4s, v3.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	VMOV V2.B16, V3.B16
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4e3dd463 // fadd v3.4s, v3.4s, v29.4s
+	WORD $0x4e23f783 // fmax v3.4s, v28.4s, v3.4s
+	WORD $0x4ea3f763 // fmin v3.4s, v27.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
+	VMOV V29.B16, V3.B16
+	WORD $0x4ea0f460 // fmin v0.4s, v3.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F1, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 0(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile3x4NEON(SB), $0-8
@@ -215,33 +430,27 @@ TEXT ·gemmF32Tile3x4NEON(SB), $0-8
 	ADD R2<<2, R15, R15
 	MOVD (Gemm_Repeats)(R0), R16
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R8
+	MOVD (Gemm_Out)(R0), R9
 	MOVD (Gemm_tiles)(R0), R17
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL fetch3x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
 	MOVD R12, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -252,11 +461,11 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F3
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1060 // fmla v0.4s, v3.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1061 // fmla v1.4s, v3.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1062 // fmla v2.4s, v3.4s, v31.s[0]
 	ADD R10<<2, R4, R4
 	PRFM 0(R11), PLDL2KEEP
@@ -266,58 +475,14 @@ l5:
 	CMP R15, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R14<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V3.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V4.S4]
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD $12, R5
-	ADD $12, R6
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL finish3x4<>(SB)
+	ADD $12, R8
+	ADD $12, R9
 	SUB $1, R17
 	CBNZ R17, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -328,6 +493,136 @@ l8:
 	ADD R2, R14
 	SUB $1, R16
 	CBNZ R16, l1
+	RET
+
+TEXT fetch4x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish4x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	VMOV V28.B16, V5.B16
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	VMOV V27.B16, V5.B16
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	VMOV V1.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
+	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	VMOV V2.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
+	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
+	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V4.B16
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	VMOV V29.B16, V4.B16
+	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V4.B16
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F1, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 0(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile4x4NEON(SB), $0-8
@@ -342,38 +637,30 @@ TEXT ·gemmF32Tile4x4NEON(SB), $0-8
 	ADD R2<<2, R16, R16
 	MOVD (Gemm_Repeats)(R0), R17
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R9
+	MOVD (Gemm_Out)(R0), R10
 	MOVD (Gemm_tiles)(R0), R19
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL fetch4x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
 	MOVD R13, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -385,13 +672,13 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F4
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1080 // fmla v0.4s, v4.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1081 // fmla v1.4s, v4.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1082 // fmla v2.4s, v4.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f1083 // fmla v3.4s, v4.4s, v31.s[0]
 	ADD R11<<2, R4, R4
 	PRFM 0(R12), PLDL2KEEP
@@ -401,68 +688,15 @@ l5:
 	CMP R16, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R15<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V4.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V5.S4]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD $16, R5
-	ADD $16, R6
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL finish4x4<>(SB)
+	ADD $16, R9
+	ADD $16, R10
 	SUB $1, R19
 	CBNZ R19, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -473,6 +707,154 @@ l8:
 	ADD R2, R15
 	SUB $1, R17
 	CBNZ R17, l1
+	RET
+
+TEXT fetch5x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish5x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V5.B16
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	VMOV V28.B16, V6.B16
+	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
+	VMOV V27.B16, V6.B16
+	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
+	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e25f785 // fmax v5.4s, v28.4s, v5.4s
+	WORD $0x4ea5f765 // fmin v5.4s, v27.4s, v5.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	VMOV V2.B16, V5.B16
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e25f785 // fmax v5.4s, v28.4s, v5.4s
+	WORD $0x4ea5f765 // fmin v5.4s, v27.4s, v5.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	VMOV V3.B16, V5.B16
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e25f785 // fmax v5.4s, v28.4s, v5.4s
+	WORD $0x4ea5f765 // fmin v5.4s, v27.4s, v5.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	VMOV V4.B16, V5.B16
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e25f785 // fmax v5.4s, v28.4s, v5.4s
+	WORD $0x4ea5f765 // fmin v5.4s, v27.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
+	VMOV V29.B16, V5.B16
+	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V5.B16
+	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F1, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F4, 0(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile5x4NEON(SB), $0-8
@@ -487,43 +869,33 @@ TEXT ·gemmF32Tile5x4NEON(SB), $0-8
 	ADD R2<<2, R17, R17
 	MOVD (Gemm_Repeats)(R0), R19
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R10
+	MOVD (Gemm_Out)(R0), R11
 	MOVD (Gemm_tiles)(R0), R20
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL fetch5x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
 	MOVD R14, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -536,15 +908,15 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F5
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f10a0 // fmla v0.4s, v5.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f10a1 // fmla v1.4s, v5.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f10a2 // fmla v2.4s, v5.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f10a3 // fmla v3.4s, v5.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f10a4 // fmla v4.4s, v5.4s, v31.s[0]
 	ADD R12<<2, R4, R4
 	PRFM 0(R13), PLDL2KEEP
@@ -554,78 +926,16 @@ l5:
 	CMP R17, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R16<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V5.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V6.S4]
-	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
-	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
-	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
-	WORD $0x4ea1f4c1 // fmin v1.4s, v6.4s, v1.4s
-	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
-	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4ea3f4c3 // fmin v3.4s, v6.4s, v3.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD $20, R5
-	ADD $20, R6
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL finish5x4<>(SB)
+	ADD $20, R10
+	ADD $20, R11
 	SUB $1, R20
 	CBNZ R20, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -636,6 +946,172 @@ l8:
 	ADD R2, R16
 	SUB $1, R19
 	CBNZ R19, l1
+	RET
+
+TEXT fetch6x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish6x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	VMOV V28.B16, V7.B16
+	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
+	VMOV V27.B16, V7.B16
+	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	VMOV V1.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	VMOV V2.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	VMOV V3.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	VMOV V4.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	VMOV V5.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V6.B16
+	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
+	VMOV V29.B16, V6.B16
+	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V6.B16
+	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F1, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F5, 0(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile6x4NEON(SB), $0-8
@@ -650,48 +1126,36 @@ TEXT ·gemmF32Tile6x4NEON(SB), $0-8
 	ADD R2<<2, R19, R19
 	MOVD (Gemm_Repeats)(R0), R20
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R11
+	MOVD (Gemm_Out)(R0), R12
 	MOVD (Gemm_tiles)(R0), R21
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL fetch6x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
 	MOVD R15, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -705,17 +1169,17 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F6
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f10c0 // fmla v0.4s, v6.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f10c1 // fmla v1.4s, v6.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f10c2 // fmla v2.4s, v6.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f10c3 // fmla v3.4s, v6.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f10c4 // fmla v4.4s, v6.4s, v31.s[0]
-	FMOVS (R12)(R1<<2), F31
+	FMOVS (R10)(R1<<2), F31
 	WORD $0x4f9f10c5 // fmla v5.4s, v6.4s, v31.s[0]
 	ADD R13<<2, R4, R4
 	PRFM 0(R14), PLDL2KEEP
@@ -725,88 +1189,17 @@ l5:
 	CMP R19, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R17<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V6.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V7.S4]
-	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
-	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
-	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
-	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
-	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
-	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
-	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
-	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
-	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F5, 0(R2)
-	ADD $24, R5
-	ADD $24, R6
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL finish6x4<>(SB)
+	ADD $24, R11
+	ADD $24, R12
 	SUB $1, R21
 	CBNZ R21, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -817,6 +1210,190 @@ l8:
 	ADD R2, R17
 	SUB $1, R20
 	CBNZ R20, l1
+	RET
+
+TEXT fetch7x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish7x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4e3dd4e7 // fadd v7.4s, v7.4s, v29.4s
+	VMOV V28.B16, V8.B16
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	VMOV V27.B16, V8.B16
+	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
+	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4e3dd4e7 // fadd v7.4s, v7.4s, v29.4s
+	WORD $0x4e27f787 // fmax v7.4s, v28.4s, v7.4s
+	WORD $0x4ea7f767 // fmin v7.4s, v27.4s, v7.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	VMOV V2.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4e3dd4e7 // fadd v7.4s, v7.4s, v29.4s
+	WORD $0x4e27f787 // fmax v7.4s, v28.4s, v7.4s
+	WORD $0x4ea7f767 // fmin v7.4s, v27.4s, v7.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	VMOV V3.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4e3dd4e7 // fadd v7.4s, v7.4s, v29.4s
+	WORD $0x4e27f787 // fmax v7.4s, v28.4s, v7.4s
+	WORD $0x4ea7f767 // fmin v7.4s, v27.4s, v7.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	VMOV V4.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4e3dd4e7 // fadd v7.4s, v7.4s, v29.4s
+	WORD $0x4e27f787 // fmax v7.4s, v28.4s, v7.4s
+	WORD $0x4ea7f767 // fmin v7.4s, v27.4s, v7.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	VMOV V5.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4e3dd4e7 // fadd v7.4s, v7.4s, v29.4s
+	WORD $0x4e27f787 // fmax v7.4s, v28.4s, v7.4s
+	WORD $0x4ea7f767 // fmin v7.4s, v27.4s, v7.4s
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4e3dd4e7 // fadd v7.4s, v7.4s, v29.4s
+	WORD $0x4e27f787 // fmax v7.4s, v28.4s, v7.4s
+	WORD $0x4ea7f767 // fmin v7.4s, v27.4s, v7.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x4e20f4e0 // fmax v0.4s, v7.4s, v0.4s
+	VMOV V29.B16, V7.B16
+	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V7.B16
+	WORD $0x4e20f4e0 // fmax v0.4s, v7.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F1, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F5, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F6, 0(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile7x4NEON(SB), $0-8
@@ -831,53 +1408,39 @@ TEXT ·gemmF32Tile7x4NEON(SB), $0-8
 	ADD R2<<2, R20, R20
 	MOVD (Gemm_Repeats)(R0), R21
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R12
+	MOVD (Gemm_Out)(R0), R13
 	MOVD (Gemm_tiles)(R0), R22
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVD (Gemm_Add)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R13<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL fetch7x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
 	MOVD R16, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
 	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
-	ADD R13<<2, R4, R13
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -892,19 +1455,19 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F7
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f10e0 // fmla v0.4s, v7.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f10e1 // fmla v1.4s, v7.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f10e2 // fmla v2.4s, v7.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f10e3 // fmla v3.4s, v7.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f10e4 // fmla v4.4s, v7.4s, v31.s[0]
-	FMOVS (R12)(R1<<2), F31
+	FMOVS (R10)(R1<<2), F31
 	WORD $0x4f9f10e5 // fmla v5.4s, v7.4s, v31.s[0]
-	FMOVS (R13)(R1<<2), F31
+	FMOVS (R11)(R1<<2), F31
 	WORD $0x4f9f10e6 // fmla v6.4s, v7.4s, v31.s[0]
 	ADD R14<<2, R4, R4
 	PRFM 0(R15), PLDL2KEEP
@@ -914,98 +1477,18 @@ l5:
 	CMP R20, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R19<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V7.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V8.S4]
-	WORD $0x4e20f4e0 // fmax v0.4s, v7.4s, v0.4s
-	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
-	WORD $0x4e21f4e1 // fmax v1.4s, v7.4s, v1.4s
-	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
-	WORD $0x4e22f4e2 // fmax v2.4s, v7.4s, v2.4s
-	WORD $0x4ea2f502 // fmin v2.4s, v8.4s, v2.4s
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	WORD $0x4ea3f503 // fmin v3.4s, v8.4s, v3.4s
-	WORD $0x4e24f4e4 // fmax v4.4s, v7.4s, v4.4s
-	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
-	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
-	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
-	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
-	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F5, 0(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD $28, R5
-	ADD $28, R6
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL finish7x4<>(SB)
+	ADD $28, R12
+	ADD $28, R13
 	SUB $1, R22
 	CBNZ R22, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -1016,6 +1499,208 @@ l8:
 	ADD R2, R19
 	SUB $1, R21
 	CBNZ R21, l1
+	RET
+
+TEXT fetch8x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R12<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish8x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
+	VMOV V27.B16, V9.B16
+	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
+	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	VMOV V1.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	VMOV V2.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	VMOV V3.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	VMOV V4.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	VMOV V5.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	VMOV V6.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	VMOV V7.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V8.B16
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	VMOV V29.B16, V8.B16
+	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V8.B16
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F1, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F5, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F7, 0(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile8x4NEON(SB), $0-8
@@ -1030,58 +1715,42 @@ TEXT ·gemmF32Tile8x4NEON(SB), $0-8
 	ADD R2<<2, R21, R21
 	MOVD (Gemm_Repeats)(R0), R22
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R13
+	MOVD (Gemm_Out)(R0), R14
 	MOVD (Gemm_tiles)(R0), R23
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
-	MOVD (Gemm_Add)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R13<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R14<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL fetch8x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
 	MOVD R17, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
 	ADD R11<<2, R4, R11
 	ADD R12<<2, R4, R12
-	ADD R13<<2, R4, R13
-	ADD R14<<2, R4, R14
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -1097,21 +1766,21 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F8
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1100 // fmla v0.4s, v8.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1101 // fmla v1.4s, v8.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1102 // fmla v2.4s, v8.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f1103 // fmla v3.4s, v8.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f1104 // fmla v4.4s, v8.4s, v31.s[0]
-	FMOVS (R12)(R1<<2), F31
+	FMOVS (R10)(R1<<2), F31
 	WORD $0x4f9f1105 // fmla v5.4s, v8.4s, v31.s[0]
-	FMOVS (R13)(R1<<2), F31
+	FMOVS (R11)(R1<<2), F31
 	WORD $0x4f9f1106 // fmla v6.4s, v8.4s, v31.s[0]
-	FMOVS (R14)(R1<<2), F31
+	FMOVS (R12)(R1<<2), F31
 	WORD $0x4f9f1107 // fmla v7.4s, v8.4s, v31.s[0]
 	ADD R15<<2, R4, R4
 	PRFM 0(R16), PLDL2KEEP
@@ -1121,108 +1790,19 @@ l5:
 	CMP R21, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R20<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R14<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V8.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V9.S4]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F5, 0(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R14<<2, R4, R2
-	FMOVQ F7, 0(R2)
-	ADD $32, R5
-	ADD $32, R6
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL finish8x4<>(SB)
+	ADD $32, R13
+	ADD $32, R14
 	SUB $1, R23
 	CBNZ R23, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -1233,6 +1813,98 @@ l8:
 	ADD R2, R20
 	SUB $1, R22
 	CBNZ R22, l1
+	RET
+
+TEXT fetch1x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish1x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V2.B16
+	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	VMOV V28.B16, V3.B16
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	VMOV V27.B16, V3.B16
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	VMOV V1.B16, V2.B16
+	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	WORD $0x4e22f782 // fmax v2.4s, v28.4s, v2.4s
+	WORD $0x4ea2f762 // fmin v2.4s, v27.4s, v2.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V2.B16
+	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
+	VMOV V29.B16, V2.B16
+	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V2.B16
+	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile1x8NEON(SB), $0-8
@@ -1247,23 +1919,21 @@ TEXT ·gemmF32Tile1x8NEON(SB), $0-8
 	ADD R2<<2, R13, R13
 	MOVD (Gemm_Repeats)(R0), R14
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R6
+	MOVD (Gemm_Out)(R0), R7
 	MOVD (Gemm_tiles)(R0), R15
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL fetch1x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
+	MOVD R6, R3
+	MOVW 0(R3), R5
 	MOVD R10, R4
-	ADD R7<<2, R4, R7
+	ADD R5<<2, R4, R5
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD R11, R4
@@ -1274,7 +1944,7 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F2
 	FMOVQ 16(R4), F3
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1040 // fmla v0.4s, v2.4s, v31.s[0]
 	WORD $0x4f9f1061 // fmla v1.4s, v3.4s, v31.s[0]
 	ADD R8<<2, R4, R4
@@ -1285,47 +1955,12 @@ l5:
 	CMP R13, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R12<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V2.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V3.S4]
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4ea0f460 // fmin v0.4s, v3.4s, v0.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD $4, R5
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL finish1x8<>(SB)
 	ADD $4, R6
+	ADD $4, R7
 	SUB $1, R15
 	CBNZ R15, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -1336,6 +1971,132 @@ l8:
 	ADD R2, R12
 	SUB $1, R14
 	CBNZ R14, l1
+	RET
+
+TEXT fetch2x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish2x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	VMOV V28.B16, V5.B16
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	VMOV V27.B16, V5.B16
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	VMOV V1.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
+	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	VMOV V2.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
+	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
+	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V4.B16
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	VMOV V29.B16, V4.B16
+	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V4.B16
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 16(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile2x8NEON(SB), $0-8
@@ -1350,28 +2111,24 @@ TEXT ·gemmF32Tile2x8NEON(SB), $0-8
 	ADD R2<<2, R14, R14
 	MOVD (Gemm_Repeats)(R0), R15
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R7
+	MOVD (Gemm_Out)(R0), R8
 	MOVD (Gemm_tiles)(R0), R16
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL fetch2x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
 	MOVD R11, R4
-	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -1384,10 +2141,10 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F4
 	FMOVQ 16(R4), F5
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1080 // fmla v0.4s, v4.4s, v31.s[0]
 	WORD $0x4f9f10a1 // fmla v1.4s, v5.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1082 // fmla v2.4s, v4.4s, v31.s[0]
 	WORD $0x4f9f10a3 // fmla v3.4s, v5.4s, v31.s[0]
 	ADD R9<<2, R4, R4
@@ -1398,66 +2155,13 @@ l5:
 	CMP R14, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R13<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V4.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V5.S4]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD $8, R5
-	ADD $8, R6
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL finish2x8<>(SB)
+	ADD $8, R7
+	ADD $8, R8
 	SUB $1, R16
 	CBNZ R16, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -1468,6 +2172,166 @@ l8:
 	ADD R2, R13
 	SUB $1, R15
 	CBNZ R15, l1
+	RET
+
+TEXT fetch3x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish3x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	VMOV V28.B16, V7.B16
+	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
+	VMOV V27.B16, V7.B16
+	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	VMOV V1.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	VMOV V2.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	VMOV V3.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	VMOV V4.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	VMOV V5.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V6.B16
+	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
+	VMOV V29.B16, V6.B16
+	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V6.B16
+	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F5, 16(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile3x8NEON(SB), $0-8
@@ -1482,33 +2346,27 @@ TEXT ·gemmF32Tile3x8NEON(SB), $0-8
 	ADD R2<<2, R15, R15
 	MOVD (Gemm_Repeats)(R0), R16
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R8
+	MOVD (Gemm_Out)(R0), R9
 	MOVD (Gemm_tiles)(R0), R17
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL fetch3x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
 	MOVD R12, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -1523,13 +2381,13 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F6
 	FMOVQ 16(R4), F7
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f10c0 // fmla v0.4s, v6.4s, v31.s[0]
 	WORD $0x4f9f10e1 // fmla v1.4s, v7.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f10c2 // fmla v2.4s, v6.4s, v31.s[0]
 	WORD $0x4f9f10e3 // fmla v3.4s, v7.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f10c4 // fmla v4.4s, v6.4s, v31.s[0]
 	WORD $0x4f9f10e5 // fmla v5.4s, v7.4s, v31.s[0]
 	ADD R10<<2, R4, R4
@@ -1540,85 +2398,14 @@ l5:
 	CMP R15, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R14<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V6.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V7.S4]
-	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
-	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
-	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
-	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
-	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
-	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
-	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
-	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
-	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD $12, R5
-	ADD $12, R6
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL finish3x8<>(SB)
+	ADD $12, R8
+	ADD $12, R9
 	SUB $1, R17
 	CBNZ R17, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -1629,6 +2416,200 @@ l8:
 	ADD R2, R14
 	SUB $1, R16
 	CBNZ R16, l1
+	RET
+
+TEXT fetch4x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish4x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
+	VMOV V27.B16, V9.B16
+	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
+	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	VMOV V1.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	VMOV V2.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	VMOV V3.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	VMOV V4.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	VMOV V5.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	VMOV V6.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	VMOV V7.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V8.B16
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	VMOV V29.B16, V8.B16
+	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V8.B16
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F7, 16(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile4x8NEON(SB), $0-8
@@ -1643,38 +2624,30 @@ TEXT ·gemmF32Tile4x8NEON(SB), $0-8
 	ADD R2<<2, R16, R16
 	MOVD (Gemm_Repeats)(R0), R17
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R9
+	MOVD (Gemm_Out)(R0), R10
 	MOVD (Gemm_tiles)(R0), R19
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL fetch4x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
 	MOVD R13, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -1691,16 +2664,16 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F8
 	FMOVQ 16(R4), F9
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1100 // fmla v0.4s, v8.4s, v31.s[0]
 	WORD $0x4f9f1121 // fmla v1.4s, v9.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1102 // fmla v2.4s, v8.4s, v31.s[0]
 	WORD $0x4f9f1123 // fmla v3.4s, v9.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1104 // fmla v4.4s, v8.4s, v31.s[0]
 	WORD $0x4f9f1125 // fmla v5.4s, v9.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f1106 // fmla v6.4s, v8.4s, v31.s[0]
 	WORD $0x4f9f1127 // fmla v7.4s, v9.4s, v31.s[0]
 	ADD R11<<2, R4, R4
@@ -1711,104 +2684,15 @@ l5:
 	CMP R16, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R15<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V8.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V9.S4]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD $16, R5
-	ADD $16, R6
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL finish4x8<>(SB)
+	ADD $16, R9
+	ADD $16, R10
 	SUB $1, R19
 	CBNZ R19, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -1819,6 +2703,234 @@ l8:
 	ADD R2, R15
 	SUB $1, R17
 	CBNZ R17, l1
+	RET
+
+TEXT fetch5x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish5x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V10.B16
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	VMOV V28.B16, V11.B16
+	WORD $0x4e2af56a // fmax v10.4s, v11.4s, v10.4s
+	VMOV V27.B16, V11.B16
+	WORD $0x4eaaf56a // fmin v10.4s, v11.4s, v10.4s
+	WORD $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
+	VMOV V1.B16, V10.B16
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	WORD $0x4e2af78a // fmax v10.4s, v28.4s, v10.4s
+	WORD $0x4eaaf76a // fmin v10.4s, v27.4s, v10.4s
+	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	VMOV V2.B16, V10.B16
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	WORD $0x4e2af78a // fmax v10.4s, v28.4s, v10.4s
+	WORD $0x4eaaf76a // fmin v10.4s, v27.4s, v10.4s
+	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	VMOV V3.B16, V10.B16
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	WORD $0x4e2af78a // fmax v10.4s, v28.4s, v10.4s
+	WORD $0x4eaaf76a // fmin v10.4s, v27.4s, v10.4s
+	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
+	VMOV V4.B16, V10.B16
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	WORD $0x4e2af78a // fmax v10.4s, v28.4s, v10.4s
+	WORD $0x4eaaf76a // fmin v10.4s, v27.4s, v10.4s
+	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
+	VMOV V5.B16, V10.B16
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	WORD $0x4e2af78a // fmax v10.4s, v28.4s, v10.4s
+	WORD $0x4eaaf76a // fmin v10.4s, v27.4s, v10.4s
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	VMOV V6.B16, V10.B16
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	WORD $0x4e2af78a // fmax v10.4s, v28.4s, v10.4s
+	WORD $0x4eaaf76a // fmin v10.4s, v27.4s, v10.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	VMOV V7.B16, V10.B16
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	WORD $0x4e2af78a // fmax v10.4s, v28.4s, v10.4s
+	WORD $0x4eaaf76a // fmin v10.4s, v27.4s, v10.4s
+	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	VMOV V8.B16, V10.B16
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	WORD $0x4e2af78a // fmax v10.4s, v28.4s, v10.4s
+	WORD $0x4eaaf76a // fmin v10.4s, v27.4s, v10.4s
+	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	VMOV V9.B16, V10.B16
+	WORD $0x6e3edd4a // fmul v10.4s, v10.4s, v30.4s
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	WORD $0x4e2af78a // fmax v10.4s, v28.4s, v10.4s
+	WORD $0x4eaaf76a // fmin v10.4s, v27.4s, v10.4s
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V10.B16
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	VMOV V29.B16, V10.B16
+	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V10.B16
+	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F9, 16(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile5x8NEON(SB), $0-8
@@ -1833,43 +2945,33 @@ TEXT ·gemmF32Tile5x8NEON(SB), $0-8
 	ADD R2<<2, R17, R17
 	MOVD (Gemm_Repeats)(R0), R19
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R10
+	MOVD (Gemm_Out)(R0), R11
 	MOVD (Gemm_tiles)(R0), R20
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL fetch5x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
 	MOVD R14, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -1888,19 +2990,19 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F10
 	FMOVQ 16(R4), F11
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1140 // fmla v0.4s, v10.4s, v31.s[0]
 	WORD $0x4f9f1161 // fmla v1.4s, v11.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1142 // fmla v2.4s, v10.4s, v31.s[0]
 	WORD $0x4f9f1163 // fmla v3.4s, v11.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1144 // fmla v4.4s, v10.4s, v31.s[0]
 	WORD $0x4f9f1165 // fmla v5.4s, v11.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f1146 // fmla v6.4s, v10.4s, v31.s[0]
 	WORD $0x4f9f1167 // fmla v7.4s, v11.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f1148 // fmla v8.4s, v10.4s, v31.s[0]
 	WORD $0x4f9f1169 // fmla v9.4s, v11.4s, v31.s[0]
 	ADD R12<<2, R4, R4
@@ -1911,123 +3013,16 @@ l5:
 	CMP R17, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R16<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V10.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V11.S4]
-	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
-	WORD $0x4ea0f560 // fmin v0.4s, v11.4s, v0.4s
-	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
-	WORD $0x4ea1f561 // fmin v1.4s, v11.4s, v1.4s
-	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
-	WORD $0x4ea2f562 // fmin v2.4s, v11.4s, v2.4s
-	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
-	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
-	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
-	WORD $0x4ea4f564 // fmin v4.4s, v11.4s, v4.4s
-	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
-	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
-	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
-	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
-	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
-	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	WORD $0x4ea8f568 // fmin v8.4s, v11.4s, v8.4s
-	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
-	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD $20, R5
-	ADD $20, R6
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL finish5x8<>(SB)
+	ADD $20, R10
+	ADD $20, R11
 	SUB $1, R20
 	CBNZ R20, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -2038,6 +3033,268 @@ l8:
 	ADD R2, R16
 	SUB $1, R19
 	CBNZ R19, l1
+	RET
+
+TEXT fetch6x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish6x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	VMOV V28.B16, V13.B16
+	WORD $0x4e2cf5ac // fmax v12.4s, v13.4s, v12.4s
+	VMOV V27.B16, V13.B16
+	WORD $0x4eacf5ac // fmin v12.4s, v13.4s, v12.4s
+	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	VMOV V1.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	VMOV V2.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	VMOV V3.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	VMOV V5.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	VMOV V6.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	VMOV V7.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	VMOV V8.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	VMOV V9.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	VMOV V10.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	VMOV V11.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V12.B16
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	VMOV V29.B16, V12.B16
+	WORD $0x4ea0f580 // fmin v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V12.B16
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F10, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F11, 16(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile6x8NEON(SB), $0-8
@@ -2052,48 +3309,36 @@ TEXT ·gemmF32Tile6x8NEON(SB), $0-8
 	ADD R2<<2, R19, R19
 	MOVD (Gemm_Repeats)(R0), R20
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R11
+	MOVD (Gemm_Out)(R0), R12
 	MOVD (Gemm_tiles)(R0), R21
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL fetch6x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
 	MOVD R15, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -2114,22 +3359,22 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F12
 	FMOVQ 16(R4), F13
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1180 // fmla v0.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11a1 // fmla v1.4s, v13.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1182 // fmla v2.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11a3 // fmla v3.4s, v13.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1184 // fmla v4.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11a5 // fmla v5.4s, v13.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f1186 // fmla v6.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11a7 // fmla v7.4s, v13.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f1188 // fmla v8.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11a9 // fmla v9.4s, v13.4s, v31.s[0]
-	FMOVS (R12)(R1<<2), F31
+	FMOVS (R10)(R1<<2), F31
 	WORD $0x4f9f118a // fmla v10.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11ab // fmla v11.4s, v13.4s, v31.s[0]
 	ADD R13<<2, R4, R4
@@ -2140,142 +3385,17 @@ l5:
 	CMP R19, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R17<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V12.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
-	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
-	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
-	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
-	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
-	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
-	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
-	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
-	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
-	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
-	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
-	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
-	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
-	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
-	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
-	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
-	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F10, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F11, 16(R2)
-	ADD $24, R5
-	ADD $24, R6
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL finish6x8<>(SB)
+	ADD $24, R11
+	ADD $24, R12
 	SUB $1, R21
 	CBNZ R21, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -2286,6 +3406,302 @@ l8:
 	ADD R2, R17
 	SUB $1, R20
 	CBNZ R20, l1
+	RET
+
+TEXT fetch7x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish7x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	VMOV V28.B16, V15.B16
+	WORD $0x4e2ef5ee // fmax v14.4s, v15.4s, v14.4s
+	VMOV V27.B16, V15.B16
+	WORD $0x4eaef5ee // fmin v14.4s, v15.4s, v14.4s
+	WORD $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
+	VMOV V1.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edc21 // fmul v1.4s, v1.4s, v14.4s
+	VMOV V2.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edc42 // fmul v2.4s, v2.4s, v14.4s
+	VMOV V3.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edc63 // fmul v3.4s, v3.4s, v14.4s
+	VMOV V4.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edc84 // fmul v4.4s, v4.4s, v14.4s
+	VMOV V5.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edca5 // fmul v5.4s, v5.4s, v14.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edcc6 // fmul v6.4s, v6.4s, v14.4s
+	VMOV V7.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edce7 // fmul v7.4s, v7.4s, v14.4s
+	VMOV V8.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edd08 // fmul v8.4s, v8.4s, v14.4s
+	VMOV V9.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edd29 // fmul v9.4s, v9.4s, v14.4s
+	VMOV V10.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	VMOV V11.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	VMOV V12.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	VMOV V13.B16, V14.B16
+	WORD $0x6e3eddce // fmul v14.4s, v14.4s, v30.4s
+	WORD $0x4e3dd5ce // fadd v14.4s, v14.4s, v29.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V14.B16
+	WORD $0x4e20f5c0 // fmax v0.4s, v14.4s, v0.4s
+	VMOV V29.B16, V14.B16
+	WORD $0x4ea0f5c0 // fmin v0.4s, v14.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4eacf7ac // fmin v12.4s, v29.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4eadf7ad // fmin v13.4s, v29.4s, v13.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V14.B16
+	WORD $0x4e20f5c0 // fmax v0.4s, v14.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F10, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F11, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F13, 16(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile7x8NEON(SB), $0-8
@@ -2300,53 +3716,39 @@ TEXT ·gemmF32Tile7x8NEON(SB), $0-8
 	ADD R2<<2, R20, R20
 	MOVD (Gemm_Repeats)(R0), R21
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R12
+	MOVD (Gemm_Out)(R0), R13
 	MOVD (Gemm_tiles)(R0), R22
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVD (Gemm_Add)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R13<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL fetch7x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
 	MOVD R16, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
 	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
-	ADD R13<<2, R4, R13
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -2369,25 +3771,25 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F14
 	FMOVQ 16(R4), F15
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f11c0 // fmla v0.4s, v14.4s, v31.s[0]
 	WORD $0x4f9f11e1 // fmla v1.4s, v15.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f11c2 // fmla v2.4s, v14.4s, v31.s[0]
 	WORD $0x4f9f11e3 // fmla v3.4s, v15.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f11c4 // fmla v4.4s, v14.4s, v31.s[0]
 	WORD $0x4f9f11e5 // fmla v5.4s, v15.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f11c6 // fmla v6.4s, v14.4s, v31.s[0]
 	WORD $0x4f9f11e7 // fmla v7.4s, v15.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f11c8 // fmla v8.4s, v14.4s, v31.s[0]
 	WORD $0x4f9f11e9 // fmla v9.4s, v15.4s, v31.s[0]
-	FMOVS (R12)(R1<<2), F31
+	FMOVS (R10)(R1<<2), F31
 	WORD $0x4f9f11ca // fmla v10.4s, v14.4s, v31.s[0]
 	WORD $0x4f9f11eb // fmla v11.4s, v15.4s, v31.s[0]
-	FMOVS (R13)(R1<<2), F31
+	FMOVS (R11)(R1<<2), F31
 	WORD $0x4f9f11cc // fmla v12.4s, v14.4s, v31.s[0]
 	WORD $0x4f9f11ed // fmla v13.4s, v15.4s, v31.s[0]
 	ADD R14<<2, R4, R4
@@ -2398,161 +3800,18 @@ l5:
 	CMP R20, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R19<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V14.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x4e20f5c0 // fmax v0.4s, v14.4s, v0.4s
-	WORD $0x4ea0f5e0 // fmin v0.4s, v15.4s, v0.4s
-	WORD $0x4e21f5c1 // fmax v1.4s, v14.4s, v1.4s
-	WORD $0x4ea1f5e1 // fmin v1.4s, v15.4s, v1.4s
-	WORD $0x4e22f5c2 // fmax v2.4s, v14.4s, v2.4s
-	WORD $0x4ea2f5e2 // fmin v2.4s, v15.4s, v2.4s
-	WORD $0x4e23f5c3 // fmax v3.4s, v14.4s, v3.4s
-	WORD $0x4ea3f5e3 // fmin v3.4s, v15.4s, v3.4s
-	WORD $0x4e24f5c4 // fmax v4.4s, v14.4s, v4.4s
-	WORD $0x4ea4f5e4 // fmin v4.4s, v15.4s, v4.4s
-	WORD $0x4e25f5c5 // fmax v5.4s, v14.4s, v5.4s
-	WORD $0x4ea5f5e5 // fmin v5.4s, v15.4s, v5.4s
-	WORD $0x4e26f5c6 // fmax v6.4s, v14.4s, v6.4s
-	WORD $0x4ea6f5e6 // fmin v6.4s, v15.4s, v6.4s
-	WORD $0x4e27f5c7 // fmax v7.4s, v14.4s, v7.4s
-	WORD $0x4ea7f5e7 // fmin v7.4s, v15.4s, v7.4s
-	WORD $0x4e28f5c8 // fmax v8.4s, v14.4s, v8.4s
-	WORD $0x4ea8f5e8 // fmin v8.4s, v15.4s, v8.4s
-	WORD $0x4e29f5c9 // fmax v9.4s, v14.4s, v9.4s
-	WORD $0x4ea9f5e9 // fmin v9.4s, v15.4s, v9.4s
-	WORD $0x4e2af5ca // fmax v10.4s, v14.4s, v10.4s
-	WORD $0x4eaaf5ea // fmin v10.4s, v15.4s, v10.4s
-	WORD $0x4e2bf5cb // fmax v11.4s, v14.4s, v11.4s
-	WORD $0x4eabf5eb // fmin v11.4s, v15.4s, v11.4s
-	WORD $0x4e2cf5cc // fmax v12.4s, v14.4s, v12.4s
-	WORD $0x4eacf5ec // fmin v12.4s, v15.4s, v12.4s
-	WORD $0x4e2df5cd // fmax v13.4s, v14.4s, v13.4s
-	WORD $0x4eadf5ed // fmin v13.4s, v15.4s, v13.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F10, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F11, 16(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD $28, R5
-	ADD $28, R6
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL finish7x8<>(SB)
+	ADD $28, R12
+	ADD $28, R13
 	SUB $1, R22
 	CBNZ R22, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -2563,6 +3822,336 @@ l8:
 	ADD R2, R19
 	SUB $1, R21
 	CBNZ R21, l1
+	RET
+
+TEXT fetch8x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R12<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish8x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	VMOV V28.B16, V17.B16
+	WORD $0x4e30f630 // fmax v16.4s, v17.4s, v16.4s
+	VMOV V27.B16, V17.B16
+	WORD $0x4eb0f630 // fmin v16.4s, v17.4s, v16.4s
+	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	VMOV V1.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
+	VMOV V2.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
+	VMOV V3.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
+	VMOV V4.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
+	VMOV V5.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
+	VMOV V6.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
+	VMOV V7.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	VMOV V9.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	VMOV V10.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	VMOV V11.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	VMOV V12.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
+	VMOV V13.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	VMOV V14.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	VMOV V15.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V16.B16
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	VMOV V29.B16, V16.B16
+	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4eacf7ac // fmin v12.4s, v29.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4eadf7ad // fmin v13.4s, v29.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4eaef7ae // fmin v14.4s, v29.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	WORD $0x4eaff7af // fmin v15.4s, v29.4s, v15.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V16.B16
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F2, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F10, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F11, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F14, 0(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F15, 16(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile8x8NEON(SB), $0-8
@@ -2577,58 +4166,42 @@ TEXT ·gemmF32Tile8x8NEON(SB), $0-8
 	ADD R2<<2, R21, R21
 	MOVD (Gemm_Repeats)(R0), R22
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R13
+	MOVD (Gemm_Out)(R0), R14
 	MOVD (Gemm_tiles)(R0), R23
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
-	MOVD (Gemm_Add)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R13<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R14<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL fetch8x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
 	MOVD R17, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
 	ADD R11<<2, R4, R11
 	ADD R12<<2, R4, R12
-	ADD R13<<2, R4, R13
-	ADD R14<<2, R4, R14
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -2653,28 +4226,28 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F16
 	FMOVQ 16(R4), F17
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1200 // fmla v0.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f1221 // fmla v1.4s, v17.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1202 // fmla v2.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f1223 // fmla v3.4s, v17.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1204 // fmla v4.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f1225 // fmla v5.4s, v17.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f1206 // fmla v6.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f1227 // fmla v7.4s, v17.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f1208 // fmla v8.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f1229 // fmla v9.4s, v17.4s, v31.s[0]
-	FMOVS (R12)(R1<<2), F31
+	FMOVS (R10)(R1<<2), F31
 	WORD $0x4f9f120a // fmla v10.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f122b // fmla v11.4s, v17.4s, v31.s[0]
-	FMOVS (R13)(R1<<2), F31
+	FMOVS (R11)(R1<<2), F31
 	WORD $0x4f9f120c // fmla v12.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f122d // fmla v13.4s, v17.4s, v31.s[0]
-	FMOVS (R14)(R1<<2), F31
+	FMOVS (R12)(R1<<2), F31
 	WORD $0x4f9f120e // fmla v14.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f122f // fmla v15.4s, v17.4s, v31.s[0]
 	ADD R15<<2, R4, R4
@@ -2685,180 +4258,19 @@ l5:
 	CMP R21, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R20<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R14<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R14<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V16.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V17.S4]
-	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
-	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
-	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
-	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
-	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
-	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
-	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
-	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
-	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
-	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
-	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
-	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
-	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
-	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
-	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
-	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
-	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
-	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
-	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
-	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
-	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
-	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
-	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
-	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
-	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
-	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
-	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
-	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
-	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
-	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
-	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F10, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F11, 16(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R14<<2, R4, R2
-	FMOVQ F14, 0(R2)
-	ADD R14<<2, R4, R2
-	FMOVQ F15, 16(R2)
-	ADD $32, R5
-	ADD $32, R6
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL finish8x8<>(SB)
+	ADD $32, R13
+	ADD $32, R14
 	SUB $1, R23
 	CBNZ R23, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -2869,6 +4281,114 @@ l8:
 	ADD R2, R20
 	SUB $1, R22
 	CBNZ R22, l1
+	RET
+
+TEXT fetch1x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish1x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V3.B16
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4e3dd463 // fadd v3.4s, v3.4s, v29.4s
+	VMOV V28.B16, V4.B16
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	VMOV V27.B16, V4.B16
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	VMOV V1.B16, V3.B16
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4e3dd463 // fadd v3.4s, v3.4s, v29.4s
+	WORD $0x4e23f783 // fmax v3.4s, v28.4s, v3.4s
+	WORD $0x4ea3f763 // fmin v3.4s, v27.4s, v3.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	VMOV V2.B16, V3.B16
+	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
+	WORD $0x4e3dd463 // fadd v3.4s, v3.4s, v29.4s
+	WORD $0x4e23f783 // fmax v3.4s, v28.4s, v3.4s
+	WORD $0x4ea3f763 // fmin v3.4s, v27.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
+	VMOV V29.B16, V3.B16
+	WORD $0x4ea0f460 // fmin v0.4s, v3.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V3.B16
+	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile1x12NEON(SB), $0-8
@@ -2883,23 +4403,21 @@ TEXT ·gemmF32Tile1x12NEON(SB), $0-8
 	ADD R2<<2, R13, R13
 	MOVD (Gemm_Repeats)(R0), R14
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R6
+	MOVD (Gemm_Out)(R0), R7
 	MOVD (Gemm_tiles)(R0), R15
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL fetch1x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
+	MOVD R6, R3
+	MOVW 0(R3), R5
 	MOVD R10, R4
-	ADD R7<<2, R4, R7
+	ADD R5<<2, R4, R5
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -2912,7 +4430,7 @@ l5:
 	FMOVQ 0(R4), F3
 	FMOVQ 16(R4), F4
 	FMOVQ 32(R4), F5
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1060 // fmla v0.4s, v3.4s, v31.s[0]
 	WORD $0x4f9f1081 // fmla v1.4s, v4.4s, v31.s[0]
 	WORD $0x4f9f10a2 // fmla v2.4s, v5.4s, v31.s[0]
@@ -2924,56 +4442,12 @@ l5:
 	CMP R13, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R12<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V3.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V4.S4]
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD $4, R5
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL finish1x12<>(SB)
 	ADD $4, R6
+	ADD $4, R7
 	SUB $1, R15
 	CBNZ R15, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -2984,6 +4458,164 @@ l8:
 	ADD R2, R12
 	SUB $1, R14
 	CBNZ R14, l1
+	RET
+
+TEXT fetch2x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish2x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	VMOV V28.B16, V7.B16
+	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
+	VMOV V27.B16, V7.B16
+	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	VMOV V1.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	VMOV V2.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	VMOV V3.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	VMOV V4.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	VMOV V5.B16, V6.B16
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V6.B16
+	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
+	VMOV V29.B16, V6.B16
+	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V6.B16
+	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F5, 32(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile2x12NEON(SB), $0-8
@@ -2998,28 +4630,24 @@ TEXT ·gemmF32Tile2x12NEON(SB), $0-8
 	ADD R2<<2, R14, R14
 	MOVD (Gemm_Repeats)(R0), R15
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R7
+	MOVD (Gemm_Out)(R0), R8
 	MOVD (Gemm_tiles)(R0), R16
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL fetch2x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
 	MOVD R11, R4
-	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -3035,11 +4663,11 @@ l5:
 	FMOVQ 0(R4), F6
 	FMOVQ 16(R4), F7
 	FMOVQ 32(R4), F8
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f10c0 // fmla v0.4s, v6.4s, v31.s[0]
 	WORD $0x4f9f10e1 // fmla v1.4s, v7.4s, v31.s[0]
 	WORD $0x4f9f1102 // fmla v2.4s, v8.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f10c3 // fmla v3.4s, v6.4s, v31.s[0]
 	WORD $0x4f9f10e4 // fmla v4.4s, v7.4s, v31.s[0]
 	WORD $0x4f9f1105 // fmla v5.4s, v8.4s, v31.s[0]
@@ -3051,84 +4679,13 @@ l5:
 	CMP R14, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R13<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V6.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V7.S4]
-	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
-	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
-	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
-	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
-	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
-	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
-	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
-	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
-	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD $8, R5
-	ADD $8, R6
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL finish2x12<>(SB)
+	ADD $8, R7
+	ADD $8, R8
 	SUB $1, R16
 	CBNZ R16, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -3139,6 +4696,214 @@ l8:
 	ADD R2, R13
 	SUB $1, R15
 	CBNZ R15, l1
+	RET
+
+TEXT fetch3x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish3x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V9.B16
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
+	VMOV V27.B16, V10.B16
+	WORD $0x4ea9f549 // fmin v9.4s, v10.4s, v9.4s
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	VMOV V1.B16, V9.B16
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
+	WORD $0x4e29f789 // fmax v9.4s, v28.4s, v9.4s
+	WORD $0x4ea9f769 // fmin v9.4s, v27.4s, v9.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	VMOV V2.B16, V9.B16
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
+	WORD $0x4e29f789 // fmax v9.4s, v28.4s, v9.4s
+	WORD $0x4ea9f769 // fmin v9.4s, v27.4s, v9.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	VMOV V3.B16, V9.B16
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
+	WORD $0x4e29f789 // fmax v9.4s, v28.4s, v9.4s
+	WORD $0x4ea9f769 // fmin v9.4s, v27.4s, v9.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	VMOV V4.B16, V9.B16
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
+	WORD $0x4e29f789 // fmax v9.4s, v28.4s, v9.4s
+	WORD $0x4ea9f769 // fmin v9.4s, v27.4s, v9.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	VMOV V5.B16, V9.B16
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
+	WORD $0x4e29f789 // fmax v9.4s, v28.4s, v9.4s
+	WORD $0x4ea9f769 // fmin v9.4s, v27.4s, v9.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	VMOV V6.B16, V9.B16
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
+	WORD $0x4e29f789 // fmax v9.4s, v28.4s, v9.4s
+	WORD $0x4ea9f769 // fmin v9.4s, v27.4s, v9.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	VMOV V7.B16, V9.B16
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
+	WORD $0x4e29f789 // fmax v9.4s, v28.4s, v9.4s
+	WORD $0x4ea9f769 // fmin v9.4s, v27.4s, v9.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	VMOV V8.B16, V9.B16
+	WORD $0x6e3edd29 // fmul v9.4s, v9.4s, v30.4s
+	WORD $0x4e3dd529 // fadd v9.4s, v9.4s, v29.4s
+	WORD $0x4e29f789 // fmax v9.4s, v28.4s, v9.4s
+	WORD $0x4ea9f769 // fmin v9.4s, v27.4s, v9.4s
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x4e20f520 // fmax v0.4s, v9.4s, v0.4s
+	VMOV V29.B16, V9.B16
+	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V9.B16
+	WORD $0x4e20f520 // fmax v0.4s, v9.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F8, 32(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile3x12NEON(SB), $0-8
@@ -3153,33 +4918,27 @@ TEXT ·gemmF32Tile3x12NEON(SB), $0-8
 	ADD R2<<2, R15, R15
 	MOVD (Gemm_Repeats)(R0), R16
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R8
+	MOVD (Gemm_Out)(R0), R9
 	MOVD (Gemm_tiles)(R0), R17
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL fetch3x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
 	MOVD R12, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -3198,15 +4957,15 @@ l5:
 	FMOVQ 0(R4), F9
 	FMOVQ 16(R4), F10
 	FMOVQ 32(R4), F11
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1120 // fmla v0.4s, v9.4s, v31.s[0]
 	WORD $0x4f9f1141 // fmla v1.4s, v10.4s, v31.s[0]
 	WORD $0x4f9f1162 // fmla v2.4s, v11.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1123 // fmla v3.4s, v9.4s, v31.s[0]
 	WORD $0x4f9f1144 // fmla v4.4s, v10.4s, v31.s[0]
 	WORD $0x4f9f1165 // fmla v5.4s, v11.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1126 // fmla v6.4s, v9.4s, v31.s[0]
 	WORD $0x4f9f1147 // fmla v7.4s, v10.4s, v31.s[0]
 	WORD $0x4f9f1168 // fmla v8.4s, v11.4s, v31.s[0]
@@ -3218,112 +4977,14 @@ l5:
 	CMP R15, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R14<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V9.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V10.S4]
-	WORD $0x4e20f520 // fmax v0.4s, v9.4s, v0.4s
-	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
-	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
-	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
-	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
-	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
-	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
-	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
-	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
-	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 32(R2)
-	ADD $12, R5
-	ADD $12, R6
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL finish3x12<>(SB)
+	ADD $12, R8
+	ADD $12, R9
 	SUB $1, R17
 	CBNZ R17, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -3334,6 +4995,264 @@ l8:
 	ADD R2, R14
 	SUB $1, R16
 	CBNZ R16, l1
+	RET
+
+TEXT fetch4x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish4x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	VMOV V28.B16, V13.B16
+	WORD $0x4e2cf5ac // fmax v12.4s, v13.4s, v12.4s
+	VMOV V27.B16, V13.B16
+	WORD $0x4eacf5ac // fmin v12.4s, v13.4s, v12.4s
+	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	VMOV V1.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	VMOV V2.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	VMOV V3.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	VMOV V5.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	VMOV V6.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	VMOV V7.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	VMOV V8.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	VMOV V9.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	VMOV V10.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	VMOV V11.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V12.B16
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	VMOV V29.B16, V12.B16
+	WORD $0x4ea0f580 // fmin v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V12.B16
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F8, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F9, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F10, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F11, 32(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile4x12NEON(SB), $0-8
@@ -3348,38 +5267,30 @@ TEXT ·gemmF32Tile4x12NEON(SB), $0-8
 	ADD R2<<2, R16, R16
 	MOVD (Gemm_Repeats)(R0), R17
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R9
+	MOVD (Gemm_Out)(R0), R10
 	MOVD (Gemm_tiles)(R0), R19
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL fetch4x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
 	MOVD R13, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -3401,19 +5312,19 @@ l5:
 	FMOVQ 0(R4), F12
 	FMOVQ 16(R4), F13
 	FMOVQ 32(R4), F14
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1180 // fmla v0.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11a1 // fmla v1.4s, v13.4s, v31.s[0]
 	WORD $0x4f9f11c2 // fmla v2.4s, v14.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1183 // fmla v3.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11a4 // fmla v4.4s, v13.4s, v31.s[0]
 	WORD $0x4f9f11c5 // fmla v5.4s, v14.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1186 // fmla v6.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11a7 // fmla v7.4s, v13.4s, v31.s[0]
 	WORD $0x4f9f11c8 // fmla v8.4s, v14.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f1189 // fmla v9.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11aa // fmla v10.4s, v13.4s, v31.s[0]
 	WORD $0x4f9f11cb // fmla v11.4s, v14.4s, v31.s[0]
@@ -3425,140 +5336,15 @@ l5:
 	CMP R16, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R15<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V12.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
-	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
-	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
-	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
-	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
-	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
-	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
-	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
-	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
-	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
-	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
-	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
-	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
-	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
-	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
-	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
-	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F9, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F10, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F11, 32(R2)
-	ADD $16, R5
-	ADD $16, R6
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL finish4x12<>(SB)
+	ADD $16, R9
+	ADD $16, R10
 	SUB $1, R19
 	CBNZ R19, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -3569,6 +5355,314 @@ l8:
 	ADD R2, R15
 	SUB $1, R17
 	CBNZ R17, l1
+	RET
+
+TEXT fetch5x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish5x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	VMOV V28.B16, V16.B16
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	VMOV V27.B16, V16.B16
+	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
+	WORD $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
+	VMOV V1.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
+	VMOV V2.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	VMOV V3.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	VMOV V4.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
+	VMOV V5.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fdca5 // fmul v5.4s, v5.4s, v15.4s
+	VMOV V6.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
+	VMOV V8.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
+	VMOV V9.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
+	VMOV V10.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
+	VMOV V11.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
+	VMOV V12.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
+	VMOV V13.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
+	VMOV V14.B16, V15.B16
+	WORD $0x6e3eddef // fmul v15.4s, v15.4s, v30.4s
+	WORD $0x4e3dd5ef // fadd v15.4s, v15.4s, v29.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
+	WORD $0x6e2fddce // fmul v14.4s, v14.4s, v15.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x4e20f5e0 // fmax v0.4s, v15.4s, v0.4s
+	VMOV V29.B16, V15.B16
+	WORD $0x4ea0f5e0 // fmin v0.4s, v15.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4eacf7ac // fmin v12.4s, v29.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4eadf7ad // fmin v13.4s, v29.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4eaef7ae // fmin v14.4s, v29.4s, v14.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V15.B16
+	WORD $0x4e20f5e0 // fmax v0.4s, v15.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F8, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F9, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F10, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F11, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F14, 32(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile5x12NEON(SB), $0-8
@@ -3583,43 +5677,33 @@ TEXT ·gemmF32Tile5x12NEON(SB), $0-8
 	ADD R2<<2, R17, R17
 	MOVD (Gemm_Repeats)(R0), R19
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R10
+	MOVD (Gemm_Out)(R0), R11
 	MOVD (Gemm_tiles)(R0), R20
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL fetch5x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
 	MOVD R14, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -3644,23 +5728,23 @@ l5:
 	FMOVQ 0(R4), F15
 	FMOVQ 16(R4), F16
 	FMOVQ 32(R4), F17
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f11e0 // fmla v0.4s, v15.4s, v31.s[0]
 	WORD $0x4f9f1201 // fmla v1.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f1222 // fmla v2.4s, v17.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f11e3 // fmla v3.4s, v15.4s, v31.s[0]
 	WORD $0x4f9f1204 // fmla v4.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f1225 // fmla v5.4s, v17.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f11e6 // fmla v6.4s, v15.4s, v31.s[0]
 	WORD $0x4f9f1207 // fmla v7.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f1228 // fmla v8.4s, v17.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f11e9 // fmla v9.4s, v15.4s, v31.s[0]
 	WORD $0x4f9f120a // fmla v10.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f122b // fmla v11.4s, v17.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f11ec // fmla v12.4s, v15.4s, v31.s[0]
 	WORD $0x4f9f120d // fmla v13.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f122e // fmla v14.4s, v17.4s, v31.s[0]
@@ -3672,168 +5756,16 @@ l5:
 	CMP R17, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R16<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V15.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V16.S4]
-	WORD $0x4e20f5e0 // fmax v0.4s, v15.4s, v0.4s
-	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
-	WORD $0x4e21f5e1 // fmax v1.4s, v15.4s, v1.4s
-	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
-	WORD $0x4e22f5e2 // fmax v2.4s, v15.4s, v2.4s
-	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
-	WORD $0x4e23f5e3 // fmax v3.4s, v15.4s, v3.4s
-	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
-	WORD $0x4e24f5e4 // fmax v4.4s, v15.4s, v4.4s
-	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
-	WORD $0x4e25f5e5 // fmax v5.4s, v15.4s, v5.4s
-	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
-	WORD $0x4e26f5e6 // fmax v6.4s, v15.4s, v6.4s
-	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
-	WORD $0x4e27f5e7 // fmax v7.4s, v15.4s, v7.4s
-	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
-	WORD $0x4e28f5e8 // fmax v8.4s, v15.4s, v8.4s
-	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
-	WORD $0x4e29f5e9 // fmax v9.4s, v15.4s, v9.4s
-	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
-	WORD $0x4e2af5ea // fmax v10.4s, v15.4s, v10.4s
-	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
-	WORD $0x4e2bf5eb // fmax v11.4s, v15.4s, v11.4s
-	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
-	WORD $0x4e2cf5ec // fmax v12.4s, v15.4s, v12.4s
-	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
-	WORD $0x4e2df5ed // fmax v13.4s, v15.4s, v13.4s
-	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
-	WORD $0x4e2ef5ee // fmax v14.4s, v15.4s, v14.4s
-	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F9, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F10, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F11, 32(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD $20, R5
-	ADD $20, R6
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL finish5x12<>(SB)
+	ADD $20, R10
+	ADD $20, R11
 	SUB $1, R20
 	CBNZ R20, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -3844,6 +5776,364 @@ l8:
 	ADD R2, R16
 	SUB $1, R19
 	CBNZ R19, l1
+	RET
+
+TEXT fetch6x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish6x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	VMOV V28.B16, V19.B16
+	WORD $0x4e32f672 // fmax v18.4s, v19.4s, v18.4s
+	VMOV V27.B16, V19.B16
+	WORD $0x4eb2f672 // fmin v18.4s, v19.4s, v18.4s
+	WORD $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	VMOV V1.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
+	VMOV V2.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
+	VMOV V3.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32dc63 // fmul v3.4s, v3.4s, v18.4s
+	VMOV V4.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	VMOV V5.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32dca5 // fmul v5.4s, v5.4s, v18.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32dcc6 // fmul v6.4s, v6.4s, v18.4s
+	VMOV V7.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32dce7 // fmul v7.4s, v7.4s, v18.4s
+	VMOV V8.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	VMOV V9.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32dd29 // fmul v9.4s, v9.4s, v18.4s
+	VMOV V10.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32dd4a // fmul v10.4s, v10.4s, v18.4s
+	VMOV V11.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32dd6b // fmul v11.4s, v11.4s, v18.4s
+	VMOV V12.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	VMOV V13.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32ddad // fmul v13.4s, v13.4s, v18.4s
+	VMOV V14.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
+	VMOV V15.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32ddef // fmul v15.4s, v15.4s, v18.4s
+	VMOV V16.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
+	VMOV V17.B16, V18.B16
+	WORD $0x6e3ede52 // fmul v18.4s, v18.4s, v30.4s
+	WORD $0x4e3dd652 // fadd v18.4s, v18.4s, v29.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V18.B16
+	WORD $0x4e20f640 // fmax v0.4s, v18.4s, v0.4s
+	VMOV V29.B16, V18.B16
+	WORD $0x4ea0f640 // fmin v0.4s, v18.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4eacf7ac // fmin v12.4s, v29.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4eadf7ad // fmin v13.4s, v29.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4eaef7ae // fmin v14.4s, v29.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	WORD $0x4eaff7af // fmin v15.4s, v29.4s, v15.4s
+	WORD $0x4e30f7d0 // fmax v16.4s, v30.4s, v16.4s
+	WORD $0x4eb0f7b0 // fmin v16.4s, v29.4s, v16.4s
+	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
+	WORD $0x4eb1f7b1 // fmin v17.4s, v29.4s, v17.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V18.B16
+	WORD $0x4e20f640 // fmax v0.4s, v18.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	WORD $0x4e30f7d0 // fmax v16.4s, v30.4s, v16.4s
+	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F8, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F9, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F10, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F11, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F15, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F16, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F17, 32(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile6x12NEON(SB), $0-8
@@ -3858,48 +6148,36 @@ TEXT ·gemmF32Tile6x12NEON(SB), $0-8
 	ADD R2<<2, R19, R19
 	MOVD (Gemm_Repeats)(R0), R20
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R11
+	MOVD (Gemm_Out)(R0), R12
 	MOVD (Gemm_tiles)(R0), R21
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL fetch6x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
 	MOVD R15, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -3927,27 +6205,27 @@ l5:
 	FMOVQ 0(R4), F18
 	FMOVQ 16(R4), F19
 	FMOVQ 32(R4), F20
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1240 // fmla v0.4s, v18.4s, v31.s[0]
 	WORD $0x4f9f1261 // fmla v1.4s, v19.4s, v31.s[0]
 	WORD $0x4f9f1282 // fmla v2.4s, v20.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1243 // fmla v3.4s, v18.4s, v31.s[0]
 	WORD $0x4f9f1264 // fmla v4.4s, v19.4s, v31.s[0]
 	WORD $0x4f9f1285 // fmla v5.4s, v20.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1246 // fmla v6.4s, v18.4s, v31.s[0]
 	WORD $0x4f9f1267 // fmla v7.4s, v19.4s, v31.s[0]
 	WORD $0x4f9f1288 // fmla v8.4s, v20.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f1249 // fmla v9.4s, v18.4s, v31.s[0]
 	WORD $0x4f9f126a // fmla v10.4s, v19.4s, v31.s[0]
 	WORD $0x4f9f128b // fmla v11.4s, v20.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f124c // fmla v12.4s, v18.4s, v31.s[0]
 	WORD $0x4f9f126d // fmla v13.4s, v19.4s, v31.s[0]
 	WORD $0x4f9f128e // fmla v14.4s, v20.4s, v31.s[0]
-	FMOVS (R12)(R1<<2), F31
+	FMOVS (R10)(R1<<2), F31
 	WORD $0x4f9f124f // fmla v15.4s, v18.4s, v31.s[0]
 	WORD $0x4f9f1270 // fmla v16.4s, v19.4s, v31.s[0]
 	WORD $0x4f9f1291 // fmla v17.4s, v20.4s, v31.s[0]
@@ -3959,196 +6237,17 @@ l5:
 	CMP R19, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R17<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V18.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V19.S4]
-	WORD $0x4e20f640 // fmax v0.4s, v18.4s, v0.4s
-	WORD $0x4ea0f660 // fmin v0.4s, v19.4s, v0.4s
-	WORD $0x4e21f641 // fmax v1.4s, v18.4s, v1.4s
-	WORD $0x4ea1f661 // fmin v1.4s, v19.4s, v1.4s
-	WORD $0x4e22f642 // fmax v2.4s, v18.4s, v2.4s
-	WORD $0x4ea2f662 // fmin v2.4s, v19.4s, v2.4s
-	WORD $0x4e23f643 // fmax v3.4s, v18.4s, v3.4s
-	WORD $0x4ea3f663 // fmin v3.4s, v19.4s, v3.4s
-	WORD $0x4e24f644 // fmax v4.4s, v18.4s, v4.4s
-	WORD $0x4ea4f664 // fmin v4.4s, v19.4s, v4.4s
-	WORD $0x4e25f645 // fmax v5.4s, v18.4s, v5.4s
-	WORD $0x4ea5f665 // fmin v5.4s, v19.4s, v5.4s
-	WORD $0x4e26f646 // fmax v6.4s, v18.4s, v6.4s
-	WORD $0x4ea6f666 // fmin v6.4s, v19.4s, v6.4s
-	WORD $0x4e27f647 // fmax v7.4s, v18.4s, v7.4s
-	WORD $0x4ea7f667 // fmin v7.4s, v19.4s, v7.4s
-	WORD $0x4e28f648 // fmax v8.4s, v18.4s, v8.4s
-	WORD $0x4ea8f668 // fmin v8.4s, v19.4s, v8.4s
-	WORD $0x4e29f649 // fmax v9.4s, v18.4s, v9.4s
-	WORD $0x4ea9f669 // fmin v9.4s, v19.4s, v9.4s
-	WORD $0x4e2af64a // fmax v10.4s, v18.4s, v10.4s
-	WORD $0x4eaaf66a // fmin v10.4s, v19.4s, v10.4s
-	WORD $0x4e2bf64b // fmax v11.4s, v18.4s, v11.4s
-	WORD $0x4eabf66b // fmin v11.4s, v19.4s, v11.4s
-	WORD $0x4e2cf64c // fmax v12.4s, v18.4s, v12.4s
-	WORD $0x4eacf66c // fmin v12.4s, v19.4s, v12.4s
-	WORD $0x4e2df64d // fmax v13.4s, v18.4s, v13.4s
-	WORD $0x4eadf66d // fmin v13.4s, v19.4s, v13.4s
-	WORD $0x4e2ef64e // fmax v14.4s, v18.4s, v14.4s
-	WORD $0x4eaef66e // fmin v14.4s, v19.4s, v14.4s
-	WORD $0x4e2ff64f // fmax v15.4s, v18.4s, v15.4s
-	WORD $0x4eaff66f // fmin v15.4s, v19.4s, v15.4s
-	WORD $0x4e30f650 // fmax v16.4s, v18.4s, v16.4s
-	WORD $0x4eb0f670 // fmin v16.4s, v19.4s, v16.4s
-	WORD $0x4e31f651 // fmax v17.4s, v18.4s, v17.4s
-	WORD $0x4eb1f671 // fmin v17.4s, v19.4s, v17.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F9, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F10, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F11, 32(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F15, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F16, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F17, 32(R2)
-	ADD $24, R5
-	ADD $24, R6
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL finish6x12<>(SB)
+	ADD $24, R11
+	ADD $24, R12
 	SUB $1, R21
 	CBNZ R21, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -4159,6 +6258,414 @@ l8:
 	ADD R2, R17
 	SUB $1, R20
 	CBNZ R20, l1
+	RET
+
+TEXT fetch7x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish7x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	VMOV V28.B16, V22.B16
+	WORD $0x4e35f6d5 // fmax v21.4s, v22.4s, v21.4s
+	VMOV V27.B16, V22.B16
+	WORD $0x4eb5f6d5 // fmin v21.4s, v22.4s, v21.4s
+	WORD $0x6e35dc00 // fmul v0.4s, v0.4s, v21.4s
+	VMOV V1.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35dc21 // fmul v1.4s, v1.4s, v21.4s
+	VMOV V2.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35dc42 // fmul v2.4s, v2.4s, v21.4s
+	VMOV V3.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35dc63 // fmul v3.4s, v3.4s, v21.4s
+	VMOV V4.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35dc84 // fmul v4.4s, v4.4s, v21.4s
+	VMOV V5.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35dca5 // fmul v5.4s, v5.4s, v21.4s
+	VMOV V6.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35dcc6 // fmul v6.4s, v6.4s, v21.4s
+	VMOV V7.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35dce7 // fmul v7.4s, v7.4s, v21.4s
+	VMOV V8.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35dd08 // fmul v8.4s, v8.4s, v21.4s
+	VMOV V9.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35dd29 // fmul v9.4s, v9.4s, v21.4s
+	VMOV V10.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35dd4a // fmul v10.4s, v10.4s, v21.4s
+	VMOV V11.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
+	VMOV V12.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35dd8c // fmul v12.4s, v12.4s, v21.4s
+	VMOV V13.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35ddad // fmul v13.4s, v13.4s, v21.4s
+	VMOV V14.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35ddce // fmul v14.4s, v14.4s, v21.4s
+	VMOV V15.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35ddef // fmul v15.4s, v15.4s, v21.4s
+	VMOV V16.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35de10 // fmul v16.4s, v16.4s, v21.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
+	VMOV V18.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35de52 // fmul v18.4s, v18.4s, v21.4s
+	VMOV V19.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x6e3edeb5 // fmul v21.4s, v21.4s, v30.4s
+	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
+	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x4e20f6a0 // fmax v0.4s, v21.4s, v0.4s
+	VMOV V29.B16, V21.B16
+	WORD $0x4ea0f6a0 // fmin v0.4s, v21.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4eacf7ac // fmin v12.4s, v29.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4eadf7ad // fmin v13.4s, v29.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4eaef7ae // fmin v14.4s, v29.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	WORD $0x4eaff7af // fmin v15.4s, v29.4s, v15.4s
+	WORD $0x4e30f7d0 // fmax v16.4s, v30.4s, v16.4s
+	WORD $0x4eb0f7b0 // fmin v16.4s, v29.4s, v16.4s
+	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
+	WORD $0x4eb1f7b1 // fmin v17.4s, v29.4s, v17.4s
+	WORD $0x4e32f7d2 // fmax v18.4s, v30.4s, v18.4s
+	WORD $0x4eb2f7b2 // fmin v18.4s, v29.4s, v18.4s
+	WORD $0x4e33f7d3 // fmax v19.4s, v30.4s, v19.4s
+	WORD $0x4eb3f7b3 // fmin v19.4s, v29.4s, v19.4s
+	WORD $0x4e34f7d4 // fmax v20.4s, v30.4s, v20.4s
+	WORD $0x4eb4f7b4 // fmin v20.4s, v29.4s, v20.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V21.B16
+	WORD $0x4e20f6a0 // fmax v0.4s, v21.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	WORD $0x4e30f7d0 // fmax v16.4s, v30.4s, v16.4s
+	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
+	WORD $0x4e32f7d2 // fmax v18.4s, v30.4s, v18.4s
+	WORD $0x4e33f7d3 // fmax v19.4s, v30.4s, v19.4s
+	WORD $0x4e34f7d4 // fmax v20.4s, v30.4s, v20.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F8, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F9, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F10, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F11, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F15, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F16, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F17, 32(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F18, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F19, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F20, 32(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile7x12NEON(SB), $0-8
@@ -4173,53 +6680,39 @@ TEXT ·gemmF32Tile7x12NEON(SB), $0-8
 	ADD R2<<2, R20, R20
 	MOVD (Gemm_Repeats)(R0), R21
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R12
+	MOVD (Gemm_Out)(R0), R13
 	MOVD (Gemm_tiles)(R0), R22
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVD (Gemm_Add)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R13<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL fetch7x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
 	MOVD R16, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
 	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
-	ADD R13<<2, R4, R13
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -4250,31 +6743,31 @@ l5:
 	FMOVQ 0(R4), F21
 	FMOVQ 16(R4), F22
 	FMOVQ 32(R4), F23
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f12a0 // fmla v0.4s, v21.4s, v31.s[0]
 	WORD $0x4f9f12c1 // fmla v1.4s, v22.4s, v31.s[0]
 	WORD $0x4f9f12e2 // fmla v2.4s, v23.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f12a3 // fmla v3.4s, v21.4s, v31.s[0]
 	WORD $0x4f9f12c4 // fmla v4.4s, v22.4s, v31.s[0]
 	WORD $0x4f9f12e5 // fmla v5.4s, v23.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f12a6 // fmla v6.4s, v21.4s, v31.s[0]
 	WORD $0x4f9f12c7 // fmla v7.4s, v22.4s, v31.s[0]
 	WORD $0x4f9f12e8 // fmla v8.4s, v23.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f12a9 // fmla v9.4s, v21.4s, v31.s[0]
 	WORD $0x4f9f12ca // fmla v10.4s, v22.4s, v31.s[0]
 	WORD $0x4f9f12eb // fmla v11.4s, v23.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f12ac // fmla v12.4s, v21.4s, v31.s[0]
 	WORD $0x4f9f12cd // fmla v13.4s, v22.4s, v31.s[0]
 	WORD $0x4f9f12ee // fmla v14.4s, v23.4s, v31.s[0]
-	FMOVS (R12)(R1<<2), F31
+	FMOVS (R10)(R1<<2), F31
 	WORD $0x4f9f12af // fmla v15.4s, v21.4s, v31.s[0]
 	WORD $0x4f9f12d0 // fmla v16.4s, v22.4s, v31.s[0]
 	WORD $0x4f9f12f1 // fmla v17.4s, v23.4s, v31.s[0]
-	FMOVS (R13)(R1<<2), F31
+	FMOVS (R11)(R1<<2), F31
 	WORD $0x4f9f12b2 // fmla v18.4s, v21.4s, v31.s[0]
 	WORD $0x4f9f12d3 // fmla v19.4s, v22.4s, v31.s[0]
 	WORD $0x4f9f12f4 // fmla v20.4s, v23.4s, v31.s[0]
@@ -4286,224 +6779,18 @@ l5:
 	CMP R20, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R19<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V21.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V22.S4]
-	WORD $0x4e20f6a0 // fmax v0.4s, v21.4s, v0.4s
-	WORD $0x4ea0f6c0 // fmin v0.4s, v22.4s, v0.4s
-	WORD $0x4e21f6a1 // fmax v1.4s, v21.4s, v1.4s
-	WORD $0x4ea1f6c1 // fmin v1.4s, v22.4s, v1.4s
-	WORD $0x4e22f6a2 // fmax v2.4s, v21.4s, v2.4s
-	WORD $0x4ea2f6c2 // fmin v2.4s, v22.4s, v2.4s
-	WORD $0x4e23f6a3 // fmax v3.4s, v21.4s, v3.4s
-	WORD $0x4ea3f6c3 // fmin v3.4s, v22.4s, v3.4s
-	WORD $0x4e24f6a4 // fmax v4.4s, v21.4s, v4.4s
-	WORD $0x4ea4f6c4 // fmin v4.4s, v22.4s, v4.4s
-	WORD $0x4e25f6a5 // fmax v5.4s, v21.4s, v5.4s
-	WORD $0x4ea5f6c5 // fmin v5.4s, v22.4s, v5.4s
-	WORD $0x4e26f6a6 // fmax v6.4s, v21.4s, v6.4s
-	WORD $0x4ea6f6c6 // fmin v6.4s, v22.4s, v6.4s
-	WORD $0x4e27f6a7 // fmax v7.4s, v21.4s, v7.4s
-	WORD $0x4ea7f6c7 // fmin v7.4s, v22.4s, v7.4s
-	WORD $0x4e28f6a8 // fmax v8.4s, v21.4s, v8.4s
-	WORD $0x4ea8f6c8 // fmin v8.4s, v22.4s, v8.4s
-	WORD $0x4e29f6a9 // fmax v9.4s, v21.4s, v9.4s
-	WORD $0x4ea9f6c9 // fmin v9.4s, v22.4s, v9.4s
-	WORD $0x4e2af6aa // fmax v10.4s, v21.4s, v10.4s
-	WORD $0x4eaaf6ca // fmin v10.4s, v22.4s, v10.4s
-	WORD $0x4e2bf6ab // fmax v11.4s, v21.4s, v11.4s
-	WORD $0x4eabf6cb // fmin v11.4s, v22.4s, v11.4s
-	WORD $0x4e2cf6ac // fmax v12.4s, v21.4s, v12.4s
-	WORD $0x4eacf6cc // fmin v12.4s, v22.4s, v12.4s
-	WORD $0x4e2df6ad // fmax v13.4s, v21.4s, v13.4s
-	WORD $0x4eadf6cd // fmin v13.4s, v22.4s, v13.4s
-	WORD $0x4e2ef6ae // fmax v14.4s, v21.4s, v14.4s
-	WORD $0x4eaef6ce // fmin v14.4s, v22.4s, v14.4s
-	WORD $0x4e2ff6af // fmax v15.4s, v21.4s, v15.4s
-	WORD $0x4eaff6cf // fmin v15.4s, v22.4s, v15.4s
-	WORD $0x4e30f6b0 // fmax v16.4s, v21.4s, v16.4s
-	WORD $0x4eb0f6d0 // fmin v16.4s, v22.4s, v16.4s
-	WORD $0x4e31f6b1 // fmax v17.4s, v21.4s, v17.4s
-	WORD $0x4eb1f6d1 // fmin v17.4s, v22.4s, v17.4s
-	WORD $0x4e32f6b2 // fmax v18.4s, v21.4s, v18.4s
-	WORD $0x4eb2f6d2 // fmin v18.4s, v22.4s, v18.4s
-	WORD $0x4e33f6b3 // fmax v19.4s, v21.4s, v19.4s
-	WORD $0x4eb3f6d3 // fmin v19.4s, v22.4s, v19.4s
-	WORD $0x4e34f6b4 // fmax v20.4s, v21.4s, v20.4s
-	WORD $0x4eb4f6d4 // fmin v20.4s, v22.4s, v20.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F9, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F10, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F11, 32(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F15, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F16, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F17, 32(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F18, 0(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F19, 16(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F20, 32(R2)
-	ADD $28, R5
-	ADD $28, R6
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL finish7x12<>(SB)
+	ADD $28, R12
+	ADD $28, R13
 	SUB $1, R22
 	CBNZ R22, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -4514,6 +6801,464 @@ l8:
 	ADD R2, R19
 	SUB $1, R21
 	CBNZ R21, l1
+	RET
+
+TEXT fetch8x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R11<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R12<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish8x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	ADD R11<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
+	ADD R12<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	VMOV V28.B16, V25.B16
+	WORD $0x4e38f738 // fmax v24.4s, v25.4s, v24.4s
+	VMOV V27.B16, V25.B16
+	WORD $0x4eb8f738 // fmin v24.4s, v25.4s, v24.4s
+	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	VMOV V1.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	VMOV V2.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	VMOV V3.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	VMOV V4.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	VMOV V5.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	VMOV V6.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
+	VMOV V7.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
+	VMOV V8.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	VMOV V9.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
+	VMOV V10.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	VMOV V11.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	VMOV V12.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	VMOV V13.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	VMOV V14.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	VMOV V15.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	VMOV V16.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	VMOV V17.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	VMOV V18.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	VMOV V19.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	VMOV V21.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	VMOV V23.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V24.B16
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	VMOV V29.B16, V24.B16
+	WORD $0x4ea0f700 // fmin v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4eacf7ac // fmin v12.4s, v29.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4eadf7ad // fmin v13.4s, v29.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4eaef7ae // fmin v14.4s, v29.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	WORD $0x4eaff7af // fmin v15.4s, v29.4s, v15.4s
+	WORD $0x4e30f7d0 // fmax v16.4s, v30.4s, v16.4s
+	WORD $0x4eb0f7b0 // fmin v16.4s, v29.4s, v16.4s
+	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
+	WORD $0x4eb1f7b1 // fmin v17.4s, v29.4s, v17.4s
+	WORD $0x4e32f7d2 // fmax v18.4s, v30.4s, v18.4s
+	WORD $0x4eb2f7b2 // fmin v18.4s, v29.4s, v18.4s
+	WORD $0x4e33f7d3 // fmax v19.4s, v30.4s, v19.4s
+	WORD $0x4eb3f7b3 // fmin v19.4s, v29.4s, v19.4s
+	WORD $0x4e34f7d4 // fmax v20.4s, v30.4s, v20.4s
+	WORD $0x4eb4f7b4 // fmin v20.4s, v29.4s, v20.4s
+	WORD $0x4e35f7d5 // fmax v21.4s, v30.4s, v21.4s
+	WORD $0x4eb5f7b5 // fmin v21.4s, v29.4s, v21.4s
+	WORD $0x4e36f7d6 // fmax v22.4s, v30.4s, v22.4s
+	WORD $0x4eb6f7b6 // fmin v22.4s, v29.4s, v22.4s
+	WORD $0x4e37f7d7 // fmax v23.4s, v30.4s, v23.4s
+	WORD $0x4eb7f7b7 // fmin v23.4s, v29.4s, v23.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V24.B16
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	WORD $0x4e30f7d0 // fmax v16.4s, v30.4s, v16.4s
+	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
+	WORD $0x4e32f7d2 // fmax v18.4s, v30.4s, v18.4s
+	WORD $0x4e33f7d3 // fmax v19.4s, v30.4s, v19.4s
+	WORD $0x4e34f7d4 // fmax v20.4s, v30.4s, v20.4s
+	WORD $0x4e35f7d5 // fmax v21.4s, v30.4s, v21.4s
+	WORD $0x4e36f7d6 // fmax v22.4s, v30.4s, v22.4s
+	WORD $0x4e37f7d7 // fmax v23.4s, v30.4s, v23.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F3, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F4, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F5, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F6, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F7, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F8, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F9, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F10, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F11, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F15, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F16, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F17, 32(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F18, 0(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F19, 16(R2)
+	ADD R11<<2, R4, R2
+	FMOVQ F20, 32(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F21, 0(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F22, 16(R2)
+	ADD R12<<2, R4, R2
+	FMOVQ F23, 32(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile8x12NEON(SB), $0-8
@@ -4528,58 +7273,42 @@ TEXT ·gemmF32Tile8x12NEON(SB), $0-8
 	ADD R2<<2, R21, R21
 	MOVD (Gemm_Repeats)(R0), R22
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R13
+	MOVD (Gemm_Out)(R0), R14
 	MOVD (Gemm_tiles)(R0), R23
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
-	MOVD (Gemm_Add)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R13<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R14<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL fetch8x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
 	MOVD R17, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
 	ADD R11<<2, R4, R11
 	ADD R12<<2, R4, R12
-	ADD R13<<2, R4, R13
-	ADD R14<<2, R4, R14
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -4613,35 +7342,35 @@ l5:
 	FMOVQ 0(R4), F24
 	FMOVQ 16(R4), F25
 	FMOVQ 32(R4), F26
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1300 // fmla v0.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1321 // fmla v1.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1342 // fmla v2.4s, v26.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1303 // fmla v3.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1324 // fmla v4.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1345 // fmla v5.4s, v26.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1306 // fmla v6.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1327 // fmla v7.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1348 // fmla v8.4s, v26.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f1309 // fmla v9.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f132a // fmla v10.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f134b // fmla v11.4s, v26.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f130c // fmla v12.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f132d // fmla v13.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f134e // fmla v14.4s, v26.4s, v31.s[0]
-	FMOVS (R12)(R1<<2), F31
+	FMOVS (R10)(R1<<2), F31
 	WORD $0x4f9f130f // fmla v15.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1330 // fmla v16.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1351 // fmla v17.4s, v26.4s, v31.s[0]
-	FMOVS (R13)(R1<<2), F31
+	FMOVS (R11)(R1<<2), F31
 	WORD $0x4f9f1312 // fmla v18.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1333 // fmla v19.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1354 // fmla v20.4s, v26.4s, v31.s[0]
-	FMOVS (R14)(R1<<2), F31
+	FMOVS (R12)(R1<<2), F31
 	WORD $0x4f9f1315 // fmla v21.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1336 // fmla v22.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1357 // fmla v23.4s, v26.4s, v31.s[0]
@@ -4653,252 +7382,19 @@ l5:
 	CMP R21, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R20<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-	ADD R14<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
-	ADD R14<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
-	ADD R14<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V24.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V25.S4]
-	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
-	WORD $0x4ea0f720 // fmin v0.4s, v25.4s, v0.4s
-	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
-	WORD $0x4ea1f721 // fmin v1.4s, v25.4s, v1.4s
-	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
-	WORD $0x4ea2f722 // fmin v2.4s, v25.4s, v2.4s
-	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
-	WORD $0x4ea3f723 // fmin v3.4s, v25.4s, v3.4s
-	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
-	WORD $0x4ea4f724 // fmin v4.4s, v25.4s, v4.4s
-	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
-	WORD $0x4ea5f725 // fmin v5.4s, v25.4s, v5.4s
-	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
-	WORD $0x4ea6f726 // fmin v6.4s, v25.4s, v6.4s
-	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
-	WORD $0x4ea7f727 // fmin v7.4s, v25.4s, v7.4s
-	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
-	WORD $0x4ea8f728 // fmin v8.4s, v25.4s, v8.4s
-	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
-	WORD $0x4ea9f729 // fmin v9.4s, v25.4s, v9.4s
-	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
-	WORD $0x4eaaf72a // fmin v10.4s, v25.4s, v10.4s
-	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
-	WORD $0x4eabf72b // fmin v11.4s, v25.4s, v11.4s
-	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
-	WORD $0x4eacf72c // fmin v12.4s, v25.4s, v12.4s
-	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
-	WORD $0x4eadf72d // fmin v13.4s, v25.4s, v13.4s
-	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
-	WORD $0x4eaef72e // fmin v14.4s, v25.4s, v14.4s
-	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
-	WORD $0x4eaff72f // fmin v15.4s, v25.4s, v15.4s
-	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
-	WORD $0x4eb0f730 // fmin v16.4s, v25.4s, v16.4s
-	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
-	WORD $0x4eb1f731 // fmin v17.4s, v25.4s, v17.4s
-	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
-	WORD $0x4eb2f732 // fmin v18.4s, v25.4s, v18.4s
-	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
-	WORD $0x4eb3f733 // fmin v19.4s, v25.4s, v19.4s
-	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
-	WORD $0x4eb4f734 // fmin v20.4s, v25.4s, v20.4s
-	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
-	WORD $0x4eb5f735 // fmin v21.4s, v25.4s, v21.4s
-	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
-	WORD $0x4eb6f736 // fmin v22.4s, v25.4s, v22.4s
-	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
-	WORD $0x4eb7f737 // fmin v23.4s, v25.4s, v23.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F9, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F10, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F11, 32(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F15, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F16, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F17, 32(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F18, 0(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F19, 16(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F20, 32(R2)
-	ADD R14<<2, R4, R2
-	FMOVQ F21, 0(R2)
-	ADD R14<<2, R4, R2
-	FMOVQ F22, 16(R2)
-	ADD R14<<2, R4, R2
-	FMOVQ F23, 32(R2)
-	ADD $32, R5
-	ADD $32, R6
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL finish8x12<>(SB)
+	ADD $32, R13
+	ADD $32, R14
 	SUB $1, R23
 	CBNZ R23, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -4909,6 +7405,130 @@ l8:
 	ADD R2, R20
 	SUB $1, R22
 	CBNZ R22, l1
+	RET
+
+TEXT fetch1x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish1x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	VMOV V28.B16, V5.B16
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	VMOV V27.B16, V5.B16
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	VMOV V1.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
+	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	VMOV V2.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
+	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
+	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
+	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V4.B16
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	VMOV V29.B16, V4.B16
+	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V4.B16
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F3, 48(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile1x16NEON(SB), $0-8
@@ -4923,23 +7543,21 @@ TEXT ·gemmF32Tile1x16NEON(SB), $0-8
 	ADD R2<<2, R13, R13
 	MOVD (Gemm_Repeats)(R0), R14
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R6
+	MOVD (Gemm_Out)(R0), R7
 	MOVD (Gemm_tiles)(R0), R15
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL fetch1x16<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
+	MOVD R6, R3
+	MOVW 0(R3), R5
 	MOVD R10, R4
-	ADD R7<<2, R4, R7
+	ADD R5<<2, R4, R5
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -4954,7 +7572,7 @@ l5:
 	FMOVQ 16(R4), F5
 	FMOVQ 32(R4), F6
 	FMOVQ 48(R4), F7
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1080 // fmla v0.4s, v4.4s, v31.s[0]
 	WORD $0x4f9f10a1 // fmla v1.4s, v5.4s, v31.s[0]
 	WORD $0x4f9f10c2 // fmla v2.4s, v6.4s, v31.s[0]
@@ -4967,65 +7585,12 @@ l5:
 	CMP R13, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R12<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V4.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V5.S4]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F3, 48(R2)
-	ADD $4, R5
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL finish1x16<>(SB)
 	ADD $4, R6
+	ADD $4, R7
 	SUB $1, R15
 	CBNZ R15, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -5036,6 +7601,196 @@ l8:
 	ADD R2, R12
 	SUB $1, R14
 	CBNZ R14, l1
+	RET
+
+TEXT fetch2x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish2x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
+	VMOV V27.B16, V9.B16
+	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
+	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	VMOV V1.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	VMOV V2.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	VMOV V3.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	VMOV V4.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	VMOV V5.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	VMOV V6.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	VMOV V7.B16, V8.B16
+	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
+	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V8.B16
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	VMOV V29.B16, V8.B16
+	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V8.B16
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F3, 48(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F6, 32(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F7, 48(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile2x16NEON(SB), $0-8
@@ -5050,28 +7805,24 @@ TEXT ·gemmF32Tile2x16NEON(SB), $0-8
 	ADD R2<<2, R14, R14
 	MOVD (Gemm_Repeats)(R0), R15
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R7
+	MOVD (Gemm_Out)(R0), R8
 	MOVD (Gemm_tiles)(R0), R16
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL fetch2x16<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
 	MOVD R11, R4
-	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -5090,12 +7841,12 @@ l5:
 	FMOVQ 16(R4), F9
 	FMOVQ 32(R4), F10
 	FMOVQ 48(R4), F11
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1100 // fmla v0.4s, v8.4s, v31.s[0]
 	WORD $0x4f9f1121 // fmla v1.4s, v9.4s, v31.s[0]
 	WORD $0x4f9f1142 // fmla v2.4s, v10.4s, v31.s[0]
 	WORD $0x4f9f1163 // fmla v3.4s, v11.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1104 // fmla v4.4s, v8.4s, v31.s[0]
 	WORD $0x4f9f1125 // fmla v5.4s, v9.4s, v31.s[0]
 	WORD $0x4f9f1146 // fmla v6.4s, v10.4s, v31.s[0]
@@ -5108,102 +7859,13 @@ l5:
 	CMP R14, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R13<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V8.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V9.S4]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F3, 48(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F6, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F7, 48(R2)
-	ADD $8, R5
-	ADD $8, R6
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL finish2x16<>(SB)
+	ADD $8, R7
+	ADD $8, R8
 	SUB $1, R16
 	CBNZ R16, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -5214,6 +7876,262 @@ l8:
 	ADD R2, R13
 	SUB $1, R15
 	CBNZ R15, l1
+	RET
+
+TEXT fetch3x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish3x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	VMOV V28.B16, V13.B16
+	WORD $0x4e2cf5ac // fmax v12.4s, v13.4s, v12.4s
+	VMOV V27.B16, V13.B16
+	WORD $0x4eacf5ac // fmin v12.4s, v13.4s, v12.4s
+	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	VMOV V1.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	VMOV V2.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	VMOV V3.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	VMOV V5.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	VMOV V6.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	VMOV V7.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	VMOV V8.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	VMOV V9.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	VMOV V10.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	VMOV V11.B16, V12.B16
+	WORD $0x6e3edd8c // fmul v12.4s, v12.4s, v30.4s
+	WORD $0x4e3dd58c // fadd v12.4s, v12.4s, v29.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V12.B16
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	VMOV V29.B16, V12.B16
+	WORD $0x4ea0f580 // fmin v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V12.B16
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F3, 48(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F6, 32(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F7, 48(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F10, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F11, 48(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile3x16NEON(SB), $0-8
@@ -5228,33 +8146,27 @@ TEXT ·gemmF32Tile3x16NEON(SB), $0-8
 	ADD R2<<2, R15, R15
 	MOVD (Gemm_Repeats)(R0), R16
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R8
+	MOVD (Gemm_Out)(R0), R9
 	MOVD (Gemm_tiles)(R0), R17
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL fetch3x16<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
 	MOVD R12, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -5277,17 +8189,17 @@ l5:
 	FMOVQ 16(R4), F13
 	FMOVQ 32(R4), F14
 	FMOVQ 48(R4), F15
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1180 // fmla v0.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11a1 // fmla v1.4s, v13.4s, v31.s[0]
 	WORD $0x4f9f11c2 // fmla v2.4s, v14.4s, v31.s[0]
 	WORD $0x4f9f11e3 // fmla v3.4s, v15.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1184 // fmla v4.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11a5 // fmla v5.4s, v13.4s, v31.s[0]
 	WORD $0x4f9f11c6 // fmla v6.4s, v14.4s, v31.s[0]
 	WORD $0x4f9f11e7 // fmla v7.4s, v15.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1188 // fmla v8.4s, v12.4s, v31.s[0]
 	WORD $0x4f9f11a9 // fmla v9.4s, v13.4s, v31.s[0]
 	WORD $0x4f9f11ca // fmla v10.4s, v14.4s, v31.s[0]
@@ -5300,139 +8212,14 @@ l5:
 	CMP R15, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R14<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V12.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
-	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
-	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
-	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
-	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
-	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
-	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
-	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
-	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
-	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
-	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
-	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
-	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
-	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
-	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
-	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
-	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F3, 48(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F6, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F7, 48(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F10, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F11, 48(R2)
-	ADD $12, R5
-	ADD $12, R6
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL finish3x16<>(SB)
+	ADD $12, R8
+	ADD $12, R9
 	SUB $1, R17
 	CBNZ R17, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -5443,6 +8230,328 @@ l8:
 	ADD R2, R14
 	SUB $1, R16
 	CBNZ R16, l1
+	RET
+
+TEXT fetch4x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish4x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	VMOV V28.B16, V17.B16
+	WORD $0x4e30f630 // fmax v16.4s, v17.4s, v16.4s
+	VMOV V27.B16, V17.B16
+	WORD $0x4eb0f630 // fmin v16.4s, v17.4s, v16.4s
+	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	VMOV V1.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
+	VMOV V2.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
+	VMOV V3.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
+	VMOV V4.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
+	VMOV V5.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
+	VMOV V6.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
+	VMOV V7.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	VMOV V9.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	VMOV V10.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	VMOV V11.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	VMOV V12.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
+	VMOV V13.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	VMOV V14.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	VMOV V15.B16, V16.B16
+	WORD $0x6e3ede10 // fmul v16.4s, v16.4s, v30.4s
+	WORD $0x4e3dd610 // fadd v16.4s, v16.4s, v29.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V16.B16
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	VMOV V29.B16, V16.B16
+	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4eacf7ac // fmin v12.4s, v29.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4eadf7ad // fmin v13.4s, v29.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4eaef7ae // fmin v14.4s, v29.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	WORD $0x4eaff7af // fmin v15.4s, v29.4s, v15.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V16.B16
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F3, 48(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F6, 32(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F7, 48(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F10, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F11, 48(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F15, 48(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile4x16NEON(SB), $0-8
@@ -5457,38 +8566,30 @@ TEXT ·gemmF32Tile4x16NEON(SB), $0-8
 	ADD R2<<2, R16, R16
 	MOVD (Gemm_Repeats)(R0), R17
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R9
+	MOVD (Gemm_Out)(R0), R10
 	MOVD (Gemm_tiles)(R0), R19
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL fetch4x16<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
 	MOVD R13, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -5515,22 +8616,22 @@ l5:
 	FMOVQ 16(R4), F17
 	FMOVQ 32(R4), F18
 	FMOVQ 48(R4), F19
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1200 // fmla v0.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f1221 // fmla v1.4s, v17.4s, v31.s[0]
 	WORD $0x4f9f1242 // fmla v2.4s, v18.4s, v31.s[0]
 	WORD $0x4f9f1263 // fmla v3.4s, v19.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1204 // fmla v4.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f1225 // fmla v5.4s, v17.4s, v31.s[0]
 	WORD $0x4f9f1246 // fmla v6.4s, v18.4s, v31.s[0]
 	WORD $0x4f9f1267 // fmla v7.4s, v19.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1208 // fmla v8.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f1229 // fmla v9.4s, v17.4s, v31.s[0]
 	WORD $0x4f9f124a // fmla v10.4s, v18.4s, v31.s[0]
 	WORD $0x4f9f126b // fmla v11.4s, v19.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f120c // fmla v12.4s, v16.4s, v31.s[0]
 	WORD $0x4f9f122d // fmla v13.4s, v17.4s, v31.s[0]
 	WORD $0x4f9f124e // fmla v14.4s, v18.4s, v31.s[0]
@@ -5543,176 +8644,15 @@ l5:
 	CMP R16, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R15<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V16.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V17.S4]
-	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
-	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
-	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
-	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
-	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
-	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
-	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
-	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
-	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
-	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
-	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
-	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
-	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
-	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
-	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
-	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
-	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
-	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
-	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
-	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
-	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
-	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
-	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
-	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
-	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
-	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
-	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
-	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
-	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
-	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
-	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F3, 48(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F6, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F7, 48(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F10, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F11, 48(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F15, 48(R2)
-	ADD $16, R5
-	ADD $16, R6
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL finish4x16<>(SB)
+	ADD $16, R9
+	ADD $16, R10
 	SUB $1, R19
 	CBNZ R19, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -5723,6 +8663,394 @@ l8:
 	ADD R2, R15
 	SUB $1, R17
 	CBNZ R17, l1
+	RET
+
+TEXT fetch5x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish5x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	VMOV V28.B16, V21.B16
+	WORD $0x4e34f6b4 // fmax v20.4s, v21.4s, v20.4s
+	VMOV V27.B16, V21.B16
+	WORD $0x4eb4f6b4 // fmin v20.4s, v21.4s, v20.4s
+	WORD $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
+	VMOV V1.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
+	VMOV V2.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	VMOV V3.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34dc84 // fmul v4.4s, v4.4s, v20.4s
+	VMOV V5.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
+	VMOV V6.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	VMOV V7.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34dce7 // fmul v7.4s, v7.4s, v20.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	VMOV V9.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
+	VMOV V10.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	VMOV V11.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
+	VMOV V12.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	VMOV V13.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
+	VMOV V14.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
+	VMOV V15.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
+	VMOV V16.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34de10 // fmul v16.4s, v16.4s, v20.4s
+	VMOV V17.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34de31 // fmul v17.4s, v17.4s, v20.4s
+	VMOV V18.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	VMOV V19.B16, V20.B16
+	WORD $0x6e3ede94 // fmul v20.4s, v20.4s, v30.4s
+	WORD $0x4e3dd694 // fadd v20.4s, v20.4s, v29.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	VMOV V29.B16, V20.B16
+	WORD $0x4ea0f680 // fmin v0.4s, v20.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4eacf7ac // fmin v12.4s, v29.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4eadf7ad // fmin v13.4s, v29.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4eaef7ae // fmin v14.4s, v29.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	WORD $0x4eaff7af // fmin v15.4s, v29.4s, v15.4s
+	WORD $0x4e30f7d0 // fmax v16.4s, v30.4s, v16.4s
+	WORD $0x4eb0f7b0 // fmin v16.4s, v29.4s, v16.4s
+	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
+	WORD $0x4eb1f7b1 // fmin v17.4s, v29.4s, v17.4s
+	WORD $0x4e32f7d2 // fmax v18.4s, v30.4s, v18.4s
+	WORD $0x4eb2f7b2 // fmin v18.4s, v29.4s, v18.4s
+	WORD $0x4e33f7d3 // fmax v19.4s, v30.4s, v19.4s
+	WORD $0x4eb3f7b3 // fmin v19.4s, v29.4s, v19.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V20.B16
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	WORD $0x4e30f7d0 // fmax v16.4s, v30.4s, v16.4s
+	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
+	WORD $0x4e32f7d2 // fmax v18.4s, v30.4s, v18.4s
+	WORD $0x4e33f7d3 // fmax v19.4s, v30.4s, v19.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F3, 48(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F6, 32(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F7, 48(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F10, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F11, 48(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F15, 48(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F16, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F17, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F18, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F19, 48(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile5x16NEON(SB), $0-8
@@ -5737,43 +9065,33 @@ TEXT ·gemmF32Tile5x16NEON(SB), $0-8
 	ADD R2<<2, R17, R17
 	MOVD (Gemm_Repeats)(R0), R19
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R10
+	MOVD (Gemm_Out)(R0), R11
 	MOVD (Gemm_tiles)(R0), R20
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL fetch5x16<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
 	MOVD R14, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -5804,27 +9122,27 @@ l5:
 	FMOVQ 16(R4), F21
 	FMOVQ 32(R4), F22
 	FMOVQ 48(R4), F23
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1280 // fmla v0.4s, v20.4s, v31.s[0]
 	WORD $0x4f9f12a1 // fmla v1.4s, v21.4s, v31.s[0]
 	WORD $0x4f9f12c2 // fmla v2.4s, v22.4s, v31.s[0]
 	WORD $0x4f9f12e3 // fmla v3.4s, v23.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1284 // fmla v4.4s, v20.4s, v31.s[0]
 	WORD $0x4f9f12a5 // fmla v5.4s, v21.4s, v31.s[0]
 	WORD $0x4f9f12c6 // fmla v6.4s, v22.4s, v31.s[0]
 	WORD $0x4f9f12e7 // fmla v7.4s, v23.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1288 // fmla v8.4s, v20.4s, v31.s[0]
 	WORD $0x4f9f12a9 // fmla v9.4s, v21.4s, v31.s[0]
 	WORD $0x4f9f12ca // fmla v10.4s, v22.4s, v31.s[0]
 	WORD $0x4f9f12eb // fmla v11.4s, v23.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f128c // fmla v12.4s, v20.4s, v31.s[0]
 	WORD $0x4f9f12ad // fmla v13.4s, v21.4s, v31.s[0]
 	WORD $0x4f9f12ce // fmla v14.4s, v22.4s, v31.s[0]
 	WORD $0x4f9f12ef // fmla v15.4s, v23.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f1290 // fmla v16.4s, v20.4s, v31.s[0]
 	WORD $0x4f9f12b1 // fmla v17.4s, v21.4s, v31.s[0]
 	WORD $0x4f9f12d2 // fmla v18.4s, v22.4s, v31.s[0]
@@ -5837,213 +9155,16 @@ l5:
 	CMP R17, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R16<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V20.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V21.S4]
-	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
-	WORD $0x4ea0f6a0 // fmin v0.4s, v21.4s, v0.4s
-	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
-	WORD $0x4ea1f6a1 // fmin v1.4s, v21.4s, v1.4s
-	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
-	WORD $0x4ea2f6a2 // fmin v2.4s, v21.4s, v2.4s
-	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
-	WORD $0x4ea3f6a3 // fmin v3.4s, v21.4s, v3.4s
-	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
-	WORD $0x4ea4f6a4 // fmin v4.4s, v21.4s, v4.4s
-	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
-	WORD $0x4ea5f6a5 // fmin v5.4s, v21.4s, v5.4s
-	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
-	WORD $0x4ea6f6a6 // fmin v6.4s, v21.4s, v6.4s
-	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
-	WORD $0x4ea7f6a7 // fmin v7.4s, v21.4s, v7.4s
-	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
-	WORD $0x4ea8f6a8 // fmin v8.4s, v21.4s, v8.4s
-	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
-	WORD $0x4ea9f6a9 // fmin v9.4s, v21.4s, v9.4s
-	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
-	WORD $0x4eaaf6aa // fmin v10.4s, v21.4s, v10.4s
-	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
-	WORD $0x4eabf6ab // fmin v11.4s, v21.4s, v11.4s
-	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
-	WORD $0x4eacf6ac // fmin v12.4s, v21.4s, v12.4s
-	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
-	WORD $0x4eadf6ad // fmin v13.4s, v21.4s, v13.4s
-	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
-	WORD $0x4eaef6ae // fmin v14.4s, v21.4s, v14.4s
-	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
-	WORD $0x4eaff6af // fmin v15.4s, v21.4s, v15.4s
-	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
-	WORD $0x4eb0f6b0 // fmin v16.4s, v21.4s, v16.4s
-	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
-	WORD $0x4eb1f6b1 // fmin v17.4s, v21.4s, v17.4s
-	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
-	WORD $0x4eb2f6b2 // fmin v18.4s, v21.4s, v18.4s
-	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
-	WORD $0x4eb3f6b3 // fmin v19.4s, v21.4s, v19.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F3, 48(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F6, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F7, 48(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F10, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F11, 48(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F15, 48(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F16, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F17, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F18, 32(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F19, 48(R2)
-	ADD $20, R5
-	ADD $20, R6
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL finish5x16<>(SB)
+	ADD $20, R10
+	ADD $20, R11
 	SUB $1, R20
 	CBNZ R20, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -6054,6 +9175,460 @@ l8:
 	ADD R2, R16
 	SUB $1, R19
 	CBNZ R19, l1
+	RET
+
+TEXT fetch6x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R6<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R7<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R8<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R10<<2, R4, R2
+	PRFM 0(R2), PLDL1KEEP
+l1:
+	RET
+
+TEXT finish6x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_Bias)(R0), R2
+	CBZ R2, l1
+	MOVD (Gemm_Bias)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 0(R4), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	FMOVQ 16(R4), F31
+	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
+	FMOVQ 32(R4), F31
+	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
+	FMOVQ 48(R4), F31
+	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+l1:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l2
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R5<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	ADD R6<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	ADD R7<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	ADD R8<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
+	ADD R9<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 16(R2), F31
+	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 32(R2), F31
+	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
+	ADD R10<<2, R4, R2
+	FMOVQ 48(R2), F31
+	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+l3:
+l2:
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $1, R1
+	BLO l5
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $2, R1
+	BLO l6
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l7
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	VMOV V0.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	VMOV V28.B16, V25.B16
+	WORD $0x4e38f738 // fmax v24.4s, v25.4s, v24.4s
+	VMOV V27.B16, V25.B16
+	WORD $0x4eb8f738 // fmin v24.4s, v25.4s, v24.4s
+	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	VMOV V1.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	VMOV V2.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	VMOV V3.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	VMOV V4.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	VMOV V5.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	VMOV V6.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
+	VMOV V7.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
+	VMOV V8.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	VMOV V9.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
+	VMOV V10.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	VMOV V11.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	VMOV V12.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	VMOV V13.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	VMOV V14.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	VMOV V15.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	VMOV V16.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	VMOV V17.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	VMOV V18.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	VMOV V19.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	VMOV V21.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	VMOV V23.B16, V24.B16
+	WORD $0x6e3edf18 // fmul v24.4s, v24.4s, v30.4s
+	WORD $0x4e3dd718 // fadd v24.4s, v24.4s, v29.4s
+	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
+	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	JMP l4
+l7:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	VMOV V30.B16, V24.B16
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	VMOV V29.B16, V24.B16
+	WORD $0x4ea0f700 // fmin v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4eacf7ac // fmin v12.4s, v29.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4eadf7ad // fmin v13.4s, v29.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4eaef7ae // fmin v14.4s, v29.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	WORD $0x4eaff7af // fmin v15.4s, v29.4s, v15.4s
+	WORD $0x4e30f7d0 // fmax v16.4s, v30.4s, v16.4s
+	WORD $0x4eb0f7b0 // fmin v16.4s, v29.4s, v16.4s
+	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
+	WORD $0x4eb1f7b1 // fmin v17.4s, v29.4s, v17.4s
+	WORD $0x4e32f7d2 // fmax v18.4s, v30.4s, v18.4s
+	WORD $0x4eb2f7b2 // fmin v18.4s, v29.4s, v18.4s
+	WORD $0x4e33f7d3 // fmax v19.4s, v30.4s, v19.4s
+	WORD $0x4eb3f7b3 // fmin v19.4s, v29.4s, v19.4s
+	WORD $0x4e34f7d4 // fmax v20.4s, v30.4s, v20.4s
+	WORD $0x4eb4f7b4 // fmin v20.4s, v29.4s, v20.4s
+	WORD $0x4e35f7d5 // fmax v21.4s, v30.4s, v21.4s
+	WORD $0x4eb5f7b5 // fmin v21.4s, v29.4s, v21.4s
+	WORD $0x4e36f7d6 // fmax v22.4s, v30.4s, v22.4s
+	WORD $0x4eb6f7b6 // fmin v22.4s, v29.4s, v22.4s
+	WORD $0x4e37f7d7 // fmax v23.4s, v30.4s, v23.4s
+	WORD $0x4eb7f7b7 // fmin v23.4s, v29.4s, v23.4s
+	JMP l4
+l6:
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	VMOV V30.B16, V24.B16
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
+	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
+	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
+	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
+	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
+	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
+	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
+	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
+	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
+	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
+	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
+	WORD $0x4e30f7d0 // fmax v16.4s, v30.4s, v16.4s
+	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
+	WORD $0x4e32f7d2 // fmax v18.4s, v30.4s, v18.4s
+	WORD $0x4e33f7d3 // fmax v19.4s, v30.4s, v19.4s
+	WORD $0x4e34f7d4 // fmax v20.4s, v30.4s, v20.4s
+	WORD $0x4e35f7d5 // fmax v21.4s, v30.4s, v21.4s
+	WORD $0x4e36f7d6 // fmax v22.4s, v30.4s, v22.4s
+	WORD $0x4e37f7d7 // fmax v23.4s, v30.4s, v23.4s
+	JMP l4
+l5:
+l4:
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5<<2, R4, R2
+	FMOVQ F0, 0(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F1, 16(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F2, 32(R2)
+	ADD R5<<2, R4, R2
+	FMOVQ F3, 48(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F4, 0(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F5, 16(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F6, 32(R2)
+	ADD R6<<2, R4, R2
+	FMOVQ F7, 48(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F8, 0(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F9, 16(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F10, 32(R2)
+	ADD R7<<2, R4, R2
+	FMOVQ F11, 48(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F12, 0(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F13, 16(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F14, 32(R2)
+	ADD R8<<2, R4, R2
+	FMOVQ F15, 48(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F16, 0(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F17, 16(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F18, 32(R2)
+	ADD R9<<2, R4, R2
+	FMOVQ F19, 48(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F20, 0(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F21, 16(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F22, 32(R2)
+	ADD R10<<2, R4, R2
+	FMOVQ F23, 48(R2)
+l8:
 	RET
 
 TEXT ·gemmF32Tile6x16NEON(SB), $0-8
@@ -6068,48 +9643,36 @@ TEXT ·gemmF32Tile6x16NEON(SB), $0-8
 	ADD R2<<2, R19, R19
 	MOVD (Gemm_Repeats)(R0), R20
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R11
+	MOVD (Gemm_Out)(R0), R12
 	MOVD (Gemm_tiles)(R0), R21
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL fetch6x16<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
 	MOVD R15, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -6144,32 +9707,32 @@ l5:
 	FMOVQ 16(R4), F25
 	FMOVQ 32(R4), F26
 	FMOVQ 48(R4), F27
-	FMOVS (R7)(R1<<2), F31
+	FMOVS (R5)(R1<<2), F31
 	WORD $0x4f9f1300 // fmla v0.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1321 // fmla v1.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1342 // fmla v2.4s, v26.4s, v31.s[0]
 	WORD $0x4f9f1363 // fmla v3.4s, v27.4s, v31.s[0]
-	FMOVS (R8)(R1<<2), F31
+	FMOVS (R6)(R1<<2), F31
 	WORD $0x4f9f1304 // fmla v4.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1325 // fmla v5.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1346 // fmla v6.4s, v26.4s, v31.s[0]
 	WORD $0x4f9f1367 // fmla v7.4s, v27.4s, v31.s[0]
-	FMOVS (R9)(R1<<2), F31
+	FMOVS (R7)(R1<<2), F31
 	WORD $0x4f9f1308 // fmla v8.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1329 // fmla v9.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f134a // fmla v10.4s, v26.4s, v31.s[0]
 	WORD $0x4f9f136b // fmla v11.4s, v27.4s, v31.s[0]
-	FMOVS (R10)(R1<<2), F31
+	FMOVS (R8)(R1<<2), F31
 	WORD $0x4f9f130c // fmla v12.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f132d // fmla v13.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f134e // fmla v14.4s, v26.4s, v31.s[0]
 	WORD $0x4f9f136f // fmla v15.4s, v27.4s, v31.s[0]
-	FMOVS (R11)(R1<<2), F31
+	FMOVS (R9)(R1<<2), F31
 	WORD $0x4f9f1310 // fmla v16.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1331 // fmla v17.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1352 // fmla v18.4s, v26.4s, v31.s[0]
 	WORD $0x4f9f1373 // fmla v19.4s, v27.4s, v31.s[0]
-	FMOVS (R12)(R1<<2), F31
+	FMOVS (R10)(R1<<2), F31
 	WORD $0x4f9f1314 // fmla v20.4s, v24.4s, v31.s[0]
 	WORD $0x4f9f1335 // fmla v21.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f1356 // fmla v22.4s, v26.4s, v31.s[0]
@@ -6182,250 +9745,17 @@ l5:
 	CMP R19, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R17<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V24.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V25.S4]
-	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
-	WORD $0x4ea0f720 // fmin v0.4s, v25.4s, v0.4s
-	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
-	WORD $0x4ea1f721 // fmin v1.4s, v25.4s, v1.4s
-	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
-	WORD $0x4ea2f722 // fmin v2.4s, v25.4s, v2.4s
-	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
-	WORD $0x4ea3f723 // fmin v3.4s, v25.4s, v3.4s
-	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
-	WORD $0x4ea4f724 // fmin v4.4s, v25.4s, v4.4s
-	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
-	WORD $0x4ea5f725 // fmin v5.4s, v25.4s, v5.4s
-	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
-	WORD $0x4ea6f726 // fmin v6.4s, v25.4s, v6.4s
-	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
-	WORD $0x4ea7f727 // fmin v7.4s, v25.4s, v7.4s
-	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
-	WORD $0x4ea8f728 // fmin v8.4s, v25.4s, v8.4s
-	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
-	WORD $0x4ea9f729 // fmin v9.4s, v25.4s, v9.4s
-	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
-	WORD $0x4eaaf72a // fmin v10.4s, v25.4s, v10.4s
-	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
-	WORD $0x4eabf72b // fmin v11.4s, v25.4s, v11.4s
-	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
-	WORD $0x4eacf72c // fmin v12.4s, v25.4s, v12.4s
-	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
-	WORD $0x4eadf72d // fmin v13.4s, v25.4s, v13.4s
-	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
-	WORD $0x4eaef72e // fmin v14.4s, v25.4s, v14.4s
-	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
-	WORD $0x4eaff72f // fmin v15.4s, v25.4s, v15.4s
-	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
-	WORD $0x4eb0f730 // fmin v16.4s, v25.4s, v16.4s
-	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
-	WORD $0x4eb1f731 // fmin v17.4s, v25.4s, v17.4s
-	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
-	WORD $0x4eb2f732 // fmin v18.4s, v25.4s, v18.4s
-	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
-	WORD $0x4eb3f733 // fmin v19.4s, v25.4s, v19.4s
-	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
-	WORD $0x4eb4f734 // fmin v20.4s, v25.4s, v20.4s
-	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
-	WORD $0x4eb5f735 // fmin v21.4s, v25.4s, v21.4s
-	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
-	WORD $0x4eb6f736 // fmin v22.4s, v25.4s, v22.4s
-	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
-	WORD $0x4eb7f737 // fmin v23.4s, v25.4s, v23.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F3, 48(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F6, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F7, 48(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F10, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F11, 48(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F15, 48(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F16, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F17, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F18, 32(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F19, 48(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F20, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F21, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F22, 32(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F23, 48(R2)
-	ADD $24, R5
-	ADD $24, R6
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL finish6x16<>(SB)
+	ADD $24, R11
+	ADD $24, R12
 	SUB $1, R21
 	CBNZ R21, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -6450,23 +9780,21 @@ TEXT ·lanewiseF32Tile1x4NEON(SB), $0-8
 	ADD R2<<2, R13, R13
 	MOVD (Gemm_Repeats)(R0), R14
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R6
+	MOVD (Gemm_Out)(R0), R7
 	MOVD (Gemm_tiles)(R0), R15
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL fetch1x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
+	MOVD R6, R3
+	MOVW 0(R3), R5
 	MOVD R10, R4
-	ADD R7<<2, R4, R7
+	ADD R5<<2, R4, R5
 	VEOR V0.B16, V0.B16, V0.B16
 	MOVD R11, R4
 	MOVD (Gemm_Depth)(R0), R3
@@ -6475,7 +9803,7 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F1
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc20 // fmla v0.4s, v1.4s, v31.4s
 	ADD R8<<2, R4, R4
@@ -6486,38 +9814,12 @@ l5:
 	CMP R13, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R12<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V1.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V2.S4]
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
-	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD $4, R5
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL finish1x4<>(SB)
 	ADD $4, R6
+	ADD $4, R7
 	SUB $1, R15
 	CBNZ R15, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -6542,28 +9844,24 @@ TEXT ·lanewiseF32Tile2x4NEON(SB), $0-8
 	ADD R2<<2, R14, R14
 	MOVD (Gemm_Repeats)(R0), R15
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R7
+	MOVD (Gemm_Out)(R0), R8
 	MOVD (Gemm_tiles)(R0), R16
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL fetch2x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
 	MOVD R11, R4
-	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD R12, R4
@@ -6573,10 +9871,10 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F2
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc40 // fmla v0.4s, v2.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc41 // fmla v1.4s, v2.4s, v31.4s
 	ADD R9<<2, R4, R4
@@ -6587,48 +9885,13 @@ l5:
 	CMP R14, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R13<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V2.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V3.S4]
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4ea0f460 // fmin v0.4s, v3.4s, v0.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD $8, R5
-	ADD $8, R6
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL finish2x4<>(SB)
+	ADD $8, R7
+	ADD $8, R8
 	SUB $1, R16
 	CBNZ R16, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -6653,33 +9916,27 @@ TEXT ·lanewiseF32Tile3x4NEON(SB), $0-8
 	ADD R2<<2, R15, R15
 	MOVD (Gemm_Repeats)(R0), R16
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R8
+	MOVD (Gemm_Out)(R0), R9
 	MOVD (Gemm_tiles)(R0), R17
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL fetch3x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
 	MOVD R12, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -6690,13 +9947,13 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F3
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc60 // fmla v0.4s, v3.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc61 // fmla v1.4s, v3.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc62 // fmla v2.4s, v3.4s, v31.4s
 	ADD R10<<2, R4, R4
@@ -6707,58 +9964,14 @@ l5:
 	CMP R15, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R14<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V3.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V4.S4]
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD $12, R5
-	ADD $12, R6
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL finish3x4<>(SB)
+	ADD $12, R8
+	ADD $12, R9
 	SUB $1, R17
 	CBNZ R17, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -6783,38 +9996,30 @@ TEXT ·lanewiseF32Tile4x4NEON(SB), $0-8
 	ADD R2<<2, R16, R16
 	MOVD (Gemm_Repeats)(R0), R17
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R9
+	MOVD (Gemm_Out)(R0), R10
 	MOVD (Gemm_tiles)(R0), R19
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL fetch4x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
 	MOVD R13, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -6826,16 +10031,16 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F4
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc80 // fmla v0.4s, v4.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc81 // fmla v1.4s, v4.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc82 // fmla v2.4s, v4.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc83 // fmla v3.4s, v4.4s, v31.4s
 	ADD R11<<2, R4, R4
@@ -6846,68 +10051,15 @@ l5:
 	CMP R16, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R15<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V4.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V5.S4]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD $16, R5
-	ADD $16, R6
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL finish4x4<>(SB)
+	ADD $16, R9
+	ADD $16, R10
 	SUB $1, R19
 	CBNZ R19, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -6932,43 +10084,33 @@ TEXT ·lanewiseF32Tile5x4NEON(SB), $0-8
 	ADD R2<<2, R17, R17
 	MOVD (Gemm_Repeats)(R0), R19
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R10
+	MOVD (Gemm_Out)(R0), R11
 	MOVD (Gemm_tiles)(R0), R20
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL fetch5x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
 	MOVD R14, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -6981,19 +10123,19 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F5
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcca0 // fmla v0.4s, v5.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcca1 // fmla v1.4s, v5.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcca2 // fmla v2.4s, v5.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcca3 // fmla v3.4s, v5.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcca4 // fmla v4.4s, v5.4s, v31.4s
 	ADD R12<<2, R4, R4
@@ -7004,78 +10146,16 @@ l5:
 	CMP R17, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R16<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V5.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V6.S4]
-	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
-	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
-	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
-	WORD $0x4ea1f4c1 // fmin v1.4s, v6.4s, v1.4s
-	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
-	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4ea3f4c3 // fmin v3.4s, v6.4s, v3.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD $20, R5
-	ADD $20, R6
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL finish5x4<>(SB)
+	ADD $20, R10
+	ADD $20, R11
 	SUB $1, R20
 	CBNZ R20, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -7100,48 +10180,36 @@ TEXT ·lanewiseF32Tile6x4NEON(SB), $0-8
 	ADD R2<<2, R19, R19
 	MOVD (Gemm_Repeats)(R0), R20
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R11
+	MOVD (Gemm_Out)(R0), R12
 	MOVD (Gemm_tiles)(R0), R21
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL fetch6x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
 	MOVD R15, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -7155,22 +10223,22 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F6
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fccc0 // fmla v0.4s, v6.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fccc1 // fmla v1.4s, v6.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fccc2 // fmla v2.4s, v6.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fccc3 // fmla v3.4s, v6.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fccc4 // fmla v4.4s, v6.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fccc5 // fmla v5.4s, v6.4s, v31.4s
 	ADD R13<<2, R4, R4
@@ -7181,88 +10249,17 @@ l5:
 	CMP R19, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R17<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V6.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V7.S4]
-	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
-	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
-	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
-	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
-	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
-	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
-	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
-	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
-	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F5, 0(R2)
-	ADD $24, R5
-	ADD $24, R6
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL finish6x4<>(SB)
+	ADD $24, R11
+	ADD $24, R12
 	SUB $1, R21
 	CBNZ R21, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -7287,53 +10284,39 @@ TEXT ·lanewiseF32Tile7x4NEON(SB), $0-8
 	ADD R2<<2, R20, R20
 	MOVD (Gemm_Repeats)(R0), R21
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R12
+	MOVD (Gemm_Out)(R0), R13
 	MOVD (Gemm_tiles)(R0), R22
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVD (Gemm_Add)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R13<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL fetch7x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
 	MOVD R16, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
 	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
-	ADD R13<<2, R4, R13
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -7348,25 +10331,25 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F7
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcce0 // fmla v0.4s, v7.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcce1 // fmla v1.4s, v7.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcce2 // fmla v2.4s, v7.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcce3 // fmla v3.4s, v7.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcce4 // fmla v4.4s, v7.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcce5 // fmla v5.4s, v7.4s, v31.4s
-	ADD R1<<2, R13, R2
+	ADD R1<<2, R11, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcce6 // fmla v6.4s, v7.4s, v31.4s
 	ADD R14<<2, R4, R4
@@ -7377,98 +10360,18 @@ l5:
 	CMP R20, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R19<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V7.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V8.S4]
-	WORD $0x4e20f4e0 // fmax v0.4s, v7.4s, v0.4s
-	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
-	WORD $0x4e21f4e1 // fmax v1.4s, v7.4s, v1.4s
-	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
-	WORD $0x4e22f4e2 // fmax v2.4s, v7.4s, v2.4s
-	WORD $0x4ea2f502 // fmin v2.4s, v8.4s, v2.4s
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	WORD $0x4ea3f503 // fmin v3.4s, v8.4s, v3.4s
-	WORD $0x4e24f4e4 // fmax v4.4s, v7.4s, v4.4s
-	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
-	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
-	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
-	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
-	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F5, 0(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD $28, R5
-	ADD $28, R6
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL finish7x4<>(SB)
+	ADD $28, R12
+	ADD $28, R13
 	SUB $1, R22
 	CBNZ R22, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -7493,58 +10396,42 @@ TEXT ·lanewiseF32Tile8x4NEON(SB), $0-8
 	ADD R2<<2, R21, R21
 	MOVD (Gemm_Repeats)(R0), R22
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R13
+	MOVD (Gemm_Out)(R0), R14
 	MOVD (Gemm_tiles)(R0), R23
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
-	MOVD (Gemm_Add)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R13<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R14<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL fetch8x4<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
 	MOVD R17, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
 	ADD R11<<2, R4, R11
 	ADD R12<<2, R4, R12
-	ADD R13<<2, R4, R13
-	ADD R14<<2, R4, R14
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -7560,28 +10447,28 @@ l3:
 l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F8
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd00 // fmla v0.4s, v8.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd01 // fmla v1.4s, v8.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd02 // fmla v2.4s, v8.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd03 // fmla v3.4s, v8.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd04 // fmla v4.4s, v8.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd05 // fmla v5.4s, v8.4s, v31.4s
-	ADD R1<<2, R13, R2
+	ADD R1<<2, R11, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd06 // fmla v6.4s, v8.4s, v31.4s
-	ADD R1<<2, R14, R2
+	ADD R1<<2, R12, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd07 // fmla v7.4s, v8.4s, v31.4s
 	ADD R15<<2, R4, R4
@@ -7592,108 +10479,19 @@ l5:
 	CMP R21, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R20<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R14<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V8.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V9.S4]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F1, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F5, 0(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R14<<2, R4, R2
-	FMOVQ F7, 0(R2)
-	ADD $32, R5
-	ADD $32, R6
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL finish8x4<>(SB)
+	ADD $32, R13
+	ADD $32, R14
 	SUB $1, R23
 	CBNZ R23, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -7718,23 +10516,21 @@ TEXT ·lanewiseF32Tile1x8NEON(SB), $0-8
 	ADD R2<<2, R13, R13
 	MOVD (Gemm_Repeats)(R0), R14
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R6
+	MOVD (Gemm_Out)(R0), R7
 	MOVD (Gemm_tiles)(R0), R15
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL fetch1x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
+	MOVD R6, R3
+	MOVW 0(R3), R5
 	MOVD R10, R4
-	ADD R7<<2, R4, R7
+	ADD R5<<2, R4, R5
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD R11, R4
@@ -7745,10 +10541,10 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F2
 	FMOVQ 16(R4), F3
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc40 // fmla v0.4s, v2.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcc61 // fmla v1.4s, v3.4s, v31.4s
 	ADD R8<<2, R4, R4
@@ -7759,47 +10555,12 @@ l5:
 	CMP R13, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R12<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V2.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V3.S4]
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4ea0f460 // fmin v0.4s, v3.4s, v0.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD $4, R5
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL finish1x8<>(SB)
 	ADD $4, R6
+	ADD $4, R7
 	SUB $1, R15
 	CBNZ R15, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -7824,28 +10585,24 @@ TEXT ·lanewiseF32Tile2x8NEON(SB), $0-8
 	ADD R2<<2, R14, R14
 	MOVD (Gemm_Repeats)(R0), R15
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R7
+	MOVD (Gemm_Out)(R0), R8
 	MOVD (Gemm_tiles)(R0), R16
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL fetch2x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
 	MOVD R11, R4
-	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -7858,16 +10615,16 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F4
 	FMOVQ 16(R4), F5
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc80 // fmla v0.4s, v4.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcca1 // fmla v1.4s, v5.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc82 // fmla v2.4s, v4.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcca3 // fmla v3.4s, v5.4s, v31.4s
 	ADD R9<<2, R4, R4
@@ -7878,66 +10635,13 @@ l5:
 	CMP R14, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R13<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V4.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V5.S4]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD $8, R5
-	ADD $8, R6
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL finish2x8<>(SB)
+	ADD $8, R7
+	ADD $8, R8
 	SUB $1, R16
 	CBNZ R16, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -7962,33 +10666,27 @@ TEXT ·lanewiseF32Tile3x8NEON(SB), $0-8
 	ADD R2<<2, R15, R15
 	MOVD (Gemm_Repeats)(R0), R16
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R8
+	MOVD (Gemm_Out)(R0), R9
 	MOVD (Gemm_tiles)(R0), R17
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL fetch3x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
 	MOVD R12, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -8003,22 +10701,22 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F6
 	FMOVQ 16(R4), F7
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fccc0 // fmla v0.4s, v6.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcce1 // fmla v1.4s, v7.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fccc2 // fmla v2.4s, v6.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcce3 // fmla v3.4s, v7.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fccc4 // fmla v4.4s, v6.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcce5 // fmla v5.4s, v7.4s, v31.4s
 	ADD R10<<2, R4, R4
@@ -8029,85 +10727,14 @@ l5:
 	CMP R15, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R14<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V6.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V7.S4]
-	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
-	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
-	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
-	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
-	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
-	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
-	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
-	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
-	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD $12, R5
-	ADD $12, R6
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL finish3x8<>(SB)
+	ADD $12, R8
+	ADD $12, R9
 	SUB $1, R17
 	CBNZ R17, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -8132,38 +10759,30 @@ TEXT ·lanewiseF32Tile4x8NEON(SB), $0-8
 	ADD R2<<2, R16, R16
 	MOVD (Gemm_Repeats)(R0), R17
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R9
+	MOVD (Gemm_Out)(R0), R10
 	MOVD (Gemm_tiles)(R0), R19
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL fetch4x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
 	MOVD R13, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -8180,28 +10799,28 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F8
 	FMOVQ 16(R4), F9
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd00 // fmla v0.4s, v8.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd21 // fmla v1.4s, v9.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd02 // fmla v2.4s, v8.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd23 // fmla v3.4s, v9.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd04 // fmla v4.4s, v8.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd25 // fmla v5.4s, v9.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd06 // fmla v6.4s, v8.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd27 // fmla v7.4s, v9.4s, v31.4s
 	ADD R11<<2, R4, R4
@@ -8212,104 +10831,15 @@ l5:
 	CMP R16, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R15<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V8.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V9.S4]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD $16, R5
-	ADD $16, R6
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL finish4x8<>(SB)
+	ADD $16, R9
+	ADD $16, R10
 	SUB $1, R19
 	CBNZ R19, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -8334,43 +10864,33 @@ TEXT ·lanewiseF32Tile5x8NEON(SB), $0-8
 	ADD R2<<2, R17, R17
 	MOVD (Gemm_Repeats)(R0), R19
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R10
+	MOVD (Gemm_Out)(R0), R11
 	MOVD (Gemm_tiles)(R0), R20
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL fetch5x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
 	MOVD R14, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -8389,34 +10909,34 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F10
 	FMOVQ 16(R4), F11
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd40 // fmla v0.4s, v10.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd61 // fmla v1.4s, v11.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd42 // fmla v2.4s, v10.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd63 // fmla v3.4s, v11.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd44 // fmla v4.4s, v10.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd65 // fmla v5.4s, v11.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd46 // fmla v6.4s, v10.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd67 // fmla v7.4s, v11.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd48 // fmla v8.4s, v10.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd69 // fmla v9.4s, v11.4s, v31.4s
 	ADD R12<<2, R4, R4
@@ -8427,123 +10947,16 @@ l5:
 	CMP R17, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R16<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V10.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V11.S4]
-	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
-	WORD $0x4ea0f560 // fmin v0.4s, v11.4s, v0.4s
-	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
-	WORD $0x4ea1f561 // fmin v1.4s, v11.4s, v1.4s
-	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
-	WORD $0x4ea2f562 // fmin v2.4s, v11.4s, v2.4s
-	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
-	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
-	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
-	WORD $0x4ea4f564 // fmin v4.4s, v11.4s, v4.4s
-	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
-	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
-	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
-	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
-	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
-	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	WORD $0x4ea8f568 // fmin v8.4s, v11.4s, v8.4s
-	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
-	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD $20, R5
-	ADD $20, R6
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL finish5x8<>(SB)
+	ADD $20, R10
+	ADD $20, R11
 	SUB $1, R20
 	CBNZ R20, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -8568,48 +10981,36 @@ TEXT ·lanewiseF32Tile6x8NEON(SB), $0-8
 	ADD R2<<2, R19, R19
 	MOVD (Gemm_Repeats)(R0), R20
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R11
+	MOVD (Gemm_Out)(R0), R12
 	MOVD (Gemm_tiles)(R0), R21
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL fetch6x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
 	MOVD R15, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -8630,40 +11031,40 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F12
 	FMOVQ 16(R4), F13
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd80 // fmla v0.4s, v12.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcda1 // fmla v1.4s, v13.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd82 // fmla v2.4s, v12.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcda3 // fmla v3.4s, v13.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd84 // fmla v4.4s, v12.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcda5 // fmla v5.4s, v13.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd86 // fmla v6.4s, v12.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcda7 // fmla v7.4s, v13.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd88 // fmla v8.4s, v12.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcda9 // fmla v9.4s, v13.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd8a // fmla v10.4s, v12.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcdab // fmla v11.4s, v13.4s, v31.4s
 	ADD R13<<2, R4, R4
@@ -8674,142 +11075,17 @@ l5:
 	CMP R19, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R17<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V12.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
-	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
-	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
-	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
-	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
-	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
-	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
-	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
-	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
-	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
-	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
-	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
-	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
-	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
-	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
-	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
-	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F10, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F11, 16(R2)
-	ADD $24, R5
-	ADD $24, R6
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL finish6x8<>(SB)
+	ADD $24, R11
+	ADD $24, R12
 	SUB $1, R21
 	CBNZ R21, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -8834,53 +11110,39 @@ TEXT ·lanewiseF32Tile7x8NEON(SB), $0-8
 	ADD R2<<2, R20, R20
 	MOVD (Gemm_Repeats)(R0), R21
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R12
+	MOVD (Gemm_Out)(R0), R13
 	MOVD (Gemm_tiles)(R0), R22
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVD (Gemm_Add)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R13<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL fetch7x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
 	MOVD R16, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
 	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
-	ADD R13<<2, R4, R13
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -8903,46 +11165,46 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F14
 	FMOVQ 16(R4), F15
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcdc0 // fmla v0.4s, v14.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcde1 // fmla v1.4s, v15.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcdc2 // fmla v2.4s, v14.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcde3 // fmla v3.4s, v15.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcdc4 // fmla v4.4s, v14.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcde5 // fmla v5.4s, v15.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcdc6 // fmla v6.4s, v14.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcde7 // fmla v7.4s, v15.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcdc8 // fmla v8.4s, v14.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcde9 // fmla v9.4s, v15.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcdca // fmla v10.4s, v14.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcdeb // fmla v11.4s, v15.4s, v31.4s
-	ADD R1<<2, R13, R2
+	ADD R1<<2, R11, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcdcc // fmla v12.4s, v14.4s, v31.4s
-	ADD R1<<2, R13, R2
+	ADD R1<<2, R11, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcded // fmla v13.4s, v15.4s, v31.4s
 	ADD R14<<2, R4, R4
@@ -8953,161 +11215,18 @@ l5:
 	CMP R20, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R19<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V14.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V15.S4]
-	WORD $0x4e20f5c0 // fmax v0.4s, v14.4s, v0.4s
-	WORD $0x4ea0f5e0 // fmin v0.4s, v15.4s, v0.4s
-	WORD $0x4e21f5c1 // fmax v1.4s, v14.4s, v1.4s
-	WORD $0x4ea1f5e1 // fmin v1.4s, v15.4s, v1.4s
-	WORD $0x4e22f5c2 // fmax v2.4s, v14.4s, v2.4s
-	WORD $0x4ea2f5e2 // fmin v2.4s, v15.4s, v2.4s
-	WORD $0x4e23f5c3 // fmax v3.4s, v14.4s, v3.4s
-	WORD $0x4ea3f5e3 // fmin v3.4s, v15.4s, v3.4s
-	WORD $0x4e24f5c4 // fmax v4.4s, v14.4s, v4.4s
-	WORD $0x4ea4f5e4 // fmin v4.4s, v15.4s, v4.4s
-	WORD $0x4e25f5c5 // fmax v5.4s, v14.4s, v5.4s
-	WORD $0x4ea5f5e5 // fmin v5.4s, v15.4s, v5.4s
-	WORD $0x4e26f5c6 // fmax v6.4s, v14.4s, v6.4s
-	WORD $0x4ea6f5e6 // fmin v6.4s, v15.4s, v6.4s
-	WORD $0x4e27f5c7 // fmax v7.4s, v14.4s, v7.4s
-	WORD $0x4ea7f5e7 // fmin v7.4s, v15.4s, v7.4s
-	WORD $0x4e28f5c8 // fmax v8.4s, v14.4s, v8.4s
-	WORD $0x4ea8f5e8 // fmin v8.4s, v15.4s, v8.4s
-	WORD $0x4e29f5c9 // fmax v9.4s, v14.4s, v9.4s
-	WORD $0x4ea9f5e9 // fmin v9.4s, v15.4s, v9.4s
-	WORD $0x4e2af5ca // fmax v10.4s, v14.4s, v10.4s
-	WORD $0x4eaaf5ea // fmin v10.4s, v15.4s, v10.4s
-	WORD $0x4e2bf5cb // fmax v11.4s, v14.4s, v11.4s
-	WORD $0x4eabf5eb // fmin v11.4s, v15.4s, v11.4s
-	WORD $0x4e2cf5cc // fmax v12.4s, v14.4s, v12.4s
-	WORD $0x4eacf5ec // fmin v12.4s, v15.4s, v12.4s
-	WORD $0x4e2df5cd // fmax v13.4s, v14.4s, v13.4s
-	WORD $0x4eadf5ed // fmin v13.4s, v15.4s, v13.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F10, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F11, 16(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD $28, R5
-	ADD $28, R6
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL finish7x8<>(SB)
+	ADD $28, R12
+	ADD $28, R13
 	SUB $1, R22
 	CBNZ R22, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -9132,58 +11251,42 @@ TEXT ·lanewiseF32Tile8x8NEON(SB), $0-8
 	ADD R2<<2, R21, R21
 	MOVD (Gemm_Repeats)(R0), R22
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R13
+	MOVD (Gemm_Out)(R0), R14
 	MOVD (Gemm_tiles)(R0), R23
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
-	MOVD (Gemm_Add)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R13<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R14<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL fetch8x8<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
 	MOVD R17, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
 	ADD R11<<2, R4, R11
 	ADD R12<<2, R4, R12
-	ADD R13<<2, R4, R13
-	ADD R14<<2, R4, R14
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -9208,52 +11311,52 @@ l5:
 	MOVW 0(R3), R1
 	FMOVQ 0(R4), F16
 	FMOVQ 16(R4), F17
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce00 // fmla v0.4s, v16.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce21 // fmla v1.4s, v17.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce02 // fmla v2.4s, v16.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce23 // fmla v3.4s, v17.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce04 // fmla v4.4s, v16.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce25 // fmla v5.4s, v17.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce06 // fmla v6.4s, v16.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce27 // fmla v7.4s, v17.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce08 // fmla v8.4s, v16.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce29 // fmla v9.4s, v17.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce0a // fmla v10.4s, v16.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce2b // fmla v11.4s, v17.4s, v31.4s
-	ADD R1<<2, R13, R2
+	ADD R1<<2, R11, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce0c // fmla v12.4s, v16.4s, v31.4s
-	ADD R1<<2, R13, R2
+	ADD R1<<2, R11, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce2d // fmla v13.4s, v17.4s, v31.4s
-	ADD R1<<2, R14, R2
+	ADD R1<<2, R12, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce0e // fmla v14.4s, v16.4s, v31.4s
-	ADD R1<<2, R14, R2
+	ADD R1<<2, R12, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce2f // fmla v15.4s, v17.4s, v31.4s
 	ADD R15<<2, R4, R4
@@ -9264,180 +11367,19 @@ l5:
 	CMP R21, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R20<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R14<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R14<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V16.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V17.S4]
-	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
-	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
-	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
-	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
-	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
-	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
-	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
-	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
-	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
-	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
-	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
-	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
-	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
-	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
-	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
-	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
-	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
-	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
-	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
-	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
-	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
-	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
-	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
-	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
-	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
-	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
-	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
-	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
-	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
-	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
-	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F2, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F10, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F11, 16(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R14<<2, R4, R2
-	FMOVQ F14, 0(R2)
-	ADD R14<<2, R4, R2
-	FMOVQ F15, 16(R2)
-	ADD $32, R5
-	ADD $32, R6
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL finish8x8<>(SB)
+	ADD $32, R13
+	ADD $32, R14
 	SUB $1, R23
 	CBNZ R23, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -9462,23 +11404,21 @@ TEXT ·lanewiseF32Tile1x12NEON(SB), $0-8
 	ADD R2<<2, R13, R13
 	MOVD (Gemm_Repeats)(R0), R14
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R6
+	MOVD (Gemm_Out)(R0), R7
 	MOVD (Gemm_tiles)(R0), R15
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL fetch1x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
+	MOVD R6, R3
+	MOVW 0(R3), R5
 	MOVD R10, R4
-	ADD R7<<2, R4, R7
+	ADD R5<<2, R4, R5
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -9491,13 +11431,13 @@ l5:
 	FMOVQ 0(R4), F3
 	FMOVQ 16(R4), F4
 	FMOVQ 32(R4), F5
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc60 // fmla v0.4s, v3.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcc81 // fmla v1.4s, v4.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcca2 // fmla v2.4s, v5.4s, v31.4s
 	ADD R8<<2, R4, R4
@@ -9508,56 +11448,12 @@ l5:
 	CMP R13, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R12<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V3.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V4.S4]
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD $4, R5
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL finish1x12<>(SB)
 	ADD $4, R6
+	ADD $4, R7
 	SUB $1, R15
 	CBNZ R15, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -9582,28 +11478,24 @@ TEXT ·lanewiseF32Tile2x12NEON(SB), $0-8
 	ADD R2<<2, R14, R14
 	MOVD (Gemm_Repeats)(R0), R15
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R7
+	MOVD (Gemm_Out)(R0), R8
 	MOVD (Gemm_tiles)(R0), R16
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL fetch2x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
 	MOVD R11, R4
-	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -9619,22 +11511,22 @@ l5:
 	FMOVQ 0(R4), F6
 	FMOVQ 16(R4), F7
 	FMOVQ 32(R4), F8
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fccc0 // fmla v0.4s, v6.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcce1 // fmla v1.4s, v7.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcd02 // fmla v2.4s, v8.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fccc3 // fmla v3.4s, v6.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcce4 // fmla v4.4s, v7.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcd05 // fmla v5.4s, v8.4s, v31.4s
 	ADD R9<<2, R4, R4
@@ -9645,84 +11537,13 @@ l5:
 	CMP R14, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R13<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V6.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V7.S4]
-	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
-	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
-	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
-	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
-	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
-	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
-	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
-	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
-	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD $8, R5
-	ADD $8, R6
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL finish2x12<>(SB)
+	ADD $8, R7
+	ADD $8, R8
 	SUB $1, R16
 	CBNZ R16, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -9747,33 +11568,27 @@ TEXT ·lanewiseF32Tile3x12NEON(SB), $0-8
 	ADD R2<<2, R15, R15
 	MOVD (Gemm_Repeats)(R0), R16
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R8
+	MOVD (Gemm_Out)(R0), R9
 	MOVD (Gemm_tiles)(R0), R17
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL fetch3x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
 	MOVD R12, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -9792,31 +11607,31 @@ l5:
 	FMOVQ 0(R4), F9
 	FMOVQ 16(R4), F10
 	FMOVQ 32(R4), F11
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd20 // fmla v0.4s, v9.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd41 // fmla v1.4s, v10.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcd62 // fmla v2.4s, v11.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd23 // fmla v3.4s, v9.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd44 // fmla v4.4s, v10.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcd65 // fmla v5.4s, v11.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd26 // fmla v6.4s, v9.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd47 // fmla v7.4s, v10.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcd68 // fmla v8.4s, v11.4s, v31.4s
 	ADD R10<<2, R4, R4
@@ -9827,112 +11642,14 @@ l5:
 	CMP R15, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R14<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V9.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V10.S4]
-	WORD $0x4e20f520 // fmax v0.4s, v9.4s, v0.4s
-	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
-	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
-	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
-	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
-	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
-	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
-	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
-	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
-	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 32(R2)
-	ADD $12, R5
-	ADD $12, R6
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL finish3x12<>(SB)
+	ADD $12, R8
+	ADD $12, R9
 	SUB $1, R17
 	CBNZ R17, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -9957,38 +11674,30 @@ TEXT ·lanewiseF32Tile4x12NEON(SB), $0-8
 	ADD R2<<2, R16, R16
 	MOVD (Gemm_Repeats)(R0), R17
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R9
+	MOVD (Gemm_Out)(R0), R10
 	MOVD (Gemm_tiles)(R0), R19
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL fetch4x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
 	MOVD R13, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -10010,40 +11719,40 @@ l5:
 	FMOVQ 0(R4), F12
 	FMOVQ 16(R4), F13
 	FMOVQ 32(R4), F14
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd80 // fmla v0.4s, v12.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcda1 // fmla v1.4s, v13.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcdc2 // fmla v2.4s, v14.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd83 // fmla v3.4s, v12.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcda4 // fmla v4.4s, v13.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcdc5 // fmla v5.4s, v14.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd86 // fmla v6.4s, v12.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcda7 // fmla v7.4s, v13.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcdc8 // fmla v8.4s, v14.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd89 // fmla v9.4s, v12.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcdaa // fmla v10.4s, v13.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcdcb // fmla v11.4s, v14.4s, v31.4s
 	ADD R11<<2, R4, R4
@@ -10054,140 +11763,15 @@ l5:
 	CMP R16, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R15<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V12.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
-	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
-	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
-	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
-	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
-	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
-	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
-	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
-	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
-	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
-	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
-	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
-	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
-	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
-	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
-	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
-	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F9, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F10, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F11, 32(R2)
-	ADD $16, R5
-	ADD $16, R6
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL finish4x12<>(SB)
+	ADD $16, R9
+	ADD $16, R10
 	SUB $1, R19
 	CBNZ R19, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -10212,43 +11796,33 @@ TEXT ·lanewiseF32Tile5x12NEON(SB), $0-8
 	ADD R2<<2, R17, R17
 	MOVD (Gemm_Repeats)(R0), R19
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R10
+	MOVD (Gemm_Out)(R0), R11
 	MOVD (Gemm_tiles)(R0), R20
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL fetch5x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
 	MOVD R14, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -10273,49 +11847,49 @@ l5:
 	FMOVQ 0(R4), F15
 	FMOVQ 16(R4), F16
 	FMOVQ 32(R4), F17
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcde0 // fmla v0.4s, v15.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce01 // fmla v1.4s, v16.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce22 // fmla v2.4s, v17.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcde3 // fmla v3.4s, v15.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce04 // fmla v4.4s, v16.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce25 // fmla v5.4s, v17.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcde6 // fmla v6.4s, v15.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce07 // fmla v7.4s, v16.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce28 // fmla v8.4s, v17.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcde9 // fmla v9.4s, v15.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce0a // fmla v10.4s, v16.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce2b // fmla v11.4s, v17.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcdec // fmla v12.4s, v15.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce0d // fmla v13.4s, v16.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce2e // fmla v14.4s, v17.4s, v31.4s
 	ADD R12<<2, R4, R4
@@ -10326,168 +11900,16 @@ l5:
 	CMP R17, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R16<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V15.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V16.S4]
-	WORD $0x4e20f5e0 // fmax v0.4s, v15.4s, v0.4s
-	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
-	WORD $0x4e21f5e1 // fmax v1.4s, v15.4s, v1.4s
-	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
-	WORD $0x4e22f5e2 // fmax v2.4s, v15.4s, v2.4s
-	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
-	WORD $0x4e23f5e3 // fmax v3.4s, v15.4s, v3.4s
-	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
-	WORD $0x4e24f5e4 // fmax v4.4s, v15.4s, v4.4s
-	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
-	WORD $0x4e25f5e5 // fmax v5.4s, v15.4s, v5.4s
-	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
-	WORD $0x4e26f5e6 // fmax v6.4s, v15.4s, v6.4s
-	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
-	WORD $0x4e27f5e7 // fmax v7.4s, v15.4s, v7.4s
-	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
-	WORD $0x4e28f5e8 // fmax v8.4s, v15.4s, v8.4s
-	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
-	WORD $0x4e29f5e9 // fmax v9.4s, v15.4s, v9.4s
-	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
-	WORD $0x4e2af5ea // fmax v10.4s, v15.4s, v10.4s
-	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
-	WORD $0x4e2bf5eb // fmax v11.4s, v15.4s, v11.4s
-	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
-	WORD $0x4e2cf5ec // fmax v12.4s, v15.4s, v12.4s
-	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
-	WORD $0x4e2df5ed // fmax v13.4s, v15.4s, v13.4s
-	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
-	WORD $0x4e2ef5ee // fmax v14.4s, v15.4s, v14.4s
-	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F9, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F10, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F11, 32(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD $20, R5
-	ADD $20, R6
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL finish5x12<>(SB)
+	ADD $20, R10
+	ADD $20, R11
 	SUB $1, R20
 	CBNZ R20, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -10512,48 +11934,36 @@ TEXT ·lanewiseF32Tile6x12NEON(SB), $0-8
 	ADD R2<<2, R19, R19
 	MOVD (Gemm_Repeats)(R0), R20
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R11
+	MOVD (Gemm_Out)(R0), R12
 	MOVD (Gemm_tiles)(R0), R21
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL fetch6x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
 	MOVD R15, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -10581,58 +11991,58 @@ l5:
 	FMOVQ 0(R4), F18
 	FMOVQ 16(R4), F19
 	FMOVQ 32(R4), F20
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce40 // fmla v0.4s, v18.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce61 // fmla v1.4s, v19.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce82 // fmla v2.4s, v20.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce43 // fmla v3.4s, v18.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce64 // fmla v4.4s, v19.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce85 // fmla v5.4s, v20.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce46 // fmla v6.4s, v18.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce67 // fmla v7.4s, v19.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce88 // fmla v8.4s, v20.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce49 // fmla v9.4s, v18.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce6a // fmla v10.4s, v19.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce8b // fmla v11.4s, v20.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce4c // fmla v12.4s, v18.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce6d // fmla v13.4s, v19.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce8e // fmla v14.4s, v20.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce4f // fmla v15.4s, v18.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce70 // fmla v16.4s, v19.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce91 // fmla v17.4s, v20.4s, v31.4s
 	ADD R13<<2, R4, R4
@@ -10643,196 +12053,17 @@ l5:
 	CMP R19, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R17<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V18.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V19.S4]
-	WORD $0x4e20f640 // fmax v0.4s, v18.4s, v0.4s
-	WORD $0x4ea0f660 // fmin v0.4s, v19.4s, v0.4s
-	WORD $0x4e21f641 // fmax v1.4s, v18.4s, v1.4s
-	WORD $0x4ea1f661 // fmin v1.4s, v19.4s, v1.4s
-	WORD $0x4e22f642 // fmax v2.4s, v18.4s, v2.4s
-	WORD $0x4ea2f662 // fmin v2.4s, v19.4s, v2.4s
-	WORD $0x4e23f643 // fmax v3.4s, v18.4s, v3.4s
-	WORD $0x4ea3f663 // fmin v3.4s, v19.4s, v3.4s
-	WORD $0x4e24f644 // fmax v4.4s, v18.4s, v4.4s
-	WORD $0x4ea4f664 // fmin v4.4s, v19.4s, v4.4s
-	WORD $0x4e25f645 // fmax v5.4s, v18.4s, v5.4s
-	WORD $0x4ea5f665 // fmin v5.4s, v19.4s, v5.4s
-	WORD $0x4e26f646 // fmax v6.4s, v18.4s, v6.4s
-	WORD $0x4ea6f666 // fmin v6.4s, v19.4s, v6.4s
-	WORD $0x4e27f647 // fmax v7.4s, v18.4s, v7.4s
-	WORD $0x4ea7f667 // fmin v7.4s, v19.4s, v7.4s
-	WORD $0x4e28f648 // fmax v8.4s, v18.4s, v8.4s
-	WORD $0x4ea8f668 // fmin v8.4s, v19.4s, v8.4s
-	WORD $0x4e29f649 // fmax v9.4s, v18.4s, v9.4s
-	WORD $0x4ea9f669 // fmin v9.4s, v19.4s, v9.4s
-	WORD $0x4e2af64a // fmax v10.4s, v18.4s, v10.4s
-	WORD $0x4eaaf66a // fmin v10.4s, v19.4s, v10.4s
-	WORD $0x4e2bf64b // fmax v11.4s, v18.4s, v11.4s
-	WORD $0x4eabf66b // fmin v11.4s, v19.4s, v11.4s
-	WORD $0x4e2cf64c // fmax v12.4s, v18.4s, v12.4s
-	WORD $0x4eacf66c // fmin v12.4s, v19.4s, v12.4s
-	WORD $0x4e2df64d // fmax v13.4s, v18.4s, v13.4s
-	WORD $0x4eadf66d // fmin v13.4s, v19.4s, v13.4s
-	WORD $0x4e2ef64e // fmax v14.4s, v18.4s, v14.4s
-	WORD $0x4eaef66e // fmin v14.4s, v19.4s, v14.4s
-	WORD $0x4e2ff64f // fmax v15.4s, v18.4s, v15.4s
-	WORD $0x4eaff66f // fmin v15.4s, v19.4s, v15.4s
-	WORD $0x4e30f650 // fmax v16.4s, v18.4s, v16.4s
-	WORD $0x4eb0f670 // fmin v16.4s, v19.4s, v16.4s
-	WORD $0x4e31f651 // fmax v17.4s, v18.4s, v17.4s
-	WORD $0x4eb1f671 // fmin v17.4s, v19.4s, v17.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F9, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F10, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F11, 32(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F15, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F16, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F17, 32(R2)
-	ADD $24, R5
-	ADD $24, R6
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL finish6x12<>(SB)
+	ADD $24, R11
+	ADD $24, R12
 	SUB $1, R21
 	CBNZ R21, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -10857,53 +12088,39 @@ TEXT ·lanewiseF32Tile7x12NEON(SB), $0-8
 	ADD R2<<2, R20, R20
 	MOVD (Gemm_Repeats)(R0), R21
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R12
+	MOVD (Gemm_Out)(R0), R13
 	MOVD (Gemm_tiles)(R0), R22
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVD (Gemm_Add)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R13<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL fetch7x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
 	MOVD R16, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
 	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
-	ADD R13<<2, R4, R13
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -10934,67 +12151,67 @@ l5:
 	FMOVQ 0(R4), F21
 	FMOVQ 16(R4), F22
 	FMOVQ 32(R4), F23
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcea0 // fmla v0.4s, v21.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcec1 // fmla v1.4s, v22.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcee2 // fmla v2.4s, v23.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcea3 // fmla v3.4s, v21.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcec4 // fmla v4.4s, v22.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcee5 // fmla v5.4s, v23.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcea6 // fmla v6.4s, v21.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcec7 // fmla v7.4s, v22.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcee8 // fmla v8.4s, v23.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcea9 // fmla v9.4s, v21.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fceca // fmla v10.4s, v22.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fceeb // fmla v11.4s, v23.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fceac // fmla v12.4s, v21.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcecd // fmla v13.4s, v22.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fceee // fmla v14.4s, v23.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fceaf // fmla v15.4s, v21.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fced0 // fmla v16.4s, v22.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcef1 // fmla v17.4s, v23.4s, v31.4s
-	ADD R1<<2, R13, R2
+	ADD R1<<2, R11, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fceb2 // fmla v18.4s, v21.4s, v31.4s
-	ADD R1<<2, R13, R2
+	ADD R1<<2, R11, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fced3 // fmla v19.4s, v22.4s, v31.4s
-	ADD R1<<2, R13, R2
+	ADD R1<<2, R11, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcef4 // fmla v20.4s, v23.4s, v31.4s
 	ADD R14<<2, R4, R4
@@ -11005,224 +12222,18 @@ l5:
 	CMP R20, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R19<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V21.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V22.S4]
-	WORD $0x4e20f6a0 // fmax v0.4s, v21.4s, v0.4s
-	WORD $0x4ea0f6c0 // fmin v0.4s, v22.4s, v0.4s
-	WORD $0x4e21f6a1 // fmax v1.4s, v21.4s, v1.4s
-	WORD $0x4ea1f6c1 // fmin v1.4s, v22.4s, v1.4s
-	WORD $0x4e22f6a2 // fmax v2.4s, v21.4s, v2.4s
-	WORD $0x4ea2f6c2 // fmin v2.4s, v22.4s, v2.4s
-	WORD $0x4e23f6a3 // fmax v3.4s, v21.4s, v3.4s
-	WORD $0x4ea3f6c3 // fmin v3.4s, v22.4s, v3.4s
-	WORD $0x4e24f6a4 // fmax v4.4s, v21.4s, v4.4s
-	WORD $0x4ea4f6c4 // fmin v4.4s, v22.4s, v4.4s
-	WORD $0x4e25f6a5 // fmax v5.4s, v21.4s, v5.4s
-	WORD $0x4ea5f6c5 // fmin v5.4s, v22.4s, v5.4s
-	WORD $0x4e26f6a6 // fmax v6.4s, v21.4s, v6.4s
-	WORD $0x4ea6f6c6 // fmin v6.4s, v22.4s, v6.4s
-	WORD $0x4e27f6a7 // fmax v7.4s, v21.4s, v7.4s
-	WORD $0x4ea7f6c7 // fmin v7.4s, v22.4s, v7.4s
-	WORD $0x4e28f6a8 // fmax v8.4s, v21.4s, v8.4s
-	WORD $0x4ea8f6c8 // fmin v8.4s, v22.4s, v8.4s
-	WORD $0x4e29f6a9 // fmax v9.4s, v21.4s, v9.4s
-	WORD $0x4ea9f6c9 // fmin v9.4s, v22.4s, v9.4s
-	WORD $0x4e2af6aa // fmax v10.4s, v21.4s, v10.4s
-	WORD $0x4eaaf6ca // fmin v10.4s, v22.4s, v10.4s
-	WORD $0x4e2bf6ab // fmax v11.4s, v21.4s, v11.4s
-	WORD $0x4eabf6cb // fmin v11.4s, v22.4s, v11.4s
-	WORD $0x4e2cf6ac // fmax v12.4s, v21.4s, v12.4s
-	WORD $0x4eacf6cc // fmin v12.4s, v22.4s, v12.4s
-	WORD $0x4e2df6ad // fmax v13.4s, v21.4s, v13.4s
-	WORD $0x4eadf6cd // fmin v13.4s, v22.4s, v13.4s
-	WORD $0x4e2ef6ae // fmax v14.4s, v21.4s, v14.4s
-	WORD $0x4eaef6ce // fmin v14.4s, v22.4s, v14.4s
-	WORD $0x4e2ff6af // fmax v15.4s, v21.4s, v15.4s
-	WORD $0x4eaff6cf // fmin v15.4s, v22.4s, v15.4s
-	WORD $0x4e30f6b0 // fmax v16.4s, v21.4s, v16.4s
-	WORD $0x4eb0f6d0 // fmin v16.4s, v22.4s, v16.4s
-	WORD $0x4e31f6b1 // fmax v17.4s, v21.4s, v17.4s
-	WORD $0x4eb1f6d1 // fmin v17.4s, v22.4s, v17.4s
-	WORD $0x4e32f6b2 // fmax v18.4s, v21.4s, v18.4s
-	WORD $0x4eb2f6d2 // fmin v18.4s, v22.4s, v18.4s
-	WORD $0x4e33f6b3 // fmax v19.4s, v21.4s, v19.4s
-	WORD $0x4eb3f6d3 // fmin v19.4s, v22.4s, v19.4s
-	WORD $0x4e34f6b4 // fmax v20.4s, v21.4s, v20.4s
-	WORD $0x4eb4f6d4 // fmin v20.4s, v22.4s, v20.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R19<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F9, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F10, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F11, 32(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F15, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F16, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F17, 32(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F18, 0(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F19, 16(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F20, 32(R2)
-	ADD $28, R5
-	ADD $28, R6
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL finish7x12<>(SB)
+	ADD $28, R12
+	ADD $28, R13
 	SUB $1, R22
 	CBNZ R22, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -11247,58 +12258,42 @@ TEXT ·lanewiseF32Tile8x12NEON(SB), $0-8
 	ADD R2<<2, R21, R21
 	MOVD (Gemm_Repeats)(R0), R22
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R13
+	MOVD (Gemm_Out)(R0), R14
 	MOVD (Gemm_tiles)(R0), R23
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
-	MOVD (Gemm_Add)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R13<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R14<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL fetch8x12<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
 	MOVD R17, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
 	ADD R11<<2, R4, R11
 	ADD R12<<2, R4, R12
-	ADD R13<<2, R4, R13
-	ADD R14<<2, R4, R14
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -11332,76 +12327,76 @@ l5:
 	FMOVQ 0(R4), F24
 	FMOVQ 16(R4), F25
 	FMOVQ 32(R4), F26
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf42 // fmla v2.4s, v26.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf03 // fmla v3.4s, v24.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf24 // fmla v4.4s, v25.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf45 // fmla v5.4s, v26.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf48 // fmla v8.4s, v26.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf09 // fmla v9.4s, v24.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf2a // fmla v10.4s, v25.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf4b // fmla v11.4s, v26.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf0c // fmla v12.4s, v24.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf2d // fmla v13.4s, v25.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf4e // fmla v14.4s, v26.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf0f // fmla v15.4s, v24.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf30 // fmla v16.4s, v25.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf51 // fmla v17.4s, v26.4s, v31.4s
-	ADD R1<<2, R13, R2
+	ADD R1<<2, R11, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf12 // fmla v18.4s, v24.4s, v31.4s
-	ADD R1<<2, R13, R2
+	ADD R1<<2, R11, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf33 // fmla v19.4s, v25.4s, v31.4s
-	ADD R1<<2, R13, R2
+	ADD R1<<2, R11, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf54 // fmla v20.4s, v26.4s, v31.4s
-	ADD R1<<2, R14, R2
+	ADD R1<<2, R12, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf15 // fmla v21.4s, v24.4s, v31.4s
-	ADD R1<<2, R14, R2
+	ADD R1<<2, R12, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf36 // fmla v22.4s, v25.4s, v31.4s
-	ADD R1<<2, R14, R2
+	ADD R1<<2, R12, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf57 // fmla v23.4s, v26.4s, v31.4s
 	ADD R15<<2, R4, R4
@@ -11412,252 +12407,19 @@ l5:
 	CMP R21, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVW 24(R3), R13
-	MOVW 28(R3), R14
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R20<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	ADD R13<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-	ADD R14<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
-	ADD R14<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
-	ADD R14<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V24.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V25.S4]
-	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
-	WORD $0x4ea0f720 // fmin v0.4s, v25.4s, v0.4s
-	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
-	WORD $0x4ea1f721 // fmin v1.4s, v25.4s, v1.4s
-	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
-	WORD $0x4ea2f722 // fmin v2.4s, v25.4s, v2.4s
-	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
-	WORD $0x4ea3f723 // fmin v3.4s, v25.4s, v3.4s
-	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
-	WORD $0x4ea4f724 // fmin v4.4s, v25.4s, v4.4s
-	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
-	WORD $0x4ea5f725 // fmin v5.4s, v25.4s, v5.4s
-	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
-	WORD $0x4ea6f726 // fmin v6.4s, v25.4s, v6.4s
-	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
-	WORD $0x4ea7f727 // fmin v7.4s, v25.4s, v7.4s
-	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
-	WORD $0x4ea8f728 // fmin v8.4s, v25.4s, v8.4s
-	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
-	WORD $0x4ea9f729 // fmin v9.4s, v25.4s, v9.4s
-	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
-	WORD $0x4eaaf72a // fmin v10.4s, v25.4s, v10.4s
-	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
-	WORD $0x4eabf72b // fmin v11.4s, v25.4s, v11.4s
-	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
-	WORD $0x4eacf72c // fmin v12.4s, v25.4s, v12.4s
-	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
-	WORD $0x4eadf72d // fmin v13.4s, v25.4s, v13.4s
-	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
-	WORD $0x4eaef72e // fmin v14.4s, v25.4s, v14.4s
-	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
-	WORD $0x4eaff72f // fmin v15.4s, v25.4s, v15.4s
-	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
-	WORD $0x4eb0f730 // fmin v16.4s, v25.4s, v16.4s
-	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
-	WORD $0x4eb1f731 // fmin v17.4s, v25.4s, v17.4s
-	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
-	WORD $0x4eb2f732 // fmin v18.4s, v25.4s, v18.4s
-	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
-	WORD $0x4eb3f733 // fmin v19.4s, v25.4s, v19.4s
-	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
-	WORD $0x4eb4f734 // fmin v20.4s, v25.4s, v20.4s
-	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
-	WORD $0x4eb5f735 // fmin v21.4s, v25.4s, v21.4s
-	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
-	WORD $0x4eb6f736 // fmin v22.4s, v25.4s, v22.4s
-	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
-	WORD $0x4eb7f737 // fmin v23.4s, v25.4s, v23.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R20<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F3, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F6, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F7, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F9, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F10, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F11, 32(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F15, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F16, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F17, 32(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F18, 0(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F19, 16(R2)
-	ADD R13<<2, R4, R2
-	FMOVQ F20, 32(R2)
-	ADD R14<<2, R4, R2
-	FMOVQ F21, 0(R2)
-	ADD R14<<2, R4, R2
-	FMOVQ F22, 16(R2)
-	ADD R14<<2, R4, R2
-	FMOVQ F23, 32(R2)
-	ADD $32, R5
-	ADD $32, R6
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL finish8x12<>(SB)
+	ADD $32, R13
+	ADD $32, R14
 	SUB $1, R23
 	CBNZ R23, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -11682,23 +12444,21 @@ TEXT ·lanewiseF32Tile1x16NEON(SB), $0-8
 	ADD R2<<2, R13, R13
 	MOVD (Gemm_Repeats)(R0), R14
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R6
+	MOVD (Gemm_Out)(R0), R7
 	MOVD (Gemm_tiles)(R0), R15
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL fetch1x16<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
+	MOVD R6, R3
+	MOVW 0(R3), R5
 	MOVD R10, R4
-	ADD R7<<2, R4, R7
+	ADD R5<<2, R4, R5
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -11713,16 +12473,16 @@ l5:
 	FMOVQ 16(R4), F5
 	FMOVQ 32(R4), F6
 	FMOVQ 48(R4), F7
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcc80 // fmla v0.4s, v4.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcca1 // fmla v1.4s, v5.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fccc2 // fmla v2.4s, v6.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcce3 // fmla v3.4s, v7.4s, v31.4s
 	ADD R8<<2, R4, R4
@@ -11733,65 +12493,12 @@ l5:
 	CMP R13, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R12<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V4.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V5.S4]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R12<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F3, 48(R2)
-	ADD $4, R5
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL finish1x16<>(SB)
 	ADD $4, R6
+	ADD $4, R7
 	SUB $1, R15
 	CBNZ R15, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -11816,28 +12523,24 @@ TEXT ·lanewiseF32Tile2x16NEON(SB), $0-8
 	ADD R2<<2, R14, R14
 	MOVD (Gemm_Repeats)(R0), R15
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R7
+	MOVD (Gemm_Out)(R0), R8
 	MOVD (Gemm_tiles)(R0), R16
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL fetch2x16<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
 	MOVD R11, R4
-	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -11856,28 +12559,28 @@ l5:
 	FMOVQ 16(R4), F9
 	FMOVQ 32(R4), F10
 	FMOVQ 48(R4), F11
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd00 // fmla v0.4s, v8.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd21 // fmla v1.4s, v9.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcd42 // fmla v2.4s, v10.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcd63 // fmla v3.4s, v11.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd04 // fmla v4.4s, v8.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcd25 // fmla v5.4s, v9.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcd46 // fmla v6.4s, v10.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcd67 // fmla v7.4s, v11.4s, v31.4s
 	ADD R9<<2, R4, R4
@@ -11888,102 +12591,13 @@ l5:
 	CMP R14, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R13<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V8.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V9.S4]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R13<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F3, 48(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F6, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F7, 48(R2)
-	ADD $8, R5
-	ADD $8, R6
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL finish2x16<>(SB)
+	ADD $8, R7
+	ADD $8, R8
 	SUB $1, R16
 	CBNZ R16, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -12008,33 +12622,27 @@ TEXT ·lanewiseF32Tile3x16NEON(SB), $0-8
 	ADD R2<<2, R15, R15
 	MOVD (Gemm_Repeats)(R0), R16
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R8
+	MOVD (Gemm_Out)(R0), R9
 	MOVD (Gemm_tiles)(R0), R17
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL fetch3x16<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
 	MOVD R12, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
-	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -12057,40 +12665,40 @@ l5:
 	FMOVQ 16(R4), F13
 	FMOVQ 32(R4), F14
 	FMOVQ 48(R4), F15
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd80 // fmla v0.4s, v12.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcda1 // fmla v1.4s, v13.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcdc2 // fmla v2.4s, v14.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcde3 // fmla v3.4s, v15.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd84 // fmla v4.4s, v12.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcda5 // fmla v5.4s, v13.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcdc6 // fmla v6.4s, v14.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcde7 // fmla v7.4s, v15.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcd88 // fmla v8.4s, v12.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcda9 // fmla v9.4s, v13.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcdca // fmla v10.4s, v14.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcdeb // fmla v11.4s, v15.4s, v31.4s
 	ADD R10<<2, R4, R4
@@ -12101,139 +12709,14 @@ l5:
 	CMP R15, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R14<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V12.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V13.S4]
-	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
-	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
-	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
-	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
-	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
-	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
-	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
-	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
-	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
-	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
-	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
-	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
-	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
-	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
-	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
-	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
-	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R14<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F3, 48(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F6, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F7, 48(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F10, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F11, 48(R2)
-	ADD $12, R5
-	ADD $12, R6
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL finish3x16<>(SB)
+	ADD $12, R8
+	ADD $12, R9
 	SUB $1, R17
 	CBNZ R17, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -12258,38 +12741,30 @@ TEXT ·lanewiseF32Tile4x16NEON(SB), $0-8
 	ADD R2<<2, R16, R16
 	MOVD (Gemm_Repeats)(R0), R17
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R9
+	MOVD (Gemm_Out)(R0), R10
 	MOVD (Gemm_tiles)(R0), R19
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL fetch4x16<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
 	MOVD R13, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
-	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -12316,52 +12791,52 @@ l5:
 	FMOVQ 16(R4), F17
 	FMOVQ 32(R4), F18
 	FMOVQ 48(R4), F19
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce00 // fmla v0.4s, v16.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce21 // fmla v1.4s, v17.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce42 // fmla v2.4s, v18.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fce63 // fmla v3.4s, v19.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce04 // fmla v4.4s, v16.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce25 // fmla v5.4s, v17.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce46 // fmla v6.4s, v18.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fce67 // fmla v7.4s, v19.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce08 // fmla v8.4s, v16.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce29 // fmla v9.4s, v17.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce4a // fmla v10.4s, v18.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fce6b // fmla v11.4s, v19.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce0c // fmla v12.4s, v16.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fce2d // fmla v13.4s, v17.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fce4e // fmla v14.4s, v18.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fce6f // fmla v15.4s, v19.4s, v31.4s
 	ADD R11<<2, R4, R4
@@ -12372,176 +12847,15 @@ l5:
 	CMP R16, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R15<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V16.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V17.S4]
-	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
-	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
-	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
-	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
-	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
-	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
-	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
-	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
-	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
-	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
-	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
-	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
-	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
-	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
-	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
-	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
-	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
-	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
-	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
-	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
-	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
-	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
-	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
-	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
-	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
-	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
-	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
-	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
-	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
-	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
-	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R15<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F3, 48(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F6, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F7, 48(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F10, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F11, 48(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F15, 48(R2)
-	ADD $16, R5
-	ADD $16, R6
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL finish4x16<>(SB)
+	ADD $16, R9
+	ADD $16, R10
 	SUB $1, R19
 	CBNZ R19, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -12566,43 +12880,33 @@ TEXT ·lanewiseF32Tile5x16NEON(SB), $0-8
 	ADD R2<<2, R17, R17
 	MOVD (Gemm_Repeats)(R0), R19
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R10
+	MOVD (Gemm_Out)(R0), R11
 	MOVD (Gemm_tiles)(R0), R20
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL fetch5x16<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
 	MOVD R14, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
-	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -12633,64 +12937,64 @@ l5:
 	FMOVQ 16(R4), F21
 	FMOVQ 32(R4), F22
 	FMOVQ 48(R4), F23
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce80 // fmla v0.4s, v20.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcea1 // fmla v1.4s, v21.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcec2 // fmla v2.4s, v22.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcee3 // fmla v3.4s, v23.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce84 // fmla v4.4s, v20.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcea5 // fmla v5.4s, v21.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcec6 // fmla v6.4s, v22.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcee7 // fmla v7.4s, v23.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce88 // fmla v8.4s, v20.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcea9 // fmla v9.4s, v21.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fceca // fmla v10.4s, v22.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fceeb // fmla v11.4s, v23.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce8c // fmla v12.4s, v20.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcead // fmla v13.4s, v21.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcece // fmla v14.4s, v22.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fceef // fmla v15.4s, v23.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fce90 // fmla v16.4s, v20.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fceb1 // fmla v17.4s, v21.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fced2 // fmla v18.4s, v22.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcef3 // fmla v19.4s, v23.4s, v31.4s
 	ADD R12<<2, R4, R4
@@ -12701,213 +13005,16 @@ l5:
 	CMP R17, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R16<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V20.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V21.S4]
-	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
-	WORD $0x4ea0f6a0 // fmin v0.4s, v21.4s, v0.4s
-	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
-	WORD $0x4ea1f6a1 // fmin v1.4s, v21.4s, v1.4s
-	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
-	WORD $0x4ea2f6a2 // fmin v2.4s, v21.4s, v2.4s
-	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
-	WORD $0x4ea3f6a3 // fmin v3.4s, v21.4s, v3.4s
-	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
-	WORD $0x4ea4f6a4 // fmin v4.4s, v21.4s, v4.4s
-	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
-	WORD $0x4ea5f6a5 // fmin v5.4s, v21.4s, v5.4s
-	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
-	WORD $0x4ea6f6a6 // fmin v6.4s, v21.4s, v6.4s
-	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
-	WORD $0x4ea7f6a7 // fmin v7.4s, v21.4s, v7.4s
-	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
-	WORD $0x4ea8f6a8 // fmin v8.4s, v21.4s, v8.4s
-	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
-	WORD $0x4ea9f6a9 // fmin v9.4s, v21.4s, v9.4s
-	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
-	WORD $0x4eaaf6aa // fmin v10.4s, v21.4s, v10.4s
-	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
-	WORD $0x4eabf6ab // fmin v11.4s, v21.4s, v11.4s
-	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
-	WORD $0x4eacf6ac // fmin v12.4s, v21.4s, v12.4s
-	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
-	WORD $0x4eadf6ad // fmin v13.4s, v21.4s, v13.4s
-	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
-	WORD $0x4eaef6ae // fmin v14.4s, v21.4s, v14.4s
-	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
-	WORD $0x4eaff6af // fmin v15.4s, v21.4s, v15.4s
-	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
-	WORD $0x4eb0f6b0 // fmin v16.4s, v21.4s, v16.4s
-	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
-	WORD $0x4eb1f6b1 // fmin v17.4s, v21.4s, v17.4s
-	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
-	WORD $0x4eb2f6b2 // fmin v18.4s, v21.4s, v18.4s
-	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
-	WORD $0x4eb3f6b3 // fmin v19.4s, v21.4s, v19.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R16<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F3, 48(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F6, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F7, 48(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F10, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F11, 48(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F15, 48(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F16, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F17, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F18, 32(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F19, 48(R2)
-	ADD $20, R5
-	ADD $20, R6
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL finish5x16<>(SB)
+	ADD $20, R10
+	ADD $20, R11
 	SUB $1, R20
 	CBNZ R20, l2
 	MOVD (Gemm_StepA)(R0), R2
@@ -12932,48 +13039,36 @@ TEXT ·lanewiseF32Tile6x16NEON(SB), $0-8
 	ADD R2<<2, R19, R19
 	MOVD (Gemm_Repeats)(R0), R20
 l1:
-	MOVD (Gemm_Rows)(R0), R5
-	MOVD (Gemm_Out)(R0), R6
+	MOVD (Gemm_Rows)(R0), R11
+	MOVD (Gemm_Out)(R0), R12
 	MOVD (Gemm_tiles)(R0), R21
 l2:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l3
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R8<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R9<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R10<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R11<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
-	ADD R12<<2, R4, R2
-	PRFM 0(R2), PLDL1KEEP
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL fetch6x16<>(SB)
 l3:
-	MOVD R5, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
 	MOVD R15, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
 	ADD R7<<2, R4, R7
 	ADD R8<<2, R4, R8
 	ADD R9<<2, R4, R9
 	ADD R10<<2, R4, R10
-	ADD R11<<2, R4, R11
-	ADD R12<<2, R4, R12
 	VEOR V0.B16, V0.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
@@ -13008,76 +13103,76 @@ l5:
 	FMOVQ 16(R4), F25
 	FMOVQ 32(R4), F26
 	FMOVQ 48(R4), F27
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf42 // fmla v2.4s, v26.4s, v31.4s
-	ADD R1<<2, R7, R2
+	ADD R1<<2, R5, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcf63 // fmla v3.4s, v27.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf46 // fmla v6.4s, v26.4s, v31.4s
-	ADD R1<<2, R8, R2
+	ADD R1<<2, R6, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcf67 // fmla v7.4s, v27.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf08 // fmla v8.4s, v24.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf29 // fmla v9.4s, v25.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf4a // fmla v10.4s, v26.4s, v31.4s
-	ADD R1<<2, R9, R2
+	ADD R1<<2, R7, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcf6b // fmla v11.4s, v27.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf0c // fmla v12.4s, v24.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf2d // fmla v13.4s, v25.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf4e // fmla v14.4s, v26.4s, v31.4s
-	ADD R1<<2, R10, R2
+	ADD R1<<2, R8, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcf6f // fmla v15.4s, v27.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf10 // fmla v16.4s, v24.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf31 // fmla v17.4s, v25.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf52 // fmla v18.4s, v26.4s, v31.4s
-	ADD R1<<2, R11, R2
+	ADD R1<<2, R9, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcf73 // fmla v19.4s, v27.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fcf14 // fmla v20.4s, v24.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 16(R2), F31
 	WORD $0x4e3fcf35 // fmla v21.4s, v25.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 32(R2), F31
 	WORD $0x4e3fcf56 // fmla v22.4s, v26.4s, v31.4s
-	ADD R1<<2, R12, R2
+	ADD R1<<2, R10, R2
 	FMOVQ 48(R2), F31
 	WORD $0x4e3fcf77 // fmla v23.4s, v27.4s, v31.4s
 	ADD R13<<2, R4, R4
@@ -13088,250 +13183,17 @@ l5:
 	CMP R19, R3
 	BLO l5
 l4:
-	MOVD R6, R3
-	MOVW 0(R3), R7
-	MOVW 4(R3), R8
-	MOVW 8(R3), R9
-	MOVW 12(R3), R10
-	MOVW 16(R3), R11
-	MOVW 20(R3), R12
-	MOVD (Gemm_Bias)(R0), R2
-	CBZ R2, l6
-	MOVD (Gemm_Bias)(R0), R4
-	ADD R17<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
-l6:
-	MOVD (Gemm_Add)(R0), R2
-	CBZ R2, l7
-	MOVD (Gemm_Add)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	ADD R7<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	ADD R8<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	ADD R9<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	ADD R10<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	ADD R11<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 0(R2), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 16(R2), F31
-	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 32(R2), F31
-	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
-	ADD R12<<2, R4, R2
-	FMOVQ 48(R2), F31
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
-l7:
-	MOVD (Gemm_Clamp)(R0), R2
-	CBZ R2, l8
-	ADD $Gemm_Low, R0, R2
-	VLD1R (R2), [V24.S4]
-	ADD $Gemm_High, R0, R2
-	VLD1R (R2), [V25.S4]
-	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
-	WORD $0x4ea0f720 // fmin v0.4s, v25.4s, v0.4s
-	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
-	WORD $0x4ea1f721 // fmin v1.4s, v25.4s, v1.4s
-	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
-	WORD $0x4ea2f722 // fmin v2.4s, v25.4s, v2.4s
-	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
-	WORD $0x4ea3f723 // fmin v3.4s, v25.4s, v3.4s
-	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
-	WORD $0x4ea4f724 // fmin v4.4s, v25.4s, v4.4s
-	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
-	WORD $0x4ea5f725 // fmin v5.4s, v25.4s, v5.4s
-	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
-	WORD $0x4ea6f726 // fmin v6.4s, v25.4s, v6.4s
-	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
-	WORD $0x4ea7f727 // fmin v7.4s, v25.4s, v7.4s
-	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
-	WORD $0x4ea8f728 // fmin v8.4s, v25.4s, v8.4s
-	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
-	WORD $0x4ea9f729 // fmin v9.4s, v25.4s, v9.4s
-	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
-	WORD $0x4eaaf72a // fmin v10.4s, v25.4s, v10.4s
-	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
-	WORD $0x4eabf72b // fmin v11.4s, v25.4s, v11.4s
-	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
-	WORD $0x4eacf72c // fmin v12.4s, v25.4s, v12.4s
-	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
-	WORD $0x4eadf72d // fmin v13.4s, v25.4s, v13.4s
-	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
-	WORD $0x4eaef72e // fmin v14.4s, v25.4s, v14.4s
-	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
-	WORD $0x4eaff72f // fmin v15.4s, v25.4s, v15.4s
-	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
-	WORD $0x4eb0f730 // fmin v16.4s, v25.4s, v16.4s
-	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
-	WORD $0x4eb1f731 // fmin v17.4s, v25.4s, v17.4s
-	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
-	WORD $0x4eb2f732 // fmin v18.4s, v25.4s, v18.4s
-	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
-	WORD $0x4eb3f733 // fmin v19.4s, v25.4s, v19.4s
-	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
-	WORD $0x4eb4f734 // fmin v20.4s, v25.4s, v20.4s
-	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
-	WORD $0x4eb5f735 // fmin v21.4s, v25.4s, v21.4s
-	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
-	WORD $0x4eb6f736 // fmin v22.4s, v25.4s, v22.4s
-	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
-	WORD $0x4eb7f737 // fmin v23.4s, v25.4s, v23.4s
-l8:
-	MOVD (Gemm_C)(R0), R4
-	ADD R17<<2, R4, R4
-	ADD R7<<2, R4, R2
-	FMOVQ F0, 0(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F1, 16(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F2, 32(R2)
-	ADD R7<<2, R4, R2
-	FMOVQ F3, 48(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F4, 0(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F5, 16(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F6, 32(R2)
-	ADD R8<<2, R4, R2
-	FMOVQ F7, 48(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F8, 0(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F9, 16(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F10, 32(R2)
-	ADD R9<<2, R4, R2
-	FMOVQ F11, 48(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F12, 0(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F13, 16(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F14, 32(R2)
-	ADD R10<<2, R4, R2
-	FMOVQ F15, 48(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F16, 0(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F17, 16(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F18, 32(R2)
-	ADD R11<<2, R4, R2
-	FMOVQ F19, 48(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F20, 0(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F21, 16(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F22, 32(R2)
-	ADD R12<<2, R4, R2
-	FMOVQ F23, 48(R2)
-	ADD $24, R5
-	ADD $24, R6
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL finish6x16<>(SB)
+	ADD $24, R11
+	ADD $24, R12
 	SUB $1, R21
 	CBNZ R21, l2
 	MOVD (Gemm_StepA)(R0), R2

@@ -120,28 +120,28 @@ DATA f40400000<>+24(SB)/8, $0x4040000040400000
 TEXT ·fillAVX2(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 24(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 32(SP)
 l2:
-	MOVQ SI, 8(SP)
+	MOVQ SI, 0(SP)
 	MOVQ $0, BX
 l3:
 	VBROADCASTSS Map_Value(DI), Y0
-	MOVQ 8(SP), SI
+	MOVQ 0(SP), SI
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 24(SP), DX
@@ -173,39 +173,39 @@ l4:
 TEXT ·copyAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -243,51 +243,51 @@ l4:
 TEXT ·addAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 32(SP)
+	MOVQ AX, 40(SP)
 	MOVQ $0, R12
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R12)(AX*4), R12
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ 32(SP), R11
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ 40(SP), R11
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
+	ADDQ 40(SP), AX
+	MOVQ AX, 40(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 64(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
-	MOVQ R11, 40(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
+	MOVQ R11, 32(SP)
 	MOVQ $0, BX
 l3:
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
-	MOVQ 40(SP), R11
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
+	MOVQ 32(SP), R11
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 56(SP), DX
@@ -333,51 +333,51 @@ l4:
 TEXT ·multiplyAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 32(SP)
+	MOVQ AX, 40(SP)
 	MOVQ $0, R12
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R12)(AX*4), R12
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ 32(SP), R11
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ 40(SP), R11
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
+	ADDQ 40(SP), AX
+	MOVQ AX, 40(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 64(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
-	MOVQ R11, 40(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
+	MOVQ R11, 32(SP)
 	MOVQ $0, BX
 l3:
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
-	MOVQ 40(SP), R11
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
+	MOVQ 32(SP), R11
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 56(SP), DX
@@ -423,31 +423,31 @@ l4:
 TEXT ·momentsAVX2(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 16(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 24(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 32(SP)
 l2:
-	MOVQ SI, 8(SP)
+	MOVQ SI, 0(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_C(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
-	MOVQ 8(SP), SI
+	MOVQ 0(SP), SI
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 24(SP), DX
@@ -499,39 +499,39 @@ TEXT ·maxAVX2(SB), $64-8
 	ADDQ 56(SP), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -593,51 +593,51 @@ TEXT ·argMaxAVX2(SB), $80-8
 	ADDQ 72(SP), AX
 	MOVQ AX, 72(SP)
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 32(SP)
+	MOVQ AX, 40(SP)
 	MOVQ $0, R12
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R12)(AX*4), R12
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ 32(SP), R11
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ 40(SP), R11
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
+	ADDQ 40(SP), AX
+	MOVQ AX, 40(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 64(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
-	MOVQ R11, 40(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
+	MOVQ R11, 32(SP)
 	MOVQ $0, BX
 l3:
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
-	MOVQ 40(SP), R11
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
+	MOVQ 32(SP), R11
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 56(SP), DX
@@ -717,40 +717,40 @@ TEXT ·sumAVX2(SB), $64-8
 	ADDQ 56(SP), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	VBROADCASTSS Map_Value(DI), Y0
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -812,51 +812,51 @@ TEXT ·spreadMaxAVX2(SB), $80-8
 	ADDQ 72(SP), AX
 	MOVQ AX, 72(SP)
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 32(SP)
+	MOVQ AX, 40(SP)
 	MOVQ $0, R12
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R12)(AX*4), R12
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ 32(SP), R11
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ 40(SP), R11
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
+	ADDQ 40(SP), AX
+	MOVQ AX, 40(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 64(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
-	MOVQ R11, 40(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
+	MOVQ R11, 32(SP)
 	MOVQ $0, BX
 l3:
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
-	MOVQ 40(SP), R11
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
+	MOVQ 32(SP), R11
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 56(SP), DX
@@ -928,40 +928,40 @@ TEXT ·spreadSumAVX2(SB), $64-8
 	ADDQ 56(SP), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	VBROADCASTSS Map_Value(DI), Y0
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -1017,43 +1017,43 @@ l4:
 TEXT ·activateIdentityAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y0
 	MOVQ Map_Shift(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y1
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -1095,35 +1095,35 @@ l4:
 TEXT ·reduceIdentityAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -1134,8 +1134,8 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -1191,46 +1191,46 @@ l4:
 TEXT ·backpropIdentityAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 32(SP)
+	MOVQ AX, 40(SP)
 	MOVQ $0, R12
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R12)(AX*4), R12
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ 32(SP), R11
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ 40(SP), R11
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
+	ADDQ 40(SP), AX
+	MOVQ AX, 40(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 64(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
-	MOVQ R11, 40(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
+	MOVQ R11, 32(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -1243,9 +1243,9 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y3
 	MOVQ Map_C(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
-	MOVQ 40(SP), R11
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
+	MOVQ 32(SP), R11
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 56(SP), DX
@@ -1299,43 +1299,43 @@ l4:
 TEXT ·activateReLUAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y0
 	MOVQ Map_Shift(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y1
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -1381,35 +1381,35 @@ l4:
 TEXT ·reduceReLUAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -1420,8 +1420,8 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -1483,46 +1483,46 @@ l4:
 TEXT ·backpropReLUAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 32(SP)
+	MOVQ AX, 40(SP)
 	MOVQ $0, R12
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R12)(AX*4), R12
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ 32(SP), R11
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ 40(SP), R11
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
+	ADDQ 40(SP), AX
+	MOVQ AX, 40(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 64(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
-	MOVQ R11, 40(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
+	MOVQ R11, 32(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -1535,9 +1535,9 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y3
 	MOVQ Map_C(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
-	MOVQ 40(SP), R11
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
+	MOVQ 32(SP), R11
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 56(SP), DX
@@ -1597,43 +1597,43 @@ l4:
 TEXT ·activateReLU6AVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y0
 	MOVQ Map_Shift(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y1
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -1683,35 +1683,35 @@ l4:
 TEXT ·reduceReLU6AVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -1722,8 +1722,8 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -1789,46 +1789,46 @@ l4:
 TEXT ·backpropReLU6AVX2(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 32(SP)
+	MOVQ AX, 40(SP)
 	MOVQ $0, R12
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R12)(AX*4), R12
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ 32(SP), R11
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ 40(SP), R11
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
+	ADDQ 40(SP), AX
+	MOVQ AX, 40(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 64(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
-	MOVQ R11, 40(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
+	MOVQ R11, 32(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -1841,9 +1841,9 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y3
 	MOVQ Map_C(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
-	MOVQ 40(SP), R11
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
+	MOVQ 32(SP), R11
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 56(SP), DX
@@ -1907,43 +1907,43 @@ l4:
 TEXT ·activateSigmoidAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y0
 	MOVQ Map_Shift(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y1
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -2037,35 +2037,35 @@ l4:
 TEXT ·reduceSigmoidAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -2076,8 +2076,8 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -2193,46 +2193,46 @@ l4:
 TEXT ·backpropSigmoidAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 32(SP)
+	MOVQ AX, 40(SP)
 	MOVQ $0, R12
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R12)(AX*4), R12
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ 32(SP), R11
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ 40(SP), R11
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
+	ADDQ 40(SP), AX
+	MOVQ AX, 40(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 64(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
-	MOVQ R11, 40(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
+	MOVQ R11, 32(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -2245,9 +2245,9 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y3
 	MOVQ Map_C(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
-	MOVQ 40(SP), R11
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
+	MOVQ 32(SP), R11
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 56(SP), DX
@@ -2361,43 +2361,43 @@ l4:
 TEXT ·activateTanhAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y0
 	MOVQ Map_Shift(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y1
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -2495,35 +2495,35 @@ l4:
 TEXT ·reduceTanhAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -2534,8 +2534,8 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -2655,46 +2655,46 @@ l4:
 TEXT ·backpropTanhAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 32(SP)
+	MOVQ AX, 40(SP)
 	MOVQ $0, R12
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R12)(AX*4), R12
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ 32(SP), R11
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ 40(SP), R11
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
+	ADDQ 40(SP), AX
+	MOVQ AX, 40(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 64(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
-	MOVQ R11, 40(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
+	MOVQ R11, 32(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -2707,9 +2707,9 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y3
 	MOVQ Map_C(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
-	MOVQ 40(SP), R11
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
+	MOVQ 32(SP), R11
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 56(SP), DX
@@ -2827,43 +2827,43 @@ l4:
 TEXT ·activateSiLUAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y0
 	MOVQ Map_Shift(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y1
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -2961,35 +2961,35 @@ l4:
 TEXT ·reduceSiLUAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -3000,8 +3000,8 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -3121,46 +3121,46 @@ l4:
 TEXT ·backpropSiLUAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 32(SP)
+	MOVQ AX, 40(SP)
 	MOVQ $0, R12
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R12)(AX*4), R12
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ 32(SP), R11
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ 40(SP), R11
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
+	ADDQ 40(SP), AX
+	MOVQ AX, 40(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 64(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
-	MOVQ R11, 40(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
+	MOVQ R11, 32(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -3173,9 +3173,9 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y3
 	MOVQ Map_C(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
-	MOVQ 40(SP), R11
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
+	MOVQ 32(SP), R11
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 56(SP), DX
@@ -3293,43 +3293,43 @@ l4:
 TEXT ·activateHardSigmoidAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y0
 	MOVQ Map_Shift(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y1
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -3383,35 +3383,35 @@ l4:
 TEXT ·reduceHardSigmoidAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -3422,8 +3422,8 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -3491,46 +3491,46 @@ l4:
 TEXT ·backpropHardSigmoidAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 32(SP)
+	MOVQ AX, 40(SP)
 	MOVQ $0, R12
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R12)(AX*4), R12
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ 32(SP), R11
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ 40(SP), R11
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
+	ADDQ 40(SP), AX
+	MOVQ AX, 40(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 64(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
-	MOVQ R11, 40(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
+	MOVQ R11, 32(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -3543,9 +3543,9 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y3
 	MOVQ Map_C(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
-	MOVQ 40(SP), R11
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
+	MOVQ 32(SP), R11
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 56(SP), DX
@@ -3611,43 +3611,43 @@ l4:
 TEXT ·activateHardSwishAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y0
 	MOVQ Map_Shift(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y1
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -3705,35 +3705,35 @@ l4:
 TEXT ·reduceHardSwishAVX2(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 32(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 40(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 48(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -3744,8 +3744,8 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y2
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 40(SP), DX
@@ -3831,46 +3831,46 @@ l4:
 TEXT ·backpropHardSwishAVX2(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
-	MOVQ AX, 0(SP)
+	MOVQ AX, 8(SP)
 	MOVQ $0, R8
 	MOVQ Map_Out+View_Pixel(DI), AX
 	LEAQ (R8)(AX*4), R8
 	MOVQ Map_X+View_Data(DI), AX
-	MOVQ AX, 16(SP)
+	MOVQ AX, 24(SP)
 	MOVQ $0, R10
 	MOVQ Map_X+View_Pixel(DI), AX
 	LEAQ (R10)(AX*4), R10
 	MOVQ Map_Y+View_Data(DI), AX
-	MOVQ AX, 32(SP)
+	MOVQ AX, 40(SP)
 	MOVQ $0, R12
 	MOVQ Map_Y+View_Pixel(DI), AX
 	LEAQ (R12)(AX*4), R12
 	MOVQ Map_Extent+Extent_Rows(DI), AX
 	MOVQ AX, 48(SP)
 l1:
-	MOVQ 0(SP), SI
+	MOVQ 8(SP), SI
 	MOVQ Map_Out+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 0(SP), AX
-	MOVQ AX, 0(SP)
-	MOVQ 16(SP), R9
+	ADDQ 8(SP), AX
+	MOVQ AX, 8(SP)
+	MOVQ 24(SP), R9
 	MOVQ Map_X+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 16(SP), AX
-	MOVQ AX, 16(SP)
-	MOVQ 32(SP), R11
+	ADDQ 24(SP), AX
+	MOVQ AX, 24(SP)
+	MOVQ 40(SP), R11
 	MOVQ Map_Y+View_Row(DI), AX
 	SHLQ $2, AX
-	ADDQ 32(SP), AX
-	MOVQ AX, 32(SP)
+	ADDQ 40(SP), AX
+	MOVQ AX, 40(SP)
 	MOVQ Map_firstGroup(DI), AX
 	MOVQ AX, 56(SP)
 	MOVQ Map_groups(DI), AX
 	MOVQ AX, 64(SP)
 l2:
-	MOVQ SI, 8(SP)
-	MOVQ R9, 24(SP)
-	MOVQ R11, 40(SP)
+	MOVQ SI, 0(SP)
+	MOVQ R9, 16(SP)
+	MOVQ R11, 32(SP)
 	MOVQ $0, BX
 l3:
 	MOVQ Map_Scale(DI), DX
@@ -3883,9 +3883,9 @@ l3:
 	VMOVUPS 0(DX)(BX*4), Y3
 	MOVQ Map_C(DI), DX
 	VMOVUPS 0(DX)(BX*4), Y4
-	MOVQ 8(SP), SI
-	MOVQ 24(SP), R9
-	MOVQ 40(SP), R11
+	MOVQ 0(SP), SI
+	MOVQ 16(SP), R9
+	MOVQ 32(SP), R11
 	MOVQ BX, CX
 	ADDQ Map_ahead(DI), CX
 	MOVQ 56(SP), DX

@@ -5,41 +5,41 @@
 
 TEXT ·fillNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
 	MOVD (Map_Extent+Extent_Rows)(R0), R10
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
+	ADD R2<<2, R8, R8
 	MOVD (Map_firstGroup)(R0), R11
 	MOVD (Map_groups)(R0), R12
 l2:
-	MOVD R8, R7
+	MOVD R7, R6
 	MOVD $0, R3
 l3:
 	ADD $Map_Value, R0, R2
 	VLD1R (R2), [V0.S4]
-	MOVD R7, R8
+	MOVD R6, R7
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R11, R5
 l5:
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
+	ADD R9, R7
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
+	ADD R9, R7
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -56,58 +56,58 @@ l4:
 
 TEXT ·copyNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -124,79 +124,79 @@ l4:
 
 TEXT ·addNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD (Map_Y+View_Data)(R0), R16
 	MOVD $0, R17
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R17, R17
 	MOVD (Map_Extent+Extent_Rows)(R0), R19
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
-	MOVD R14, R16
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R16, R16
 	MOVD (Map_firstGroup)(R0), R20
 	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
-	MOVD R16, R15
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
-	MOVD R7, R8
-	MOVD R11, R12
-	MOVD R15, R16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R20, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -213,79 +213,79 @@ l4:
 
 TEXT ·multiplyNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD (Map_Y+View_Data)(R0), R16
 	MOVD $0, R17
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R17, R17
 	MOVD (Map_Extent+Extent_Rows)(R0), R19
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
-	MOVD R14, R16
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R16, R16
 	MOVD (Map_firstGroup)(R0), R20
 	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
-	MOVD R16, R15
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
-	MOVD R7, R8
-	MOVD R11, R12
-	MOVD R15, R16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R20, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F1
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F1
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -302,19 +302,19 @@ l4:
 
 TEXT ·momentsNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_X+View_Data)(R0), R6
+	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
 	MOVD (Map_Extent+Extent_Rows)(R0), R10
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
+	ADD R2<<2, R8, R8
 	MOVD (Map_firstGroup)(R0), R11
 	MOVD (Map_groups)(R0), R12
 l2:
-	MOVD R8, R7
+	MOVD R7, R6
 	MOVD $0, R3
 l3:
 	MOVD (Map_C)(R0), R5
@@ -322,30 +322,30 @@ l3:
 	FMOVQ 0(R2), F0
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
-	MOVD R7, R8
+	MOVD R6, R7
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R11, R5
 l5:
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F3
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
+	ADD R9, R7
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F3
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e23cc62 // fmla v2.4s, v3.4s, v3.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
+	ADD R9, R7
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -381,31 +381,31 @@ TEXT ·maxNEON(SB), $0-8
 	MOVD (Map_Taps)(R0), R20
 	MOVD (Map_Taps+8)(R0), R2
 	ADD R2<<2, R20, R20
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
@@ -413,7 +413,7 @@ l3:
 l5:
 	VMOV V30.B16, V0.B16
 	MOVD (Map_Taps)(R0), R19
-	ADD R3<<2, R12, R17
+	ADD R3<<2, R11, R17
 l6:
 	MOVW 0(R19), R1
 	ADD R1<<2, R17, R2
@@ -422,19 +422,19 @@ l6:
 	ADD $4, R19
 	CMP R20, R19
 	BLO l6
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
 	VMOV V30.B16, V0.B16
 	MOVD (Map_Taps)(R0), R19
-	ADD R3<<2, R12, R17
+	ADD R3<<2, R11, R17
 l7:
 	MOVW 0(R19), R1
 	ADD R1<<2, R17, R2
@@ -443,14 +443,14 @@ l7:
 	ADD $4, R19
 	CMP R20, R19
 	BLO l7
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -474,40 +474,40 @@ TEXT ·argMaxNEON(SB), $0-8
 	ADD R2<<2, R24, R24
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V29.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD (Map_Y+View_Data)(R0), R16
 	MOVD $0, R17
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R17, R17
 	MOVD (Map_Extent+Extent_Rows)(R0), R19
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
-	MOVD R14, R16
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R16, R16
 	MOVD (Map_firstGroup)(R0), R20
 	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
-	MOVD R16, R15
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
-	MOVD R7, R8
-	MOVD R11, R12
-	MOVD R15, R16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
@@ -517,7 +517,7 @@ l5:
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD (Map_Taps)(R0), R23
-	ADD R3<<2, R12, R22
+	ADD R3<<2, R11, R22
 l6:
 	MOVW 0(R23), R1
 	ADD R1<<2, R22, R2
@@ -530,26 +530,26 @@ l6:
 	ADD $4, R23
 	CMP R24, R23
 	BLO l6
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ F1, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	ADD $-1, R5
 	CBZ R5, l4
 	VMOV V30.B16, V0.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD (Map_Taps)(R0), R23
-	ADD R3<<2, R12, R22
+	ADD R3<<2, R11, R22
 l7:
 	MOVW 0(R23), R1
 	ADD R1<<2, R22, R2
@@ -562,19 +562,19 @@ l7:
 	ADD $4, R23
 	CMP R24, R23
 	BLO l7
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ F1, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -596,33 +596,33 @@ TEXT ·sumNEON(SB), $0-8
 	MOVD (Map_Taps)(R0), R20
 	MOVD (Map_Taps+8)(R0), R2
 	ADD R2<<2, R20, R20
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	ADD $Map_Value, R0, R2
 	VLD1R (R2), [V0.S4]
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
@@ -630,7 +630,7 @@ l3:
 l5:
 	VMOV V30.B16, V1.B16
 	MOVD (Map_Taps)(R0), R19
-	ADD R3<<2, R12, R17
+	ADD R3<<2, R11, R17
 l6:
 	MOVW 0(R19), R1
 	ADD R1<<2, R17, R2
@@ -640,19 +640,19 @@ l6:
 	CMP R20, R19
 	BLO l6
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F1, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
 	VMOV V30.B16, V1.B16
 	MOVD (Map_Taps)(R0), R19
-	ADD R3<<2, R12, R17
+	ADD R3<<2, R11, R17
 l7:
 	MOVW 0(R19), R1
 	ADD R1<<2, R17, R2
@@ -662,14 +662,14 @@ l7:
 	CMP R20, R19
 	BLO l7
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F1, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -693,51 +693,51 @@ TEXT ·spreadMaxNEON(SB), $0-8
 	VDUP R2, V30.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V29.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD (Map_Y+View_Data)(R0), R16
 	MOVD $0, R17
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R17, R17
 	MOVD (Map_Extent+Extent_Rows)(R0), R19
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
-	MOVD R14, R16
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R16, R16
 	MOVD (Map_firstGroup)(R0), R20
 	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
-	MOVD R16, R15
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
-	MOVD R7, R8
-	MOVD R11, R12
-	MOVD R15, R16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R20, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F1
 	MOVD (Map_Taps)(R0), R23
-	ADD R3<<2, R8, R22
+	ADD R3<<2, R7, R22
 l6:
 	MOVW 0(R23), R1
 	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
@@ -751,23 +751,23 @@ l6:
 	ADD $4, R23
 	CMP R24, R23
 	BLO l6
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F0
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F1
 	MOVD (Map_Taps)(R0), R23
-	ADD R3<<2, R8, R22
+	ADD R3<<2, R7, R22
 l7:
 	MOVW 0(R23), R1
 	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
@@ -781,15 +781,15 @@ l7:
 	ADD $4, R23
 	CMP R24, R23
 	BLO l7
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -809,43 +809,43 @@ TEXT ·spreadSumNEON(SB), $0-8
 	MOVD (Map_Taps)(R0), R20
 	MOVD (Map_Taps+8)(R0), R2
 	ADD R2<<2, R20, R20
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	ADD $Map_Value, R0, R2
 	VLD1R (R2), [V0.S4]
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F3
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
 	MOVD (Map_Taps)(R0), R19
-	ADD R3<<2, R8, R17
+	ADD R3<<2, R7, R17
 l6:
 	MOVW 0(R19), R1
 	ADD R1<<2, R17, R2
@@ -856,19 +856,19 @@ l6:
 	ADD $4, R19
 	CMP R20, R19
 	BLO l6
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F3
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
 	MOVD (Map_Taps)(R0), R19
-	ADD R3<<2, R8, R17
+	ADD R3<<2, R7, R17
 l7:
 	MOVW 0(R19), R1
 	ADD R1<<2, R17, R2
@@ -879,12 +879,12 @@ l7:
 	ADD $4, R19
 	CMP R20, R19
 	BLO l7
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -901,27 +901,27 @@ l4:
 
 TEXT ·activateIdentityNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -930,39 +930,39 @@ l3:
 	MOVD (Map_Shift)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -979,27 +979,27 @@ l4:
 
 TEXT ·reduceIdentityNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_X+View_Data)(R0), R6
+	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD (Map_Y+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -1013,45 +1013,45 @@ l3:
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -1082,35 +1082,35 @@ l4:
 
 TEXT ·backpropIdentityNEON(SB), $0-8
 	MOVD args+0(FP), R0
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD (Map_Y+View_Data)(R0), R16
 	MOVD $0, R17
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R17, R17
 	MOVD (Map_Extent+Extent_Rows)(R0), R19
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
-	MOVD R14, R16
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R16, R16
 	MOVD (Map_firstGroup)(R0), R20
 	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
-	MOVD R16, R15
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -1128,56 +1128,56 @@ l3:
 	MOVD (Map_C)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R7, R8
-	MOVD R11, R12
-	MOVD R15, R16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R20, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -1196,27 +1196,27 @@ TEXT ·activateReLUNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -1225,43 +1225,42 @@ l3:
 	MOVD (Map_Shift)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	VMOV V30.B16, V4.B16
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	VMOV V30.B16, V4.B16
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R8, R2
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -1280,27 +1279,27 @@ TEXT ·reduceReLUNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
-	MOVD (Map_X+View_Data)(R0), R6
+	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD (Map_Y+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -1314,18 +1313,18 @@ l3:
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1333,19 +1332,19 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1353,12 +1352,12 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -1391,35 +1390,35 @@ TEXT ·backpropReLUNEON(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD (Map_Y+View_Data)(R0), R16
 	MOVD $0, R17
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R17, R17
 	MOVD (Map_Extent+Extent_Rows)(R0), R19
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
-	MOVD R14, R16
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R16, R16
 	MOVD (Map_firstGroup)(R0), R20
 	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
-	MOVD R16, R15
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -1437,19 +1436,19 @@ l3:
 	MOVD (Map_C)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R7, R8
-	MOVD R11, R12
-	MOVD R15, R16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R20, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1457,24 +1456,24 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1482,17 +1481,17 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -1513,27 +1512,27 @@ TEXT ·activateReLU6NEON(SB), $0-8
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
 	VDUP R2, V29.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -1542,14 +1541,14 @@ l3:
 	MOVD (Map_Shift)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -1557,32 +1556,30 @@ l5:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	VMOV V29.B16, V4.B16
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	VMOV V30.B16, V4.B16
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	VMOV V29.B16, V4.B16
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R8, R2
+	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
+	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -1603,27 +1600,27 @@ TEXT ·reduceReLU6NEON(SB), $0-8
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
 	VDUP R2, V29.S4
-	MOVD (Map_X+View_Data)(R0), R6
+	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD (Map_Y+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -1637,18 +1634,18 @@ l3:
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1658,19 +1655,19 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1680,12 +1677,12 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -1720,35 +1717,35 @@ TEXT ·backpropReLU6NEON(SB), $0-8
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
 	VDUP R2, V29.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD (Map_Y+View_Data)(R0), R16
 	MOVD $0, R17
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R17, R17
 	MOVD (Map_Extent+Extent_Rows)(R0), R19
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
-	MOVD R14, R16
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R16, R16
 	MOVD (Map_firstGroup)(R0), R20
 	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
-	MOVD R16, R15
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -1766,19 +1763,19 @@ l3:
 	MOVD (Map_C)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R7, R8
-	MOVD R11, R12
-	MOVD R15, R16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R20, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1788,24 +1785,24 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -1815,17 +1812,17 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -1864,27 +1861,27 @@ TEXT ·activateSigmoidNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -1893,14 +1890,14 @@ l3:
 	MOVD (Map_Shift)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -1930,25 +1927,23 @@ l5:
 	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
 	VMOV V20.B16, V5.B16
 	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	VMOV V29.B16, V7.B16
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	VMOV V28.B16, V7.B16
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
+	WORD $0x4e23f7a3 // fmax v3.4s, v29.4s, v3.4s
+	WORD $0x4ea3f783 // fmin v3.4s, v28.4s, v3.4s
 	WORD $0x4e3bd464 // fadd v4.4s, v3.4s, v27.4s
 	WORD $0x4ebbd485 // fsub v5.4s, v4.4s, v27.4s
 	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
@@ -1970,14 +1965,14 @@ l5:
 	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
 	VMOV V20.B16, V5.B16
 	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -2016,27 +2011,27 @@ TEXT ·reduceSigmoidNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_X+View_Data)(R0), R6
+	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD (Map_Y+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -2050,18 +2045,18 @@ l3:
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2096,25 +2091,23 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	WORD $0x4e26f7a6 // fmax v6.4s, v29.4s, v6.4s
+	WORD $0x4ea6f786 // fmin v6.4s, v28.4s, v6.4s
 	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
 	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
 	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
@@ -2143,12 +2136,12 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -2201,35 +2194,35 @@ TEXT ·backpropSigmoidNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD (Map_Y+View_Data)(R0), R16
 	MOVD $0, R17
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R17, R17
 	MOVD (Map_Extent+Extent_Rows)(R0), R19
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
-	MOVD R14, R16
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R16, R16
 	MOVD (Map_firstGroup)(R0), R20
 	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
-	MOVD R16, R15
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -2247,19 +2240,19 @@ l3:
 	MOVD (Map_C)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R7, R8
-	MOVD R11, R12
-	MOVD R15, R16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R20, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2294,30 +2287,28 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	WORD $0x4e26f7a6 // fmax v6.4s, v29.4s, v6.4s
+	WORD $0x4ea6f786 // fmin v6.4s, v28.4s, v6.4s
 	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
 	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
 	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
@@ -2346,17 +2337,17 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -2395,27 +2386,27 @@ TEXT ·activateTanhNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -2424,14 +2415,14 @@ l3:
 	MOVD (Map_Shift)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -2463,25 +2454,23 @@ l5:
 	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
 	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
 	WORD $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	VMOV V29.B16, V7.B16
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	VMOV V28.B16, V7.B16
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
+	WORD $0x4e23f7a3 // fmax v3.4s, v29.4s, v3.4s
+	WORD $0x4ea3f783 // fmin v3.4s, v28.4s, v3.4s
 	WORD $0x4e3bd464 // fadd v4.4s, v3.4s, v27.4s
 	WORD $0x4ebbd485 // fsub v5.4s, v4.4s, v27.4s
 	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
@@ -2505,14 +2494,14 @@ l5:
 	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
 	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
 	WORD $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -2551,27 +2540,27 @@ TEXT ·reduceTanhNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_X+View_Data)(R0), R6
+	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD (Map_Y+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -2585,18 +2574,18 @@ l3:
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2633,25 +2622,23 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	WORD $0x4e26f7a6 // fmax v6.4s, v29.4s, v6.4s
+	WORD $0x4ea6f786 // fmin v6.4s, v28.4s, v6.4s
 	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
 	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
 	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
@@ -2682,12 +2669,12 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -2740,35 +2727,35 @@ TEXT ·backpropTanhNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD (Map_Y+View_Data)(R0), R16
 	MOVD $0, R17
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R17, R17
 	MOVD (Map_Extent+Extent_Rows)(R0), R19
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
-	MOVD R14, R16
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R16, R16
 	MOVD (Map_firstGroup)(R0), R20
 	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
-	MOVD R16, R15
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -2786,19 +2773,19 @@ l3:
 	MOVD (Map_C)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R7, R8
-	MOVD R11, R12
-	MOVD R15, R16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R20, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
 	VMOV V29.B16, V11.B16
@@ -2835,30 +2822,28 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	WORD $0x4e26f7a6 // fmax v6.4s, v29.4s, v6.4s
+	WORD $0x4ea6f786 // fmin v6.4s, v28.4s, v6.4s
 	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
 	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
 	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
@@ -2889,17 +2874,17 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -2938,27 +2923,27 @@ TEXT ·activateSiLUNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -2967,14 +2952,14 @@ l3:
 	MOVD (Map_Shift)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -3006,26 +2991,24 @@ l5:
 	VMOV V20.B16, V6.B16
 	WORD $0x6e24fcc4 // fdiv v4.4s, v6.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	VMOV V3.B16, V4.B16
 	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
-	VMOV V29.B16, V8.B16
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	VMOV V28.B16, V8.B16
-	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
+	WORD $0x4e24f7a4 // fmax v4.4s, v29.4s, v4.4s
+	WORD $0x4ea4f784 // fmin v4.4s, v28.4s, v4.4s
 	WORD $0x4e3bd485 // fadd v5.4s, v4.4s, v27.4s
 	WORD $0x4ebbd4a6 // fsub v6.4s, v5.4s, v27.4s
 	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
@@ -3048,14 +3031,14 @@ l5:
 	VMOV V20.B16, V6.B16
 	WORD $0x6e24fcc4 // fdiv v4.4s, v6.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -3094,27 +3077,27 @@ TEXT ·reduceSiLUNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_X+View_Data)(R0), R6
+	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD (Map_Y+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -3128,18 +3111,18 @@ l3:
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
@@ -3176,26 +3159,24 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	VMOV V29.B16, V12.B16
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	VMOV V28.B16, V12.B16
-	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
+	WORD $0x4e28f7a8 // fmax v8.4s, v29.4s, v8.4s
+	WORD $0x4ea8f788 // fmin v8.4s, v28.4s, v8.4s
 	WORD $0x4e3bd509 // fadd v9.4s, v8.4s, v27.4s
 	WORD $0x4ebbd52a // fsub v10.4s, v9.4s, v27.4s
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
@@ -3225,12 +3206,12 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -3283,35 +3264,35 @@ TEXT ·backpropSiLUNEON(SB), $0-8
 	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V20.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD (Map_Y+View_Data)(R0), R16
 	MOVD $0, R17
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R17, R17
 	MOVD (Map_Extent+Extent_Rows)(R0), R19
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
-	MOVD R14, R16
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R16, R16
 	MOVD (Map_firstGroup)(R0), R20
 	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
-	MOVD R16, R15
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -3329,19 +3310,19 @@ l3:
 	MOVD (Map_C)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R7, R8
-	MOVD R11, R12
-	MOVD R15, R16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R20, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
@@ -3378,31 +3359,29 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	VMOV V29.B16, V12.B16
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	VMOV V28.B16, V12.B16
-	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
+	WORD $0x4e28f7a8 // fmax v8.4s, v29.4s, v8.4s
+	WORD $0x4ea8f788 // fmin v8.4s, v28.4s, v8.4s
 	WORD $0x4e3bd509 // fadd v9.4s, v8.4s, v27.4s
 	WORD $0x4ebbd52a // fsub v10.4s, v9.4s, v27.4s
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
@@ -3432,17 +3411,17 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -3467,27 +3446,27 @@ TEXT ·activateHardSigmoidNEON(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V27.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -3496,14 +3475,14 @@ l3:
 	MOVD (Map_Shift)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -3513,34 +3492,32 @@ l5:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	VMOV V27.B16, V4.B16
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
 	WORD $0x4e3dd463 // fadd v3.4s, v3.4s, v29.4s
-	VMOV V28.B16, V4.B16
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	VMOV V27.B16, V4.B16
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	ADD R3<<2, R8, R2
+	WORD $0x4e23f783 // fmax v3.4s, v28.4s, v3.4s
+	WORD $0x4ea3f763 // fmin v3.4s, v27.4s, v3.4s
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -3563,27 +3540,27 @@ TEXT ·reduceHardSigmoidNEON(SB), $0-8
 	VDUP R2, V29.S4
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V28.S4
-	MOVD (Map_X+View_Data)(R0), R6
+	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD (Map_Y+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -3597,18 +3574,18 @@ l3:
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -3619,19 +3596,19 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -3642,12 +3619,12 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -3684,35 +3661,35 @@ TEXT ·backpropHardSigmoidNEON(SB), $0-8
 	VDUP R2, V29.S4
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V28.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD (Map_Y+View_Data)(R0), R16
 	MOVD $0, R17
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R17, R17
 	MOVD (Map_Extent+Extent_Rows)(R0), R19
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
-	MOVD R14, R16
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R16, R16
 	MOVD (Map_firstGroup)(R0), R20
 	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
-	MOVD R16, R15
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -3730,19 +3707,19 @@ l3:
 	MOVD (Map_C)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R7, R8
-	MOVD R11, R12
-	MOVD R15, R16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R20, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -3753,24 +3730,24 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V30.B16, V8.B16
 	WORD $0x6ea8e4df // fcmgt v31.4s, v6.4s, v8.4s
@@ -3781,17 +3758,17 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -3816,27 +3793,27 @@ TEXT ·activateHardSwishNEON(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V27.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -3845,14 +3822,14 @@ l3:
 	MOVD (Map_Shift)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F1
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -3864,36 +3841,34 @@ l5:
 	VMOV V27.B16, V5.B16
 	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F2
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	VMOV V3.B16, V4.B16
 	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
 	WORD $0x4e3dd484 // fadd v4.4s, v4.4s, v29.4s
-	VMOV V28.B16, V5.B16
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	VMOV V27.B16, V5.B16
-	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
+	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -3922,27 +3897,27 @@ TEXT ·reduceHardSwishNEON(SB), $0-8
 	VDUP R2, V26.S4
 	MOVW $1077936128, R2 // 3
 	VDUP R2, V25.S4
-	MOVD (Map_X+View_Data)(R0), R6
+	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_Y+View_Data)(R0), R10
+	MOVD (Map_Y+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
 	MOVD (Map_Extent+Extent_Rows)(R0), R14
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
+	ADD R2<<2, R12, R12
 	MOVD (Map_firstGroup)(R0), R15
 	MOVD (Map_groups)(R0), R16
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
+	MOVD R7, R6
+	MOVD R11, R10
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -3956,18 +3931,18 @@ l3:
 	FMOVQ 0(R2), F2
 	VEOR V3.B16, V3.B16, V3.B16
 	VEOR V4.B16, V4.B16, V4.B16
-	MOVD R7, R8
-	MOVD R11, R12
+	MOVD R6, R7
+	MOVD R10, R11
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R15, R5
 l5:
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	VMOV V6.B16, V9.B16
@@ -3987,28 +3962,26 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	VMOV V6.B16, V9.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
 	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
-	VMOV V28.B16, V10.B16
-	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	VMOV V27.B16, V10.B16
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
 	VMOV V26.B16, V10.B16
 	WORD $0x6eaae4df // fcmgt v31.4s, v6.4s, v10.4s
 	VAND V31.B16, V9.B16, V9.B16
@@ -4019,12 +3992,12 @@ l5:
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
+	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
 l4:
@@ -4067,35 +4040,35 @@ TEXT ·backpropHardSwishNEON(SB), $0-8
 	VDUP R2, V26.S4
 	MOVW $1077936128, R2 // 3
 	VDUP R2, V25.S4
-	MOVD (Map_Out+View_Data)(R0), R6
+	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
 	ADD R2<<2, R9, R9
-	MOVD (Map_X+View_Data)(R0), R10
+	MOVD (Map_X+View_Data)(R0), R12
 	MOVD $0, R13
 	MOVD (Map_X+View_Pixel)(R0), R2
 	ADD R2<<2, R13, R13
-	MOVD (Map_Y+View_Data)(R0), R14
+	MOVD (Map_Y+View_Data)(R0), R16
 	MOVD $0, R17
 	MOVD (Map_Y+View_Pixel)(R0), R2
 	ADD R2<<2, R17, R17
 	MOVD (Map_Extent+Extent_Rows)(R0), R19
 l1:
-	MOVD R6, R8
+	MOVD R8, R7
 	MOVD (Map_Out+View_Row)(R0), R2
-	ADD R2<<2, R6, R6
-	MOVD R10, R12
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
 	MOVD (Map_X+View_Row)(R0), R2
-	ADD R2<<2, R10, R10
-	MOVD R14, R16
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
 	MOVD (Map_Y+View_Row)(R0), R2
-	ADD R2<<2, R14, R14
+	ADD R2<<2, R16, R16
 	MOVD (Map_firstGroup)(R0), R20
 	MOVD (Map_groups)(R0), R21
 l2:
-	MOVD R8, R7
-	MOVD R12, R11
-	MOVD R16, R15
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
 	MOVD $0, R3
 l3:
 	MOVD (Map_Scale)(R0), R5
@@ -4113,19 +4086,19 @@ l3:
 	MOVD (Map_C)(R0), R5
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F4
-	MOVD R7, R8
-	MOVD R11, R12
-	MOVD R15, R16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
 	MOVD R3, R4
 	MOVD (Map_ahead)(R0), R2
 	ADD R2, R4
 	MOVD R20, R5
 l5:
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	VMOV V6.B16, V9.B16
@@ -4145,33 +4118,31 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	ADD $-1, R5
 	CBZ R5, l4
-	ADD R3<<2, R12, R2
+	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F5
 	VMOV V1.B16, V6.B16
 	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
-	ADD R3<<2, R16, R2
+	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	VMOV V6.B16, V9.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
 	WORD $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
-	VMOV V28.B16, V10.B16
-	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	VMOV V27.B16, V10.B16
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
 	VMOV V26.B16, V10.B16
 	WORD $0x6eaae4df // fcmgt v31.4s, v6.4s, v10.4s
 	VAND V31.B16, V9.B16, V9.B16
@@ -4182,17 +4153,17 @@ l5:
 	VMOV V4.B16, V8.B16
 	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
 	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	ADD R3<<2, R8, R2
+	ADD R3<<2, R7, R2
 	FMOVQ F8, 0(R2)
-	ADD R4<<2, R8, R2
+	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R9, R8
-	ADD R4<<2, R12, R2
+	ADD R9, R7
+	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R13, R12
-	ADD R4<<2, R16, R2
+	ADD R13, R11
+	ADD R4<<2, R15, R2
 	PRFM 0(R2), PLDL1KEEP
-	ADD R17, R16
+	ADD R17, R15
 	SUB $1, R5
 	CBNZ R5, l5
 l4:

@@ -225,47 +225,47 @@ func newAVX512() *Set {
 			},
 		},
 		maps: [...]mapRoutines{
-			{fillAVX512, fillHalfOutAVX512, fillAVX512, fillHalfOutAVX512, fillAVX512, fillHalfOutAVX512, fillAVX512, fillHalfOutAVX512},
-			{copyAVX512, copyHalfOutAVX512, copyHalfXAVX512, copyHalfOutHalfXAVX512, copyAVX512, copyHalfOutAVX512, copyHalfXAVX512, copyHalfOutHalfXAVX512},
-			{addAVX512, addHalfOutAVX512, addHalfXAVX512, addHalfOutHalfXAVX512, addHalfYAVX512, addHalfOutHalfYAVX512, addHalfXHalfYAVX512, addHalfOutHalfXHalfYAVX512},
-			{multiplyAVX512, multiplyHalfOutAVX512, multiplyHalfXAVX512, multiplyHalfOutHalfXAVX512, multiplyHalfYAVX512, multiplyHalfOutHalfYAVX512, multiplyHalfXHalfYAVX512, multiplyHalfOutHalfXHalfYAVX512},
-			{momentsAVX512, momentsAVX512, momentsHalfXAVX512, momentsHalfXAVX512, momentsAVX512, momentsAVX512, momentsHalfXAVX512, momentsHalfXAVX512},
-			{maxAVX512, maxHalfOutAVX512, maxAVX512, maxHalfOutAVX512, maxAVX512, maxHalfOutAVX512, maxAVX512, maxHalfOutAVX512},
-			{argMaxAVX512, argMaxHalfOutAVX512, argMaxAVX512, argMaxHalfOutAVX512, argMaxHalfYAVX512, argMaxHalfOutHalfYAVX512, argMaxHalfYAVX512, argMaxHalfOutHalfYAVX512},
-			{sumAVX512, sumHalfOutAVX512, sumAVX512, sumHalfOutAVX512, sumAVX512, sumHalfOutAVX512, sumAVX512, sumHalfOutAVX512},
-			{spreadMaxAVX512, spreadMaxAVX512, spreadMaxHalfXAVX512, spreadMaxHalfXAVX512, spreadMaxHalfYAVX512, spreadMaxHalfYAVX512, spreadMaxHalfXHalfYAVX512, spreadMaxHalfXHalfYAVX512},
-			{spreadSumAVX512, spreadSumAVX512, spreadSumHalfXAVX512, spreadSumHalfXAVX512, spreadSumAVX512, spreadSumAVX512, spreadSumHalfXAVX512, spreadSumHalfXAVX512},
+			{fillAVX512, fillHalfOutAVX512, fillByteOutAVX512, fillAVX512, fillHalfOutAVX512, fillByteOutAVX512, fillAVX512, fillHalfOutAVX512, fillByteOutAVX512, fillAVX512, fillHalfOutAVX512, fillByteOutAVX512, fillAVX512, fillHalfOutAVX512, fillByteOutAVX512, fillAVX512, fillHalfOutAVX512, fillByteOutAVX512},
+			{copyAVX512, copyHalfOutAVX512, copyByteOutAVX512, copyHalfXAVX512, copyHalfOutHalfXAVX512, copyByteOutHalfXAVX512, copyByteXAVX512, copyHalfOutByteXAVX512, copyByteOutByteXAVX512, copyAVX512, copyHalfOutAVX512, copyByteOutAVX512, copyHalfXAVX512, copyHalfOutHalfXAVX512, copyByteOutHalfXAVX512, copyByteXAVX512, copyHalfOutByteXAVX512, copyByteOutByteXAVX512},
+			{addAVX512, addHalfOutAVX512, addByteOutAVX512, addHalfXAVX512, addHalfOutHalfXAVX512, addByteOutHalfXAVX512, nil, nil, nil, addHalfYAVX512, addHalfOutHalfYAVX512, addByteOutHalfYAVX512, addHalfXHalfYAVX512, addHalfOutHalfXHalfYAVX512, addByteOutHalfXHalfYAVX512, nil, nil, nil},
+			{multiplyAVX512, multiplyHalfOutAVX512, multiplyByteOutAVX512, multiplyHalfXAVX512, multiplyHalfOutHalfXAVX512, multiplyByteOutHalfXAVX512, nil, nil, nil, multiplyHalfYAVX512, multiplyHalfOutHalfYAVX512, multiplyByteOutHalfYAVX512, multiplyHalfXHalfYAVX512, multiplyHalfOutHalfXHalfYAVX512, multiplyByteOutHalfXHalfYAVX512, nil, nil, nil},
+			{momentsAVX512, momentsAVX512, momentsAVX512, momentsHalfXAVX512, momentsHalfXAVX512, momentsHalfXAVX512, nil, nil, nil, momentsAVX512, momentsAVX512, momentsAVX512, momentsHalfXAVX512, momentsHalfXAVX512, momentsHalfXAVX512, nil, nil, nil},
+			{maxAVX512, maxHalfOutAVX512, maxByteOutAVX512, maxAVX512, maxHalfOutAVX512, maxByteOutAVX512, maxAVX512, maxHalfOutAVX512, maxByteOutAVX512, maxAVX512, maxHalfOutAVX512, maxByteOutAVX512, maxAVX512, maxHalfOutAVX512, maxByteOutAVX512, maxAVX512, maxHalfOutAVX512, maxByteOutAVX512},
+			{argMaxAVX512, argMaxHalfOutAVX512, argMaxByteOutAVX512, argMaxAVX512, argMaxHalfOutAVX512, argMaxByteOutAVX512, argMaxAVX512, argMaxHalfOutAVX512, argMaxByteOutAVX512, argMaxHalfYAVX512, argMaxHalfOutHalfYAVX512, argMaxByteOutHalfYAVX512, argMaxHalfYAVX512, argMaxHalfOutHalfYAVX512, argMaxByteOutHalfYAVX512, argMaxHalfYAVX512, argMaxHalfOutHalfYAVX512, argMaxByteOutHalfYAVX512},
+			{sumAVX512, sumHalfOutAVX512, sumByteOutAVX512, sumAVX512, sumHalfOutAVX512, sumByteOutAVX512, sumAVX512, sumHalfOutAVX512, sumByteOutAVX512, sumAVX512, sumHalfOutAVX512, sumByteOutAVX512, sumAVX512, sumHalfOutAVX512, sumByteOutAVX512, sumAVX512, sumHalfOutAVX512, sumByteOutAVX512},
+			{spreadMaxAVX512, spreadMaxAVX512, spreadMaxAVX512, spreadMaxHalfXAVX512, spreadMaxHalfXAVX512, spreadMaxHalfXAVX512, nil, nil, nil, spreadMaxHalfYAVX512, spreadMaxHalfYAVX512, spreadMaxHalfYAVX512, spreadMaxHalfXHalfYAVX512, spreadMaxHalfXHalfYAVX512, spreadMaxHalfXHalfYAVX512, nil, nil, nil},
+			{spreadSumAVX512, spreadSumAVX512, spreadSumAVX512, spreadSumHalfXAVX512, spreadSumHalfXAVX512, spreadSumHalfXAVX512, nil, nil, nil, spreadSumAVX512, spreadSumAVX512, spreadSumAVX512, spreadSumHalfXAVX512, spreadSumHalfXAVX512, spreadSumHalfXAVX512, nil, nil, nil},
 		},
 		activated: [...][activations]mapRoutines{
 			{
-				{activateIdentityAVX512, activateIdentityHalfOutAVX512, activateIdentityHalfXAVX512, activateIdentityHalfOutHalfXAVX512, activateIdentityAVX512, activateIdentityHalfOutAVX512, activateIdentityHalfXAVX512, activateIdentityHalfOutHalfXAVX512},
-				{activateReLUAVX512, activateReLUHalfOutAVX512, activateReLUHalfXAVX512, activateReLUHalfOutHalfXAVX512, activateReLUAVX512, activateReLUHalfOutAVX512, activateReLUHalfXAVX512, activateReLUHalfOutHalfXAVX512},
-				{activateReLU6AVX512, activateReLU6HalfOutAVX512, activateReLU6HalfXAVX512, activateReLU6HalfOutHalfXAVX512, activateReLU6AVX512, activateReLU6HalfOutAVX512, activateReLU6HalfXAVX512, activateReLU6HalfOutHalfXAVX512},
-				{activateSigmoidAVX512, activateSigmoidHalfOutAVX512, activateSigmoidHalfXAVX512, activateSigmoidHalfOutHalfXAVX512, activateSigmoidAVX512, activateSigmoidHalfOutAVX512, activateSigmoidHalfXAVX512, activateSigmoidHalfOutHalfXAVX512},
-				{activateTanhAVX512, activateTanhHalfOutAVX512, activateTanhHalfXAVX512, activateTanhHalfOutHalfXAVX512, activateTanhAVX512, activateTanhHalfOutAVX512, activateTanhHalfXAVX512, activateTanhHalfOutHalfXAVX512},
-				{activateSiLUAVX512, activateSiLUHalfOutAVX512, activateSiLUHalfXAVX512, activateSiLUHalfOutHalfXAVX512, activateSiLUAVX512, activateSiLUHalfOutAVX512, activateSiLUHalfXAVX512, activateSiLUHalfOutHalfXAVX512},
-				{activateHardSigmoidAVX512, activateHardSigmoidHalfOutAVX512, activateHardSigmoidHalfXAVX512, activateHardSigmoidHalfOutHalfXAVX512, activateHardSigmoidAVX512, activateHardSigmoidHalfOutAVX512, activateHardSigmoidHalfXAVX512, activateHardSigmoidHalfOutHalfXAVX512},
-				{activateHardSwishAVX512, activateHardSwishHalfOutAVX512, activateHardSwishHalfXAVX512, activateHardSwishHalfOutHalfXAVX512, activateHardSwishAVX512, activateHardSwishHalfOutAVX512, activateHardSwishHalfXAVX512, activateHardSwishHalfOutHalfXAVX512},
+				{activateIdentityAVX512, activateIdentityHalfOutAVX512, activateIdentityByteOutAVX512, activateIdentityHalfXAVX512, activateIdentityHalfOutHalfXAVX512, activateIdentityByteOutHalfXAVX512, nil, nil, nil, activateIdentityAVX512, activateIdentityHalfOutAVX512, activateIdentityByteOutAVX512, activateIdentityHalfXAVX512, activateIdentityHalfOutHalfXAVX512, activateIdentityByteOutHalfXAVX512, nil, nil, nil},
+				{activateReLUAVX512, activateReLUHalfOutAVX512, activateReLUByteOutAVX512, activateReLUHalfXAVX512, activateReLUHalfOutHalfXAVX512, activateReLUByteOutHalfXAVX512, nil, nil, nil, activateReLUAVX512, activateReLUHalfOutAVX512, activateReLUByteOutAVX512, activateReLUHalfXAVX512, activateReLUHalfOutHalfXAVX512, activateReLUByteOutHalfXAVX512, nil, nil, nil},
+				{activateReLU6AVX512, activateReLU6HalfOutAVX512, activateReLU6ByteOutAVX512, activateReLU6HalfXAVX512, activateReLU6HalfOutHalfXAVX512, activateReLU6ByteOutHalfXAVX512, nil, nil, nil, activateReLU6AVX512, activateReLU6HalfOutAVX512, activateReLU6ByteOutAVX512, activateReLU6HalfXAVX512, activateReLU6HalfOutHalfXAVX512, activateReLU6ByteOutHalfXAVX512, nil, nil, nil},
+				{activateSigmoidAVX512, activateSigmoidHalfOutAVX512, activateSigmoidByteOutAVX512, activateSigmoidHalfXAVX512, activateSigmoidHalfOutHalfXAVX512, activateSigmoidByteOutHalfXAVX512, nil, nil, nil, activateSigmoidAVX512, activateSigmoidHalfOutAVX512, activateSigmoidByteOutAVX512, activateSigmoidHalfXAVX512, activateSigmoidHalfOutHalfXAVX512, activateSigmoidByteOutHalfXAVX512, nil, nil, nil},
+				{activateTanhAVX512, activateTanhHalfOutAVX512, activateTanhByteOutAVX512, activateTanhHalfXAVX512, activateTanhHalfOutHalfXAVX512, activateTanhByteOutHalfXAVX512, nil, nil, nil, activateTanhAVX512, activateTanhHalfOutAVX512, activateTanhByteOutAVX512, activateTanhHalfXAVX512, activateTanhHalfOutHalfXAVX512, activateTanhByteOutHalfXAVX512, nil, nil, nil},
+				{activateSiLUAVX512, activateSiLUHalfOutAVX512, activateSiLUByteOutAVX512, activateSiLUHalfXAVX512, activateSiLUHalfOutHalfXAVX512, activateSiLUByteOutHalfXAVX512, nil, nil, nil, activateSiLUAVX512, activateSiLUHalfOutAVX512, activateSiLUByteOutAVX512, activateSiLUHalfXAVX512, activateSiLUHalfOutHalfXAVX512, activateSiLUByteOutHalfXAVX512, nil, nil, nil},
+				{activateHardSigmoidAVX512, activateHardSigmoidHalfOutAVX512, activateHardSigmoidByteOutAVX512, activateHardSigmoidHalfXAVX512, activateHardSigmoidHalfOutHalfXAVX512, activateHardSigmoidByteOutHalfXAVX512, nil, nil, nil, activateHardSigmoidAVX512, activateHardSigmoidHalfOutAVX512, activateHardSigmoidByteOutAVX512, activateHardSigmoidHalfXAVX512, activateHardSigmoidHalfOutHalfXAVX512, activateHardSigmoidByteOutHalfXAVX512, nil, nil, nil},
+				{activateHardSwishAVX512, activateHardSwishHalfOutAVX512, activateHardSwishByteOutAVX512, activateHardSwishHalfXAVX512, activateHardSwishHalfOutHalfXAVX512, activateHardSwishByteOutHalfXAVX512, nil, nil, nil, activateHardSwishAVX512, activateHardSwishHalfOutAVX512, activateHardSwishByteOutAVX512, activateHardSwishHalfXAVX512, activateHardSwishHalfOutHalfXAVX512, activateHardSwishByteOutHalfXAVX512, nil, nil, nil},
 			},
 			{
-				{reduceIdentityAVX512, reduceIdentityAVX512, reduceIdentityHalfXAVX512, reduceIdentityHalfXAVX512, reduceIdentityHalfYAVX512, reduceIdentityHalfYAVX512, reduceIdentityHalfXHalfYAVX512, reduceIdentityHalfXHalfYAVX512},
-				{reduceReLUAVX512, reduceReLUAVX512, reduceReLUHalfXAVX512, reduceReLUHalfXAVX512, reduceReLUHalfYAVX512, reduceReLUHalfYAVX512, reduceReLUHalfXHalfYAVX512, reduceReLUHalfXHalfYAVX512},
-				{reduceReLU6AVX512, reduceReLU6AVX512, reduceReLU6HalfXAVX512, reduceReLU6HalfXAVX512, reduceReLU6HalfYAVX512, reduceReLU6HalfYAVX512, reduceReLU6HalfXHalfYAVX512, reduceReLU6HalfXHalfYAVX512},
-				{reduceSigmoidAVX512, reduceSigmoidAVX512, reduceSigmoidHalfXAVX512, reduceSigmoidHalfXAVX512, reduceSigmoidHalfYAVX512, reduceSigmoidHalfYAVX512, reduceSigmoidHalfXHalfYAVX512, reduceSigmoidHalfXHalfYAVX512},
-				{reduceTanhAVX512, reduceTanhAVX512, reduceTanhHalfXAVX512, reduceTanhHalfXAVX512, reduceTanhHalfYAVX512, reduceTanhHalfYAVX512, reduceTanhHalfXHalfYAVX512, reduceTanhHalfXHalfYAVX512},
-				{reduceSiLUAVX512, reduceSiLUAVX512, reduceSiLUHalfXAVX512, reduceSiLUHalfXAVX512, reduceSiLUHalfYAVX512, reduceSiLUHalfYAVX512, reduceSiLUHalfXHalfYAVX512, reduceSiLUHalfXHalfYAVX512},
-				{reduceHardSigmoidAVX512, reduceHardSigmoidAVX512, reduceHardSigmoidHalfXAVX512, reduceHardSigmoidHalfXAVX512, reduceHardSigmoidHalfYAVX512, reduceHardSigmoidHalfYAVX512, reduceHardSigmoidHalfXHalfYAVX512, reduceHardSigmoidHalfXHalfYAVX512},
-				{reduceHardSwishAVX512, reduceHardSwishAVX512, reduceHardSwishHalfXAVX512, reduceHardSwishHalfXAVX512, reduceHardSwishHalfYAVX512, reduceHardSwishHalfYAVX512, reduceHardSwishHalfXHalfYAVX512, reduceHardSwishHalfXHalfYAVX512},
+				{reduceIdentityAVX512, reduceIdentityAVX512, reduceIdentityAVX512, reduceIdentityHalfXAVX512, reduceIdentityHalfXAVX512, reduceIdentityHalfXAVX512, nil, nil, nil, reduceIdentityHalfYAVX512, reduceIdentityHalfYAVX512, reduceIdentityHalfYAVX512, reduceIdentityHalfXHalfYAVX512, reduceIdentityHalfXHalfYAVX512, reduceIdentityHalfXHalfYAVX512, nil, nil, nil},
+				{reduceReLUAVX512, reduceReLUAVX512, reduceReLUAVX512, reduceReLUHalfXAVX512, reduceReLUHalfXAVX512, reduceReLUHalfXAVX512, nil, nil, nil, reduceReLUHalfYAVX512, reduceReLUHalfYAVX512, reduceReLUHalfYAVX512, reduceReLUHalfXHalfYAVX512, reduceReLUHalfXHalfYAVX512, reduceReLUHalfXHalfYAVX512, nil, nil, nil},
+				{reduceReLU6AVX512, reduceReLU6AVX512, reduceReLU6AVX512, reduceReLU6HalfXAVX512, reduceReLU6HalfXAVX512, reduceReLU6HalfXAVX512, nil, nil, nil, reduceReLU6HalfYAVX512, reduceReLU6HalfYAVX512, reduceReLU6HalfYAVX512, reduceReLU6HalfXHalfYAVX512, reduceReLU6HalfXHalfYAVX512, reduceReLU6HalfXHalfYAVX512, nil, nil, nil},
+				{reduceSigmoidAVX512, reduceSigmoidAVX512, reduceSigmoidAVX512, reduceSigmoidHalfXAVX512, reduceSigmoidHalfXAVX512, reduceSigmoidHalfXAVX512, nil, nil, nil, reduceSigmoidHalfYAVX512, reduceSigmoidHalfYAVX512, reduceSigmoidHalfYAVX512, reduceSigmoidHalfXHalfYAVX512, reduceSigmoidHalfXHalfYAVX512, reduceSigmoidHalfXHalfYAVX512, nil, nil, nil},
+				{reduceTanhAVX512, reduceTanhAVX512, reduceTanhAVX512, reduceTanhHalfXAVX512, reduceTanhHalfXAVX512, reduceTanhHalfXAVX512, nil, nil, nil, reduceTanhHalfYAVX512, reduceTanhHalfYAVX512, reduceTanhHalfYAVX512, reduceTanhHalfXHalfYAVX512, reduceTanhHalfXHalfYAVX512, reduceTanhHalfXHalfYAVX512, nil, nil, nil},
+				{reduceSiLUAVX512, reduceSiLUAVX512, reduceSiLUAVX512, reduceSiLUHalfXAVX512, reduceSiLUHalfXAVX512, reduceSiLUHalfXAVX512, nil, nil, nil, reduceSiLUHalfYAVX512, reduceSiLUHalfYAVX512, reduceSiLUHalfYAVX512, reduceSiLUHalfXHalfYAVX512, reduceSiLUHalfXHalfYAVX512, reduceSiLUHalfXHalfYAVX512, nil, nil, nil},
+				{reduceHardSigmoidAVX512, reduceHardSigmoidAVX512, reduceHardSigmoidAVX512, reduceHardSigmoidHalfXAVX512, reduceHardSigmoidHalfXAVX512, reduceHardSigmoidHalfXAVX512, nil, nil, nil, reduceHardSigmoidHalfYAVX512, reduceHardSigmoidHalfYAVX512, reduceHardSigmoidHalfYAVX512, reduceHardSigmoidHalfXHalfYAVX512, reduceHardSigmoidHalfXHalfYAVX512, reduceHardSigmoidHalfXHalfYAVX512, nil, nil, nil},
+				{reduceHardSwishAVX512, reduceHardSwishAVX512, reduceHardSwishAVX512, reduceHardSwishHalfXAVX512, reduceHardSwishHalfXAVX512, reduceHardSwishHalfXAVX512, nil, nil, nil, reduceHardSwishHalfYAVX512, reduceHardSwishHalfYAVX512, reduceHardSwishHalfYAVX512, reduceHardSwishHalfXHalfYAVX512, reduceHardSwishHalfXHalfYAVX512, reduceHardSwishHalfXHalfYAVX512, nil, nil, nil},
 			},
 			{
-				{backpropIdentityAVX512, backpropIdentityHalfOutAVX512, backpropIdentityHalfXAVX512, backpropIdentityHalfOutHalfXAVX512, backpropIdentityHalfYAVX512, backpropIdentityHalfOutHalfYAVX512, backpropIdentityHalfXHalfYAVX512, backpropIdentityHalfOutHalfXHalfYAVX512},
-				{backpropReLUAVX512, backpropReLUHalfOutAVX512, backpropReLUHalfXAVX512, backpropReLUHalfOutHalfXAVX512, backpropReLUHalfYAVX512, backpropReLUHalfOutHalfYAVX512, backpropReLUHalfXHalfYAVX512, backpropReLUHalfOutHalfXHalfYAVX512},
-				{backpropReLU6AVX512, backpropReLU6HalfOutAVX512, backpropReLU6HalfXAVX512, backpropReLU6HalfOutHalfXAVX512, backpropReLU6HalfYAVX512, backpropReLU6HalfOutHalfYAVX512, backpropReLU6HalfXHalfYAVX512, backpropReLU6HalfOutHalfXHalfYAVX512},
-				{backpropSigmoidAVX512, backpropSigmoidHalfOutAVX512, backpropSigmoidHalfXAVX512, backpropSigmoidHalfOutHalfXAVX512, backpropSigmoidHalfYAVX512, backpropSigmoidHalfOutHalfYAVX512, backpropSigmoidHalfXHalfYAVX512, backpropSigmoidHalfOutHalfXHalfYAVX512},
-				{backpropTanhAVX512, backpropTanhHalfOutAVX512, backpropTanhHalfXAVX512, backpropTanhHalfOutHalfXAVX512, backpropTanhHalfYAVX512, backpropTanhHalfOutHalfYAVX512, backpropTanhHalfXHalfYAVX512, backpropTanhHalfOutHalfXHalfYAVX512},
-				{backpropSiLUAVX512, backpropSiLUHalfOutAVX512, backpropSiLUHalfXAVX512, backpropSiLUHalfOutHalfXAVX512, backpropSiLUHalfYAVX512, backpropSiLUHalfOutHalfYAVX512, backpropSiLUHalfXHalfYAVX512, backpropSiLUHalfOutHalfXHalfYAVX512},
-				{backpropHardSigmoidAVX512, backpropHardSigmoidHalfOutAVX512, backpropHardSigmoidHalfXAVX512, backpropHardSigmoidHalfOutHalfXAVX512, backpropHardSigmoidHalfYAVX512, backpropHardSigmoidHalfOutHalfYAVX512, backpropHardSigmoidHalfXHalfYAVX512, backpropHardSigmoidHalfOutHalfXHalfYAVX512},
-				{backpropHardSwishAVX512, backpropHardSwishHalfOutAVX512, backpropHardSwishHalfXAVX512, backpropHardSwishHalfOutHalfXAVX512, backpropHardSwishHalfYAVX512, backpropHardSwishHalfOutHalfYAVX512, backpropHardSwishHalfXHalfYAVX512, backpropHardSwishHalfOutHalfXHalfYAVX512},
+				{backpropIdentityAVX512, backpropIdentityHalfOutAVX512, nil, backpropIdentityHalfXAVX512, backpropIdentityHalfOutHalfXAVX512, nil, nil, nil, nil, backpropIdentityHalfYAVX512, backpropIdentityHalfOutHalfYAVX512, nil, backpropIdentityHalfXHalfYAVX512, backpropIdentityHalfOutHalfXHalfYAVX512, nil, nil, nil, nil},
+				{backpropReLUAVX512, backpropReLUHalfOutAVX512, nil, backpropReLUHalfXAVX512, backpropReLUHalfOutHalfXAVX512, nil, nil, nil, nil, backpropReLUHalfYAVX512, backpropReLUHalfOutHalfYAVX512, nil, backpropReLUHalfXHalfYAVX512, backpropReLUHalfOutHalfXHalfYAVX512, nil, nil, nil, nil},
+				{backpropReLU6AVX512, backpropReLU6HalfOutAVX512, nil, backpropReLU6HalfXAVX512, backpropReLU6HalfOutHalfXAVX512, nil, nil, nil, nil, backpropReLU6HalfYAVX512, backpropReLU6HalfOutHalfYAVX512, nil, backpropReLU6HalfXHalfYAVX512, backpropReLU6HalfOutHalfXHalfYAVX512, nil, nil, nil, nil},
+				{backpropSigmoidAVX512, backpropSigmoidHalfOutAVX512, nil, backpropSigmoidHalfXAVX512, backpropSigmoidHalfOutHalfXAVX512, nil, nil, nil, nil, backpropSigmoidHalfYAVX512, backpropSigmoidHalfOutHalfYAVX512, nil, backpropSigmoidHalfXHalfYAVX512, backpropSigmoidHalfOutHalfXHalfYAVX512, nil, nil, nil, nil},
+				{backpropTanhAVX512, backpropTanhHalfOutAVX512, nil, backpropTanhHalfXAVX512, backpropTanhHalfOutHalfXAVX512, nil, nil, nil, nil, backpropTanhHalfYAVX512, backpropTanhHalfOutHalfYAVX512, nil, backpropTanhHalfXHalfYAVX512, backpropTanhHalfOutHalfXHalfYAVX512, nil, nil, nil, nil},
+				{backpropSiLUAVX512, backpropSiLUHalfOutAVX512, nil, backpropSiLUHalfXAVX512, backpropSiLUHalfOutHalfXAVX512, nil, nil, nil, nil, backpropSiLUHalfYAVX512, backpropSiLUHalfOutHalfYAVX512, nil, backpropSiLUHalfXHalfYAVX512, backpropSiLUHalfOutHalfXHalfYAVX512, nil, nil, nil, nil},
+				{backpropHardSigmoidAVX512, backpropHardSigmoidHalfOutAVX512, nil, backpropHardSigmoidHalfXAVX512, backpropHardSigmoidHalfOutHalfXAVX512, nil, nil, nil, nil, backpropHardSigmoidHalfYAVX512, backpropHardSigmoidHalfOutHalfYAVX512, nil, backpropHardSigmoidHalfXHalfYAVX512, backpropHardSigmoidHalfOutHalfXHalfYAVX512, nil, nil, nil, nil},
+				{backpropHardSwishAVX512, backpropHardSwishHalfOutAVX512, nil, backpropHardSwishHalfXAVX512, backpropHardSwishHalfOutHalfXAVX512, nil, nil, nil, nil, backpropHardSwishHalfYAVX512, backpropHardSwishHalfOutHalfYAVX512, nil, backpropHardSwishHalfXHalfYAVX512, backpropHardSwishHalfOutHalfXHalfYAVX512, nil, nil, nil, nil},
 			},
 		},
 		transform: map[winograd.Tile]*Transforms{
@@ -339,11 +339,9 @@ func newAVX512() *Set {
 				},
 			},
 		},
-		sgd:    sgdF32AVX512,
-		adam:   adamF32AVX512,
-		pair:   pairBF16AVX512,
-		narrow: [...]func(*Conversion){BFloat16: narrowBF16AVX512, Int8: narrowU8AVX512},
-		spread: [...]func(*Conversion){BFloat16: spreadBF16AVX512, Int8: spreadU8AVX512},
+		sgd:  sgdF32AVX512,
+		adam: adamF32AVX512,
+		pair: pairBF16AVX512,
 	}
 }
 
@@ -834,10 +832,16 @@ func fillAVX512(args *Map)
 func fillHalfOutAVX512(args *Map)
 
 //go:noescape
+func fillByteOutAVX512(args *Map)
+
+//go:noescape
 func copyAVX512(args *Map)
 
 //go:noescape
 func copyHalfOutAVX512(args *Map)
+
+//go:noescape
+func copyByteOutAVX512(args *Map)
 
 //go:noescape
 func copyHalfXAVX512(args *Map)
@@ -846,10 +850,25 @@ func copyHalfXAVX512(args *Map)
 func copyHalfOutHalfXAVX512(args *Map)
 
 //go:noescape
+func copyByteOutHalfXAVX512(args *Map)
+
+//go:noescape
+func copyByteXAVX512(args *Map)
+
+//go:noescape
+func copyHalfOutByteXAVX512(args *Map)
+
+//go:noescape
+func copyByteOutByteXAVX512(args *Map)
+
+//go:noescape
 func addAVX512(args *Map)
 
 //go:noescape
 func addHalfOutAVX512(args *Map)
+
+//go:noescape
+func addByteOutAVX512(args *Map)
 
 //go:noescape
 func addHalfXAVX512(args *Map)
@@ -858,10 +877,16 @@ func addHalfXAVX512(args *Map)
 func addHalfOutHalfXAVX512(args *Map)
 
 //go:noescape
+func addByteOutHalfXAVX512(args *Map)
+
+//go:noescape
 func addHalfYAVX512(args *Map)
 
 //go:noescape
 func addHalfOutHalfYAVX512(args *Map)
+
+//go:noescape
+func addByteOutHalfYAVX512(args *Map)
 
 //go:noescape
 func addHalfXHalfYAVX512(args *Map)
@@ -870,10 +895,16 @@ func addHalfXHalfYAVX512(args *Map)
 func addHalfOutHalfXHalfYAVX512(args *Map)
 
 //go:noescape
+func addByteOutHalfXHalfYAVX512(args *Map)
+
+//go:noescape
 func multiplyAVX512(args *Map)
 
 //go:noescape
 func multiplyHalfOutAVX512(args *Map)
+
+//go:noescape
+func multiplyByteOutAVX512(args *Map)
 
 //go:noescape
 func multiplyHalfXAVX512(args *Map)
@@ -882,16 +913,25 @@ func multiplyHalfXAVX512(args *Map)
 func multiplyHalfOutHalfXAVX512(args *Map)
 
 //go:noescape
+func multiplyByteOutHalfXAVX512(args *Map)
+
+//go:noescape
 func multiplyHalfYAVX512(args *Map)
 
 //go:noescape
 func multiplyHalfOutHalfYAVX512(args *Map)
 
 //go:noescape
+func multiplyByteOutHalfYAVX512(args *Map)
+
+//go:noescape
 func multiplyHalfXHalfYAVX512(args *Map)
 
 //go:noescape
 func multiplyHalfOutHalfXHalfYAVX512(args *Map)
+
+//go:noescape
+func multiplyByteOutHalfXHalfYAVX512(args *Map)
 
 //go:noescape
 func momentsAVX512(args *Map)
@@ -906,10 +946,16 @@ func maxAVX512(args *Map)
 func maxHalfOutAVX512(args *Map)
 
 //go:noescape
+func maxByteOutAVX512(args *Map)
+
+//go:noescape
 func argMaxAVX512(args *Map)
 
 //go:noescape
 func argMaxHalfOutAVX512(args *Map)
+
+//go:noescape
+func argMaxByteOutAVX512(args *Map)
 
 //go:noescape
 func argMaxHalfYAVX512(args *Map)
@@ -918,10 +964,16 @@ func argMaxHalfYAVX512(args *Map)
 func argMaxHalfOutHalfYAVX512(args *Map)
 
 //go:noescape
+func argMaxByteOutHalfYAVX512(args *Map)
+
+//go:noescape
 func sumAVX512(args *Map)
 
 //go:noescape
 func sumHalfOutAVX512(args *Map)
+
+//go:noescape
+func sumByteOutAVX512(args *Map)
 
 //go:noescape
 func spreadMaxAVX512(args *Map)
@@ -948,10 +1000,16 @@ func activateIdentityAVX512(args *Map)
 func activateIdentityHalfOutAVX512(args *Map)
 
 //go:noescape
+func activateIdentityByteOutAVX512(args *Map)
+
+//go:noescape
 func activateIdentityHalfXAVX512(args *Map)
 
 //go:noescape
 func activateIdentityHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func activateIdentityByteOutHalfXAVX512(args *Map)
 
 //go:noescape
 func reduceIdentityAVX512(args *Map)
@@ -996,10 +1054,16 @@ func activateReLUAVX512(args *Map)
 func activateReLUHalfOutAVX512(args *Map)
 
 //go:noescape
+func activateReLUByteOutAVX512(args *Map)
+
+//go:noescape
 func activateReLUHalfXAVX512(args *Map)
 
 //go:noescape
 func activateReLUHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func activateReLUByteOutHalfXAVX512(args *Map)
 
 //go:noescape
 func reduceReLUAVX512(args *Map)
@@ -1044,10 +1108,16 @@ func activateReLU6AVX512(args *Map)
 func activateReLU6HalfOutAVX512(args *Map)
 
 //go:noescape
+func activateReLU6ByteOutAVX512(args *Map)
+
+//go:noescape
 func activateReLU6HalfXAVX512(args *Map)
 
 //go:noescape
 func activateReLU6HalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func activateReLU6ByteOutHalfXAVX512(args *Map)
 
 //go:noescape
 func reduceReLU6AVX512(args *Map)
@@ -1092,10 +1162,16 @@ func activateSigmoidAVX512(args *Map)
 func activateSigmoidHalfOutAVX512(args *Map)
 
 //go:noescape
+func activateSigmoidByteOutAVX512(args *Map)
+
+//go:noescape
 func activateSigmoidHalfXAVX512(args *Map)
 
 //go:noescape
 func activateSigmoidHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func activateSigmoidByteOutHalfXAVX512(args *Map)
 
 //go:noescape
 func reduceSigmoidAVX512(args *Map)
@@ -1140,10 +1216,16 @@ func activateTanhAVX512(args *Map)
 func activateTanhHalfOutAVX512(args *Map)
 
 //go:noescape
+func activateTanhByteOutAVX512(args *Map)
+
+//go:noescape
 func activateTanhHalfXAVX512(args *Map)
 
 //go:noescape
 func activateTanhHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func activateTanhByteOutHalfXAVX512(args *Map)
 
 //go:noescape
 func reduceTanhAVX512(args *Map)
@@ -1188,10 +1270,16 @@ func activateSiLUAVX512(args *Map)
 func activateSiLUHalfOutAVX512(args *Map)
 
 //go:noescape
+func activateSiLUByteOutAVX512(args *Map)
+
+//go:noescape
 func activateSiLUHalfXAVX512(args *Map)
 
 //go:noescape
 func activateSiLUHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func activateSiLUByteOutHalfXAVX512(args *Map)
 
 //go:noescape
 func reduceSiLUAVX512(args *Map)
@@ -1236,10 +1324,16 @@ func activateHardSigmoidAVX512(args *Map)
 func activateHardSigmoidHalfOutAVX512(args *Map)
 
 //go:noescape
+func activateHardSigmoidByteOutAVX512(args *Map)
+
+//go:noescape
 func activateHardSigmoidHalfXAVX512(args *Map)
 
 //go:noescape
 func activateHardSigmoidHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func activateHardSigmoidByteOutHalfXAVX512(args *Map)
 
 //go:noescape
 func reduceHardSigmoidAVX512(args *Map)
@@ -1284,10 +1378,16 @@ func activateHardSwishAVX512(args *Map)
 func activateHardSwishHalfOutAVX512(args *Map)
 
 //go:noescape
+func activateHardSwishByteOutAVX512(args *Map)
+
+//go:noescape
 func activateHardSwishHalfXAVX512(args *Map)
 
 //go:noescape
 func activateHardSwishHalfOutHalfXAVX512(args *Map)
+
+//go:noescape
+func activateHardSwishByteOutHalfXAVX512(args *Map)
 
 //go:noescape
 func reduceHardSwishAVX512(args *Map)
@@ -1440,16 +1540,4 @@ func sgdF32AVX512(args *Update)
 func adamF32AVX512(args *Update)
 
 //go:noescape
-func pairBF16AVX512(args *Conversion)
-
-//go:noescape
-func narrowBF16AVX512(args *Conversion)
-
-//go:noescape
-func narrowU8AVX512(args *Conversion)
-
-//go:noescape
-func spreadBF16AVX512(args *Conversion)
-
-//go:noescape
-func spreadU8AVX512(args *Conversion)
+func pairBF16AVX512(args *Pairing)

@@ -11,26 +11,56 @@ TEXT ·winogradInputF32From4To4NEON(SB), $272-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
-	MOVD $0, R8
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
 l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
 	MOVD R3, R4
 	MOVW 0(R13), R6
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $4, R7
-l3:
+l6:
 	MOVD R5, R6
+	VEOR V0.B16, V0.B16, V0.B16
+	TBNZ $8, R16, l7
+	TBNZ $0, R15, l8
 	FMOVQ 0(R6), F0
+l8:
+l7:
 	ADD R9<<2, R6, R6
+	VEOR V1.B16, V1.B16, V1.B16
+	TBNZ $8, R16, l9
+	TBNZ $1, R15, l10
 	FMOVQ 0(R6), F1
+l10:
+l9:
 	ADD R9<<2, R6, R6
+	VEOR V2.B16, V2.B16, V2.B16
+	TBNZ $8, R16, l11
+	TBNZ $2, R15, l12
 	FMOVQ 0(R6), F2
+l12:
+l11:
 	ADD R9<<2, R6, R6
+	VEOR V3.B16, V3.B16, V3.B16
+	TBNZ $8, R16, l13
+	TBNZ $3, R15, l14
 	FMOVQ 0(R6), F3
+l14:
+l13:
 	ADD R9<<2, R6, R6
 	WORD $0x4ea0d446 // fsub v6.4s, v2.4s, v0.4s
 	FMOVQ F6, 0(R4)
@@ -42,15 +72,16 @@ l3:
 	FMOVQ F6, 192(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
+	LSR $1, R16
 	SUB $1, R7
-	CBNZ R7, l3
+	CBNZ R7, l6
 	MOVD R3, R4
 	MOVW 0(R14), R6
 	MOVD (Transform_Out+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
 	MOVD $4, R7
-l4:
+l15:
 	MOVD R5, R6
 	FMOVQ 0(R4), F0
 	FMOVQ 16(R4), F1
@@ -71,15 +102,83 @@ l4:
 	ADD R11<<2, R5, R5
 	ADD $64, R4
 	SUB $1, R7
-	CBNZ R7, l4
+	CBNZ R7, l15
 	ADD $4, R8
 	MOVD (Transform_Channels)(R0), R2
 	CMP R2, R8
-	BLO l2
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l16:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $4, R7
+l17:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	WORD $0x4ea0d446 // fsub v6.4s, v2.4s, v0.4s
+	FMOVQ F6, 0(R4)
+	WORD $0x4e21d446 // fadd v6.4s, v2.4s, v1.4s
+	FMOVQ F6, 64(R4)
+	WORD $0x4ea1d446 // fsub v6.4s, v2.4s, v1.4s
+	FMOVQ F6, 128(R4)
+	WORD $0x4ea1d466 // fsub v6.4s, v3.4s, v1.4s
+	FMOVQ F6, 192(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l17
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $4, R7
+l18:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	WORD $0x4ea0d446 // fsub v6.4s, v2.4s, v0.4s
+	FMOVQ F6, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4e21d446 // fadd v6.4s, v2.4s, v1.4s
+	FMOVQ F6, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea1d446 // fsub v6.4s, v2.4s, v1.4s
+	FMOVQ F6, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea1d466 // fsub v6.4s, v3.4s, v1.4s
+	FMOVQ F6, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $64, R4
+	SUB $1, R7
+	CBNZ R7, l18
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l16
+l3:
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradFilterF32From3To4NEON(SB), $208-8
@@ -94,8 +193,10 @@ TEXT ·winogradFilterF32From3To4NEON(SB), $208-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -104,6 +205,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $3, R7
 l3:
 	MOVD R5, R6
@@ -162,8 +265,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradOutputF32From4To2NEON(SB), $144-8
@@ -174,69 +278,328 @@ TEXT ·winogradOutputF32From4To2NEON(SB), $144-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	ADD $Transform_low, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Transform_high, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Transform_toAdd)(R0), R19
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD (Transform_From+8)(R0), R20
 l1:
-	MOVD $0, R8
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
 l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l6:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l8
 	MOVD R3, R4
 	MOVW 0(R13), R6
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $4, R7
-l3:
+l9:
 	MOVD R5, R6
-	FMOVQ 0(R6), F0
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F1
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F2
-	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
 	ADD R9<<2, R6, R6
-	WORD $0x4e22d426 // fadd v6.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4e26d401 // fadd v1.4s, v0.4s, v6.4s
-	FMOVQ F1, 0(R4)
-	WORD $0x4e23d441 // fadd v1.4s, v2.4s, v3.4s
-	FMOVQ F1, 64(R4)
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d489 // fadd v9.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e29d464 // fadd v4.4s, v3.4s, v9.4s
+	FMOVQ F4, 0(R4)
+	WORD $0x4e26d4a4 // fadd v4.4s, v5.4s, v6.4s
+	FMOVQ F4, 64(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
 	SUB $1, R7
-	CBNZ R7, l3
+	CBNZ R7, l9
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $2, R7
+l10:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	WORD $0x4e25d489 // fadd v9.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e29d464 // fadd v4.4s, v3.4s, v9.4s
+	TBNZ $0, R16, l11
+	TBNZ $8, R15, l12
+	WORD $0x4e20d48a // fadd v10.4s, v4.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf44a // fmin v10.4s, v2.4s, v10.4s
+	FMOVQ F10, 0(R6)
+l12:
+l11:
+	ADD R12<<2, R6, R6
+	WORD $0x4e26d4a4 // fadd v4.4s, v5.4s, v6.4s
+	TBNZ $0, R16, l13
+	TBNZ $9, R15, l14
+	WORD $0x4e20d48a // fadd v10.4s, v4.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf44a // fmin v10.4s, v2.4s, v10.4s
+	FMOVQ F10, 0(R6)
+l14:
+l13:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $64, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l10
+	JMP l7
+l8:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $4, R7
+l15:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d489 // fadd v9.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e29d464 // fadd v4.4s, v3.4s, v9.4s
+	FMOVQ F4, 0(R4)
+	WORD $0x4e26d4a4 // fadd v4.4s, v5.4s, v6.4s
+	FMOVQ F4, 64(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l15
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $2, R7
+l16:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	WORD $0x4e25d489 // fadd v9.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e29d464 // fadd v4.4s, v3.4s, v9.4s
+	TBNZ $0, R16, l17
+	TBNZ $8, R15, l18
+	WORD $0x4e20d48a // fadd v10.4s, v4.4s, v0.4s
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf44a // fmin v10.4s, v2.4s, v10.4s
+	FMOVQ F10, 0(R6)
+l18:
+l17:
+	ADD R12<<2, R6, R6
+	WORD $0x4e26d4a4 // fadd v4.4s, v5.4s, v6.4s
+	TBNZ $0, R16, l19
+	TBNZ $9, R15, l20
+	WORD $0x4e20d48a // fadd v10.4s, v4.4s, v0.4s
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf44a // fmin v10.4s, v2.4s, v10.4s
+	FMOVQ F10, 0(R6)
+l20:
+l19:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $64, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l16
+l7:
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l21:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l22
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l22:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l24
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $4, R7
+l25:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d489 // fadd v9.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e29d464 // fadd v4.4s, v3.4s, v9.4s
+	FMOVQ F4, 0(R4)
+	WORD $0x4e26d4a4 // fadd v4.4s, v5.4s, v6.4s
+	FMOVQ F4, 64(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l25
 	MOVD R3, R4
 	MOVW 0(R14), R6
 	MOVD (Transform_Out+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
 	MOVD $2, R7
-l4:
+l26:
 	MOVD R5, R6
-	FMOVQ 0(R4), F0
-	FMOVQ 16(R4), F1
-	FMOVQ 32(R4), F2
-	FMOVQ 48(R4), F3
-	WORD $0x4e22d426 // fadd v6.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4e26d401 // fadd v1.4s, v0.4s, v6.4s
-	FMOVQ F1, 0(R6)
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	WORD $0x4e25d489 // fadd v9.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e29d464 // fadd v4.4s, v3.4s, v9.4s
+	WORD $0x4e20d48a // fadd v10.4s, v4.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf44a // fmin v10.4s, v2.4s, v10.4s
+	FMOVQ F10, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x4e23d441 // fadd v1.4s, v2.4s, v3.4s
-	FMOVQ F1, 0(R6)
+	WORD $0x4e26d4a4 // fadd v4.4s, v5.4s, v6.4s
+	WORD $0x4e20d48a // fadd v10.4s, v4.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf44a // fmin v10.4s, v2.4s, v10.4s
+	FMOVQ F10, 0(R6)
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $64, R4
 	SUB $1, R7
-	CBNZ R7, l4
+	CBNZ R7, l26
+	JMP l23
+l24:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $4, R7
+l27:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d489 // fadd v9.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e29d464 // fadd v4.4s, v3.4s, v9.4s
+	FMOVQ F4, 0(R4)
+	WORD $0x4e26d4a4 // fadd v4.4s, v5.4s, v6.4s
+	FMOVQ F4, 64(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l27
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $2, R7
+l28:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	WORD $0x4e25d489 // fadd v9.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e29d464 // fadd v4.4s, v3.4s, v9.4s
+	WORD $0x4e20d48a // fadd v10.4s, v4.4s, v0.4s
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf44a // fmin v10.4s, v2.4s, v10.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4e26d4a4 // fadd v4.4s, v5.4s, v6.4s
+	WORD $0x4e20d48a // fadd v10.4s, v4.4s, v0.4s
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4eaaf44a // fmin v10.4s, v2.4s, v10.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $64, R4
+	SUB $1, R7
+	CBNZ R7, l28
+l23:
 	ADD $4, R8
 	MOVD (Transform_Channels)(R0), R2
 	CMP R2, R8
-	BLO l2
+	BLO l21
+l3:
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R20
+	CBNZ R20, l1
 	RET
 
 TEXT ·winogradOutputGradientF32From2To4NEON(SB), $144-8
@@ -247,8 +610,10 @@ TEXT ·winogradOutputGradientF32From2To4NEON(SB), $144-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -257,6 +622,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $2, R7
 l3:
 	MOVD R5, R6
@@ -304,8 +671,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradFilterGradientF32From4To3NEON(SB), $208-8
@@ -320,8 +688,10 @@ TEXT ·winogradFilterGradientF32From4To3NEON(SB), $208-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -330,6 +700,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $4, R7
 l3:
 	MOVD R5, R6
@@ -390,8 +762,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradInputF32From6To6NEON(SB), $592-8
@@ -418,30 +791,70 @@ TEXT ·winogradInputF32From6To6NEON(SB), $592-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
-	MOVD $0, R8
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
 l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
 	MOVD R3, R4
 	MOVW 0(R13), R6
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $6, R7
-l3:
+l6:
 	MOVD R5, R6
+	VEOR V0.B16, V0.B16, V0.B16
+	TBNZ $8, R16, l7
+	TBNZ $0, R15, l8
 	FMOVQ 0(R6), F0
+l8:
+l7:
 	ADD R9<<2, R6, R6
+	VEOR V1.B16, V1.B16, V1.B16
+	TBNZ $8, R16, l9
+	TBNZ $1, R15, l10
 	FMOVQ 0(R6), F1
+l10:
+l9:
 	ADD R9<<2, R6, R6
+	VEOR V2.B16, V2.B16, V2.B16
+	TBNZ $8, R16, l11
+	TBNZ $2, R15, l12
 	FMOVQ 0(R6), F2
+l12:
+l11:
 	ADD R9<<2, R6, R6
+	VEOR V3.B16, V3.B16, V3.B16
+	TBNZ $8, R16, l13
+	TBNZ $3, R15, l14
 	FMOVQ 0(R6), F3
+l14:
+l13:
 	ADD R9<<2, R6, R6
+	VEOR V4.B16, V4.B16, V4.B16
+	TBNZ $8, R16, l15
+	TBNZ $4, R15, l16
 	FMOVQ 0(R6), F4
+l16:
+l15:
 	ADD R9<<2, R6, R6
+	VEOR V5.B16, V5.B16, V5.B16
+	TBNZ $8, R16, l17
+	TBNZ $5, R15, l18
 	FMOVQ 0(R6), F5
+l18:
+l17:
 	ADD R9<<2, R6, R6
 	VMOV V4.B16, V8.B16
 	WORD $0x4e3ecc08 // fmla v8.4s, v0.4s, v30.4s
@@ -469,15 +882,16 @@ l3:
 	FMOVQ F8, 480(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
+	LSR $1, R16
 	SUB $1, R7
-	CBNZ R7, l3
+	CBNZ R7, l6
 	MOVD R3, R4
 	MOVW 0(R14), R6
 	MOVD (Transform_Out+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
 	MOVD $6, R7
-l4:
+l19:
 	MOVD R5, R6
 	FMOVQ 0(R4), F0
 	FMOVQ 16(R4), F1
@@ -518,15 +932,123 @@ l4:
 	ADD R11<<2, R5, R5
 	ADD $96, R4
 	SUB $1, R7
-	CBNZ R7, l4
+	CBNZ R7, l19
 	ADD $4, R8
 	MOVD (Transform_Channels)(R0), R2
 	CMP R2, R8
-	BLO l2
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l20:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $6, R7
+l21:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	VMOV V4.B16, V8.B16
+	WORD $0x4e3ecc08 // fmla v8.4s, v0.4s, v30.4s
+	WORD $0x4e3dcc48 // fmla v8.4s, v2.4s, v29.4s
+	FMOVQ F8, 0(R4)
+	VMOV V4.B16, V6.B16
+	WORD $0x4e3ccc46 // fmla v6.4s, v2.4s, v28.4s
+	WORD $0x6e3bdc27 // fmul v7.4s, v1.4s, v27.4s
+	WORD $0x4e3acc67 // fmla v7.4s, v3.4s, v26.4s
+	WORD $0x4e27d4c8 // fadd v8.4s, v6.4s, v7.4s
+	FMOVQ F8, 96(R4)
+	WORD $0x4ea7d4c8 // fsub v8.4s, v6.4s, v7.4s
+	FMOVQ F8, 192(R4)
+	VMOV V4.B16, V6.B16
+	WORD $0x4e39cc46 // fmla v6.4s, v2.4s, v25.4s
+	WORD $0x6e38dc27 // fmul v7.4s, v1.4s, v24.4s
+	WORD $0x4e37cc67 // fmla v7.4s, v3.4s, v23.4s
+	WORD $0x4e27d4c8 // fadd v8.4s, v6.4s, v7.4s
+	FMOVQ F8, 288(R4)
+	WORD $0x4ea7d4c8 // fsub v8.4s, v6.4s, v7.4s
+	FMOVQ F8, 384(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecc28 // fmla v8.4s, v1.4s, v30.4s
+	WORD $0x4e3dcc68 // fmla v8.4s, v3.4s, v29.4s
+	FMOVQ F8, 480(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l21
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $6, R7
+l22:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	FMOVQ 64(R4), F4
+	FMOVQ 80(R4), F5
+	VMOV V4.B16, V8.B16
+	WORD $0x4e3ecc08 // fmla v8.4s, v0.4s, v30.4s
+	WORD $0x4e3dcc48 // fmla v8.4s, v2.4s, v29.4s
+	FMOVQ F8, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V4.B16, V6.B16
+	WORD $0x4e3ccc46 // fmla v6.4s, v2.4s, v28.4s
+	WORD $0x6e3bdc27 // fmul v7.4s, v1.4s, v27.4s
+	WORD $0x4e3acc67 // fmla v7.4s, v3.4s, v26.4s
+	WORD $0x4e27d4c8 // fadd v8.4s, v6.4s, v7.4s
+	FMOVQ F8, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea7d4c8 // fsub v8.4s, v6.4s, v7.4s
+	FMOVQ F8, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V4.B16, V6.B16
+	WORD $0x4e39cc46 // fmla v6.4s, v2.4s, v25.4s
+	WORD $0x6e38dc27 // fmul v7.4s, v1.4s, v24.4s
+	WORD $0x4e37cc67 // fmla v7.4s, v3.4s, v23.4s
+	WORD $0x4e27d4c8 // fadd v8.4s, v6.4s, v7.4s
+	FMOVQ F8, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea7d4c8 // fsub v8.4s, v6.4s, v7.4s
+	FMOVQ F8, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecc28 // fmla v8.4s, v1.4s, v30.4s
+	WORD $0x4e3dcc68 // fmla v8.4s, v3.4s, v29.4s
+	FMOVQ F8, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $96, R4
+	SUB $1, R7
+	CBNZ R7, l22
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l20
+l3:
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradFilterF32From3To6NEON(SB), $304-8
@@ -551,8 +1073,10 @@ TEXT ·winogradFilterF32From3To6NEON(SB), $304-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -561,6 +1085,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $3, R7
 l3:
 	MOVD R5, R6
@@ -635,8 +1161,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradOutputF32From6To4NEON(SB), $400-8
@@ -659,99 +1186,500 @@ TEXT ·winogradOutputF32From6To4NEON(SB), $400-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	ADD $Transform_low, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Transform_high, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Transform_toAdd)(R0), R19
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD (Transform_From+8)(R0), R20
 l1:
-	MOVD $0, R8
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
 l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l6:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l8
 	MOVD R3, R4
 	MOVW 0(R13), R6
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $6, R7
-l3:
+l9:
 	MOVD R5, R6
-	FMOVQ 0(R6), F0
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F1
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F2
-	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F4
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F5
 	ADD R9<<2, R6, R6
-	WORD $0x4e22d428 // fadd v8.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x4e28d403 // fadd v3.4s, v0.4s, v8.4s
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
-	FMOVQ F3, 0(R4)
-	WORD $0x6e3edc43 // fmul v3.4s, v2.4s, v30.4s
-	WORD $0x4e3dcc83 // fmla v3.4s, v4.4s, v29.4s
-	FMOVQ F3, 96(R4)
-	WORD $0x6e3cdd03 // fmul v3.4s, v8.4s, v28.4s
-	WORD $0x4e3bcc23 // fmla v3.4s, v1.4s, v27.4s
-	FMOVQ F3, 192(R4)
-	VMOV V5.B16, V3.B16
-	WORD $0x4e3acc43 // fmla v3.4s, v2.4s, v26.4s
-	WORD $0x4e39cc83 // fmla v3.4s, v4.4s, v25.4s
-	FMOVQ F3, 288(R4)
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F6, 0(R4)
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	FMOVQ F6, 96(R4)
+	WORD $0x6e3cdd66 // fmul v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	FMOVQ F6, 192(R4)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3acca6 // fmla v6.4s, v5.4s, v26.4s
+	WORD $0x4e39cce6 // fmla v6.4s, v7.4s, v25.4s
+	FMOVQ F6, 288(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
 	SUB $1, R7
-	CBNZ R7, l3
+	CBNZ R7, l9
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $4, R7
+l10:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	TBNZ $0, R16, l11
+	TBNZ $8, R15, l12
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l12:
+l11:
+	ADD R12<<2, R6, R6
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	TBNZ $0, R16, l13
+	TBNZ $9, R15, l14
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l14:
+l13:
+	ADD R12<<2, R6, R6
+	WORD $0x6e3cdd66 // fmul v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	TBNZ $0, R16, l15
+	TBNZ $10, R15, l16
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l16:
+l15:
+	ADD R12<<2, R6, R6
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3acca6 // fmla v6.4s, v5.4s, v26.4s
+	WORD $0x4e39cce6 // fmla v6.4s, v7.4s, v25.4s
+	TBNZ $0, R16, l17
+	TBNZ $11, R15, l18
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l18:
+l17:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $96, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l10
+	JMP l7
+l8:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $6, R7
+l19:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F6, 0(R4)
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	FMOVQ F6, 96(R4)
+	WORD $0x6e3cdd66 // fmul v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	FMOVQ F6, 192(R4)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3acca6 // fmla v6.4s, v5.4s, v26.4s
+	WORD $0x4e39cce6 // fmla v6.4s, v7.4s, v25.4s
+	FMOVQ F6, 288(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l19
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $4, R7
+l20:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	TBNZ $0, R16, l21
+	TBNZ $8, R15, l22
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l22:
+l21:
+	ADD R12<<2, R6, R6
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	TBNZ $0, R16, l23
+	TBNZ $9, R15, l24
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l24:
+l23:
+	ADD R12<<2, R6, R6
+	WORD $0x6e3cdd66 // fmul v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	TBNZ $0, R16, l25
+	TBNZ $10, R15, l26
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l26:
+l25:
+	ADD R12<<2, R6, R6
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3acca6 // fmla v6.4s, v5.4s, v26.4s
+	WORD $0x4e39cce6 // fmla v6.4s, v7.4s, v25.4s
+	TBNZ $0, R16, l27
+	TBNZ $11, R15, l28
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l28:
+l27:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $96, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l20
+l7:
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l29:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l30
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l30:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l32
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $6, R7
+l33:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F6, 0(R4)
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	FMOVQ F6, 96(R4)
+	WORD $0x6e3cdd66 // fmul v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	FMOVQ F6, 192(R4)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3acca6 // fmla v6.4s, v5.4s, v26.4s
+	WORD $0x4e39cce6 // fmla v6.4s, v7.4s, v25.4s
+	FMOVQ F6, 288(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l33
 	MOVD R3, R4
 	MOVW 0(R14), R6
 	MOVD (Transform_Out+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
 	MOVD $4, R7
-l4:
+l34:
 	MOVD R5, R6
-	FMOVQ 0(R4), F0
-	FMOVQ 16(R4), F1
-	FMOVQ 32(R4), F2
-	FMOVQ 48(R4), F3
-	FMOVQ 64(R4), F4
-	FMOVQ 80(R4), F5
-	WORD $0x4e22d428 // fadd v8.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x4e28d403 // fadd v3.4s, v0.4s, v8.4s
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
-	FMOVQ F3, 0(R6)
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3edc43 // fmul v3.4s, v2.4s, v30.4s
-	WORD $0x4e3dcc83 // fmla v3.4s, v4.4s, v29.4s
-	FMOVQ F3, 0(R6)
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
 	ADD R12<<2, R6, R6
-	WORD $0x6e3cdd03 // fmul v3.4s, v8.4s, v28.4s
-	WORD $0x4e3bcc23 // fmla v3.4s, v1.4s, v27.4s
-	FMOVQ F3, 0(R6)
+	WORD $0x6e3cdd66 // fmul v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V5.B16, V3.B16
-	WORD $0x4e3acc43 // fmla v3.4s, v2.4s, v26.4s
-	WORD $0x4e39cc83 // fmla v3.4s, v4.4s, v25.4s
-	FMOVQ F3, 0(R6)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3acca6 // fmla v6.4s, v5.4s, v26.4s
+	WORD $0x4e39cce6 // fmla v6.4s, v7.4s, v25.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $96, R4
 	SUB $1, R7
-	CBNZ R7, l4
+	CBNZ R7, l34
+	JMP l31
+l32:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $6, R7
+l35:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F6, 0(R4)
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	FMOVQ F6, 96(R4)
+	WORD $0x6e3cdd66 // fmul v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	FMOVQ F6, 192(R4)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3acca6 // fmla v6.4s, v5.4s, v26.4s
+	WORD $0x4e39cce6 // fmla v6.4s, v7.4s, v25.4s
+	FMOVQ F6, 288(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l35
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $4, R7
+l36:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x6e3cdd66 // fmul v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3acca6 // fmla v6.4s, v5.4s, v26.4s
+	WORD $0x4e39cce6 // fmla v6.4s, v7.4s, v25.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $96, R4
+	SUB $1, R7
+	CBNZ R7, l36
+l31:
 	ADD $4, R8
 	MOVD (Transform_Channels)(R0), R2
 	CMP R2, R8
-	BLO l2
+	BLO l29
+l3:
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R20
+	CBNZ R20, l1
 	RET
 
 TEXT ·winogradOutputGradientF32From4To6NEON(SB), $400-8
@@ -774,8 +1702,10 @@ TEXT ·winogradOutputGradientF32From4To6NEON(SB), $400-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -784,6 +1714,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $4, R7
 l3:
 	MOVD R5, R6
@@ -863,8 +1795,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradFilterGradientF32From6To3NEON(SB), $304-8
@@ -889,8 +1822,10 @@ TEXT ·winogradFilterGradientF32From6To3NEON(SB), $304-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -899,6 +1834,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $6, R7
 l3:
 	MOVD R5, R6
@@ -975,8 +1912,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradInputF32From7To7NEON(SB), $800-8
@@ -1013,32 +1951,77 @@ TEXT ·winogradInputF32From7To7NEON(SB), $800-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
-	MOVD $0, R8
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
 l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
 	MOVD R3, R4
 	MOVW 0(R13), R6
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $7, R7
-l3:
+l6:
 	MOVD R5, R6
+	VEOR V0.B16, V0.B16, V0.B16
+	TBNZ $8, R16, l7
+	TBNZ $0, R15, l8
 	FMOVQ 0(R6), F0
+l8:
+l7:
 	ADD R9<<2, R6, R6
+	VEOR V1.B16, V1.B16, V1.B16
+	TBNZ $8, R16, l9
+	TBNZ $1, R15, l10
 	FMOVQ 0(R6), F1
+l10:
+l9:
 	ADD R9<<2, R6, R6
+	VEOR V2.B16, V2.B16, V2.B16
+	TBNZ $8, R16, l11
+	TBNZ $2, R15, l12
 	FMOVQ 0(R6), F2
+l12:
+l11:
 	ADD R9<<2, R6, R6
+	VEOR V3.B16, V3.B16, V3.B16
+	TBNZ $8, R16, l13
+	TBNZ $3, R15, l14
 	FMOVQ 0(R6), F3
+l14:
+l13:
 	ADD R9<<2, R6, R6
+	VEOR V4.B16, V4.B16, V4.B16
+	TBNZ $8, R16, l15
+	TBNZ $4, R15, l16
 	FMOVQ 0(R6), F4
+l16:
+l15:
 	ADD R9<<2, R6, R6
+	VEOR V5.B16, V5.B16, V5.B16
+	TBNZ $8, R16, l17
+	TBNZ $5, R15, l18
 	FMOVQ 0(R6), F5
+l18:
+l17:
 	ADD R9<<2, R6, R6
+	VEOR V6.B16, V6.B16, V6.B16
+	TBNZ $8, R16, l19
+	TBNZ $6, R15, l20
 	FMOVQ 0(R6), F6
+l20:
+l19:
 	ADD R9<<2, R6, R6
 	VMOV V5.B16, V9.B16
 	WORD $0x4e3ecc09 // fmla v9.4s, v0.4s, v30.4s
@@ -1082,15 +2065,16 @@ l3:
 	FMOVQ F9, 672(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
+	LSR $1, R16
 	SUB $1, R7
-	CBNZ R7, l3
+	CBNZ R7, l6
 	MOVD R3, R4
 	MOVW 0(R14), R6
 	MOVD (Transform_Out+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
 	MOVD $7, R7
-l4:
+l21:
 	MOVD R5, R6
 	FMOVQ 0(R4), F0
 	FMOVQ 16(R4), F1
@@ -1149,15 +2133,159 @@ l4:
 	ADD R11<<2, R5, R5
 	ADD $112, R4
 	SUB $1, R7
-	CBNZ R7, l4
+	CBNZ R7, l21
 	ADD $4, R8
 	MOVD (Transform_Channels)(R0), R2
 	CMP R2, R8
-	BLO l2
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l22:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $7, R7
+l23:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	VMOV V5.B16, V9.B16
+	WORD $0x4e3ecc09 // fmla v9.4s, v0.4s, v30.4s
+	WORD $0x4e3dcc29 // fmla v9.4s, v1.4s, v29.4s
+	WORD $0x4e3ccc49 // fmla v9.4s, v2.4s, v28.4s
+	WORD $0x4e3bcc69 // fmla v9.4s, v3.4s, v27.4s
+	WORD $0x4e3acc89 // fmla v9.4s, v4.4s, v26.4s
+	FMOVQ F9, 0(R4)
+	VMOV V5.B16, V9.B16
+	WORD $0x4e39cc29 // fmla v9.4s, v1.4s, v25.4s
+	WORD $0x4e3ecc49 // fmla v9.4s, v2.4s, v30.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e37cc89 // fmla v9.4s, v4.4s, v23.4s
+	FMOVQ F9, 112(R4)
+	VMOV V5.B16, V9.B16
+	WORD $0x4e3ecc29 // fmla v9.4s, v1.4s, v30.4s
+	WORD $0x4e36cc49 // fmla v9.4s, v2.4s, v22.4s
+	WORD $0x4e35cc69 // fmla v9.4s, v3.4s, v21.4s
+	WORD $0x4e34cc89 // fmla v9.4s, v4.4s, v20.4s
+	FMOVQ F9, 224(R4)
+	VMOV V1.B16, V9.B16
+	WORD $0x4e34cc49 // fmla v9.4s, v2.4s, v20.4s
+	WORD $0x4e3ecc69 // fmla v9.4s, v3.4s, v30.4s
+	WORD $0x4e33cc89 // fmla v9.4s, v4.4s, v19.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	FMOVQ F9, 336(R4)
+	WORD $0x4ea1d4a9 // fsub v9.4s, v5.4s, v1.4s
+	WORD $0x4e3ccc49 // fmla v9.4s, v2.4s, v28.4s
+	WORD $0x4e32cc89 // fmla v9.4s, v4.4s, v18.4s
+	FMOVQ F9, 448(R4)
+	VMOV V5.B16, V9.B16
+	WORD $0x4e3dcc29 // fmla v9.4s, v1.4s, v29.4s
+	WORD $0x4e3bcc69 // fmla v9.4s, v3.4s, v27.4s
+	FMOVQ F9, 560(R4)
+	VMOV V6.B16, V9.B16
+	WORD $0x4e3ecc29 // fmla v9.4s, v1.4s, v30.4s
+	WORD $0x4e3dcc49 // fmla v9.4s, v2.4s, v29.4s
+	WORD $0x4e3ccc69 // fmla v9.4s, v3.4s, v28.4s
+	WORD $0x4e3bcc89 // fmla v9.4s, v4.4s, v27.4s
+	WORD $0x4e3acca9 // fmla v9.4s, v5.4s, v26.4s
+	FMOVQ F9, 672(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l23
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $7, R7
+l24:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	FMOVQ 64(R4), F4
+	FMOVQ 80(R4), F5
+	FMOVQ 96(R4), F6
+	VMOV V5.B16, V9.B16
+	WORD $0x4e3ecc09 // fmla v9.4s, v0.4s, v30.4s
+	WORD $0x4e3dcc29 // fmla v9.4s, v1.4s, v29.4s
+	WORD $0x4e3ccc49 // fmla v9.4s, v2.4s, v28.4s
+	WORD $0x4e3bcc69 // fmla v9.4s, v3.4s, v27.4s
+	WORD $0x4e3acc89 // fmla v9.4s, v4.4s, v26.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V9.B16
+	WORD $0x4e39cc29 // fmla v9.4s, v1.4s, v25.4s
+	WORD $0x4e3ecc49 // fmla v9.4s, v2.4s, v30.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e37cc89 // fmla v9.4s, v4.4s, v23.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V9.B16
+	WORD $0x4e3ecc29 // fmla v9.4s, v1.4s, v30.4s
+	WORD $0x4e36cc49 // fmla v9.4s, v2.4s, v22.4s
+	WORD $0x4e35cc69 // fmla v9.4s, v3.4s, v21.4s
+	WORD $0x4e34cc89 // fmla v9.4s, v4.4s, v20.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V1.B16, V9.B16
+	WORD $0x4e34cc49 // fmla v9.4s, v2.4s, v20.4s
+	WORD $0x4e3ecc69 // fmla v9.4s, v3.4s, v30.4s
+	WORD $0x4e33cc89 // fmla v9.4s, v4.4s, v19.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea1d4a9 // fsub v9.4s, v5.4s, v1.4s
+	WORD $0x4e3ccc49 // fmla v9.4s, v2.4s, v28.4s
+	WORD $0x4e32cc89 // fmla v9.4s, v4.4s, v18.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V9.B16
+	WORD $0x4e3dcc29 // fmla v9.4s, v1.4s, v29.4s
+	WORD $0x4e3bcc69 // fmla v9.4s, v3.4s, v27.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V6.B16, V9.B16
+	WORD $0x4e3ecc29 // fmla v9.4s, v1.4s, v30.4s
+	WORD $0x4e3dcc49 // fmla v9.4s, v2.4s, v29.4s
+	WORD $0x4e3ccc69 // fmla v9.4s, v3.4s, v28.4s
+	WORD $0x4e3bcc89 // fmla v9.4s, v4.4s, v27.4s
+	WORD $0x4e3acca9 // fmla v9.4s, v5.4s, v26.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $112, R4
+	SUB $1, R7
+	CBNZ R7, l24
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l22
+l3:
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradFilterF32From3To7NEON(SB), $352-8
@@ -1192,8 +2320,10 @@ TEXT ·winogradFilterF32From3To7NEON(SB), $352-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -1202,6 +2332,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $3, R7
 l3:
 	MOVD R5, R6
@@ -1289,8 +2421,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradOutputF32From7To5NEON(SB), $576-8
@@ -1317,25 +2450,42 @@ TEXT ·winogradOutputF32From7To5NEON(SB), $576-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	ADD $Transform_low, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Transform_high, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Transform_toAdd)(R0), R19
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD (Transform_From+8)(R0), R20
 l1:
-	MOVD $0, R8
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
 l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l6:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l8
 	MOVD R3, R4
 	MOVW 0(R13), R6
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $7, R7
-l3:
+l9:
 	MOVD R5, R6
-	FMOVQ 0(R6), F0
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F1
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F2
-	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F4
@@ -1344,92 +2494,562 @@ l3:
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F6
 	ADD R9<<2, R6, R6
-	WORD $0x4e22d429 // fadd v9.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x4e29d403 // fadd v3.4s, v0.4s, v9.4s
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	FMOVQ F3, 0(R4)
-	VMOV V2.B16, V3.B16
-	WORD $0x4e3ecc83 // fmla v3.4s, v4.4s, v30.4s
-	WORD $0x4e3dcca3 // fmla v3.4s, v5.4s, v29.4s
-	FMOVQ F3, 112(R4)
-	VMOV V9.B16, V3.B16
-	WORD $0x4e3ccc23 // fmla v3.4s, v1.4s, v28.4s
-	WORD $0x4e3bcca3 // fmla v3.4s, v5.4s, v27.4s
-	FMOVQ F3, 224(R4)
-	VMOV V2.B16, V3.B16
-	WORD $0x4e3acc83 // fmla v3.4s, v4.4s, v26.4s
-	WORD $0x4e39cca3 // fmla v3.4s, v5.4s, v25.4s
-	FMOVQ F3, 336(R4)
-	VMOV V9.B16, V3.B16
-	WORD $0x4e38cc23 // fmla v3.4s, v1.4s, v24.4s
-	WORD $0x4e37cca3 // fmla v3.4s, v5.4s, v23.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	FMOVQ F3, 448(R4)
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48c // fadd v12.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2cd466 // fadd v6.4s, v3.4s, v12.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ F6, 0(R4)
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3ecce6 // fmla v6.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd06 // fmla v6.4s, v8.4s, v29.4s
+	FMOVQ F6, 112(R4)
+	VMOV V12.B16, V6.B16
+	WORD $0x4e3ccc86 // fmla v6.4s, v4.4s, v28.4s
+	WORD $0x4e3bcd06 // fmla v6.4s, v8.4s, v27.4s
+	FMOVQ F6, 224(R4)
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3acce6 // fmla v6.4s, v7.4s, v26.4s
+	WORD $0x4e39cd06 // fmla v6.4s, v8.4s, v25.4s
+	FMOVQ F6, 336(R4)
+	VMOV V12.B16, V6.B16
+	WORD $0x4e38cc86 // fmla v6.4s, v4.4s, v24.4s
+	WORD $0x4e37cd06 // fmla v6.4s, v8.4s, v23.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ F6, 448(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
 	SUB $1, R7
-	CBNZ R7, l3
+	CBNZ R7, l9
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $5, R7
+l10:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	WORD $0x4e25d48c // fadd v12.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2cd466 // fadd v6.4s, v3.4s, v12.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	TBNZ $0, R16, l11
+	TBNZ $8, R15, l12
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+l12:
+l11:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3ecce6 // fmla v6.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd06 // fmla v6.4s, v8.4s, v29.4s
+	TBNZ $0, R16, l13
+	TBNZ $9, R15, l14
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+l14:
+l13:
+	ADD R12<<2, R6, R6
+	VMOV V12.B16, V6.B16
+	WORD $0x4e3ccc86 // fmla v6.4s, v4.4s, v28.4s
+	WORD $0x4e3bcd06 // fmla v6.4s, v8.4s, v27.4s
+	TBNZ $0, R16, l15
+	TBNZ $10, R15, l16
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+l16:
+l15:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3acce6 // fmla v6.4s, v7.4s, v26.4s
+	WORD $0x4e39cd06 // fmla v6.4s, v8.4s, v25.4s
+	TBNZ $0, R16, l17
+	TBNZ $11, R15, l18
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+l18:
+l17:
+	ADD R12<<2, R6, R6
+	VMOV V12.B16, V6.B16
+	WORD $0x4e38cc86 // fmla v6.4s, v4.4s, v24.4s
+	WORD $0x4e37cd06 // fmla v6.4s, v8.4s, v23.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	TBNZ $0, R16, l19
+	TBNZ $12, R15, l20
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+l20:
+l19:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $112, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l10
+	JMP l7
+l8:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $7, R7
+l21:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48c // fadd v12.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2cd466 // fadd v6.4s, v3.4s, v12.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ F6, 0(R4)
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3ecce6 // fmla v6.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd06 // fmla v6.4s, v8.4s, v29.4s
+	FMOVQ F6, 112(R4)
+	VMOV V12.B16, V6.B16
+	WORD $0x4e3ccc86 // fmla v6.4s, v4.4s, v28.4s
+	WORD $0x4e3bcd06 // fmla v6.4s, v8.4s, v27.4s
+	FMOVQ F6, 224(R4)
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3acce6 // fmla v6.4s, v7.4s, v26.4s
+	WORD $0x4e39cd06 // fmla v6.4s, v8.4s, v25.4s
+	FMOVQ F6, 336(R4)
+	VMOV V12.B16, V6.B16
+	WORD $0x4e38cc86 // fmla v6.4s, v4.4s, v24.4s
+	WORD $0x4e37cd06 // fmla v6.4s, v8.4s, v23.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ F6, 448(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l21
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $5, R7
+l22:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	WORD $0x4e25d48c // fadd v12.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2cd466 // fadd v6.4s, v3.4s, v12.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	TBNZ $0, R16, l23
+	TBNZ $8, R15, l24
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+l24:
+l23:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3ecce6 // fmla v6.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd06 // fmla v6.4s, v8.4s, v29.4s
+	TBNZ $0, R16, l25
+	TBNZ $9, R15, l26
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+l26:
+l25:
+	ADD R12<<2, R6, R6
+	VMOV V12.B16, V6.B16
+	WORD $0x4e3ccc86 // fmla v6.4s, v4.4s, v28.4s
+	WORD $0x4e3bcd06 // fmla v6.4s, v8.4s, v27.4s
+	TBNZ $0, R16, l27
+	TBNZ $10, R15, l28
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+l28:
+l27:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3acce6 // fmla v6.4s, v7.4s, v26.4s
+	WORD $0x4e39cd06 // fmla v6.4s, v8.4s, v25.4s
+	TBNZ $0, R16, l29
+	TBNZ $11, R15, l30
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+l30:
+l29:
+	ADD R12<<2, R6, R6
+	VMOV V12.B16, V6.B16
+	WORD $0x4e38cc86 // fmla v6.4s, v4.4s, v24.4s
+	WORD $0x4e37cd06 // fmla v6.4s, v8.4s, v23.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	TBNZ $0, R16, l31
+	TBNZ $12, R15, l32
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+l32:
+l31:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $112, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l22
+l7:
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l33:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l34
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l34:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l36
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $7, R7
+l37:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48c // fadd v12.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2cd466 // fadd v6.4s, v3.4s, v12.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ F6, 0(R4)
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3ecce6 // fmla v6.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd06 // fmla v6.4s, v8.4s, v29.4s
+	FMOVQ F6, 112(R4)
+	VMOV V12.B16, V6.B16
+	WORD $0x4e3ccc86 // fmla v6.4s, v4.4s, v28.4s
+	WORD $0x4e3bcd06 // fmla v6.4s, v8.4s, v27.4s
+	FMOVQ F6, 224(R4)
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3acce6 // fmla v6.4s, v7.4s, v26.4s
+	WORD $0x4e39cd06 // fmla v6.4s, v8.4s, v25.4s
+	FMOVQ F6, 336(R4)
+	VMOV V12.B16, V6.B16
+	WORD $0x4e38cc86 // fmla v6.4s, v4.4s, v24.4s
+	WORD $0x4e37cd06 // fmla v6.4s, v8.4s, v23.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ F6, 448(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l37
 	MOVD R3, R4
 	MOVW 0(R14), R6
 	MOVD (Transform_Out+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
 	MOVD $5, R7
-l4:
+l38:
 	MOVD R5, R6
-	FMOVQ 0(R4), F0
-	FMOVQ 16(R4), F1
-	FMOVQ 32(R4), F2
-	FMOVQ 48(R4), F3
-	FMOVQ 64(R4), F4
-	FMOVQ 80(R4), F5
-	FMOVQ 96(R4), F6
-	WORD $0x4e22d429 // fadd v9.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x4e29d403 // fadd v3.4s, v0.4s, v9.4s
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	FMOVQ F3, 0(R6)
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	WORD $0x4e25d48c // fadd v12.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2cd466 // fadd v6.4s, v3.4s, v12.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V2.B16, V3.B16
-	WORD $0x4e3ecc83 // fmla v3.4s, v4.4s, v30.4s
-	WORD $0x4e3dcca3 // fmla v3.4s, v5.4s, v29.4s
-	FMOVQ F3, 0(R6)
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3ecce6 // fmla v6.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd06 // fmla v6.4s, v8.4s, v29.4s
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V9.B16, V3.B16
-	WORD $0x4e3ccc23 // fmla v3.4s, v1.4s, v28.4s
-	WORD $0x4e3bcca3 // fmla v3.4s, v5.4s, v27.4s
-	FMOVQ F3, 0(R6)
+	VMOV V12.B16, V6.B16
+	WORD $0x4e3ccc86 // fmla v6.4s, v4.4s, v28.4s
+	WORD $0x4e3bcd06 // fmla v6.4s, v8.4s, v27.4s
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V2.B16, V3.B16
-	WORD $0x4e3acc83 // fmla v3.4s, v4.4s, v26.4s
-	WORD $0x4e39cca3 // fmla v3.4s, v5.4s, v25.4s
-	FMOVQ F3, 0(R6)
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3acce6 // fmla v6.4s, v7.4s, v26.4s
+	WORD $0x4e39cd06 // fmla v6.4s, v8.4s, v25.4s
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V9.B16, V3.B16
-	WORD $0x4e38cc23 // fmla v3.4s, v1.4s, v24.4s
-	WORD $0x4e37cca3 // fmla v3.4s, v5.4s, v23.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	FMOVQ F3, 0(R6)
+	VMOV V12.B16, V6.B16
+	WORD $0x4e38cc86 // fmla v6.4s, v4.4s, v24.4s
+	WORD $0x4e37cd06 // fmla v6.4s, v8.4s, v23.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $112, R4
 	SUB $1, R7
-	CBNZ R7, l4
+	CBNZ R7, l38
+	JMP l35
+l36:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $7, R7
+l39:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48c // fadd v12.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2cd466 // fadd v6.4s, v3.4s, v12.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ F6, 0(R4)
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3ecce6 // fmla v6.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd06 // fmla v6.4s, v8.4s, v29.4s
+	FMOVQ F6, 112(R4)
+	VMOV V12.B16, V6.B16
+	WORD $0x4e3ccc86 // fmla v6.4s, v4.4s, v28.4s
+	WORD $0x4e3bcd06 // fmla v6.4s, v8.4s, v27.4s
+	FMOVQ F6, 224(R4)
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3acce6 // fmla v6.4s, v7.4s, v26.4s
+	WORD $0x4e39cd06 // fmla v6.4s, v8.4s, v25.4s
+	FMOVQ F6, 336(R4)
+	VMOV V12.B16, V6.B16
+	WORD $0x4e38cc86 // fmla v6.4s, v4.4s, v24.4s
+	WORD $0x4e37cd06 // fmla v6.4s, v8.4s, v23.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ F6, 448(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l39
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $5, R7
+l40:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	WORD $0x4e25d48c // fadd v12.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2cd466 // fadd v6.4s, v3.4s, v12.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3ecce6 // fmla v6.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd06 // fmla v6.4s, v8.4s, v29.4s
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V12.B16, V6.B16
+	WORD $0x4e3ccc86 // fmla v6.4s, v4.4s, v28.4s
+	WORD $0x4e3bcd06 // fmla v6.4s, v8.4s, v27.4s
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V6.B16
+	WORD $0x4e3acce6 // fmla v6.4s, v7.4s, v26.4s
+	WORD $0x4e39cd06 // fmla v6.4s, v8.4s, v25.4s
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V12.B16, V6.B16
+	WORD $0x4e38cc86 // fmla v6.4s, v4.4s, v24.4s
+	WORD $0x4e37cd06 // fmla v6.4s, v8.4s, v23.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e20d4cd // fadd v13.4s, v6.4s, v0.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ F13, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $112, R4
+	SUB $1, R7
+	CBNZ R7, l40
+l35:
 	ADD $4, R8
 	MOVD (Transform_Channels)(R0), R2
 	CMP R2, R8
-	BLO l2
+	BLO l33
+l3:
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R20
+	CBNZ R20, l1
 	RET
 
 TEXT ·winogradOutputGradientF32From5To7NEON(SB), $576-8
@@ -1456,8 +3076,10 @@ TEXT ·winogradOutputGradientF32From5To7NEON(SB), $576-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -1466,6 +3088,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $5, R7
 l3:
 	MOVD R5, R6
@@ -1561,8 +3185,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradFilterGradientF32From7To3NEON(SB), $352-8
@@ -1597,8 +3222,10 @@ TEXT ·winogradFilterGradientF32From7To3NEON(SB), $352-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -1607,6 +3234,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $7, R7
 l3:
 	MOVD R5, R6
@@ -1696,8 +3325,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradInputF32From8To8NEON(SB), $1040-8
@@ -1728,34 +3358,84 @@ TEXT ·winogradInputF32From8To8NEON(SB), $1040-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
-	MOVD $0, R8
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
 l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
 	MOVD R3, R4
 	MOVW 0(R13), R6
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $8, R7
-l3:
+l6:
 	MOVD R5, R6
+	VEOR V0.B16, V0.B16, V0.B16
+	TBNZ $8, R16, l7
+	TBNZ $0, R15, l8
 	FMOVQ 0(R6), F0
+l8:
+l7:
 	ADD R9<<2, R6, R6
+	VEOR V1.B16, V1.B16, V1.B16
+	TBNZ $8, R16, l9
+	TBNZ $1, R15, l10
 	FMOVQ 0(R6), F1
+l10:
+l9:
 	ADD R9<<2, R6, R6
+	VEOR V2.B16, V2.B16, V2.B16
+	TBNZ $8, R16, l11
+	TBNZ $2, R15, l12
 	FMOVQ 0(R6), F2
+l12:
+l11:
 	ADD R9<<2, R6, R6
+	VEOR V3.B16, V3.B16, V3.B16
+	TBNZ $8, R16, l13
+	TBNZ $3, R15, l14
 	FMOVQ 0(R6), F3
+l14:
+l13:
 	ADD R9<<2, R6, R6
+	VEOR V4.B16, V4.B16, V4.B16
+	TBNZ $8, R16, l15
+	TBNZ $4, R15, l16
 	FMOVQ 0(R6), F4
+l16:
+l15:
 	ADD R9<<2, R6, R6
+	VEOR V5.B16, V5.B16, V5.B16
+	TBNZ $8, R16, l17
+	TBNZ $5, R15, l18
 	FMOVQ 0(R6), F5
+l18:
+l17:
 	ADD R9<<2, R6, R6
+	VEOR V6.B16, V6.B16, V6.B16
+	TBNZ $8, R16, l19
+	TBNZ $6, R15, l20
 	FMOVQ 0(R6), F6
+l20:
+l19:
 	ADD R9<<2, R6, R6
+	VEOR V7.B16, V7.B16, V7.B16
+	TBNZ $8, R16, l21
+	TBNZ $7, R15, l22
 	FMOVQ 0(R6), F7
+l22:
+l21:
 	ADD R9<<2, R6, R6
 	WORD $0x4ea0d4ca // fsub v10.4s, v6.4s, v0.4s
 	WORD $0x4e3ecc4a // fmla v10.4s, v2.4s, v30.4s
@@ -1797,15 +3477,16 @@ l3:
 	FMOVQ F10, 896(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
+	LSR $1, R16
 	SUB $1, R7
-	CBNZ R7, l3
+	CBNZ R7, l6
 	MOVD R3, R4
 	MOVW 0(R14), R6
 	MOVD (Transform_Out+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
 	MOVD $8, R7
-l4:
+l23:
 	MOVD R5, R6
 	FMOVQ 0(R4), F0
 	FMOVQ 16(R4), F1
@@ -1864,15 +3545,159 @@ l4:
 	ADD R11<<2, R5, R5
 	ADD $128, R4
 	SUB $1, R7
-	CBNZ R7, l4
+	CBNZ R7, l23
 	ADD $4, R8
 	MOVD (Transform_Channels)(R0), R2
 	CMP R2, R8
-	BLO l2
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l24:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l25:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	WORD $0x4ea0d4ca // fsub v10.4s, v6.4s, v0.4s
+	WORD $0x4e3ecc4a // fmla v10.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc8a // fmla v10.4s, v4.4s, v29.4s
+	FMOVQ F10, 0(R4)
+	VMOV V2.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	VMOV V1.B16, V9.B16
+	WORD $0x4e3ccc69 // fmla v9.4s, v3.4s, v28.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 128(R4)
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 256(R4)
+	VMOV V6.B16, V8.B16
+	WORD $0x4e3bcc48 // fmla v8.4s, v2.4s, v27.4s
+	WORD $0x4e3acc88 // fmla v8.4s, v4.4s, v26.4s
+	WORD $0x6e39dc29 // fmul v9.4s, v1.4s, v25.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e37cca9 // fmla v9.4s, v5.4s, v23.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 384(R4)
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 512(R4)
+	VMOV V6.B16, V8.B16
+	WORD $0x4e36cc48 // fmla v8.4s, v2.4s, v22.4s
+	WORD $0x4e35cc88 // fmla v8.4s, v4.4s, v21.4s
+	WORD $0x6e37dc29 // fmul v9.4s, v1.4s, v23.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e39cca9 // fmla v9.4s, v5.4s, v25.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 640(R4)
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 768(R4)
+	WORD $0x4ea1d4ea // fsub v10.4s, v7.4s, v1.4s
+	WORD $0x4e3ecc6a // fmla v10.4s, v3.4s, v30.4s
+	WORD $0x4e3dccaa // fmla v10.4s, v5.4s, v29.4s
+	FMOVQ F10, 896(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l25
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $8, R7
+l26:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	FMOVQ 64(R4), F4
+	FMOVQ 80(R4), F5
+	FMOVQ 96(R4), F6
+	FMOVQ 112(R4), F7
+	WORD $0x4ea0d4ca // fsub v10.4s, v6.4s, v0.4s
+	WORD $0x4e3ecc4a // fmla v10.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc8a // fmla v10.4s, v4.4s, v29.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V2.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	VMOV V1.B16, V9.B16
+	WORD $0x4e3ccc69 // fmla v9.4s, v3.4s, v28.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V6.B16, V8.B16
+	WORD $0x4e3bcc48 // fmla v8.4s, v2.4s, v27.4s
+	WORD $0x4e3acc88 // fmla v8.4s, v4.4s, v26.4s
+	WORD $0x6e39dc29 // fmul v9.4s, v1.4s, v25.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e37cca9 // fmla v9.4s, v5.4s, v23.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V6.B16, V8.B16
+	WORD $0x4e36cc48 // fmla v8.4s, v2.4s, v22.4s
+	WORD $0x4e35cc88 // fmla v8.4s, v4.4s, v21.4s
+	WORD $0x6e37dc29 // fmul v9.4s, v1.4s, v23.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e39cca9 // fmla v9.4s, v5.4s, v25.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea1d4ea // fsub v10.4s, v7.4s, v1.4s
+	WORD $0x4e3ecc6a // fmla v10.4s, v3.4s, v30.4s
+	WORD $0x4e3dccaa // fmla v10.4s, v5.4s, v29.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	SUB $1, R7
+	CBNZ R7, l26
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l24
+l3:
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradFilterF32From3To8NEON(SB), $400-8
@@ -1899,8 +3724,10 @@ TEXT ·winogradFilterF32From3To8NEON(SB), $400-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -1909,6 +3736,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $3, R7
 l3:
 	MOVD R5, R6
@@ -1999,8 +3828,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradOutputF32From8To6NEON(SB), $784-8
@@ -2031,25 +3861,42 @@ TEXT ·winogradOutputF32From8To6NEON(SB), $784-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	ADD $Transform_low, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Transform_high, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Transform_toAdd)(R0), R19
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD (Transform_From+8)(R0), R20
 l1:
-	MOVD $0, R8
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
 l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l6:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l8
 	MOVD R3, R4
 	MOVW 0(R13), R6
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $8, R7
-l3:
+l9:
 	MOVD R5, R6
-	FMOVQ 0(R6), F0
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F1
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F2
-	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F4
@@ -2060,106 +3907,650 @@ l3:
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F7
 	ADD R9<<2, R6, R6
-	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x4e26d4a3 // fadd v3.4s, v5.4s, v6.4s
-	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
-	WORD $0x4e2ad405 // fadd v5.4s, v0.4s, v10.4s
-	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
-	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 0(R4)
-	VMOV V2.B16, V5.B16
-	WORD $0x4e3ecc85 // fmla v5.4s, v4.4s, v30.4s
-	WORD $0x4e3dccc5 // fmla v5.4s, v6.4s, v29.4s
-	FMOVQ F5, 128(R4)
-	VMOV V10.B16, V5.B16
-	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
-	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
-	FMOVQ F5, 256(R4)
-	VMOV V2.B16, V5.B16
-	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
-	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
-	FMOVQ F5, 384(R4)
-	VMOV V10.B16, V5.B16
-	WORD $0x4e38cc25 // fmla v5.4s, v1.4s, v24.4s
-	WORD $0x4e37cc65 // fmla v5.4s, v3.4s, v23.4s
-	FMOVQ F5, 512(R4)
-	VMOV V2.B16, V5.B16
-	WORD $0x4e36cc85 // fmla v5.4s, v4.4s, v22.4s
-	WORD $0x4e35ccc5 // fmla v5.4s, v6.4s, v21.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	FMOVQ F5, 640(R4)
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	FMOVQ F8, 384(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	FMOVQ F8, 512(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 640(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
 	SUB $1, R7
-	CBNZ R7, l3
+	CBNZ R7, l9
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $6, R7
+l10:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	TBNZ $0, R16, l11
+	TBNZ $8, R15, l12
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l12:
+l11:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	TBNZ $0, R16, l13
+	TBNZ $9, R15, l14
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l14:
+l13:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	TBNZ $0, R16, l15
+	TBNZ $10, R15, l16
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l16:
+l15:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	TBNZ $0, R16, l17
+	TBNZ $11, R15, l18
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l18:
+l17:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	TBNZ $0, R16, l19
+	TBNZ $12, R15, l20
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l20:
+l19:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	TBNZ $0, R16, l21
+	TBNZ $13, R15, l22
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l22:
+l21:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l10
+	JMP l7
+l8:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l23:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	FMOVQ F8, 384(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	FMOVQ F8, 512(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 640(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l23
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $6, R7
+l24:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	TBNZ $0, R16, l25
+	TBNZ $8, R15, l26
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l26:
+l25:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	TBNZ $0, R16, l27
+	TBNZ $9, R15, l28
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l28:
+l27:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	TBNZ $0, R16, l29
+	TBNZ $10, R15, l30
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l30:
+l29:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	TBNZ $0, R16, l31
+	TBNZ $11, R15, l32
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l32:
+l31:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	TBNZ $0, R16, l33
+	TBNZ $12, R15, l34
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l34:
+l33:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	TBNZ $0, R16, l35
+	TBNZ $13, R15, l36
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l36:
+l35:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l24
+l7:
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l37:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l38
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l38:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l40
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l41:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	FMOVQ F8, 384(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	FMOVQ F8, 512(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 640(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l41
 	MOVD R3, R4
 	MOVW 0(R14), R6
 	MOVD (Transform_Out+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
 	MOVD $6, R7
-l4:
+l42:
 	MOVD R5, R6
-	FMOVQ 0(R4), F0
-	FMOVQ 16(R4), F1
-	FMOVQ 32(R4), F2
-	FMOVQ 48(R4), F3
-	FMOVQ 64(R4), F4
-	FMOVQ 80(R4), F5
-	FMOVQ 96(R4), F6
-	FMOVQ 112(R4), F7
-	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x4e26d4a3 // fadd v3.4s, v5.4s, v6.4s
-	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
-	WORD $0x4e2ad405 // fadd v5.4s, v0.4s, v10.4s
-	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
-	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 0(R6)
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V2.B16, V5.B16
-	WORD $0x4e3ecc85 // fmla v5.4s, v4.4s, v30.4s
-	WORD $0x4e3dccc5 // fmla v5.4s, v6.4s, v29.4s
-	FMOVQ F5, 0(R6)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V10.B16, V5.B16
-	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
-	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
-	FMOVQ F5, 0(R6)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V2.B16, V5.B16
-	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
-	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
-	FMOVQ F5, 0(R6)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V10.B16, V5.B16
-	WORD $0x4e38cc25 // fmla v5.4s, v1.4s, v24.4s
-	WORD $0x4e37cc65 // fmla v5.4s, v3.4s, v23.4s
-	FMOVQ F5, 0(R6)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V2.B16, V5.B16
-	WORD $0x4e36cc85 // fmla v5.4s, v4.4s, v22.4s
-	WORD $0x4e35ccc5 // fmla v5.4s, v6.4s, v21.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	FMOVQ F5, 0(R6)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $128, R4
 	SUB $1, R7
-	CBNZ R7, l4
+	CBNZ R7, l42
+	JMP l39
+l40:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l43:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	FMOVQ F8, 384(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	FMOVQ F8, 512(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 640(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l43
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $6, R7
+l44:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	SUB $1, R7
+	CBNZ R7, l44
+l39:
 	ADD $4, R8
 	MOVD (Transform_Channels)(R0), R2
 	CMP R2, R8
-	BLO l2
+	BLO l37
+l3:
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R20
+	CBNZ R20, l1
 	RET
 
 TEXT ·winogradOutputGradientF32From6To8NEON(SB), $784-8
@@ -2190,8 +4581,10 @@ TEXT ·winogradOutputGradientF32From6To8NEON(SB), $784-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -2200,6 +4593,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $6, R7
 l3:
 	MOVD R5, R6
@@ -2311,8 +4706,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradFilterGradientF32From8To3NEON(SB), $400-8
@@ -2339,8 +4735,10 @@ TEXT ·winogradFilterGradientF32From8To3NEON(SB), $400-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -2349,6 +4747,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $8, R7
 l3:
 	MOVD R5, R6
@@ -2441,8 +4841,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradFilterF32From5To6NEON(SB), $496-8
@@ -2475,8 +4876,10 @@ TEXT ·winogradFilterF32From5To6NEON(SB), $496-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -2485,6 +4888,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $5, R7
 l3:
 	MOVD R5, R6
@@ -2573,8 +4978,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradOutputF32From6To2NEON(SB), $208-8
@@ -2589,85 +4995,392 @@ TEXT ·winogradOutputF32From6To2NEON(SB), $208-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	ADD $Transform_low, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Transform_high, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Transform_toAdd)(R0), R19
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD (Transform_From+8)(R0), R20
 l1:
-	MOVD $0, R8
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
 l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l6:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l8
 	MOVD R3, R4
 	MOVW 0(R13), R6
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $6, R7
-l3:
+l9:
 	MOVD R5, R6
-	FMOVQ 0(R6), F0
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F1
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F2
-	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F4
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F5
 	ADD R9<<2, R6, R6
-	WORD $0x4e22d428 // fadd v8.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x4e28d403 // fadd v3.4s, v0.4s, v8.4s
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
-	FMOVQ F3, 0(R4)
-	VMOV V5.B16, V3.B16
-	WORD $0x4e3ecc43 // fmla v3.4s, v2.4s, v30.4s
-	WORD $0x4e3dcc83 // fmla v3.4s, v4.4s, v29.4s
-	FMOVQ F3, 96(R4)
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F6, 0(R4)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ecca6 // fmla v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	FMOVQ F6, 96(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
 	SUB $1, R7
-	CBNZ R7, l3
+	CBNZ R7, l9
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $2, R7
+l10:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	TBNZ $0, R16, l11
+	TBNZ $8, R15, l12
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l12:
+l11:
+	ADD R12<<2, R6, R6
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ecca6 // fmla v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	TBNZ $0, R16, l13
+	TBNZ $9, R15, l14
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l14:
+l13:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $96, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l10
+	JMP l7
+l8:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $6, R7
+l15:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F6, 0(R4)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ecca6 // fmla v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	FMOVQ F6, 96(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l15
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $2, R7
+l16:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	TBNZ $0, R16, l17
+	TBNZ $8, R15, l18
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l18:
+l17:
+	ADD R12<<2, R6, R6
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ecca6 // fmla v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	TBNZ $0, R16, l19
+	TBNZ $9, R15, l20
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l20:
+l19:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $96, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l16
+l7:
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l21:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l22
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l22:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l24
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $6, R7
+l25:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F6, 0(R4)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ecca6 // fmla v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	FMOVQ F6, 96(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l25
 	MOVD R3, R4
 	MOVW 0(R14), R6
 	MOVD (Transform_Out+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
 	MOVD $2, R7
-l4:
+l26:
 	MOVD R5, R6
-	FMOVQ 0(R4), F0
-	FMOVQ 16(R4), F1
-	FMOVQ 32(R4), F2
-	FMOVQ 48(R4), F3
-	FMOVQ 64(R4), F4
-	FMOVQ 80(R4), F5
-	WORD $0x4e22d428 // fadd v8.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x4e28d403 // fadd v3.4s, v0.4s, v8.4s
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
-	FMOVQ F3, 0(R6)
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V5.B16, V3.B16
-	WORD $0x4e3ecc43 // fmla v3.4s, v2.4s, v30.4s
-	WORD $0x4e3dcc83 // fmla v3.4s, v4.4s, v29.4s
-	FMOVQ F3, 0(R6)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ecca6 // fmla v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $96, R4
 	SUB $1, R7
-	CBNZ R7, l4
+	CBNZ R7, l26
+	JMP l23
+l24:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $6, R7
+l27:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F6, 0(R4)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ecca6 // fmla v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	FMOVQ F6, 96(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l27
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $2, R7
+l28:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ecca6 // fmla v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $96, R4
+	SUB $1, R7
+	CBNZ R7, l28
+l23:
 	ADD $4, R8
 	MOVD (Transform_Channels)(R0), R2
 	CMP R2, R8
-	BLO l2
+	BLO l21
+l3:
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R20
+	CBNZ R20, l1
 	RET
 
 TEXT ·winogradOutputGradientF32From2To6NEON(SB), $208-8
@@ -2682,8 +5395,10 @@ TEXT ·winogradOutputGradientF32From2To6NEON(SB), $208-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -2692,6 +5407,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $2, R7
 l3:
 	MOVD R5, R6
@@ -2753,8 +5470,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradFilterGradientF32From6To5NEON(SB), $496-8
@@ -2787,8 +5505,10 @@ TEXT ·winogradFilterGradientF32From6To5NEON(SB), $496-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -2797,6 +5517,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $6, R7
 l3:
 	MOVD R5, R6
@@ -2887,8 +5609,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradFilterF32From5To8NEON(SB), $656-8
@@ -2917,8 +5640,10 @@ TEXT ·winogradFilterF32From5To8NEON(SB), $656-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -2927,6 +5652,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $5, R7
 l3:
 	MOVD R5, R6
@@ -3035,8 +5762,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradOutputF32From8To4NEON(SB), $528-8
@@ -3059,25 +5787,42 @@ TEXT ·winogradOutputF32From8To4NEON(SB), $528-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	ADD $Transform_low, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Transform_high, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Transform_toAdd)(R0), R19
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD (Transform_From+8)(R0), R20
 l1:
-	MOVD $0, R8
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
 l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l6:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l8
 	MOVD R3, R4
 	MOVW 0(R13), R6
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $8, R7
-l3:
+l9:
 	MOVD R5, R6
-	FMOVQ 0(R6), F0
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F1
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F2
-	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F4
@@ -3088,88 +5833,526 @@ l3:
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F7
 	ADD R9<<2, R6, R6
-	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x4e26d4a3 // fadd v3.4s, v5.4s, v6.4s
-	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
-	WORD $0x4e2ad405 // fadd v5.4s, v0.4s, v10.4s
-	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
-	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 0(R4)
-	VMOV V2.B16, V5.B16
-	WORD $0x4e3ecc85 // fmla v5.4s, v4.4s, v30.4s
-	WORD $0x4e3dccc5 // fmla v5.4s, v6.4s, v29.4s
-	FMOVQ F5, 128(R4)
-	VMOV V10.B16, V5.B16
-	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
-	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
-	FMOVQ F5, 256(R4)
-	VMOV V2.B16, V5.B16
-	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
-	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	FMOVQ F5, 384(R4)
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 384(R4)
 	ADD R10<<2, R5, R5
 	ADD $16, R4
 	SUB $1, R7
-	CBNZ R7, l3
+	CBNZ R7, l9
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $4, R7
+l10:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	TBNZ $0, R16, l11
+	TBNZ $8, R15, l12
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l12:
+l11:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	TBNZ $0, R16, l13
+	TBNZ $9, R15, l14
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l14:
+l13:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	TBNZ $0, R16, l15
+	TBNZ $10, R15, l16
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l16:
+l15:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	TBNZ $0, R16, l17
+	TBNZ $11, R15, l18
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l18:
+l17:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l10
+	JMP l7
+l8:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l19:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 384(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l19
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $4, R7
+l20:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	TBNZ $0, R16, l21
+	TBNZ $8, R15, l22
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l22:
+l21:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	TBNZ $0, R16, l23
+	TBNZ $9, R15, l24
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l24:
+l23:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	TBNZ $0, R16, l25
+	TBNZ $10, R15, l26
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l26:
+l25:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	TBNZ $0, R16, l27
+	TBNZ $11, R15, l28
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l28:
+l27:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l20
+l7:
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l29:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l30
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l30:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l32
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l33:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 384(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l33
 	MOVD R3, R4
 	MOVW 0(R14), R6
 	MOVD (Transform_Out+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
 	MOVD $4, R7
-l4:
+l34:
 	MOVD R5, R6
-	FMOVQ 0(R4), F0
-	FMOVQ 16(R4), F1
-	FMOVQ 32(R4), F2
-	FMOVQ 48(R4), F3
-	FMOVQ 64(R4), F4
-	FMOVQ 80(R4), F5
-	FMOVQ 96(R4), F6
-	FMOVQ 112(R4), F7
-	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x4e26d4a3 // fadd v3.4s, v5.4s, v6.4s
-	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
-	WORD $0x4e2ad405 // fadd v5.4s, v0.4s, v10.4s
-	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
-	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 0(R6)
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V2.B16, V5.B16
-	WORD $0x4e3ecc85 // fmla v5.4s, v4.4s, v30.4s
-	WORD $0x4e3dccc5 // fmla v5.4s, v6.4s, v29.4s
-	FMOVQ F5, 0(R6)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V10.B16, V5.B16
-	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
-	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
-	FMOVQ F5, 0(R6)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
 	ADD R12<<2, R6, R6
-	VMOV V2.B16, V5.B16
-	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
-	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	FMOVQ F5, 0(R6)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $128, R4
 	SUB $1, R7
-	CBNZ R7, l4
+	CBNZ R7, l34
+	JMP l31
+l32:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l35:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 384(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l35
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $4, R7
+l36:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	SUB $1, R7
+	CBNZ R7, l36
+l31:
 	ADD $4, R8
 	MOVD (Transform_Channels)(R0), R2
 	CMP R2, R8
-	BLO l2
+	BLO l29
+l3:
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R20
+	CBNZ R20, l1
 	RET
 
 TEXT ·winogradOutputGradientF32From4To8NEON(SB), $528-8
@@ -3192,8 +6375,10 @@ TEXT ·winogradOutputGradientF32From4To8NEON(SB), $528-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -3202,6 +6387,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $4, R7
 l3:
 	MOVD R5, R6
@@ -3295,8 +6482,9 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET
 
 TEXT ·winogradFilterGradientF32From8To5NEON(SB), $656-8
@@ -3325,8 +6513,10 @@ TEXT ·winogradFilterGradientF32From8To5NEON(SB), $656-8
 	MOVD (Transform_Out+View_Pixel)(R0), R12
 	MOVD (Transform_From)(R0), R13
 	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
 	ADD $16, RSP, R3
-	MOVD (Transform_From+8)(R0), R15
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
 l1:
 	MOVD $0, R8
 l2:
@@ -3335,6 +6525,8 @@ l2:
 	MOVD (Transform_In+View_Data)(R0), R5
 	ADD R6<<2, R5, R5
 	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
 	MOVD $8, R7
 l3:
 	MOVD R5, R6
@@ -3445,6 +6637,7 @@ l4:
 	BLO l2
 	ADD $4, R13
 	ADD $4, R14
-	SUB $1, R15
-	CBNZ R15, l1
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
 	RET

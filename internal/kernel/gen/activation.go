@@ -50,6 +50,9 @@ var activations = []activation{
 	}},
 }
 
+// fitGemm lists the activations that a matrix product can end in: Identity, ReLU, ReLU6 and HardSwish.
+var fitGemm = []int{0, 1, 2, 7}
+
 // gated makes z·gate(z) of a gate.
 func gated(gate func(*routine, vector)) func(*routine, vector) {
 	return func(r *routine, z vector) {
@@ -61,7 +64,7 @@ func gated(gate func(*routine, vector)) func(*routine, vector) {
 
 // limit bounds z on one side, in the order of operands that lets a NaN through.
 func (r *routine) limit(op arithmetic, z vector, bound constant) {
-	r.scope(func() { r.compute(op, z, r.loaded(bound), z) })
+	r.scope(func() { r.compute(op, z, r.holding(bound), z) })
 }
 
 func (r *routine) clamp(z vector, low, high constant) {

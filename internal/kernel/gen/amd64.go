@@ -95,6 +95,13 @@ func (m *amd64) jumpIfBelow(a, b scalar, label string) {
 	m.r.emit("JCS %s", label)
 }
 
+func (m *amd64) jumpIfBit(s scalar, bit int, label string) {
+	m.r.emit("TESTQ $%d, %s", 1<<bit, s)
+	m.r.emit("JNE %s", label)
+}
+
+func (m *amd64) halve(s scalar) { m.r.emit("SHRQ $1, %s", s) }
+
 func (m *amd64) countDown(s scalar, label string) {
 	m.r.emit("DECQ %s", s)
 	m.r.emit("JNE %s", label)

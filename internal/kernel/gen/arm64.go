@@ -74,6 +74,12 @@ func (m *arm64) jumpIfBelow(a, b scalar, label string) {
 	m.r.emit("BLO %s", label)
 }
 
+func (m *arm64) jumpIfBit(s scalar, bit int, label string) {
+	m.r.emit("TBNZ $%d, %s, %s", bit, s, label)
+}
+
+func (m *arm64) halve(s scalar) { m.r.emit("LSR $1, %s", s) }
+
 func (m *arm64) countDown(s scalar, label string) {
 	m.r.emit("SUB $1, %s", s)
 	m.r.emit("CBNZ %s, %s", s, label)

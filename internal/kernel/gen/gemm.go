@@ -50,22 +50,18 @@ var float = precision{name: "F32", dot: func(r *routine, sum, a, b vector) { r.c
 
 // gemm writes a routine that keeps one tile of C in registers while it runs through the depth.
 type gemm struct {
-	*routine
+	*tile
 	precision precision
-	sums      [][]vector // [row][vector]
-	rows      []scalar   // pointers into A while summing, and offsets into C before and after
 
-	cursor, pointer, strideB, ahead scalar
-	a, b, moved                     scalar // where this repeat is in A and B, and how far C has moved
-	rowTable, outTable, depthEnd    scalar
-	stored                          bool // the sum has written its own results
+	strideB, ahead               scalar
+	a, b, moved                  scalar // where this repeat is in A and B, and how far C has moved
+	rowTable, outTable, depthEnd scalar
+	stored                       bool // the sum has written its own results
 }
 
 func newGemm(r *routine, p precision, height, width int) *gemm {
-	g := &gemm{routine: r, precision: p, cursor: r.register(), pointer: r.register(), rowTable: r.variable(), outTable: r.variable()}
-	for range height {
-		g.sums, g.rows = append(g.sums, r.newVectors(width)), append(g.rows, r.register())
-	}
+	g := &gemm{tile: newTile(r, height, width), precision: p}
+	g.rowTable, g.outTable = r.variable(), r.variable()
 	g.strideB, g.ahead = r.from(r.register(), r.field("StrideB")), r.from(r.register(), r.field("Ahead"))
 	g.a, g.b, g.moved = r.from(r.variable(), r.field("A")), r.from(r.variable(), r.field("B")), r.from(r.variable(), literal(0))
 	g.depthEnd = r.endOf("Depth")
@@ -78,8 +74,8 @@ func (g *gemm) write(sum func(*gemm)) {
 		g.set(g.outTable, g.field("Out"))
 		g.repeat(g.variable(), g.field("tiles"), func() {
 			g.unlessZero(g.field("Add"), func() {
-				g.readRows(g.outTable)
-				g.eachSum("Add", func(_ vector, at address) { g.prefetch(at, 1) })
+				g.findResults()
+				g.call("fetch", (*tile).fetchAddends)
 			})
 			g.start()
 			g.unlessZero(g.length("Depth"), func() { sum(g) })
@@ -102,17 +98,10 @@ func (g *gemm) readRows(table scalar) {
 	}
 }
 
-// eachSum visits the tile's vectors with their places in a field that is laid out like C.
-func (g *gemm) eachSum(field string, visit func(sum vector, at address)) {
-	if field != "" {
-		g.set(g.pointer, g.field(field))
-		g.advance(g.pointer, g.moved)
-	}
-	for i, row := range g.sums {
-		for j, sum := range row {
-			visit(sum, address{g.pointer, g.rows[i], j * g.vectorBytes()})
-		}
-	}
+// findResults gets ready for [tile.eachSum].
+func (g *gemm) findResults() {
+	g.readRows(g.outTable)
+	g.set(g.cursor, g.moved)
 }
 
 func (g *gemm) start() {
@@ -169,25 +158,11 @@ func (g *gemm) sumLanewise() {
 }
 
 func (g *gemm) finish() {
-	g.readRows(g.outTable)
-	if g.precision.whole {
+	if g.findResults(); g.precision.whole {
 		g.eachSum("Scale", func(sum vector, at address) {
 			g.avx512().instruction("VCVTDQ2PS", sum, sum)
 			g.compute(multiply, sum, sum, address{base: at.base, offset: at.offset})
 		})
 	}
-	g.unlessZero(g.field("Bias"), func() {
-		g.eachSum("Bias", func(sum vector, at address) { g.compute(add, sum, sum, address{base: at.base, offset: at.offset}) })
-	})
-	g.unlessZero(g.field("Add"), func() {
-		g.eachSum("Add", func(sum vector, at address) { g.compute(add, sum, sum, at) })
-	})
-	g.unlessZero(g.field("Clamp"), func() {
-		low, high := g.spread("Low"), g.spread("High")
-		g.eachSum("", func(sum vector, _ address) {
-			g.compute(maximum, sum, low, sum)
-			g.compute(minimum, sum, high, sum)
-		})
-	})
-	g.eachSum("C", func(sum vector, at address) { g.store(at, sum) })
+	g.call("finish", (*tile).finish)
 }

@@ -6,7 +6,7 @@ package main
 
 import (
 	"fmt"
-	"go/format"
+	gofmt "go/format"
 	"log"
 	"os"
 	"strings"
@@ -33,7 +33,7 @@ var targets = []*target{
 var families = []struct {
 	name  string
 	write func(*file) string
-}{{"gemm", writeGemms}, {"map", writeMaps}, {"transform", writeTransforms}, {"update", writeUpdates}, {"narrow", writeNarrow}}
+}{{"gemm", writeGemms}, {"map", writeMaps}, {"transform", writeTransforms}, {"update", writeUpdates}, {"pair", writePair}}
 
 func main() {
 	for _, t := range targets {
@@ -58,7 +58,7 @@ func (t *target) write() error {
 			return err
 		}
 	}
-	source, err := format.Source(fmt.Appendf(nil, `%spackage kernel
+	source, err := gofmt.Source(fmt.Appendf(nil, `%spackage kernel
 
 import "github.com/cnn/cnn/internal/kernel/winograd"
 

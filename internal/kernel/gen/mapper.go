@@ -1,7 +1,7 @@
 package main
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -11,7 +11,6 @@ import (
 type mapper struct {
 	*routine
 	views                []view
-	halves               map[string]bool // the views that hold bfloat16
 	corner, tap, tapsEnd scalar
 	ahead                scalar   // the channel plus the distance to fetch ahead
 	index, counter       scalar   // the channel, and the pixels left in the group
@@ -21,29 +20,35 @@ type mapper struct {
 // view is a position in one of the views.
 type view struct {
 	name                                  string
+	format                                format
 	rowStart, groupStart, pointer, stride scalar
 }
 
-// write gives a routine for each mix of formats, by a bit each for Out, X and Y. Only AVX-512 has bfloat16.
+// write gives a routine for each mix of precisions that kernel.View allows, in the order of kernel.mapRoutines.
 func (spec mapping) write(f *file) string {
 	var names []string
-	for mix := 0; mix < 8 && (mix == 0 || f.name == "AVX512"); mix++ {
-		name, halves := spec.name, map[string]bool{}
-		for bit, view := range []string{"Out", "X", "Y"} {
-			if strings.Contains(spec.views, view) && view != spec.tapped && mix>>bit&1 == 1 {
-				name, halves[view] = name+"Half"+view, true
+	for mix := 0; mix < 18 && (mix == 0 || len(f.precisions()) > 1); mix++ {
+		name, precisions := spec.name, map[string]int{}
+		for i, precision := range []int{mix % 3, mix / 3 % 3, mix / 9} {
+			if view := []string{"Out", "X", "Y"}[i]; strings.Contains(spec.views, view) && view != spec.tapped && precision != inFloats {
+				name, precisions[view] = name+[]string{inHalves: "Half", inBytes: "Byte"}[precision]+view, precision
 			}
 		}
-		names = append(names, spec.routine(f, name, halves))
+		if precisions["X"] == inBytes && spec.name != "copy" || precisions["Out"] == inBytes && strings.HasPrefix(spec.name, "backprop") {
+			names = append(names, "nil")
+		} else {
+			names = append(names, spec.routine(f, name, precisions))
+		}
 	}
 	return "{" + strings.Join(names, ", ") + "}"
 }
 
-func (spec mapping) routine(f *file, name string, halves map[string]bool) string {
+func (spec mapping) routine(f *file, name string, precisions map[string]int) string {
 	return f.routine(name, "Map", func(r *routine) {
-		m := &mapper{routine: r, halves: halves, index: r.register(), ahead: r.register(), counter: r.register()}
+		m := &mapper{routine: r, index: r.register(), ahead: r.register(), counter: r.register()}
 		for name := range strings.FieldsSeq(spec.views) {
-			v := view{name, r.from(r.variable(), r.field(name+"+View_Data")), r.variable(), r.register(), r.from(r.register(), literal(0))}
+			v := view{name: name, format: r.format(name+"+View_Format", precisions[name]), groupStart: r.variable(), pointer: r.register()}
+			v.rowStart, v.stride = r.from(r.variable(), r.field(name+"+View_Data")), r.from(r.register(), literal(0))
 			r.advance(v.stride, r.field(name+"+View_Pixel")) // in bytes
 			m.views = append(m.views, v)
 		}
@@ -74,11 +79,7 @@ func (m *mapper) group(spec mapping, pixels scalar) {
 		pixel := func() {
 			m.scope(visit)
 			for _, v := range m.views {
-				if at := (address{base: v.pointer, index: m.ahead}); m.halves[v.name] {
-					m.emit("PREFETCHT0 %s", inHalves(at))
-				} else {
-					m.prefetch(at, 1)
-				}
+				v.format.fetch(address{base: v.pointer, index: m.ahead})
 				m.increase(v.pointer, v.stride)
 			}
 		}
@@ -96,37 +97,20 @@ func (m *mapper) group(spec mapping, pixels scalar) {
 	})
 }
 
-func (m *mapper) at(name string) address {
-	for _, v := range m.views {
-		if v.name == name {
-			return address{base: v.pointer, index: m.index}
-		}
-	}
-	panic("the mapping does not list the view " + name)
+// find gives a view's format, and the address of its current vector.
+func (m *mapper) find(name string) (format, address) {
+	v := m.views[slices.IndexFunc(m.views, func(v view) bool { return v.name == name })]
+	return v.format, address{base: v.pointer, index: m.index}
 }
 
 // get loads the current vector of a view.
-func (m *mapper) get(name string) vector {
-	at := m.at(name)
-	if !m.halves[name] {
-		return m.loaded(at)
-	}
-	v := m.vector()
-	m.avx512().instruction("VPMOVZXWD", inHalves(at), v)
-	m.shiftLeft(v, v, 16)
-	return v
-}
+func (m *mapper) get(name string) vector { return format.get(m.find(name)) }
 
 // put stores the current vector of a view.
 func (m *mapper) put(name string, v vector) {
-	if m.halves[name] {
-		m.avx512().instruction("VMOVUPS", m.rounded(m.loaded(v)), inHalves(m.at(name)))
-	} else {
-		m.store(m.at(name), v)
-	}
+	f, at := m.find(name)
+	f.put(at, v)
 }
-
-func inHalves(at address) string { return fmt.Sprintf("(%s)(%s*2)", at.base, at.index) }
 
 // inChannel is for outside the loop over pixels, whose counter it borrows.
 func (m *mapper) inChannel(field string) address {
@@ -153,6 +137,7 @@ func (m *mapper) eachTap(name string, visit func(at address)) {
 		m.atStart(func() { m.tapsEnd = m.endOf("Taps") })
 	}
 	m.set(m.tap, m.field("Taps"))
-	m.offset(m.corner, m.at(name).base, m.index)
+	_, at := m.find(name)
+	m.offset(m.corner, at.base, at.index)
 	m.eachEntry(m.tap, m.tapsEnd, func(offset scalar) { visit(address{base: m.corner, index: offset}) })
 }

@@ -57,6 +57,8 @@ type machine interface {
 	entry(dst, table scalar, i int)  // dst = table[i], an int32
 	jumpIfZero(s scalar, label string)
 	jumpIfBelow(a, b scalar, label string)
+	jumpIfBit(s scalar, bit int, label string)
+	halve(s scalar)
 	countDown(s scalar, label string) // decrements s, and jumps unless it is then zero
 	prefetch(at address, level int)
 
@@ -87,7 +89,7 @@ type routine struct {
 	*file
 	argument       string
 	prologue, body strings.Builder
-	out            *strings.Builder
+	out, start     *strings.Builder // where instructions go, and where constants are loaded
 	labels         int
 	used           int // vector registers in use, counted from the first
 	held           map[constant]vector
@@ -100,13 +102,28 @@ func (f *file) routine(name, argument string, write func(*routine)) string {
 		return name
 	}
 	f.written[name] = true
-	r := &routine{file: f, argument: argument, held: map[constant]vector{}}
-	r.machine, r.out = f.newMachine(r), &r.body
-	write(r)
+	r := f.newRoutine(argument, write)
 	r.leave()
 	fmt.Fprintf(&f.text, "\nTEXT ·%s(SB), %s%s%s", name, r.enter(), r.prologue.String(), r.body.String())
 	fmt.Fprintf(&f.declarations, "\n//go:noescape\nfunc %s(args *%s)\n", name, argument)
 	return name
+}
+
+// subroutine is a routine that only others in its file call. They share all registers, and it has no frame.
+func (f *file) subroutine(name, argument string, write func(*routine)) string {
+	if !f.written[name] {
+		f.written[name] = true
+		r := f.newRoutine(argument, write)
+		fmt.Fprintf(&f.text, "\nTEXT %s<>(SB), NOSPLIT|NOFRAME, $0-0\n%s%s\tRET\n", name, r.prologue.String(), r.body.String())
+	}
+	return name + "<>(SB)"
+}
+
+func (f *file) newRoutine(argument string, write func(*routine)) *routine {
+	r := &routine{file: f, argument: argument, held: map[constant]vector{}}
+	r.machine, r.out, r.start = f.newMachine(r), &r.body, &r.prologue
+	write(r)
+	return r
 }
 
 func (r *routine) emit(format string, args ...any) { fmt.Fprintf(r.out, "\t"+format+"\n", args...) }
@@ -148,6 +165,14 @@ func (r *routine) loaded(src operand) vector {
 	return v
 }
 
+// holding is a register with a constant, which must not be overwritten.
+func (r *routine) holding(c constant) vector {
+	if v, held := r.held[c]; held {
+		return v
+	}
+	return r.loaded(c)
+}
+
 // spread is a new register with a float32 field in every lane.
 func (r *routine) spread(field string) vector {
 	v := r.vector()
@@ -178,71 +203,18 @@ func (r *routine) hold(c constant, fill func(vector)) vector {
 
 // atStart puts what write emits before all the rest of the routine.
 func (r *routine) atStart(write func()) {
-	r.out = &r.prologue
+	out := r.out
+	r.out = r.start
 	write()
-	r.out = &r.body
+	r.out = out
 }
 
-func (r *routine) label() string {
-	r.labels++
-	return fmt.Sprint("l", r.labels)
-}
-
-func (r *routine) place(label string) { fmt.Fprintf(r.out, "%s:\n", label) }
-
-// loop runs body once, and again for as long as the jump that again writes is taken.
-func (r *routine) loop(body func(), again func(top string)) {
-	top := r.label()
-	r.place(top)
+// withOwnConstants holds body's constants only while it runs, for routines that have no registers to spare.
+func (r *routine) withOwnConstants(body func()) {
+	out, start, held := r.out, r.start, r.held
+	var rest strings.Builder
+	r.out, r.start, r.held = &rest, out, map[constant]vector{}
 	r.scope(body)
-	again(top)
-}
-
-// repeat runs body count times, which must be at least once.
-func (r *routine) repeat(counter, count scalar, body func()) {
-	r.set(counter, count)
-	r.loop(body, func(top string) { r.countDown(counter, top) })
-}
-
-// eachVector runs body with index at 0, lanes, 2·lanes and so on, below end.
-func (r *routine) eachVector(index, end scalar, body func()) {
-	r.set(index, literal(0))
-	r.loop(body, func(top string) {
-		r.increase(index, literal(r.lanes))
-		r.jumpIfBelow(index, end, top)
-	})
-}
-
-// eachEntry runs body with each entry of a table in the scratch register. Cursor must start at the table.
-func (r *routine) eachEntry(cursor, end scalar, body func(entry scalar)) {
-	r.loop(func() {
-		r.entry(r.scratch(), cursor, 0)
-		body(r.scratch())
-	}, func(top string) {
-		r.increase(cursor, literal(4))
-		r.jumpIfBelow(cursor, end, top)
-	})
-}
-
-// endOf is a new variable that points past a field that is a slice.
-func (r *routine) endOf(name string) scalar {
-	end := r.from(r.variable(), r.field(name))
-	r.advance(end, r.length(name))
-	return end
-}
-
-func (r *routine) unlessZero(s scalar, body func()) {
-	skip := r.label()
-	r.jumpIfZero(s, skip)
-	r.scope(body)
-	r.place(skip)
-}
-
-func (r *routine) ifBelow(a, b scalar, body func()) {
-	below, skip := r.label(), r.label()
-	r.jumpIfBelow(a, b, below)
-	r.emit("JMP %s", skip)
-	r.place(below)
-	r.scope(body)
-	r.place(skip)
+	out.WriteString(rest.String())
+	r.out, r.start, r.held = out, start, held
 }

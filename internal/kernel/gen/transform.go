@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
-	"slices"
 
 	"github.com/cnn/cnn/internal/kernel/winograd"
 )
@@ -17,7 +15,7 @@ func writeTransforms(f *file) string {
 			write := func(p precision) string {
 				matrix := tile.Matrix(stage)
 				return f.routine(fmt.Sprintf("winograd%s%sFrom%dTo%d", name, p.name, len(matrix[0]), len(matrix)), "Transform",
-					func(r *routine) { r.transformSquares(tile, stage, p.name != float.name) })
+					func(r *routine) { newTransform(r, tile, stage).write(p.name != float.name) })
 			}
 			plain = append(plain, write(float))
 			if f.name == "AVX512" && tile.SuitsBFloat16() && stage != winograd.Output && stage != winograd.FilterGradient {
@@ -33,123 +31,134 @@ func writeTransforms(f *file) string {
 	return fmt.Sprintf("transform: map[winograd.Tile]*Transforms%s,\n", list(tiles))
 }
 
-// transformSquares writes M x Mᵀ as two passes: down each column into a buffer, and along its rows.
-func (r *routine) transformSquares(tile winograd.Tile, stage winograd.Stage, paired bool) {
-	outputs, inputs := len(tile.Matrix(stage)), len(tile.Matrix(stage)[0])
-	buffer, half, line, pointer, counter, index := r.register(), r.register(), r.register(), r.register(), r.register(), r.register()
-	inRow, inPixel := r.from(r.register(), r.field("In+View_Row")), r.from(r.register(), r.field("In+View_Pixel"))
-	outRow, outPixel := r.from(r.register(), r.field("Out+View_Row")), r.from(r.register(), r.field("Out+View_Pixel"))
-	from, to := r.from(r.variable(), r.field("From")), r.from(r.variable(), r.field("To"))
-	r.stack(buffer, outputs*inputs)
-	start := func(data string, table scalar) {
-		r.set(half, buffer)
-		r.entry(pointer, table, 0)
-		r.set(line, r.field(data))
-		r.advance(line, pointer)
-		r.advance(line, index)
-	}
-	square := func(data string, table scalar, store func(address, vector)) {
-		start(data, table)
-		r.repeat(counter, literal(inputs), func() {
-			r.set(pointer, line)
-			r.multiplyByMatrix(tile.Matrix(stage), func(x vector, _ int) {
-				r.load(x, address{base: pointer})
-				r.advance(pointer, inRow)
-			}, func(y vector, i int) { r.store(address{base: half, offset: i * inputs * r.vectorBytes()}, y) })
-			r.advance(line, inPixel)
-			r.increase(half, literal(r.vectorBytes()))
-		})
-		start("Out+View_Data", to)
-		r.repeat(counter, literal(outputs), func() {
-			r.set(pointer, line)
-			r.multiplyByMatrix(tile.Matrix(stage), func(x vector, j int) {
-				r.load(x, address{base: half, offset: j * r.vectorBytes()})
-			}, func(y vector, _ int) {
-				store(address{base: pointer}, y)
-				r.advance(pointer, outPixel)
-			})
-			r.advance(line, outRow)
-			r.increase(half, literal(inputs*r.vectorBytes()))
-		})
-	}
-	tables, visit := []scalar{from, to}, func() { square("In+View_Data", from, r.store) }
+// transform writes M x Mᵀ as two passes: down each column into a buffer, and along its rows.
+type transform struct {
+	*routine
+	tile            winograd.Tile
+	stage           winograd.Stage
+	inputs, outputs int // a side
+
+	buffer, half, line, pointer, counter, index scalar
+	inRow, inPixel, outRow, outPixel            scalar
+	source, destination                         scalar // this square's entries
+	missing, lines                              scalar // its Clip, and that shifted once for each line done
+}
+
+func newTransform(r *routine, tile winograd.Tile, stage winograd.Stage) *transform {
+	t := &transform{routine: r, tile: tile, stage: stage, inputs: len(tile.Matrix(stage)[0]), outputs: len(tile.Matrix(stage))}
+	t.buffer, t.half, t.line, t.pointer, t.counter, t.index = r.register(), r.register(), r.register(), r.register(), r.register(), r.register()
+	t.inRow, t.inPixel = r.from(r.register(), r.field("In+View_Row")), r.from(r.register(), r.field("In+View_Pixel"))
+	t.outRow, t.outPixel = r.from(r.register(), r.field("Out+View_Row")), r.from(r.register(), r.field("Out+View_Pixel"))
+	t.source, t.destination = r.from(r.variable(), r.field("From")), r.from(r.variable(), r.field("To"))
+	t.missing, t.lines = r.from(r.register(), literal(0)), r.variable()
+	r.stack(t.buffer, t.outputs*t.inputs)
+	return t
+}
+
+func (t *transform) write(paired bool) {
+	clips := t.from(t.variable(), t.field("Missing"))
+	tables, visit := []scalar{t.source, t.destination, clips}, func(clipped bool) { t.square("In+View_Data", t.source, clipped, t.store) }
 	if paired {
-		with, end, low, high := r.from(r.variable(), r.field("With")), r.endOf("With"), r.storeHalf(false), r.storeHalf(true)
-		tables, visit = append(tables, with), func() {
-			square("In+View_Data", from, low)
-			r.ifBelow(with, end, func() { square("Partner", with, high) })
+		with, end, low, high := t.from(t.variable(), t.field("With")), t.endOf("With"), t.storeHalf(false), t.storeHalf(true)
+		tables, visit = append(tables, with), func(clipped bool) {
+			t.square("In+View_Data", t.source, clipped, low)
+			t.ifBelow(with, end, func() { t.square("Partner", with, clipped, high) })
 		}
+	} else if t.stage == winograd.Output {
+		visit = t.finishing()
 	}
-	r.repeat(r.variable(), r.length("From"), func() {
-		r.eachVector(index, r.field("Channels"), visit)
+	channels := func(clipped bool) { t.eachVector(t.index, t.field("Channels"), func() { visit(clipped) }) }
+	t.repeat(t.variable(), t.length("From"), func() {
+		if t.stage == winograd.Input || t.stage == winograd.Output {
+			t.unlessZero(t.field("Missing"), func() { t.entry(t.missing, clips, 0) })
+			t.either(t.missing, channels)
+		} else {
+			channels(false)
+		}
 		for _, table := range tables {
-			r.increase(table, literal(4))
+			t.increase(table, literal(4))
 		}
 	})
 }
 
-// multiplyByMatrix writes y = m x, calling get and put in order, and overwrites m. Points come in
-// pairs ±p, so neighbouring rows or columns of m differ only in signs and share half their work.
-func (r *routine) multiplyByMatrix(m winograd.Matrix, get, put func(v vector, i int)) {
-	x := r.newVectors(len(m[0]))
-	for j := range x {
-		get(x[j], j)
-	}
-	even, odd, y := r.vector(), r.vector(), r.vector()
-	for j := 1; j < len(x); j++ {
-		if slices.ContainsFunc(m, func(row []float64) bool { return math.Abs(row[j-1]) != math.Abs(row[j]) }) {
-			continue
-		}
-		r.compute(add, y, x[j-1], x[j])
-		r.compute(subtract, x[j], x[j-1], x[j])
-		x[j-1], y = y, x[j-1]
-		for _, row := range m {
-			row[j-1], row[j] = (row[j-1]+row[j])/2, (row[j-1]-row[j])/2
-		}
-		j++
-	}
-	for i := 0; i < len(m); i++ {
-		if i+1 == len(m) || !slices.EqualFunc(m[i], m[i+1], func(a, b float64) bool { return math.Abs(a) == math.Abs(b) }) {
-			put(r.combine(y, m[i], x), i)
-			continue
-		}
-		same, opposite := make([]float64, len(x)), make([]float64, len(x))
-		for j := range x {
-			same[j], opposite[j] = (m[i][j]+m[i+1][j])/2, (m[i][j]-m[i+1][j])/2
-		}
-		a, b := r.combine(even, same, x), r.combine(odd, opposite, x)
-		r.compute(add, y, a, b)
-		put(y, i)
-		i++
-		r.compute(subtract, y, a, b)
-		put(y, i)
+// finishing gives the code for a square of the Output stage.
+func (t *transform) finishing() func(clipped bool) {
+	bias, low, high, toAdd := t.vector(), t.spread("low"), t.spread("high"), t.from(t.register(), t.field("toAdd"))
+	t.zero(bias)
+	return func(clipped bool) {
+		t.unlessZero(t.field("Bias"), func() { t.load(bias, address{base: t.from(t.pointer, t.field("Bias")), index: t.index}) })
+		t.either(t.field("Add"), func(adds bool) {
+			t.square("In+View_Data", t.source, clipped, func(at address, y vector) {
+				sum := t.vector()
+				if t.compute(add, sum, y, bias); adds {
+					t.compute(add, sum, sum, address{base: at.base, index: toAdd})
+				}
+				t.compute(maximum, sum, low, sum)
+				t.compute(minimum, sum, high, sum)
+				t.store(at, sum)
+			})
+		})
 	}
 }
 
-// combine computes Σ factors[j]·x[j] and returns where it is: in dst, or in x if nothing was to do.
-func (r *routine) combine(dst vector, factors []float64, x []vector) vector {
-	first, sum := slices.Index(factors, 1), dst
-	if first >= 0 {
-		sum = x[first]
-	} else {
-		first = slices.IndexFunc(factors, func(factor float64) bool { return factor != 0 })
-		r.compute(multiply, dst, x[first], constant(factors[first]))
-	}
-	for j, factor := range factors {
-		switch {
-		case j == first || factor == 0:
-			continue
-		case factor == 1:
-			r.compute(add, dst, sum, x[j])
-		case factor == -1:
-			r.compute(subtract, dst, sum, x[j])
-		default:
-			if sum != dst {
-				r.load(dst, sum)
+// firstColumn is the bit of a kernel.Clip for column 0.
+const firstColumn = 8
+
+// square transforms one vector of channels.
+func (t *transform) square(data string, table scalar, clipped bool, store func(address, vector)) {
+	clipsIn, clipsOut := clipped && t.stage == winograd.Input, clipped && t.stage == winograd.Output
+	t.begin(data, table, clipsIn)
+	t.advance(t.line, t.field("Corner"))
+	t.repeat(t.counter, literal(t.inputs), func() {
+		t.set(t.pointer, t.line)
+		t.multiplyByMatrix(t.tile.Matrix(t.stage), func(x vector, row int) {
+			if clipsIn {
+				t.zero(x)
 			}
-			r.compute(multiplyAdd, dst, x[j], constant(factor))
-		}
-		sum = dst
+			t.ifPresent(clipsIn, firstColumn, row, func() { t.load(x, address{base: t.pointer}) })
+			t.advance(t.pointer, t.inRow)
+		}, func(y vector, i int) { t.store(address{base: t.half, offset: i * t.inputs * t.vectorBytes()}, y) })
+		t.next(t.inPixel, 1, clipsIn)
+	})
+	t.begin("Out+View_Data", t.destination, clipsOut)
+	t.repeat(t.counter, literal(t.outputs), func() {
+		t.set(t.pointer, t.line)
+		t.multiplyByMatrix(t.tile.Matrix(t.stage), func(x vector, j int) {
+			t.load(x, address{base: t.half, offset: j * t.vectorBytes()})
+		}, func(y vector, column int) {
+			t.ifPresent(clipsOut, 0, firstColumn+column, func() { store(address{base: t.pointer}, y) })
+			t.advance(t.pointer, t.outPixel)
+		})
+		t.next(t.outRow, t.inputs, clipsOut)
+	})
+}
+
+// begin points at the first line of a pass.
+func (t *transform) begin(data string, table scalar, clips bool) {
+	t.set(t.half, t.buffer)
+	t.entry(t.pointer, table, 0)
+	t.set(t.line, t.field(data))
+	t.advance(t.line, t.pointer)
+	t.advance(t.line, t.index)
+	if clips {
+		t.set(t.lines, t.missing)
 	}
-	return sum
+}
+
+// next moves on by a line of the tensor, and by so many vectors of the buffer.
+func (t *transform) next(stride scalar, vectors int, clips bool) {
+	t.advance(t.line, stride)
+	t.increase(t.half, literal(vectors*t.vectorBytes()))
+	if clips {
+		t.halve(t.lines)
+	}
+}
+
+// ifPresent runs body unless the current line, or the place in it, is missing.
+func (t *transform) ifPresent(clips bool, line, place int, body func()) {
+	if clips {
+		t.unlessBit(t.lines, line, func() { t.unlessBit(t.missing, place, body) })
+	} else {
+		t.scope(body)
+	}
 }

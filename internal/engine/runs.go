@@ -1,0 +1,133 @@
+package engine
+
+import "github.com/cnn/cnn/internal/kernel"
+
+// readsRuns reports whether a convolution has so few input channels that it should take them with no
+// spare ones between. A row of its kernel is then one run of values, which fills narrow operands.
+func (p *planner) readsRuns(c conv) bool {
+	if c.weights.groups != 1 || c.dilation(1) != 1 {
+		return false
+	}
+	if _, raw := c.x.(input); raw {
+		return c.in.C%p.kernels.Lanes != 0
+	}
+	return c.in.C <= p.kernels.Lanes/2 && c.Kernel[1] > 1 && (p.precision(c) != kernel.Float32 || p.fitsTwice(c))
+}
+
+// fitsTwice reports whether two neighbouring outputs fit in one vector, and share some of their inputs.
+func (p *planner) fitsTwice(c conv) bool {
+	return c.out.C <= p.kernels.Lanes/2 && c.out.W%2 == 0 && c.Stride[1] < c.Kernel[1]
+}
+
+// newRuns plans such a convolution. A run may start inside a word of narrow values, so there is a
+// phase for each such start, with weights that are shifted to match.
+func (p *planner) newRuns(c conv, e *epilogue) *direct {
+	d := &direct{band: c.band(c.x, c.in, c.out), format: p.operandFormat(c), depth: c.in.C, dense: true, copies: 1, together: 1}
+	if p.fitsTwice(c) && e.residual == nil && e.activation.FitsGemm() {
+		d.together = 2
+	}
+	terms, places := d.format.Precision.Terms(), c.out.W/d.together
+	step, run := d.together*c.Stride[1]*c.in.C, ((d.together-1)*c.Stride[1]+c.Kernel[1])*c.in.C // in values
+	for d.copies < places && d.copies*step%terms != 0 {
+		d.copies++
+	}
+	for d.padded = true; d.width*c.in.C%terms != 0; {
+		d.width++
+	}
+	d.spacing, d.parts = [2]int{1, d.copies * d.together}, p.cutConv(d.band, c.weights.filter, c.in.C, c.out.W*e.out.depth)
+
+	row := d.width * c.in.C / terms
+	var sources [][2]int // for each row of the new weights, the old one for each output pixel, or -1
+	for i := range d.copies {
+		lead := i * step % terms
+		words := ceilDiv(lead+run, terms)
+		ph := phase{origin: [2]int{0, i * d.together}, grid: [2]int{c.out.H, ceilDiv(places-i, d.copies)}}
+		ph.places = p.offsets(i*step/terms, axis{d.images, d.pitch() * row}, axis{d.rows, c.Stride[0] * row}, axis{ph.grid[1], d.copies * step / terms})
+		ph.taps = p.offsets(0, axis{c.Kernel[0], c.dilation(0) * row}, axis{words, 1})
+		p.addPhase(d, ph, c.out)
+		for y := range c.Kernel[0] {
+			for value := range words * terms {
+				sources = append(sources, [2]int{c.weightRow(y, value-lead), c.weightRow(y, value-lead-c.Stride[1]*c.in.C)})
+			}
+		}
+	}
+	if d.copies*d.together == 1 { // the weights are in this order already
+		d.weights = weights{p.newFilter(c.Kernel[0], run, c.out.C, 1), c.weights.buffer, c.weights.changes}
+	} else {
+		d.weights = p.shiftWeights(c.weights, p.newFilter(len(sources)/terms, terms, c.out.C, 1), sources, d.together, e)
+	}
+	return d
+}
+
+// weightRow is the row of a panel for a value in a row of the kernel, or -1 outside it.
+func (c conv) weightRow(y, value int) int {
+	if run := c.Kernel[1] * c.in.C; 0 <= value && value < run {
+		return y*run + value
+	}
+	return -1
+}
+
+// shiftWeights gathers the rows of a new filter. Pixels that share a vector each get their own lanes, of the bias too.
+func (p *planner) shiftWeights(from weights, to *filter, sources [][2]int, together int, e *epilogue) weights {
+	bias, repeated := e.bias, allocate(p.kernels.Lanes)
+	if together > 1 && bias != nil {
+		e.bias, from.changes = repeated, p.learns[p.at]
+	}
+	return p.derive("shift weights", from, to, func(_ *worker, src, dst []float32, t panel) {
+		src, dst, width := src[t.channel*from.taps*from.depth:], dst[t.offset:][:len(sources)*t.width], t.width/together
+		clear(dst)
+		for pixel := range together {
+			for i, rows := range sources {
+				if rows[pixel] >= 0 {
+					copy(dst[i*t.width+pixel*width:][:width], src[rows[pixel]*t.width:])
+				}
+			}
+			if together > 1 {
+				copy(repeated[pixel*width:], bias)
+			}
+		}
+	})
+}
+
+// takeShared gives scratch for a window whose pixels take half a vector each. Read as whole vectors,
+// their spare channels hold the next pixel.
+func (w *worker) takeShared(e kernel.Extent) kernel.View {
+	pixel := w.Lanes / 2
+	data := w.take((e.Rows*e.Pixels + 1) * pixel)
+	clear(data[len(data)-pixel:])
+	return kernel.View{Data: data, Pixel: pixel, Row: e.Pixels * pixel}
+}
+
+// stageDense gives a block's band with no spare channels, and some zeros after it.
+func (b *band) stageDense(w *worker, at block, f kernel.Format) []float32 {
+	inside, above, rows := b.locate(at, 0, w.Lanes)
+	all := kernel.View{Pixel: b.in.C, Row: b.width * b.in.C}
+	vectors := kernel.Extent{Rows: 1, Pixels: ceilDiv(((at.images-1)*b.pitch()+rows)*all.Row, w.Lanes) + 1, Channels: w.Lanes}
+	all.Data = w.takeView(vectors).Data
+	clear(all.Data)
+	for image := 0; image < at.images && inside.Rows > 0; image, inside.row = image+1, inside.row+b.in.H {
+		to := all.From(image*b.pitch()+above, b.before[1], 0)
+		if raw, is := b.source.(input); is {
+			raw.copyTo(w, to, inside)
+		} else {
+			b.squeeze(w, to, inside)
+		}
+	}
+	if f == floats {
+		return all.Data
+	}
+	narrow := w.takeViewIn(f, vectors)
+	w.Map(kernel.Copy, &kernel.Map{Extent: vectors, Out: narrow, X: packed(all.Data, vectors)})
+	return narrow.Data
+}
+
+// squeeze copies each pixel as a whole vector, which the next partly overwrites, and clears what the last ones leave.
+func (b *band) squeeze(w *worker, to kernel.View, at region) {
+	used, gap := w.used, min((b.width-b.in.W)*b.in.C, w.Lanes)
+	w.Map(kernel.Copy, &kernel.Map{Extent: at.Extent, Out: to, X: w.read(b.source, at)})
+	for row := 0; row < at.Rows-1 && gap > 0; row++ {
+		clear(to.From(row, b.in.W, 0).Data[:gap])
+	}
+	clear(to.From(at.Rows-1, b.in.W, 0).Data[:w.Lanes])
+	w.used = used
+}

@@ -1,0 +1,72 @@
+package kernel
+
+import "math"
+
+// Precision is the type of a tensor's values or a product's operands. Narrow ones are packed into the
+// four bytes of a float32, so that a step in a product's depth takes two or four neighbouring terms.
+type Precision int
+
+// The precisions.
+const (
+	Float32  Precision = iota
+	BFloat16           // summed in float32
+	Int8               // A is unsigned and B signed; summed in int32, and then multiplied by Scale
+	precisions
+)
+
+// Terms is the number of values in four bytes.
+func (p Precision) Terms() int { return 1 << p }
+
+// Has reports whether the processor multiplies in a precision. Only then may a Format have it.
+func (s *Set) Has(p Precision) bool { return s.gemm[p] != nil }
+
+// Format is how values are stored. The zero Format is float32.
+type Format struct {
+	Precision  Precision
+	Step, Zero float32 // in Int8, a byte stands for Step·(byte - Zero)
+	scale      float32 // 1/Step
+}
+
+// Bytes is the format for values from low to high. Zero gets a byte of its own, since it is the padding.
+func Bytes(low, high float32) Format {
+	low, high = min(low, 0), max(high, 0)
+	scale := 255 / (high - low)
+	return Format{Int8, 1 / scale, float32(math.Round(float64(-low * scale))), scale}
+}
+
+// get reads the i-th value of data.
+func (f Format) get(data []float32, i int) float32 {
+	word := data[i>>f.Precision]
+	switch bits := math.Float32bits(word); f.Precision {
+	case BFloat16:
+		return math.Float32frombits(bits >> (i % 2 * 16) << 16)
+	case Int8:
+		return (float32(uint8(bits>>(i%4*8))) - f.Zero) * f.Step
+	default:
+		return word
+	}
+}
+
+// set rounds a value into the i-th place of data.
+func (f Format) set(data []float32, i int, value float32) {
+	word := &data[i>>f.Precision]
+	insert := func(bits uint32, width int) {
+		shift := i * width % 32
+		*word = math.Float32frombits(math.Float32bits(*word)&^((1<<width-1)<<shift) | bits<<shift)
+	}
+	switch f.Precision {
+	case BFloat16:
+		insert(toBFloat16(value), 16)
+	case Int8:
+		level := float32(math.FMA(float64(value), float64(f.scale), float64(f.Zero)))
+		insert(uint32(uint8(math.RoundToEven(float64(min(max(level, 0), 255))))), 8)
+	default:
+		*word = value
+	}
+}
+
+// toBFloat16 rounds to the nearest, and ties to even.
+func toBFloat16(value float32) uint32 {
+	word := math.Float32bits(value)
+	return (word + 0x7fff + word>>16&1) >> 16
+}

@@ -1,0 +1,71 @@
+package main
+
+import "fmt"
+
+// tile is the registers that hold a part of a Gemm's C. Every kind of product has the same ones, so
+// that all can share the code that finishes them.
+type tile struct {
+	*routine
+	sums            [][]vector // [row][vector]
+	rows            []scalar   // pointers into A while summing, and offsets into C before and after
+	cursor, pointer scalar     // before and after summing, cursor is how far C has moved
+}
+
+func newTile(r *routine, height, width int) *tile {
+	t := &tile{routine: r, cursor: r.register(), pointer: r.register()}
+	for range height {
+		t.sums, t.rows = append(t.sums, r.newVectors(width)), append(t.rows, r.register())
+	}
+	return t
+}
+
+// call runs body as a subroutine.
+func (t *tile) call(name string, body func(*tile)) {
+	height, width := len(t.sums), len(t.sums[0])
+	t.emit("CALL %s", t.subroutine(fmt.Sprintf("%s%dx%d", name, height, width*t.lanes), t.argument, func(r *routine) {
+		body(newTile(r, height, width))
+	}))
+}
+
+// eachSum visits the vectors with their places in a field that is laid out like C.
+func (t *tile) eachSum(field string, visit func(sum vector, at address)) {
+	if field != "" {
+		t.set(t.pointer, t.field(field))
+		t.advance(t.pointer, t.cursor)
+	}
+	for i, row := range t.sums {
+		for j, sum := range row {
+			t.scope(func() { visit(sum, address{t.pointer, t.rows[i], j * t.vectorBytes()}) })
+		}
+	}
+}
+
+// eachSumIn is eachSum for a field that has a format.
+func (t *tile) eachSumIn(field string, visit func(f format, sum vector, at address)) {
+	t.choose(t.field("Format"+field+"+Format_Precision"), t.precisions(), func(precision int) {
+		t.withOwnConstants(func() {
+			f := t.format("Format"+field, precision)
+			t.eachSum(field, func(sum vector, at address) { visit(f, sum, at) })
+		})
+	})
+}
+
+func (t *tile) fetchAddends() {
+	t.eachSumIn("Add", func(f format, _ vector, at address) { f.fetch(at) })
+}
+
+// finish takes the sums through the epilogue and into C.
+func (t *tile) finish() {
+	t.unlessZero(t.field("Bias"), func() {
+		t.eachSum("Bias", func(sum vector, at address) { t.compute(add, sum, sum, address{base: at.base, offset: at.offset}) })
+	})
+	t.unlessZero(t.field("Add"), func() {
+		t.eachSumIn("Add", func(f format, sum vector, at address) { t.compute(add, sum, sum, f.operand(at)) })
+	})
+	t.choose(t.field("Activation"), fitGemm, func(f int) {
+		t.withOwnConstants(func() {
+			t.eachSum("", func(sum vector, _ address) { activations[f].value(t.routine, sum) })
+		})
+	})
+	t.eachSumIn("C", func(f format, sum vector, at address) { f.put(at, sum) })
+}
