@@ -22,14 +22,29 @@ func (*combination) isMapped() {}
 
 func (c *combination) buffers(list []*buffer) []*buffer { return c.y.buffers(c.x.buffers(list)) }
 
-// sum stores its result and its gradient. Otherwise each would be recomputed along a whole chain of residual blocks.
+// sum stores its gradient, and at least every other result. Otherwise each would be recomputed along a
+// whole chain of residual blocks. The results that are not stored save a sixth of such a network's memory.
 func (p *planner) sum(x, y *value) *value {
-	format := p.compact(x.shape)
-	return &value{source: p.storeAs(format, sumOf(x.source, y.source), x.shape), shape: x.shape, back: func(dy source) {
+	format, out := p.compact(x.shape), sumOf(x.source, y.source)
+	if !p.learns[p.at] || holdsSum(x.source) || holdsSum(y.source) {
+		out = p.storeAs(format, out, x.shape)
+	}
+	return &value{source: out, shape: x.shape, back: func(dy source) {
 		stored := p.storeAs(format, dy, x.shape)
 		x.receive(func() source { return stored })
 		y.receive(func() source { return stored })
 	}}
+}
+
+// holdsSum reports whether reading a source computes a sum.
+func holdsSum(s source) bool {
+	switch s := s.(type) {
+	case *pointwise:
+		return holdsSum(s.x)
+	case *combination:
+		return s.op == kernel.Add || holdsSum(s.x) || holdsSum(s.y)
+	}
+	return false
 }
 
 func (p *planner) multiply(x, y *value) *value {

@@ -12,10 +12,13 @@ type lookahead struct {
 // expect notes that a step's next block follows at, which takes so many multiplications an image.
 // Every tensor of a step is read and written in step with the blocks, so their shapes do not matter.
 func (w *worker) expect(s *step, b blocks, at block) {
+	w.ahead.ranges = w.ahead.ranges[:0]
+	if at.image+at.images == w.images && at.row+at.rows == b.height {
+		return
+	}
 	images := float64(at.images*at.rows) / float64(b.height)
 	first := float64(at.image) + float64(at.row)/float64(b.height) + images
 	end, total := min(first+images, float64(w.images)), 0
-	w.ahead.ranges = w.ahead.ranges[:0]
 	for _, t := range s.uses {
 		if t.perImage > 0 && first < end {
 			values := w.values(t)[int(first*float64(t.perImage)):int(end*float64(t.perImage))]
@@ -40,19 +43,29 @@ func (a *lookahead) take(products float64) []float32 {
 
 // multiply computes a product, and meanwhile fetches its share of what is expected.
 func (w *worker) multiply(g *kernel.Gemm, lanewise bool) {
-	part, a := *g, &w.ahead
+	a := &w.ahead
+	if g.Ahead != nil || len(a.ranges) == 0 || len(g.Depth) == 0 {
+		w.product(g, lanewise)
+		return
+	}
+	rows, out := g.Rows, g.Out
 	products := float64(len(g.Depth) * g.Width * max(g.Repeats, 1)) // for each row
-	for rows := g.Rows; len(rows) > 0; rows, part.Out = rows[len(part.Rows):], part.Out[len(part.Rows):] {
-		part.Rows, part.Ahead = rows, g.Ahead
-		if last := len(a.ranges) - 1; g.Ahead == nil && last >= 0 && products > 0 {
+	for done := 0; done < len(rows); done += len(g.Rows) {
+		g.Rows, g.Out = rows[done:], out[done:]
+		if last := len(a.ranges) - 1; last >= 0 {
 			const wholeTiles = 24 // rows, at any width
-			part.Rows = rows[:min(roundUp(int(float64(len(a.ranges[last]))/(a.rate*products))+1, wholeTiles), len(rows))]
-			part.Ahead = a.take(float64(len(part.Rows)) * products)
+			g.Rows = g.Rows[:min(roundUp(int(float64(len(a.ranges[last]))/(a.rate*products))+1, wholeTiles), len(g.Rows))]
 		}
-		if lanewise {
-			w.Lanewise(&part)
-		} else {
-			w.Gemm(&part)
-		}
+		g.Ahead = a.take(float64(len(g.Rows)) * products)
+		w.product(g, lanewise)
+	}
+	g.Rows, g.Out, g.Ahead = rows, out, nil
+}
+
+func (w *worker) product(g *kernel.Gemm, lanewise bool) {
+	if lanewise {
+		w.Lanewise(g)
+	} else {
+		w.Gemm(g)
 	}
 }

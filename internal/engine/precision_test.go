@@ -118,17 +118,26 @@ func TestInt8StaysWithinItsRounding(t *testing.T) {
 	})
 }
 
-// quantise gives the layers the ranges that they see on x, and returns the result in float32.
-func quantise(b *builder, o Options, x []float32) []float32 {
-	calibration := must(NewCalibration(b.Graph, o))
-	result := must(calibration.Run(x))
+// quantise gives the layers the widest of the ranges that they see on some batches, and returns the results in float32.
+func quantise(b *builder, o Options, batches ...[]float32) (result []float32) {
+	var calibrations []*Calibration
+	for _, x := range batches {
+		c := must(NewCalibration(b.Graph, o))
+		calibrations, result = append(calibrations, c), append(result, must(c.Run(x))...)
+	}
+	seen := func(weight *Param) (r Range) {
+		for _, c := range calibrations {
+			r = Range{min(r.Low, c.Range(weight).Low), max(r.High, c.Range(weight).High)}
+		}
+		return r
+	}
 	for i, n := range b.nodes {
 		switch op := n.op.(type) {
 		case Conv:
-			op.Input = calibration.Range(op.Weight)
+			op.Input = seen(op.Weight)
 			b.nodes[i].op = op
 		case Dense:
-			op.Input = calibration.Range(op.Weight)
+			op.Input = seen(op.Weight)
 			b.nodes[i].op = op
 		}
 	}
@@ -149,7 +158,7 @@ func TestTheCasesPredictInNarrowPrecisions(t *testing.T) {
 			o.BFloat16 = true
 			rounded := must(NewInference(b.Graph, o))
 			o.BFloat16 = false
-			want := quantise(b, o, x)
+			want := quantise(b, o, slices.Collect(slices.Chunk(x, c.in.Size()))...) // so that no image is clipped
 			for plan, tolerance := range map[*Inference]float64{rounded: 8.0 / 256, must(NewInference(b.Graph, o)): 16.0 / 256} {
 				poison(plan.plan)
 				if off := differs(must(plan.Run(x)), want); !(off < tolerance) {

@@ -381,6 +381,8 @@ TEXT ·maxNEON(SB), $0-8
 	MOVD (Map_Taps)(R0), R20
 	MOVD (Map_Taps+8)(R0), R2
 	ADD R2<<2, R20, R20
+	MOVD R20, R21
+	ADD $-16, R21
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
@@ -415,13 +417,38 @@ l5:
 	MOVD (Map_Taps)(R0), R19
 	ADD R3<<2, R11, R17
 l6:
+	CMP R19, R21
+	BLO l7
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	MOVW 4(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	MOVW 8(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	MOVW 12(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	ADD $16, R19
+	CMP R20, R19
+	BLO l6
+	JMP l8
+l7:
+l9:
 	MOVW 0(R19), R1
 	ADD R1<<2, R17, R2
 	FMOVQ 0(R2), F4
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	ADD $4, R19
 	CMP R20, R19
-	BLO l6
+	BLO l9
+l8:
 	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
 	ADD R4<<2, R7, R2
@@ -435,14 +462,39 @@ l6:
 	VMOV V30.B16, V0.B16
 	MOVD (Map_Taps)(R0), R19
 	ADD R3<<2, R11, R17
-l7:
+l10:
+	CMP R19, R21
+	BLO l11
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	MOVW 4(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	MOVW 8(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	MOVW 12(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	ADD $16, R19
+	CMP R20, R19
+	BLO l10
+	JMP l12
+l11:
+l13:
 	MOVW 0(R19), R1
 	ADD R1<<2, R17, R2
 	FMOVQ 0(R2), F4
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	ADD $4, R19
 	CMP R20, R19
-	BLO l7
+	BLO l13
+l12:
 	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
 	ADD R4<<2, R7, R2
@@ -472,6 +524,8 @@ TEXT ·argMaxNEON(SB), $0-8
 	MOVD (Map_Taps)(R0), R24
 	MOVD (Map_Taps+8)(R0), R2
 	ADD R2<<2, R24, R24
+	MOVD R24, R25
+	ADD $-16, R25
 	MOVW $1065353216, R2 // 1
 	VDUP R2, V29.S4
 	MOVD (Map_Out+View_Data)(R0), R8
@@ -519,6 +573,46 @@ l5:
 	MOVD (Map_Taps)(R0), R23
 	ADD R3<<2, R11, R22
 l6:
+	CMP R23, R25
+	BLO l7
+	MOVW 0(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F4
+	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
+	VAND V31.B16, V2.B16, V3.B16
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	MOVW 4(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F4
+	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
+	VAND V31.B16, V2.B16, V3.B16
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	MOVW 8(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F4
+	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
+	VAND V31.B16, V2.B16, V3.B16
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	MOVW 12(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F4
+	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
+	VAND V31.B16, V2.B16, V3.B16
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	ADD $16, R23
+	CMP R24, R23
+	BLO l6
+	JMP l8
+l7:
+l9:
 	MOVW 0(R23), R1
 	ADD R1<<2, R22, R2
 	FMOVQ 0(R2), F4
@@ -529,7 +623,8 @@ l6:
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	ADD $4, R23
 	CMP R24, R23
-	BLO l6
+	BLO l9
+l8:
 	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
 	ADD R3<<2, R15, R2
@@ -550,7 +645,47 @@ l6:
 	VEOR V2.B16, V2.B16, V2.B16
 	MOVD (Map_Taps)(R0), R23
 	ADD R3<<2, R11, R22
-l7:
+l10:
+	CMP R23, R25
+	BLO l11
+	MOVW 0(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F4
+	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
+	VAND V31.B16, V2.B16, V3.B16
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	MOVW 4(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F4
+	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
+	VAND V31.B16, V2.B16, V3.B16
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	MOVW 8(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F4
+	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
+	VAND V31.B16, V2.B16, V3.B16
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	MOVW 12(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F4
+	WORD $0x6ea0e49f // fcmgt v31.4s, v4.4s, v0.4s
+	VAND V31.B16, V2.B16, V3.B16
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e3dd442 // fadd v2.4s, v2.4s, v29.4s
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	ADD $16, R23
+	CMP R24, R23
+	BLO l10
+	JMP l12
+l11:
+l13:
 	MOVW 0(R23), R1
 	ADD R1<<2, R22, R2
 	FMOVQ 0(R2), F4
@@ -561,7 +696,8 @@ l7:
 	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
 	ADD $4, R23
 	CMP R24, R23
-	BLO l7
+	BLO l13
+l12:
 	ADD R3<<2, R7, R2
 	FMOVQ F0, 0(R2)
 	ADD R3<<2, R15, R2
@@ -596,6 +732,8 @@ TEXT ·sumNEON(SB), $0-8
 	MOVD (Map_Taps)(R0), R20
 	MOVD (Map_Taps+8)(R0), R2
 	ADD R2<<2, R20, R20
+	MOVD R20, R21
+	ADD $-16, R21
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
@@ -632,13 +770,38 @@ l5:
 	MOVD (Map_Taps)(R0), R19
 	ADD R3<<2, R11, R17
 l6:
+	CMP R19, R21
+	BLO l7
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	MOVW 4(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	MOVW 8(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	MOVW 12(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD $16, R19
+	CMP R20, R19
+	BLO l6
+	JMP l8
+l7:
+l9:
 	MOVW 0(R19), R1
 	ADD R1<<2, R17, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
 	ADD $4, R19
 	CMP R20, R19
-	BLO l6
+	BLO l9
+l8:
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F1, 0(R2)
@@ -653,14 +816,39 @@ l6:
 	VMOV V30.B16, V1.B16
 	MOVD (Map_Taps)(R0), R19
 	ADD R3<<2, R11, R17
-l7:
+l10:
+	CMP R19, R21
+	BLO l11
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	MOVW 4(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	MOVW 8(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	MOVW 12(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	ADD $16, R19
+	CMP R20, R19
+	BLO l10
+	JMP l12
+l11:
+l13:
 	MOVW 0(R19), R1
 	ADD R1<<2, R17, R2
 	FMOVQ 0(R2), F31
 	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
 	ADD $4, R19
 	CMP R20, R19
-	BLO l7
+	BLO l13
+l12:
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F1, 0(R2)
@@ -689,6 +877,8 @@ TEXT ·spreadMaxNEON(SB), $0-8
 	MOVD (Map_Taps)(R0), R24
 	MOVD (Map_Taps+8)(R0), R2
 	ADD R2<<2, R24, R24
+	MOVD R24, R25
+	ADD $-16, R25
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1065353216, R2 // 1
@@ -739,6 +929,50 @@ l5:
 	MOVD (Map_Taps)(R0), R23
 	ADD R3<<2, R7, R22
 l6:
+	CMP R23, R25
+	BLO l7
+	MOVW 0(R23), R1
+	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
+	VAND V31.B16, V0.B16, V2.B16
+	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R1<<2, R22, R2
+	FMOVQ F2, 0(R2)
+	MOVW 4(R23), R1
+	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
+	VAND V31.B16, V0.B16, V2.B16
+	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R1<<2, R22, R2
+	FMOVQ F2, 0(R2)
+	MOVW 8(R23), R1
+	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
+	VAND V31.B16, V0.B16, V2.B16
+	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R1<<2, R22, R2
+	FMOVQ F2, 0(R2)
+	MOVW 12(R23), R1
+	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
+	VAND V31.B16, V0.B16, V2.B16
+	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R1<<2, R22, R2
+	FMOVQ F2, 0(R2)
+	ADD $16, R23
+	CMP R24, R23
+	BLO l6
+	JMP l8
+l7:
+l9:
 	MOVW 0(R23), R1
 	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
 	VAND V31.B16, V0.B16, V2.B16
@@ -750,7 +984,8 @@ l6:
 	FMOVQ F2, 0(R2)
 	ADD $4, R23
 	CMP R24, R23
-	BLO l6
+	BLO l9
+l8:
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
 	ADD R9, R7
@@ -768,7 +1003,51 @@ l6:
 	FMOVQ 0(R2), F1
 	MOVD (Map_Taps)(R0), R23
 	ADD R3<<2, R7, R22
-l7:
+l10:
+	CMP R23, R25
+	BLO l11
+	MOVW 0(R23), R1
+	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
+	VAND V31.B16, V0.B16, V2.B16
+	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R1<<2, R22, R2
+	FMOVQ F2, 0(R2)
+	MOVW 4(R23), R1
+	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
+	VAND V31.B16, V0.B16, V2.B16
+	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R1<<2, R22, R2
+	FMOVQ F2, 0(R2)
+	MOVW 8(R23), R1
+	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
+	VAND V31.B16, V0.B16, V2.B16
+	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R1<<2, R22, R2
+	FMOVQ F2, 0(R2)
+	MOVW 12(R23), R1
+	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
+	VAND V31.B16, V0.B16, V2.B16
+	WORD $0x4ebdd421 // fsub v1.4s, v1.4s, v29.4s
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	ADD R1<<2, R22, R2
+	FMOVQ F2, 0(R2)
+	ADD $16, R23
+	CMP R24, R23
+	BLO l10
+	JMP l12
+l11:
+l13:
 	MOVW 0(R23), R1
 	WORD $0x4e21e7df // fcmeq v31.4s, v30.4s, v1.4s
 	VAND V31.B16, V0.B16, V2.B16
@@ -780,7 +1059,8 @@ l7:
 	FMOVQ F2, 0(R2)
 	ADD $4, R23
 	CMP R24, R23
-	BLO l7
+	BLO l13
+l12:
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
 	ADD R9, R7
@@ -809,6 +1089,8 @@ TEXT ·spreadSumNEON(SB), $0-8
 	MOVD (Map_Taps)(R0), R20
 	MOVD (Map_Taps+8)(R0), R2
 	ADD R2<<2, R20, R20
+	MOVD R20, R21
+	ADD $-16, R21
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
@@ -847,6 +1129,38 @@ l5:
 	MOVD (Map_Taps)(R0), R19
 	ADD R3<<2, R7, R17
 l6:
+	CMP R19, R21
+	BLO l7
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
+	ADD R1<<2, R17, R2
+	FMOVQ F2, 0(R2)
+	MOVW 4(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
+	ADD R1<<2, R17, R2
+	FMOVQ F2, 0(R2)
+	MOVW 8(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
+	ADD R1<<2, R17, R2
+	FMOVQ F2, 0(R2)
+	MOVW 12(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
+	ADD R1<<2, R17, R2
+	FMOVQ F2, 0(R2)
+	ADD $16, R19
+	CMP R20, R19
+	BLO l6
+	JMP l8
+l7:
+l9:
 	MOVW 0(R19), R1
 	ADD R1<<2, R17, R2
 	FMOVQ 0(R2), F31
@@ -855,7 +1169,8 @@ l6:
 	FMOVQ F2, 0(R2)
 	ADD $4, R19
 	CMP R20, R19
-	BLO l6
+	BLO l9
+l8:
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
 	ADD R9, R7
@@ -869,7 +1184,39 @@ l6:
 	WORD $0x6e23dc01 // fmul v1.4s, v0.4s, v3.4s
 	MOVD (Map_Taps)(R0), R19
 	ADD R3<<2, R7, R17
-l7:
+l10:
+	CMP R19, R21
+	BLO l11
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
+	ADD R1<<2, R17, R2
+	FMOVQ F2, 0(R2)
+	MOVW 4(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
+	ADD R1<<2, R17, R2
+	FMOVQ F2, 0(R2)
+	MOVW 8(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
+	ADD R1<<2, R17, R2
+	FMOVQ F2, 0(R2)
+	MOVW 12(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
+	ADD R1<<2, R17, R2
+	FMOVQ F2, 0(R2)
+	ADD $16, R19
+	CMP R20, R19
+	BLO l10
+	JMP l12
+l11:
+l13:
 	MOVW 0(R19), R1
 	ADD R1<<2, R17, R2
 	FMOVQ 0(R2), F31
@@ -878,7 +1225,8 @@ l7:
 	FMOVQ F2, 0(R2)
 	ADD $4, R19
 	CMP R20, R19
-	BLO l7
+	BLO l13
+l12:
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
 	ADD R9, R7

@@ -211,10 +211,13 @@ l2:
 l3:
 	MOVD R5, R6
 	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
 	FMOVQ F5, 0(R4)
@@ -243,17 +246,21 @@ l4:
 	FMOVQ 32(R4), F2
 	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc03 // fmul v3.4s, v0.4s, v29.4s
 	WORD $0x4e3dcc43 // fmla v3.4s, v2.4s, v29.4s
 	WORD $0x6e3ddc24 // fmul v4.4s, v1.4s, v29.4s
 	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	FMOVQ F2, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $48, R4
@@ -706,12 +713,16 @@ l2:
 l3:
 	MOVD R5, R6
 	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	WORD $0x4e22d426 // fadd v6.4s, v1.4s, v2.4s
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
@@ -744,13 +755,16 @@ l4:
 	WORD $0x6e3edc01 // fmul v1.4s, v0.4s, v30.4s
 	WORD $0x4e3dccc1 // fmla v1.4s, v6.4s, v29.4s
 	FMOVQ F1, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc41 // fmul v1.4s, v2.4s, v29.4s
 	FMOVQ F1, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	VMOV V3.B16, V1.B16
 	WORD $0x4e3dccc1 // fmla v1.4s, v6.4s, v29.4s
 	FMOVQ F1, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $64, R4
@@ -1091,10 +1105,13 @@ l2:
 l3:
 	MOVD R5, R6
 	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
 	FMOVQ F5, 0(R4)
@@ -1130,26 +1147,32 @@ l4:
 	FMOVQ 32(R4), F2
 	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc03 // fmul v3.4s, v0.4s, v29.4s
 	WORD $0x4e3ccc43 // fmla v3.4s, v2.4s, v28.4s
 	WORD $0x6e3bdc24 // fmul v4.4s, v1.4s, v27.4s
 	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3adc03 // fmul v3.4s, v0.4s, v26.4s
 	WORD $0x4e39cc43 // fmla v3.4s, v2.4s, v25.4s
 	WORD $0x6e38dc24 // fmul v4.4s, v1.4s, v24.4s
 	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	FMOVQ F2, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $48, R4
@@ -1840,16 +1863,22 @@ l2:
 l3:
 	MOVD R5, R6
 	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F4
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F5
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	WORD $0x4e22d428 // fadd v8.4s, v1.4s, v2.4s
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
@@ -1892,15 +1921,18 @@ l4:
 	WORD $0x4e3dcd03 // fmla v3.4s, v8.4s, v29.4s
 	WORD $0x4e3ccc23 // fmla v3.4s, v1.4s, v28.4s
 	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3bdc43 // fmul v3.4s, v2.4s, v27.4s
 	WORD $0x4e3acc83 // fmla v3.4s, v4.4s, v26.4s
 	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	VMOV V5.B16, V3.B16
 	WORD $0x4e39cd03 // fmla v3.4s, v8.4s, v25.4s
 	WORD $0x4e38cc23 // fmla v3.4s, v1.4s, v24.4s
 	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $96, R4
@@ -2338,10 +2370,13 @@ l2:
 l3:
 	MOVD R5, R6
 	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
 	FMOVQ F5, 0(R4)
@@ -2383,33 +2418,40 @@ l4:
 	FMOVQ 32(R4), F2
 	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc05 // fmul v5.4s, v0.4s, v29.4s
 	WORD $0x4e3dcc25 // fmla v5.4s, v1.4s, v29.4s
 	WORD $0x4e3dcc45 // fmla v5.4s, v2.4s, v29.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3cdc05 // fmul v5.4s, v0.4s, v28.4s
 	WORD $0x4e3bcc25 // fmla v5.4s, v1.4s, v27.4s
 	WORD $0x4e3ccc45 // fmla v5.4s, v2.4s, v28.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3adc05 // fmul v5.4s, v0.4s, v26.4s
 	WORD $0x4e39cc25 // fmla v5.4s, v1.4s, v25.4s
 	WORD $0x4e3ccc45 // fmla v5.4s, v2.4s, v28.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e38dc05 // fmul v5.4s, v0.4s, v24.4s
 	WORD $0x4e37cc25 // fmla v5.4s, v1.4s, v23.4s
 	WORD $0x4e36cc45 // fmla v5.4s, v2.4s, v22.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e35dc05 // fmul v5.4s, v0.4s, v21.4s
 	WORD $0x4e34cc25 // fmla v5.4s, v1.4s, v20.4s
 	WORD $0x4e33cc45 // fmla v5.4s, v2.4s, v19.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	FMOVQ F2, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $48, R4
@@ -3240,18 +3282,25 @@ l2:
 l3:
 	MOVD R5, R6
 	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F4
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F5
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F6
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	WORD $0x6e3edc09 // fmul v9.4s, v0.4s, v30.4s
 	WORD $0x4e3dcc29 // fmla v9.4s, v1.4s, v29.4s
@@ -3299,6 +3348,7 @@ l4:
 	WORD $0x4e3acc89 // fmla v9.4s, v4.4s, v26.4s
 	WORD $0x4e39cca9 // fmla v9.4s, v5.4s, v25.4s
 	FMOVQ F9, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc29 // fmul v9.4s, v1.4s, v29.4s
 	WORD $0x4e38cc49 // fmla v9.4s, v2.4s, v24.4s
@@ -3306,6 +3356,7 @@ l4:
 	WORD $0x4e36cc89 // fmla v9.4s, v4.4s, v22.4s
 	WORD $0x4e35cca9 // fmla v9.4s, v5.4s, v21.4s
 	FMOVQ F9, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	VMOV V6.B16, V9.B16
 	WORD $0x4e3dcc29 // fmla v9.4s, v1.4s, v29.4s
@@ -3314,6 +3365,7 @@ l4:
 	WORD $0x4e34cc89 // fmla v9.4s, v4.4s, v20.4s
 	WORD $0x4e33cca9 // fmla v9.4s, v5.4s, v19.4s
 	FMOVQ F9, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $112, R4
@@ -3742,10 +3794,13 @@ l2:
 l3:
 	MOVD R5, R6
 	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
 	FMOVQ F5, 0(R4)
@@ -3788,35 +3843,43 @@ l4:
 	FMOVQ 32(R4), F2
 	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc03 // fmul v3.4s, v0.4s, v29.4s
 	WORD $0x4e3dcc43 // fmla v3.4s, v2.4s, v29.4s
 	WORD $0x6e3ddc24 // fmul v4.4s, v1.4s, v29.4s
 	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3cdc03 // fmul v3.4s, v0.4s, v28.4s
 	WORD $0x4e3bcc43 // fmla v3.4s, v2.4s, v27.4s
 	WORD $0x6e3adc24 // fmul v4.4s, v1.4s, v26.4s
 	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e39dc03 // fmul v3.4s, v0.4s, v25.4s
 	WORD $0x4e38cc43 // fmla v3.4s, v2.4s, v24.4s
 	WORD $0x6e37dc24 // fmul v4.4s, v1.4s, v23.4s
 	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	FMOVQ F2, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $48, R4
@@ -4753,20 +4816,28 @@ l2:
 l3:
 	MOVD R5, R6
 	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F4
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F5
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F6
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F7
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
@@ -4819,17 +4890,20 @@ l4:
 	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
 	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc45 // fmul v5.4s, v2.4s, v29.4s
 	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
 	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	VMOV V7.B16, V5.B16
 	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
 	WORD $0x4e38cc25 // fmla v5.4s, v1.4s, v24.4s
 	WORD $0x4e37cc65 // fmla v5.4s, v3.4s, v23.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $128, R4
@@ -4894,14 +4968,19 @@ l2:
 l3:
 	MOVD R5, R6
 	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F4
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	WORD $0x6e3edc07 // fmul v7.4s, v0.4s, v30.4s
 	FMOVQ F7, 0(R4)
@@ -4943,6 +5022,7 @@ l4:
 	FMOVQ 64(R4), F4
 	WORD $0x6e3edc07 // fmul v7.4s, v0.4s, v30.4s
 	FMOVQ F7, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc05 // fmul v5.4s, v0.4s, v29.4s
 	WORD $0x4e3ccc45 // fmla v5.4s, v2.4s, v28.4s
@@ -4951,9 +5031,11 @@ l4:
 	WORD $0x4e39cc66 // fmla v6.4s, v3.4s, v25.4s
 	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e38dc05 // fmul v5.4s, v0.4s, v24.4s
 	WORD $0x4e37cc45 // fmla v5.4s, v2.4s, v23.4s
@@ -4962,11 +5044,14 @@ l4:
 	WORD $0x4e34cc66 // fmla v6.4s, v3.4s, v20.4s
 	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	FMOVQ F4, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $80, R4
@@ -5523,16 +5608,22 @@ l2:
 l3:
 	MOVD R5, R6
 	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F4
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F5
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	WORD $0x4e22d428 // fadd v8.4s, v1.4s, v2.4s
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
@@ -5581,23 +5672,28 @@ l4:
 	WORD $0x4e3dcd03 // fmla v3.4s, v8.4s, v29.4s
 	WORD $0x4e3ccc23 // fmla v3.4s, v1.4s, v28.4s
 	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3bdc43 // fmul v3.4s, v2.4s, v27.4s
 	WORD $0x4e3acc83 // fmla v3.4s, v4.4s, v26.4s
 	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e39dd03 // fmul v3.4s, v8.4s, v25.4s
 	WORD $0x4e38cc23 // fmla v3.4s, v1.4s, v24.4s
 	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e37dc43 // fmul v3.4s, v2.4s, v23.4s
 	WORD $0x4e36cc83 // fmla v3.4s, v4.4s, v22.4s
 	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	VMOV V5.B16, V3.B16
 	WORD $0x4e35cd03 // fmla v3.4s, v8.4s, v21.4s
 	WORD $0x4e34cc23 // fmla v3.4s, v1.4s, v20.4s
 	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $96, R4
@@ -5658,14 +5754,19 @@ l2:
 l3:
 	MOVD R5, R6
 	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F4
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	WORD $0x6e3edc07 // fmul v7.4s, v0.4s, v30.4s
 	FMOVQ F7, 0(R4)
@@ -5716,6 +5817,7 @@ l4:
 	FMOVQ 64(R4), F4
 	WORD $0x6e3edc07 // fmul v7.4s, v0.4s, v30.4s
 	FMOVQ F7, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc05 // fmul v5.4s, v0.4s, v29.4s
 	WORD $0x4e3dcc45 // fmla v5.4s, v2.4s, v29.4s
@@ -5724,9 +5826,11 @@ l4:
 	WORD $0x4e3dcc66 // fmla v6.4s, v3.4s, v29.4s
 	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3cdc05 // fmul v5.4s, v0.4s, v28.4s
 	WORD $0x4e3bcc45 // fmla v5.4s, v2.4s, v27.4s
@@ -5735,9 +5839,11 @@ l4:
 	WORD $0x4e38cc66 // fmla v6.4s, v3.4s, v24.4s
 	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e37dc05 // fmul v5.4s, v0.4s, v23.4s
 	WORD $0x4e3acc45 // fmla v5.4s, v2.4s, v26.4s
@@ -5746,11 +5852,14 @@ l4:
 	WORD $0x4e38cc66 // fmla v6.4s, v3.4s, v24.4s
 	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
 	FMOVQ F7, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	FMOVQ F4, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $80, R4
@@ -6531,20 +6640,28 @@ l2:
 l3:
 	MOVD R5, R6
 	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F4
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F5
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F6
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	FMOVQ 0(R6), F7
+	PRFM 192(R6), PLDL1KEEP
 	ADD R9<<2, R6, R6
 	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
@@ -6605,27 +6722,32 @@ l4:
 	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
 	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc45 // fmul v5.4s, v2.4s, v29.4s
 	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
 	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddd45 // fmul v5.4s, v10.4s, v29.4s
 	WORD $0x4e38cc25 // fmla v5.4s, v1.4s, v24.4s
 	WORD $0x4e37cc65 // fmla v5.4s, v3.4s, v23.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	WORD $0x6e3ddc45 // fmul v5.4s, v2.4s, v29.4s
 	WORD $0x4e36cc85 // fmla v5.4s, v4.4s, v22.4s
 	WORD $0x4e36ccc5 // fmla v5.4s, v6.4s, v22.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	VMOV V7.B16, V5.B16
 	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
 	WORD $0x4e37cc25 // fmla v5.4s, v1.4s, v23.4s
 	WORD $0x4e38cc65 // fmla v5.4s, v3.4s, v24.4s
 	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
 	ADD R12<<2, R6, R6
 	ADD R11<<2, R5, R5
 	ADD $128, R4

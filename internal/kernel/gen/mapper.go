@@ -12,6 +12,7 @@ type mapper struct {
 	*routine
 	views                []view
 	corner, tap, tapsEnd scalar
+	lastRun              scalar   // the last tap from which several can be taken together
 	ahead                scalar   // the channel plus the distance to fetch ahead
 	index, counter       scalar   // the channel, and the pixels left in the group
 	flushes              []func() // add the sums in registers to their fields
@@ -132,12 +133,32 @@ func (m *mapper) total(field string) vector {
 }
 
 func (m *mapper) eachTap(name string, visit func(at address)) {
+	const together = 4 // a jump takes longer than a tap
 	if m.corner == "" {
 		m.corner, m.tap = m.register(), m.register()
-		m.atStart(func() { m.tapsEnd = m.endOf("Taps") })
+		m.atStart(func() {
+			m.tapsEnd = m.endOf("Taps")
+			m.lastRun = m.from(m.variable(), m.tapsEnd)
+			m.increase(m.lastRun, literal(-4*together))
+		})
 	}
 	m.set(m.tap, m.field("Taps"))
 	_, at := m.find(name)
 	m.offset(m.corner, at.base, at.index)
+	tap := func(i int) {
+		m.entry(m.scratch(), m.tap, i)
+		m.scope(func() { visit(address{base: m.corner, index: m.scratch()}) })
+	}
+	some, rest, done := m.label(), m.label(), m.label()
+	m.place(some)
+	m.jumpIfBelow(m.lastRun, m.tap, rest)
+	for i := range together {
+		tap(i)
+	}
+	m.increase(m.tap, literal(4*together))
+	m.jumpIfBelow(m.tap, m.tapsEnd, some)
+	m.emit("JMP %s", done)
+	m.place(rest)
 	m.eachEntry(m.tap, m.tapsEnd, func(offset scalar) { visit(address{base: m.corner, index: offset}) })
+	m.place(done)
 }

@@ -116,6 +116,7 @@ func (t *transform) square(data string, table scalar, clipped bool, store func(a
 				t.zero(x)
 			}
 			t.ifPresent(clipsIn, firstColumn, row, func() { t.load(x, address{base: t.pointer}) })
+			t.fetchWeights()
 			t.advance(t.pointer, t.inRow)
 		}, func(y vector, i int) { t.store(address{base: t.half, offset: i * t.inputs * t.vectorBytes()}, y) })
 		t.next(t.inPixel, 1, clipsIn)
@@ -127,10 +128,19 @@ func (t *transform) square(data string, table scalar, clipped bool, store func(a
 			t.load(x, address{base: t.half, offset: j * t.vectorBytes()})
 		}, func(y vector, column int) {
 			t.ifPresent(clipsOut, 0, firstColumn+column, func() { store(address{base: t.pointer}, y) })
+			t.fetchWeights()
 			t.advance(t.pointer, t.outPixel)
 		})
 		t.next(t.outRow, t.inputs, clipsOut)
 	})
+}
+
+// fetchWeights looks ahead in the stages that run along more rows of weights than the hardware can follow.
+func (t *transform) fetchWeights() {
+	if t.stage == winograd.Filter || t.stage == winograd.FilterGradient {
+		const cacheLine = 64
+		t.prefetch(address{base: t.pointer, offset: 3 * cacheLine}, 1)
+	}
 }
 
 // begin points at the first line of a pass.
