@@ -55,6 +55,13 @@ func (p *planner) activation(f Activation, x *value) *value {
 	if f == Identity {
 		return x
 	}
+	next, following := p.following()
+	if op, is := following.(MaxPool); is && p.learns[next] && kernel.Activation(f).Rises() { // it keeps the order, and has less to do after the pool
+		p.at, p.name = next, p.graph.nodes[next].name
+		pooled := p.pool(&pool{Window: op.Window, largest: true}, x, p.graph.Shape(next))
+		y := p.newPointwise(pooled.source, x.shape.C, kernel.Activation(f))
+		return &value{source: y, shape: pooled.shape, back: func(dy source) { pooled.back(y.backprop(dy)) }}
+	}
 	y := p.newPointwise(x.source, x.shape.C, kernel.Activation(f))
 	return &value{source: y, shape: x.shape, back: func(dy source) { x.receive(func() source { return y.backprop(dy) }) }}
 }
