@@ -17,6 +17,8 @@ type Profile struct {
 
 const (
 	profileImages       = 100
+	profileRound        = 16
+	profilePixels       = 150e6
 	profileImagesAClass = 3
 	profileSide         = 64 // larger pictures are reduced to this before they are measured
 	greyTolerance       = 4  // compression leaves grey pictures this much colour
@@ -52,10 +54,24 @@ func (s *Set) anyClassHasColour(order []int) bool {
 	return slices.ContainsFunc(s.glances(order), func(g glance) bool { return g.colour })
 }
 
+// sample looks at the first images of an order: fewer of them if they are large, and so slow to decode.
+func (s *Set) sample(order []int) (glances []glance) {
+	var pixels int64
+	for round := range slices.Chunk(order[:min(len(order), profileImages)], profileRound) {
+		for _, g := range s.glances(round) {
+			glances, pixels = append(glances, g), pixels+int64(g.width*g.height)
+		}
+		if pixels >= profilePixels {
+			break
+		}
+	}
+	return glances
+}
+
 // Profile decodes a small sample, the same each time.
 func (s *Set) Profile() Profile {
 	order := newRandom(0, forProfiling, 0).Perm(s.Len())
-	glances := s.glances(order[:min(s.Len(), profileImages)])
+	glances := s.sample(order)
 	profile := Profile{Images: s.Len(), Classes: len(s.classes)}
 	if len(glances) == 0 {
 		return profile

@@ -79,6 +79,9 @@ func (p *planner) conv(op Conv, x *value, out Shape) *value {
 func (p *planner) convForward(c conv, e epilogue) source {
 	if tile, faster := p.winogradTile(c, true); faster {
 		e.out = p.tensorOf(c.out, p.compact(c.out))
+		if tile.unstrided {
+			c = p.unstrideForward(c)
+		}
 		p.winograd(c, tile, e)
 		return e.out
 	}
@@ -107,7 +110,7 @@ func (p *planner) inputGradient(c conv, dy source, dx *tensor) source {
 	for axis := range 2 {
 		turned.Before[axis] = c.reach(axis) - 1 - c.Before[axis]
 	}
-	if tile, faster := p.winogradTile(turned, true); faster {
+	if tile, faster := p.winogradTile(turned, true); faster && !tile.unstrided {
 		taps := c.weights.taps
 		turned.weights = p.transposed(c.weights, p.offsets(taps-1, axis{taps, -1}))
 		p.winograd(turned, tile, e)

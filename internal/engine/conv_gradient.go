@@ -63,26 +63,25 @@ func (g *convGradient) addBias(w *worker, shard int, p panel, dy []float32, pixe
 }
 
 func (p *planner) weightGradient(c conv, dy source, weight, bias *parameter) {
-	var g *convGradient
 	switch tile, faster := p.winogradTile(c, false); {
+	case faster && weight.learns() && tile.unstrided:
+		p.unstrideGradient(c, tile, dy, weight, bias)
 	case faster && weight.learns():
-		g = p.winogradGradient(c, tile, dy, weight, bias)
+		p.sumShards(p.winogradGradient(c, tile, dy, weight, bias))
 	case weight.learns() || bias.learns():
-		g = p.directGradient(c, dy, weight, bias)
-	default:
-		return
-	}
-	if g.shards > 1 {
-		p.sumShards(g)
+		p.sumShards(p.directGradient(c, dy, weight, bias))
 	}
 	if f := c.weights.filter; f.sparse() && weight.learns() {
 		mask := allocate(f.size)
 		f.pack(mask, filled(len(weight.Data), 1))
-		p.serial("mask", func(w *worker) { w.combine(kernel.Multiply, g.weight.total, mask) })
+		p.serial("mask", func(w *worker) { w.combine(kernel.Multiply, weight.slots[Gradient], mask) })
 	}
 }
 
 func (p *planner) sumShards(g *convGradient) {
+	if g.shards == 1 {
+		return
+	}
 	tasks := 1
 	if g.weight != nil {
 		tasks = min(ceilDiv(g.weight.rest.size, cacheValues/8), p.tasksWanted())

@@ -58,6 +58,22 @@ func (f *filter) part(n, i int) []panel {
 	return f.panels[first:end]
 }
 
+// columns is the part of a filter's values for the outputs of a panel, which may be another filter's.
+func (f *filter) columns(values []float32, p panel) []float32 {
+	return values[p.channel*f.taps*f.depth:]
+}
+
+// gatherRows fills each row of dst from the row of src that a table names, or with zeros for -1.
+func gatherRows(dst, src []float32, rows []int, width, stride int) {
+	for i, row := range rows {
+		if to := dst[i*stride:][:width]; row < 0 {
+			clear(to)
+		} else {
+			copy(to, src[row*stride:])
+		}
+	}
+}
+
 // span gives the channels of a run of panels.
 func span(panels []panel) (first, count int) {
 	last := panels[len(panels)-1]

@@ -20,7 +20,7 @@ func (f *filter) narrowed(terms int) *filter {
 // roundWeights pairs each input channel with the next, in bfloat16.
 func (p *planner) roundWeights(from weights) weights {
 	return p.derive("round weights", from, from.narrowed(2), func(w *worker, src, dst []float32, t panel) {
-		src, dst, zeros := src[t.offset/ceilDiv(from.depth, 2)*from.depth:], dst[t.offset:], w.take(t.width)
+		src, dst, zeros := from.columns(src, t), dst[t.offset:], w.take(t.width)
 		clear(zeros)
 		for tap := range from.taps {
 			for input := 0; input < from.depth; input += 2 {
@@ -43,7 +43,7 @@ func (p *planner) quantiseWeights(d *finished) {
 	copy(bias, d.bias)
 	d.bias, d.restore = bias, allocate(d.out.depth)
 	d.weights = p.derive("quantise weights", from, from.narrowed(4), func(_ *worker, src, dst []float32, t panel) {
-		steps, totals := from.quantise(src[t.offset/ceilDiv(from.depth, 4)*from.depth:], dst[t.offset:], t.width)
+		steps, totals := from.quantise(from.columns(src, t), dst[t.offset:], t.width)
 		for j, step := range steps {
 			d.restore[t.channel+j] = step * d.format.Step
 			bias[t.channel+j] -= float32(totals[j]/d.copies) * d.format.Zero * d.restore[t.channel+j]

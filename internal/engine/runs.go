@@ -37,7 +37,7 @@ func (p *planner) newRuns(c conv, e *epilogue) *direct {
 	d.spacing, d.parts = [2]int{1, d.copies * d.together}, p.cutConv(d.band, c.weights.filter, c.in.C, c.out.W*e.out.depth)
 
 	row := d.width * c.in.C / terms
-	var sources [][2]int // for each row of the new weights, the old one for each output pixel, or -1
+	sources := make([][]int, d.together) // for each pixel of a vector, the old row of weights for each new one
 	for i := range d.copies {
 		lead := i * step % terms
 		words := ceilDiv(lead+run, terms)
@@ -47,42 +47,39 @@ func (p *planner) newRuns(c conv, e *epilogue) *direct {
 		p.addPhase(d, ph, c.out)
 		for y := range c.Kernel[0] {
 			for value := range words * terms {
-				sources = append(sources, [2]int{c.weightRow(y, value-lead), c.weightRow(y, value-lead-c.Stride[1]*c.in.C)})
+				for pixel := range sources {
+					sources[pixel] = append(sources[pixel], c.weightRow(y, value-lead-pixel*c.Stride[1]*c.in.C))
+				}
 			}
 		}
 	}
 	if d.copies*d.together == 1 { // the weights are in this order already
 		d.weights = weights{p.newFilter(c.Kernel[0], run, c.out.C, 1), c.weights.buffer, c.weights.changes}
 	} else {
-		d.weights = p.shiftWeights(c.weights, p.newFilter(len(sources)/terms, terms, c.out.C, 1), sources, d.together, e)
+		d.weights = p.shiftWeights(c.weights, p.newFilter(len(sources[0])/terms, terms, c.out.C, 1), sources, e)
 	}
 	return d
 }
 
 // weightRow is the row of a panel for a value in a row of the kernel, or -1 outside it.
 func (c conv) weightRow(y, value int) int {
-	if run := c.Kernel[1] * c.in.C; 0 <= value && value < run {
+	if run := c.Kernel[1] * c.in.C; 0 <= value && value < run && y < c.Kernel[0] {
 		return y*run + value
 	}
 	return -1
 }
 
 // shiftWeights gathers the rows of a new filter. Pixels that share a vector each get their own lanes, of the bias too.
-func (p *planner) shiftWeights(from weights, to *filter, sources [][2]int, together int, e *epilogue) weights {
+func (p *planner) shiftWeights(from weights, to *filter, sources [][]int, e *epilogue) weights {
 	bias, repeated := e.bias, allocate(p.kernels.Lanes)
-	if together > 1 && bias != nil {
+	if len(sources) > 1 && bias != nil {
 		e.bias, from.changes = repeated, p.learns[p.at]
 	}
 	return p.derive("shift weights", from, to, func(_ *worker, src, dst []float32, t panel) {
-		src, dst, width := src[t.channel*from.taps*from.depth:], dst[t.offset:][:len(sources)*t.width], t.width/together
-		clear(dst)
-		for pixel := range together {
-			for i, rows := range sources {
-				if rows[pixel] >= 0 {
-					copy(dst[i*t.width+pixel*width:][:width], src[rows[pixel]*t.width:])
-				}
-			}
-			if together > 1 {
+		width := t.width / len(sources)
+		for pixel, rows := range sources {
+			gatherRows(dst[t.offset+pixel*width:], from.columns(src, t), rows, width, t.width)
+			if len(sources) > 1 {
 				copy(repeated[pixel*width:], bias)
 			}
 		}

@@ -14,7 +14,7 @@ const smallChunk = 16
 func (p *planner) transformedWeights(plain weights, t *tiling) weights {
 	f, rows := plain.filter, plain.in/t.precision.Terms()
 	return p.derive("transform weights", plain, p.newFilter(t.points, rows+1, f.out, 1), func(_ *worker, from, to []float32, panel panel) {
-		from, matrix := from[panel.channel*f.taps*f.in:], rows*panel.width
+		from, matrix := f.columns(from, panel), rows*panel.width
 		t.Run(winograd.Filter, t.precision, &kernel.Transform{
 			In: t.square(from, t.Kernel, f.in*panel.width), From: origin, Partner: from[matrix:], With: origin,
 			Out: t.square(to[panel.offset:], t.Patch(), matrix+panel.width), To: origin, Channels: matrix,

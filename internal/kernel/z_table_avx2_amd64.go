@@ -143,6 +143,24 @@ func newAVX2() *Set {
 					winogradFilterGradientF32From8To3AVX2,
 				},
 			},
+			{Outputs: 3, Kernel: 4}: {
+				{
+					winogradInputF32From6To6AVX2,
+					winogradFilterF32From4To6AVX2,
+					winogradOutputF32From6To3AVX2,
+					winogradOutputGradientF32From3To6AVX2,
+					winogradFilterGradientF32From6To4AVX2,
+				},
+			},
+			{Outputs: 5, Kernel: 4}: {
+				{
+					winogradInputF32From8To8AVX2,
+					winogradFilterF32From4To8AVX2,
+					winogradOutputF32From8To5AVX2,
+					winogradOutputGradientF32From5To8AVX2,
+					winogradFilterGradientF32From8To4AVX2,
+				},
+			},
 			{Outputs: 2, Kernel: 5}: {
 				{
 					winogradInputF32From6To6AVX2,
@@ -436,6 +454,30 @@ func winogradOutputGradientF32From6To8AVX2(args *Transform)
 
 //go:noescape
 func winogradFilterGradientF32From8To3AVX2(args *Transform)
+
+//go:noescape
+func winogradFilterF32From4To6AVX2(args *Transform)
+
+//go:noescape
+func winogradOutputF32From6To3AVX2(args *Transform)
+
+//go:noescape
+func winogradOutputGradientF32From3To6AVX2(args *Transform)
+
+//go:noescape
+func winogradFilterGradientF32From6To4AVX2(args *Transform)
+
+//go:noescape
+func winogradFilterF32From4To8AVX2(args *Transform)
+
+//go:noescape
+func winogradOutputF32From8To5AVX2(args *Transform)
+
+//go:noescape
+func winogradOutputGradientF32From5To8AVX2(args *Transform)
+
+//go:noescape
+func winogradFilterGradientF32From8To4AVX2(args *Transform)
 
 //go:noescape
 func winogradFilterF32From5To6AVX2(args *Transform)

@@ -315,6 +315,29 @@ func newAVX512() *Set {
 					winogradFilterGradientF32From8To3AVX512,
 				},
 			},
+			{Outputs: 3, Kernel: 4}: {
+				{
+					winogradInputF32From6To6AVX512,
+					winogradFilterF32From4To6AVX512,
+					winogradOutputF32From6To3AVX512,
+					winogradOutputGradientF32From3To6AVX512,
+					winogradFilterGradientF32From6To4AVX512,
+				},
+				{
+					winograd.Input:          winogradInputBF16From6To6AVX512,
+					winograd.Filter:         winogradFilterBF16From4To6AVX512,
+					winograd.OutputGradient: winogradOutputGradientBF16From3To6AVX512,
+				},
+			},
+			{Outputs: 5, Kernel: 4}: {
+				{
+					winogradInputF32From8To8AVX512,
+					winogradFilterF32From4To8AVX512,
+					winogradOutputF32From8To5AVX512,
+					winogradOutputGradientF32From5To8AVX512,
+					winogradFilterGradientF32From8To4AVX512,
+				},
+			},
 			{Outputs: 2, Kernel: 5}: {
 				{
 					winogradInputF32From6To6AVX512,
@@ -1502,6 +1525,36 @@ func winogradOutputGradientF32From6To8AVX512(args *Transform)
 
 //go:noescape
 func winogradFilterGradientF32From8To3AVX512(args *Transform)
+
+//go:noescape
+func winogradFilterF32From4To6AVX512(args *Transform)
+
+//go:noescape
+func winogradFilterBF16From4To6AVX512(args *Transform)
+
+//go:noescape
+func winogradOutputF32From6To3AVX512(args *Transform)
+
+//go:noescape
+func winogradOutputGradientF32From3To6AVX512(args *Transform)
+
+//go:noescape
+func winogradOutputGradientBF16From3To6AVX512(args *Transform)
+
+//go:noescape
+func winogradFilterGradientF32From6To4AVX512(args *Transform)
+
+//go:noescape
+func winogradFilterF32From4To8AVX512(args *Transform)
+
+//go:noescape
+func winogradOutputF32From8To5AVX512(args *Transform)
+
+//go:noescape
+func winogradOutputGradientF32From5To8AVX512(args *Transform)
+
+//go:noescape
+func winogradFilterGradientF32From8To4AVX512(args *Transform)
 
 //go:noescape
 func winogradFilterF32From5To6AVX512(args *Transform)

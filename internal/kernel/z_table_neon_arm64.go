@@ -171,6 +171,24 @@ func newNEON() *Set {
 					winogradFilterGradientF32From8To3NEON,
 				},
 			},
+			{Outputs: 3, Kernel: 4}: {
+				{
+					winogradInputF32From6To6NEON,
+					winogradFilterF32From4To6NEON,
+					winogradOutputF32From6To3NEON,
+					winogradOutputGradientF32From3To6NEON,
+					winogradFilterGradientF32From6To4NEON,
+				},
+			},
+			{Outputs: 5, Kernel: 4}: {
+				{
+					winogradInputF32From8To8NEON,
+					winogradFilterF32From4To8NEON,
+					winogradOutputF32From8To5NEON,
+					winogradOutputGradientF32From5To8NEON,
+					winogradFilterGradientF32From8To4NEON,
+				},
+			},
 			{Outputs: 2, Kernel: 5}: {
 				{
 					winogradInputF32From6To6NEON,
@@ -536,6 +554,30 @@ func winogradOutputGradientF32From6To8NEON(args *Transform)
 
 //go:noescape
 func winogradFilterGradientF32From8To3NEON(args *Transform)
+
+//go:noescape
+func winogradFilterF32From4To6NEON(args *Transform)
+
+//go:noescape
+func winogradOutputF32From6To3NEON(args *Transform)
+
+//go:noescape
+func winogradOutputGradientF32From3To6NEON(args *Transform)
+
+//go:noescape
+func winogradFilterGradientF32From6To4NEON(args *Transform)
+
+//go:noescape
+func winogradFilterF32From4To8NEON(args *Transform)
+
+//go:noescape
+func winogradOutputF32From8To5NEON(args *Transform)
+
+//go:noescape
+func winogradOutputGradientF32From5To8NEON(args *Transform)
+
+//go:noescape
+func winogradFilterGradientF32From8To4NEON(args *Transform)
 
 //go:noescape
 func winogradFilterF32From5To6NEON(args *Transform)

@@ -4920,6 +4920,1958 @@ l4:
 	CBNZ R19, l1
 	RET
 
+TEXT ·winogradFilterF32From4To6NEON(SB), $400-8
+	MOVD args+0(FP), R0
+	MOVW $1066508980, R2 // 1.1377778
+	VDUP R2, V30.S4
+	MOVW $-1087358156, R2 // -0.68840337
+	VDUP R2, V29.S4
+	MOVW $-1098273215, R2 // -0.26890758
+	VDUP R2, V28.S4
+	MOVW $-1092859391, R2 // -0.4302521
+	VDUP R2, V27.S4
+	MOVW $-1104406063, R2 // -0.16806723
+	VDUP R2, V26.S4
+	MOVW $1039451137, R2 // 0.11951447
+	VDUP R2, V25.S4
+	MOVW $1049210433, R2 // 0.26890758
+	VDUP R2, V24.S4
+	MOVW $1043829505, R2 // 0.17927171
+	VDUP R2, V23.S4
+	MOVW $1053721953, R2 // 0.40336135
+	VDUP R2, V22.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
+l1:
+	MOVD $0, R8
+l2:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $4, R7
+l3:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	WORD $0x6e3edc06 // fmul v6.4s, v0.4s, v30.4s
+	FMOVQ F6, 0(R4)
+	WORD $0x6e3ddc04 // fmul v4.4s, v0.4s, v29.4s
+	WORD $0x4e3ccc44 // fmla v4.4s, v2.4s, v28.4s
+	WORD $0x6e3bdc25 // fmul v5.4s, v1.4s, v27.4s
+	WORD $0x4e3acc65 // fmla v5.4s, v3.4s, v26.4s
+	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 64(R4)
+	WORD $0x4ea5d486 // fsub v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 128(R4)
+	WORD $0x6e39dc04 // fmul v4.4s, v0.4s, v25.4s
+	WORD $0x4e38cc44 // fmla v4.4s, v2.4s, v24.4s
+	WORD $0x6e37dc25 // fmul v5.4s, v1.4s, v23.4s
+	WORD $0x4e36cc65 // fmla v5.4s, v3.4s, v22.4s
+	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 192(R4)
+	WORD $0x4ea5d486 // fsub v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 256(R4)
+	FMOVQ F3, 320(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l3
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $6, R7
+l4:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	WORD $0x6e3edc06 // fmul v6.4s, v0.4s, v30.4s
+	FMOVQ F6, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x6e3ddc04 // fmul v4.4s, v0.4s, v29.4s
+	WORD $0x4e3ccc44 // fmla v4.4s, v2.4s, v28.4s
+	WORD $0x6e3bdc25 // fmul v5.4s, v1.4s, v27.4s
+	WORD $0x4e3acc65 // fmla v5.4s, v3.4s, v26.4s
+	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x4ea5d486 // fsub v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x6e39dc04 // fmul v4.4s, v0.4s, v25.4s
+	WORD $0x4e38cc44 // fmla v4.4s, v2.4s, v24.4s
+	WORD $0x6e37dc25 // fmul v5.4s, v1.4s, v23.4s
+	WORD $0x4e36cc65 // fmla v5.4s, v3.4s, v22.4s
+	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x4ea5d486 // fsub v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $64, R4
+	SUB $1, R7
+	CBNZ R7, l4
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l2
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·winogradOutputF32From6To3NEON(SB), $304-8
+	MOVD args+0(FP), R0
+	MOVW $1059061760, R2 // 0.625
+	VDUP R2, V30.S4
+	MOVW $1069547520, R2 // 1.5
+	VDUP R2, V29.S4
+	MOVW $1053294592, R2 // 0.390625
+	VDUP R2, V28.S4
+	MOVW $1074790400, R2 // 2.25
+	VDUP R2, V27.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	ADD $Transform_low, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Transform_high, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Transform_toAdd)(R0), R19
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD (Transform_From+8)(R0), R20
+l1:
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
+l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l6:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l8
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $6, R7
+l9:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F6, 0(R4)
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	FMOVQ F6, 96(R4)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ccd66 // fmla v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	FMOVQ F6, 192(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l9
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $3, R7
+l10:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	TBNZ $0, R16, l11
+	TBNZ $8, R15, l12
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l12:
+l11:
+	ADD R12<<2, R6, R6
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	TBNZ $0, R16, l13
+	TBNZ $9, R15, l14
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l14:
+l13:
+	ADD R12<<2, R6, R6
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ccd66 // fmla v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	TBNZ $0, R16, l15
+	TBNZ $10, R15, l16
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l16:
+l15:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $96, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l10
+	JMP l7
+l8:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $6, R7
+l17:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F6, 0(R4)
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	FMOVQ F6, 96(R4)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ccd66 // fmla v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	FMOVQ F6, 192(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l17
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $3, R7
+l18:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	TBNZ $0, R16, l19
+	TBNZ $8, R15, l20
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l20:
+l19:
+	ADD R12<<2, R6, R6
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	TBNZ $0, R16, l21
+	TBNZ $9, R15, l22
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l22:
+l21:
+	ADD R12<<2, R6, R6
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ccd66 // fmla v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	TBNZ $0, R16, l23
+	TBNZ $10, R15, l24
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+l24:
+l23:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $96, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l18
+l7:
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l25:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l26
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l26:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l28
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $6, R7
+l29:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F6, 0(R4)
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	FMOVQ F6, 96(R4)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ccd66 // fmla v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	FMOVQ F6, 192(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l29
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $3, R7
+l30:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ccd66 // fmla v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $96, R4
+	SUB $1, R7
+	CBNZ R7, l30
+	JMP l27
+l28:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $6, R7
+l31:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	FMOVQ F6, 0(R4)
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	FMOVQ F6, 96(R4)
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ccd66 // fmla v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	FMOVQ F6, 192(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l31
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $3, R7
+l32:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	WORD $0x4e25d48b // fadd v11.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e2bd466 // fadd v6.4s, v3.4s, v11.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x6e3edca6 // fmul v6.4s, v5.4s, v30.4s
+	WORD $0x4e3dcce6 // fmla v6.4s, v7.4s, v29.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V8.B16, V6.B16
+	WORD $0x4e3ccd66 // fmla v6.4s, v11.4s, v28.4s
+	WORD $0x4e3bcc86 // fmla v6.4s, v4.4s, v27.4s
+	WORD $0x4e20d4cc // fadd v12.4s, v6.4s, v0.4s
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	FMOVQ F12, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $96, R4
+	SUB $1, R7
+	CBNZ R7, l32
+l27:
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l25
+l3:
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R20
+	CBNZ R20, l1
+	RET
+
+TEXT ·winogradOutputGradientF32From3To6NEON(SB), $304-8
+	MOVD args+0(FP), R0
+	MOVW $1053294592, R2 // 0.390625
+	VDUP R2, V30.S4
+	MOVW $1059061760, R2 // 0.625
+	VDUP R2, V29.S4
+	MOVW $1074790400, R2 // 2.25
+	VDUP R2, V28.S4
+	MOVW $1069547520, R2 // 1.5
+	VDUP R2, V27.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
+l1:
+	MOVD $0, R8
+l2:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $3, R7
+l3:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	ADD R9<<2, R6, R6
+	FMOVQ F0, 0(R4)
+	VMOV V0.B16, V3.B16
+	WORD $0x4e3ecc43 // fmla v3.4s, v2.4s, v30.4s
+	WORD $0x6e3ddc24 // fmul v4.4s, v1.4s, v29.4s
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
+	FMOVQ F5, 48(R4)
+	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
+	FMOVQ F5, 96(R4)
+	VMOV V0.B16, V3.B16
+	WORD $0x4e3ccc43 // fmla v3.4s, v2.4s, v28.4s
+	WORD $0x6e3bdc24 // fmul v4.4s, v1.4s, v27.4s
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
+	FMOVQ F5, 144(R4)
+	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
+	FMOVQ F5, 192(R4)
+	FMOVQ F2, 240(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l3
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $6, R7
+l4:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ F0, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V0.B16, V3.B16
+	WORD $0x4e3ecc43 // fmla v3.4s, v2.4s, v30.4s
+	WORD $0x6e3ddc24 // fmul v4.4s, v1.4s, v29.4s
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
+	FMOVQ F5, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
+	FMOVQ F5, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V0.B16, V3.B16
+	WORD $0x4e3ccc43 // fmla v3.4s, v2.4s, v28.4s
+	WORD $0x6e3bdc24 // fmul v4.4s, v1.4s, v27.4s
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
+	FMOVQ F5, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
+	FMOVQ F5, 0(R6)
+	ADD R12<<2, R6, R6
+	FMOVQ F2, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $48, R4
+	SUB $1, R7
+	CBNZ R7, l4
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l2
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·winogradFilterGradientF32From6To4NEON(SB), $400-8
+	MOVD args+0(FP), R0
+	MOVW $1066508980, R2 // 1.1377778
+	VDUP R2, V30.S4
+	MOVW $-1087358156, R2 // -0.68840337
+	VDUP R2, V29.S4
+	MOVW $1039451137, R2 // 0.11951447
+	VDUP R2, V28.S4
+	MOVW $-1092859391, R2 // -0.4302521
+	VDUP R2, V27.S4
+	MOVW $1043829505, R2 // 0.17927171
+	VDUP R2, V26.S4
+	MOVW $-1098273215, R2 // -0.26890758
+	VDUP R2, V25.S4
+	MOVW $1049210433, R2 // 0.26890758
+	VDUP R2, V24.S4
+	MOVW $-1104406063, R2 // -0.16806723
+	VDUP R2, V23.S4
+	MOVW $1053721953, R2 // 0.40336135
+	VDUP R2, V22.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
+l1:
+	MOVD $0, R8
+l2:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $6, R7
+l3:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	WORD $0x4e22d428 // fadd v8.4s, v1.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x6e3edc03 // fmul v3.4s, v0.4s, v30.4s
+	WORD $0x4e3dcd03 // fmla v3.4s, v8.4s, v29.4s
+	WORD $0x4e3ccc23 // fmla v3.4s, v1.4s, v28.4s
+	FMOVQ F3, 0(R4)
+	WORD $0x6e3bdc43 // fmul v3.4s, v2.4s, v27.4s
+	WORD $0x4e3acc83 // fmla v3.4s, v4.4s, v26.4s
+	FMOVQ F3, 96(R4)
+	WORD $0x6e39dd03 // fmul v3.4s, v8.4s, v25.4s
+	WORD $0x4e38cc23 // fmla v3.4s, v1.4s, v24.4s
+	FMOVQ F3, 192(R4)
+	VMOV V5.B16, V3.B16
+	WORD $0x4e37cc43 // fmla v3.4s, v2.4s, v23.4s
+	WORD $0x4e36cc83 // fmla v3.4s, v4.4s, v22.4s
+	FMOVQ F3, 288(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l3
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $4, R7
+l4:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	FMOVQ 64(R4), F4
+	FMOVQ 80(R4), F5
+	WORD $0x4e22d428 // fadd v8.4s, v1.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x6e3edc03 // fmul v3.4s, v0.4s, v30.4s
+	WORD $0x4e3dcd03 // fmla v3.4s, v8.4s, v29.4s
+	WORD $0x4e3ccc23 // fmla v3.4s, v1.4s, v28.4s
+	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x6e3bdc43 // fmul v3.4s, v2.4s, v27.4s
+	WORD $0x4e3acc83 // fmla v3.4s, v4.4s, v26.4s
+	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x6e39dd03 // fmul v3.4s, v8.4s, v25.4s
+	WORD $0x4e38cc23 // fmla v3.4s, v1.4s, v24.4s
+	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V3.B16
+	WORD $0x4e37cc43 // fmla v3.4s, v2.4s, v23.4s
+	WORD $0x4e36cc83 // fmla v3.4s, v4.4s, v22.4s
+	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $96, R4
+	SUB $1, R7
+	CBNZ R7, l4
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l2
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·winogradFilterF32From4To8NEON(SB), $528-8
+	MOVD args+0(FP), R0
+	MOVW $-1082130432, R2 // -1
+	VDUP R2, V30.S4
+	MOVW $-1100771783, R2 // -0.22222222
+	VDUP R2, V29.S4
+	MOVW $1010174817, R2 // 0.011111111
+	VDUP R2, V28.S4
+	MOVW $1026952033, R2 // 0.044444446
+	VDUP R2, V27.S4
+	MOVW $1018563425, R2 // 0.022222223
+	VDUP R2, V26.S4
+	MOVW $1035340641, R2 // 0.08888889
+	VDUP R2, V25.S4
+	MOVW $1060506465, R2 // 0.7111111
+	VDUP R2, V24.S4
+	MOVW $1043729249, R2 // 0.17777778
+	VDUP R2, V23.S4
+	MOVW $1052117857, R2 // 0.35555556
+	VDUP R2, V22.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
+l1:
+	MOVD $0, R8
+l2:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $4, R7
+l3:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	WORD $0x6e3edc06 // fmul v6.4s, v0.4s, v30.4s
+	FMOVQ F6, 0(R4)
+	WORD $0x6e3ddc04 // fmul v4.4s, v0.4s, v29.4s
+	WORD $0x4e3dcc44 // fmla v4.4s, v2.4s, v29.4s
+	WORD $0x6e3ddc25 // fmul v5.4s, v1.4s, v29.4s
+	WORD $0x4e3dcc65 // fmla v5.4s, v3.4s, v29.4s
+	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 64(R4)
+	WORD $0x4ea5d486 // fsub v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 128(R4)
+	WORD $0x6e3cdc04 // fmul v4.4s, v0.4s, v28.4s
+	WORD $0x4e3bcc44 // fmla v4.4s, v2.4s, v27.4s
+	WORD $0x6e3adc25 // fmul v5.4s, v1.4s, v26.4s
+	WORD $0x4e39cc65 // fmla v5.4s, v3.4s, v25.4s
+	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 192(R4)
+	WORD $0x4ea5d486 // fsub v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 256(R4)
+	WORD $0x6e38dc04 // fmul v4.4s, v0.4s, v24.4s
+	WORD $0x4e37cc44 // fmla v4.4s, v2.4s, v23.4s
+	WORD $0x6e36dc25 // fmul v5.4s, v1.4s, v22.4s
+	WORD $0x4e39cc65 // fmla v5.4s, v3.4s, v25.4s
+	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 320(R4)
+	WORD $0x4ea5d486 // fsub v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 384(R4)
+	FMOVQ F3, 448(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l3
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $8, R7
+l4:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	WORD $0x6e3edc06 // fmul v6.4s, v0.4s, v30.4s
+	FMOVQ F6, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x6e3ddc04 // fmul v4.4s, v0.4s, v29.4s
+	WORD $0x4e3dcc44 // fmla v4.4s, v2.4s, v29.4s
+	WORD $0x6e3ddc25 // fmul v5.4s, v1.4s, v29.4s
+	WORD $0x4e3dcc65 // fmla v5.4s, v3.4s, v29.4s
+	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x4ea5d486 // fsub v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x6e3cdc04 // fmul v4.4s, v0.4s, v28.4s
+	WORD $0x4e3bcc44 // fmla v4.4s, v2.4s, v27.4s
+	WORD $0x6e3adc25 // fmul v5.4s, v1.4s, v26.4s
+	WORD $0x4e39cc65 // fmla v5.4s, v3.4s, v25.4s
+	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x4ea5d486 // fsub v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x6e38dc04 // fmul v4.4s, v0.4s, v24.4s
+	WORD $0x4e37cc44 // fmla v4.4s, v2.4s, v23.4s
+	WORD $0x6e36dc25 // fmul v5.4s, v1.4s, v22.4s
+	WORD $0x4e39cc65 // fmla v5.4s, v3.4s, v25.4s
+	WORD $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x4ea5d486 // fsub v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	FMOVQ F3, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $64, R4
+	SUB $1, R7
+	CBNZ R7, l4
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l2
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·winogradOutputF32From8To5NEON(SB), $656-8
+	MOVD args+0(FP), R0
+	MOVW $1073741824, R2 // 2
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $1082130432, R2 // 4
+	VDUP R2, V28.S4
+	MOVW $1048576000, R2 // 0.25
+	VDUP R2, V27.S4
+	MOVW $1090519040, R2 // 8
+	VDUP R2, V26.S4
+	MOVW $1040187392, R2 // 0.125
+	VDUP R2, V25.S4
+	MOVW $1098907648, R2 // 16
+	VDUP R2, V24.S4
+	MOVW $1031798784, R2 // 0.0625
+	VDUP R2, V23.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	ADD $Transform_low, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Transform_high, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Transform_toAdd)(R0), R19
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD (Transform_From+8)(R0), R20
+l1:
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
+l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l6:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l8
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l9:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	FMOVQ F8, 384(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 512(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l9
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $5, R7
+l10:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	TBNZ $0, R16, l11
+	TBNZ $8, R15, l12
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l12:
+l11:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	TBNZ $0, R16, l13
+	TBNZ $9, R15, l14
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l14:
+l13:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	TBNZ $0, R16, l15
+	TBNZ $10, R15, l16
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l16:
+l15:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	TBNZ $0, R16, l17
+	TBNZ $11, R15, l18
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l18:
+l17:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	TBNZ $0, R16, l19
+	TBNZ $12, R15, l20
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l20:
+l19:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l10
+	JMP l7
+l8:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l21:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	FMOVQ F8, 384(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 512(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l21
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $5, R7
+l22:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	TBNZ $0, R16, l23
+	TBNZ $8, R15, l24
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l24:
+l23:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	TBNZ $0, R16, l25
+	TBNZ $9, R15, l26
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l26:
+l25:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	TBNZ $0, R16, l27
+	TBNZ $10, R15, l28
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l28:
+l27:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	TBNZ $0, R16, l29
+	TBNZ $11, R15, l30
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l30:
+l29:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	TBNZ $0, R16, l31
+	TBNZ $12, R15, l32
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l32:
+l31:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l22
+l7:
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l33:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l34
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l34:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l36
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l37:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	FMOVQ F8, 384(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 512(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l37
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $5, R7
+l38:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	SUB $1, R7
+	CBNZ R7, l38
+	JMP l35
+l36:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l39:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	FMOVQ F8, 384(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 512(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l39
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $5, R7
+l40:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	SUB $1, R7
+	CBNZ R7, l40
+l35:
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l33
+l3:
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R20
+	CBNZ R20, l1
+	RET
+
+TEXT ·winogradOutputGradientF32From5To8NEON(SB), $656-8
+	MOVD args+0(FP), R0
+	MOVW $1082130432, R2 // 4
+	VDUP R2, V30.S4
+	MOVW $1098907648, R2 // 16
+	VDUP R2, V29.S4
+	MOVW $1073741824, R2 // 2
+	VDUP R2, V28.S4
+	MOVW $1090519040, R2 // 8
+	VDUP R2, V27.S4
+	MOVW $1048576000, R2 // 0.25
+	VDUP R2, V26.S4
+	MOVW $1031798784, R2 // 0.0625
+	VDUP R2, V25.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V24.S4
+	MOVW $1040187392, R2 // 0.125
+	VDUP R2, V23.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
+l1:
+	MOVD $0, R8
+l2:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $5, R7
+l3:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ F0, 0(R4)
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	WORD $0x4e23d426 // fadd v6.4s, v1.4s, v3.4s
+	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
+	FMOVQ F7, 80(R4)
+	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
+	FMOVQ F7, 160(R4)
+	VMOV V0.B16, V5.B16
+	WORD $0x4e3ecc45 // fmla v5.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc85 // fmla v5.4s, v4.4s, v29.4s
+	WORD $0x6e3cdc26 // fmul v6.4s, v1.4s, v28.4s
+	WORD $0x4e3bcc66 // fmla v6.4s, v3.4s, v27.4s
+	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
+	FMOVQ F7, 240(R4)
+	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
+	FMOVQ F7, 320(R4)
+	VMOV V0.B16, V5.B16
+	WORD $0x4e3acc45 // fmla v5.4s, v2.4s, v26.4s
+	WORD $0x4e39cc85 // fmla v5.4s, v4.4s, v25.4s
+	WORD $0x6e38dc26 // fmul v6.4s, v1.4s, v24.4s
+	WORD $0x4e37cc66 // fmla v6.4s, v3.4s, v23.4s
+	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
+	FMOVQ F7, 400(R4)
+	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
+	FMOVQ F7, 480(R4)
+	FMOVQ F4, 560(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l3
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $8, R7
+l4:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	FMOVQ 64(R4), F4
+	FMOVQ F0, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4e22d405 // fadd v5.4s, v0.4s, v2.4s
+	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	WORD $0x4e23d426 // fadd v6.4s, v1.4s, v3.4s
+	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
+	FMOVQ F7, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
+	FMOVQ F7, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V0.B16, V5.B16
+	WORD $0x4e3ecc45 // fmla v5.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc85 // fmla v5.4s, v4.4s, v29.4s
+	WORD $0x6e3cdc26 // fmul v6.4s, v1.4s, v28.4s
+	WORD $0x4e3bcc66 // fmla v6.4s, v3.4s, v27.4s
+	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
+	FMOVQ F7, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
+	FMOVQ F7, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V0.B16, V5.B16
+	WORD $0x4e3acc45 // fmla v5.4s, v2.4s, v26.4s
+	WORD $0x4e39cc85 // fmla v5.4s, v4.4s, v25.4s
+	WORD $0x6e38dc26 // fmul v6.4s, v1.4s, v24.4s
+	WORD $0x4e37cc66 // fmla v6.4s, v3.4s, v23.4s
+	WORD $0x4e26d4a7 // fadd v7.4s, v5.4s, v6.4s
+	FMOVQ F7, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
+	FMOVQ F7, 0(R6)
+	ADD R12<<2, R6, R6
+	FMOVQ F4, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $80, R4
+	SUB $1, R7
+	CBNZ R7, l4
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l2
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·winogradFilterGradientF32From8To4NEON(SB), $528-8
+	MOVD args+0(FP), R0
+	MOVW $-1082130432, R2 // -1
+	VDUP R2, V30.S4
+	MOVW $-1100771783, R2 // -0.22222222
+	VDUP R2, V29.S4
+	MOVW $1010174817, R2 // 0.011111111
+	VDUP R2, V28.S4
+	MOVW $1060506465, R2 // 0.7111111
+	VDUP R2, V27.S4
+	MOVW $1018563425, R2 // 0.022222223
+	VDUP R2, V26.S4
+	MOVW $1052117857, R2 // 0.35555556
+	VDUP R2, V25.S4
+	MOVW $1026952033, R2 // 0.044444446
+	VDUP R2, V24.S4
+	MOVW $1043729249, R2 // 0.17777778
+	VDUP R2, V23.S4
+	MOVW $1035340641, R2 // 0.08888889
+	VDUP R2, V22.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
+l1:
+	MOVD $0, R8
+l2:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l3:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x4e26d4a3 // fadd v3.4s, v5.4s, v6.4s
+	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
+	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
+	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
+	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
+	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
+	FMOVQ F5, 0(R4)
+	WORD $0x6e3ddc45 // fmul v5.4s, v2.4s, v29.4s
+	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
+	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
+	FMOVQ F5, 128(R4)
+	WORD $0x6e3ddd45 // fmul v5.4s, v10.4s, v29.4s
+	WORD $0x4e38cc25 // fmla v5.4s, v1.4s, v24.4s
+	WORD $0x4e37cc65 // fmla v5.4s, v3.4s, v23.4s
+	FMOVQ F5, 256(R4)
+	VMOV V7.B16, V5.B16
+	WORD $0x4e3dcc45 // fmla v5.4s, v2.4s, v29.4s
+	WORD $0x4e36cc85 // fmla v5.4s, v4.4s, v22.4s
+	WORD $0x4e36ccc5 // fmla v5.4s, v6.4s, v22.4s
+	FMOVQ F5, 384(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l3
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $4, R7
+l4:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	FMOVQ 64(R4), F4
+	FMOVQ 80(R4), F5
+	FMOVQ 96(R4), F6
+	FMOVQ 112(R4), F7
+	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x4e26d4a3 // fadd v3.4s, v5.4s, v6.4s
+	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
+	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
+	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
+	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
+	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
+	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x6e3ddc45 // fmul v5.4s, v2.4s, v29.4s
+	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
+	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
+	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x6e3ddd45 // fmul v5.4s, v10.4s, v29.4s
+	WORD $0x4e38cc25 // fmla v5.4s, v1.4s, v24.4s
+	WORD $0x4e37cc65 // fmla v5.4s, v3.4s, v23.4s
+	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	VMOV V7.B16, V5.B16
+	WORD $0x4e3dcc45 // fmla v5.4s, v2.4s, v29.4s
+	WORD $0x4e36cc85 // fmla v5.4s, v4.4s, v22.4s
+	WORD $0x4e36ccc5 // fmla v5.4s, v6.4s, v22.4s
+	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	SUB $1, R7
+	CBNZ R7, l4
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l2
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
 TEXT ·winogradFilterF32From5To6NEON(SB), $496-8
 	MOVD args+0(FP), R0
 	MOVW $1066508980, R2 // 1.1377778
