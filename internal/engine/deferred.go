@@ -36,7 +36,7 @@ func (d deferred) read(w *worker, at region, spare kernel.View) kernel.View {
 		panels = panels[:len(panels)-1]
 	}
 	if d.together > 1 {
-		spare = w.takeShared(at.Extent)
+		spare = d.takeResults(w, at.Extent)
 	}
 	used, places := w.used, w.places.in(spare, d.direct)
 	for row := at.row; row < at.row+at.Rows; w.used = used {

@@ -14,7 +14,8 @@ type direct struct {
 	depth    int  // values in a pixel of the band
 	dense    bool // those are its channels, and no whole vectors
 	copies   int  // of each weight
-	together int  // output pixels that share a vector
+	together int  // neighbouring outputs in a row of the product
+	outPixel int  // values that each takes there
 	parts    int
 	spacing  [2]int // pixels from one output of a phase to the next
 	phases   []phase
@@ -38,7 +39,7 @@ func (p *planner) newDirect(c pass, out Shape, f kernel.Format) *direct {
 	}
 	d := &direct{
 		band: newBand(c.x, c.in, grid, c.stride, first, last), format: f, weights: c.weights,
-		depth: p.depth(c.in.C), copies: 1, together: 1, spacing: c.spacing,
+		depth: p.depth(c.in.C), copies: 1, together: 1, outPixel: p.depth(out.C), spacing: c.spacing,
 	}
 	bandDepth, outRows := d.depth, min(d.spacing[0], out.H)
 	if _, raw := c.x.(input); c.weights.lanewise { // staged a panel at a time, which stays in the nearest cache
@@ -66,8 +67,7 @@ func (p *planner) newDirect(c pass, out Shape, f kernel.Format) *direct {
 
 // addPhase finds where a phase's weights lie and its outputs go.
 func (p *planner) addPhase(d *direct, ph phase, out Shape) {
-	pixel := p.depth(out.C) / d.together
-	row := out.W * pixel
+	pixel, row := d.outPixel, out.W*d.outPixel
 	ph.out = p.offsets(ph.origin[0]*row+ph.origin[1]*pixel,
 		axis{d.images, out.H * row}, axis{min(d.rows, ph.grid[0]), d.spacing[0] * row}, axis{ph.grid[1], d.spacing[1] * pixel})
 	if n := len(d.phases); n > 0 {

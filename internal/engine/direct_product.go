@@ -40,15 +40,13 @@ func (p *planner) direct(d *finished) {
 		b, panels := d.at(task/d.parts, w.images), d.weights.part(d.parts, task%d.parts)
 		at := b.region(d.out.shape, d.out.depth, d.spacing[0])
 		w.expect(s, d.blocks, b)
-		out, unfinished := d.out.view(w, at), d.together > 1 || !d.activation.FitsGemm()
+		out, unfinished := d.out.view(w, at), d.outPixel < d.out.depth || !d.activation.FitsGemm()
 		sums := out
-		if d.together > 1 {
-			sums = w.takeShared(at.Extent)
-		} else if unfinished && out.Format != floats {
-			sums = w.takeView(at.Extent)
+		if d.outPixel < d.out.depth || unfinished && out.Format != floats {
+			sums = d.takeResults(w, at.Extent)
 		}
 		for panel, x := range d.stageEach(w, b, panels, d.stageOperand) {
-			at, out, sums := at.channels(panel.channel, panel.width), out.From(0, 0, panel.channel), sums.From(0, 0, panel.channel)
+			at, out, sums := at.channels(panel.channel, min(panel.width, at.Channels)), out.From(0, 0, panel.channel), sums.From(0, 0, panel.channel)
 			for i := range d.phases {
 				d.multiply(w, x, &d.phases[i], b, panel, at, sums, d.phases[i].out)
 			}

@@ -64,12 +64,12 @@ func (f *filter) columns(values []float32, p panel) []float32 {
 }
 
 // gatherRows fills each row of dst from the row of src that a table names, or with zeros for -1.
-func gatherRows(dst, src []float32, rows []int, width, stride int) {
+func gatherRows(dst []float32, dstStride int, src []float32, srcStride int, rows []int, width int) {
 	for i, row := range rows {
-		if to := dst[i*stride:][:width]; row < 0 {
+		if to := dst[i*dstStride:][:width]; row < 0 {
 			clear(to)
 		} else {
-			copy(to, src[row*stride:])
+			copy(to, src[row*srcStride:])
 		}
 	}
 }

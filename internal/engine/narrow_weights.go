@@ -39,9 +39,9 @@ func (p *planner) roundWeights(from weights) weights {
 // quantiseWeights turns the weights into signed bytes, with a step for each output. The bias then
 // takes out what the inputs' zero adds to a sum.
 func (p *planner) quantiseWeights(d *finished) {
-	from, bias := d.weights, allocate(d.out.depth)
+	from, bias := d.weights, allocate(p.depth(d.weights.out))
 	copy(bias, d.bias)
-	d.bias, d.restore = bias, allocate(d.out.depth)
+	d.bias, d.restore = bias, allocate(len(bias))
 	d.weights = p.derive("quantise weights", from, from.narrowed(4), func(_ *worker, src, dst []float32, t panel) {
 		steps, totals := from.quantise(from.columns(src, t), dst[t.offset:], t.width)
 		for j, step := range steps {

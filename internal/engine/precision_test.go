@@ -176,7 +176,7 @@ func TestRunsOfFewChannelsAreExactOnWholeNumbers(t *testing.T) {
 		if b.IntN(2) == 0 {
 			b.then(ReLU)
 		}
-		op := b.newConv(b.shape().C, b.pick(3, 8, 70), 1, b.window(true))
+		op := b.newConv(b.shape().C, b.pick(3, 8, 13, 70), 1, b.window(true))
 		for i := range op.Weight.Data {
 			op.Weight.Data[i] = float32(b.pick(-127, 0, 127))
 		}

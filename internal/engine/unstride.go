@@ -42,7 +42,7 @@ func (p *planner) unstrideForward(c conv) conv {
 	u := p.unstride(c)
 	rows := unstridedRows(c, u)
 	u.weights = p.derive("shift weights", c.weights, u.weights.filter, func(_ *worker, from, to []float32, t panel) {
-		gatherRows(to[t.offset:], c.weights.columns(from, t), rows, t.width, t.width)
+		gatherRows(to[t.offset:], t.width, c.weights.columns(from, t), t.width, rows, t.width)
 	})
 	return u
 }
@@ -60,7 +60,7 @@ func (p *planner) unstrideGradient(c conv, tile scheme, dy source, weight, bias 
 	}
 	p.serial("shift gradient", func(*worker) {
 		for _, t := range c.weights.panels {
-			gatherRows(weight.slots[Gradient][t.offset:], u.weights.columns(sums, t), rows, t.width, t.width)
+			gatherRows(weight.slots[Gradient][t.offset:], t.width, u.weights.columns(sums, t), t.width, rows, t.width)
 		}
 	})
 }
