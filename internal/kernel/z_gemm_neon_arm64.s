@@ -16,8 +16,8 @@ TEXT finish1x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
+	FMOVQ 0(R4), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -157,10 +157,9 @@ TEXT finish2x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -323,12 +322,10 @@ TEXT finish3x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -514,14 +511,11 @@ TEXT finish4x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -730,16 +724,12 @@ TEXT finish5x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	FMOVQ 0(R4), F5
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -971,18 +961,13 @@ TEXT finish6x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -1237,20 +1222,14 @@ TEXT finish7x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	FMOVQ 0(R4), F7
+	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -1528,22 +1507,15 @@ TEXT finish8x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -1828,10 +1800,10 @@ TEXT finish1x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	FMOVQ 0(R4), F2
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVQ 16(R4), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -1988,14 +1960,12 @@ TEXT finish2x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R4), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -2191,18 +2161,14 @@ TEXT finish3x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 16(R4), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -2437,22 +2403,16 @@ TEXT finish4x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R4), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -2726,26 +2686,18 @@ TEXT finish5x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
+	FMOVQ 0(R4), F10
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ 16(R4), F10
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -3058,30 +3010,20 @@ TEXT finish6x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R4), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -3433,34 +3375,22 @@ TEXT finish7x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	FMOVQ 0(R4), F14
+	WORD $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
+	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
+	WORD $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
+	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
+	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
+	FMOVQ 16(R4), F14
+	WORD $0x4e2ed421 // fadd v1.4s, v1.4s, v14.4s
+	WORD $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
+	WORD $0x4e2ed4a5 // fadd v5.4s, v5.4s, v14.4s
+	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
+	WORD $0x4e2ed529 // fadd v9.4s, v9.4s, v14.4s
+	WORD $0x4e2ed56b // fadd v11.4s, v11.4s, v14.4s
+	WORD $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -3851,38 +3781,24 @@ TEXT finish8x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 0(R4), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	FMOVQ 16(R4), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -4296,12 +4212,12 @@ TEXT finish1x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
+	FMOVQ 0(R4), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R4), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	FMOVQ 32(R4), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -4475,18 +4391,15 @@ TEXT finish2x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
+	FMOVQ 0(R4), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R4), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 32(R4), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -4715,24 +4628,18 @@ TEXT finish3x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	FMOVQ 0(R4), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R4), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 32(R4), F9
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -5016,30 +4923,21 @@ TEXT finish4x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R4), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 32(R4), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -5378,36 +5276,24 @@ TEXT finish5x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	FMOVQ 0(R4), F15
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	WORD $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R4), F15
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	FMOVQ 32(R4), F15
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -5801,42 +5687,27 @@ TEXT finish6x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
+	FMOVQ 0(R4), F18
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R4), F18
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FMOVQ 32(R4), F18
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -6285,48 +6156,30 @@ TEXT finish7x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
+	FMOVQ 0(R4), F21
+	WORD $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	WORD $0x4e35d4c6 // fadd v6.4s, v6.4s, v21.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	WORD $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
+	FMOVQ 16(R4), F21
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD $0x4e35d484 // fadd v4.4s, v4.4s, v21.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	WORD $0x4e35d54a // fadd v10.4s, v10.4s, v21.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD $0x4e35d610 // fadd v16.4s, v16.4s, v21.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	FMOVQ 32(R4), F21
+	WORD $0x4e35d442 // fadd v2.4s, v2.4s, v21.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	WORD $0x4e35d5ce // fadd v14.4s, v14.4s, v21.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e35d694 // fadd v20.4s, v20.4s, v21.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -6830,54 +6683,33 @@ TEXT finish8x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+	FMOVQ 0(R4), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 16(R4), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	FMOVQ 32(R4), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -7420,14 +7252,14 @@ TEXT finish1x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	FMOVQ 0(R4), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R4), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R4), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R4), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -7618,22 +7450,18 @@ TEXT finish2x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FMOVQ 0(R4), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R4), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R4), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 48(R4), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -7895,30 +7723,22 @@ TEXT finish3x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	FMOVQ 0(R4), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R4), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R4), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 48(R4), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -8251,38 +8071,26 @@ TEXT finish4x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FMOVQ 0(R4), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R4), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R4), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	FMOVQ 48(R4), F16
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -8686,46 +8494,30 @@ TEXT finish5x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
+	FMOVQ 0(R4), F20
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	FMOVQ 16(R4), F20
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	FMOVQ 32(R4), F20
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	FMOVQ 48(R4), F20
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
@@ -9200,54 +8992,34 @@ TEXT finish6x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
 	ADD R3<<2, R4, R4
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd400 // fadd v0.4s, v0.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd442 // fadd v2.4s, v2.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd529 // fadd v9.4s, v9.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd58c // fadd v12.4s, v12.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd610 // fadd v16.4s, v16.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd631 // fadd v17.4s, v17.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd652 // fadd v18.4s, v18.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd673 // fadd v19.4s, v19.4s, v31.4s
-	FMOVQ 0(R4), F31
-	WORD $0x4e3fd694 // fadd v20.4s, v20.4s, v31.4s
-	FMOVQ 16(R4), F31
-	WORD $0x4e3fd6b5 // fadd v21.4s, v21.4s, v31.4s
-	FMOVQ 32(R4), F31
-	WORD $0x4e3fd6d6 // fadd v22.4s, v22.4s, v31.4s
-	FMOVQ 48(R4), F31
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+	FMOVQ 0(R4), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R4), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R4), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R4), F24
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2

@@ -138,15 +138,20 @@ func (m *amd64) constant(c constant) string {
 			m.r.emit("VPBROADCASTD AX, %s", m.spell(v))
 		}))
 	}
-	name := fmt.Sprintf("f%08x<>", bits)
+	twice := uint64(bits)<<32 | uint64(bits)
+	return m.table(fmt.Sprintf("f%08x", bits), twice, twice, twice, twice)
+}
+
+// table spells the address of some constant words.
+func (m *amd64) table(name string, words ...uint64) string {
 	if !m.r.written[name] {
 		m.r.written[name] = true
-		fmt.Fprintf(&m.r.data, "\nGLOBL %s(SB), RODATA|NOPTR, $32 // %g\n", name, c)
-		for i := range 4 {
-			fmt.Fprintf(&m.r.data, "DATA %s+%d(SB)/8, $0x%08x%08x\n", name, 8*i, bits, bits)
+		fmt.Fprintf(&m.r.data, "\nGLOBL %s<>(SB), RODATA|NOPTR, $%d\n", name, 8*len(words))
+		for i, word := range words {
+			fmt.Fprintf(&m.r.data, "DATA %s<>+%d(SB)/8, $%#016x\n", name, 8*i, word)
 		}
 	}
-	return name + "(SB)"
+	return name + "<>(SB)"
 }
 
 // instruction takes its operands in Go's order: the destination is last.

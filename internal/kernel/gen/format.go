@@ -82,6 +82,43 @@ func (f format) put(at address, v vector) {
 	})
 }
 
+// rowStorer gives the code that stores so many neighbouring vectors, and overwrites them. Narrow ones are
+// packed into whole registers first, which takes fewer instructions.
+func (f format) rowStorer(vectors int) func(at address, row []vector) {
+	if f.precision == inBytes && vectors > 1 {
+		return f.byteRowStorer(vectors)
+	}
+	return func(at address, row []vector) {
+		for ; f.precision == inHalves && len(row) > 1; row, at.offset = row[2:], at.offset+2*f.vectorBytes() {
+			f.avx512().bfloat16(roundTwo, row[0], row[1], row[0])
+			f.avx512().instruction("VMOVUPS", row[0], f.narrow(at))
+		}
+		for i, v := range row {
+			f.put(address{at.base, at.index, at.offset + i*f.vectorBytes()}, v)
+		}
+	}
+}
+
+func (f format) byteRowStorer(vectors int) func(at address, row []vector) {
+	m, order := f.avx512(), f.vector() // packing works within each quarter of a register, and this sorts that out
+	m.instruction("VPMOVZXBD", m.table("quarters", 0x0d0905010c080400, 0x0f0b07030e0a0602), order)
+	f.emit("MOVL $%d, AX", 1<<(4*vectors)-1)
+	f.emit("KMOVW AX, K2")
+	return func(at address, row []vector) {
+		for _, v := range row {
+			m.instruction("VFMADD213PS", f.zero, f.scale, v)
+			m.instruction("VCVTPS2DQ", v, v)
+		}
+		upper := row[(vectors-1)/2*2]
+		if m.instruction("VPACKSSDW", row[1], row[0], row[0]); vectors > 2 {
+			m.instruction("VPACKSSDW", row[vectors-1], upper, upper)
+		}
+		m.instruction("VPACKUSWB", upper, row[0], row[0])
+		m.instruction("VPERMD", row[0], order, row[0])
+		m.instruction("VMOVDQU32", row[0], "K2", f.narrow(at))
+	}
+}
+
 func (f format) fetch(at address) {
 	if f.precision == inFloats {
 		f.prefetch(at, 1)

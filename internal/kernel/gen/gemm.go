@@ -159,9 +159,9 @@ func (g *gemm) sumLanewise() {
 
 func (g *gemm) finish() {
 	if g.findResults(); g.precision.whole {
-		g.eachSum("Scale", func(sum vector, at address) {
+		g.eachColumn("Scale", func(sum, scale vector) {
 			g.avx512().instruction("VCVTDQ2PS", sum, sum)
-			g.compute(multiply, sum, sum, address{base: at.base, offset: at.offset})
+			g.compute(multiply, sum, sum, scale)
 		})
 	}
 	g.call("finish", (*tile).finish)

@@ -7,23 +7,35 @@ import (
 
 // narrowPrecisions are for AVX-512 alone, so this file spells its instructions itself.
 var narrowPrecisions = []precision{
-	{"BF16", func(r *routine, sum, a, b vector) { r.avx512().bfloat16(0x52, "vdpbf16ps", sum, a, b) }, false},
+	{"BF16", func(r *routine, sum, a, b vector) { r.avx512().bfloat16(dotPairs, sum, a, b) }, false},
 	{"U8S8", func(r *routine, sum, a, b vector) { r.avx512().instruction("VPDPBUSD", b, a, sum) }, true},
 }
 
 func (r *routine) avx512() *amd64 { return r.machine.(*amd64) }
 
-// bfloat16 encodes EVEX.512.F3.0F38.W0 with three registers, which Go's assembler lacks.
-func (m *amd64) bfloat16(opcode int, mnemonic string, dst, a, b vector) {
+// evex is an instruction of the form EVEX.512.prefix.0F38.W0 that Go's assembler lacks.
+type evex struct {
+	mnemonic       string
+	prefix, opcode int // the prefix is 2 for F3, and 3 for F2
+}
+
+var (
+	dotPairs = evex{"vdpbf16ps", 2, 0x52}
+	roundOne = evex{"vcvtneps2bf16", 2, 0x72}
+	roundTwo = evex{"vcvtne2ps2bf16", 3, 0x72} // b gives the lower half
+)
+
+// bfloat16 encodes one with three registers.
+func (m *amd64) bfloat16(op evex, dst, a, b vector) {
 	p0 := ^dst>>3&1<<7 | ^b>>4&1<<6 | ^b>>3&1<<5 | ^dst>>4&1<<4 | 2
-	p1 := ^a&15<<3 | 6
+	p1 := ^a&15<<3 | 4 | vector(op.prefix)
 	p2 := 0x40 | ^a>>4&1<<3
-	m.r.emit("LONG $%#08x; WORD $%#04x // %s %d, %d, %d", int(0x62|p0<<8|p1<<16|p2<<24), opcode|int(0xc0|dst&7<<3|b&7)<<8, mnemonic, dst, a, b)
+	m.r.emit("LONG $%#08x; WORD $%#04x // %s %d, %d, %d", int(0x62|p0<<8|p1<<16|p2<<24), op.opcode|int(0xc0|dst&7<<3|b&7)<<8, op.mnemonic, dst, a, b)
 }
 
 // rounded converts a vector into dst, and gives the name of the half register that holds it as bfloat16.
 func (r *routine) rounded(dst, v vector) string {
-	r.avx512().bfloat16(0x72, "vcvtneps2bf16", dst, 0, v)
+	r.avx512().bfloat16(roundOne, dst, 0, v)
 	return fmt.Sprint("Y", dst)
 }
 

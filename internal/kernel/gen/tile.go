@@ -27,11 +27,28 @@ func (t *tile) call(name string, body func(*tile)) {
 	}))
 }
 
+func (t *tile) pointAt(field string) {
+	t.set(t.pointer, t.field(field))
+	t.advance(t.pointer, t.cursor)
+}
+
+// eachColumn visits the vectors with their part of a field that has a value for each column.
+func (t *tile) eachColumn(field string, visit func(sum, values vector)) {
+	t.pointAt(field)
+	for j := range t.sums[0] {
+		t.scope(func() {
+			values := t.loaded(address{base: t.pointer, offset: j * t.vectorBytes()})
+			for _, row := range t.sums {
+				visit(row[j], values)
+			}
+		})
+	}
+}
+
 // eachSum visits the vectors with their places in a field that is laid out like C.
 func (t *tile) eachSum(field string, visit func(sum vector, at address)) {
 	if field != "" {
-		t.set(t.pointer, t.field(field))
-		t.advance(t.pointer, t.cursor)
+		t.pointAt(field)
 	}
 	for i, row := range t.sums {
 		for j, sum := range row {
@@ -40,14 +57,16 @@ func (t *tile) eachSum(field string, visit func(sum vector, at address)) {
 	}
 }
 
+// inFormat runs body for the format that a field has.
+func (t *tile) inFormat(field string, body func(f format)) {
+	t.choose(t.field("Format"+field+"+Format_Precision"), t.precisions(), func(precision int) {
+		t.withOwnConstants(func() { body(t.format("Format"+field, precision)) })
+	})
+}
+
 // eachSumIn is eachSum for a field that has a format.
 func (t *tile) eachSumIn(field string, visit func(f format, sum vector, at address)) {
-	t.choose(t.field("Format"+field+"+Format_Precision"), t.precisions(), func(precision int) {
-		t.withOwnConstants(func() {
-			f := t.format("Format"+field, precision)
-			t.eachSum(field, func(sum vector, at address) { visit(f, sum, at) })
-		})
-	})
+	t.inFormat(field, func(f format) { t.eachSum(field, func(sum vector, at address) { visit(f, sum, at) }) })
 }
 
 func (t *tile) fetchAddends() {
@@ -57,7 +76,7 @@ func (t *tile) fetchAddends() {
 // finish takes the sums through the epilogue and into C.
 func (t *tile) finish() {
 	t.unlessZero(t.field("Bias"), func() {
-		t.eachSum("Bias", func(sum vector, at address) { t.compute(add, sum, sum, address{base: at.base, offset: at.offset}) })
+		t.eachColumn("Bias", func(sum, bias vector) { t.compute(add, sum, sum, bias) })
 	})
 	t.unlessZero(t.field("Add"), func() {
 		t.eachSumIn("Add", func(f format, sum vector, at address) { t.compute(add, sum, sum, f.operand(at)) })
@@ -67,5 +86,11 @@ func (t *tile) finish() {
 			t.eachSum("", func(sum vector, _ address) { activations[f].value(t.routine, sum) })
 		})
 	})
-	t.eachSumIn("C", func(f format, sum vector, at address) { f.put(at, sum) })
+	t.inFormat("C", func(f format) {
+		store := f.rowStorer(len(t.sums[0]))
+		t.pointAt("C")
+		for i, row := range t.sums {
+			store(address{base: t.pointer, index: t.rows[i]}, row)
+		}
+	})
 }
