@@ -76,7 +76,11 @@ func (w *worker) readToCopy(dst kernel.View, s source, at region) kernel.View {
 // readInto leaves a region in dst.
 func (w *worker) readInto(dst kernel.View, s source, at region) {
 	used := w.used
-	if v := w.readToCopy(dst, s, at); &v.Data[0] != &dst.Data[0] {
+	switch v := w.readToCopy(dst, s, at); {
+	case &v.Data[0] == &dst.Data[0]:
+	case v.Format == dst.Format && v.Format != floats && v.Pixel == dst.Pixel && v.Pixel<<v.Precision == at.Channels:
+		copyChannels(dst, v, at.channels(0, v.Pixel).Extent) // whole rows, which need no converting
+	default:
 		w.Map(kernel.Copy, &kernel.Map{Extent: at.Extent, Out: dst, X: v})
 	}
 	w.used = used
