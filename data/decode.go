@@ -10,6 +10,7 @@ import (
 	_ "image/jpeg"
 	_ "image/png"
 	"io"
+	"sync"
 
 	_ "golang.org/x/image/bmp" // So does each of these.
 	_ "golang.org/x/image/tiff"
@@ -23,6 +24,10 @@ import (
 var pixelsAtOnce = min(64<<20, limit.Memory()/32)
 
 var decoding = semaphore.NewWeighted(pixelsAtOnce)
+
+// headroom is never touched, but counts as memory in use, so that the collector lets as much garbage gather.
+// A decoder leaves 50 kB for the smallest file, and beside a small model it would collect every hundred images.
+var headroom = sync.OnceValue(func() []byte { return make([]byte, min(48<<20, limit.Memory()/64)) })
 
 // errUnsupported marks formats that we can name but not read.
 var errUnsupported = errors.New("cannot be read; convert it to JPEG or PNG")
@@ -69,6 +74,7 @@ func viewFile(file []byte, target Preprocess, use func(*picture)) (err error) {
 	if err := checkSize(header.Width, header.Height); err != nil {
 		return err
 	}
+	headroom()
 	share := min(int64(header.Width*header.Height), pixelsAtOnce)
 	if err := decoding.Acquire(context.Background(), share); err != nil {
 		return err
