@@ -138,6 +138,12 @@ class Bench:
     def files(self, name: str) -> list[Path]:
         return sorted((self.inputs / name).glob("*/*"))
 
+    def warm(self, names: list[str]) -> None:
+        """Read large inputs into the page cache, or whoever goes first would pay for the disk."""
+        for name in names:
+            for file in self.files(name) or [self.inputs / name]:
+                file.read_bytes()
+
     def peer(self, model: Word, path: Path, *flags: Word) -> float:
         onnx = self.scratch / f"{Path(model).stem}.onnx"
         if not (about := onnx.with_suffix(".json")).exists():
@@ -284,6 +290,9 @@ PATHS = {
 }
 
 
+INPUTS = {"predict": ["jpegs", "photos", "many"], "scan": ["many", "many.zip", "many.tar"], "epoch": ["many", "photos"]}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("inputs", type=Path, help="the folder in which generated inputs are kept")
@@ -301,6 +310,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(args.cnn.resolve(), inputs, Path(scratch), args.shrink)
         for name in names:
+            bench.warm(INPUTS.get(name, []))
             for path, ours, against, theirs in PATHS[name](bench):
                 print(f"| {path} | {ours:.3g} | {against} | {theirs:.3g} | {ours / theirs:.2f} |", flush=True)
 

@@ -65,3 +65,11 @@ func expandRange(img *image.YCbCr) {
 		img.Cb[i], img.Cr[i] = chromas[img.Cb[i]], chromas[img.Cr[i]]
 	}
 }
+
+// biasedBytes clamps a level that has been lifted by 256.
+var biasedBytes = func() (table [1024]uint8) {
+	for i := range table {
+		table[i] = clampByte(i - 256)
+	}
+	return table
+}()

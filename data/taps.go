@@ -1,8 +1,10 @@
 package data
 
 import (
-	"encoding/binary"
 	"math"
+	"sync"
+
+	"github.com/cnn/cnn/internal/kernel"
 )
 
 // Filter is an anti-aliased resampling filter, as Pillow defines it.
@@ -42,15 +44,13 @@ func (w window) margin() int {
 	return max(int(float64(dropped)*scale-Bicubic.radius()*max(scale, 1)), 0)
 }
 
-// weightBits is the precision of weights: a byte times a weight, with overshoot, fits 32 bits.
-const weightBits = 22
-
 // taps lists, for each pixel of a window, the source pixels that make it and their weights.
 type taps struct {
 	start, end int // the source pixels that are read at all
 	spans      []span
 	weights    []int32
 	exact      []float64
+	line       []uint8
 }
 
 type span struct{ first, count int }
@@ -85,7 +85,7 @@ func (t *taps) plan(filter Filter, w window, shrink int) {
 			total += weight
 		}
 		// Rounding the running sum makes the weights add up to exactly one.
-		running, given, unit := 0.0, int32(0), (1<<weightBits)/total
+		running, given, unit := 0.0, int32(0), (1<<kernel.WeightBits)/total
 		for _, weight := range t.exact[:count] {
 			running += weight
 			rounded := int32(math.Floor(running*unit + 0.5))
@@ -104,54 +104,23 @@ type grid struct {
 	origin, filtered, carried int
 }
 
-// sumBias rounds a weighted sum and lifts it by 256, so that undershoot never borrows from the next lane.
-const sumBias = 256<<weightBits + 1<<(weightBits-1)
-
-var biasedBytes = func() (table [1024]uint8) {
-	for i := range table {
-		table[i] = clampByte(i - 256)
-	}
-	return table
-}()
-
-func lowLane(sums uint64) uint8  { return biasedBytes[uint32(sums)>>weightBits] }
-func highLane(sums uint64) uint8 { return biasedBytes[sums>>(32+weightBits)] }
+// kernels resize alike whichever they are. It is for the engine to report a wrong CNN_ISA.
+var kernels = sync.OnceValue(func() *kernel.Set {
+	set, _ := kernel.Best()
+	return set
+})
 
 // apply filters down each of src's columns. Its first row is source pixel t.start.
 func (t *taps) apply(dst grid, src []uint8, stride, columns int) {
+	t.line = grow(t.line, columns)
 	weights, pix, step := t.weights, dst.pix, dst.carried
 	for i, span := range t.spans {
-		rows, own := src[(span.first-t.start)*stride:], weights[:span.count]
+		kernels().Weigh(&kernel.Weighing{Out: t.line, In: src[(span.first-t.start)*stride:], Weights: weights[:span.count], Stride: stride})
 		weights = weights[span.count:]
-		at, x := dst.origin+i*dst.filtered, 0
-		for ; x+8 <= columns; x, at = x+8, at+8*step {
-			a, b, c, d := weighEight(rows[x:], stride, own)
-			pix[at], pix[at+step], pix[at+2*step], pix[at+3*step] = lowLane(a), lowLane(b), lowLane(c), lowLane(d)
-			pix[at+4*step], pix[at+5*step], pix[at+6*step], pix[at+7*step] = highLane(a), highLane(b), highLane(c), highLane(d)
-		}
-		for ; x < columns; x, at = x+1, at+step {
-			total := uint64(sumBias)
-			for k, weight := range own {
-				total += uint64(rows[k*stride+x]) * uint64(weight)
-			}
-			pix[at] = lowLane(total)
+		at := dst.origin + i*dst.filtered
+		for _, level := range t.line {
+			pix[at] = level
+			at += step
 		}
 	}
-}
-
-// weighEight sums eight columns with four multiplications a row: each word has two 32-bit lanes,
-// for columns k and k+4.
-func weighEight(rows []uint8, stride int, weights []int32) (a, b, c, d uint64) {
-	const lanes = 1<<32 + 1
-	a, b, c, d = sumBias*lanes, sumBias*lanes, sumBias*lanes, sumBias*lanes
-	at := 0
-	for _, weight := range weights {
-		eight, w := binary.LittleEndian.Uint64(rows[at:at+8]), uint64(weight)
-		a += (eight & (0xff * lanes)) * w
-		b += (eight >> 8 & (0xff * lanes)) * w
-		c += (eight >> 16 & (0xff * lanes)) * w
-		d += (eight >> 24 & (0xff * lanes)) * w
-		at += stride
-	}
-	return a, b, c, d
 }

@@ -31,6 +31,7 @@ type Set struct {
 	transform map[winograd.Tile]*Transforms
 	sgd, adam func(*Update)
 	pair      func(*Pairing)
+	weigh     func(*Weighing) // may be nil
 }
 
 // Available lists the sets that this processor runs, fastest first. The last is portable Go.
@@ -57,13 +58,14 @@ func (s *Set) Twin() *Set {
 }
 
 // Best is the fastest available set, or the fastest one no later than what the variable CNN_ISA names.
+// With an error it is the portable one.
 func Best() (*Set, error) {
 	names := []string{"avx512", "avx2", "neon", "portable"}
 	ceiling := strings.ToLower(os.Getenv("CNN_ISA"))
-	if ceiling != "" && !slices.Contains(names, ceiling) {
-		return nil, fmt.Errorf("CNN_ISA is %q; use one of %s", ceiling, strings.Join(names, ", "))
-	}
 	sets := Available()
+	if ceiling != "" && !slices.Contains(names, ceiling) {
+		return sets[len(sets)-1], fmt.Errorf("CNN_ISA is %q; use one of %s", ceiling, strings.Join(names, ", "))
+	}
 	allowed := func(s *Set) bool { return slices.Index(names, s.Name) >= slices.Index(names, ceiling) }
 	return sets[slices.IndexFunc(sets, allowed)], nil
 }

@@ -180,8 +180,9 @@ func newAVX2() *Set {
 				},
 			},
 		},
-		sgd:  sgdF32AVX2,
-		adam: adamF32AVX2,
+		sgd:   sgdF32AVX2,
+		adam:  adamF32AVX2,
+		weigh: weighAVX2,
 	}
 }
 
@@ -508,3 +509,6 @@ func sgdF32AVX2(args *Update)
 
 //go:noescape
 func adamF32AVX2(args *Update)
+
+//go:noescape
+func weighAVX2(args *Weighing)

@@ -362,9 +362,10 @@ func newAVX512() *Set {
 				},
 			},
 		},
-		sgd:  sgdF32AVX512,
-		adam: adamF32AVX512,
-		pair: pairBF16AVX512,
+		sgd:   sgdF32AVX512,
+		adam:  adamF32AVX512,
+		pair:  pairBF16AVX512,
+		weigh: weighAVX512,
 	}
 }
 
@@ -1594,3 +1595,6 @@ func adamF32AVX512(args *Update)
 
 //go:noescape
 func pairBF16AVX512(args *Pairing)
+
+//go:noescape
+func weighAVX512(args *Weighing)

@@ -33,7 +33,9 @@ var targets = []*target{
 var families = []struct {
 	name  string
 	write func(*file) string
-}{{"gemm", writeGemms}, {"map", writeMaps}, {"transform", writeTransforms}, {"update", writeUpdates}, {"pair", writePair}}
+}{
+	{"gemm", writeGemms}, {"map", writeMaps}, {"transform", writeTransforms}, {"update", writeUpdates}, {"pair", writePair}, {"weigh", writeWeigh},
+}
 
 func main() {
 	for _, t := range targets {
