@@ -81,6 +81,12 @@ func TestWinogradInBFloat16StaysWithinItsRounding(t *testing.T) {
 		b.conv(b.pick(96, 128), 3, 1).then(Tanh).dense(12)
 		compareBFloat16(t, b, o, tolerance, ",3) bf16", ",3) weight gradient bf16")
 	})
+	eachNarrowSet(t, kernel.BFloat16, 3, func(t *testing.T, b *builder, o Options) {
+		b = build(b.Uint64(), Shape{9, 4 + b.IntN(6), 2}).conv(150, 1, 1).then(Tanh)
+		op := b.newConv(150, 260, 1, square(3, 1, 1))
+		op.Bias = nil
+		compareBFloat16(t, b.then(op).then(Tanh).dense(12), o, tolerance, "transform tiles", ",3) weight gradient bf16")
+	})
 }
 
 func TestEveryLayerTakesTensorsOfBFloat16(t *testing.T) {

@@ -12,6 +12,9 @@ const gradientSlice = 128
 // winogradGradient sums the products of transformed patches and transformed gradients over the
 // tiles. A task takes one panel and a slice of the input channels, so that its sums stay near the core.
 func (p *planner) winogradGradient(c conv, tile scheme, dy source, weight, bias *parameter) *convGradient {
+	if !bias.learns() && c.storesTransforms() {
+		return p.storedGradient(c, tile, dy, weight)
+	}
 	t, f := p.newTiling(c, tile), c.weights.filter
 	slice := p.depth(ceilDiv(c.in.C, ceilDiv(c.in.C, gradientSlice)))
 	slices, row := ceilDiv(c.in.C, slice), t.patches.rowValues(slice)+t.Outputs*c.out.W*f.widest()
@@ -70,13 +73,18 @@ func (p *planner) winogradGradient(c conv, tile scheme, dy source, weight, bias 
 				product.Add = product.C
 			}
 		}
-		t.Run(winograd.FilterGradient, kernel.Float32, &kernel.Transform{
-			In: sums, From: origin, To: origin, Channels: count * panel.width,
-			Out: t.square(g.weight.values(w, shard)[panel.offset+input*panel.width:], t.Kernel, f.depth*panel.width),
-		})
+		t.finishGradient(sums, g.weight.values(w, shard), f, panel, input, count)
 	}
 	p.add(s, c.x, dy)
 	return g
+}
+
+// finishGradient turns the sums for some inputs of a panel into their part of the filter's gradient.
+func (t *tiling) finishGradient(sums kernel.View, gradient []float32, f *filter, p panel, input, count int) {
+	t.Run(winograd.FilterGradient, kernel.Float32, &kernel.Transform{
+		In: sums, From: origin, To: origin, Channels: count * p.width,
+		Out: t.square(gradient[p.offset+input*p.width:], t.Kernel, f.depth*p.width),
+	})
 }
 
 // overTiles makes an operand of a product that sums over the tiles. In bfloat16 their first half is paired with the second.
