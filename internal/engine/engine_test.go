@@ -24,15 +24,16 @@ var cases = map[string]struct {
 	"same padding at the bottom and right": {Shape{10, 13, 3}, 3, func(b *builder) {
 		b.conv(4, 1, 1).grouped(7, 1, Window{Kernel: [2]int{5, 2}, Stride: [2]int{2, 2}, Before: [2]int{1, 0}, After: [2]int{2, 1}})
 	}},
-	"winograd 3x3":             {Shape{17, 23, 3}, 3, func(b *builder) { b.conv(37, 1, 1).conv(70, 3, 1).norm().then(SiLU).conv(33, 3, 1) }},
-	"winograd 5x5":             {Shape{22, 31, 3}, 2, func(b *builder) { b.conv(16, 5, 1).norm().then(Tanh).conv(16, 5, 1).grouped(20, 1, square(5, 1, 0)) }},
-	"winograd with a stride":   {Shape{59, 61, 3}, 2, func(b *builder) { b.conv(80, 7, 2).norm().then(ReLU).conv(32, 1, 1).conv(20, 5, 2) }},
-	"winograd, many small":     {Shape{7, 7, 2}, 9, func(b *builder) { b.conv(140, 1, 1).conv(72, 3, 1) }},
-	"winograd, many channels":  {Shape{9, 6, 2}, 7, func(b *builder) { b.conv(270, 1, 1).conv(330, 3, 1).norm() }},
-	"deep product":             {Shape{3, 3, 2}, 4, func(b *builder) { b.conv(300, 1, 1).conv(130, 3, 2).then(ReLU6).dense(70) }},
-	"large stride":             {Shape{11, 9, 2}, 2, func(b *builder) { b.conv(5, 1, 1).grouped(9, 1, square(2, 4, 3)) }},
-	"every tap in the padding": {Shape{1, 1, 1}, 2, func(b *builder) { b.conv(2, 1, 1).grouped(2, 1, square(1, 2, 1)) }},
-	"norm of the input":        {Shape{5, 4, 3}, 4, func(b *builder) { b.norm().then(HardSwish).grouped(3, 3, square(3, 1, 1)) }},
+	"winograd 3x3":               {Shape{17, 23, 3}, 3, func(b *builder) { b.conv(37, 1, 1).conv(70, 3, 1).norm().then(SiLU).conv(33, 3, 1) }},
+	"winograd 5x5":               {Shape{22, 31, 3}, 2, func(b *builder) { b.conv(16, 5, 1).norm().then(Tanh).conv(16, 5, 1).grouped(20, 1, square(5, 1, 0)) }},
+	"winograd with a stride":     {Shape{59, 61, 3}, 2, func(b *builder) { b.conv(80, 7, 2).norm().then(ReLU).conv(32, 1, 1).conv(20, 5, 2) }},
+	"winograd 3x3 with a stride": {Shape{27, 14, 2}, 8, func(b *builder) { b.conv(32, 1, 1).conv(130, 3, 2) }},
+	"winograd, many small":       {Shape{7, 7, 2}, 9, func(b *builder) { b.conv(140, 1, 1).conv(72, 3, 1) }},
+	"winograd, many channels":    {Shape{9, 6, 2}, 7, func(b *builder) { b.conv(270, 1, 1).conv(330, 3, 1).norm() }},
+	"deep product":               {Shape{3, 3, 2}, 4, func(b *builder) { b.conv(300, 1, 1).conv(130, 3, 2).then(ReLU6).dense(70) }},
+	"large stride":               {Shape{11, 9, 2}, 2, func(b *builder) { b.conv(5, 1, 1).grouped(9, 1, square(2, 4, 3)) }},
+	"every tap in the padding":   {Shape{1, 1, 1}, 2, func(b *builder) { b.conv(2, 1, 1).grouped(2, 1, square(1, 2, 1)) }},
+	"norm of the input":          {Shape{5, 4, 3}, 4, func(b *builder) { b.norm().then(HardSwish).grouped(3, 3, square(3, 1, 1)) }},
 	"norm with scales of both signs before a pool": {Shape{9, 8, 3}, 4, func(b *builder) {
 		norm := b.conv(19, 3, 1).newNorm()
 		norm.Scale = b.param(0, 1, 19)
@@ -224,7 +225,7 @@ func TestTheCasesReachEveryAlgorithm(t *testing.T) {
 		for _, want := range [][2]string{
 			{"forward Winograd", ",3)"}, {"backward Winograd", ",3)"}, {"backward Winograd", ",3) weight gradient"},
 			{"forward Winograd", ",5)"}, {"backward Winograd", ",5)"}, {"backward Winograd", ",5) weight gradient"},
-			{"forward Winograd", ",4)"}, {"backward Winograd", ",4) weight gradient"},
+			{"forward Winograd", ",2)"}, {"forward Winograd", ",4)"}, {"backward Winograd", ",4) weight gradient"},
 			{"backward", "transform tiles"}, {"forward", "depthwise"}, {"backward", "direct"}, {"backward", "direct weight gradient"},
 		} {
 			if !slices.ContainsFunc(used, func(s string) bool { return strings.HasPrefix(s, want[0]) && strings.HasSuffix(s, want[1]) }) {

@@ -6,8 +6,10 @@ import "github.com/cnn/cnn/internal/kernel"
 // whose squares of four pixels are made one pixel each. In that form Winograd's method applies.
 
 func (p *planner) canUnstride(c conv) bool {
+	const mostWeights = 1 << 15 // in a tap. Transformed, they take 256 times that, and more would gain little for it.
 	_, raw := c.x.(input)
-	return c.Stride == [2]int{2, 2} && c.dilation(0) == 1 && c.dilation(1) == 1 && c.weights.groups == 1 && (raw || c.in.C%p.kernels.Lanes == 0)
+	plain := c.Stride == [2]int{2, 2} && c.dilation(0) == 1 && c.dilation(1) == 1 && c.weights.groups == 1
+	return plain && (raw || c.in.C%p.kernels.Lanes == 0) && c.in.C*c.out.C <= mostWeights
 }
 
 // unstride gives that form, with weights that have no values yet.

@@ -107,6 +107,15 @@ func newAVX2() *Set {
 			},
 		},
 		transform: map[winograd.Tile]*Transforms{
+			{Outputs: 7, Kernel: 2}: {
+				{
+					winogradInputF32From8To8AVX2,
+					winogradFilterF32From2To8AVX2,
+					winogradOutputF32From8To7AVX2,
+					winogradOutputGradientF32From7To8AVX2,
+					winogradFilterGradientF32From8To2AVX2,
+				},
+			},
 			{Outputs: 2, Kernel: 3}: {
 				{
 					winogradInputF32From4To4AVX2,
@@ -397,6 +406,21 @@ func reduceHardSwishAVX2(args *Map)
 func backpropHardSwishAVX2(args *Map)
 
 //go:noescape
+func winogradInputF32From8To8AVX2(args *Transform)
+
+//go:noescape
+func winogradFilterF32From2To8AVX2(args *Transform)
+
+//go:noescape
+func winogradOutputF32From8To7AVX2(args *Transform)
+
+//go:noescape
+func winogradOutputGradientF32From7To8AVX2(args *Transform)
+
+//go:noescape
+func winogradFilterGradientF32From8To2AVX2(args *Transform)
+
+//go:noescape
 func winogradInputF32From4To4AVX2(args *Transform)
 
 //go:noescape
@@ -440,9 +464,6 @@ func winogradOutputGradientF32From5To7AVX2(args *Transform)
 
 //go:noescape
 func winogradFilterGradientF32From7To3AVX2(args *Transform)
-
-//go:noescape
-func winogradInputF32From8To8AVX2(args *Transform)
 
 //go:noescape
 func winogradFilterF32From3To8AVX2(args *Transform)

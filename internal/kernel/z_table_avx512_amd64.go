@@ -269,6 +269,15 @@ func newAVX512() *Set {
 			},
 		},
 		transform: map[winograd.Tile]*Transforms{
+			{Outputs: 7, Kernel: 2}: {
+				{
+					winogradInputF32From8To8AVX512,
+					winogradFilterF32From2To8AVX512,
+					winogradOutputF32From8To7AVX512,
+					winogradOutputGradientF32From7To8AVX512,
+					winogradFilterGradientF32From8To2AVX512,
+				},
+			},
 			{Outputs: 2, Kernel: 3}: {
 				{
 					winogradInputF32From4To4AVX512,
@@ -1450,6 +1459,21 @@ func backpropHardSwishHalfXHalfYAVX512(args *Map)
 func backpropHardSwishHalfOutHalfXHalfYAVX512(args *Map)
 
 //go:noescape
+func winogradInputF32From8To8AVX512(args *Transform)
+
+//go:noescape
+func winogradFilterF32From2To8AVX512(args *Transform)
+
+//go:noescape
+func winogradOutputF32From8To7AVX512(args *Transform)
+
+//go:noescape
+func winogradOutputGradientF32From7To8AVX512(args *Transform)
+
+//go:noescape
+func winogradFilterGradientF32From8To2AVX512(args *Transform)
+
+//go:noescape
 func winogradInputF32From4To4AVX512(args *Transform)
 
 //go:noescape
@@ -1511,9 +1535,6 @@ func winogradOutputGradientF32From5To7AVX512(args *Transform)
 
 //go:noescape
 func winogradFilterGradientF32From7To3AVX512(args *Transform)
-
-//go:noescape
-func winogradInputF32From8To8AVX512(args *Transform)
 
 //go:noescape
 func winogradFilterF32From3To8AVX512(args *Transform)

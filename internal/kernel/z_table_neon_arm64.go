@@ -135,6 +135,15 @@ func newNEON() *Set {
 			},
 		},
 		transform: map[winograd.Tile]*Transforms{
+			{Outputs: 7, Kernel: 2}: {
+				{
+					winogradInputF32From8To8NEON,
+					winogradFilterF32From2To8NEON,
+					winogradOutputF32From8To7NEON,
+					winogradOutputGradientF32From7To8NEON,
+					winogradFilterGradientF32From8To2NEON,
+				},
+			},
 			{Outputs: 2, Kernel: 3}: {
 				{
 					winogradInputF32From4To4NEON,
@@ -496,6 +505,21 @@ func reduceHardSwishNEON(args *Map)
 func backpropHardSwishNEON(args *Map)
 
 //go:noescape
+func winogradInputF32From8To8NEON(args *Transform)
+
+//go:noescape
+func winogradFilterF32From2To8NEON(args *Transform)
+
+//go:noescape
+func winogradOutputF32From8To7NEON(args *Transform)
+
+//go:noescape
+func winogradOutputGradientF32From7To8NEON(args *Transform)
+
+//go:noescape
+func winogradFilterGradientF32From8To2NEON(args *Transform)
+
+//go:noescape
 func winogradInputF32From4To4NEON(args *Transform)
 
 //go:noescape
@@ -539,9 +563,6 @@ func winogradOutputGradientF32From5To7NEON(args *Transform)
 
 //go:noescape
 func winogradFilterGradientF32From7To3NEON(args *Transform)
-
-//go:noescape
-func winogradInputF32From8To8NEON(args *Transform)
 
 //go:noescape
 func winogradFilterF32From3To8NEON(args *Transform)

@@ -3,6 +3,1595 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+TEXT ·winogradInputF32From8To8NEON(SB), $1040-8
+	MOVD args+0(FP), R0
+	MOVW $1084751872, R2 // 5.25
+	VDUP R2, V30.S4
+	MOVW $-1062731776, R2 // -5.25
+	VDUP R2, V29.S4
+	MOVW $-1064828928, R2 // -4.25
+	VDUP R2, V28.S4
+	MOVW $1048576000, R2 // 0.25
+	VDUP R2, V27.S4
+	MOVW $-1080033280, R2 // -1.25
+	VDUP R2, V26.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V25.S4
+	MOVW $-1071644672, R2 // -2.5
+	VDUP R2, V24.S4
+	MOVW $1073741824, R2 // 2
+	VDUP R2, V23.S4
+	MOVW $1082130432, R2 // 4
+	VDUP R2, V22.S4
+	MOVW $-1063256064, R2 // -5
+	VDUP R2, V21.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
+l1:
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
+l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l6:
+	MOVD R5, R6
+	VEOR V0.B16, V0.B16, V0.B16
+	TBNZ $8, R16, l7
+	TBNZ $0, R15, l8
+	FMOVQ 0(R6), F0
+l8:
+l7:
+	ADD R9<<2, R6, R6
+	VEOR V1.B16, V1.B16, V1.B16
+	TBNZ $8, R16, l9
+	TBNZ $1, R15, l10
+	FMOVQ 0(R6), F1
+l10:
+l9:
+	ADD R9<<2, R6, R6
+	VEOR V2.B16, V2.B16, V2.B16
+	TBNZ $8, R16, l11
+	TBNZ $2, R15, l12
+	FMOVQ 0(R6), F2
+l12:
+l11:
+	ADD R9<<2, R6, R6
+	VEOR V3.B16, V3.B16, V3.B16
+	TBNZ $8, R16, l13
+	TBNZ $3, R15, l14
+	FMOVQ 0(R6), F3
+l14:
+l13:
+	ADD R9<<2, R6, R6
+	VEOR V4.B16, V4.B16, V4.B16
+	TBNZ $8, R16, l15
+	TBNZ $4, R15, l16
+	FMOVQ 0(R6), F4
+l16:
+l15:
+	ADD R9<<2, R6, R6
+	VEOR V5.B16, V5.B16, V5.B16
+	TBNZ $8, R16, l17
+	TBNZ $5, R15, l18
+	FMOVQ 0(R6), F5
+l18:
+l17:
+	ADD R9<<2, R6, R6
+	VEOR V6.B16, V6.B16, V6.B16
+	TBNZ $8, R16, l19
+	TBNZ $6, R15, l20
+	FMOVQ 0(R6), F6
+l20:
+l19:
+	ADD R9<<2, R6, R6
+	VEOR V7.B16, V7.B16, V7.B16
+	TBNZ $8, R16, l21
+	TBNZ $7, R15, l22
+	FMOVQ 0(R6), F7
+l22:
+l21:
+	ADD R9<<2, R6, R6
+	WORD $0x4ea0d4ca // fsub v10.4s, v6.4s, v0.4s
+	WORD $0x4e3ecc4a // fmla v10.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc8a // fmla v10.4s, v4.4s, v29.4s
+	FMOVQ F10, 0(R4)
+	VMOV V2.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	VMOV V1.B16, V9.B16
+	WORD $0x4e3ccc69 // fmla v9.4s, v3.4s, v28.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 128(R4)
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 256(R4)
+	VMOV V6.B16, V8.B16
+	WORD $0x4e3bcc48 // fmla v8.4s, v2.4s, v27.4s
+	WORD $0x4e3acc88 // fmla v8.4s, v4.4s, v26.4s
+	WORD $0x6e39dc29 // fmul v9.4s, v1.4s, v25.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e37cca9 // fmla v9.4s, v5.4s, v23.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 384(R4)
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 512(R4)
+	VMOV V6.B16, V8.B16
+	WORD $0x4e36cc48 // fmla v8.4s, v2.4s, v22.4s
+	WORD $0x4e35cc88 // fmla v8.4s, v4.4s, v21.4s
+	WORD $0x6e37dc29 // fmul v9.4s, v1.4s, v23.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e39cca9 // fmla v9.4s, v5.4s, v25.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 640(R4)
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 768(R4)
+	WORD $0x4ea1d4ea // fsub v10.4s, v7.4s, v1.4s
+	WORD $0x4e3ecc6a // fmla v10.4s, v3.4s, v30.4s
+	WORD $0x4e3dccaa // fmla v10.4s, v5.4s, v29.4s
+	FMOVQ F10, 896(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l6
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $8, R7
+l23:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	FMOVQ 64(R4), F4
+	FMOVQ 80(R4), F5
+	FMOVQ 96(R4), F6
+	FMOVQ 112(R4), F7
+	WORD $0x4ea0d4ca // fsub v10.4s, v6.4s, v0.4s
+	WORD $0x4e3ecc4a // fmla v10.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc8a // fmla v10.4s, v4.4s, v29.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V2.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	VMOV V1.B16, V9.B16
+	WORD $0x4e3ccc69 // fmla v9.4s, v3.4s, v28.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V6.B16, V8.B16
+	WORD $0x4e3bcc48 // fmla v8.4s, v2.4s, v27.4s
+	WORD $0x4e3acc88 // fmla v8.4s, v4.4s, v26.4s
+	WORD $0x6e39dc29 // fmul v9.4s, v1.4s, v25.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e37cca9 // fmla v9.4s, v5.4s, v23.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V6.B16, V8.B16
+	WORD $0x4e36cc48 // fmla v8.4s, v2.4s, v22.4s
+	WORD $0x4e35cc88 // fmla v8.4s, v4.4s, v21.4s
+	WORD $0x6e37dc29 // fmul v9.4s, v1.4s, v23.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e39cca9 // fmla v9.4s, v5.4s, v25.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea1d4ea // fsub v10.4s, v7.4s, v1.4s
+	WORD $0x4e3ecc6a // fmla v10.4s, v3.4s, v30.4s
+	WORD $0x4e3dccaa // fmla v10.4s, v5.4s, v29.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	SUB $1, R7
+	CBNZ R7, l23
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l24:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l25:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	WORD $0x4ea0d4ca // fsub v10.4s, v6.4s, v0.4s
+	WORD $0x4e3ecc4a // fmla v10.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc8a // fmla v10.4s, v4.4s, v29.4s
+	FMOVQ F10, 0(R4)
+	VMOV V2.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	VMOV V1.B16, V9.B16
+	WORD $0x4e3ccc69 // fmla v9.4s, v3.4s, v28.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 128(R4)
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 256(R4)
+	VMOV V6.B16, V8.B16
+	WORD $0x4e3bcc48 // fmla v8.4s, v2.4s, v27.4s
+	WORD $0x4e3acc88 // fmla v8.4s, v4.4s, v26.4s
+	WORD $0x6e39dc29 // fmul v9.4s, v1.4s, v25.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e37cca9 // fmla v9.4s, v5.4s, v23.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 384(R4)
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 512(R4)
+	VMOV V6.B16, V8.B16
+	WORD $0x4e36cc48 // fmla v8.4s, v2.4s, v22.4s
+	WORD $0x4e35cc88 // fmla v8.4s, v4.4s, v21.4s
+	WORD $0x6e37dc29 // fmul v9.4s, v1.4s, v23.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e39cca9 // fmla v9.4s, v5.4s, v25.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 640(R4)
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 768(R4)
+	WORD $0x4ea1d4ea // fsub v10.4s, v7.4s, v1.4s
+	WORD $0x4e3ecc6a // fmla v10.4s, v3.4s, v30.4s
+	WORD $0x4e3dccaa // fmla v10.4s, v5.4s, v29.4s
+	FMOVQ F10, 896(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l25
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $8, R7
+l26:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	FMOVQ 64(R4), F4
+	FMOVQ 80(R4), F5
+	FMOVQ 96(R4), F6
+	FMOVQ 112(R4), F7
+	WORD $0x4ea0d4ca // fsub v10.4s, v6.4s, v0.4s
+	WORD $0x4e3ecc4a // fmla v10.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc8a // fmla v10.4s, v4.4s, v29.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V2.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	VMOV V1.B16, V9.B16
+	WORD $0x4e3ccc69 // fmla v9.4s, v3.4s, v28.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V6.B16, V8.B16
+	WORD $0x4e3bcc48 // fmla v8.4s, v2.4s, v27.4s
+	WORD $0x4e3acc88 // fmla v8.4s, v4.4s, v26.4s
+	WORD $0x6e39dc29 // fmul v9.4s, v1.4s, v25.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e37cca9 // fmla v9.4s, v5.4s, v23.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V6.B16, V8.B16
+	WORD $0x4e36cc48 // fmla v8.4s, v2.4s, v22.4s
+	WORD $0x4e35cc88 // fmla v8.4s, v4.4s, v21.4s
+	WORD $0x6e37dc29 // fmul v9.4s, v1.4s, v23.4s
+	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
+	WORD $0x4e39cca9 // fmla v9.4s, v5.4s, v25.4s
+	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea1d4ea // fsub v10.4s, v7.4s, v1.4s
+	WORD $0x4e3ecc6a // fmla v10.4s, v3.4s, v30.4s
+	WORD $0x4e3dccaa // fmla v10.4s, v5.4s, v29.4s
+	FMOVQ F10, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	SUB $1, R7
+	CBNZ R7, l26
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l24
+l3:
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·winogradFilterF32From2To8NEON(SB), $272-8
+	MOVD args+0(FP), R0
+	MOVW $-1082130432, R2 // -1
+	VDUP R2, V30.S4
+	MOVW $-1100771783, R2 // -0.22222222
+	VDUP R2, V29.S4
+	MOVW $1010174817, R2 // 0.011111111
+	VDUP R2, V28.S4
+	MOVW $1018563425, R2 // 0.022222223
+	VDUP R2, V27.S4
+	MOVW $1060506465, R2 // 0.7111111
+	VDUP R2, V26.S4
+	MOVW $1052117857, R2 // 0.35555556
+	VDUP R2, V25.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
+l1:
+	MOVD $0, R8
+l2:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $2, R7
+l3:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	WORD $0x6e3edc04 // fmul v4.4s, v0.4s, v30.4s
+	FMOVQ F4, 0(R4)
+	WORD $0x6e3ddc02 // fmul v2.4s, v0.4s, v29.4s
+	WORD $0x6e3ddc23 // fmul v3.4s, v1.4s, v29.4s
+	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 32(R4)
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 64(R4)
+	WORD $0x6e3cdc02 // fmul v2.4s, v0.4s, v28.4s
+	WORD $0x6e3bdc23 // fmul v3.4s, v1.4s, v27.4s
+	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 96(R4)
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 128(R4)
+	WORD $0x6e3adc02 // fmul v2.4s, v0.4s, v26.4s
+	WORD $0x6e39dc23 // fmul v3.4s, v1.4s, v25.4s
+	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 160(R4)
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 192(R4)
+	FMOVQ F1, 224(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l3
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $8, R7
+l4:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	WORD $0x6e3edc04 // fmul v4.4s, v0.4s, v30.4s
+	FMOVQ F4, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x6e3ddc02 // fmul v2.4s, v0.4s, v29.4s
+	WORD $0x6e3ddc23 // fmul v3.4s, v1.4s, v29.4s
+	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x6e3cdc02 // fmul v2.4s, v0.4s, v28.4s
+	WORD $0x6e3bdc23 // fmul v3.4s, v1.4s, v27.4s
+	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x6e3adc02 // fmul v2.4s, v0.4s, v26.4s
+	WORD $0x6e39dc23 // fmul v3.4s, v1.4s, v25.4s
+	WORD $0x4e23d444 // fadd v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	WORD $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	FMOVQ F1, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $32, R4
+	SUB $1, R7
+	CBNZ R7, l4
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l2
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·winogradOutputF32From8To7NEON(SB), $912-8
+	MOVD args+0(FP), R0
+	MOVW $1073741824, R2 // 2
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $1082130432, R2 // 4
+	VDUP R2, V28.S4
+	MOVW $1048576000, R2 // 0.25
+	VDUP R2, V27.S4
+	MOVW $1090519040, R2 // 8
+	VDUP R2, V26.S4
+	MOVW $1040187392, R2 // 0.125
+	VDUP R2, V25.S4
+	MOVW $1098907648, R2 // 16
+	VDUP R2, V24.S4
+	MOVW $1031798784, R2 // 0.0625
+	VDUP R2, V23.S4
+	MOVW $1107296256, R2 // 32
+	VDUP R2, V22.S4
+	MOVW $1023410176, R2 // 0.03125
+	VDUP R2, V21.S4
+	MOVW $1115684864, R2 // 64
+	VDUP R2, V20.S4
+	MOVW $1015021568, R2 // 0.015625
+	VDUP R2, V19.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	ADD $Transform_low, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Transform_high, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Transform_toAdd)(R0), R19
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD (Transform_From+8)(R0), R20
+l1:
+	MOVD (Transform_Missing)(R0), R2
+	CBZ R2, l2
+	MOVW 0(R17), R15
+l2:
+	CBZ R15, l4
+	MOVD $0, R8
+l5:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l6
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l6:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l8
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l9:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	FMOVQ F8, 384(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	FMOVQ F8, 512(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	FMOVQ F8, 640(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e34cc88 // fmla v8.4s, v4.4s, v20.4s
+	WORD $0x4e33ccc8 // fmla v8.4s, v6.4s, v19.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 768(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l9
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $7, R7
+l10:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	TBNZ $0, R16, l11
+	TBNZ $8, R15, l12
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l12:
+l11:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	TBNZ $0, R16, l13
+	TBNZ $9, R15, l14
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l14:
+l13:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	TBNZ $0, R16, l15
+	TBNZ $10, R15, l16
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l16:
+l15:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	TBNZ $0, R16, l17
+	TBNZ $11, R15, l18
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l18:
+l17:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	TBNZ $0, R16, l19
+	TBNZ $12, R15, l20
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l20:
+l19:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	TBNZ $0, R16, l21
+	TBNZ $13, R15, l22
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l22:
+l21:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e34cc88 // fmla v8.4s, v4.4s, v20.4s
+	WORD $0x4e33ccc8 // fmla v8.4s, v6.4s, v19.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	TBNZ $0, R16, l23
+	TBNZ $14, R15, l24
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l24:
+l23:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l10
+	JMP l7
+l8:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l25:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	FMOVQ F8, 384(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	FMOVQ F8, 512(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	FMOVQ F8, 640(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e34cc88 // fmla v8.4s, v4.4s, v20.4s
+	WORD $0x4e33ccc8 // fmla v8.4s, v6.4s, v19.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 768(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l25
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD R15, R16
+	MOVD $7, R7
+l26:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	TBNZ $0, R16, l27
+	TBNZ $8, R15, l28
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l28:
+l27:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	TBNZ $0, R16, l29
+	TBNZ $9, R15, l30
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l30:
+l29:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	TBNZ $0, R16, l31
+	TBNZ $10, R15, l32
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l32:
+l31:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	TBNZ $0, R16, l33
+	TBNZ $11, R15, l34
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l34:
+l33:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	TBNZ $0, R16, l35
+	TBNZ $12, R15, l36
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l36:
+l35:
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	TBNZ $0, R16, l37
+	TBNZ $13, R15, l38
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l38:
+l37:
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e34cc88 // fmla v8.4s, v4.4s, v20.4s
+	WORD $0x4e33ccc8 // fmla v8.4s, v6.4s, v19.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	TBNZ $0, R16, l39
+	TBNZ $14, R15, l40
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+l40:
+l39:
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	LSR $1, R16
+	SUB $1, R7
+	CBNZ R7, l26
+l7:
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l5
+	JMP l3
+l4:
+	MOVD $0, R8
+l41:
+	MOVD (Transform_Bias)(R0), R2
+	CBZ R2, l42
+	MOVD (Transform_Bias)(R0), R6
+	ADD R8<<2, R6, R2
+	FMOVQ 0(R2), F0
+l42:
+	MOVD (Transform_Add)(R0), R2
+	CBZ R2, l44
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l45:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	FMOVQ F8, 384(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	FMOVQ F8, 512(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	FMOVQ F8, 640(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e34cc88 // fmla v8.4s, v4.4s, v20.4s
+	WORD $0x4e33ccc8 // fmla v8.4s, v6.4s, v19.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 768(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l45
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $7, R7
+l46:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e34cc88 // fmla v8.4s, v4.4s, v20.4s
+	WORD $0x4e33ccc8 // fmla v8.4s, v6.4s, v19.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	ADD R19<<2, R6, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd5ce // fadd v14.4s, v14.4s, v31.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	SUB $1, R7
+	CBNZ R7, l46
+	JMP l43
+l44:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l47:
+	MOVD R5, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F8
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F9
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F10
+	ADD R9<<2, R6, R6
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	FMOVQ F8, 0(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	FMOVQ F8, 128(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	FMOVQ F8, 256(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	FMOVQ F8, 384(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	FMOVQ F8, 512(R4)
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	FMOVQ F8, 640(R4)
+	VMOV V13.B16, V8.B16
+	WORD $0x4e34cc88 // fmla v8.4s, v4.4s, v20.4s
+	WORD $0x4e33ccc8 // fmla v8.4s, v6.4s, v19.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	FMOVQ F8, 768(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l47
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $7, R7
+l48:
+	MOVD R5, R6
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVQ 48(R4), F6
+	FMOVQ 64(R4), F7
+	FMOVQ 80(R4), F8
+	FMOVQ 96(R4), F9
+	FMOVQ 112(R4), F10
+	WORD $0x4e25d48d // fadd v13.4s, v4.4s, v5.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x4e27d4c4 // fadd v4.4s, v6.4s, v7.4s
+	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
+	WORD $0x4e29d506 // fadd v6.4s, v8.4s, v9.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e2dd468 // fadd v8.4s, v3.4s, v13.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3ecce8 // fmla v8.4s, v7.4s, v30.4s
+	WORD $0x4e3dcd28 // fmla v8.4s, v9.4s, v29.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
+	WORD $0x4e3bccc8 // fmla v8.4s, v6.4s, v27.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e3acce8 // fmla v8.4s, v7.4s, v26.4s
+	WORD $0x4e39cd28 // fmla v8.4s, v9.4s, v25.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e38cc88 // fmla v8.4s, v4.4s, v24.4s
+	WORD $0x4e37ccc8 // fmla v8.4s, v6.4s, v23.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V5.B16, V8.B16
+	WORD $0x4e36cce8 // fmla v8.4s, v7.4s, v22.4s
+	WORD $0x4e35cd28 // fmla v8.4s, v9.4s, v21.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V13.B16, V8.B16
+	WORD $0x4e34cc88 // fmla v8.4s, v4.4s, v20.4s
+	WORD $0x4e33ccc8 // fmla v8.4s, v6.4s, v19.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ F14, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	SUB $1, R7
+	CBNZ R7, l48
+l43:
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l41
+l3:
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R20
+	CBNZ R20, l1
+	RET
+
+TEXT ·winogradOutputGradientF32From7To8NEON(SB), $912-8
+	MOVD args+0(FP), R0
+	MOVW $1082130432, R2 // 4
+	VDUP R2, V30.S4
+	MOVW $1098907648, R2 // 16
+	VDUP R2, V29.S4
+	MOVW $1115684864, R2 // 64
+	VDUP R2, V28.S4
+	MOVW $1073741824, R2 // 2
+	VDUP R2, V27.S4
+	MOVW $1090519040, R2 // 8
+	VDUP R2, V26.S4
+	MOVW $1107296256, R2 // 32
+	VDUP R2, V25.S4
+	MOVW $1048576000, R2 // 0.25
+	VDUP R2, V24.S4
+	MOVW $1031798784, R2 // 0.0625
+	VDUP R2, V23.S4
+	MOVW $1015021568, R2 // 0.015625
+	VDUP R2, V22.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V21.S4
+	MOVW $1040187392, R2 // 0.125
+	VDUP R2, V20.S4
+	MOVW $1023410176, R2 // 0.03125
+	VDUP R2, V19.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
+l1:
+	MOVD $0, R8
+l2:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $7, R7
+l3:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F3
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	ADD R9<<2, R6, R6
+	FMOVQ F0, 0(R4)
+	WORD $0x4e22d407 // fadd v7.4s, v0.4s, v2.4s
+	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e23d428 // fadd v8.4s, v1.4s, v3.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e28d4e9 // fadd v9.4s, v7.4s, v8.4s
+	FMOVQ F9, 112(R4)
+	WORD $0x4ea8d4e9 // fsub v9.4s, v7.4s, v8.4s
+	FMOVQ F9, 224(R4)
+	VMOV V0.B16, V7.B16
+	WORD $0x4e3ecc47 // fmla v7.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc87 // fmla v7.4s, v4.4s, v29.4s
+	WORD $0x4e3cccc7 // fmla v7.4s, v6.4s, v28.4s
+	WORD $0x6e3bdc28 // fmul v8.4s, v1.4s, v27.4s
+	WORD $0x4e3acc68 // fmla v8.4s, v3.4s, v26.4s
+	WORD $0x4e39cca8 // fmla v8.4s, v5.4s, v25.4s
+	WORD $0x4e28d4e9 // fadd v9.4s, v7.4s, v8.4s
+	FMOVQ F9, 336(R4)
+	WORD $0x4ea8d4e9 // fsub v9.4s, v7.4s, v8.4s
+	FMOVQ F9, 448(R4)
+	VMOV V0.B16, V7.B16
+	WORD $0x4e38cc47 // fmla v7.4s, v2.4s, v24.4s
+	WORD $0x4e37cc87 // fmla v7.4s, v4.4s, v23.4s
+	WORD $0x4e36ccc7 // fmla v7.4s, v6.4s, v22.4s
+	WORD $0x6e35dc28 // fmul v8.4s, v1.4s, v21.4s
+	WORD $0x4e34cc68 // fmla v8.4s, v3.4s, v20.4s
+	WORD $0x4e33cca8 // fmla v8.4s, v5.4s, v19.4s
+	WORD $0x4e28d4e9 // fadd v9.4s, v7.4s, v8.4s
+	FMOVQ F9, 560(R4)
+	WORD $0x4ea8d4e9 // fsub v9.4s, v7.4s, v8.4s
+	FMOVQ F9, 672(R4)
+	FMOVQ F6, 784(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l3
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $8, R7
+l4:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	FMOVQ 64(R4), F4
+	FMOVQ 80(R4), F5
+	FMOVQ 96(R4), F6
+	FMOVQ F0, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4e22d407 // fadd v7.4s, v0.4s, v2.4s
+	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e23d428 // fadd v8.4s, v1.4s, v3.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e28d4e9 // fadd v9.4s, v7.4s, v8.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea8d4e9 // fsub v9.4s, v7.4s, v8.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V0.B16, V7.B16
+	WORD $0x4e3ecc47 // fmla v7.4s, v2.4s, v30.4s
+	WORD $0x4e3dcc87 // fmla v7.4s, v4.4s, v29.4s
+	WORD $0x4e3cccc7 // fmla v7.4s, v6.4s, v28.4s
+	WORD $0x6e3bdc28 // fmul v8.4s, v1.4s, v27.4s
+	WORD $0x4e3acc68 // fmla v8.4s, v3.4s, v26.4s
+	WORD $0x4e39cca8 // fmla v8.4s, v5.4s, v25.4s
+	WORD $0x4e28d4e9 // fadd v9.4s, v7.4s, v8.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea8d4e9 // fsub v9.4s, v7.4s, v8.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	VMOV V0.B16, V7.B16
+	WORD $0x4e38cc47 // fmla v7.4s, v2.4s, v24.4s
+	WORD $0x4e37cc87 // fmla v7.4s, v4.4s, v23.4s
+	WORD $0x4e36ccc7 // fmla v7.4s, v6.4s, v22.4s
+	WORD $0x6e35dc28 // fmul v8.4s, v1.4s, v21.4s
+	WORD $0x4e34cc68 // fmla v8.4s, v3.4s, v20.4s
+	WORD $0x4e33cca8 // fmla v8.4s, v5.4s, v19.4s
+	WORD $0x4e28d4e9 // fadd v9.4s, v7.4s, v8.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	WORD $0x4ea8d4e9 // fsub v9.4s, v7.4s, v8.4s
+	FMOVQ F9, 0(R6)
+	ADD R12<<2, R6, R6
+	FMOVQ F6, 0(R6)
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $112, R4
+	SUB $1, R7
+	CBNZ R7, l4
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l2
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·winogradFilterGradientF32From8To2NEON(SB), $272-8
+	MOVD args+0(FP), R0
+	MOVW $-1082130432, R2 // -1
+	VDUP R2, V30.S4
+	MOVW $-1100771783, R2 // -0.22222222
+	VDUP R2, V29.S4
+	MOVW $1010174817, R2 // 0.011111111
+	VDUP R2, V28.S4
+	MOVW $1060506465, R2 // 0.7111111
+	VDUP R2, V27.S4
+	MOVW $1018563425, R2 // 0.022222223
+	VDUP R2, V26.S4
+	MOVW $1052117857, R2 // 0.35555556
+	VDUP R2, V25.S4
+	MOVD (Transform_In+View_Row)(R0), R9
+	MOVD (Transform_In+View_Pixel)(R0), R10
+	MOVD (Transform_Out+View_Row)(R0), R11
+	MOVD (Transform_Out+View_Pixel)(R0), R12
+	MOVD (Transform_From)(R0), R13
+	MOVD (Transform_To)(R0), R14
+	MOVD $0, R15
+	ADD $16, RSP, R3
+	MOVD (Transform_Missing)(R0), R17
+	MOVD (Transform_From+8)(R0), R19
+l1:
+	MOVD $0, R8
+l2:
+	MOVD R3, R4
+	MOVW 0(R13), R6
+	MOVD (Transform_In+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD (Transform_Corner)(R0), R2
+	ADD R2<<2, R5, R5
+	MOVD $8, R7
+l3:
+	MOVD R5, R6
+	FMOVQ 0(R6), F0
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F1
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F2
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F3
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F4
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F5
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F6
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	FMOVQ 0(R6), F7
+	PRFM 192(R6), PLDL1KEEP
+	ADD R9<<2, R6, R6
+	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x4e26d4a3 // fadd v3.4s, v5.4s, v6.4s
+	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
+	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
+	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
+	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
+	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
+	FMOVQ F5, 0(R4)
+	VMOV V7.B16, V5.B16
+	WORD $0x4e3dcc45 // fmla v5.4s, v2.4s, v29.4s
+	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
+	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
+	FMOVQ F5, 128(R4)
+	ADD R10<<2, R5, R5
+	ADD $16, R4
+	SUB $1, R7
+	CBNZ R7, l3
+	MOVD R3, R4
+	MOVW 0(R14), R6
+	MOVD (Transform_Out+View_Data)(R0), R5
+	ADD R6<<2, R5, R5
+	ADD R8<<2, R5, R5
+	MOVD $2, R7
+l4:
+	MOVD R5, R6
+	FMOVQ 0(R4), F0
+	FMOVQ 16(R4), F1
+	FMOVQ 32(R4), F2
+	FMOVQ 48(R4), F3
+	FMOVQ 64(R4), F4
+	FMOVQ 80(R4), F5
+	FMOVQ 96(R4), F6
+	FMOVQ 112(R4), F7
+	WORD $0x4e22d42a // fadd v10.4s, v1.4s, v2.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x4e26d4a3 // fadd v3.4s, v5.4s, v6.4s
+	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
+	WORD $0x6e3edc05 // fmul v5.4s, v0.4s, v30.4s
+	WORD $0x4e3dcd45 // fmla v5.4s, v10.4s, v29.4s
+	WORD $0x4e3ccc25 // fmla v5.4s, v1.4s, v28.4s
+	WORD $0x4e3bcc65 // fmla v5.4s, v3.4s, v27.4s
+	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	VMOV V7.B16, V5.B16
+	WORD $0x4e3dcc45 // fmla v5.4s, v2.4s, v29.4s
+	WORD $0x4e3acc85 // fmla v5.4s, v4.4s, v26.4s
+	WORD $0x4e39ccc5 // fmla v5.4s, v6.4s, v25.4s
+	FMOVQ F5, 0(R6)
+	PRFM 192(R6), PLDL1KEEP
+	ADD R12<<2, R6, R6
+	ADD R11<<2, R5, R5
+	ADD $128, R4
+	SUB $1, R7
+	CBNZ R7, l4
+	ADD $4, R8
+	MOVD (Transform_Channels)(R0), R2
+	CMP R2, R8
+	BLO l2
+	ADD $4, R13
+	ADD $4, R14
+	ADD $4, R17
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
 TEXT ·winogradInputF32From4To4NEON(SB), $272-8
 	MOVD args+0(FP), R0
 	MOVD (Transform_In+View_Row)(R0), R9
@@ -3375,376 +4964,6 @@ l4:
 	MOVD (Transform_Channels)(R0), R2
 	CMP R2, R8
 	BLO l2
-	ADD $4, R13
-	ADD $4, R14
-	ADD $4, R17
-	SUB $1, R19
-	CBNZ R19, l1
-	RET
-
-TEXT ·winogradInputF32From8To8NEON(SB), $1040-8
-	MOVD args+0(FP), R0
-	MOVW $1084751872, R2 // 5.25
-	VDUP R2, V30.S4
-	MOVW $-1062731776, R2 // -5.25
-	VDUP R2, V29.S4
-	MOVW $-1064828928, R2 // -4.25
-	VDUP R2, V28.S4
-	MOVW $1048576000, R2 // 0.25
-	VDUP R2, V27.S4
-	MOVW $-1080033280, R2 // -1.25
-	VDUP R2, V26.S4
-	MOVW $1056964608, R2 // 0.5
-	VDUP R2, V25.S4
-	MOVW $-1071644672, R2 // -2.5
-	VDUP R2, V24.S4
-	MOVW $1073741824, R2 // 2
-	VDUP R2, V23.S4
-	MOVW $1082130432, R2 // 4
-	VDUP R2, V22.S4
-	MOVW $-1063256064, R2 // -5
-	VDUP R2, V21.S4
-	MOVD (Transform_In+View_Row)(R0), R9
-	MOVD (Transform_In+View_Pixel)(R0), R10
-	MOVD (Transform_Out+View_Row)(R0), R11
-	MOVD (Transform_Out+View_Pixel)(R0), R12
-	MOVD (Transform_From)(R0), R13
-	MOVD (Transform_To)(R0), R14
-	MOVD $0, R15
-	ADD $16, RSP, R3
-	MOVD (Transform_Missing)(R0), R17
-	MOVD (Transform_From+8)(R0), R19
-l1:
-	MOVD (Transform_Missing)(R0), R2
-	CBZ R2, l2
-	MOVW 0(R17), R15
-l2:
-	CBZ R15, l4
-	MOVD $0, R8
-l5:
-	MOVD R3, R4
-	MOVW 0(R13), R6
-	MOVD (Transform_In+View_Data)(R0), R5
-	ADD R6<<2, R5, R5
-	ADD R8<<2, R5, R5
-	MOVD R15, R16
-	MOVD (Transform_Corner)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD $8, R7
-l6:
-	MOVD R5, R6
-	VEOR V0.B16, V0.B16, V0.B16
-	TBNZ $8, R16, l7
-	TBNZ $0, R15, l8
-	FMOVQ 0(R6), F0
-l8:
-l7:
-	ADD R9<<2, R6, R6
-	VEOR V1.B16, V1.B16, V1.B16
-	TBNZ $8, R16, l9
-	TBNZ $1, R15, l10
-	FMOVQ 0(R6), F1
-l10:
-l9:
-	ADD R9<<2, R6, R6
-	VEOR V2.B16, V2.B16, V2.B16
-	TBNZ $8, R16, l11
-	TBNZ $2, R15, l12
-	FMOVQ 0(R6), F2
-l12:
-l11:
-	ADD R9<<2, R6, R6
-	VEOR V3.B16, V3.B16, V3.B16
-	TBNZ $8, R16, l13
-	TBNZ $3, R15, l14
-	FMOVQ 0(R6), F3
-l14:
-l13:
-	ADD R9<<2, R6, R6
-	VEOR V4.B16, V4.B16, V4.B16
-	TBNZ $8, R16, l15
-	TBNZ $4, R15, l16
-	FMOVQ 0(R6), F4
-l16:
-l15:
-	ADD R9<<2, R6, R6
-	VEOR V5.B16, V5.B16, V5.B16
-	TBNZ $8, R16, l17
-	TBNZ $5, R15, l18
-	FMOVQ 0(R6), F5
-l18:
-l17:
-	ADD R9<<2, R6, R6
-	VEOR V6.B16, V6.B16, V6.B16
-	TBNZ $8, R16, l19
-	TBNZ $6, R15, l20
-	FMOVQ 0(R6), F6
-l20:
-l19:
-	ADD R9<<2, R6, R6
-	VEOR V7.B16, V7.B16, V7.B16
-	TBNZ $8, R16, l21
-	TBNZ $7, R15, l22
-	FMOVQ 0(R6), F7
-l22:
-l21:
-	ADD R9<<2, R6, R6
-	WORD $0x4ea0d4ca // fsub v10.4s, v6.4s, v0.4s
-	WORD $0x4e3ecc4a // fmla v10.4s, v2.4s, v30.4s
-	WORD $0x4e3dcc8a // fmla v10.4s, v4.4s, v29.4s
-	FMOVQ F10, 0(R4)
-	VMOV V2.B16, V8.B16
-	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	VMOV V1.B16, V9.B16
-	WORD $0x4e3ccc69 // fmla v9.4s, v3.4s, v28.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 128(R4)
-	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 256(R4)
-	VMOV V6.B16, V8.B16
-	WORD $0x4e3bcc48 // fmla v8.4s, v2.4s, v27.4s
-	WORD $0x4e3acc88 // fmla v8.4s, v4.4s, v26.4s
-	WORD $0x6e39dc29 // fmul v9.4s, v1.4s, v25.4s
-	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
-	WORD $0x4e37cca9 // fmla v9.4s, v5.4s, v23.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 384(R4)
-	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 512(R4)
-	VMOV V6.B16, V8.B16
-	WORD $0x4e36cc48 // fmla v8.4s, v2.4s, v22.4s
-	WORD $0x4e35cc88 // fmla v8.4s, v4.4s, v21.4s
-	WORD $0x6e37dc29 // fmul v9.4s, v1.4s, v23.4s
-	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
-	WORD $0x4e39cca9 // fmla v9.4s, v5.4s, v25.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 640(R4)
-	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 768(R4)
-	WORD $0x4ea1d4ea // fsub v10.4s, v7.4s, v1.4s
-	WORD $0x4e3ecc6a // fmla v10.4s, v3.4s, v30.4s
-	WORD $0x4e3dccaa // fmla v10.4s, v5.4s, v29.4s
-	FMOVQ F10, 896(R4)
-	ADD R10<<2, R5, R5
-	ADD $16, R4
-	LSR $1, R16
-	SUB $1, R7
-	CBNZ R7, l6
-	MOVD R3, R4
-	MOVW 0(R14), R6
-	MOVD (Transform_Out+View_Data)(R0), R5
-	ADD R6<<2, R5, R5
-	ADD R8<<2, R5, R5
-	MOVD $8, R7
-l23:
-	MOVD R5, R6
-	FMOVQ 0(R4), F0
-	FMOVQ 16(R4), F1
-	FMOVQ 32(R4), F2
-	FMOVQ 48(R4), F3
-	FMOVQ 64(R4), F4
-	FMOVQ 80(R4), F5
-	FMOVQ 96(R4), F6
-	FMOVQ 112(R4), F7
-	WORD $0x4ea0d4ca // fsub v10.4s, v6.4s, v0.4s
-	WORD $0x4e3ecc4a // fmla v10.4s, v2.4s, v30.4s
-	WORD $0x4e3dcc8a // fmla v10.4s, v4.4s, v29.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	VMOV V2.B16, V8.B16
-	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	VMOV V1.B16, V9.B16
-	WORD $0x4e3ccc69 // fmla v9.4s, v3.4s, v28.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	VMOV V6.B16, V8.B16
-	WORD $0x4e3bcc48 // fmla v8.4s, v2.4s, v27.4s
-	WORD $0x4e3acc88 // fmla v8.4s, v4.4s, v26.4s
-	WORD $0x6e39dc29 // fmul v9.4s, v1.4s, v25.4s
-	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
-	WORD $0x4e37cca9 // fmla v9.4s, v5.4s, v23.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	VMOV V6.B16, V8.B16
-	WORD $0x4e36cc48 // fmla v8.4s, v2.4s, v22.4s
-	WORD $0x4e35cc88 // fmla v8.4s, v4.4s, v21.4s
-	WORD $0x6e37dc29 // fmul v9.4s, v1.4s, v23.4s
-	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
-	WORD $0x4e39cca9 // fmla v9.4s, v5.4s, v25.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	WORD $0x4ea1d4ea // fsub v10.4s, v7.4s, v1.4s
-	WORD $0x4e3ecc6a // fmla v10.4s, v3.4s, v30.4s
-	WORD $0x4e3dccaa // fmla v10.4s, v5.4s, v29.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	ADD R11<<2, R5, R5
-	ADD $128, R4
-	SUB $1, R7
-	CBNZ R7, l23
-	ADD $4, R8
-	MOVD (Transform_Channels)(R0), R2
-	CMP R2, R8
-	BLO l5
-	JMP l3
-l4:
-	MOVD $0, R8
-l24:
-	MOVD R3, R4
-	MOVW 0(R13), R6
-	MOVD (Transform_In+View_Data)(R0), R5
-	ADD R6<<2, R5, R5
-	ADD R8<<2, R5, R5
-	MOVD (Transform_Corner)(R0), R2
-	ADD R2<<2, R5, R5
-	MOVD $8, R7
-l25:
-	MOVD R5, R6
-	FMOVQ 0(R6), F0
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F1
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F2
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F3
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F4
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F5
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F6
-	ADD R9<<2, R6, R6
-	FMOVQ 0(R6), F7
-	ADD R9<<2, R6, R6
-	WORD $0x4ea0d4ca // fsub v10.4s, v6.4s, v0.4s
-	WORD $0x4e3ecc4a // fmla v10.4s, v2.4s, v30.4s
-	WORD $0x4e3dcc8a // fmla v10.4s, v4.4s, v29.4s
-	FMOVQ F10, 0(R4)
-	VMOV V2.B16, V8.B16
-	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	VMOV V1.B16, V9.B16
-	WORD $0x4e3ccc69 // fmla v9.4s, v3.4s, v28.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 128(R4)
-	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 256(R4)
-	VMOV V6.B16, V8.B16
-	WORD $0x4e3bcc48 // fmla v8.4s, v2.4s, v27.4s
-	WORD $0x4e3acc88 // fmla v8.4s, v4.4s, v26.4s
-	WORD $0x6e39dc29 // fmul v9.4s, v1.4s, v25.4s
-	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
-	WORD $0x4e37cca9 // fmla v9.4s, v5.4s, v23.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 384(R4)
-	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 512(R4)
-	VMOV V6.B16, V8.B16
-	WORD $0x4e36cc48 // fmla v8.4s, v2.4s, v22.4s
-	WORD $0x4e35cc88 // fmla v8.4s, v4.4s, v21.4s
-	WORD $0x6e37dc29 // fmul v9.4s, v1.4s, v23.4s
-	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
-	WORD $0x4e39cca9 // fmla v9.4s, v5.4s, v25.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 640(R4)
-	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 768(R4)
-	WORD $0x4ea1d4ea // fsub v10.4s, v7.4s, v1.4s
-	WORD $0x4e3ecc6a // fmla v10.4s, v3.4s, v30.4s
-	WORD $0x4e3dccaa // fmla v10.4s, v5.4s, v29.4s
-	FMOVQ F10, 896(R4)
-	ADD R10<<2, R5, R5
-	ADD $16, R4
-	SUB $1, R7
-	CBNZ R7, l25
-	MOVD R3, R4
-	MOVW 0(R14), R6
-	MOVD (Transform_Out+View_Data)(R0), R5
-	ADD R6<<2, R5, R5
-	ADD R8<<2, R5, R5
-	MOVD $8, R7
-l26:
-	MOVD R5, R6
-	FMOVQ 0(R4), F0
-	FMOVQ 16(R4), F1
-	FMOVQ 32(R4), F2
-	FMOVQ 48(R4), F3
-	FMOVQ 64(R4), F4
-	FMOVQ 80(R4), F5
-	FMOVQ 96(R4), F6
-	FMOVQ 112(R4), F7
-	WORD $0x4ea0d4ca // fsub v10.4s, v6.4s, v0.4s
-	WORD $0x4e3ecc4a // fmla v10.4s, v2.4s, v30.4s
-	WORD $0x4e3dcc8a // fmla v10.4s, v4.4s, v29.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	VMOV V2.B16, V8.B16
-	WORD $0x4e3ccc88 // fmla v8.4s, v4.4s, v28.4s
-	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
-	VMOV V1.B16, V9.B16
-	WORD $0x4e3ccc69 // fmla v9.4s, v3.4s, v28.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	VMOV V6.B16, V8.B16
-	WORD $0x4e3bcc48 // fmla v8.4s, v2.4s, v27.4s
-	WORD $0x4e3acc88 // fmla v8.4s, v4.4s, v26.4s
-	WORD $0x6e39dc29 // fmul v9.4s, v1.4s, v25.4s
-	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
-	WORD $0x4e37cca9 // fmla v9.4s, v5.4s, v23.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	VMOV V6.B16, V8.B16
-	WORD $0x4e36cc48 // fmla v8.4s, v2.4s, v22.4s
-	WORD $0x4e35cc88 // fmla v8.4s, v4.4s, v21.4s
-	WORD $0x6e37dc29 // fmul v9.4s, v1.4s, v23.4s
-	WORD $0x4e38cc69 // fmla v9.4s, v3.4s, v24.4s
-	WORD $0x4e39cca9 // fmla v9.4s, v5.4s, v25.4s
-	WORD $0x4e29d50a // fadd v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	WORD $0x4ea9d50a // fsub v10.4s, v8.4s, v9.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	WORD $0x4ea1d4ea // fsub v10.4s, v7.4s, v1.4s
-	WORD $0x4e3ecc6a // fmla v10.4s, v3.4s, v30.4s
-	WORD $0x4e3dccaa // fmla v10.4s, v5.4s, v29.4s
-	FMOVQ F10, 0(R6)
-	ADD R12<<2, R6, R6
-	ADD R11<<2, R5, R5
-	ADD $128, R4
-	SUB $1, R7
-	CBNZ R7, l26
-	ADD $4, R8
-	MOVD (Transform_Channels)(R0), R2
-	CMP R2, R8
-	BLO l24
-l3:
 	ADD $4, R13
 	ADD $4, R14
 	ADD $4, R17

@@ -9,7 +9,7 @@ package winograd
 type Tile struct{ Outputs, Kernel int }
 
 // Tiles lists the tiles that have kernels. Patches wider than 8 lose too much accuracy in float32.
-var Tiles = []Tile{{2, 3}, {4, 3}, {5, 3}, {6, 3}, {3, 4}, {5, 4}, {2, 5}, {4, 5}}
+var Tiles = []Tile{{7, 2}, {2, 3}, {4, 3}, {5, 3}, {6, 3}, {3, 4}, {5, 4}, {2, 5}, {4, 5}}
 
 // Patch is the side of the input patch that a tile reads.
 func (t Tile) Patch() int { return t.Outputs + t.Kernel - 1 }
