@@ -27,7 +27,7 @@ var cases = map[string]struct {
 	"winograd 3x3":               {Shape{17, 23, 3}, 3, func(b *builder) { b.conv(37, 1, 1).conv(70, 3, 1).norm().then(SiLU).conv(33, 3, 1) }},
 	"winograd 5x5":               {Shape{22, 31, 3}, 2, func(b *builder) { b.conv(16, 5, 1).norm().then(Tanh).conv(16, 5, 1).grouped(20, 1, square(5, 1, 0)) }},
 	"winograd with a stride":     {Shape{59, 61, 3}, 2, func(b *builder) { b.conv(80, 7, 2).norm().then(ReLU).conv(32, 1, 1).conv(20, 5, 2) }},
-	"winograd 3x3 with a stride": {Shape{27, 14, 2}, 8, func(b *builder) { b.conv(32, 1, 1).conv(130, 3, 2) }},
+	"winograd 3x3 with a stride": {Shape{27, 28, 2}, 10, func(b *builder) { b.conv(48, 1, 1).conv(130, 3, 2) }},
 	"winograd, many small":       {Shape{7, 7, 2}, 9, func(b *builder) { b.conv(140, 1, 1).conv(72, 3, 1) }},
 	"winograd, many channels":    {Shape{9, 6, 2}, 7, func(b *builder) { b.conv(270, 1, 1).conv(330, 3, 1).norm() }},
 	"deep product":               {Shape{3, 3, 2}, 4, func(b *builder) { b.conv(300, 1, 1).conv(130, 3, 2).then(ReLU6).dense(70) }},

@@ -76,13 +76,18 @@ func loadOf(g *Graph) (l load) {
 	return l
 }
 
-// sliceSize is as few images as write about as much as the weights take to read.
+// sliceSize is as few images as write about as much as the weights take to read. It is 0 if the
+// threads should share each step, since whole images would leave some of them idle.
 func sliceSize(g *Graph, o Options) int {
 	custom := func(n node) bool { _, is := n.op.(Custom); return is }
 	if o.Batch < max(o.Threads, 2) || slices.ContainsFunc(g.nodes, custom) {
 		return 0
 	}
 	l, most := loadOf(g), ceilDiv(o.Batch, o.Threads)
+	const worthBarriers = 1e8 // products in an image
+	if uneven := 10*o.Batch < 9*most*o.Threads; uneven && l.products > worthBarriers {
+		return 0
+	}
 	return ceilDiv(most, ceilDiv(most, l.weights/(l.results+1)+1))
 }
 
