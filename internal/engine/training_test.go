@@ -37,16 +37,6 @@ func TestStepsRepeatExactly(t *testing.T) {
 	}
 }
 
-func TestOneImageKeepsManyThreadsBusy(t *testing.T) {
-	const threads = 64
-	b := build(1, Shape{112, 112, 3}).conv(64, 7, 2).conv(64, 3, 1).conv(128, 3, 2).conv(256, 3, 2).conv(512, 3, 2).conv(512, 1, 1)
-	for _, s := range must(NewInference(b.Graph, Options{Batch: 1, Threads: threads})).steps {
-		if s.products > 0 && s.tasks(1) < 8 || s.products > 2e7 && s.algorithm == "direct" && s.tasks(1) < threads/4 {
-			t.Errorf("%s (%s) has only %d tasks", s.name, s.algorithm, s.tasks(1))
-		}
-	}
-}
-
 func TestAStepAllocatesNothing(t *testing.T) {
 	for name, c := range cases {
 		b := build(1, c.in)

@@ -25,9 +25,9 @@ const (
 // winogradTile picks the tile that should be fastest for a convolution, and reports whether it beats
 // the direct one. A weight gradient reads no weights.
 func (p *planner) winogradTile(c conv, readsWeights bool) (best scheme, faster bool) {
-	lanes, batch, narrowest := p.kernels.Lanes, float64(p.batch), p.precision(c)
+	lanes, batch, threads, narrowest := p.kernels.Lanes, float64(p.batch), float64(p.threads), p.precision(c)
 	if narrowest == kernel.Int8 {
-		batch = 1 // A quantised model rounds coarsely, and should round alike at every batch.
+		batch, threads = 1, 1 // A quantised model rounds coarsely, and should round alike at every batch.
 	}
 	out, pixels := float64(ceilDiv(c.out.C, lanes)), batch*float64(c.out.H*c.out.W)
 	// multiply is for so many rows by so many vectors of weights.
@@ -37,7 +37,9 @@ func (p *planner) winogradTile(c conv, readsWeights bool) (best scheme, faster b
 		}
 		return weights * max(rows*productCycles+fetchCycles/8, fetchCycles)
 	}
-	least, unstrided := multiply(pixels, float64(c.weights.taps*c.in.C)*out/float64(narrowest.Terms())), p.canUnstride(c)
+	// busy is the number of threads that have a task, which takes at least a row of one panel.
+	busy := func(rows int) float64 { return min(batch*float64(rows*len(c.weights.panels)), threads) }
+	least, unstrided := multiply(pixels, float64(c.weights.taps*c.in.C)*out/float64(narrowest.Terms()))/busy(c.out.H), p.canUnstride(c)
 	if unstrided {
 		c = p.unstride(c)
 	}
@@ -57,6 +59,7 @@ func (p *planner) winogradTile(c conv, readsWeights bool) (best scheme, faster b
 		if c.weights.changes {
 			cost += points * weights * repackCycles
 		}
+		cost /= busy(ceilDiv(c.out.H, tile.Outputs))
 		if c.Kernel == [2]int{tile.Kernel, tile.Kernel} && cost < least {
 			best, faster, least = scheme{tile, precision, unstrided}, true, cost
 		}
