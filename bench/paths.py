@@ -30,6 +30,7 @@ from typing import Any
 import paths_inputs
 from confluent_kafka import Consumer, Producer, TopicPartition
 from serve import PARTITIONS, ROOT
+from serve_peer import decode
 
 Word = str | Path
 Row = tuple[str, float, str, float]  # the path, our seconds, what they are set against, and its seconds
@@ -98,6 +99,11 @@ def await_ready(address: str) -> None:
     sys.exit(f"no server became ready at {address}")
 
 
+def decode_all(files: list[bytes], preprocess: dict[str, Any]) -> None:
+    for file in files:
+        decode(file, preprocess)
+
+
 def write_durably(path: Path, content: bytes) -> None:
     with path.open("wb") as file:
         file.write(content)
@@ -144,11 +150,15 @@ class Bench:
             for file in self.files(name) or [self.inputs / name]:
                 file.read_bytes()
 
-    def peer(self, model: Word, path: Path, *flags: Word) -> float:
+    def exported(self, model: Word) -> Path:
+        """Return the file with what `cnn export --json` printed."""
         onnx = self.scratch / f"{Path(model).stem}.onnx"
         if not (about := onnx.with_suffix(".json")).exists():
             about.write_text(output(self.cnn, "export", "--json", "--model", model, "--out", onnx))
-        return seconds(sys.executable, ROOT / "bench/predict_peer.py", path, "--model", about, *flags)
+        return about
+
+    def peer(self, model: Word, path: Path, *flags: Word) -> float:
+        return seconds(sys.executable, ROOT / "bench/predict_peer.py", path, "--model", self.exported(model), *flags)
 
     def engine(self, job: str, model: Word, batch: int, images: float) -> float:
         flags = ["--batch", str(batch), "--seconds", str(1 / self.shrink), "--precision", "fp32" if job == "infer" else "auto"]
@@ -270,9 +280,11 @@ class Bench:
         for model, name, count, batch in (DIGIT_MODEL, "many", 5000, 256), (PHOTO_MODEL, "jpegs", 256, 32):
             files = self.files(name)[:count]
             ours = self.library_seconds(model, files)
-            for manner, size in ("together", batch), ("singly", 1):
+            preprocess = json.loads(self.exported(model).read_text())["preprocess"]
+            pillow = timed(decode_all, [file.read_bytes() for file in files], preprocess)
+            for manner, size, cores in ("together", batch, len(os.sched_getaffinity(0))), ("singly", 1, 1):
                 path = f"`Predictor`, {Path(model).name}, {len(files):,} files {manner}"
-                yield path, ours[manner], "Engine", self.engine("infer", model, size, len(files))
+                yield path, ours[manner], "Pillow, plus engine", pillow / cores + self.engine("infer", model, size, len(files))
 
 
 PATHS = {

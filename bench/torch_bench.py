@@ -63,6 +63,7 @@ NETWORKS = {
     "resnet50": (from_timm("resnet50"), (3, 224, 224), 101),
     "mobilenetv3": (from_timm("mobilenetv3_large_100"), (3, 224, 224), 101),
     "efficientnet_b0": (from_timm("efficientnet_b0"), (3, 224, 224), 101),
+    "vgg16": (from_timm("vgg16"), (3, 224, 224), 101),
 }
 
 
