@@ -41,7 +41,8 @@ func (e *epilogue) addends(w *worker, at region) (bias, residual []float32) {
 // describe gives a convolution whose weights have a layout, but no values yet.
 func (p *planner) describe(op Conv, x source, in, out Shape) conv {
 	c := conv{Window: op.Window, x: x, in: in, out: out, input: op.Input}
-	c.weights.filter, c.weights.changes = p.newFilter(c.Kernel[0]*c.Kernel[1], in.C, out.C, max(op.Groups, 1)), p.training != nil && op.Weight.learns()
+	c.weights.filter = p.newFilter(c.Kernel[0]*c.Kernel[1], in.C, out.C, max(op.Groups, 1))
+	c.weights.changes = p.training != nil && op.Weight.learns()
 	// Along an axis with one output any stride will do. This one spares the input gradient all taps that miss.
 	for axis, size := range [2][2]int{{out.H, in.H}, {out.W, in.W}} {
 		if size[0] == 1 {

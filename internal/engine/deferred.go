@@ -14,7 +14,9 @@ func isDeferred(s source) bool {
 // canDefer reports whether the node in hand, a convolution, should be left to its only user.
 func (p *planner) canDefer(c conv, residual *tensor) bool {
 	next, following := p.following()
-	if following == nil || p.learns[next] || residual != nil || c.weights.groups != 1 || isDeferred(c.x) || c.out.H*c.out.W*p.depth(c.out.C) < cacheValues/16 {
+	plain := residual == nil && c.weights.groups == 1 && !isDeferred(c.x)
+	large := c.out.H*c.out.W*p.depth(c.out.C) >= cacheValues/16
+	if following == nil || p.learns[next] || !plain || !large {
 		return false
 	}
 	switch op := following.(type) {
@@ -42,7 +44,8 @@ func (d deferred) read(w *worker, at region, spare kernel.View) kernel.View {
 	for row := at.row; row < at.row+at.Rows; w.used = used {
 		b := block{row / height, 1, row % height, min(d.rows, at.row+at.Rows-row, height-row%height)}
 		for panel, x := range d.stageEach(w, b, panels, d.stageOperand) {
-			out, part := spare.From(row-at.row, 0, panel.channel-at.channel), b.region(d.out.shape, 0, 1).channels(panel.channel, panel.width)
+			out := spare.From(row-at.row, 0, panel.channel-at.channel)
+			part := b.region(d.out.shape, 0, 1).channels(panel.channel, panel.width)
 			for i := range d.phases {
 				d.multiply(w, x, &d.phases[i], b, panel, part, out, places[i])
 			}

@@ -11,16 +11,17 @@ type direct struct {
 	*band
 	format   kernel.Format // of the band, as it is multiplied
 	weights  weights
-	depth    int  // values in a pixel of the band
-	dense    bool // those are its channels, and no whole vectors
-	copies   int  // of each weight
-	together int  // neighbouring outputs in a row of the product
-	outPixel int  // values that each takes there
-	parts    int
+	depth    int    // values in a pixel of the band
+	dense    bool   // those are just its channels, not whole vectors
+	copies   int    // of each weight: one for each phase of runs
+	together int    // neighbouring outputs in a row of the product
+	outPixel int    // values that each takes there
+	parts    int    // into which tasks split the panels
 	spacing  [2]int // pixels from one output of a phase to the next
 	phases   []phase
 }
 
+// phase is the evenly spaced outputs that read the same taps.
 type phase struct {
 	origin, grid [2]int  // its first output, and how many there are
 	places, taps []int32 // in the band

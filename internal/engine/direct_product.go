@@ -46,7 +46,8 @@ func (p *planner) direct(d *finished) {
 			sums = d.takeResults(w, at.Extent)
 		}
 		for panel, x := range d.stageEach(w, b, panels, d.stageOperand) {
-			at, out, sums := at.channels(panel.channel, min(panel.width, at.Channels)), out.From(0, 0, panel.channel), sums.From(0, 0, panel.channel)
+			at := at.channels(panel.channel, min(panel.width, at.Channels)) // a panel of several pixels is wider than one
+			out, sums := out.From(0, 0, panel.channel), sums.From(0, 0, panel.channel)
 			for i := range d.phases {
 				d.multiply(w, x, &d.phases[i], b, panel, at, sums, d.phases[i].out)
 			}
@@ -69,20 +70,25 @@ func slabs(depth, width int) int {
 
 // multiply computes one panel of one phase into some places of out, with as much of the epilogue as the kernel can do.
 func (d *finished) multiply(w *worker, x []float32, ph *phase, b block, p panel, at region, out kernel.View, places []int32) {
-	g := kernel.Gemm{A: x, Rows: ph.places[:ph.count(b)], StrideB: p.width, Width: p.width, C: out.Data, Out: places, Precision: d.format.Precision}
+	g := kernel.Gemm{
+		A: x, Rows: ph.places[:ph.count(b)], StrideB: p.width, Width: p.width,
+		C: out.Data, Out: places, Precision: d.format.Precision,
+	}
 	if d.restore != nil {
 		g.Scale = d.restore[p.channel:]
 	}
-	if g.Bias, g.Add = d.addends(w, at); d.residual != nil {
+	g.Bias, g.Add = d.addends(w, at)
+	if d.residual != nil {
 		g.FormatAdd = d.residual.format
 	}
 	rest, slab, used := w.values(d.weights.buffer)[p.offset+ph.firstTap*p.width:], slabs(len(ph.taps), p.width), w.used
 	if slab < len(ph.taps) && out.Format != floats { // only the last sum is rounded
 		g.C = w.take(int(places[len(places)-1]) + p.width)
 	}
-	for taps, last := ph.taps, false; !last; g.Bias, g.Add, g.FormatAdd = nil, g.C, floats {
+	for taps, last := ph.taps, false; !last; {
 		n := min(slab, len(taps))
-		g.Depth, taps, g.B, rest, last = taps[:n], taps[n:], rest, rest[n*p.width:], n == len(taps)
+		g.Depth, g.B, last = taps[:n], rest, n == len(taps)
+		taps, rest = taps[n:], rest[n*p.width:]
 		if d.weights.filter.size > cacheValues/4 {
 			g.Ahead = rest[:min(slab*p.width, len(rest))]
 		}
@@ -93,6 +99,7 @@ func (d *finished) multiply(w *worker, x []float32, ph *phase, b block, p panel,
 			g.Activation = d.activation
 		}
 		w.multiply(&g, d.weights.lanewise)
+		g.Bias, g.Add, g.FormatAdd = nil, g.C, floats // the next slab adds to this one
 	}
 	w.used = used
 }

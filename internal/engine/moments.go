@@ -31,7 +31,8 @@ func (m *moments) of(block int) (sum1, sum2, centre []float32) {
 // start clears a block's sums for a region's channels, and gives the kernel's arguments for them.
 func (m *moments) start(block int, at region) kernel.Map {
 	sum1, sum2, centre := m.of(block)
-	args := kernel.Map{Extent: at.Extent, C: centre[at.channel:][:at.Channels], Sum1: sum1[at.channel:][:at.Channels], Sum2: sum2[at.channel:][:at.Channels]}
+	first, end := at.channel, at.channel+at.Channels
+	args := kernel.Map{Extent: at.Extent, C: centre[first:end], Sum1: sum1[first:end], Sum2: sum2[first:end]}
 	clear(args.Sum1)
 	clear(args.Sum2)
 	return args
@@ -43,7 +44,8 @@ func (m *moments) gather(w *worker, block int, x kernel.View, at region) {
 	if m != nil {
 		args := m.start(block, at)
 		args.X = x
-		w.Map(kernel.Copy, &kernel.Map{Extent: kernel.Extent{Rows: 1, Pixels: 1, Channels: at.Channels}, Out: kernel.View{Data: args.C}, X: x})
+		pixel := kernel.Extent{Rows: 1, Pixels: 1, Channels: at.Channels}
+		w.Map(kernel.Copy, &kernel.Map{Extent: pixel, Out: kernel.View{Data: args.C}, X: x})
 		w.Map(kernel.Moments, &args)
 	}
 }

@@ -27,19 +27,16 @@ type norm struct {
 
 func (p *planner) batchNorm(op BatchNorm, x *value) *value {
 	n := &norm{pointwise: p.newPointwise(x.source, x.shape.C, kernel.Identity), shape: x.shape, epsilon: float64(op.Epsilon)}
-	if next, following := p.following(); following != nil {
-		if f, is := following.(Activation); is {
-			p.at, n.activation = next, kernel.Activation(f)
-		}
+	next, following := p.following()
+	if f, is := following.(Activation); is {
+		p.at, n.activation = next, kernel.Activation(f)
 	}
 	n.gamma, n.beta = p.adoptAsIs(op.Scale), p.adoptAsIs(op.Shift)
 	mean, variance := p.adoptAsIs(frozen(op.Mean.Data)), p.adoptAsIs(frozen(op.Variance.Data))
 	n.runningMean, n.runningVariance = mean.weights(), variance.weights()
 	n.mean, n.inverseDeviation = allocate(len(n.scale)), allocate(len(n.scale))
-	if next, following := p.following(); p.followsBatch(op) && n.activation.Rises() {
-		if _, is := following.(MaxPool); is {
-			n.pooled = p.newPooledNorm(n, next)
-		}
+	if p.followsBatch(op) && p.poolMayGoFirst(n.activation) {
+		n.pooled = p.newPooledNorm(n)
 	}
 	switch training := p.training; {
 	case p.followsBatch(op):

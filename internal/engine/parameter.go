@@ -54,7 +54,8 @@ func (p *parameter) slot(s Slot) []float32 {
 func (p *planner) adopt(param *Param, l layout, size int) *parameter {
 	adopted := &parameter{Param: param, layout: l, slots: [slots][]float32{Weight: allocate(size)}}
 	l.pack(adopted.slots[Weight], param.Data)
-	if p.fixedValues += size; p.training != nil && param.learns() {
+	p.fixedValues += size
+	if p.training != nil && param.learns() {
 		adopted.slot(Gradient)
 		p.training.learning = append(p.training.learning, adopted)
 		const outside = 4 // the model, a copy to score it, and a checkpoint's two moments

@@ -34,7 +34,8 @@ func (p *planner) backwardPass(c conv, dy source) pass {
 			teeth := comb{origin: origin, outputs: ceilDiv(size-origin, stride)}
 			for tap := range c.Kernel[axis] {
 				if distance := origin + c.Before[axis] - tap*dilation; distance%stride == 0 {
-					if teeth.taps++; teeth.taps == 1 {
+					teeth.taps++
+					if teeth.taps == 1 {
 						teeth.tap, teeth.shift = tap, distance/stride
 					} else if teeth.taps == 2 {
 						teeth.tapStep, teeth.shiftStep = tap-teeth.tap, distance/stride-teeth.shift

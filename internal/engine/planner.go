@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 )
 
@@ -91,7 +90,8 @@ func (p *planner) operation(n node, in []*value) *value {
 	case Conv:
 		return p.conv(op, x, n.shape)
 	case Dense:
-		return p.conv(Conv{Window: Window{Kernel: [2]int{x.shape.H, x.shape.W}}, Weight: op.Weight, Bias: op.Bias, Input: op.Input}, x, n.shape)
+		whole := Window{Kernel: [2]int{x.shape.H, x.shape.W}}
+		return p.conv(Conv{Window: whole, Weight: op.Weight, Bias: op.Bias, Input: op.Input}, x, n.shape)
 	case BatchNorm:
 		return p.batchNorm(op, x)
 	case Activation:
@@ -178,35 +178,4 @@ func (p *planner) finish(arenas int) (int, error) {
 	size := place(p.steps)
 	kept := min(mostBesideTensors(p.steps), size)
 	return size, errors.Join(p.err, checkMemory(p.Batch, arenas*(size-kept)+p.Batch*p.out.Size(), p.fixedValues+arenas*kept))
-}
-
-// depth is the number of values that a pixel of so many channels takes up. The spare ones hold any
-// finite value, and never reach a real channel.
-func (p *planner) depth(channels int) int { return roundUp(channels, p.kernels.Lanes) }
-
-// axis is one dimension of a table of offsets.
-type axis struct{ count, stride int }
-
-// offsets lists start + i·axes[0].stride + j·axes[1].stride + ..., with the last axis fastest.
-func (p *planner) offsets(start int, axes ...axis) []int32 {
-	size, last := 1, start
-	for _, a := range axes {
-		size, last = size*a.count, last+max((a.count-1)*a.stride, 0)
-	}
-	if last > math.MaxInt32/2 {
-		p.fail(errors.New("its rows are too long; use a smaller --size"))
-	}
-	table := append(make([]int32, 0, max(size, 1)), int32(start))
-	for _, a := range slices.Backward(axes) {
-		if a.count == 0 {
-			return nil
-		}
-		inner := table
-		for i := 1; i < a.count; i++ {
-			for _, offset := range inner {
-				table = append(table, offset+int32(i*a.stride))
-			}
-		}
-	}
-	return table
 }

@@ -21,7 +21,9 @@ func (p *pointwise) read(w *worker, at region, spare kernel.View) kernel.View {
 func (*pointwise) isMapped() {}
 
 func (p *pointwise) apply(w *worker, out, x kernel.View, at region) {
-	w.Activated(kernel.Activate, p.activation, &kernel.Map{Extent: at.Extent, Out: out, X: x, Scale: p.scale[at.channel:], Shift: p.shift[at.channel:]})
+	w.Activated(kernel.Activate, p.activation, &kernel.Map{
+		Extent: at.Extent, Out: out, X: x, Scale: p.scale[at.channel:], Shift: p.shift[at.channel:],
+	})
 }
 
 func (p *pointwise) buffers(list []*buffer) []*buffer { return p.x.buffers(list) }
@@ -55,10 +57,8 @@ func (p *planner) activation(f Activation, x *value) *value {
 	if f == Identity {
 		return x
 	}
-	next, following := p.following()
-	if op, is := following.(MaxPool); is && p.learns[next] && kernel.Activation(f).Rises() { // it keeps the order, and has less to do after the pool
-		p.at, p.name = next, p.graph.nodes[next].name
-		pooled := p.pool(&pool{Window: op.Window, largest: true}, x, p.graph.Shape(next))
+	if p.learns[p.at] && p.poolMayGoFirst(kernel.Activation(f)) {
+		pooled := p.poolFirst(x)
 		y := p.newPointwise(pooled.source, x.shape.C, kernel.Activation(f))
 		return &value{source: y, shape: pooled.shape, back: func(dy source) { pooled.back(y.backprop(dy)) }}
 	}

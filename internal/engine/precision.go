@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/cnn/cnn/internal/kernel"
+import (
+	"slices"
+
+	"github.com/cnn/cnn/internal/kernel"
+)
 
 // HasBFloat16 reports whether the instruction set in use multiplies in bfloat16.
 func HasBFloat16() bool { return has(kernel.BFloat16) }
@@ -16,13 +20,15 @@ func has(p kernel.Precision) bool {
 // Range is the values that a layer's input takes. The zero Range is unknown.
 type Range struct{ Low, High float32 }
 
+func (p *planner) usesBFloat16() bool { return p.BFloat16 && p.kernels.Has(kernel.BFloat16) }
+
 // precision is the narrowest that a convolution's direct products may have.
 func (p *planner) precision(c conv) kernel.Precision {
 	switch {
 	case c.weights.lanewise: // it is channels that go in pairs and fours
 	case p.training == nil && c.input.Low < c.input.High && p.kernels.Has(kernel.Int8):
 		return kernel.Int8
-	case p.BFloat16 && p.kernels.Has(kernel.BFloat16):
+	case p.usesBFloat16():
 		return kernel.BFloat16
 	}
 	return kernel.Float32
@@ -47,11 +53,37 @@ func (p *planner) formatRead(c conv) kernel.Format {
 // named is what a precision adds to an algorithm's name.
 func named(p kernel.Precision) string { return []string{"", " bf16", " int8"}[p] }
 
-// pairs packs each of the first n values with the one that lies apart further on, or with zero where none does.
-func (w *worker) pairs(x []float32, n, apart int) []float32 {
-	out, both := w.take(n), min(max(len(x)-apart, 0)/w.Lanes*w.Lanes, n)
-	w.Pair(&kernel.Pairing{Out: out, X: x[:both], Y: x[min(apart, len(x)):]})
-	clear(out[both:])
-	w.Pair(&kernel.Pairing{Out: out[both:], X: x[both:n], Y: out[both:]})
-	return out
+// compact is the format for a tensor that need not be float32. When training in bfloat16 it is kept
+// that way too, unless it is small enough to stay in the caches.
+func (p *planner) compact(s Shape) kernel.Format {
+	if p.learns[p.at] && p.usesBFloat16() && p.batch*s.Size() > p.cached {
+		return halves
+	}
+	return floats
+}
+
+// resultFormat is the format for the node in hand. Where nothing learns, that is the one in which its
+// users multiply, if they agree, so that they read it where it lies. Sums take any, and get forSums by themselves.
+func (p *planner) resultFormat(s Shape, forSums kernel.Format) kernel.Format {
+	if p.learns[p.at] || p.users[p.at] == nil {
+		return p.compact(s)
+	}
+	var wanted []kernel.Format
+	for _, user := range p.users[p.at] {
+		n := p.graph.nodes[user]
+		switch op := n.op.(type) {
+		case Add:
+		case Conv:
+			wanted = append(wanted, p.formatRead(p.describe(op, nil, s, n.shape)))
+		default:
+			return floats
+		}
+	}
+	switch wanted = slices.Compact(wanted); len(wanted) {
+	case 0:
+		return forSums
+	case 1:
+		return wanted[0]
+	}
+	return floats
 }

@@ -13,7 +13,8 @@ func (p *planner) concat(in []*value, shape Shape) *value {
 		w.fill(out.view(w, at.channels(out.depth-w.Lanes, 0)), at.channels(0, w.Lanes).Extent, 0)
 		for i, x := range sources {
 			to, from := out.view(w, at.channels(channels[i], 0)), at.channels(0, depths[i])
-			if w.used = 0; channels[i]+depths[i] <= out.depth {
+			w.used = 0
+			if channels[i]+depths[i] <= out.depth {
 				w.readInto(to, x, from)
 			} else {
 				copyChannels(to, w.readPacked(x, from, floats), at.channels(0, channels[i+1]-channels[i]).Extent)

@@ -41,7 +41,10 @@ func (c conv) run(together int) int { return ((together-1)*c.Stride[1] + c.Kerne
 // newRuns plans such a convolution. A run may start inside a word of narrow values, so there is a
 // phase for each such start, with weights that are shifted to match.
 func (p *planner) newRuns(c conv, e *epilogue) *direct {
-	d := &direct{band: c.band(c.x, c.in, c.out), format: p.operandFormat(c), depth: c.in.C, dense: true, copies: 1, together: 1, outPixel: e.out.depth}
+	d := &direct{
+		band: c.band(c.x, c.in, c.out), format: p.operandFormat(c),
+		depth: c.in.C, dense: true, copies: 1, together: 1, outPixel: e.out.depth,
+	}
 	if e.residual == nil && e.activation.FitsGemm() {
 		d.together, d.outPixel = p.sharing(c)
 	}
@@ -50,18 +53,20 @@ func (p *planner) newRuns(c conv, e *epilogue) *direct {
 	for d.copies < places && d.copies*step%terms != 0 {
 		d.copies++
 	}
-	for d.padded = true; d.width*c.in.C%terms != 0; {
+	d.padded = true
+	for d.width*c.in.C%terms != 0 { // rows start on whole words
 		d.width++
 	}
 	d.spacing, d.parts = [2]int{1, d.copies * d.together}, p.cutConv(d.band, c.weights.filter, c.in.C, c.out.W*e.out.depth)
 
 	row := d.width * c.in.C / terms
-	sources := make([][]int, d.together) // for each pixel of a vector, the old row of weights for each new one
+	sources := make([][]int, d.together) // for each of the outputs made together, the old row of weights for each new one
 	for i := range d.copies {
 		lead := i * step % terms
 		words := ceilDiv(lead+run, terms)
 		ph := phase{origin: [2]int{0, i * d.together}, grid: [2]int{c.out.H, ceilDiv(places-i, d.copies)}}
-		ph.places = p.offsets(i*step/terms, axis{d.images, d.pitch() * row}, axis{d.rows, c.Stride[0] * row}, axis{ph.grid[1], d.copies * step / terms})
+		ph.places = p.offsets(i*step/terms,
+			axis{d.images, d.pitch() * row}, axis{d.rows, c.Stride[0] * row}, axis{ph.grid[1], d.copies * step / terms})
 		ph.taps = p.offsets(0, axis{c.Kernel[0], c.dilation(0) * row}, axis{words, 1})
 		p.addPhase(d, ph, c.out)
 		for y := range c.Kernel[0] {
@@ -111,38 +116,4 @@ func (d *direct) takeResults(w *worker, e kernel.Extent) kernel.View {
 	data := w.take((e.Rows*e.Pixels + 1) * d.outPixel)
 	clear(data[len(data)-d.outPixel:])
 	return kernel.View{Data: data, Pixel: d.outPixel, Row: e.Pixels * d.outPixel}
-}
-
-// stageDense gives a block's band with no spare channels, and some zeros after it.
-func (b *band) stageDense(w *worker, at block, f kernel.Format) []float32 {
-	inside, above, rows := b.locate(at, 0, w.Lanes)
-	all := kernel.View{Pixel: b.in.C, Row: b.width * b.in.C}
-	vectors := kernel.Extent{Rows: 1, Pixels: ceilDiv(((at.images-1)*b.pitch()+rows)*all.Row, w.Lanes) + 1, Channels: w.Lanes}
-	all.Data = w.takeView(vectors).Data
-	clear(all.Data)
-	for image := 0; image < at.images && inside.Rows > 0; image, inside.row = image+1, inside.row+b.in.H {
-		to := all.From(image*b.pitch()+above, b.before[1], 0)
-		if raw, is := b.source.(input); is {
-			raw.copyTo(w, to, inside)
-		} else {
-			b.squeeze(w, to, inside)
-		}
-	}
-	if f == floats {
-		return all.Data
-	}
-	narrow := w.takeViewIn(f, vectors)
-	w.Map(kernel.Copy, &kernel.Map{Extent: vectors, Out: narrow, X: packed(all.Data, vectors)})
-	return narrow.Data
-}
-
-// squeeze copies each pixel as a whole vector, which the next partly overwrites, and clears what the last ones leave.
-func (b *band) squeeze(w *worker, to kernel.View, at region) {
-	used, gap := w.used, min((b.width-b.in.W)*b.in.C, w.Lanes)
-	w.Map(kernel.Copy, &kernel.Map{Extent: at.Extent, Out: to, X: w.read(b.source, at)})
-	for row := 0; row < at.Rows-1 && gap > 0; row++ {
-		clear(to.From(row, b.in.W, 0).Data[:gap])
-	}
-	clear(to.From(at.Rows-1, b.in.W, 0).Data[:w.Lanes])
-	w.used = used
 }

@@ -1,10 +1,6 @@
 package engine
 
-import (
-	"slices"
-
-	"github.com/cnn/cnn/internal/kernel"
-)
+import "github.com/cnn/cnn/internal/kernel"
 
 // The formats that need no range.
 var floats, halves = kernel.Format{}, kernel.Format{Precision: kernel.BFloat16}
@@ -22,41 +18,6 @@ func (p *planner) newTensor(s Shape) *tensor { return p.tensorOf(s, floats) }
 func (p *planner) tensorOf(s Shape, f kernel.Format) *tensor {
 	perImage := s.H * s.W * p.depth(s.C) >> f.Precision
 	return &tensor{&buffer{size: p.batch * perImage, perImage: perImage}, s, p.depth(s.C), f}
-}
-
-// compact is the format for a tensor that need not be float32. When training in bfloat16 it is kept
-// that way too, unless it is small enough to stay in the caches.
-func (p *planner) compact(s Shape) kernel.Format {
-	if p.learns[p.at] && p.BFloat16 && p.kernels.Has(kernel.BFloat16) && p.batch*s.Size() > p.cached {
-		return halves
-	}
-	return floats
-}
-
-// resultFormat is the format for the node in hand. Where nothing learns, that is the one in which its
-// users multiply, if they agree, so that they read it where it lies. Sums take any, and get forSums by themselves.
-func (p *planner) resultFormat(s Shape, forSums kernel.Format) kernel.Format {
-	if p.learns[p.at] || p.users[p.at] == nil {
-		return p.compact(s)
-	}
-	var wanted []kernel.Format
-	for _, user := range p.users[p.at] {
-		n := p.graph.nodes[user]
-		switch op := n.op.(type) {
-		case Add:
-		case Conv:
-			wanted = append(wanted, p.formatRead(p.describe(op, nil, s, n.shape)))
-		default:
-			return floats
-		}
-	}
-	switch wanted = slices.Compact(wanted); len(wanted) {
-	case 0:
-		return forSums
-	case 1:
-		return wanted[0]
-	}
-	return floats
 }
 
 func (t *tensor) view(w *worker, at region) kernel.View {
@@ -85,3 +46,7 @@ func (p *planner) storeAs(f kernel.Format, s source, shape Shape) *tensor {
 	p.byRegion("store", shape, func(w *worker, at region, _ int) { w.readInto(t.view(w, at), s, at) }, s, t)
 	return t
 }
+
+// depth is the number of values that a pixel of so many channels takes up. The spare ones hold any
+// finite value, and never reach a real channel.
+func (p *planner) depth(channels int) int { return roundUp(channels, p.kernels.Lanes) }

@@ -18,7 +18,8 @@ func (p *planner) unstride(c conv) conv {
 	u.in = Shape{c.out.H + u.Kernel[0] - 1, c.out.W + u.Kernel[1] - 1, 4 * c.in.C}
 	u.weights = weights{filter: p.newFilter(u.Kernel[0]*u.Kernel[1], u.in.C, c.out.C, 1), changes: c.weights.changes}
 	q := &quads{band: Window{Kernel: c.Stride, Stride: c.Stride, Before: c.Before}.band(c.x, c.in, u.in)}
-	q.padded, q.upper, q.lower, q.zeros = true, allocate(p.depth(u.in.C)), allocate(p.depth(u.in.C)), allocate(p.depth(u.in.C))
+	depth := p.depth(u.in.C)
+	q.padded, q.upper, q.lower, q.zeros = true, allocate(depth), allocate(depth), allocate(depth)
 	for i := range 2 * c.in.C {
 		q.upper[i], q.lower[2*c.in.C+i] = 1, 1
 	}

@@ -49,12 +49,14 @@ func (t *Training) SGD(rates []Rate, momentum float32, nesterov bool) {
 func (t *Training) AdamW(rates []Rate, beta1, beta2, epsilon float32, step int) {
 	bias1 := float32(1 - math.Pow(float64(beta1), float64(step)))
 	bias2 := float32(math.Sqrt(1 - math.Pow(float64(beta2), float64(step))))
-	t.step(rates, kernel.Update{Rate: bias2 / bias1, Beta1: beta1, Beta2: beta2, Mix1: 1 - beta1, Mix2: 1 - beta2, Epsilon: epsilon * bias2}, true)
+	settings := kernel.Update{Rate: bias2 / bias1, Beta1: beta1, Beta2: beta2, Mix1: 1 - beta1, Mix2: 1 - beta2, Epsilon: epsilon * bias2}
+	t.step(rates, settings, true)
 }
 
 func (t *Training) step(rates []Rate, settings kernel.Update, adam bool) {
 	for _, p := range t.learning {
-		if p.slot(Moment1); adam {
+		p.slot(Moment1)
+		if adam {
 			p.slot(Moment2)
 		}
 	}

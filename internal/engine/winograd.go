@@ -31,16 +31,17 @@ func (p *planner) winograd(c conv, tile scheme, e epilogue) {
 	t, inDepth, outDepth := p.newTiling(c, tile), p.depth(c.in.C), e.out.depth
 	u := p.transformedWeights(c.weights, t)
 	parts := p.cutConv(t.patches, u.filter, inDepth, t.Outputs*c.out.W*outDepth)
-	streamed := u.filter.size > cacheValues
-	if rows := p.kernels.TileRows(u.widest() / p.kernels.Lanes); streamed {
-		t.setChunk(amortised, rows)
-	} else {
-		t.setChunk(smallChunk, rows)
+	streamed, chunk := u.filter.size > cacheValues, smallChunk
+	if streamed {
+		chunk = amortised
 	}
+	t.setChunk(chunk, p.kernels.TileRows(u.widest()/p.kernels.Lanes))
 	results := t.outputs(nil, c.out)
 	patches, tiles := p.newSquares(t.patches), p.newSquares(results)
 	depth := inDepth / t.precision.Terms()
-	inputs, products, channels := p.offsets(0, axis{t.chunk, depth}), p.offsets(0, axis{t.chunk, u.widest()}), p.offsets(0, axis{u.in - 1, 1})
+	// At each point, a chunk of v is [tiles, depth], and one of m is [tiles, the widest panel].
+	inputs, products := p.offsets(0, axis{t.chunk, depth}), p.offsets(0, axis{t.chunk, u.widest()})
+	channels := p.offsets(0, axis{u.in - 1, 1}) // without the spare row
 	rest, unfinished := p.newPointwise(nil, c.out.C, e.activation), !e.activation.Clamps() || e.out.format != floats
 	e.moments.expect(p, results.blocks, t.Outputs)
 
@@ -81,7 +82,8 @@ func (p *planner) winograd(c conv, tile scheme, e epilogue) {
 				t.Run(winograd.Output, kernel.Float32, &out)
 			}
 		}
-		if at = at.channels(span(panels)); unfinished {
+		at = at.channels(span(panels))
+		if unfinished {
 			rest.apply(w, e.out.view(w, at), y.From(0, 0, at.channel), at)
 		}
 		e.moments.gather(w, task/parts, e.out.view(w, at), at)

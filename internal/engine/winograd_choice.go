@@ -39,7 +39,8 @@ func (p *planner) winogradTile(c conv, readsWeights bool) (best scheme, faster b
 	}
 	// busy is the number of threads that have a task, which takes at least a row of one panel.
 	busy := func(rows int) float64 { return min(batch*float64(rows*len(c.weights.panels)), threads) }
-	least, unstrided := multiply(pixels, float64(c.weights.taps*c.in.C)*out/float64(narrowest.Terms()))/busy(c.out.H), p.canUnstride(c)
+	least := multiply(pixels, float64(c.weights.taps*c.in.C)*out/float64(narrowest.Terms())) / busy(c.out.H) // the direct one's
+	unstrided := p.canUnstride(c)
 	if unstrided {
 		c = p.unstride(c)
 	}
@@ -48,9 +49,13 @@ func (p *planner) winogradTile(c conv, readsWeights bool) (best scheme, faster b
 	}
 	in, weights := float64(ceilDiv(c.in.C, lanes)), float64(c.in.C)*out
 	for _, tile := range winograd.Tiles {
+		if c.Kernel != [2]int{tile.Kernel, tile.Kernel} {
+			continue
+		}
 		points, precision := float64(tile.Patch()*tile.Patch()), kernel.Float32
 		// A weight gradient takes its tiles in pairs, and the other passes their vectors of channels.
-		if narrowest != kernel.Float32 && p.kernels.Has(kernel.BFloat16) && tile.SuitsBFloat16() && (!readsWeights || c.in.C%(2*lanes) == 0) {
+		pairsUp := !readsWeights || c.in.C%(2*lanes) == 0
+		if narrowest != kernel.Float32 && p.kernels.Has(kernel.BFloat16) && tile.SuitsBFloat16() && pairsUp {
 			precision = kernel.BFloat16
 		}
 		tiles := batch * float64(ceilDiv(c.out.H, tile.Outputs)*ceilDiv(c.out.W, tile.Outputs))
@@ -60,7 +65,7 @@ func (p *planner) winogradTile(c conv, readsWeights bool) (best scheme, faster b
 			cost += points * weights * repackCycles
 		}
 		cost /= busy(ceilDiv(c.out.H, tile.Outputs))
-		if c.Kernel == [2]int{tile.Kernel, tile.Kernel} && cost < least {
+		if cost < least {
 			best, faster, least = scheme{tile, precision, unstrided}, true, cost
 		}
 	}

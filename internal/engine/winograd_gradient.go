@@ -33,7 +33,7 @@ func (p *planner) winogradGradient(c conv, tile scheme, dy source, weight, bias 
 		channels[count] = byWidth(f, func(width int) rowTables { return p.newRowTables(p.offsets(0, axis{count, 1}), width, false) })
 	}
 	tiles := byWidth(f, func(width int) []int32 { return p.places(gradients, gradients.grid, width) })
-	rows, inputs := byWidth(f, func(width int) []int32 { return p.offsets(0, axis{steps, width}) }), p.offsets(0, axis{steps, slice})
+	rows, inputs := p.rowsByWidth(f, steps), p.offsets(0, axis{steps, slice})
 
 	s := t.step(c, " weight gradient")
 	s.uses, s.tasks = g.buffers(), exactly(g.shards*parts)
@@ -66,8 +66,12 @@ func (p *planner) winogradGradient(c conv, tile scheme, dy source, weight, bias 
 			}
 			for done := 0; done < t.count(b); done += t.chunk {
 				n := min(t.chunk, t.count(b)-done)
-				t.overTiles(winograd.Input, kernel.Transform{In: x, From: patches[depth][done : done+n], Out: v, To: inputs, Channels: depth})
-				t.overTiles(winograd.OutputGradient, kernel.Transform{In: y, From: tiles[panel.width][done : done+n], Out: z, To: rows, Channels: panel.width})
+				t.overTiles(winograd.Input, kernel.Transform{
+					In: x, From: patches[depth][done : done+n], Out: v, To: inputs, Channels: depth,
+				})
+				t.overTiles(winograd.OutputGradient, kernel.Transform{
+					In: y, From: tiles[panel.width][done : done+n], Out: z, To: rows, Channels: panel.width,
+				})
 				product.Depth = inputs[:ceilDiv(n, terms)]
 				channels[count][panel.width].multiply(w, &product, false)
 				product.Add = product.C

@@ -31,11 +31,13 @@ func (t *tiling) rowsBefore(block, images int) (rows int) {
 
 // storeTransformed appends a step that transforms every tile of a band.
 func (p *planner) storeTransformed(t *tiling, stage winograd.Stage, b *band, f *filter) storedOperand {
-	o := storedOperand{points: t.points, rows: t.rowsBefore(b.count(p.batch), p.batch) | 1} // odd, to spread the points over the cache's sets
+	rows := t.rowsBefore(b.count(p.batch), p.batch) | 1 // odd, to spread the points over the cache's sets
+	o := storedOperand{points: t.points, rows: rows}
 	o.buffer = &buffer{size: p.depth(b.in.C) * o.points * o.rows}
 	from := byWidth(f, func(width int) []int32 { return p.places(b, b.grid, width) })
-	to := byWidth(f, func(width int) []int32 { return p.offsets(0, axis{len(from[width]), width}) })
-	s := &step{algorithm: "transform tiles", uses: []*buffer{o.buffer}, tasks: func(images int) int { return b.count(images) * len(f.panels) }}
+	to := p.rowsByWidth(f, len(from[f.widest()]))
+	s := &step{algorithm: "transform tiles", uses: []*buffer{o.buffer}}
+	s.tasks = func(images int) int { return b.count(images) * len(f.panels) }
 	s.run = func(w *worker, task int) {
 		i, panel := task/len(f.panels), f.panels[task%len(f.panels)]
 		at := b.at(i, w.images)
@@ -56,8 +58,8 @@ func (p *planner) storedGradient(c conv, tile scheme, dy source, weight *paramet
 	z := p.storeTransformed(t, winograd.OutputGradient, t.outputs(dy, c.out), f)
 	parts := len(inputs.panels) * len(f.panels)
 	g := p.newConvGradient(weight, nil, ceilDiv(v.rows, amortised), parts)
-	channels, depth := p.offsets(0, axis{inputs.widest(), 1}), byWidth(inputs, func(width int) []int32 { return p.offsets(0, axis{v.rows, width}) })
-	places := byWidth(f, func(width int) []int32 { return p.offsets(0, axis{inputs.widest(), width}) })
+	channels := p.offsets(0, axis{inputs.widest(), 1})
+	depth, places := p.rowsByWidth(inputs, v.rows), p.rowsByWidth(f, inputs.widest())
 
 	s := t.step(c, " weight gradient")
 	s.uses, s.tasks = append(g.buffers(), v.buffer, z.buffer), exactly(g.shards*parts)
@@ -70,11 +72,13 @@ func (p *planner) storedGradient(c conv, tile scheme, dy source, weight *paramet
 		w.ahead.rate = float64(in.width+out.width) / float64(count*out.width)
 		for point := range t.points {
 			product.C, product.Add = sums.Data[point*sums.Pixel:], nil
-			for done := 0; done == 0 || done < end-first; done, product.Add = done+slab, product.C {
+			for done := 0; done == 0 || done < end-first; done += slab { // an empty shard still clears its sums
 				n := min(slab, end-first-done)
-				product.A, product.B, product.Depth = x.Data[point*x.Pixel+done*in.width:], y.Data[point*y.Pixel+done*out.width:], depth[in.width][:n]
-				w.ahead.ranges = append(w.ahead.ranges[:0], following(product.A, n*in.width), following(product.B, n*out.width))
+				product.A, product.B = x.Data[point*x.Pixel+done*in.width:], y.Data[point*y.Pixel+done*out.width:]
+				product.Depth = depth[in.width][:n]
+				w.ahead.ranges = append(w.ahead.ranges[:0], nextSlab(product.A, n*in.width), nextSlab(product.B, n*out.width))
 				w.multiply(&product, false)
+				product.Add = product.C
 			}
 		}
 		t.finishGradient(sums, g.weight.values(w, shard), f, out, in.channel, count)
@@ -83,5 +87,5 @@ func (p *planner) storedGradient(c conv, tile scheme, dy source, weight *paramet
 	return g
 }
 
-// following is the n values after the first n, as far as there are any.
-func following(values []float32, n int) []float32 { return values[n:min(2*n, len(values))] }
+// nextSlab is the n values after the first n, as far as there are any.
+func nextSlab(values []float32, n int) []float32 { return values[n:min(2*n, len(values))] }

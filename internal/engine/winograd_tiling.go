@@ -54,7 +54,8 @@ func (p *planner) newSquares(b *band) squares {
 	s.places = p.offsets(0, axis{b.images, b.in.H * row}, axis{b.rows, b.stride[0] * row}, axis{b.grid[1], b.stride[1] * pixel})
 	for i := range b.images * b.grid[0] {
 		for j := range b.grid[1] {
-			s.clips = append(s.clips, kernel.Clipped(b.reach[0], i%b.grid[0]*b.stride[0]-b.before[0], j*b.stride[1]-b.before[1], b.in.H, b.in.W))
+			top, left := i%b.grid[0]*b.stride[0]-b.before[0], j*b.stride[1]-b.before[1]
+			s.clips = append(s.clips, kernel.Clipped(b.reach[0], top, left, b.in.H, b.in.W))
 		}
 	}
 	return s

@@ -1,4 +1,4 @@
-// Package kernel holds the engine's inner loops: one table of them for each instruction set.
+// Package kernel holds the inner loops of the engine and of resizing: one table of them for each instruction set.
 //
 // The assembly is written once, in gen, for all instruction sets. Each routine has a portable twin
 // beside the type that describes its arguments, and the twin is its specification. Routines check
@@ -30,7 +30,7 @@ type Set struct {
 	activated [activatedOps][activations]mapRoutines
 	transform map[winograd.Tile]*Transforms
 	sgd, adam func(*Update)
-	pair      func(*Pairing)
+	pair      func(*Pairing)  // nil where there is no bfloat16
 	weigh     func(*Weighing) // may be nil
 }
 

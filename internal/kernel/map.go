@@ -9,8 +9,8 @@ import (
 type View struct {
 	Data       []float32
 	Pixel, Row int
-	// Only a [Map] takes narrow views, and not where it has Taps. The strides still count four bytes.
-	// Bytes are read by Copy alone, and not written by the routines of a backward pass.
+	// Only a [Map] takes narrow views, and not the one that its Taps point into. Strides still count four bytes.
+	// Bytes are read by Copy alone, and not written by Backprop.
 	Format
 }
 
@@ -44,8 +44,9 @@ type Map struct {
 	Taps                  []int32   // offsets of the pixels under a pool's window
 	Value                 float32
 
-	groups, firstGroup, group int // in a row; pixels in the first; and in the others
-	ahead                     int // how many values ahead to fetch
+	groups            int // of pixels in a row
+	firstGroup, group int // pixels in the first, and in each of the others
+	ahead             int // how many values ahead to fetch
 }
 
 // MapOp names a routine for [Set.Map].

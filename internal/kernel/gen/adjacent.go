@@ -4,7 +4,7 @@ package main
 // which is more than a core can issue. Where two steps of the depth read adjacent values of A, one
 // load fetches both, into the even and the odd lanes, and feeds two products.
 func (g *gemm) sumAdjacent() {
-	m, upper := g.avx512(), g.newVectors(len(g.rows))
+	m, upper := g.x86(), g.newVectors(len(g.rows))
 	for _, sum := range upper {
 		g.zero(sum)
 	}
@@ -56,7 +56,7 @@ func (g *gemm) sumAdjacent() {
 
 // sumPairs is the same idea across the rows: one load serves two of them, in the even and the odd lanes.
 func (g *gemm) sumPairs() {
-	m, upper := g.avx512(), g.newVectors(len(g.rows))
+	m, upper := g.x86(), g.newVectors(len(g.rows))
 	for _, sum := range upper {
 		g.zero(sum)
 	}

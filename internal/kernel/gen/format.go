@@ -11,7 +11,7 @@ const (
 
 // precisions lists those in which the target can store values.
 func (t *target) precisions() []int {
-	if t.name == "AVX512" {
+	if t.hasNarrow() {
 		return []int{inFloats, inHalves, inBytes}
 	}
 	return []int{inFloats}
@@ -51,11 +51,11 @@ func (f format) get(at address) vector {
 	v := f.vector()
 	switch f.precision {
 	case inHalves:
-		f.avx512().instruction("VPMOVZXWD", f.narrow(at), v)
+		f.x86().instruction("VPMOVZXWD", f.narrow(at), v)
 		f.shiftLeft(v, v, 16)
 	case inBytes:
-		f.avx512().instruction("VPMOVZXBD", f.narrow(at), v)
-		f.avx512().instruction("VCVTDQ2PS", v, v)
+		f.x86().instruction("VPMOVZXBD", f.narrow(at), v)
+		f.x86().instruction("VCVTDQ2PS", v, v)
 		f.compute(subtract, v, v, f.zero)
 		f.compute(multiply, v, v, f.step)
 	default:
@@ -69,13 +69,13 @@ func (f format) put(at address, v vector) {
 	f.scope(func() {
 		switch f.precision {
 		case inHalves:
-			f.avx512().instruction("VMOVUPS", f.rounded(f.vector(), v), f.narrow(at))
+			f.x86().instruction("VMOVUPS", f.rounded(f.vector(), v), f.narrow(at))
 		case inBytes:
 			level := f.loaded(f.zero)
 			f.compute(multiplyAdd, level, v, f.scale)
 			f.compute(maximum, level, level, constant(0))
-			f.avx512().instruction("VCVTPS2DQ", level, level)
-			f.avx512().instruction("VPMOVUSDB", level, f.narrow(at))
+			f.x86().instruction("VCVTPS2DQ", level, level)
+			f.x86().instruction("VPMOVUSDB", level, f.narrow(at))
 		default:
 			f.store(at, v)
 		}
@@ -90,8 +90,8 @@ func (f format) rowStorer(vectors int) func(at address, row []vector) {
 	}
 	return func(at address, row []vector) {
 		for ; f.precision == inHalves && len(row) > 1; row, at.offset = row[2:], at.offset+2*f.vectorBytes() {
-			f.avx512().bfloat16(roundTwo, row[0], row[1], row[0])
-			f.avx512().instruction("VMOVUPS", row[0], f.narrow(at))
+			f.x86().bfloat16(roundTwo, row[0], row[1], row[0])
+			f.x86().instruction("VMOVUPS", row[0], f.narrow(at))
 		}
 		for i, v := range row {
 			f.put(address{at.base, at.index, at.offset + i*f.vectorBytes()}, v)
@@ -100,7 +100,7 @@ func (f format) rowStorer(vectors int) func(at address, row []vector) {
 }
 
 func (f format) byteRowStorer(vectors int) func(at address, row []vector) {
-	m, order := f.avx512(), f.vector() // packing works within each quarter of a register, and this sorts that out
+	m, order := f.x86(), f.vector() // packing works within each quarter of a register, and this sorts that out
 	m.instruction("VPMOVZXBD", m.table("quarters", 0x0d0905010c080400, 0x0f0b07030e0a0602), order)
 	f.emit("MOVL $%d, AX", 1<<(4*vectors)-1)
 	f.emit("KMOVW AX, K2")
@@ -110,7 +110,8 @@ func (f format) byteRowStorer(vectors int) func(at address, row []vector) {
 			m.instruction("VCVTPS2DQ", v, v)
 		}
 		upper := row[(vectors-1)/2*2]
-		if m.instruction("VPACKSSDW", row[1], row[0], row[0]); vectors > 2 {
+		m.instruction("VPACKSSDW", row[1], row[0], row[0])
+		if vectors > 2 {
 			m.instruction("VPACKSSDW", row[vectors-1], upper, upper)
 		}
 		m.instruction("VPACKUSWB", upper, row[0], row[0])

@@ -13,7 +13,7 @@ func writeGemms(f *file) string {
 		return list(names)
 	}
 	precisions := []precision{float}
-	if f.name == "AVX512" {
+	if f.hasNarrow() {
 		precisions = append(precisions, narrowPrecisions...)
 	}
 	widths := func(kind string, p precision, sum func(*gemm)) string {
@@ -25,14 +25,16 @@ func writeGemms(f *file) string {
 	}
 	var plain, adjacent, pairs []string
 	for _, p := range precisions {
-		if plain = append(plain, widths("gemm", p, (*gemm).sum)); f.name == "AVX512" {
+		plain = append(plain, widths("gemm", p, (*gemm).sum))
+		if f.name == "AVX512" {
 			adjacent = append(adjacent, heights("adjacent", p, 1, (*gemm).sumAdjacent))
 			if !p.whole {
 				pairs = append(pairs, heights("pairs", p, 1, (*gemm).sumPairs))
 			}
 		}
 	}
-	fields := fmt.Sprintf("gemm: [precisions][][]func(*Gemm)%s,\nlanewise: [][]func(*Gemm)%s,\n", list(plain), widths("lanewise", float, (*gemm).sumLanewise))
+	lanewise := widths("lanewise", float, (*gemm).sumLanewise)
+	fields := fmt.Sprintf("gemm: [precisions][][]func(*Gemm)%s,\nlanewise: [][]func(*Gemm)%s,\n", list(plain), lanewise)
 	if adjacent != nil {
 		fields += fmt.Sprintf("adjacent: [precisions][]func(*Gemm)%s,\npairs: [precisions][]func(*Gemm)%s,\n", list(adjacent), list(pairs))
 	}
@@ -158,9 +160,10 @@ func (g *gemm) sumLanewise() {
 }
 
 func (g *gemm) finish() {
-	if g.findResults(); g.precision.whole {
+	g.findResults()
+	if g.precision.whole {
 		g.eachColumn("Scale", func(sum, scale vector) {
-			g.avx512().instruction("VCVTDQ2PS", sum, sum)
+			g.x86().instruction("VCVTDQ2PS", sum, sum)
 			g.compute(multiply, sum, sum, scale)
 		})
 	}

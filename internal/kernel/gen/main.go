@@ -29,12 +29,20 @@ var targets = []*target{
 	{"NEON", "arm64", 4, 31, []int{8, 8, 8, 6}, newARM64},
 }
 
+// hasNarrow reports whether the target has routines in bfloat16 and int8.
+func (t *target) hasNarrow() bool { return t.name == "AVX512" }
+
 // families are the groups of routines. Each writes its routines and returns their fields of kernel.Set.
 var families = []struct {
 	name  string
 	write func(*file) string
 }{
-	{"gemm", writeGemms}, {"map", writeMaps}, {"transform", writeTransforms}, {"update", writeUpdates}, {"pair", writePair}, {"weigh", writeWeigh},
+	{"gemm", writeGemms},
+	{"map", writeMaps},
+	{"transform", writeTransforms},
+	{"update", writeUpdates},
+	{"pair", writePair},
+	{"weigh", writeWeigh},
 }
 
 func main() {

@@ -28,7 +28,11 @@ type view struct {
 // write gives a routine for each mix of precisions that kernel.View allows, in the order of kernel.mapRoutines.
 func (spec mapping) write(f *file) string {
 	var names []string
-	for mix := 0; mix < 18 && (mix == 0 || len(f.precisions()) > 1); mix++ {
+	mixes := 1
+	if f.hasNarrow() {
+		mixes = 3 * 3 * 2 // for Out, X and Y, which is never bytes
+	}
+	for mix := range mixes {
 		name, precisions := spec.name, map[string]int{}
 		for i, precision := range []int{mix % 3, mix / 3 % 3, mix / 9} {
 			if view := []string{"Out", "X", "Y"}[i]; strings.Contains(spec.views, view) && view != spec.tapped && precision != inFloats {

@@ -7,11 +7,12 @@ import (
 
 // narrowPrecisions are for AVX-512 alone, so this file spells its instructions itself.
 var narrowPrecisions = []precision{
-	{"BF16", func(r *routine, sum, a, b vector) { r.avx512().bfloat16(dotPairs, sum, a, b) }, false},
-	{"U8S8", func(r *routine, sum, a, b vector) { r.avx512().instruction("VPDPBUSD", b, a, sum) }, true},
+	{"BF16", func(r *routine, sum, a, b vector) { r.x86().bfloat16(dotPairs, sum, a, b) }, false},
+	{"U8S8", func(r *routine, sum, a, b vector) { r.x86().instruction("VPDPBUSD", b, a, sum) }, true},
 }
 
-func (r *routine) avx512() *amd64 { return r.machine.(*amd64) }
+// x86 is the machine, for code that spells instructions which only amd64 has.
+func (r *routine) x86() *amd64 { return r.machine.(*amd64) }
 
 // evex is an instruction of the form EVEX.512.prefix.0F38.W0 that Go's assembler lacks.
 type evex struct {
@@ -30,19 +31,20 @@ func (m *amd64) bfloat16(op evex, dst, a, b vector) {
 	p0 := ^dst>>3&1<<7 | ^b>>4&1<<6 | ^b>>3&1<<5 | ^dst>>4&1<<4 | 2
 	p1 := ^a&15<<3 | 4 | vector(op.prefix)
 	p2 := 0x40 | ^a>>4&1<<3
-	m.r.emit("LONG $%#08x; WORD $%#04x // %s %d, %d, %d", int(0x62|p0<<8|p1<<16|p2<<24), op.opcode|int(0xc0|dst&7<<3|b&7)<<8, op.mnemonic, dst, a, b)
+	prefix, registers := int(0x62|p0<<8|p1<<16|p2<<24), int(0xc0|dst&7<<3|b&7)
+	m.r.emit("LONG $%#08x; WORD $%#04x // %s %d, %d, %d", prefix, op.opcode|registers<<8, op.mnemonic, dst, a, b)
 }
 
 // rounded converts a vector into dst, and gives the name of the half register that holds it as bfloat16.
 func (r *routine) rounded(dst, v vector) string {
-	r.avx512().bfloat16(roundOne, dst, 0, v)
+	r.x86().bfloat16(roundOne, dst, 0, v)
 	return fmt.Sprint("Y", dst)
 }
 
 // storeHalf gives the code that rounds a vector into the low or the high bfloat16 of each four
 // bytes. Ties go away from zero. Storing the low halves clears the high ones.
 func (r *routine) storeHalf(high bool) func(address, vector) {
-	m := r.avx512()
+	m := r.x86()
 	if high {
 		r.emit("MOVL $0xaaaaaaaa, AX")
 		r.emit("KMOVD AX, K2")
@@ -62,11 +64,11 @@ func (r *routine) storeHalf(high bool) func(address, vector) {
 }
 
 func writePair(f *file) string {
-	if f.name != "AVX512" {
+	if !f.hasNarrow() {
 		return ""
 	}
 	return fmt.Sprintf("pair: %s,\n", f.routine("pairBF16", "Pairing", func(r *routine) {
-		m, index := r.avx512(), r.register()
+		m, index := r.x86(), r.register()
 		at := r.arrays(index, "Out", "X", "Y")
 		r.eachVector(index, r.length("X"), func() {
 			low, high := r.loaded(at["X"]), r.loaded(at["Y"])

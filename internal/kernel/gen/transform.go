@@ -18,7 +18,7 @@ func writeTransforms(f *file) string {
 					func(r *routine) { newTransform(r, tile, stage).write(p.name != float.name) })
 			}
 			plain = append(plain, write(float))
-			if f.name == "AVX512" && tile.SuitsBFloat16() && stage != winograd.Output && stage != winograd.FilterGradient {
+			if f.hasNarrow() && tile.SuitsBFloat16() && stage != winograd.Output && stage != winograd.FilterGradient {
 				paired = append(paired, fmt.Sprintf("winograd.%s: %s", name, write(narrowPrecisions[0])))
 			}
 		}
@@ -46,7 +46,8 @@ type transform struct {
 
 func newTransform(r *routine, tile winograd.Tile, stage winograd.Stage) *transform {
 	t := &transform{routine: r, tile: tile, stage: stage, inputs: len(tile.Matrix(stage)[0]), outputs: len(tile.Matrix(stage))}
-	t.buffer, t.half, t.line, t.pointer, t.counter, t.index = r.register(), r.register(), r.register(), r.register(), r.register(), r.register()
+	t.buffer, t.half, t.line = r.register(), r.register(), r.register()
+	t.pointer, t.counter, t.index = r.register(), r.register(), r.register()
 	t.inRow, t.inPixel = r.from(r.register(), r.field("In+View_Row")), r.from(r.register(), r.field("In+View_Pixel"))
 	t.outRow, t.outPixel = r.from(r.register(), r.field("Out+View_Row")), r.from(r.register(), r.field("Out+View_Pixel"))
 	t.source, t.destination = r.from(r.variable(), r.field("From")), r.from(r.variable(), r.field("To"))
@@ -90,7 +91,8 @@ func (t *transform) finishing() func(clipped bool) {
 		t.either(t.field("Add"), func(adds bool) {
 			t.square("In+View_Data", t.source, clipped, func(at address, y vector) {
 				sum := t.vector()
-				if t.compute(add, sum, y, bias); adds {
+				t.compute(add, sum, y, bias)
+				if adds {
 					t.compute(add, sum, sum, address{base: at.base, index: toAdd})
 				}
 				t.compute(maximum, sum, low, sum)

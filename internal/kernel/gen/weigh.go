@@ -12,7 +12,7 @@ func writeWeigh(f *file) string {
 		return ""
 	}
 	return fmt.Sprintf("weigh: %s,\n", f.routine("weigh", "Weighing", func(r *routine) {
-		m, column, row, weight := r.avx512(), r.register(), r.register(), r.register()
+		m, column, row, weight := r.x86(), r.register(), r.register(), r.register()
 		out, end := r.from(r.register(), r.field("Out")), r.endOf("Weights")
 		r.eachVector(column, r.length("Out"), func() {
 			sum, levels, factor := r.loaded(constant(math.Float32frombits(1<<(weightBits-1)))), r.vector(), r.vector()

@@ -35,7 +35,8 @@ func (p *planner) newRowTables(rows []int32, width int, lanewise bool) rowTables
 
 // multiply makes a product with these rows.
 func (t rowTables) multiply(w *worker, g *kernel.Gemm, lanewise bool) {
-	if g.Rows, g.Out = t.rows, t.out; t.paired {
+	g.Rows, g.Out = t.rows, t.out
+	if t.paired {
 		g.Ahead = w.ahead.take(float64(2 * len(g.Rows) * len(g.Depth) * g.Width * max(g.Repeats, 1)))
 		w.Pairs(g)
 	} else {

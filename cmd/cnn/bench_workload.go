@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/train"
+	"github.com/cnn/cnn/zoo"
+)
+
+// workload is one step to time, and the plan that it runs on.
+type workload struct {
+	step      func() error
+	precision string
+	plan      interface {
+		Threads() int
+		Profile(run func()) []engine.LayerTime
+	}
+}
+
+// model opens a model's file, or gives an architecture random weights.
+func (b benchmark) model(cmd *cobra.Command, name string) (*nn.Model, error) {
+	modelExtension := slices.Contains([]string{".zip", ".onnx", ".ckpt"}, strings.ToLower(filepath.Ext(name)))
+	if isModel := modelExtension || fileExists(name) && namesModel(name); !isModel {
+		model, err := b.randomModel(name)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		return model, nil
+	}
+	if b.size != "" || b.classes != 0 {
+		return nil, usagef("--size and --classes are for an architecture; the model %s has its own", name)
+	}
+	return openModel(cmd, name)
+}
+
+func (b benchmark) randomModel(name string) (*nn.Model, error) {
+	network, err := zoo.Architecture(name)
+	if err != nil {
+		return nil, err
+	}
+	designed := network.Input
+	if network.Name == "mlp" { // It takes any input, and is known as a network for digits.
+		designed = nn.Shape{H: 28, W: 28, C: 1}
+	}
+	pre := data.Preprocess{Height: cmp.Or(designed.H, 64), Width: cmp.Or(designed.W, 64), Channels: cmp.Or(designed.C, 3)}
+	if b.size != "" {
+		if pre.Height, pre.Width, err = train.ParseSize(b.size); err != nil {
+			return nil, fmt.Errorf("--size %q: %w", b.size, err)
+		}
+	}
+	classes := 101
+	if pre.Channels == 1 {
+		classes = 10
+	}
+	labels := make([]string, cmp.Or(b.classes, classes))
+	for i := range labels {
+		labels[i] = strconv.Itoa(i)
+	}
+	return nn.Build(network, pre, labels)
+}
+
+func (b benchmark) training(model *nn.Model, options []train.Option) (workload, error) {
+	trainer, err := train.NewTrainer(model, options...)
+	if err != nil {
+		return workload{}, err
+	}
+	images, labels := b.randomBatch(model)
+	step := func() error {
+		_, err := trainer.Step(images, labels)
+		return err
+	}
+	return workload{step, trainer.Precision(), trainer}, nil
+}
+
+func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
+	if bytes := 4 * float64(b.batch) * float64(model.Input().Size()); bytes > mostBatchBytes {
+		return workload{}, usagef("a batch of %d images of %v takes %.0f GiB; use a smaller --batch", b.batch, model.Input(), bytes/(1<<30))
+	}
+	images, _ := b.randomBatch(model)
+	switch {
+	case model.Quantized() && b.precision != "auto" && b.precision != "int8":
+		return workload{}, usagef("--precision %s: this model is quantized; time the one that it was made from", b.precision)
+	case model.Quantized() && engine.HasInt8():
+		b.precision = "int8"
+	case b.precision == "int8":
+		if model, err = nn.QuantizeOn(model, images); err != nil {
+			return workload{}, err
+		}
+	}
+	graph, err := model.Graph()
+	if err != nil {
+		return workload{}, err
+	}
+	plan, err := engine.NewInference(graph, engine.Options{Batch: b.batch, Threads: b.threads, BFloat16: b.precision == "bf16"})
+	step := func() error {
+		_, err := plan.Run(images)
+		return err
+	}
+	return workload{step, strings.Replace(b.precision, "auto", "fp32", 1), plan}, err
+}
+
+// mostBatchBytes bounds the random images, which int8 needs before a plan can refuse them.
+const mostBatchBytes = 4 << 30
+
+func (b benchmark) randomBatch(model *nn.Model) (images []float32, labels []int) {
+	random := rand.New(rand.NewPCG(1, 1))
+	images, labels = make([]float32, b.batch*model.Input().Size()), make([]int, b.batch)
+	for i := range images {
+		images[i] = random.Float32()
+	}
+	for i := range labels {
+		labels[i] = random.IntN(len(model.Labels))
+	}
+	return images, labels
+}
