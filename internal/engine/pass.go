@@ -35,9 +35,10 @@ func (p *planner) backwardPass(c conv, dy source) pass {
 			for tap := range c.Kernel[axis] {
 				if distance := origin + c.Before[axis] - tap*dilation; distance%stride == 0 {
 					teeth.taps++
-					if teeth.taps == 1 {
+					switch teeth.taps {
+					case 1:
 						teeth.tap, teeth.shift = tap, distance/stride
-					} else if teeth.taps == 2 {
+					case 2:
 						teeth.tapStep, teeth.shiftStep = tap-teeth.tap, distance/stride-teeth.shift
 					}
 				}

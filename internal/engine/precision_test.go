@@ -44,15 +44,16 @@ func eachNarrowSet(t *testing.T, p kernel.Precision, seeds uint64, run func(t *t
 }
 
 func TestBFloat16StaysWithinItsRounding(t *testing.T) {
-	const tolerance = 8.0 / 256 // some ten products, each with operands of eight bits
 	eachNarrowSet(t, kernel.BFloat16, 24, func(t *testing.T, b *builder, o Options) {
-		compareBFloat16(t, b, o, tolerance, "direct bf16", "gradient bf16")
+		compareBFloat16(t, b, o, "direct bf16", "gradient bf16")
 	})
 }
 
 // compareBFloat16 checks the output and every gradient against float32, for a network of 12 outputs.
-func compareBFloat16(t *testing.T, b *builder, o Options, tolerance float64, algorithms ...string) {
+func compareBFloat16(t *testing.T, b *builder, o Options, algorithms ...string) {
 	t.Helper()
+	// Some ten direct products with operands of eight bits, or three of Winograd's with five times their error.
+	const tolerance = 8.0 / 256
 	x, dOut := b.random((o.Batch-1)*b.Shape(Input).Size(), 0, 1), b.random((o.Batch-1)*12, 0, 1)
 	wide := must(NewTraining(b.Graph, o))
 	o.BFloat16, o.cached = true, max(o.cached, b.pick(0, 1))
@@ -75,22 +76,20 @@ func compareBFloat16(t *testing.T, b *builder, o Options, tolerance float64, alg
 }
 
 func TestWinogradInBFloat16StaysWithinItsRounding(t *testing.T) {
-	const tolerance = 8.0 / 256 // three products, each with five times the error of a direct one
 	eachNarrowSet(t, kernel.BFloat16, 6, func(t *testing.T, b *builder, o Options) {
 		b = build(b.Uint64(), Shape{11 + b.IntN(6), 11 + b.IntN(6), 2}).conv(96, 1, 1).then(Tanh)
 		b.conv(b.pick(96, 128), 3, 1).then(Tanh).dense(12)
-		compareBFloat16(t, b, o, tolerance, ",3) bf16", ",3) weight gradient bf16")
+		compareBFloat16(t, b, o, ",3) bf16", ",3) weight gradient bf16")
 	})
 	eachNarrowSet(t, kernel.BFloat16, 3, func(t *testing.T, b *builder, o Options) {
 		b = build(b.Uint64(), Shape{9, 4 + b.IntN(6), 2}).conv(150, 1, 1).then(Tanh)
 		op := b.newConv(150, 260, 1, square(3, 1, 1))
 		op.Bias = nil
-		compareBFloat16(t, b.then(op).then(Tanh).dense(12), o, tolerance, "transform tiles", ",3) weight gradient bf16")
+		compareBFloat16(t, b.then(op).then(Tanh).dense(12), o, "transform tiles", ",3) weight gradient bf16")
 	})
 }
 
 func TestEveryLayerTakesTensorsOfBFloat16(t *testing.T) {
-	const tolerance = 8.0 / 256
 	eachNarrowSet(t, kernel.BFloat16, 24, func(t *testing.T, b *builder, o Options) {
 		b = build(b.Uint64(), Shape{9, 8, 3}).conv(20, 3, 1)
 		x := b.Output()
@@ -105,7 +104,7 @@ func TestEveryLayerTakesTensorsOfBFloat16(t *testing.T) {
 			func() { b.then(Flatten{}).then(Add{}, b.Output()) },
 		}[o.Batch%4*2+b.IntN(2)]()
 		o.cached = 1
-		compareBFloat16(t, b.dense(12), o, tolerance)
+		compareBFloat16(t, b.dense(12), o)
 	})
 }
 
