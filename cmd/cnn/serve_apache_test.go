@@ -110,9 +110,10 @@ func TestApacheExactlyOnceWithALeaderKilled(t *testing.T) {
 	requireFullForm(t)
 	kafka := startApache(t, 3)
 	answerThroughKills(t, kafka, 50_000, 20, func(topic *imageTopic) {
-		topics, err := kadm.NewClient(topic.client).ListTopics(t.Context(), stream.PredictionsTopic)
-		servetest.Check(t, err)
-		kafka.script("kill", int(topics[stream.PredictionsTopic].Partitions[0].Leader))
+		// Every broker leads some partitions. The one that also coordinates the group is the worst to lose.
+		coordinator := kadm.NewClient(topic.client).FindGroupCoordinators(t.Context(), stream.ServeGroup)[stream.ServeGroup]
+		servetest.Check(t, coordinator.Err)
+		kafka.script("kill", int(coordinator.NodeID))
 	})
 }
 

@@ -139,7 +139,7 @@ func (in *Intake) CatchUp(ctx context.Context) error {
 		if err = cmp.Or(err, ends.Error()); err != nil {
 			return fmt.Errorf("finding the end of %s: %w", topic, err)
 		}
-		for !in.reached(ctx, admin, topic, ends) {
+		for !in.reached(ctx, topic, ends) {
 			if !pause(ctx, 100*time.Millisecond) {
 				return fmt.Errorf("reading %s to its end: %w", topic, ctx.Err())
 			}
@@ -148,7 +148,14 @@ func (in *Intake) CatchUp(ctx context.Context) error {
 	return nil
 }
 
-func (in *Intake) reached(ctx context.Context, admin *kadm.Client, topic string, ends kadm.ListedOffsets) bool {
+// reached asks with a new client each time. An old one would ask a group's dead coordinator for its offsets for ever.
+func (in *Intake) reached(ctx context.Context, topic string, ends kadm.ListedOffsets) bool {
+	client, err := in.config.Cluster.Connect(ctx)
+	if err != nil {
+		return false
+	}
+	defer client.Close()
+	admin := kadm.NewClient(client)
 	starts, _ := admin.ListStartOffsets(ctx, topic) // What the cluster cannot say yet counts as zero.
 	commits, _ := admin.FetchOffsetsForTopics(ctx, in.member.Group, topic)
 	for partition, end := range ends[topic] {

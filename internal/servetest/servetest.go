@@ -58,9 +58,13 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-// Committed sums a group's committed offsets, or is 0 if the cluster cannot say.
+// Committed sums a group's committed offsets, or is 0 if the cluster cannot say. It asks with a copy
+// of the client, which would itself go on asking a coordinator that has been killed.
 func Committed(t testing.TB, client *kgo.Client, group string) (sum int) {
-	offsets, _ := kadm.NewClient(client).FetchOffsets(t.Context(), group)
+	fresh, err := kadm.NewOptClient(client.Opts()...)
+	Check(t, err)
+	defer fresh.Close()
+	offsets, _ := fresh.FetchOffsets(t.Context(), group)
 	offsets.Each(func(offset kadm.OffsetResponse) { sum += int(max(offset.At, 0)) })
 	return sum
 }
