@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time cnn beside the best of PyTorch, ONNX Runtime and OpenVINO, and print a table of ratios.
 
-For each row every mode of every peer is tried once. The fastest then takes turns with cnn, and the
-ratio is the median over the turns. A peer's fp32 counts in a narrower row where it is faster.
+For each row every mode of every peer is tried once. The fastest few then take turns with cnn, and the
+ratio is the median over the turns, against the one that did best. A peer's fp32 counts in a narrower row where it is faster.
 
     bench/run                                         # the whole table
     bench/run --networks lenet5,cnn14 --jobs train --precisions fp32
@@ -19,11 +19,12 @@ import statistics
 import subprocess
 import sys
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 TRAINING_BATCH = {"lenet5": 64, "cnn14": 50}
+HOPELESS = 0.6  # of the fastest mode's rate
 PROCESSES = multiprocessing.get_context("forkserver")
 
 
@@ -75,20 +76,17 @@ class Peer:
         self.process.join()
 
 
-def fastest_peers(work: Work, precisions: list[str], args: argparse.Namespace) -> dict[str, Peer]:
-    best: dict[str, Peer] = {}
+def finalists(work: Work, precisions: list[str], args: argparse.Namespace) -> dict[str, list[Peer]]:
+    """Keep the fastest few for each precision, since one timing on a noisy machine may rank them wrongly."""
+    best: dict[str, list[Peer]] = {}
     for precision in dict.fromkeys(["fp32", *precisions]):
-        if "fp32" in best:
-            best[precision] = best["fp32"]
+        best[precision] = best.get("fp32", [])
         for mode in args.modes.split(","):
-            loser = Peer(work, mode, precision, args.seconds)
-            if precision not in best:
-                best[precision] = loser
-                continue
-            if loser.rate > best[precision].rate:
-                best[precision], loser = loser, best[precision]
-            if loser not in best.values():
-                loser.close()
+            tried = sorted([*best[precision], Peer(work, mode, precision, args.seconds)], key=lambda peer: -peer.rate)
+            best[precision] = [peer for peer in tried[: args.finalists] if peer.rate >= HOPELESS * tried[0].rate]
+            for peer in tried:
+                if not any(peer in kept for kept in best.values()):
+                    peer.close()
     return best
 
 
@@ -104,31 +102,36 @@ def time_cnn(work: Work, precision: str, args: argparse.Namespace) -> tuple[floa
     return json.loads(output.splitlines()[-1])["images_per_second"], usage.ru_maxrss / 1024
 
 
-@dataclass
-class Row:
-    ours: list[tuple[float, float]] = field(default_factory=list)  # images a second and megabytes, by turn
-    theirs: list[tuple[float, float]] = field(default_factory=list)
+Turns = list[tuple[float, float]]  # images a second and megabytes
 
-    def ratios(self) -> list[float]:
-        return [ours[0] / theirs[0] for ours, theirs in zip(self.ours, self.theirs, strict=True)]
+
+def median_rate(turns: Turns) -> float:
+    return statistics.median(rate for rate, _ in turns)
+
+
+def print_row(work: Work, precision: str, ours: Turns, peers: dict[str, Turns]) -> float:
+    name, theirs = max(peers.items(), key=lambda peer: median_rate(peer[1]))
+    ratios = [mine[0] / other[0] for mine, other in zip(ours, theirs, strict=True)]
+    print(f"| {work.job} | `{work.network}` | {work.batch} | {precision} | {median_rate(ours):,.1f} | {median_rate(theirs):,.1f} "
+          f"| {name} | **{statistics.median(ratios):.2f}** | {min(ratios):.2f}-{max(ratios):.2f} "
+          f"| {ours[-1][1]:,.0f} / {theirs[-1][1]:,.0f} |", flush=True)
+    return statistics.median(ratios)
 
 
 def compare(work: Work, args: argparse.Namespace) -> dict[str, float]:
     precisions = [name for name in args.precisions.split(",") if (work.job, name) != ("train", "int8")]
-    peers, rows = fastest_peers(work, precisions, args), {precision: Row() for precision in precisions}
+    peers = finalists(work, precisions, args)
+    ours: dict[str, Turns] = defaultdict(list)
+    theirs: dict[str, dict[str, Turns]] = {precision: defaultdict(list) for precision in precisions}
     for _ in range(args.turns):
-        for precision, row in rows.items():
-            row.ours.append(time_cnn(work, precision, args))
-            row.theirs.append(peers[precision].time(args.seconds))
-    for precision, row in rows.items():
-        ours, theirs = (statistics.median(rate for rate, _ in turns) for turns in (row.ours, row.theirs))
-        ratios = row.ratios()
-        print(f"| {work.job} | `{work.network}` | {work.batch} | {precision} | {ours:,.1f} | {theirs:,.1f} "
-              f"| {peers[precision].name} | **{statistics.median(ratios):.2f}** | {min(ratios):.2f}-{max(ratios):.2f} "
-              f"| {row.ours[-1][1]:,.0f} / {row.theirs[-1][1]:,.0f} |", flush=True)
-    for peer in peers.values():
-        peer.close()
-    return {precision: statistics.median(row.ratios()) for precision, row in rows.items()}
+        for precision in precisions:
+            ours[precision].append(time_cnn(work, precision, args))
+            for peer in peers[precision]:
+                theirs[precision][peer.name].append(peer.time(args.seconds))
+    for kept in peers.values():
+        for peer in kept:
+            peer.close()
+    return {precision: print_row(work, precision, ours[precision], theirs[precision]) for precision in precisions}
 
 
 def main() -> None:
@@ -143,6 +146,7 @@ def main() -> None:
     parser.add_argument("--size", help="HxW, for networks that take any")
     parser.add_argument("--seconds", type=float, default=1, help="for each timing")
     parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--finalists", type=int, default=3, help="the most modes that take turns")
     parser.add_argument("--avx2", action="store_true")
     args = parser.parse_args()
     if args.avx2:
