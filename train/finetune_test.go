@@ -89,9 +89,10 @@ func TestKnownClassesKeepWhatWasLearnt(t *testing.T) {
 func TestFineTuneChangesSizeAndChannels(t *testing.T) {
 	images := patches(25, 2, "red", "green")
 	source := must(zoo.Open(t.Context(), "zoo/lenet5"))
+	// At another size all three dense layers are new, and so few images would leave their accuracy to luck.
+	wantAccuracy(t, must(FineTune(t.Context(), source, patches(100, 2, "red", "green"), Size(32, 36))), 0.9)
 	for name, options := range map[string][]Option{
 		"colour":            nil,
-		"larger":            {Size(32, 36)},
 		"with a focal loss": {Set("loss", "focal")},
 	} {
 		t.Run(name, func(t *testing.T) {

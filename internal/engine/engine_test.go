@@ -12,6 +12,9 @@ import (
 func TestCases(t *testing.T) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && slices.Contains([]string{"bottlenecks", "winograd, many channels", "winograd 3x3 with a stride"}, name) {
+				t.Skip("its reference takes minutes under the race detector or an emulator")
+			}
 			t.Parallel()
 			b := build(1, c.in)
 			c.layers(b)
