@@ -40,8 +40,12 @@ func compareClasses(a, b string) int {
 	return cmp.Or(cmp.Compare(value(a), value(b)), cmp.Compare(a, b))
 }
 
-// ClassIndex finds name in classes, whichever way its accents are spelled, or returns -1.
+// ClassIndex finds name in classes, or returns -1. Its accents may be spelled either way, and where
+// the classes are ImageNet's it may be a WordNet id such as n01440764.
 func ClassIndex(classes []string, name string) int {
 	key := classKey(name)
-	return slices.IndexFunc(classes, func(class string) bool { return classKey(class) == key })
+	if i := slices.IndexFunc(classes, func(class string) bool { return classKey(class) == key }); i >= 0 {
+		return i
+	}
+	return imageNetIndex(classes, name)
 }
