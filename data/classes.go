@@ -42,10 +42,15 @@ func compareClasses(a, b string) int {
 
 // ClassIndex finds name in classes, or returns -1. Its accents may be spelled either way, and where
 // the classes are ImageNet's it may be a WordNet id such as n01440764.
-func ClassIndex(classes []string, name string) int {
-	key := classKey(name)
-	if i := slices.IndexFunc(classes, func(class string) bool { return classKey(class) == key }); i >= 0 {
-		return i
+func ClassIndex(classes []string, name string) int { return classFinder(classes)(name) }
+
+// classFinder is ClassIndex for many names.
+func classFinder(classes []string) func(name string) int {
+	labels := labelsByKey(classes)
+	return func(name string) int {
+		if label, known := labels[classKey(name)]; known {
+			return label
+		}
+		return imageNetIndex(classes, name)
 	}
-	return imageNetIndex(classes, name)
 }
