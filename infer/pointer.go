@@ -42,6 +42,10 @@ func ReadPointer(dir string) (p Pointer, err error) {
 	if err := json.Unmarshal(text, &p); err != nil {
 		return Pointer{}, fmt.Errorf("%s is damaged: %w", path, err)
 	}
+	var fields struct{ Best, Pinned, Builds json.RawMessage }
+	if json.Unmarshal(text, &fields) != nil || fields.Best == nil || fields.Pinned == nil || fields.Builds == nil {
+		return Pointer{}, fmt.Errorf("%s is not a file that cnn learn has written; move it away, or use another folder", path)
+	}
 	named := slices.Concat(p.Builds, p.Previous, slices.Collect(maps.Values(p.Kinds)))
 	if p.Best != "" {
 		named = append(named, p.Best)

@@ -59,7 +59,7 @@ It builds on a command, on a --schedule, or --after so many new images. --size, 
 	flags.IntVar(&config.Keep, "keep", learn.DefaultKeep, "keep the zips of the newest `N` builds, besides the best")
 	settingFlags(cmd, &config.Options, "", learnSettings...)
 	flags.StringVar(&f.intake.Events, "topic", stream.EventsTopic, "`topic` of the events")
-	flags.StringVar(&f.intake.Training, "out-topic", stream.TrainingTopic, "`topic` of the accepted images")
+	flags.StringVar(&f.intake.Training, "out-topic", "", "`topic` of the accepted images (default "+stream.TrainingTopic+"; with another --topic, that and then -"+stream.TrainingTopic+")")
 	errorTopicFlag(cmd, &f.intake.Errors)
 	groupFlags(cmd, stream.LearnGroup, &f.intake.Group, &f.intake.Instance, &f.intake.Start)
 	flags.Lookup("instance").Usage = "`name` of this process in its group (default " + stream.LearnInstance + ")"
@@ -92,6 +92,11 @@ func (f *learnFlags) run(cmd *cobra.Command) (err error) {
 	if err := f.check(); err != nil {
 		return err
 	}
+	client, err := f.intake.Cluster.Connect(cmd.Context()) // A start that cannot succeed leaves the folder as it was.
+	if err != nil {
+		return err
+	}
+	client.Close()
 	log := newLogger(cmd)
 	f.learning.Log, f.intake.Log = log, log
 	var baseline *nn.Model

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -21,7 +20,7 @@ const LearnInstance = "learner"
 type IntakeConfig struct {
 	Cluster  Cluster
 	Events   string // EventsTopic if empty
-	Training string // TrainingTopic if empty
+	Training string // if empty, TrainingTopic, after the name of Events and a dash unless that is EventsTopic
 	Errors   string // the name of Events, then "-errors", if empty
 	Group    string // LearnGroup if empty
 	Instance string // LearnInstance if empty
@@ -38,6 +37,9 @@ type Sink interface {
 	Command(ctx context.Context, command string) error
 	// Store takes images, and gives for each the reason why it never can be taken, or nil.
 	Store(ctx context.Context, images []Arrival) (faults []error, err error)
+	// SavePositions notes how far some partitions have been read, and Positions gives all that were noted.
+	SavePositions(ctx context.Context, positions Positions) error
+	Positions(ctx context.Context) (Positions, error)
 }
 
 // Arrival is a labelled image with the time of its event. The labels of one image lie in different
@@ -61,6 +63,9 @@ func OpenIntake(ctx context.Context, config IntakeConfig, sink Sink) (*Intake, e
 	cluster, events := config.Cluster, cmp.Or(config.Events, EventsTopic)
 	config.Events = cluster.Prefix + events
 	config.Errors = cluster.Prefix + cmp.Or(config.Errors, events+"-errors")
+	if config.Training == "" && events != EventsTopic { // Learners of different topics must not share images.
+		config.Training = events + "-" + TrainingTopic
+	}
 	config.Training = cluster.Prefix + cmp.Or(config.Training, TrainingTopic)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	topics := map[string]Contents{config.Events: Images, config.Training: Images, config.Errors: Results}
@@ -129,39 +134,4 @@ func (in *Intake) Run(ctx context.Context) error {
 		return fmt.Errorf("another learner has joined group %s; give each folder its own --group", in.member.Group)
 	}
 	return err
-}
-
-// CatchUp returns once the sink has every image that was sent before the call.
-func (in *Intake) CatchUp(ctx context.Context) error {
-	admin := kadm.NewClient(in.producer)
-	for _, topic := range []string{in.config.Events, in.config.Training} {
-		ends, err := admin.ListCommittedOffsets(ctx, topic)
-		if err = cmp.Or(err, ends.Error()); err != nil {
-			return fmt.Errorf("finding the end of %s: %w", topic, err)
-		}
-		for !in.reached(ctx, topic, ends) {
-			if !pause(ctx, 100*time.Millisecond) {
-				return fmt.Errorf("reading %s to its end: %w", topic, ctx.Err())
-			}
-		}
-	}
-	return nil
-}
-
-// reached asks with a new client each time. An old one would ask a group's dead coordinator for its offsets for ever.
-func (in *Intake) reached(ctx context.Context, topic string, ends kadm.ListedOffsets) bool {
-	client, err := in.config.Cluster.Connect(ctx)
-	if err != nil {
-		return false
-	}
-	defer client.Close()
-	admin := kadm.NewClient(client)
-	starts, _ := admin.ListStartOffsets(ctx, topic) // What the cluster cannot say yet counts as zero.
-	commits, _ := admin.FetchOffsetsForTopics(ctx, in.member.Group, topic)
-	for partition, end := range ends[topic] {
-		if max(starts[topic][partition].Offset, commits[topic][partition].At) < end.Offset {
-			return false
-		}
-	}
-	return true
 }

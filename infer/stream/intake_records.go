@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -22,9 +23,15 @@ const (
 	intakeBatch = 4096
 	// sameMoment is how far apart two events of one image may be stamped, and still count in the order read.
 	sameMoment = 10 * time.Millisecond
+	// relayedBy is the header that names the group which put a record on the training topic.
+	relayedBy = "relayed-by"
 )
 
 func (in *Intake) consume(ctx context.Context) error {
+	positions, err := in.reportExpired(ctx)
+	if err != nil {
+		return err
+	}
 	// Without the markers that end transactions, the commits would stop short of a partition's end.
 	options := append(in.member.Options(in.config.Events, in.config.Training),
 		kgo.KeepControlRecords(), kgo.BlockRebalanceOnPoll(), kgo.WithContext(ctx))
@@ -38,9 +45,14 @@ func (in *Intake) consume(ctx context.Context) error {
 		if err := checkFetches(fetches, in.config.Log); err != nil {
 			return err
 		}
+		if positions.advance(fetches) { // Records may expire during an outage too.
+			if _, err := in.reportExpired(ctx); err != nil {
+				return err
+			}
+		}
 		records := map[string][]*kgo.Record{}
 		for record := range fetches.RecordsAll() {
-			if record.Value != nil && !record.Attrs.IsControl() {
+			if record.Value != nil && !record.Attrs.IsControl() && !in.relayedByAnother(record) {
 				records[record.Topic] = append(records[record.Topic], record)
 			}
 		}
@@ -50,12 +62,23 @@ func (in *Intake) consume(ctx context.Context) error {
 		if err := steps.Wait(); err != nil {
 			return err
 		}
+		if err := in.sink.SavePositions(ctx, positions); err != nil {
+			return err
+		}
 		if err := client.CommitUncommittedOffsets(ctx); err != nil {
 			return err
 		}
 		client.AllowRebalance()
 	}
 	return nil
+}
+
+// relayedByAnother reports whether a record of the training topic is another learner's. It comes from
+// a topic that is not this one's, or repeats an event that this one relays for itself.
+func (in *Intake) relayedByAnother(record *kgo.Record) bool {
+	return record.Topic == in.config.Training && slices.ContainsFunc(record.Headers, func(header kgo.RecordHeader) bool {
+		return header.Key == relayedBy && string(header.Value) != in.member.Group
+	})
 }
 
 // relay acts on records of the events topic.
@@ -77,6 +100,7 @@ func (in *Intake) relay(ctx context.Context, records []*kgo.Record) error {
 			}
 			value, _ := json.Marshal(event.Labelled) // Strings and bytes always encode.
 			payload := &kgo.Record{Topic: in.config.Training, Key: []byte(event.Label), Value: value, Timestamp: at}
+			payload.Headers = []kgo.RecordHeader{{Key: relayedBy, Value: []byte(in.member.Group)}}
 			payloads = append(payloads, payload)
 			sources[payload], latest[image] = i, at
 		}

@@ -7,6 +7,7 @@ import (
 	"image"
 	"image/png"
 	"math/rand/v2"
+	"sync"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/offsets"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -58,14 +60,18 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 	}
 }
 
-// Committed sums a group's committed offsets, or is 0 if the cluster cannot say. It asks with a copy
-// of the client, which would itself go on asking a coordinator that has been killed.
+// offsetReaders holds an *offsets.Reader for each client that Committed has been given.
+var offsetReaders sync.Map
+
+// Committed sums a group's committed offsets, or is 0 if the cluster cannot say.
 func Committed(t testing.TB, client *kgo.Client, group string) (sum int) {
-	fresh, err := kadm.NewOptClient(client.Opts()...)
-	Check(t, err)
-	defer fresh.Close()
-	offsets, _ := fresh.FetchOffsets(t.Context(), group)
-	offsets.Each(func(offset kadm.OffsetResponse) { sum += int(max(offset.At, 0)) })
+	kept, known := offsetReaders.LoadOrStore(client, offsets.NewReader(client))
+	reader := kept.(*offsets.Reader)
+	if !known {
+		t.Cleanup(func() { reader.Close(); offsetReaders.Delete(client) })
+	}
+	commits, _ := reader.Committed(t.Context(), group)
+	commits.Each(func(commit kadm.OffsetResponse) { sum += int(max(commit.At, 0)) })
 	return sum
 }
 

@@ -82,7 +82,7 @@ func (r *round) prepare(ctx context.Context) (*contest, error) {
 	return r.newContest(ctx)
 }
 
-// enter builds, scores and shelves one candidate.
+// enter builds, scores and registers one candidate.
 func (r *round) enter(ctx context.Context, c *contest, build Build) error {
 	model, err := r.fit(ctx, build)
 	if err != nil {
@@ -96,7 +96,7 @@ func (r *round) enter(ctx context.Context, c *contest, build Build) error {
 	if marks.now.Images > 0 {
 		model.Scores = marks.now.Scores("held-out")
 	}
-	if err := r.folder.shelve(ctx, r.scored(build, marks.now), model); err != nil {
+	if err := r.folder.register(ctx, r.scored(build, marks.now), model); err != nil {
 		return err
 	}
 	r.config.Log.Info("built", "kind", build.Kind, "id", build.ID, "accuracy", marks.now.Accuracy, "f1", marks.now.F1, "seconds", secondsSince(build.Date))

@@ -166,11 +166,11 @@ func TestADamagedImageOrBestCostsNoMoreThanItself(t *testing.T) {
 
 func TestTheSchemaIsVersioned(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "odd ?#% name.db")
-	check(t, must(openDatabase(t.Context(), path, "CREATE TABLE a (x)")).Close())
-	db := must(openDatabase(t.Context(), path, "CREATE TABLE a (x)", "ALTER TABLE a ADD y"))
+	check(t, must(openDatabase(t.Context(), path, "a", "CREATE TABLE a (x)")).Close())
+	db := must(openDatabase(t.Context(), path, "a", "CREATE TABLE a (x)", "ALTER TABLE a ADD y"))
 	must(db.ExecContext(t.Context(), "INSERT INTO a VALUES (1, 2)"))
 	check(t, db.Close())
 	must(os.Stat(path))
-	_, err := openDatabase(t.Context(), path, "CREATE TABLE a (x)")
+	_, err := openDatabase(t.Context(), path, "a", "CREATE TABLE a (x)")
 	wantError(t, err, "install a newer cnn")
 }

@@ -143,7 +143,7 @@ func (r *round) promote(ctx context.Context, c *contest) error {
 		case p.Best != c.best.id:
 			overruled = errors.New("a person chose another best during the build")
 		case winner.id != "":
-			crown(p, winner.id)
+			setBest(p, winner.id)
 		}
 		return nil
 	})

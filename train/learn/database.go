@@ -14,7 +14,8 @@ import (
 
 // openDatabase opens a SQLite file, and brings it up to date. Its version is the number of the
 // schema's steps that it has been through, so a step is never changed, and a new one goes last.
-func openDatabase(ctx context.Context, path string, schema ...string) (*sql.DB, error) {
+// A database that lacks the named table is someone else's, and is refused.
+func openDatabase(ctx context.Context, path, table string, schema ...string) (*sql.DB, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -27,8 +28,16 @@ func openDatabase(ctx context.Context, path string, schema ...string) (*sql.DB, 
 	db.SetMaxOpenConns(1)
 	err = transact(ctx, db, func(tx *sql.Tx) error {
 		var version int
-		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == len(schema) {
+		var foreign bool
+		if err := tx.QueryRowContext(ctx, `SELECT user_version, EXISTS (SELECT 1 FROM sqlite_schema) AND NOT
+			(user_version > 0 AND EXISTS (SELECT 1 FROM sqlite_schema WHERE name = ?)) FROM pragma_user_version`, table).Scan(&version, &foreign); err != nil {
 			return err
+		}
+		if foreign {
+			return errors.New("it is not a database that cnn learn has made; move it away, or use another folder")
+		}
+		if version == len(schema) {
+			return nil
 		}
 		if version < 0 || version > len(schema) {
 			return fmt.Errorf("its schema is version %d, and this release knows up to %d; install a newer cnn", version, len(schema))
@@ -52,6 +61,26 @@ func transact(ctx context.Context, db *sql.DB, work func(*sql.Tx) error) error {
 		return err
 	}
 	return tx.Commit()
+}
+
+// executeEach runs a statement once for each row of arguments, all in one transaction.
+func executeEach(ctx context.Context, db *sql.DB, statement string, rows [][]any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return transact(ctx, db, func(tx *sql.Tx) error {
+		prepared, err := tx.PrepareContext(ctx, statement)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = prepared.Close() }()
+		for _, row := range rows {
+			if _, err := prepared.ExecContext(ctx, row...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // query calls scan on each row of a statement's result.

@@ -47,21 +47,15 @@ func (c featureCache) add(ctx context.Context, backbone *train.Backbone, version
 	if err != nil {
 		return err
 	}
-	vectors := map[string][]byte{}
+	var rows [][]any
 	err = backbone.Extract(ctx, images, func(name string, features []float32) {
-		vectors[name], _ = binary.Append(nil, binary.LittleEndian, features) // Numbers always encode.
+		vector, _ := binary.Append(nil, binary.LittleEndian, features) // Numbers always encode.
+		rows = append(rows, []any{name, version, vector})
 	})
 	if err != nil {
 		return err
 	}
-	return transact(ctx, c.DB, func(tx *sql.Tx) error {
-		for id, vector := range vectors {
-			if _, err := tx.ExecContext(ctx, "INSERT INTO features VALUES (?, ?, ?)", id, version, vector); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return executeEach(ctx, c.DB, "INSERT INTO features VALUES (?, ?, ?)", rows)
 }
 
 // read gives the images' features, [len(examples), width].

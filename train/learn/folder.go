@@ -33,7 +33,7 @@ func OpenFolder(ctx context.Context, dir string) (*Folder, error) {
 }
 
 func openFolder(ctx context.Context, dir string) (*Folder, error) {
-	db, err := openDatabase(ctx, filepath.Join(dir, logFile), logSchema...)
+	db, err := openDatabase(ctx, filepath.Join(dir, logFile), "training_log", logSchema...)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,11 @@ func (f *Folder) Builds(ctx context.Context) ([]Build, error) {
 // Classes counts the stored images, by the rules that the learner last ran with.
 func (f *Folder) Classes(ctx context.Context) ([]Class, Rules, error) {
 	rules := DefaultRules
-	images, err := listImages(f.dir)
+	events, err := f.journal.labelEvents(ctx)
+	if err != nil {
+		return nil, rules, err
+	}
+	images, err := listImages(f.dir, events)
 	err = errors.Join(err, f.journal.fact(ctx, rulesInUse, &rules))
 	return rules.classes(images), rules, err
 }
@@ -101,7 +105,7 @@ func (f *Folder) choose(id string, pin bool) error {
 		case len(matches) > 1:
 			return fmt.Errorf("%d builds start with %q; give more of the id", len(matches), id)
 		}
-		crown(p, matches[0])
+		setBest(p, matches[0])
 		p.Pinned = pin
 		return f.checkLoads(p.Best)
 	})
@@ -112,7 +116,7 @@ func (f *Folder) checkLoads(id string) error {
 	return err
 }
 
-func crown(p *infer.Pointer, id string) {
+func setBest(p *infer.Pointer, id string) {
 	if p.Best != "" {
 		p.Previous = append(p.Previous, p.Best)
 	}

@@ -62,9 +62,13 @@ func openLearner(t testing.TB, config Config) *Learner {
 
 // teach stores a row's first count pictures under a label.
 func teach(t *testing.T, l *Learner, label string, row, count int) {
+	teachAt(t, l, label, row, count, time.Now())
+}
+
+func teachAt(t *testing.T, l *Learner, label string, row, count int, at time.Time) {
 	var images []stream.Arrival
 	for seed := range count {
-		images = append(images, arrival(label, stripe(row, seed), time.Now()))
+		images = append(images, arrival(label, stripe(row, seed), at))
 	}
 	must(l.Store(t.Context(), images))
 }

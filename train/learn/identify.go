@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"strings"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -23,6 +24,9 @@ type identified struct {
 	id        imageID
 	extension string
 }
+
+// event has its time as precise as the log keeps it.
+func (i identified) event() labelEvent { return labelEvent{i.Label, i.Time.Truncate(time.Microsecond)} }
 
 func identify(arrival stream.Arrival) (result identified, err error) {
 	result.Arrival = arrival

@@ -37,7 +37,8 @@ type Learner struct {
 	hashes   map[imageID][2]data.Hash // under building
 }
 
-// Open takes a folder, which it makes if need be, and refuses one that another learner has.
+// Open takes a folder, which it makes if need be, and refuses one that another learner has, or that
+// holds other files under the names that it needs.
 func Open(ctx context.Context, config Config) (_ *Learner, err error) {
 	l := &Learner{config: config, wanted: make(chan struct{}, 1), hashes: map[imageID][2]data.Hash{}}
 	if l.schedules, err = l.config.complete(); err != nil {
@@ -48,6 +49,9 @@ func Open(ctx context.Context, config Config) (_ *Learner, err error) {
 	}
 	if _, err := config.From.Depth(nn.Backbone); err != nil {
 		return nil, fmt.Errorf("the model to start from: %w", err)
+	}
+	if err := checkOurs(config.Dir); err != nil {
+		return nil, err
 	}
 	if err := os.MkdirAll(config.Dir, 0o777); err != nil {
 		return nil, err
@@ -70,10 +74,10 @@ func (l *Learner) open(ctx context.Context) (err error) {
 	if err := l.folder.ensurePointer(); err != nil {
 		return err
 	}
-	if l.features.DB, err = openDatabase(ctx, filepath.Join(dir, featuresFile), featuresSchema...); err != nil {
-		return fmt.Errorf("%w; it is only a cache, and may be deleted", err)
+	if l.features.DB, err = openDatabase(ctx, filepath.Join(dir, featuresFile), "features", featuresSchema...); err != nil {
+		return fmt.Errorf("%w; a learner's own is only a cache, and may be deleted", err)
 	}
-	if l.store, err = openStore(dir); err != nil {
+	if l.store, err = openStore(ctx, dir, l.folder.journal); err != nil {
 		return err
 	}
 	var built int

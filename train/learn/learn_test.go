@@ -180,7 +180,7 @@ func BenchmarkStoring(b *testing.B) {
 	run(b, l, intake)
 	check(b, intake.CatchUp(b.Context()))
 	b.StopTimer()
-	if stored := len(must(listImages(l.config.Dir))); stored != b.N {
+	if stored := len(must(listImages(l.config.Dir, nil))); stored != b.N {
 		b.Fatalf("%d of %d digits are on disk", stored, b.N)
 	}
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "digits/s")

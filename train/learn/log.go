@@ -35,7 +35,9 @@ var logSchema = []string{`
 	);
 	CREATE TABLE labellings (id INTEGER PRIMARY KEY AUTOINCREMENT, labels TEXT NOT NULL);
 	CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, attempts INTEGER NOT NULL DEFAULT 0);
-	CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL)`,
+	CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL)`, `
+	CREATE TABLE label_events (image TEXT PRIMARY KEY, label TEXT NOT NULL, microseconds INTEGER NOT NULL) WITHOUT ROWID;
+	CREATE TABLE positions (topic TEXT, partition INTEGER, next_offset INTEGER NOT NULL, PRIMARY KEY (topic, partition))`,
 }
 
 // Build is one candidate: a row of training_log, with what the pointer says of it.
@@ -117,6 +119,7 @@ func (j journal) forgetAllBut(ctx context.Context, kept []string) error {
 const (
 	imagesBuilt = "images built" // how many were stored when every kind was last built
 	rulesInUse  = "rules"
+	lastSaved   = "last saved" // the build whose zip was begun last, which a crash may have kept out of the log
 )
 
 func (j journal) setFact(ctx context.Context, name string, value any) error {

@@ -10,14 +10,11 @@ const mostAttempts = 3
 
 // request notes that builds are wanted, so that they outlive a crash.
 func (j journal) request(ctx context.Context, kinds []Kind) error {
-	return transact(ctx, j.DB, func(tx *sql.Tx) error {
-		for _, kind := range kinds {
-			if _, err := tx.ExecContext(ctx, "INSERT INTO requests (kind) VALUES (?)", string(kind)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	var rows [][]any
+	for _, kind := range kinds {
+		rows = append(rows, []any{string(kind)})
+	}
+	return executeEach(ctx, j.DB, "INSERT INTO requests (kind) VALUES (?)", rows)
 }
 
 func (j journal) hasRequests(ctx context.Context) (found bool, err error) {

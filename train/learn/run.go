@@ -32,11 +32,11 @@ func (l *Learner) Command(ctx context.Context, command string) error {
 }
 
 // Store implements [stream.Sink].
-func (l *Learner) Store(_ context.Context, images []stream.Arrival) (faults []error, err error) {
+func (l *Learner) Store(ctx context.Context, images []stream.Arrival) (faults []error, err error) {
 	if len(images) == 0 {
 		return nil, nil
 	}
-	faults, changed, err := l.store.put(images)
+	faults, changed, err := l.store.put(ctx, images)
 	if l.fresh.Add(int64(changed)); l.due() {
 		l.wake()
 	}

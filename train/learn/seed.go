@@ -30,7 +30,7 @@ func (l *Learner) Seed(ctx context.Context, images *data.Set) error {
 			image := stream.Labelled{Label: classes[images.Label(next)], Image: file}
 			batch, names = append(batch, stream.Arrival{Labelled: image, Time: seedTime}), append(names, images.Name(next))
 		}
-		faults, changed, err := l.store.put(batch)
+		faults, changed, err := l.store.put(ctx, batch)
 		if l.fresh.Add(int64(changed)); err != nil {
 			return err
 		}
@@ -77,5 +77,5 @@ func (r *round) adopt(ctx context.Context, model *nn.Model) error {
 	}
 	build.TrainImages, build.Outcome = len(model.TrainedOn), "the baseline"
 	r.config.Log.Info("the baseline is the best until it is beaten", "id", build.ID)
-	return r.folder.shelve(ctx, r.scored(build, marks.now), model)
+	return r.folder.register(ctx, r.scored(build, marks.now), model)
 }

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -19,8 +20,6 @@ import (
 const (
 	imagesFolder = "images"
 	draftsFolder = "drafts" // Images are written here, and move to their class once they are whole.
-	// clockSlack is how far ahead a label's time may be, and still outrank a later arrival.
-	clockSlack = time.Minute
 )
 
 var storedName = regexp.MustCompile(`^([0-9a-f]{32})\.\w+$`)
@@ -28,38 +27,63 @@ var storedName = regexp.MustCompile(`^([0-9a-f]{32})\.\w+$`)
 // stored is where an image is, and what it is called.
 type stored struct {
 	path, label string
-	labelled    time.Time // kept as the file's time of modification
+	modified    time.Time
 }
 
-// store keeps labelled images as class folders. The folders are its only record.
+// store keeps labelled images as class folders. The folders say what each image is called, and the
+// log which event last named it.
 type store struct {
-	dir string
+	dir     string
+	journal journal
 
 	mutex  sync.Mutex
 	images map[imageID]stored
+	events map[imageID]labelEvent
 }
 
-func openStore(dir string) (*store, error) {
-	s, drafts := &store{dir: dir}, filepath.Join(dir, draftsFolder)
-	if err := errors.Join(os.RemoveAll(drafts), os.MkdirAll(drafts, 0o777), os.MkdirAll(filepath.Join(dir, imagesFolder), 0o777)); err != nil {
+// openStore leaves the drafts of a crash alone: their events come again, and put them in place.
+func openStore(ctx context.Context, dir string, log journal) (s *store, err error) {
+	s = &store{dir: dir, journal: log}
+	if err := errors.Join(os.MkdirAll(filepath.Join(dir, draftsFolder), 0o777), os.MkdirAll(filepath.Join(dir, imagesFolder), 0o777)); err != nil {
 		return nil, err
 	}
-	_, err := s.snapshot()
-	return s, err
+	if s.events, err = log.labelEvents(ctx); err != nil {
+		return nil, err
+	}
+	if s.images, err = listImages(dir, s.events); err != nil {
+		return nil, err
+	}
+	unlogged := map[imageID]labelEvent{}
+	for id, image := range s.images {
+		if _, logged := s.events[id]; !logged {
+			unlogged[id] = eventFromFile(image.modified)
+		}
+	}
+	return s, s.log(ctx, unlogged)
+}
+
+func (s *store) log(ctx context.Context, events map[imageID]labelEvent) error {
+	err := s.journal.saveLabelEvents(ctx, events)
+	if err == nil {
+		maps.Copy(s.events, events)
+	}
+	return err
 }
 
 // snapshot lists the images from the disk, where a person may have moved or deleted some.
 func (s *store) snapshot() (map[imageID]stored, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	images, err := listImages(s.dir)
+	images, err := listImages(s.dir, s.events)
 	if err == nil {
 		s.images = images
 	}
 	return maps.Clone(images), err
 }
 
-func listImages(dir string) (map[imageID]stored, error) {
+// listImages takes an image that lies in two classes to be where a person has copied it: in the class
+// that its event did not name, or else in the newer file's.
+func listImages(dir string, events map[imageID]labelEvent) (map[imageID]stored, error) {
 	images := map[imageID]stored{}
 	classes, err := os.ReadDir(filepath.Join(dir, imagesFolder))
 	if err != nil {
@@ -76,8 +100,13 @@ func listImages(dir string) (map[imageID]stored, error) {
 		}
 		for _, file := range files {
 			name := storedName.FindStringSubmatch(file.Name())
-			if info, err := file.Info(); name != nil && err == nil && info.ModTime().After(images[imageID(name[1])].labelled) {
-				images[imageID(name[1])] = stored{filepath.Join(folder, file.Name()), label, info.ModTime()}
+			info, err := file.Info()
+			if name == nil || err != nil {
+				continue
+			}
+			id := imageID(name[1])
+			if other, twice := images[id]; !twice || label != events[id].label && (other.label == events[id].label || info.ModTime().After(other.modified)) {
+				images[id] = stored{filepath.Join(folder, file.Name()), label, info.ModTime()}
 			}
 		}
 	}
@@ -105,7 +134,7 @@ func (s *store) read(id imageID, was stored) ([]byte, error) {
 
 // put returns once the images are on disk. It gives the reason for each that it refuses, and counts
 // those that were new or had another label.
-func (s *store) put(arrivals []stream.Arrival) (faults []error, changed int, err error) {
+func (s *store) put(ctx context.Context, arrivals []stream.Arrival) (faults []error, changed int, err error) {
 	images, faults := make([]identified, len(arrivals)), make([]error, len(arrivals))
 	_ = each(len(arrivals), runtime.GOMAXPROCS(0), func(i int) error {
 		images[i], faults[i] = identify(arrivals[i])
@@ -114,9 +143,9 @@ func (s *store) put(arrivals []stream.Arrival) (faults []error, changed int, err
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	images = s.latest(images, faults)
-	folders := map[string]bool{}
+	folders, events := map[string]bool{}, map[imageID]labelEvent{}
 	for _, image := range images {
-		folders[s.folder(image.Label)] = true
+		folders[s.folder(image.Label)], events[image.id] = true, image.event()
 	}
 	for folder := range folders {
 		if err := os.MkdirAll(folder, 0o777); err != nil {
@@ -133,20 +162,22 @@ func (s *store) put(arrivals []stream.Arrival) (faults []error, changed int, err
 	for folder := range folders {
 		err = errors.Join(err, syncFolder(folder))
 	}
-	return faults, changed, errors.Join(err, syncFolder(filepath.Join(s.dir, imagesFolder)))
+	if err = errors.Join(err, syncFolder(filepath.Join(s.dir, imagesFolder))); err != nil {
+		return faults, changed, err
+	}
+	return faults, changed, s.log(ctx, events) // Last, since an event that is logged is not acted on again.
 }
 
-// latest keeps the last word on each image, unless the store has heard a later one.
+// latest keeps the last word on each image, unless the store has heard it, or a later one.
 func (s *store) latest(images []identified, faults []error) (kept []identified) {
-	places, future := map[imageID]int{}, time.Now().Add(clockSlack)
-	outranks := func(known, arriving time.Time) bool { return known.After(arriving) && known.Before(future) }
+	places := map[imageID]int{}
 	for i, image := range images {
+		last, logged := s.events[image.id]
 		switch place, repeated := places[image.id]; {
-		case faults[i] != nil || outranks(s.images[image.id].labelled, image.Time):
-		case image.Time.Equal(seedTime) && s.images[image.id].path != "": // A person may have moved it.
+		case faults[i] != nil || logged && (image.Time.Equal(seedTime) || last.outranks(image.event())):
 		case !repeated:
 			places[image.id], kept = len(kept), append(kept, image)
-		case !outranks(kept[place].Time, image.Time):
+		case !kept[place].event().outranks(image.event()):
 			kept[place] = image
 		}
 	}
@@ -177,12 +208,9 @@ func (s *store) draft(images []identified) (paths []string, err error) {
 // place moves an image's file to its class, so that at every moment it is whole, and in one class.
 func (s *store) place(image identified, from string) error {
 	to := filepath.Join(s.folder(image.Label), filepath.Base(from))
-	if err := os.Chtimes(from, time.Time{}, image.Time); err != nil {
-		return err
-	}
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	s.images[image.id] = stored{to, image.Label, image.Time}
+	s.images[image.id] = stored{path: to, label: image.Label}
 	return nil
 }

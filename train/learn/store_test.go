@@ -15,6 +15,12 @@ import (
 	"github.com/cnn/cnn/infer/stream"
 )
 
+func openTestStore(t *testing.T, dir string) *store {
+	folder := must(openFolder(t.Context(), dir))
+	t.Cleanup(func() { _ = folder.Close() })
+	return must(openStore(t.Context(), dir, folder.journal))
+}
+
 func TestAnyLabelIsOneOrdinaryFolder(t *testing.T) {
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"..", ".", "/", `\`, "%", "2F", "a", "é", "猫", " ", ":", "nul", "__MACOSX", "*", "~"}
@@ -29,9 +35,9 @@ func TestAnyLabelIsOneOrdinaryFolder(t *testing.T) {
 			arrivals, labels[clean] = append(arrivals, arrival(label, stripe(0, i), time.Now())), true
 		}
 	}
-	_, _, err := must(openStore(dir)).put(arrivals)
+	_, _, err := openTestStore(t, dir).put(t.Context(), arrivals)
 	check(t, err)
-	for _, image := range must(listImages(dir)) {
+	for _, image := range must(listImages(dir, nil)) {
 		if !labels[image.label] || filepath.Dir(filepath.Dir(image.path)) != filepath.Join(dir, imagesFolder) {
 			t.Errorf("%q lies at %s", image.label, image.path)
 		}
@@ -60,7 +66,7 @@ func TestTheLatestLabelHoldsInAnyOrderAndAcrossRestarts(t *testing.T) {
 		arrivals = append(arrivals, arrivals...) // Each is delivered twice.
 		random.Shuffle(len(arrivals), func(i, j int) { arrivals[i], arrivals[j] = arrivals[j], arrivals[i] })
 		for batch := range slices.Chunk(arrivals, 1+random.IntN(5)) {
-			_, _, err := must(openStore(dir)).put(batch)
+			_, _, err := openTestStore(t, dir).put(t.Context(), batch)
 			check(t, err)
 		}
 		if files := must(filepath.Glob(filepath.Join(dir, "*", "*", "*"))); len(files) != 1 || filepath.Base(filepath.Dir(files[0])) != "emu" {
@@ -70,14 +76,14 @@ func TestTheLatestLabelHoldsInAnyOrderAndAcrossRestarts(t *testing.T) {
 }
 
 func TestAWrongClockOrADeletedFileDoesNotStick(t *testing.T) {
-	s := must(openStore(t.TempDir()))
+	s := openTestStore(t, t.TempDir())
 	for _, a := range []stream.Arrival{arrival("cat", stripe(0, 0), time.Now().AddDate(5, 0, 0)), arrival("dog", stripe(0, 0), time.Now())} {
-		if _, changed, err := s.put([]stream.Arrival{a}); changed != 1 || err != nil {
+		if _, changed, err := s.put(t.Context(), []stream.Arrival{a}); changed != 1 || err != nil {
 			t.Fatalf("%s: %d changed, %v", a.Label, changed, err)
 		}
 	}
 	check(t, os.RemoveAll(s.folder("dog")))
-	_, _, err := s.put([]stream.Arrival{arrival("dog", stripe(0, 0), time.Now())})
+	_, _, err := s.put(t.Context(), []stream.Arrival{arrival("dog", stripe(0, 0), time.Now())})
 	if check(t, err); len(must(os.ReadDir(s.folder("dog")))) != 1 {
 		t.Error("the image was not stored again")
 	}

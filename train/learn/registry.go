@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,10 +27,13 @@ func (f *Folder) ensurePointer() error {
 	return infer.Pointer{}.Write(f.dir)
 }
 
-// shelve saves a model, then logs it, then offers it to servers, so that nothing names what is not there.
-func (f *Folder) shelve(ctx context.Context, build Build, model *nn.Model) error {
+// register saves a model, then logs it, then offers it to servers, so that nothing names what is not there.
+func (f *Folder) register(ctx context.Context, build Build, model *nn.Model) error {
 	build.File, build.Version = path.Join(infer.ModelsFolder, build.ID+".zip"), model.Version()
 	if err := os.MkdirAll(filepath.Join(f.dir, infer.ModelsFolder), 0o777); err != nil {
+		return err
+	}
+	if err := f.journal.setFact(ctx, lastSaved, build.ID); err != nil {
 		return err
 	}
 	if err := model.Save(infer.BuildPath(f.dir, build.ID)); err != nil {
@@ -42,7 +44,7 @@ func (f *Folder) shelve(ctx context.Context, build Build, model *nn.Model) error
 	}
 	return f.update(func(p *infer.Pointer) error {
 		if p.Builds = append(p.Builds, build.ID); build.Kind == Baseline {
-			crown(p, build.ID)
+			setBest(p, build.ID)
 			return nil
 		}
 		if p.Kinds == nil {
@@ -54,7 +56,7 @@ func (f *Folder) shelve(ctx context.Context, build Build, model *nn.Model) error
 }
 
 // prune deletes all but the newest builds and those that the pointer names for a reason, and
-// whatever a crash has left among them. Only the learner may call it, and only between builds.
+// what a crash has left of one. Only the learner may call it, and only between builds.
 func (f *Folder) prune(ctx context.Context, newest int) error {
 	var kept []string
 	err := f.update(func(p *infer.Pointer) error {
@@ -66,14 +68,35 @@ func (f *Folder) prune(ctx context.Context, newest int) error {
 	if err != nil {
 		return err
 	}
+	saved, err := f.saved(ctx)
+	if err != nil {
+		return err
+	}
 	files, _ := os.ReadDir(filepath.Join(f.dir, infer.ModelsFolder)) // There is none before the first build.
 	for _, file := range files {
-		if ownFile.MatchString(file.Name()) && !slices.Contains(kept, strings.TrimSuffix(file.Name(), ".zip")) {
+		if slices.ContainsFunc(saved, func(id string) bool {
+			return file.Name() == id+".zip" && !slices.Contains(kept, id) || strings.HasPrefix(file.Name(), "."+id+".zip.") // the zip's draft
+		}) {
 			err = errors.Join(err, os.Remove(filepath.Join(f.dir, infer.ModelsFolder, file.Name())))
 		}
 	}
-	return errors.Join(err, f.journal.forgetAllBut(ctx, kept))
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.journal.setFact(ctx, lastSaved, ""), f.journal.forgetAllBut(ctx, kept))
 }
 
-// ownFile matches a build's zip, and a hidden draft of one.
-var ownFile = regexp.MustCompile(`^([0-9a-f-]{36}\.zip|\.[0-9a-f-]{36}\.zip\..*)$`)
+// saved lists the builds whose zips the learner has written and not yet deleted. It deletes no others.
+func (f *Folder) saved(ctx context.Context) (ids []string, err error) {
+	var last string
+	builds, err := f.journal.builds(ctx)
+	if err = errors.Join(err, f.journal.fact(ctx, lastSaved, &last)); last != "" {
+		ids = append(ids, last)
+	}
+	for _, build := range builds {
+		if build.File != "" {
+			ids = append(ids, build.ID)
+		}
+	}
+	return ids, err
+}
