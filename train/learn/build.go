@@ -24,14 +24,14 @@ func (l *Learner) Build(ctx context.Context, kinds ...Kind) error {
 		failures = l.folder.journal.setFact(ctx, imagesBuilt, l.store.count())
 	}
 	r, err := l.newRound(ctx)
-	var contest *contest
+	var comparison *comparison
 	if err == nil {
-		contest, err = r.prepare(ctx)
+		comparison, err = r.prepare(ctx)
 	}
 	for _, kind := range kinds {
 		build, failure := l.newBuild(kind), err
 		if failure == nil {
-			failure = r.enter(ctx, contest, build)
+			failure = r.enter(ctx, comparison, build)
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -41,7 +41,7 @@ func (l *Learner) Build(ctx context.Context, kinds ...Kind) error {
 		}
 	}
 	if err == nil {
-		failures = errors.Join(failures, r.promote(ctx, contest))
+		failures = errors.Join(failures, r.promote(ctx, comparison))
 	}
 	defer l.config.Log.Info("finished building")
 	return errors.Join(failures, l.folder.prune(ctx, l.config.Keep))
@@ -62,7 +62,7 @@ func secondsSince(start time.Time) float64 {
 }
 
 // prepare gets the features, and the scores to beat.
-func (r *round) prepare(ctx context.Context) (*contest, error) {
+func (r *round) prepare(ctx context.Context) (*comparison, error) {
 	if len(r.classes) < 2 {
 		return nil, fmt.Errorf("two classes need %d images to train on and %d held out, and of the %d images stored, only %q have that",
 			r.config.MinImages, r.config.MinHeldOut, r.stored, r.classes)
@@ -79,11 +79,11 @@ func (r *round) prepare(ctx context.Context) (*contest, error) {
 		return nil, err
 	}
 	r.config.Log.Info("features are ready", "computed", computed, "reused", len(r.training)+len(r.heldOut)-computed)
-	return r.newContest(ctx)
+	return r.newComparison(ctx)
 }
 
 // enter builds, scores and registers one candidate.
-func (r *round) enter(ctx context.Context, c *contest, build Build) error {
+func (r *round) enter(ctx context.Context, c *comparison, build Build) error {
 	model, err := r.fit(ctx, build)
 	if err != nil {
 		return err

@@ -129,6 +129,41 @@ func TestABaselineIsJudgedOnlyOnImagesThatItNeverSaw(t *testing.T) {
 	}
 }
 
+func TestABaselineWithNoImagesIsNotReplacedByWrongLabels(t *testing.T) {
+	teacher := openLearner(t, Config{})
+	for row, class := range []string{"cat", "dog", "emu"} {
+		teach(t, teacher, class, 1+2*row, 60)
+	}
+	baseline := must(nn.Load(filepath.Join(teacher.config.Dir, build(t, teacher, Linear).File)))
+	for name, c := range map[string]struct {
+		labels  []string // of the rows of cats, dogs and emus, and of one more
+		seeded  bool     // with images that the baseline trained on
+		outcome string
+	}{
+		"shifted":            {[]string{"dog", "emu", "cat"}, false, `the best knows as "cat" for "dog"`},
+		"two swapped":        {[]string{"cat", "emu", "dog", "fox"}, false, `the best knows as "dog" for "emu"`},
+		"shifted after seed": {[]string{"dog", "emu", "cat"}, true, `the best knows as "cat" for "dog"`},
+		"right":              {[]string{"cat", "dog", "emu", "fox"}, false, "promoted"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l, model := openLearner(t, Config{}), *baseline
+			if c.seeded {
+				check(t, l.Seed(t.Context(), must(data.Open(filepath.Join(teacher.config.Dir, imagesFolder)))))
+				for _, e := range l.readable(t.Context(), must(l.store.snapshot())) {
+					model.TrainedOn = append(slices.Clip(model.TrainedOn), e.hashes[0])
+				}
+			}
+			check(t, l.SetBaseline(t.Context(), &model))
+			for row, label := range c.labels {
+				teach(t, l, label, 1+2*row, 130)
+			}
+			if b := wantOutcome(t, build(t, l, Linear), c.outcome); b.Best != (name == "right") {
+				t.Errorf("the outcome is %q", b.Outcome)
+			}
+		})
+	}
+}
+
 func TestObjections(t *testing.T) {
 	// model is right on so many of 200 images of each class, now and by the trusted labels.
 	model := func(classes string, now, then int) entrant {
@@ -140,9 +175,9 @@ func TestObjections(t *testing.T) {
 			}
 			return train.Score(truth, predicted)
 		}
-		return entrant{id: "id", classes: strings.Split(classes, ""), marks: marks{score(classes, now), score("abc", then)}}
+		return entrant{id: "id", classes: strings.Split(classes, ""), marks: marks{score(classes, now), score("abc", then), train.Score(nil, nil)}}
 	}
-	c := &contest{best: model("abc", 180, 190), byAccuracy: true, minHeldOut: 5}
+	c := &comparison{best: model("abc", 180, 190), byAccuracy: true, minHeldOut: 5}
 	for _, candidate := range []entrant{model("abc", 181, 190), model("abcd", 181, 189), model("xy", 181, 190)} {
 		check(t, c.objection(candidate))
 	}

@@ -60,17 +60,19 @@ func (c featureCache) add(ctx context.Context, backbone *train.Backbone, version
 
 // read gives the images' features, [len(examples), width].
 func (c featureCache) read(ctx context.Context, examples []example, width int) ([]float32, error) {
-	values, rows := make([]float32, len(examples)*width), make(map[imageID]int, len(examples))
+	values, rows := make([]float32, len(examples)*width), make(map[imageID][]int, len(examples))
 	for i, e := range examples {
-		rows[e.id] = i
+		rows[e.id] = append(rows[e.id], i) // An image may be asked for twice.
 	}
 	err := query(ctx, c.DB, func(row *sql.Rows) error {
 		var id imageID
 		var vector sql.RawBytes
 		err := row.Scan(&id, &vector)
-		if i, wanted := rows[id]; wanted && len(vector) == 4*width {
-			for k := range width {
-				values[i*width+k] = math.Float32frombits(binary.LittleEndian.Uint32(vector[4*k:]))
+		if len(vector) == 4*width {
+			for _, i := range rows[id] {
+				for k := range width {
+					values[i*width+k] = math.Float32frombits(binary.LittleEndian.Uint32(vector[4*k:]))
+				}
 			}
 			delete(rows, id)
 		}

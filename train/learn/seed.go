@@ -71,7 +71,7 @@ func (l *Learner) SetBaseline(ctx context.Context, model *nn.Model) error {
 // adopt makes a model that the user brought the best.
 func (r *round) adopt(ctx context.Context, model *nn.Model) error {
 	build := r.newBuild(Baseline)
-	marks, err := r.mark(ctx, &contest{images: unseenBy(r.heldOut, model)}, model)
+	marks, err := r.mark(ctx, &comparison{images: unseenBy(r.heldOut, model)}, model)
 	if err != nil {
 		return fmt.Errorf("the baseline: %w", err)
 	}

@@ -13,10 +13,11 @@ import (
 	"github.com/cnn/cnn/train"
 )
 
-// contest compares candidates with the best so far, on the held-out images that none has trained on.
-type contest struct {
+// comparison sets candidates against the best so far, on the held-out images that none has trained on.
+type comparison struct {
 	images     []example
 	trusted    labelling // the labels when the best was built
+	references []example // each with the label to check it by; see [round.references]
 	best       entrant   // has no id if there is none
 	candidates []entrant
 
@@ -31,11 +32,11 @@ type entrant struct {
 	marks
 }
 
-// marks are a model's scores by the labels as they are now, and by the trusted ones.
-type marks struct{ now, then *train.Evaluation }
+// marks are a model's scores by the labels as they are now, by the trusted ones, and on the references.
+type marks struct{ now, then, reference *train.Evaluation }
 
-func (r *round) newContest(ctx context.Context) (*contest, error) {
-	c := &contest{images: unseenBy(r.heldOut, r.config.From), byAccuracy: r.config.ByAccuracy, minHeldOut: r.config.MinHeldOut}
+func (r *round) newComparison(ctx context.Context) (*comparison, error) {
+	c := &comparison{images: unseenBy(r.heldOut, r.config.From), byAccuracy: r.config.ByAccuracy, minHeldOut: r.config.MinHeldOut}
 	pointer, err := infer.ReadPointer(r.config.Dir)
 	if err != nil || pointer.Best == "" {
 		return c, err
@@ -48,12 +49,15 @@ func (r *round) newContest(ctx context.Context) (*contest, error) {
 		return nil, err
 	}
 	c.images, c.best = unseenBy(c.images, best), entrant{id: pointer.Best, classes: best.Labels}
+	if c.references, err = r.references(ctx, c, best); err != nil {
+		return nil, err
+	}
 	c.best.marks, err = r.mark(ctx, c, best)
 	return c, err
 }
 
-func (r *round) mark(ctx context.Context, c *contest, model *nn.Model) (marks, error) {
-	predicted, err := r.classify(ctx, model, c.images)
+func (r *round) mark(ctx context.Context, c *comparison, model *nn.Model) (marks, error) {
+	predicted, err := r.classify(ctx, model, slices.Concat(c.images, c.references))
 	if err != nil {
 		return marks{}, err
 	}
@@ -66,10 +70,14 @@ func (r *round) mark(ctx context.Context, c *contest, model *nn.Model) (marks, e
 			then.truth, then.predicted = append(then.truth, label), append(then.predicted, predicted[i])
 		}
 	}
-	return marks{train.Score(now.truth, now.predicted), train.Score(then.truth, then.predicted)}, nil
+	var reference []string
+	for _, e := range c.references {
+		reference = append(reference, e.label)
+	}
+	return marks{train.Score(now.truth, now.predicted), train.Score(then.truth, then.predicted), train.Score(reference, predicted[len(c.images):])}, nil
 }
 
-func (c *contest) score(e *train.Evaluation) float64 {
+func (c *comparison) score(e *train.Evaluation) float64 {
 	if c.byAccuracy {
 		return e.Accuracy
 	}
@@ -77,7 +85,7 @@ func (c *contest) score(e *train.Evaluation) float64 {
 }
 
 // objection says why a candidate may not replace the best, or is nil.
-func (c *contest) objection(candidate entrant) error {
+func (c *comparison) objection(candidate entrant) error {
 	for _, class := range candidate.classes {
 		if images := heldOutOf(candidate.now, class); images < c.minHeldOut {
 			return fmt.Errorf("class %q has %d held-out images that no model has trained on, and needs %d", class, images, c.minHeldOut)
@@ -100,7 +108,7 @@ func (c *contest) objection(candidate entrant) error {
 	if own < best-slack {
 		return fmt.Errorf("by the labels at the last promotion it scores %.2f%% and the best %.2f%%", 100*own, 100*best)
 	}
-	return nil
+	return contradiction(candidate.reference)
 }
 
 // standardError is that of a share measured on so many images. On old images a new class can only
@@ -123,7 +131,7 @@ func without(classes, others []string) []string {
 }
 
 // winner is the best of the candidates that meet no objection, and the simpler of two that tie.
-func (c *contest) winner() (winner entrant) {
+func (c *comparison) winner() (winner entrant) {
 	for _, candidate := range c.candidates {
 		if c.objection(candidate) == nil && (winner.id == "" || c.score(candidate.now) > c.score(winner.now)) {
 			winner = candidate
@@ -133,7 +141,7 @@ func (c *contest) winner() (winner entrant) {
 }
 
 // promote moves the pointer to the winner, and logs what became of each candidate.
-func (r *round) promote(ctx context.Context, c *contest) error {
+func (r *round) promote(ctx context.Context, c *comparison) error {
 	winner := c.winner()
 	var overruled error
 	err := r.folder.update(func(p *infer.Pointer) error {
@@ -162,34 +170,4 @@ func (r *round) promote(ctx context.Context, c *contest) error {
 		err = errors.Join(err, r.folder.journal.setOutcome(context.WithoutCancel(ctx), candidate.id, outcome))
 	}
 	return err
-}
-
-// classify gives a model's label for each image, from the features if they are all that it needs.
-func (r *round) classify(ctx context.Context, model *nn.Model, examples []example) (labels []string, err error) {
-	if r.backbone != nil && r.backbone.Carries(model) {
-		values, err := r.features.read(ctx, examples, r.backbone.Width())
-		if err != nil {
-			return nil, err
-		}
-		return r.backbone.Classify(model, values)
-	}
-	predictor, err := infer.New(model, infer.Top(1))
-	if err != nil {
-		return nil, err
-	}
-	for chunk := range slices.Chunk(examples, 128) {
-		files := make([][]byte, len(chunk))
-		for i, e := range chunk {
-			if files[i], err = e.read(); err != nil {
-				return nil, err
-			}
-		}
-		for _, result := range predictor.PredictAll(ctx, files) {
-			if result.Err != nil {
-				return nil, result.Err
-			}
-			labels = append(labels, result.Label)
-		}
-	}
-	return labels, nil
 }

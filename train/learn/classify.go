@@ -1,0 +1,39 @@
+package learn
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/nn"
+)
+
+// classify gives a model's label for each image, from the features if they are all that it needs.
+func (r *round) classify(ctx context.Context, model *nn.Model, examples []example) (labels []string, err error) {
+	if r.backbone != nil && r.backbone.Carries(model) {
+		values, err := r.features.read(ctx, examples, r.backbone.Width())
+		if err != nil {
+			return nil, err
+		}
+		return r.backbone.Classify(model, values)
+	}
+	predictor, err := infer.New(model, infer.Top(1))
+	if err != nil {
+		return nil, err
+	}
+	for chunk := range slices.Chunk(examples, 128) {
+		files := make([][]byte, len(chunk))
+		for i, e := range chunk {
+			if files[i], err = e.read(); err != nil {
+				return nil, err
+			}
+		}
+		for _, result := range predictor.PredictAll(ctx, files) {
+			if result.Err != nil {
+				return nil, result.Err
+			}
+			labels = append(labels, result.Label)
+		}
+	}
+	return labels, nil
+}
