@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"image"
+	"image/color"
 	"strings"
 	"time"
 
@@ -23,6 +24,9 @@ type identified struct {
 	stream.Arrival
 	id        imageID
 	extension string
+	// topBytes is the id of a 16-bit image's top bytes, by which older folders have it. Frames of a
+	// sensor may differ only below those, so its own id is a hash of its file.
+	topBytes imageID
 }
 
 // event has its time as precise as the log keeps it.
@@ -40,10 +44,16 @@ func identify(arrival stream.Arrival) (result identified, err error) {
 	hash := sha256.New() // Writing to it cannot fail.
 	_, _ = fmt.Fprint(hash, picture.Bounds().Size())
 	_, _ = hash.Write(pixels(picture))
-	_, format, err := image.DecodeConfig(bytes.NewReader(arrival.Image))
-	result.id, result.extension = imageID(hex.EncodeToString(hash.Sum(nil)[:16])), "."+strings.Replace(format, "jpeg", "jpg", 1)
+	header, format, err := image.DecodeConfig(bytes.NewReader(arrival.Image))
+	result.id, result.extension = idOf(hash.Sum(nil)), "."+strings.Replace(format, "jpeg", "jpg", 1)
+	if model := header.ColorModel; model == color.Gray16Model || model == color.RGBA64Model || model == color.NRGBA64Model {
+		sum := sha256.Sum256(arrival.Image)
+		result.id, result.topBytes = idOf(sum[:]), result.id
+	}
 	return result, err
 }
+
+func idOf(sum []byte) imageID { return imageID(hex.EncodeToString(sum[:16])) }
 
 // pixels are the bytes of what [data.Decode] returns.
 func pixels(picture image.Image) []byte {

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -142,6 +143,13 @@ func (s *store) put(ctx context.Context, arrivals []stream.Arrival) (faults []er
 	})
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	for i, image := range images {
+		if old, found := s.images[image.topBytes]; found {
+			if file, err := data.ReadFile(old.path); err == nil && bytes.Equal(file, image.Image) {
+				images[i].id = image.topBytes
+			}
+		}
+	}
 	images = s.latest(images, faults)
 	folders, events := map[string]bool{}, map[imageID]labelEvent{}
 	for _, image := range images {

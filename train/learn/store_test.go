@@ -2,6 +2,7 @@ package learn
 
 import (
 	"bytes"
+	"image"
 	"image/png"
 	"math/rand/v2"
 	"os"
@@ -86,5 +87,28 @@ func TestAWrongClockOrADeletedFileDoesNotStick(t *testing.T) {
 	_, _, err := s.put(t.Context(), []stream.Arrival{arrival("dog", stripe(0, 0), time.Now())})
 	if check(t, err); len(must(os.ReadDir(s.folder("dog")))) != 1 {
 		t.Error("the image was not stored again")
+	}
+}
+
+func TestSixteenBitImagesThatShareTheirTopBytesAreNotOne(t *testing.T) {
+	frame := func(low byte) []byte {
+		picture := image.NewGray16(image.Rect(0, 0, 2, 1))
+		copy(picture.Pix, []byte{0x70, low, 0x71, 0xff})
+		var file bytes.Buffer
+		check(t, png.Encode(&file, picture))
+		return file.Bytes()
+	}
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, imagesFolder, "old", "c2f0a92a7abc5658731dd2fa8dcf2281.png"), string(frame(1))) // named by its top bytes
+	_, _, err := openTestStore(t, dir).put(t.Context(), []stream.Arrival{
+		arrival("corrected", frame(1), time.Now()), arrival("warm", frame(2), time.Now()), arrival("hot", frame(3), time.Now()),
+	})
+	check(t, err)
+	var labels []string
+	for _, image := range must(listImages(dir, nil)) {
+		labels = append(labels, image.label)
+	}
+	if slices.Sort(labels); !slices.Equal(labels, []string{"corrected", "hot", "warm"}) {
+		t.Errorf("the images are %q", labels)
 	}
 }
