@@ -32,7 +32,7 @@ var errChecksum = errors.New("its checksum is wrong")
 // hub fetches files from a Hugging Face hub into a cache with huggingface_hub's layout.
 type hub struct {
 	endpoint *url.URL
-	token    string
+	token    string // empty where it may not be sent
 	cache    string
 	offline  bool
 	patience time.Duration // how long a download may stand still
@@ -53,8 +53,11 @@ func hubFromEnvironment() (hub, error) {
 	h := hub{
 		endpoint: endpoint,
 		token:    strings.TrimSpace(os.Getenv("HF_TOKEN")),
-		offline:  slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE"))),
+		offline:  isSet("HF_HUB_OFFLINE"),
 		patience: defaultPatience,
+	}
+	if endpoint.Scheme != "https" || isSet("HF_HUB_DISABLE_IMPLICIT_TOKEN") {
+		h.token = ""
 	}
 	if seconds, err := strconv.ParseFloat(os.Getenv("HF_HUB_DOWNLOAD_TIMEOUT"), 64); err == nil && seconds > 0 {
 		h.patience = time.Duration(min(seconds, 1e6) * float64(time.Second))
@@ -69,6 +72,11 @@ func hubFromEnvironment() (hub, error) {
 		h.cache = filepath.Join(home, rest)
 	}
 	return h, nil
+}
+
+// isSet reads a switch as huggingface_hub does.
+func isSet(variable string) bool {
+	return slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(os.Getenv(variable)))
 }
 
 func (h hub) path(file hubFile) string {
@@ -168,29 +176,14 @@ func (h hub) download(ctx context.Context, file hubFile, progress func(done, tot
 	return err
 }
 
+// get asks without the token first. The zoo's models are public, so only an endpoint that turns
+// strangers away, such as a company's mirror, ever sees it.
 func (h hub) get(ctx context.Context, file hubFile) (io.ReadCloser, error) {
 	address := h.endpoint.JoinPath(file.repository, "resolve", file.revision, file.name)
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Close = true // Leaves no connection, and so no goroutine, behind.
-	if h.token != "" {
-		request.Header.Set("Authorization", "Bearer "+h.token)
-	}
-	// The hub redirects to its storage, and net/http would pass the token on to a subdomain or another port.
-	client := http.Client{CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
-		if next.URL.Scheme != address.Scheme || next.URL.Host != address.Host {
-			next.Header.Del("Authorization")
-		}
-		if len(earlier) >= mostRedirects {
-			return errors.New("too many redirects")
-		}
-		return nil
-	}}
-	response, err := client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok { // Its own text would show the signed address.
-		return nil, fmt.Errorf("%w; check the network, or set HF_ENDPOINT to a mirror", cmp.Or(context.Cause(ctx), failure.Err))
+	response, err := send(ctx, address, "")
+	if err == nil && h.token != "" && wantsToken(response) && sameOrigin(response.Request.URL, address) {
+		_ = response.Body.Close()
+		response, err = send(ctx, address, h.token)
 	}
 	if err != nil {
 		return nil, err
@@ -202,11 +195,44 @@ func (h hub) get(ctx context.Context, file hubFile) (io.ReadCloser, error) {
 	advice := "try again later"
 	switch response.StatusCode {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		advice = "check HF_TOKEN, which this public model does not need"
+		advice = "check HF_TOKEN, which is sent only over https and without HF_HUB_DISABLE_IMPLICIT_TOKEN"
 	case http.StatusNotFound:
 		advice = "check that HF_ENDPOINT serves " + file.repository
 	}
 	return nil, fmt.Errorf("the answer was %d %s; %s", response.StatusCode, http.StatusText(response.StatusCode), advice)
+}
+
+// wantsToken counts a rate limit too, since the hub's is lower for those who are not logged in.
+func wantsToken(response *http.Response) bool {
+	return slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests}, response.StatusCode)
+}
+
+func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
+
+func send(ctx context.Context, address *url.URL, token string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Close = true // Leaves no connection, and so no goroutine, behind.
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	// The hub redirects to its storage, and net/http would pass the token on to a subdomain or another port.
+	client := http.Client{CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+		if !sameOrigin(next.URL, address) {
+			next.Header.Del("Authorization")
+		}
+		if len(earlier) >= mostRedirects {
+			return errors.New("too many redirects")
+		}
+		return nil
+	}}
+	response, err := client.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok { // Its own text would show the signed address.
+		return nil, fmt.Errorf("%w; check the network, or set HF_ENDPOINT to a mirror", cmp.Or(context.Cause(ctx), failure.Err))
+	}
+	return response, err
 }
 
 type readerFunc func(p []byte) (int, error)

@@ -28,7 +28,7 @@ func mockHub(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 	t.Cleanup(server.Close)
 	for name, value := range map[string]string{
 		"HF_ENDPOINT": server.URL + "/", "HF_HOME": t.TempDir(), "HF_TOKEN": "secret",
-		"HF_HUB_CACHE": "", "HF_HUB_OFFLINE": "", "HF_HUB_DOWNLOAD_TIMEOUT": "",
+		"HF_HUB_CACHE": "", "HF_HUB_OFFLINE": "", "HF_HUB_DOWNLOAD_TIMEOUT": "", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "",
 	} {
 		t.Setenv(name, value)
 	}
@@ -138,23 +138,54 @@ func TestCancellingADownload(t *testing.T) {
 	wantEmptyCache(t)
 }
 
-func TestTheTokenStaysWithTheHub(t *testing.T) {
-	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "" {
-			t.Error("the token reached another server")
-		}
-		serveWeights(w, r)
-	}))
-	defer storage.Close()
-	mockHub(t, func(w http.ResponseWriter, r *http.Request) {
-		if got := r.Header.Get("Authorization"); got != "Bearer secret" {
-			t.Errorf("the hub got %q at %s", got, r.URL.Path)
-		}
-		next := "/moved"
-		if r.URL.Path == next {
-			next = storage.URL
-		}
-		http.Redirect(w, r, next, http.StatusFound)
-	})
-	must(0, fetch(t.Context(), nil))
+func TestTheTokenGoesOnlyToAnEndpointThatAsksOverHTTPS(t *testing.T) {
+	for name, c := range map[string]struct {
+		serve                          func(http.Handler) *httptest.Server
+		disable                        string
+		hubAsks, storageAsks, wantSent bool
+	}{
+		"a private mirror":   {serve: httptest.NewTLSServer, hubAsks: true, wantSent: true},
+		"a public mirror":    {serve: httptest.NewTLSServer},
+		"plain HTTP":         {serve: httptest.NewServer, hubAsks: true},
+		"switched off":       {serve: httptest.NewTLSServer, hubAsks: true, disable: "True"},
+		"its storage asking": {serve: httptest.NewTLSServer, storageAsks: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			storage := c.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if r.Header.Get("Authorization") != "" {
+					t.Error("the token reached another server")
+				}
+				if c.storageAsks {
+					w.WriteHeader(http.StatusForbidden)
+				}
+				serveWeights(w, r)
+			}))
+			defer storage.Close()
+			var sent atomic.Bool
+			endpoint := c.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				hasToken := r.Header.Get("Authorization") == "Bearer secret"
+				sent.CompareAndSwap(false, hasToken)
+				switch {
+				case c.hubAsks && !hasToken:
+					w.WriteHeader(http.StatusUnauthorized)
+				case r.URL.Path == "/moved":
+					http.Redirect(w, r, storage.URL, http.StatusFound)
+				default:
+					http.Redirect(w, r, "/moved", http.StatusFound)
+				}
+			}))
+			defer endpoint.Close()
+			mockHub(t, serveWeights)
+			t.Setenv("HF_ENDPOINT", endpoint.URL)
+			t.Setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", c.disable)
+			usual := http.DefaultTransport
+			http.DefaultTransport = endpoint.Client().Transport // It trusts the test servers.
+			defer func() { http.DefaultTransport = usual }()
+
+			err := fetch(t.Context(), nil)
+			if admitted := c.hubAsks == c.wantSent && !c.storageAsks; sent.Load() != c.wantSent || (err == nil) != admitted {
+				t.Errorf("the token was sent: %v; the error is %v", sent.Load(), err)
+			}
+		})
+	}
 }
