@@ -41,7 +41,7 @@ Images that the model trained on are left out.`,
 			if err := train.Check(options...); err != nil {
 				return asUsage(err)
 			}
-			if err := page.check(cmd, modelName, path); err != nil {
+			if err := page.check(cmd); err != nil {
 				return err
 			}
 			model, err := openModel(cmd, modelName)

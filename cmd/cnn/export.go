@@ -1,12 +1,8 @@
 package main
 
 import (
-	"path/filepath"
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"github.com/cnn/cnn/internal/atomicfile"
 	"github.com/cnn/cnn/nn/onnx"
 )
 
@@ -22,10 +18,7 @@ The graph takes "input", any number of preprocessed images with the channels fir
   cnn export --model keras.onnx --onnx-scaling 0..255 --onnx-labels cat,dog --out labelled.onnx`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !strings.EqualFold(filepath.Ext(out), ".onnx") { // This also keeps a model zip from being overwritten.
-				return usagef("--out is %q; it must end in .onnx", out)
-			}
-			if err := atomicfile.Check(out); err != nil {
+			if err := checkOutput(cmd, "out", []string{".onnx"}, onnx.CheckExport); err != nil {
 				return err
 			}
 			model, err := openModel(cmd, modelName)

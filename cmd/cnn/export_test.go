@@ -31,8 +31,8 @@ func TestExportKeepsWhatTheONNXFlagsSay(t *testing.T) {
 
 func TestExportNamesWrongUse(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "out.onnx")
+	runCLI(t, "export", "--model", foreignONNX, "--out", "model.zip").expect(t, exitWrongUse, "must end in .onnx")
 	for want, flags := range map[string][]string{
-		"must end in .onnx":    {"--out", "model.zip"},
 		`no scaling "0-1"`:     {"--onnx-scaling", "0-1"},
 		"must be HxW":          {"--onnx-scaling", "0..1", "--onnx-size", "big"},
 		"need --onnx-scaling":  {"--onnx-size", "19x13"},

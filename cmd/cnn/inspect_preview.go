@@ -1,6 +1,8 @@
 package main
 
 import (
+	"path/filepath"
+
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
@@ -33,12 +35,34 @@ func (f *previewFlags) check(cmd *cobra.Command, isModel bool) (err error) {
 	if f.settings, err = checkSettings(f.recipe, f.settings); err != nil {
 		return err
 	}
-	return checkOutput(cmd, "preview", []string{".png"})
+	return checkOutput(cmd, "preview", []string{".png"}, pictureFile.Check)
+}
+
+// checkOutside refuses a preview that is one of the images, or that the next run would take for one.
+func (f *previewFlags) checkOutside(images *data.Set) error {
+	classes, isClassFolder := images.Classes(), map[string]bool{}
+	for i := range images.Len() {
+		if sameFile(f.path, images.Name(i)) {
+			return usagef("--preview %s would replace one of the images; choose another name", f.path)
+		}
+		if folder := filepath.Dir(images.Name(i)); filepath.Base(folder) == classes[images.Label(i)] {
+			isClassFolder[folder] = true
+		}
+	}
+	for folder := range isClassFolder {
+		if sameFile(filepath.Dir(f.path), folder) {
+			return usagef("--preview %s would become an image of the class %q; put it outside the data", f.path, filepath.Base(folder))
+		}
+	}
+	return nil
 }
 
 func (f *previewFlags) write(cmd *cobra.Command, images *data.Set) (err error) {
 	if f.path == "" {
 		return nil
+	}
+	if err := f.checkOutside(images); err != nil {
+		return err
 	}
 	var from *nn.Model
 	if f.from != "" {

@@ -68,6 +68,7 @@ func newRootCommand() *cobra.Command {
 		newExportCommand(),
 	)
 	completeFromZoo(root)
+	refuseRepeats(root)
 	return root
 }
 

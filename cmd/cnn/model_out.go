@@ -8,27 +8,20 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cnn/cnn/internal/atomicfile"
+	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/nn"
 )
 
-// checkModelOut refuses an --out that cannot be written, or that is one of the command's inputs,
-// which are keyed by what to call them.
-func checkModelOut(out string, inputs map[string]string) error {
+// checkModelOut refuses an --out at which no model zip may be written.
+func checkModelOut(cmd *cobra.Command, out string) error {
 	if out == "" {
 		return usagef("--out is empty; give the name of a .zip")
 	}
 	if strings.EqualFold(filepath.Ext(out), ".onnx") {
 		return usagef("--out %s: this command writes a .zip, which cnn export turns into ONNX", out)
 	}
-	for what, path := range inputs {
-		if sameFile(out, path) {
-			return usagef("--out %s would replace the %s; choose another name", out, what)
-		}
-	}
-	if err := atomicfile.Check(out); err != nil {
-		return fmt.Errorf("--out: %w", err)
-	}
-	return nil
+	return checkWrite(cmd, "--out", out, nn.CheckSave)
 }
 
 func checkpointOf(out string) string { return out + ".ckpt" }
@@ -61,15 +54,4 @@ func freeModelName() string {
 		name = fmt.Sprintf("model-%d.zip", n)
 	}
 	return name
-}
-
-func fileExists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

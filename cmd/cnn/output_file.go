@@ -2,39 +2,53 @@ package main
 
 import (
 	"fmt"
-	"image"
-	"image/png"
-	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/cnn/cnn/internal/atomicfile"
 )
 
-// checkOutput refuses, before any long work, a flag's file that has none of the endings, that is
-// one of the command's other files, or that cannot be written.
-func checkOutput(cmd *cobra.Command, flag string, endings []string, others ...string) error {
+// inputFlags are the flags by which a command that writes files is told to read one, and what to call each.
+var inputFlags = map[string]string{
+	"data": "data", "val": "held-out data", "arch": "architecture", "recipe": "recipe",
+	"model": "model to read", "from": "model to start from", "onnx-labels": "labels",
+}
+
+// checkOutput refuses, before any long work, a flag's file that has none of the endings or that checkWrite refuses.
+func checkOutput(cmd *cobra.Command, flag string, endings []string, check func(path string) error) error {
 	if !cmd.Flags().Changed(flag) {
 		return nil
 	}
 	path := flagText(cmd, flag)
 	if !slices.Contains(endings, strings.ToLower(filepath.Ext(path))) {
-		return usagef("--%s %q: give the name of a %s file", flag, path, endings[0])
+		return usagef("--%s is %q; it must end in %s", flag, path, endings[0])
 	}
-	for _, other := range others {
-		if sameFile(path, other) || filepath.Clean(path) == filepath.Clean(other) {
-			return usagef("--%s would replace %s; choose another name", flag, other)
+	return checkWrite(cmd, "--"+flag, path, check)
+}
+
+// checkWrite refuses to write what at path if that is one of the command's inputs, under any name,
+// or if check, which knows the kind of file, finds one of another kind there.
+func checkWrite(cmd *cobra.Command, what, path string, check func(path string) error) error {
+	for flag, input := range inputFlags {
+		if cmd.Flags().Changed(flag) && sameFile(path, flagText(cmd, flag)) {
+			return usagef("%s %s would replace the %s; choose another name", what, path, input)
 		}
 	}
-	if err := atomicfile.Check(path); err != nil {
-		return fmt.Errorf("--%s: %w", flag, err)
+	if err := check(path); err != nil {
+		return fmt.Errorf("%s: %w", what, err)
 	}
 	return nil
 }
 
-func writePNG(path string, picture image.Image) error {
-	return atomicfile.Write(path, func(w io.Writer) error { return png.Encode(w, picture) })
+func fileExists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

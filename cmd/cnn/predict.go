@@ -65,7 +65,7 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 			}
 			var maps *heatMaps
 			if explainDir != "" {
-				if maps, err = newHeatMaps(model, explainDir); err != nil {
+				if maps, err = newHeatMaps(model, images, explainDir); err != nil {
 					return err
 				}
 			}

@@ -23,7 +23,7 @@ than the model's, serve for the ranges too, but give no score.`,
 		Example: `  cnn quantize --model model.zip --data photos --out model-int8.zip`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := checkModelOut(out, map[string]string{"data": path, "full-precision model": modelName}); err != nil {
+			if err := checkModelOut(cmd, out); err != nil {
 				return err
 			}
 			model, err := openModel(cmd, modelName)

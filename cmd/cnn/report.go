@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"path/filepath"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +14,14 @@ import (
 	"github.com/cnn/cnn/train"
 	"github.com/cnn/cnn/train/report"
 )
+
+// startOfReport matches what sets the head of a report apart from that of any other page.
+var startOfReport = regexp.MustCompile(`img-src data:; style-src 'unsafe-inline'">\s*<title>[^<]*: report</title>\s*<style>`)
+
+var reportFile = atomicfile.Kind{
+	Name:      "a report",
+	Recognise: func(content *io.SectionReader) bool { return startOfReport.Match(atomicfile.Head(content, 4096)) },
+}
 
 // reportFlag is --report, which eval, train and finetune share.
 type reportFlag struct {
@@ -23,8 +33,8 @@ func (f *reportFlag) add(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.path, "report", "", "write curves, mistakes with heat maps and doubtful labels to this `FILE.html`")
 }
 
-func (f *reportFlag) check(cmd *cobra.Command, others ...string) error {
-	return checkOutput(cmd, "report", []string{".html", ".htm"}, others...)
+func (f *reportFlag) check(cmd *cobra.Command) error {
+	return checkOutput(cmd, "report", []string{".html", ".htm"}, reportFile.Check)
 }
 
 // write writes the page if it was asked for, and gives the labels that look wrong.
@@ -37,7 +47,7 @@ func (f *reportFlag) write(cmd *cobra.Command, config report.Config) ([]train.Su
 	page, err := report.New(cmd.Context(), config)
 	display.bar.clear()
 	if err == nil {
-		err = atomicfile.Write(f.path, page.Write)
+		err = reportFile.Write(f.path, page.Write)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("--report: %w", err)

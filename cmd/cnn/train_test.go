@@ -54,7 +54,13 @@ func putFile(t *testing.T, path, content string) {
 }
 
 func trainArgs(more ...string) []string {
-	return append([]string{"train", "--data", "photos", "--arch", "net.yaml", "--size", "12x12", "--lr", "0.02", "--epochs", "8"}, more...)
+	args := []string{"train", "--size", "12x12", "--lr", "0.02", "--epochs", "8"}
+	for _, usual := range [][]string{{"--data", "photos"}, {"--arch", "net.yaml"}} {
+		if !slices.Contains(more, usual[0]) {
+			args = append(args, usual...)
+		}
+	}
+	return append(args, more...)
 }
 
 // lastJSON checks that every line of the output is JSON, and decodes the last.
@@ -175,13 +181,14 @@ func (w *cancellingWriter) Write(p []byte) (int, error) {
 func TestInterruptKeepsOutAndResumes(t *testing.T) {
 	inTrainingFolder(t)
 	runCLI(t, trainArgs("--out", "unbroken.zip")...).expect(t, exitDone)
-	putFile(t, "my model.zip", "being served")
+	runCLI(t, trainArgs("--out", "my model.zip", "--seed", "5")...).expect(t, exitDone)
+	served := weightsVersion(t, "my model.zip")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	output := &cancellingWriter{text: "Epoch 4/8", cancel: cancel}
 	status := run(ctx, trainArgs("--out", "my model.zip"), output, output)
 	outcome{status: status, stderr: output.String()}.expect(t, exitFailure, "my model.zip.ckpt", "--resume --out 'my model.zip'")
-	if content, _ := os.ReadFile("my model.zip"); string(content) != "being served" {
+	if weightsVersion(t, "my model.zip") != served {
 		t.Error("--out changed before the run completed")
 	}
 	runCLI(t, "eval", "--model", "my model.zip.ckpt", "--data", "photos").expect(t, exitDone, "on 6 images")

@@ -4,15 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/data/sample"
+	"github.com/cnn/cnn/internal/atomicfile"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
@@ -42,7 +43,7 @@ func (j *trainingJob) addFlags(cmd *cobra.Command, hidden ...string) {
 	}
 }
 
-// check refuses wrong settings and an unwritable --out, before any long work.
+// check refuses wrong settings and files that may not be written, before any long work.
 func (j *trainingJob) check(cmd *cobra.Command) (err error) {
 	j.began = time.Now()
 	if j.settings, err = checkSettings(j.recipe, j.settings); err != nil {
@@ -57,17 +58,27 @@ func (j *trainingJob) check(cmd *cobra.Command) (err error) {
 	if j.out == "" {
 		j.out = defaultModelName(j.resume)
 	}
-	inputs := map[string]string{"data": j.data, "held-out data": flagText(cmd, "val"), "architecture": flagText(cmd, "arch"), "recipe": j.recipe}
-	if err := checkModelOut(j.out, inputs); err != nil {
-		return err
-	}
-	if err := j.page.check(cmd, j.out, j.data); err != nil {
+	if err := j.checkFiles(cmd); err != nil {
 		return err
 	}
 	if !j.resume && fileExists(checkpointOf(j.out)) {
 		logf(cmd, "%s is from an unfinished run and will be replaced; to go on from it, stop now and add --resume.", printable(checkpointOf(j.out)))
 	}
 	return nil
+}
+
+// checkFiles covers all that a run writes: the model, its checkpoint and the report.
+func (j *trainingJob) checkFiles(cmd *cobra.Command) error {
+	if err := checkModelOut(cmd, j.out); err != nil {
+		return err
+	}
+	if err := checkWrite(cmd, "the checkpoint", checkpointOf(j.out), nn.CheckSave); err != nil {
+		return fmt.Errorf("%w (it is named after --out)", err)
+	}
+	if sameFile(filepath.Dir(j.out), filepath.Dir(j.page.path)) && strings.EqualFold(filepath.Base(j.out), filepath.Base(j.page.path)) {
+		return usagef("--report would replace %s; choose another name", j.out)
+	}
+	return j.page.check(cmd)
 }
 
 // run opens the data, has learn make a model of it, and saves and reports that.
@@ -108,16 +119,29 @@ func (j *trainingJob) save(cmd *cobra.Command, model *nn.Model) error {
 	if !cmd.Flags().Changed("out") && fileExists(j.out) { // Another run has taken the name meanwhile.
 		j.out = freeModelName()
 	}
-	if err := model.Save(j.out); err != nil {
-		if fileExists(checkpoint) {
-			return fmt.Errorf("%w\nOnce that is mended, add --resume to go on from %s", err, checkpoint)
+	err := model.Save(j.out)
+	if errors.Is(err, atomicfile.ErrForeign) { // It came during the run. Neither it nor the training may be lost.
+		if spare := freeModelName(); model.Save(spare) == nil {
+			return fmt.Errorf("%w\nThe model was saved as %s instead", err, spare)
 		}
+	}
+	if err != nil && fileExists(checkpoint) {
+		return fmt.Errorf("%w\nOnce that is mended, add --resume to go on from %s", err, checkpoint)
+	}
+	if err == nil && fileExists(checkpoint) {
+		if err := removeCheckpoint(checkpoint); err != nil {
+			logf(cmd, "The checkpoint is no longer needed, but stays: %s", printable(err.Error()))
+		}
+	}
+	return err
+}
+
+// removeCheckpoint looks first, since the name may have been given to something else during the run.
+func removeCheckpoint(path string) error {
+	if err := nn.CheckSave(path); err != nil {
 		return err
 	}
-	if err := os.Remove(checkpoint); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		logf(cmd, "The checkpoint is no longer needed, but stays: %s", printable(err.Error()))
-	}
-	return nil
+	return os.Remove(path)
 }
 
 func (j *trainingJob) openData(cmd *cobra.Command) (images *data.Set, name string, err error) {

@@ -1,0 +1,22 @@
+package main
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestASecondInputIsNeverDropped(t *testing.T) {
+	for _, c := range [][2]string{
+		{"train", "--data"}, {"train", "--val"}, {"train", "--arch"}, {"train", "--recipe"}, {"train", "--out"},
+		{"finetune", "--from"}, {"eval", "--model"}, {"eval", "--data"}, {"predict", "--model"}, {"quantize", "--data"},
+		{"export", "--onnx-labels"}, {"inspect", "--from"}, {"learn", "--baseline"}, {"serve", "--topic"}, {"models", "--dir"},
+	} {
+		runCLI(t, c[0], c[1], "first", c[1], "second", "--help").expect(t, exitWrongUse, c[1], `already has "first"`)
+	}
+	for _, args := range [][]string{
+		{"serve", "--model", "a.zip", "--model", "b.zip"},
+		{"train", "--exclude", "a", "--exclude", "b", "--epochs", "1", "--epochs", "2", "--data", "same", "--data", "same"},
+	} {
+		runCLI(t, slices.Concat(args, []string{"--help"})...).expect(t, exitDone)
+	}
+}
