@@ -2,7 +2,6 @@ package data
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"image"
@@ -13,17 +12,10 @@ import (
 	"sync"
 
 	_ "golang.org/x/image/bmp" // So does each of these.
-	_ "golang.org/x/image/tiff"
 	_ "golang.org/x/image/webp"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/cnn/cnn/internal/limit"
 )
-
-// pixelsAtOnce bounds the pixels being decoded by the whole process. A larger picture is decoded alone.
-var pixelsAtOnce = min(64<<20, limit.Memory()/32)
-
-var decoding = semaphore.NewWeighted(pixelsAtOnce)
 
 // headroom is never touched, but counts as memory in use, so that the collector lets as much garbage gather.
 // A decoder leaves 50 kB for the smallest file, and beside a small model it would collect every hundred images.
@@ -52,46 +44,51 @@ func Decode(file []byte) (img image.Image, err error) {
 }
 
 // fullSize asks a decoder for every pixel.
-var fullSize = Preprocess{Width: limit.ImageSide, Height: limit.ImageSide}
+var fullSize = Preprocess{Width: limit.ImageSide, Height: limit.ImageSide, Range16: wholeScale}
 
-// viewFile decodes a file, in enough detail for target, and lends its picture to use.
+// viewFile decodes a file, in enough detail for target and in its 16-bit range, and lends its picture to use.
 func viewFile(file []byte, target Preprocess, use func(*picture)) (err error) {
-	defer func() { // The decoders are other people's code, and the file may be anyone's.
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("the image file is damaged: %v", fault)
-		}
-	}()
-	switch {
-	case len(file) == 0:
-		return errors.New("the file is empty")
-	case len(file) > limit.ImageBytes:
-		return errFileTooLarge
-	}
-	header, format, err := image.DecodeConfig(peekable(file))
+	defer survive(&err)
+	header, format, err := readHeader(file)
 	if err != nil {
-		return explainDecoding(format, err)
-	}
-	if err := checkSize(header.Width, header.Height); err != nil {
 		return err
 	}
 	headroom()
-	share := min(int64(header.Width*header.Height), pixelsAtOnce)
-	if err := decoding.Acquire(context.Background(), share); err != nil {
-		return err
-	}
-	defer decoding.Release(share)
+	return decoding().spend(memoryToDecode(file, format, header, target), header, func() error {
+		turn := readOrientation(file, format)
+		if turn.transposed {
+			target.Width, target.Height = target.Height, target.Width
+		}
+		pic, err := decodePicture(file, format, header, target)
+		if err != nil {
+			return err
+		}
+		pic.orientation = turn
+		use(&pic)
+		return nil
+	})
+}
 
-	turn := readOrientation(file, format)
-	if turn.transposed {
-		target.Width, target.Height = target.Height, target.Width
+// survive turns a panic into an error: the decoders are other people's code, and the file may be anyone's.
+func survive(err *error) {
+	if fault := recover(); fault != nil {
+		*err = fmt.Errorf("the image file is damaged: %v", fault)
 	}
-	pic, err := decodePicture(file, format, header, target)
-	if err != nil {
-		return explainDecoding(format, err)
+}
+
+// readHeader refuses a file that is no picture, or beyond the limits.
+func readHeader(file []byte) (header image.Config, format string, err error) {
+	defer survive(&err)
+	switch {
+	case len(file) == 0:
+		return header, "", errors.New("the file is empty")
+	case len(file) > limit.ImageBytes:
+		return header, "", errFileTooLarge
 	}
-	pic.orientation = turn
-	use(&pic)
-	return nil
+	if header, format, err = image.DecodeConfig(peekable(file)); err != nil {
+		return header, format, explainDecoding(format, err)
+	}
+	return header, format, checkSize(header.Width, header.Height)
 }
 
 // peekReader spares package image from wrapping each file in a buffer of its own.
@@ -133,13 +130,18 @@ func explainDecoding(format string, err error) error {
 }
 
 // decodeInGo decodes a file of any format at full size.
-func decodeInGo(file []byte) (picture, error) {
-	img, format, err := image.Decode(peekable(file))
-	if err != nil {
-		return picture{}, err
+func decodeInGo(file []byte, format string, range16 Range16) (_ picture, err error) {
+	var img image.Image
+	if format == "tiff" {
+		img, err = tiffFile(file).decode()
+	} else {
+		img, _, err = image.Decode(peekable(file))
 	}
-	if err := checkSize(img.Bounds().Dx(), img.Bounds().Dy()); err != nil {
-		return picture{}, err // A GIF's frame can be empty.
+	if err == nil {
+		err = checkSize(img.Bounds().Dx(), img.Bounds().Dy()) // A GIF's frame can be empty.
+	}
+	if err != nil {
+		return picture{}, explainDecoding(format, err)
 	}
 	if format == "webp" {
 		switch img := img.(type) {
@@ -149,5 +151,5 @@ func decodeInGo(file []byte) (picture, error) {
 			expandRange(&img.YCbCr)
 		}
 	}
-	return newPicture(img), nil
+	return pictureIn(img, range16)
 }

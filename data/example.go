@@ -39,15 +39,17 @@ type Example struct {
 // file. Models store these, so they are the same in every release.
 type Hash = uint64
 
-// view lends the example's picture to use, in enough detail for target.
+// view lends the example's picture to use, in enough detail for target and in its 16-bit range.
 func (e *Example) view(target Preprocess, use func(*picture)) error {
 	if e.Image != nil {
 		if err := checkSize(e.Image.Bounds().Dx(), e.Image.Bounds().Dy()); err != nil {
 			return err
 		}
-		pic := newPicture(e.Image)
-		use(&pic)
-		return nil
+		pic, err := pictureIn(e.Image, target.Range16)
+		if err == nil {
+			use(&pic)
+		}
+		return err
 	}
 	file, err := e.file()
 	if err != nil {
@@ -60,7 +62,7 @@ func (e *Example) view(target Preprocess, use func(*picture)) error {
 func (e *Example) viewAndHash(target Preprocess, use func(*picture)) (hash Hash, err error) {
 	if e.Image != nil {
 		err = e.view(target, func(pic *picture) {
-			hash = hashPixels(pic)
+			hash = xxhash.Sum64(Pixels(e.Image))
 			use(pic)
 		})
 		return hash, err
@@ -72,16 +74,25 @@ func (e *Example) viewAndHash(target Preprocess, use func(*picture)) (hash Hash,
 	return xxhash.Sum64(file), viewFile(file, target, use)
 }
 
-// hashPixels hashes the rows of a picture's grey or RGBA bytes.
-func hashPixels(pic *picture) Hash {
+// Pixels gives the bytes that tell a picture from others: its rows in grey or RGBA, laid over white.
+// They are 8-bit, except where that would lose a 16-bit picture's content. Do not change them.
+func Pixels(img image.Image) []byte {
+	if isSixteenBit(img.ColorModel()) {
+		if samples := newSamples16(img); samples.extent().narrow() {
+			return newSamples16(samples.upright(orientation{})).pix
+		}
+	}
+	if rgba, ok := img.(*image.RGBA); ok && rgba.Stride == 4*rgba.Rect.Dx() && rgba.Opaque() {
+		return rgba.Pix[:rgba.Stride*rgba.Rect.Dy()]
+	}
+	pic := newPicture(img)
 	if pic.space != greySpace {
-		return xxhash.Sum64(pic.image().(*image.RGBA).Pix)
+		return pic.image().(*image.RGBA).Pix
 	}
-	grey := pic.planes[0]
-	if grey.stride != pic.width {
-		return xxhash.Sum64(pic.image().(*image.Gray).Pix)
+	if grey := pic.planes[0]; grey.stride == pic.width {
+		return grey.pix[:pic.width*pic.height]
 	}
-	return xxhash.Sum64(grey.pix[:pic.width*pic.height])
+	return pic.image().(*image.Gray).Pix
 }
 
 // file returns the example as an image file.

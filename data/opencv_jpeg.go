@@ -24,7 +24,7 @@ var reducedReads = map[int][2]gocv.IMReadFlag{
 func decodePicture(file []byte, format string, header image.Config, target Preprocess) (picture, error) {
 	const endOfImage = "\xff\xd9"
 	if format != "jpeg" || header.ColorModel == color.CMYKModel || !bytes.HasSuffix(file, []byte(endOfImage)) {
-		return decodeInGo(file)
+		return decodeInGo(file, format, target.Range16)
 	}
 	shrink := reduction(target.windows(header.Width, header.Height))
 	space, step, flags := bgrSpace, 3, reducedReads[shrink][1]
@@ -33,11 +33,11 @@ func decodePicture(file []byte, format string, header image.Config, target Prepr
 	}
 	mat, err := gocv.IMDecode(file, flags|gocv.IMReadIgnoreOrientation)
 	if err != nil {
-		return picture{}, err
+		return picture{}, explainDecoding(format, err)
 	}
 	defer func() { _ = mat.Close() }()
 	if mat.Cols() != (header.Width-1)/shrink+1 || mat.Rows() != (header.Height-1)/shrink+1 {
-		return picture{}, errors.New("OpenCV cannot decode it")
+		return picture{}, explainDecoding(format, errors.New("OpenCV cannot decode it"))
 	}
 	planes := [3]plane{{mat.ToBytes(), mat.Cols() * step, step, shrink, shrink}}
 	return picture{width: header.Width, height: header.Height, space: space, planes: planes}, nil

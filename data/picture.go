@@ -11,7 +11,8 @@ type picture struct {
 	width, height int // as stored
 	orientation   orientation
 	space         colourSpace
-	planes        [3]plane // three for yCbCrSpace, else one
+	planes        [3]plane   // three for yCbCrSpace, else one
+	sixteenBit    *samples16 // what the planes were reduced from; nil for an 8-bit image
 }
 
 type colourSpace int

@@ -3,6 +3,7 @@ package data
 import (
 	"bufio"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"image"
@@ -87,10 +88,10 @@ func (p *pnmReader) number() int {
 	return value
 }
 
-// row reads one row's samples as levels from 0 to 255. In a file of bits, 1 is black.
+// row reads one row's samples, scaled to the whole of 8 bits or of 16, big-endian. In a file of bits, 1 is black.
 func (p *pnmReader) row(levels []uint8) {
 	var bits byte
-	for i := range levels {
+	for i := range len(levels) / p.sampleBytes() {
 		var value int
 		switch {
 		case p.kind == '1':
@@ -107,15 +108,26 @@ func (p *pnmReader) row(levels []uint8) {
 		default:
 			value = int(p.next())
 		}
-		levels[i] = clampByte((value*255 + p.white/2) / p.white)
+		if p.white > 255 {
+			binary.BigEndian.PutUint16(levels[2*i:], uint16((min(value, p.white)*0xffff+p.white/2)/p.white))
+		} else {
+			levels[i] = clampByte((value*255 + p.white/2) / p.white)
+		}
 	}
 }
 
-func (p *pnmReader) config() image.Config {
+func (p *pnmReader) sampleBytes() int { return 1 + min(p.white>>8, 1) }
+
+func (p *pnmReader) channels() int {
 	if p.kind == '3' || p.kind == '6' {
-		return image.Config{ColorModel: color.RGBAModel, Width: p.width, Height: p.height}
+		return 3
 	}
-	return image.Config{ColorModel: color.GrayModel, Width: p.width, Height: p.height}
+	return 1
+}
+
+func (p *pnmReader) config() image.Config {
+	models := [2][2]color.Model{{color.GrayModel, color.Gray16Model}, {color.RGBAModel, color.RGBA64Model}}
+	return image.Config{ColorModel: models[p.channels()/3][p.sampleBytes()-1], Width: p.width, Height: p.height}
 }
 
 func decodePNMConfig(r io.Reader) (image.Config, error) {
@@ -124,20 +136,29 @@ func decodePNMConfig(r io.Reader) (image.Config, error) {
 }
 
 func decodePNM(r io.Reader) (image.Image, error) {
-	p, channels := newPNMReader(r), 3
+	p := newPNMReader(r)
 	if err := cmp.Or(p.err, checkSize(p.width, p.height)); err != nil {
 		return nil, err
 	}
-	if p.config().ColorModel == color.GrayModel {
-		channels = 1
-	}
 	var pixels []uint8 // grows with the content, not on the header's word
-	row := make([]uint8, p.width*channels)
+	row := make([]uint8, p.width*p.channels()*p.sampleBytes())
 	for range p.height {
 		if p.row(row); p.err != nil {
 			return nil, p.err
 		}
 		pixels = append(pixels, row...)
 	}
-	return toImage(pixels, p.width, p.height, channels), nil
+	bounds := image.Rect(0, 0, p.width, p.height)
+	switch p.config().ColorModel {
+	case color.Gray16Model:
+		return &image.Gray16{Pix: pixels, Stride: len(row), Rect: bounds}, nil
+	case color.RGBA64Model:
+		img := image.NewRGBA64(bounds)
+		for i := range p.width * p.height {
+			copy(img.Pix[8*i:], pixels[6*i:][:6])
+			img.Pix[8*i+6], img.Pix[8*i+7] = 255, 255
+		}
+		return img, nil
+	}
+	return toImage(pixels, p.width, p.height, p.channels()), nil
 }

@@ -42,6 +42,10 @@ type Preprocess struct {
 	// LightOnDark says that the network knows light marks on a black ground. A picture of dark
 	// marks on light paper is then turned into its negative.
 	LightOnDark bool `json:"light_on_dark,omitempty"`
+
+	// Range16 reduces 16-bit pictures to 8 bits, before all else; [Set.Range16] measures it. If it is
+	// zero they keep their top byte, and one whose content that would lose is an error.
+	Range16 Range16 `json:"range16,omitzero"`
 }
 
 // Len is the number of values in one image's tensor.
@@ -66,6 +70,8 @@ func (p Preprocess) Validate() error {
 		return fmt.Errorf("crop fraction %v: it must be between 0.1 and 1", p.CropFraction)
 	case p.Range != 0 && notPositive(p.Range):
 		return fmt.Errorf("pixel range %v: it must be above 0", p.Range)
+	case p.Range16 != Range16{} && p.Range16.span() <= 0:
+		return fmt.Errorf("16-bit range %v: white must be above black", p.Range16)
 	case !perChannel(p.Mean) || slices.ContainsFunc(p.Mean, notFinite):
 		return fmt.Errorf("mean %v: give one number, or one for each of the %d channels", p.Mean, p.Channels)
 	case !perChannel(p.Std) || slices.ContainsFunc(p.Std, notPositive):

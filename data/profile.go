@@ -12,6 +12,7 @@ type Profile struct {
 	Height, Width   int       // medians; 0 if no sampled image can be read
 	Grey            bool      // no sampled image has colour
 	LightOnDark     bool      // grey marks on a black ground, as in MNIST; see Preprocess.LightOnDark
+	Range16         Range16   // see [Set.Range16]; the colours are measured in it
 	Mean, Std       []float32 // of pixels in 0..1: one value if Grey, else three
 }
 
@@ -34,31 +35,40 @@ type glance struct {
 }
 
 // glances looks at the images that can be read. The others are for Prepare to report.
-func (s *Set) glances(indices []int) []glance {
+func (s *Set) glances(indices []int, range16 Range16) []glance {
 	glances := make([]glance, len(indices))
 	_ = inParallel(context.Background(), len(indices), nil, func(r *resizer, i int) {
-		_ = s.items[indices[i]].view(Preprocess{Width: profileSide, Height: profileSide}, func(pic *picture) {
+		_ = s.items[indices[i]].view(Preprocess{Width: profileSide, Height: profileSide, Range16: range16}, func(pic *picture) {
 			glances[i] = glanceAt(r, pic)
 		})
 	})
 	return slices.DeleteFunc(glances, func(g glance) bool { return g.width == 0 })
 }
 
-// anyClassHasColour looks at a few images of every class, since colour may be all that marks a rare one.
-func (s *Set) anyClassHasColour(order []int) bool {
+func (s *Set) profileOrder() []int { return newRandom(0, forProfiling, 0).Perm(s.Len()) }
+
+// firstOfEachClass keeps at most so many images of each class from an order.
+func (s *Set) firstOfEachClass(order []int, most int) (first []int) {
 	taken := map[int]int{}
-	order = slices.DeleteFunc(order, func(i int) bool {
-		taken[s.Label(i)]++
-		return taken[s.Label(i)] > profileImagesAClass
-	})
-	return slices.ContainsFunc(s.glances(order), func(g glance) bool { return g.colour })
+	for _, i := range order {
+		if taken[s.Label(i)]++; taken[s.Label(i)] <= most {
+			first = append(first, i)
+		}
+	}
+	return first
+}
+
+// anyClassHasColour looks at a few images of every class, since colour may be all that marks a rare one.
+func (s *Set) anyClassHasColour(order []int, range16 Range16) bool {
+	glances := s.glances(s.firstOfEachClass(order, profileImagesAClass), range16)
+	return slices.ContainsFunc(glances, func(g glance) bool { return g.colour })
 }
 
 // sample looks at the first images of an order: fewer of them if they are large, and so slow to decode.
-func (s *Set) sample(order []int) (glances []glance) {
+func (s *Set) sample(order []int, range16 Range16) (glances []glance) {
 	var pixels int64
 	for round := range slices.Chunk(order[:min(len(order), profileImages)], profileRound) {
-		for _, g := range s.glances(round) {
+		for _, g := range s.glances(round, range16) {
 			glances, pixels = append(glances, g), pixels+int64(g.width*g.height)
 		}
 		if pixels >= profilePixels {
@@ -70,9 +80,9 @@ func (s *Set) sample(order []int) (glances []glance) {
 
 // Profile decodes a small sample, the same each time.
 func (s *Set) Profile() Profile {
-	order := newRandom(0, forProfiling, 0).Perm(s.Len())
-	glances := s.sample(order)
-	profile := Profile{Images: s.Len(), Classes: len(s.classes)}
+	order, range16 := s.profileOrder(), s.Range16()
+	glances := s.sample(order, range16)
+	profile := Profile{Images: s.Len(), Classes: len(s.classes), Range16: range16}
 	if len(glances) == 0 {
 		return profile
 	}
@@ -88,7 +98,7 @@ func (s *Set) Profile() Profile {
 		}
 	}
 	profile.Width, profile.Height = median(widths), median(heights)
-	profile.Grey = !all.colour && !s.anyClassHasColour(order)
+	profile.Grey = !all.colour && !s.anyClassHasColour(order, range16)
 	profile.LightOnDark = profile.Grey && !all.paper && all.border < blackGround*len(glances)
 	for c := range 3 {
 		const leastStd = 0.01 // so that it can always be divided by

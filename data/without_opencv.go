@@ -8,8 +8,8 @@ import (
 	"image"
 )
 
-func decodePicture(file []byte, _ string, _ image.Config, _ Preprocess) (picture, error) {
-	return decodeInGo(file)
+func decodePicture(file []byte, format string, _ image.Config, target Preprocess) (picture, error) {
+	return decodeInGo(file, format, target.Range16)
 }
 
 func readVideo(context.Context, string, float64, func(number int, jpeg []byte) bool) error {

@@ -69,7 +69,7 @@ func (r *run) suggestArchitecture(ctx context.Context) error {
 	if r.given["arch"] || !smallAndGrey(r.profile) || r.profile.Classes > mostClasses {
 		return nil
 	}
-	alike, err := likeness(ctx, r.chosen.Only(data.Train))
+	alike, err := likeness(ctx, r.chosen.Only(data.Train), r.profile.Range16)
 	r.arch = greyNet
 	if alike >= easy {
 		r.arch = digitNet
@@ -91,12 +91,14 @@ func (s *settings) scratchInput(images data.Profile, designed nn.Shape) data.Pre
 	suggest(s, "size", &s.size, natural)
 	suggest(s, "channels", &s.channels, cmp.Or(designed.C, channels))
 	suggest(s, "scale", &s.scale, "standard")
-	pre := data.Preprocess{LightOnDark: images.LightOnDark}
+	pre := data.Preprocess{Range16: images.Range16}
 	if s.scale == "standard" {
 		const flattest = 0.05 // Nearly blank pictures must not blow their noise up.
-		pre.Mean = images.Mean
-		for _, deviation := range images.Std {
-			pre.Std = append(pre.Std, max(deviation, flattest))
+		for c, mean := range images.Mean {
+			if s.lightOnDark {
+				mean = min(mean, 1-mean) // Paper will have become black.
+			}
+			pre.Mean, pre.Std = append(pre.Mean, mean), append(pre.Std, max(images.Std[c], flattest))
 		}
 	}
 	return s.shaped(pre)
@@ -121,13 +123,16 @@ func (s *settings) transferInput(images data.Profile, from *nn.Model) data.Prepr
 		suggest(s, "fit", &s.fit, string(data.Pad))
 	}
 	pre.CropFraction = 0
-	pre.LightOnDark = pre.LightOnDark && images.Grey
+	if images.Range16 != (data.Range16{}) && !pre.Range16.Suits(images.Range16) {
+		pre.Range16 = images.Range16
+	}
 	pre.BGR = pre.BGR && s.channels == 3
 	return s.shaped(pre)
 }
 
 func (s *settings) shaped(pre data.Preprocess) data.Preprocess {
 	pre.Height, pre.Width, pre.Channels, pre.Fit = s.size.height, s.size.width, s.channels, data.Fit(s.fit)
+	pre.LightOnDark = s.lightOnDark
 	for _, values := range []*[]float32{&pre.Mean, &pre.Std} {
 		if v := *values; len(v) == 3 && s.channels == 1 {
 			*values = []float32{(v[0] + v[1] + v[2]) / 3}

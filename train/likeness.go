@@ -13,10 +13,10 @@ import (
 
 // likeness is the share of a sample whose nearest neighbour, pixel by pixel, has their own class.
 // Where it is high a very small network learns all that there is to learn, in far less time.
-func likeness(ctx context.Context, images *data.Set) (float64, error) {
+func likeness(ctx context.Context, images *data.Set, range16 data.Range16) (float64, error) {
 	const most, side = 1000, 14
 	sample, _ := images.PerClass(max(most/len(images.Classes()), 2), 0)
-	sample, err := sample.Prepare(ctx, data.Preprocess{Height: side, Width: side, Channels: 1}, data.PrepareConfig{})
+	sample, err := sample.Prepare(ctx, data.Preprocess{Height: side, Width: side, Channels: 1, Range16: range16}, data.PrepareConfig{})
 	if _, unreadable := errors.AsType[*data.UnreadableError](err); unreadable {
 		return 0, nil // Reading all the images decides whether enough are left.
 	}

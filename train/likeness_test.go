@@ -17,7 +17,7 @@ func TestNearestNeighboursAreOtherRows(t *testing.T) {
 func TestAnUnreadableSampleHasNoLikeness(t *testing.T) {
 	damaged := func() ([]byte, error) { return []byte("no image"), nil }
 	images := must(data.New([]data.Example{{Class: "a", Read: damaged}, {Class: "b", Read: damaged}}))
-	if alike, err := likeness(t.Context(), images); alike != 0 || err != nil {
+	if alike, err := likeness(t.Context(), images, data.Range16{}); alike != 0 || err != nil {
 		t.Errorf("got %g and %v", alike, err)
 	}
 }

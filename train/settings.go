@@ -18,7 +18,7 @@ import (
 // the table below, and the policy in defaults.go fills in the rest.
 type settings struct {
 	arch, fit, scale, init, freeze string
-	keepStatistics                 bool
+	keepStatistics, lightOnDark    bool
 	size                           size
 	channels                       int
 
@@ -72,6 +72,7 @@ func (s *settings) table() []Setting {
 		bind("channels", "`N` colour channels: 1 or 3", &s.channels, parseChannels),
 		bind("fit", "`HOW` other shapes are fitted: squash, crop or pad", &s.fit, oneOf("squash", "crop", "pad")),
 		bind("scale", "`HOW` pixels are scaled: unit (0 to 1) or standard (mean 0, deviation 1)", &s.scale, oneOf("unit", "standard")),
+		bind("light-on-dark", "invert pictures of dark marks on light paper, in training and in use (`true|false`)", &s.lightOnDark, yesOrNo),
 		bind("augment", "a `LIST` of random changes, such as flip,warp=0.1; or none", &s.augment, parseAugment),
 		bind("auto-flip", "add flips once the model shows that they keep the labels right (`true|false`)", &s.autoFlip, yesOrNo),
 		bind("val", "what is held out: a `FRACTION` (0.2 if the data has no split), a path, or the rest after per-class", &s.val, parseVal),
@@ -144,6 +145,9 @@ func (s *settings) record() (json.RawMessage, error) {
 	}
 	values["arch"], values["val"], values["stages"] = baseName(s.arch), baseName(s.val), s.stages
 	values["precision"] = s.trainingPrecision()
+	if !s.lightOnDark { // Checkpoints from before there was such a setting must compare equal.
+		delete(values, "light-on-dark")
+	}
 	if s.loss != nil {
 		values["loss"] = fmt.Sprintf("%T", s.loss)
 	}

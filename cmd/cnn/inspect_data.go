@@ -51,7 +51,7 @@ func checkImages(cmd *cobra.Command, set *data.Set) (*data.Set, error) {
 	bar := newProgress(cmd, "Checking images")
 	defer bar.clear()
 	// Nothing is cached, so any size will do, and a small one lets a decoder skip detail.
-	return set.Prepare(cmd.Context(), data.Preprocess{Height: 16, Width: 16, Channels: 1}, data.PrepareConfig{
+	return set.Prepare(cmd.Context(), data.Preprocess{Height: 16, Width: 16, Channels: 1, Range16: set.Range16()}, data.PrepareConfig{
 		CacheBytes: -1,
 		Progress:   func(done, total int) { bar.update(int64(done), int64(total)) },
 	})

@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"runtime/debug"
 	"sync"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -19,6 +20,10 @@ var Memory = sync.OnceValue(func() int64 {
 
 // CacheBytes is the usual size of the cache of training images. Held-out images get a quarter as much.
 func CacheBytes() int64 { return min(1<<30, Memory()/8) }
+
+// DecodeBytes is the most that decoding one picture may take: two thirds of the heap, or of Go's
+// memory limit (GOMEMLIMIT) if that is less.
+func DecodeBytes() int64 { return max(min(HeapBytes(), debug.SetMemoryLimit(-1))/3*2, 64<<20) }
 
 // HeapBytes is what the caches, the program and the system leave for networks and all else.
 func HeapBytes() int64 { return Memory()/100*85 - CacheBytes() - CacheBytes()/4 }
