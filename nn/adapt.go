@@ -49,7 +49,7 @@ func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model
 			changes.New = append(changes.New, step.Name)
 		case i > head || i == head && sameInputs(step, old):
 			drawStep(step)
-			if changes.Kept = keepClasses(step, old, labels, m.Labels); changes.Kept == nil {
+			if changes.Kept = keepClasses(step, old, labels, m.labelsToKeep(labels)); changes.Kept == nil {
 				changes.New = append(changes.New, step.Name)
 			}
 		case sameShapes(step, old):

@@ -77,6 +77,7 @@ func Read(r io.ReaderAt, size int64) (*Model, error) {
 	for ; len(hashes) >= 8; hashes = hashes[8:] {
 		model.TrainedOn = append(model.TrainedOn, binary.LittleEndian.Uint64(hashes))
 	}
+	model.Unlabelled = content.Unlabelled
 	if optimiser != nil {
 		model.Optimiser = make(map[string][]float32, len(optimiser))
 		for name, t := range optimiser {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/cnn/cnn/internal/atomicfile"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/safetensors"
 )
@@ -33,6 +32,7 @@ type manifest struct {
 	Format       int                   `json:"format"`
 	Architecture string                `json:"architecture,omitempty"`
 	Labels       []string              `json:"labels"`
+	Unlabelled   bool                  `json:"unlabelled,omitempty"`
 	Preprocess   json.RawMessage       `json:"preprocess"`
 	Temperature  float32               `json:"temperature,omitempty"`
 	Scores       *Scores               `json:"scores,omitempty"`
@@ -43,7 +43,8 @@ type manifest struct {
 }
 
 // Save writes the model zip. Whatever happens, path holds either its old content or the whole model.
-func (m *Model) Save(path string) error { return atomicfile.Write(path, m.Write) }
+// It replaces a model zip, and no other file.
+func (m *Model) Save(path string) error { return modelFile.Write(path, m.Write) }
 
 // Write writes the model zip to w. The same model gives the same bytes. Weights that are not
 // finite are refused.
@@ -97,7 +98,7 @@ func (m *Model) describe() ([]byte, error) {
 		return nil, err
 	}
 	content := manifest{
-		Format: formatVersion, Architecture: m.Architecture, Labels: m.Labels, Preprocess: pre,
+		Format: formatVersion, Architecture: m.Architecture, Labels: m.Labels, Unlabelled: m.NumbersOnly(), Preprocess: pre,
 		Temperature: m.Temperature, Scores: m.Scores, History: m.History, Int8: m.ranges, Layers: m.Nodes(),
 	}
 	if m.Checkpoint != nil { // A resumed run must find the same backbone.

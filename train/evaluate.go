@@ -24,6 +24,9 @@ func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ..
 	if images, err = images.Exclude(s.exclude...); err != nil {
 		return nil, err
 	}
+	if err := model.CheckClasses(images.Classes()); err != nil {
+		return nil, err
+	}
 	if images.Len() == 0 {
 		return nil, errors.New("there are no images to score")
 	}

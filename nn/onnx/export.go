@@ -2,8 +2,8 @@ package onnx
 
 import (
 	"fmt"
+	"io"
 
-	"github.com/cnn/cnn/internal/atomicfile"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/littleendian"
 	"github.com/cnn/cnn/nn"
@@ -21,12 +21,15 @@ const exportedDoc = `An image classifier. "input" is [batch, channels, height, w
 	preprocessKey + ` says: (pixel/255*range - mean)/std. The softmax of "logits" is the probability of each of ` + labelsKey + `.`
 
 // Export writes a model as an ONNX file. Whatever happens, path holds its old content or the whole model.
+// It replaces an earlier export, and no other file.
 func Export(model *nn.Model, path string) error {
-	file, err := Encode(model)
-	if err != nil {
+	return exportedFile.Write(path, func(w io.Writer) error {
+		file, err := Encode(model)
+		if err == nil {
+			_, err = w.Write(file)
+		}
 		return err
-	}
-	return atomicfile.WriteBytes(path, file)
+	})
 }
 
 // Encode gives the content of the file that [Export] writes. Its graph takes "input", preprocessed

@@ -31,7 +31,8 @@ type settings struct {
 // size or the number of channels is zero, it is taken from the graph.
 func Preprocess(p data.Preprocess) Option { return func(s *settings) { s.preprocess = &p } }
 
-// Labels names the outputs, in order. Outputs that nothing names are "0", "1" and so on.
+// Labels names the outputs, in order. Outputs that nothing names are "0", "1" and so on,
+// and are matched to numbered classes only where [nn.Model.CheckClasses] finds no doubt.
 func Labels(labels ...string) Option { return func(s *settings) { s.labels = labels } }
 
 // Import reads an ONNX file, and any external data in its folder. If neither the file nor an option
@@ -86,6 +87,7 @@ func decode(content []byte, folder string, options []Option) (*nn.Model, error) 
 		return nil, err
 	}
 	if model := restore(file, c, s); model != nil {
+		model.Unlabelled = s.labels == nil
 		return model, nil
 	}
 	input, err := c.findInput(file.Graph)

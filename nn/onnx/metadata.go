@@ -41,6 +41,9 @@ func metadataOf(m *nn.Model) ([]*entryProto, error) {
 		}
 		entries[i].Value = string(text)
 	}
+	if m.NumbersOnly() { // Stated as labels, the numbers would pass for names.
+		return entries[1:], nil
+	}
 	return entries, nil
 }
 

@@ -70,8 +70,11 @@ func build(layers []layer, pre data.Preprocess, labels []string) (*nn.Model, err
 		nodes, nameOf = append(nodes, node), append(nameOf, node.Name)
 	}
 	model, err := nn.Build(nodes, pre, nil, nn.WithWeights(weights))
-	if err != nil || labels == nil {
-		return model, err
+	if err != nil {
+		return nil, err
+	}
+	if model.Unlabelled = labels == nil; model.Unlabelled {
+		return model, nil
 	}
 	if len(labels) != len(model.Labels) {
 		return nil, fmt.Errorf("it has %d classes, but %d labels were given", len(model.Labels), len(labels))
