@@ -19,6 +19,7 @@ import (
 
 // kafkaFlags say how to reach a cluster. No secret is a flag, since ps shows those to everyone.
 type kafkaFlags struct {
+	cmd                           *cobra.Command
 	brokers, prefix               string
 	partitions                    int
 	tls                           bool
@@ -27,8 +28,9 @@ type kafkaFlags struct {
 }
 
 func (f *kafkaFlags) register(cmd *cobra.Command) {
+	f.cmd = cmd
 	flags := cmd.Flags()
-	flags.StringVar(&f.brokers, "brokers", os.Getenv("CNN_BROKERS"), "Kafka's `HOST:PORT,...`; also $CNN_BROKERS (else the embedded broker, on "+broker.DefaultAddr+")")
+	flags.StringVar(&f.brokers, "brokers", "", "Kafka's `HOST:PORT,...`; also $CNN_BROKERS (else the embedded broker, on "+broker.DefaultAddr+")")
 	flags.StringVar(&f.prefix, "prefix", "", "`text` to put before every topic, group and transactional id")
 	flags.IntVar(&f.partitions, "partitions", broker.DefaultPartitions, "partitions of the topics that are created")
 	flags.BoolVar(&f.tls, "tls", false, "connect to Kafka with TLS")
@@ -45,12 +47,35 @@ func (f *kafkaFlags) cluster() (cluster stream.Cluster, err error) {
 	if f.partitions < 1 || f.partitions > 10_000 {
 		return cluster, usagef("--partitions must be from 1 to 10000, not %d", f.partitions)
 	}
-	cluster = stream.Cluster{Brokers: strings.Fields(strings.ReplaceAll(f.brokers, ",", " ")), Prefix: f.prefix, Partitions: f.partitions}
+	cluster = stream.Cluster{Prefix: f.prefix, Partitions: f.partitions}
+	if cluster.Brokers, err = f.addresses(); err != nil {
+		return cluster, err
+	}
 	if cluster.TLS, err = f.tlsConfig(); err != nil {
 		return cluster, err
 	}
 	cluster.SASL, err = f.login()
 	return cluster, err
+}
+
+// addresses gives the brokers that were named, or none for the embedded broker. Flags outrank the
+// environment, those of the embedded broker too. An empty list is most often a deployment's template
+// that was not filled in, so it is not taken for the embedded broker.
+func (f *kafkaFlags) addresses() ([]string, error) {
+	flags, origin := f.cmd.Flags(), "--brokers"
+	if !flags.Changed("brokers") {
+		list, set := os.LookupEnv("CNN_BROKERS")
+		if !set || flags.Changed("broker-listen") || flags.Changed("broker-dir") {
+			return nil, nil
+		}
+		f.brokers, origin = list, "$CNN_BROKERS"
+	}
+	addresses := strings.Fields(strings.ReplaceAll(f.brokers, ",", " "))
+	if len(addresses) == 0 {
+		return nil, usagef("%s is set but empty; give it HOST:PORT, or remove it to use the embedded broker", origin)
+	}
+	newLogger(f.cmd).Info("using Kafka", "brokers", strings.Join(addresses, ","), "from", origin)
+	return addresses, nil
 }
 
 func (f *kafkaFlags) tlsConfig() (*tls.Config, error) {

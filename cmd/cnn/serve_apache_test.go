@@ -193,3 +193,74 @@ func TestApacheMemoryIsBoundedOnABacklogOfPhotos(t *testing.T) {
 		t.Errorf("%d unanswered, with a peak of %d MB", unanswered, peak)
 	}
 }
+
+func TestApacheMemoryIsBoundedOnACompressedBacklog(t *testing.T) {
+	kafka := startApache(t, 1)
+	topic := openImageTopic(t, kafka.brokers)
+	producer, err := kgo.NewClient(kgo.SeedBrokers(kafka.brokers), kgo.DefaultProduceTopic(stream.ImagesTopic),
+		kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerBatchCompression(kgo.ZstdCompression()),
+		kgo.ProducerBatchMaxBytes(90<<20), kgo.ManualFlushing())
+	servetest.Check(t, err)
+	defer producer.Close()
+	put := func(count int, value []byte) {
+		var first kgo.FirstErrPromise
+		for range count {
+			producer.Produce(t.Context(), &kgo.Record{Value: value}, first.Promise())
+		}
+		servetest.Check(t, cmp.Or(producer.Flush(t.Context()), first.Err()))
+		topic.stored += count
+	}
+	padded := append(servetest.Picture(0), make([]byte, 1_000_000)...)
+	put(1, make([]byte, 80<<20))
+	for _, count := range []int{12, 48, 500, 60, 720, 240, 720} { // Batches of 1 to 60 MB, and 2.3 GB in all.
+		put(count, padded)
+	}
+	server := startProcess(t, t.TempDir(), "serve", "--model", "zoo/lenet5", "--brokers", kafka.brokers)
+	topic.awaitCommits()
+	peak := server.peakMegabytes()
+	answers, failures := servetest.ReadAll(t, topic.brokers, stream.PredictionsTopic), servetest.ReadAll(t, topic.brokers, "infer-errors")
+	if t.Logf("peak %d MB", peak); len(answers) != 2300 || len(failures) != 1 || peak >= 600 {
+		t.Errorf("%d predictions and %d errors with a peak of %d MB, want 2300 and 1 under 600", len(answers), len(failures), peak)
+	}
+}
+
+func TestApacheCompactedAndDeletedTopicsStopNothing(t *testing.T) {
+	kafka := startApache(t, 1)
+	topic := openImageTopic(t, kafka.brokers)
+	admin := kadm.NewClient(topic.client)
+	_, err := admin.CreateTopic(t.Context(), 3, 1, map[string]*string{"cleanup.policy": new("compact")}, stream.PredictionsTopic)
+	servetest.Check(t, err)
+	startProcess(t, t.TempDir(), "serve", "--model", "zoo/lenet5", "--route", "--min-confidence", "1", "--brokers", kafka.brokers)
+	answer := func() {
+		for i := range 10 {
+			record := &kgo.Record{Topic: stream.ImagesTopic, Value: servetest.Picture(i)}
+			servetest.Check(t, topic.client.ProduceSync(t.Context(), record).FirstErr())
+		}
+		topic.stored += 10
+		topic.awaitCommits()
+	}
+	expect := func(name string, want int) {
+		if got := len(servetest.ReadAll(t, topic.brokers, name)); got != want {
+			t.Errorf("%s has %d records, want %d", name, got, want)
+		}
+	}
+	remove := func(name string) {
+		_, err := admin.DeleteTopic(t.Context(), name)
+		servetest.Check(t, err)
+	}
+	answer()
+	class := stream.AbstainedTopic(stream.PredictionsTopic)
+	remove(class)
+	answer()
+	expect(class, 10)
+	expect(stream.PredictionsTopic, 20)
+
+	remove(stream.ImagesTopic)
+	servetest.Eventually(t, "the group's offsets are gone", func() bool { return topic.committed() == 0 })
+	topic = openImageTopic(t, kafka.brokers)
+	answer()
+	remove(stream.PredictionsTopic)
+	answer()
+	expect(class, 30)
+	expect(stream.PredictionsTopic, 10)
+}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -44,7 +45,8 @@ func startProcess(t *testing.T, home string, args ...string) *process {
 	servetest.Check(t, err)
 	defer func() { _ = log.Close() }()
 	p := &process{exec.CommandContext(t.Context(), os.Args[0], append([]string{"-test.run=^TestAsProgram$", "--"}, args...)...), t, log.Name()}
-	p.Env = append(os.Environ(), "CNN_TEST_AS_PROGRAM=1", "TMPDIR="+home, "XDG_CACHE_HOME="+home, "HOME="+home, "CNN_BROKERS=")
+	p.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "CNN_BROKERS=") })
+	p.Env = append(p.Env, "CNN_TEST_AS_PROGRAM=1", "TMPDIR="+home, "XDG_CACHE_HOME="+home, "HOME="+home)
 	p.Stdout, p.Stderr = log, log
 	servetest.Check(t, p.Start())
 	t.Cleanup(func() {

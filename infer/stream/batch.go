@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,12 +16,17 @@ import (
 // ModelHeader is the record header that picks a model.
 const ModelHeader = "model"
 
+// UnroutedHeader marks an error that is no verdict on its image: the prediction was written, but its
+// copy was not. The value is the class's topic.
+const UnroutedHeader = "cnn-unrouted"
+
 // batch holds the buffers that one batch leaves to the next.
 type batch struct {
-	images   []*kgo.Record
-	requests []serving.Request
-	records  []kgo.Record
-	text     []byte // the values of the records, end to end
+	images    []*kgo.Record
+	requests  []serving.Request
+	records   []kgo.Record
+	text      []byte           // the values of the records, end to end
+	unwritten []serving.Answer // errors that the errors topic cannot take
 }
 
 func (s *Server) answer(ctx context.Context, session *session, fetches kgo.Fetches, b *batch) error {
@@ -28,7 +34,7 @@ func (s *Server) answer(ctx context.Context, session *session, fetches kgo.Fetch
 	for image := range fetches.RecordsAll() {
 		if image.Value != nil { // A tombstone asks nothing.
 			b.images = append(b.images, image)
-			b.requests = append(b.requests, s.readRequest(image))
+			b.requests = append(b.requests, readRequest(image))
 		}
 	}
 	answers, err := s.service.Answer(ctx, b.requests)
@@ -48,9 +54,16 @@ func (s *Server) answer(ctx context.Context, session *session, fetches kgo.Fetch
 	before := session.client.CommittedOffsets()[s.config.Topics.Images]
 	delivering, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if committed, err := session.deliver(delivering, records); !committed {
+	s.writingSince.Store(new(time.Now()))
+	defer s.writingSince.Store(nil)
+	if committed, err := session.deliver(delivering, records, s.outputs.separately); !committed {
 		s.metrics.retried.Inc()
-		return err
+		return s.outputs.adapt(ctx, err)
+	}
+	s.outputs.separately = false
+	for _, answer := range b.unwritten {
+		s.metrics.unwritten.Inc()
+		s.config.Log.Error("the errors topic cannot take an error", "id", answer.ID, "source", answer.Source, "error", answer.Error)
 	}
 	s.service.Metrics().Delivered("kafka", answers, func(request int) time.Time { return b.images[request].Timestamp })
 	s.metrics.committed(fetches, before, s.config.Log)
@@ -62,25 +75,24 @@ func (b *batch) reset() {
 	clear(b.images)
 	clear(b.requests)
 	clear(b.records)
-	*b = batch{b.images[:0], b.requests[:0], b.records[:0], b.text[:0]}
+	*b = batch{b.images[:0], b.requests[:0], b.records[:0], b.text[:0], nil}
 }
 
-// readRequest takes a record's key and headers off if they are too large to repeat, since an answer
-// that cannot be written would stop the partition for ever.
-func (s *Server) readRequest(image *kgo.Record) serving.Request {
-	echoed, model := len(image.Key), ""
+// readRequest takes a record's key and headers off if they are too large to repeat.
+func readRequest(image *kgo.Record) serving.Request {
+	var model string
 	for _, header := range image.Headers {
-		echoed += len(header.Key) + len(header.Value) + 8 // with their lengths
 		if header.Key == ModelHeader {
 			model = string(header.Value)
 		}
 	}
 	request := serving.ParseRequest(image.Value, string(image.Key), model)
+	request.Err = cmp.Or(unreadable(image), request.Err)
 	if request.ID == "" {
 		request.ID = placeOf(image)
 	}
-	if room := min(limit.EchoedBytes, int(s.answerBytes)/2); echoed > room {
-		request.Err = fmt.Errorf("the key and headers hold %d bytes, and an answer can repeat only %d", echoed, room)
+	if echoed := echoedBytes(image); echoed > limit.EchoedBytes {
+		request.Err = fmt.Errorf("the key and headers hold %d bytes, and an answer can repeat only %d", echoed, limit.EchoedBytes)
 		image.Headers = nil
 		if len(image.Key) > limit.IDBytes {
 			image.Key = nil
@@ -98,28 +110,75 @@ func placeOf(record *kgo.Record) string {
 	return fmt.Sprintf("%s/%d/%d", record.Topic, record.Partition, record.Offset)
 }
 
-// addRecords adds an answer's record to the batch, and its copy for the class's topic.
-func (s *Server) addRecords(ctx context.Context, b *batch, answer *serving.Answer) (err error) {
+// addRecords adds an answer's record to the batch, and its copy for the class's topic. What a topic
+// would refuse becomes an error instead, since it would fail the whole batch each time that it came.
+func (s *Server) addRecords(ctx context.Context, b *batch, answer *serving.Answer) error {
 	image := b.images[answer.Request]
 	answer.Source = sourceOf(image)
+	record := kgo.Record{Partition: image.Partition, Key: image.Key, Headers: image.Headers, Timestamp: answer.Time}
+	if answer.Error != "" {
+		return s.addError(ctx, b, record, *answer)
+	}
+	predictions, err := s.outputs.open(ctx, s.config.Topics.Predictions)
+	if err != nil {
+		return err
+	}
+	record.Value = b.encode(answer)
+	if refusal := b.add(predictions, record, answer.ID); refusal != nil {
+		answer.Error = refusal.Error()
+		return s.addError(ctx, b, record, *answer)
+	}
+	if !s.config.Route {
+		return nil
+	}
+	class, err := s.outputs.open(ctx, s.route(answer))
+	if err != nil {
+		return err
+	}
+	routed := record
+	routed.Key = []byte(answer.Label)
+	if refusal := b.add(class, routed, answer.ID); refusal != nil {
+		record.Headers = []kgo.RecordHeader{{Key: UnroutedHeader, Value: []byte(class.name)}}
+		reason := "the prediction was not copied to its class's topic: " + refusal.Error()
+		return s.addError(ctx, b, record, serving.Answer{ID: answer.ID, Source: answer.Source, Error: reason})
+	}
+	return nil
+}
+
+// addError adds a record for the errors topic, cut down to the essentials if it is too large.
+func (s *Server) addError(ctx context.Context, b *batch, record kgo.Record, answer serving.Answer) error {
+	topic, err := s.outputs.open(ctx, s.config.Topics.Errors)
+	if err != nil {
+		return err
+	}
+	if record.Value = b.encode(&answer); b.add(topic, record, answer.ID) == nil {
+		return nil
+	}
+	short := serving.Answer{ID: fmt.Sprintf("%.60s", answer.ID), Source: answer.Source, Error: fmt.Sprintf("%.160s", answer.Error)}
+	if record.Key, record.Value = nil, b.encode(&short); !isUnrouted(&record) {
+		record.Headers = nil
+	}
+	if b.add(topic, record, short.ID) != nil {
+		b.unwritten = append(b.unwritten, answer)
+	}
+	return nil
+}
+
+func isUnrouted(record *kgo.Record) bool {
+	return len(record.Headers) == 1 && record.Headers[0].Key == UnroutedHeader
+}
+
+func (b *batch) encode(answer *serving.Answer) []byte {
 	start := len(b.text)
 	b.text = answer.AppendJSON(b.text)
-	record := kgo.Record{
-		Topic:     s.config.Topics.Predictions,
-		Partition: image.Partition,
-		Key:       image.Key,
-		Value:     slices.Clip(b.text[start:]),
-		Headers:   image.Headers,
-		Timestamp: answer.Time,
-	}
-	if answer.Error != "" {
-		record.Topic = s.config.Topics.Errors
-	}
-	b.records = append(b.records, record)
-	if s.config.Route && answer.Error == "" {
-		record.Key = []byte(answer.Label)
-		record.Topic, err = s.route(ctx, answer)
+	return slices.Clip(b.text[start:])
+}
+
+// add returns the reason why the topic would refuse the record, or else adds it.
+func (b *batch) add(topic *output, record kgo.Record, id string) error {
+	refusal := topic.admit(&record, id)
+	if refusal == nil {
 		b.records = append(b.records, record)
 	}
-	return err
+	return refusal
 }

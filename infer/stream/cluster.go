@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,8 +32,9 @@ const (
 	connectTimeout = 5 * time.Second
 	requestTimeout = 30 * time.Second
 
-	// A client holds one fetch from each broker, so these bound its memory whatever the backlog. A
-	// larger record still arrives, but by itself, so there is room for several photos to decode at once.
+	// A client holds one fetch from each broker, so these bound its memory whatever the backlog, and
+	// [decompressor] keeps to the first. A larger record still arrives, but by itself, so there is room
+	// for several photos to decode at once.
 	fetchBytes          = 32 << 20
 	fetchPartitionBytes = 8 << 20
 )
@@ -50,7 +52,8 @@ type Cluster struct {
 }
 
 // Connect returns a client that has reached the cluster, or says within seconds why it cannot. The
-// client reads only committed records, and skips none when its position has been deleted.
+// client reads only committed records, and skips none when its position has been deleted. A batch that
+// is damaged, or too large to decompress, arrives as records whose values are neither images nor JSON.
 func (c Cluster) Connect(ctx context.Context, options ...kgo.Opt) (*kgo.Client, error) {
 	client, err := kgo.NewClient(c.options(options...)...)
 	if err != nil {
@@ -62,6 +65,9 @@ func (c Cluster) Connect(ctx context.Context, options ...kgo.Opt) (*kgo.Client, 
 	}
 	return client, nil
 }
+
+// String gives the brokers' addresses.
+func (c Cluster) String() string { return strings.Join(c.brokers(), ",") }
 
 func (c Cluster) brokers() []string {
 	if len(c.Brokers) == 0 {
@@ -90,7 +96,7 @@ func (c Cluster) options(more ...kgo.Opt) []kgo.Opt {
 	if c.SASL != nil {
 		options = append(options, kgo.SASL(c.SASL))
 	}
-	return append(options, more...)
+	return slices.Concat(options, boundedDecompression(), more)
 }
 
 // ping asks any broker for an answer, and names the likely cause if none comes.
@@ -102,7 +108,7 @@ func (c Cluster) ping(ctx context.Context, client *kgo.Client) error {
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	at := strings.Join(c.brokers(), ",")
+	at := c.String()
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case isAny(err, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState):

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -21,6 +22,10 @@ const (
 	topUpWait = 3 * time.Millisecond
 	// stopTimeout is how long the batch in hand may take once the server is told to stop.
 	stopTimeout = 15 * time.Second
+	// idleTime without a record shows that a batch which failed is no longer this server's to answer.
+	idleTime = 10 * time.Second
+	// partitionPause is how long a partition is left alone after it could not be read.
+	partitionPause = 5 * time.Second
 )
 
 // consume answers one batch after another. It never polls ahead of a commit, which covers
@@ -28,11 +33,16 @@ const (
 func (s *Server) consume(ctx context.Context, session *session) error {
 	finishing, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
-	defer context.AfterFunc(ctx, func() { pause(finishing, stopTimeout); abandon() })()
+	defer context.AfterFunc(ctx, func() {
+		if !errors.Is(context.Cause(ctx), errTopicDeleted) {
+			pause(finishing, stopTimeout)
+		}
+		abandon()
+	})()
 
 	var b batch
 	for size := minBatch; ; {
-		fetches := poll(ctx, session.client, size)
+		fetches := pauseFailed(session.client, poll(ctx, session.client, size), s.config.Log)
 		if err := checkFetches(fetches, s.config.Log); err != nil {
 			return err
 		}
@@ -46,6 +56,7 @@ func (s *Server) consume(ctx context.Context, session *session) error {
 				size = max(minBatch, min(affordable, 8*size, maxBatch))
 			}
 		}
+		s.failure.Store(nil)
 		session.client.AllowRebalance()
 		if ctx.Err() != nil {
 			return nil
@@ -57,11 +68,36 @@ func (s *Server) consume(ctx context.Context, session *session) error {
 // what has come since is fetched too, rather than left to wait out one more commit.
 func poll(ctx context.Context, client *kgo.Client, size int) kgo.Fetches {
 	waiting := client.BufferedFetchRecords() > 0
+	ctx, cancel := context.WithTimeout(ctx, idleTime)
+	defer cancel()
 	fetches := client.PollRecords(ctx, size)
 	if room := size - fetches.NumRecords(); waiting && room > 0 {
 		ctx, cancel := context.WithTimeout(ctx, topUpWait)
 		defer cancel()
 		fetches = append(fetches, client.PollRecords(ctx, room)...)
+	}
+	return fetches
+}
+
+// pauseFailed clears the errors that concern one partition alone, such as a wrong checksum, so that the
+// others go on. That partition skips nothing, and is tried again after a pause.
+func pauseFailed(client *kgo.Client, fetches kgo.Fetches, log *slog.Logger) kgo.Fetches {
+	for _, fetch := range fetches {
+		for _, topic := range fetch.Topics {
+			for i := range topic.Partitions {
+				p := &topic.Partitions[i]
+				_, lost := errors.AsType[*kgo.ErrDataLoss](p.Err)
+				if p.Err == nil || lost || topic.Topic == "" || p.Partition < 0 || isAny(p.Err, kerr.UnknownTopicID,
+					kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.SaslAuthenticationFailed) {
+					continue
+				}
+				log.Warn("cannot read a partition; the others go on", "topic", topic.Topic, "partition", p.Partition, "error", p.Err)
+				failed := map[string][]int32{topic.Topic: {p.Partition}}
+				client.PauseFetchPartitions(failed)
+				time.AfterFunc(partitionPause, func() { client.ResumeFetchPartitions(failed) })
+				p.Err = nil
+			}
+		}
 	}
 	return fetches
 }

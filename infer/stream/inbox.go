@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -88,12 +89,13 @@ func (in *inbox) collect(ctx context.Context) error {
 	defer in.reader.Close()
 	for {
 		fetches := in.reader.PollFetches(ctx)
-		if err := fetches.Err(); err != nil {
-			return cmp.Or(ctx.Err(), fmt.Errorf("reading the answers: %w", err))
+		log := slog.New(slog.DiscardHandler) // An answer that stays out of reach is reported as missing.
+		if err := cmp.Or(ctx.Err(), checkFetches(pauseFailed(in.reader, fetches, log), log)); err != nil {
+			return err
 		}
 		for record := range fetches.RecordsAll() {
 			var answer serving.Answer
-			if json.Unmarshal(record.Value, &answer) == nil && answer.Source.Topic == in.topic {
+			if !isUnrouted(record) && json.Unmarshal(record.Value, &answer) == nil && answer.Source.Topic == in.topic {
 				in.file(answer)
 			}
 		}

@@ -12,8 +12,8 @@ import (
 
 // metrics are those that only Kafka has.
 type metrics struct {
-	lag              *prometheus.GaugeVec
-	expired, retried prometheus.Counter
+	lag                         *prometheus.GaugeVec
+	expired, retried, unwritten prometheus.Counter
 }
 
 func newMetrics(registry *prometheus.Registry) (*metrics, error) {
@@ -27,8 +27,12 @@ func newMetrics(registry *prometheus.Registry) (*metrics, error) {
 		retried: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "cnn_retried_batches_total", Help: "Batches that were not committed, and so are read again.",
 		}),
+		unwritten: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "cnn_unwritten_errors_total", Help: "Errors that went to the log because the errors topic refuses them.",
+		}),
 	}
-	return m, errors.Join(registry.Register(m.lag), registry.Register(m.expired), registry.Register(m.retried))
+	return m, errors.Join(registry.Register(m.lag), registry.Register(m.expired), registry.Register(m.retried),
+		registry.Register(m.unwritten))
 }
 
 // committed notes a batch's lag, and any records that expired between it and the commit before.

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
@@ -16,24 +15,15 @@ var (
 	notPlain   = regexp.MustCompile(`\W+`)
 )
 
-// route returns the topic of an answer's class. Topics are made when first needed, and with the one
-// partition that a single key can use: a model may have a thousand classes.
-func (s *Server) route(ctx context.Context, answer *serving.Answer) (string, error) {
+// route returns the topic of an answer's class.
+func (s *Server) route(answer *serving.Answer) string {
 	class := routeKey{answer.Label, answer.Abstained}
-	if topic, known := s.routes[class]; known {
-		return topic, nil
+	if _, known := s.routes[class]; !known {
+		if s.routes[class] = RouteTopic(s.config.Topics.Predictions, answer.Label); answer.Abstained {
+			s.routes[class] = AbstainedTopic(s.config.Topics.Predictions)
+		}
 	}
-	topic := RouteTopic(s.config.Topics.Predictions, answer.Label)
-	if answer.Abstained {
-		topic = AbstainedTopic(s.config.Topics.Predictions)
-	}
-	cluster := s.config.Cluster
-	cluster.Partitions = 1
-	if err := cluster.EnsureTopic(ctx, s.admin, topic, Results); err != nil {
-		return "", err
-	}
-	s.routes[class] = topic
-	return topic, nil
+	return s.routes[class]
 }
 
 // routeKey tells an abstention from a class that is called "unknown".

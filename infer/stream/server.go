@@ -15,7 +15,11 @@ import (
 	"github.com/cnn/cnn/infer/serving"
 )
 
-const pingInterval = 2 * time.Second
+const (
+	pingInterval = 2 * time.Second
+	// stallTime is how long writing a batch may take before the server counts as not ready.
+	stallTime = 5 * time.Second
+)
 
 // Config says where a server reads and writes. Its zero value is the defaults on a local broker.
 type Config struct {
@@ -36,12 +40,17 @@ type Server struct {
 	service *serving.Service
 	metrics *metrics
 
-	member      *Member
-	admin       *kgo.Client
-	answerBytes int32               // the largest batch that the topics for answers take
-	routes      map[routeKey]string // the class topics that are known to exist
+	member  *Member
+	admin   *kgo.Client
+	outputs outputs
+	routes  map[routeKey]string // the names of the classes' topics
+
+	// retrying means that the last session failed on its records, so connecting again proves nothing.
+	retrying bool
 
 	consuming, unreachable atomic.Bool
+	failure                atomic.Pointer[error]     // what ended the last session, until it is overcome
+	writingSince           atomic.Pointer[time.Time] // nil between batches
 }
 
 // NewServer prepares a server for the service's models. A service has at most one.
@@ -55,15 +64,24 @@ func NewServer(service *serving.Service, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{config: config, service: service, metrics: metrics, routes: map[routeKey]string{}}, nil
+	return &Server{
+		config: config, service: service, metrics: metrics,
+		outputs: outputs{config: config, topics: map[string]*output{}}, routes: map[routeKey]string{},
+	}, nil
 }
 
-// Ready returns nil while the server is in touch with the cluster and taking records.
+// Ready returns nil while the server is in touch with the cluster and its answers are being committed.
 func (s *Server) Ready() error {
 	select {
 	case <-s.service.Loaded():
 	default:
 		return errors.New("there is no model yet")
+	}
+	if failure := s.failure.Load(); failure != nil && !s.unreachable.Load() {
+		return *failure
+	}
+	if since := s.writingSince.Load(); since != nil && time.Since(*since) > stallTime {
+		return errors.New("the cluster is not taking the answers")
 	}
 	if s.unreachable.Load() || !s.consuming.Load() {
 		return errors.New("not connected to Kafka")
@@ -83,7 +101,10 @@ func (s *Server) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer s.member.Close(ctx, s.admin)
-	if err := s.prepare(ctx); err != nil {
+	if err = s.openTopics(ctx, newTopicWatch(s.admin)); err == nil {
+		err = s.config.Start.Pin(ctx, s.admin, s.member.Group, s.config.Topics.Images)
+	}
+	if err != nil {
 		return cmp.Or(s.member.refusal(err), err)
 	}
 
@@ -100,10 +121,25 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	defer stopWatching()
 
 	announce := sync.OnceFunc(func() {
-		s.config.Log.Info("serving", "topic", s.config.Topics.Images, "out", s.config.Topics.Predictions,
+		s.config.Log.Info("serving", "brokers", cluster.String(), "topic", s.config.Topics.Images, "out", s.config.Topics.Predictions,
 			"group", s.member.Group, "instance", s.member.Instance, "exactly_once", !s.config.AtLeastOnce)
 	})
 	return s.member.Retry(ctx, s.config.Log, func() error {
+		err := s.serve(ctx, announce)
+		if err != nil {
+			s.failure.Store(&err)
+		}
+		return err
+	})
+}
+
+// serve runs one session, until it fails or one of its topics is deleted.
+func (s *Server) serve(ctx context.Context, announce func()) error {
+	watch := newTopicWatch(s.admin)
+	if err := s.openTopics(ctx, watch); err != nil {
+		return errors.New(err.Error()) // No refusal is final here: the cluster's owner may be making the topic again.
+	}
+	return watch.during(ctx, func(ctx context.Context) error {
 		session, err := s.openSession(ctx)
 		if err != nil {
 			return err
@@ -112,23 +148,27 @@ func (s *Server) Run(ctx context.Context) (err error) {
 		announce()
 		s.consuming.Store(true)
 		defer s.consuming.Store(false)
-		return s.consume(ctx, session)
+		if !s.retrying {
+			s.failure.Store(nil)
+		}
+		err = s.consume(ctx, session)
+		s.retrying = err != nil
+		return err
 	})
 }
 
-func (s *Server) prepare(ctx context.Context) error {
-	cluster, topics := s.config.Cluster, s.config.Topics
-	if err := cluster.EnsureTopic(ctx, s.admin, topics.Images, Images); err != nil {
+// openTopics creates whichever topics are missing, but leaves those of classes until they are needed.
+func (s *Server) openTopics(ctx context.Context, watch *topicWatch) error {
+	if err := watch.ensure(ctx, s.config.Cluster, s.config.Topics.Images, Images); err != nil {
 		return err
 	}
-	s.answerBytes = defaultBatchBytes
-	for _, topic := range []string{topics.Predictions, topics.Errors} {
-		if err := cluster.EnsureTopic(ctx, s.admin, topic, Results); err != nil {
+	s.outputs.begin(watch)
+	for _, topic := range []string{s.config.Topics.Predictions, s.config.Topics.Errors} {
+		if _, err := s.outputs.open(ctx, topic); err != nil {
 			return err
 		}
-		s.answerBytes = min(s.answerBytes, batchLimit(ctx, s.admin, topic))
 	}
-	return s.config.Start.Pin(ctx, s.admin, s.member.Group, topics.Images)
+	return nil
 }
 
 // watchCluster reports outages, which the consumer itself sits out in silence.

@@ -1,9 +1,11 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -27,6 +29,7 @@ type session struct {
 	client       *kgo.Client
 	transactions *kgo.GroupTransactSession // nil when delivering at least once
 	cancel       context.CancelFunc
+	closed       sync.Once
 	id           string    // of the transactions
 	lastEnd      time.Time // of a transaction
 }
@@ -39,7 +42,7 @@ func (s *Server) openSession(ctx context.Context) (_ *session, err error) {
 		kgo.OnPartitionsRevoked(s.metrics.forget),
 		kgo.OnPartitionsLost(s.metrics.forget),
 		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(followSource)),
-		kgo.ProducerBatchMaxBytes(s.answerBytes),
+		kgo.ProducerBatchMaxBytesFn(s.outputs.batchBytes),
 		kgo.MaxBufferedRecords(4*maxBatch),
 	)
 	if s.config.AtLeastOnce {
@@ -95,8 +98,8 @@ func (s *session) fencePredecessor(ctx context.Context) error {
 
 // deliver writes the answers to everything polled, and commits its offsets. It returns false with no
 // error when a rebalance took the batch back: its records then come again, here or elsewhere.
-func (s *session) deliver(ctx context.Context, answers []*kgo.Record) (committed bool, err error) {
-	defer context.AfterFunc(ctx, s.cancel)() // Records in flight heed only the client's own context.
+func (s *session) deliver(ctx context.Context, answers []*kgo.Record, separately bool) (committed bool, err error) {
+	defer context.AfterFunc(ctx, s.cancel)() // Not every request heeds ctx.
 	if s.transactions != nil {
 		s.awaitCompletion(ctx)
 		if err := s.transactions.Begin(); err != nil {
@@ -104,10 +107,8 @@ func (s *session) deliver(ctx context.Context, answers []*kgo.Record) (committed
 		}
 	}
 	// Neither way of committing looks at whether the answers were written.
-	for _, result := range s.client.ProduceSync(ctx, answers...) {
-		if result.Err != nil {
-			return false, fmt.Errorf("writing to %s: %w", result.Record.Topic, result.Err)
-		}
+	if err := s.write(ctx, answers, separately); err != nil {
+		return false, err
 	}
 	if s.transactions != nil {
 		committed, err = s.transactions.End(ctx, kgo.TryCommit)
@@ -116,6 +117,42 @@ func (s *session) deliver(ctx context.Context, answers []*kgo.Record) (committed
 	}
 	err = s.client.CommitUncommittedOffsets(ctx)
 	return err == nil, err
+}
+
+// writeError is the first failure among a batch's records.
+type writeError struct {
+	topic   string
+	several bool // other topics failed too, so this one may not be the cause
+	err     error
+}
+
+func (e *writeError) Error() string { return fmt.Sprintf("writing to %s: %v", e.topic, e.err) }
+
+func (e *writeError) Unwrap() error { return e.err }
+
+// write produces the records all at once, or one topic after another.
+func (s *session) write(ctx context.Context, records []*kgo.Record, separately bool) error {
+	defer context.AfterFunc(ctx, s.closeClient)() // Nothing less fails records that are waiting for a retry.
+	groups := map[string][]*kgo.Record{"": records}
+	if separately {
+		clear(groups)
+		for _, record := range records {
+			groups[record.Topic] = append(groups[record.Topic], record)
+		}
+	}
+	for _, group := range groups {
+		var failed *writeError
+		for _, result := range s.client.ProduceSync(ctx, group...) {
+			if result.Err != nil {
+				failed = cmp.Or(failed, &writeError{topic: result.Record.Topic, err: result.Err})
+				failed.several = failed.several || result.Record.Topic != failed.topic
+			}
+		}
+		if failed != nil {
+			return failed
+		}
+	}
+	return nil
 }
 
 // awaitCompletion lets the cluster finish the last transaction, which it does after answering the commit.
@@ -137,6 +174,8 @@ func (s *session) close() {
 		_ = s.client.EndTransaction(ctx, kgo.TryAbort)
 	}
 	defer time.AfterFunc(2*time.Second, s.cancel).Stop() // The cluster may be gone.
-	s.client.CloseAllowingRebalance()
+	s.closeClient()
 	s.cancel()
 }
+
+func (s *session) closeClient() { s.closed.Do(s.client.CloseAllowingRebalance) }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -69,6 +70,7 @@ func (r *rig) start(config Config, answering serving.Config) running {
 	check(r, service.Set(r.Context(), "pets", servetest.Model(r, 1, "cat", "big dog", "unknown")))
 	check(r, service.Set(r.Context(), "birds", servetest.Model(r, 2, "owl", "emu")))
 	config.Cluster, config.Instance = r.cluster, cmp.Or(config.Instance, "one")
+	config.Log = slog.New(slog.NewTextHandler(r.Output(), nil))
 	server, err := NewServer(service, config)
 	check(r, err)
 	ctx, cancel := context.WithCancel(r.Context())
@@ -203,8 +205,7 @@ func TestBadInputGoesToTheErrorsTopic(t *testing.T) {
 	header := func(key, value string) []kgo.RecordHeader {
 		return []kgo.RecordHeader{{Key: key, Value: []byte(value)}}
 	}
-	huge := make([]byte, 2<<20)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(huge)
+	huge := noise(2 << 20)
 	r.put(
 		&kgo.Record{Key: []byte("garbage"), Value: huge},
 		&kgo.Record{Key: []byte("empty"), Value: []byte{}},

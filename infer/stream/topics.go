@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -22,6 +23,8 @@ const (
 	maxMessageBytes = "max.message.bytes"
 	// defaultBatchBytes is the most that a topic with Kafka's default settings takes at once.
 	defaultBatchBytes = 1048588
+	// minBatchBytes is the lowest limit that the client can keep to.
+	minBatchBytes = 512
 )
 
 var legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
@@ -38,8 +41,13 @@ const (
 // EnsureTopic creates a topic if it is missing, with the cluster's own replication default. The name
 // includes the prefix.
 func (c Cluster) EnsureTopic(ctx context.Context, client *kgo.Client, name string, contents Contents) error {
+	_, err := c.ensureTopic(ctx, client, name, contents)
+	return err
+}
+
+func (c Cluster) ensureTopic(ctx context.Context, client *kgo.Client, name string, contents Contents) (id kadm.TopicID, _ error) {
 	if !legalTopic.MatchString(name) {
-		return fmt.Errorf("%q cannot name a topic: use up to %d letters, digits, dots, dashes and underscores", name, maxTopicName)
+		return id, fmt.Errorf("%q cannot name a topic: use up to %d letters, digits, dots, dashes and underscores", name, maxTopicName)
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -51,12 +59,12 @@ func (c Cluster) EnsureTopic(ctx context.Context, client *kgo.Client, name strin
 		}
 		switch {
 		case err == nil:
-			return nil
+			return metadata.Topics[name].ID, nil
 		case !kerr.IsRetriable(err):
-			return fmt.Errorf("looking up topic %s: %w", name, err)
+			return id, fmt.Errorf("looking up topic %s: %w", name, err)
 		case !created:
 			if err := c.createTopic(ctx, admin, name, topicSettings(contents, metadata.Cluster)); err != nil {
-				return fmt.Errorf("topic %s is missing and cannot be created: %w; have the cluster's owner create it", name, err)
+				return id, fmt.Errorf("topic %s is missing and cannot be created: %w; have the cluster's owner create it", name, err)
 			}
 		}
 		pause(ctx, 20*time.Millisecond) // News of a topic takes a moment to reach every broker.
@@ -85,19 +93,32 @@ func (c Cluster) createTopic(ctx context.Context, admin *kadm.Client, name strin
 	return err
 }
 
-// batchLimit is the most bytes that a topic takes at once, or Kafka's default if the cluster will not say.
-func batchLimit(ctx context.Context, client *kgo.Client, topic string) int32 {
+// topicRules are the settings by which a topic refuses records.
+type topicRules struct {
+	batchBytes int32 // the most that it takes at once
+	needsKeys  bool  // as a compacted topic does
+}
+
+// describeTopic gives Kafka's defaults if the cluster will not say.
+func describeTopic(ctx context.Context, client *kgo.Client, topic string) topicRules {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
+	rules := topicRules{batchBytes: defaultBatchBytes}
 	described, _ := kadm.NewClient(client).DescribeTopicConfigs(ctx, topic)
 	for _, resource := range described {
 		for _, setting := range resource.Configs {
 			if bytes, err := strconv.Atoi(setting.MaybeValue()); setting.Key == maxMessageBytes && err == nil {
-				return int32(min(max(bytes, 512), limit.RecordBytes))
+				rules.batchBytes = int32(min(max(bytes, minBatchBytes), limit.RecordBytes))
+			} else if setting.Key == "cleanup.policy" {
+				rules.needsKeys = strings.Contains(setting.MaybeValue(), "compact")
 			}
 		}
 	}
-	return defaultBatchBytes
+	return rules
+}
+
+func batchLimit(ctx context.Context, client *kgo.Client, topic string) int32 {
+	return describeTopic(ctx, client, topic).batchBytes
 }
 
 // Topics names a server's topics, without the cluster's prefix. Empty names take the defaults.

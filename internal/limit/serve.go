@@ -6,6 +6,8 @@ const (
 	RecordImageBytes = 32 << 20
 	// RecordBytes is the largest record or request: such an image in base64, with its key and headers.
 	RecordBytes = RecordImageBytes*4/3 + 1<<20
+	// BatchBytes is the most that a compressed batch of records may hold once decompressed.
+	BatchBytes = 64 << 20
 	// EchoedBytes is the most that a record's key and headers may hold. Its answer repeats them, and
 	// must itself fit a topic with Kafka's default limit.
 	EchoedBytes = 256 << 10
