@@ -79,12 +79,17 @@ func (o *outputs) batchBytes(topic string) int32 {
 	return cmp.Or(bytes, defaultBatchBytes)
 }
 
-// doWithout sets aside a topic whose settings or ACLs refuse us, unless it is that of the predictions.
-// An outage is no refusal: it is waited out, so that nothing is lost to it.
-func (o *outputs) doWithout(topic *output, err error) bool {
-	if topic.name == o.config.Topics.Predictions || !isAny(err, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed,
+// isTopicRefusal reports whether a topic's settings or ACLs are the cause of an error. An outage is no
+// refusal: it is waited out, so that nothing is lost to it.
+func isTopicRefusal(err error) bool {
+	return isAny(err, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed,
 		kerr.PolicyViolation, kerr.InvalidTopicException, kerr.InvalidPartitions, kerr.InvalidReplicationFactor,
-		kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.MessageTooLarge, kerr.RecordListTooLarge) {
+		kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.MessageTooLarge, kerr.RecordListTooLarge)
+}
+
+// doWithout sets aside a topic that refuses us, unless it is that of the predictions.
+func (o *outputs) doWithout(topic *output, err error) bool {
+	if topic.name == o.config.Topics.Predictions || !isTopicRefusal(err) {
 		return false
 	}
 	topic.refusal, topic.retryAt = err, time.Now().Add(refusalTime)

@@ -53,12 +53,16 @@ func (w *topicWatch) during(ctx context.Context, work func(context.Context) erro
 // ensure is [Cluster.EnsureTopic] for a topic that is then watched.
 func (w *topicWatch) ensure(ctx context.Context, cluster Cluster, topic string, contents Contents) error {
 	id, err := cluster.ensureTopic(ctx, w.admin, topic, contents)
-	if err == nil {
-		w.mutex.Lock()
-		defer w.mutex.Unlock()
-		w.ids[topic] = id
+	if err != nil {
+		return err
 	}
-	return err
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if old, known := w.ids[topic]; known && old != id {
+		w.admin.PurgeTopicsFromClient(topic) // It would go on writing to the old one.
+	}
+	w.ids[topic] = id
+	return nil
 }
 
 func (w *topicWatch) check(ctx context.Context) error {
