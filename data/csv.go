@@ -3,15 +3,13 @@ package data
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"slices"
+	"strings"
 
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 
@@ -19,49 +17,6 @@ import (
 )
 
 func isCSV(name string) bool { return hasSuffix(name, ".csv", ".tsv", ".csv.gz", ".tsv.gz") }
-
-// csvSet reads one CSV file, or several that are named after their parts.
-func (t *tree) csvSet(ctx context.Context, files []file) (*Set, error) {
-	several := len(files) > 1
-	if several {
-		files = slices.DeleteFunc(files, func(f file) bool { return partIn(path.Base(f.path)) == "" })
-	}
-	if len(files) == 0 {
-		return nil, errors.New("it holds several CSV files; give the path of the one to read")
-	}
-	var examples []Example
-	var skipped []Skipped
-	for _, f := range files {
-		table := csvTable{tree: t, path: f.path}
-		if several {
-			table.part = partIn(path.Base(f.path))
-		}
-		err := f.stream(ctx, table.read)
-		switch {
-		case errors.Is(err, errNoColumns) && table.part == Test: // competitions withhold these labels
-			skipped = append(skipped, skip(t.name(f.path), err))
-		case err != nil && len(t.files) > 0:
-			return nil, named(f.path, err)
-		case err != nil:
-			return nil, err
-		}
-		examples, skipped = append(examples, table.examples...), append(skipped, table.skipped...)
-	}
-	if len(examples) == 0 {
-		return nil, errNoColumns
-	}
-	return t.newSet(examples, skipped), nil
-}
-
-// csvTable is one CSV file being read.
-type csvTable struct {
-	tree     *tree
-	path     string
-	part     Part
-	columns  *columns // nil until the header or the first row of data
-	examples []Example
-	skipped  []Skipped
-}
 
 // macLineEnds reads what Excel saves as "CSV (Macintosh)".
 var macLineEnds = runes.Map(func(r rune) rune {
@@ -71,9 +26,10 @@ var macLineEnds = runes.Map(func(r rune) rune {
 	return r
 })
 
-func (t *csvTable) read(r io.Reader) error {
+// readCSV takes in the rows of a text whose cells are divided by commas or the like.
+func (t *table) readCSV(r io.Reader) error {
 	const sampleBytes, mostTitleRows = 1 << 18, 50
-	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), sampleBytes)
+	text := bufio.NewReaderSize(r, sampleBytes)
 	sample, err := text.Peek(sampleBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
@@ -84,7 +40,8 @@ func (t *csvTable) read(r io.Reader) error {
 		lines = transform.NewReader(text, macLineEnds)
 	}
 	room := &io.LimitedReader{R: lines}
-	rows := newCSVReader(room, findSeparator(sample))
+	separator := findSeparator(sample)
+	rows := newCSVReader(room, separator)
 	for count := 0; t.columns != nil || count < mostTitleRows; count++ {
 		room.N = limit.RowBytes
 		row, err := rows.Read()
@@ -92,28 +49,21 @@ func (t *csvTable) read(r io.Reader) error {
 		case room.N == 0:
 			return fmt.Errorf("row %d is over the limit of %d MiB; look for a quote that is never closed", count+1, limit.RowBytes>>20)
 		case errors.Is(err, io.EOF):
-			return t.finish()
+			return nil
 		case err != nil:
 			return err
 		case count > limit.DataEntries:
 			return errTooManyEntries
 		}
 		line, _ := rows.FieldPos(0)
+		if separator == ' ' {
+			row = joinWords(row)
+		}
 		if err := t.addRow(row, line); err != nil {
 			return fmt.Errorf("line %d: %w", line, err)
 		}
 	}
 	return errNoColumns
-}
-
-func (t *csvTable) finish() error {
-	switch {
-	case t.columns == nil:
-		return errNoColumns
-	case len(t.examples)+len(t.skipped) == 0:
-		return errors.New("the table has a header but no rows")
-	}
-	return mostFailed(t.skipped, len(t.examples)+len(t.skipped))
 }
 
 func newCSVReader(text io.Reader, separator rune) *csv.Reader {
@@ -123,19 +73,34 @@ func newCSVReader(text io.Reader, separator rune) *csv.Reader {
 	return rows
 }
 
-// findSeparator picks the one that divides the most of the sample's rows.
+// findSeparator picks the one that divides the most of the sample's rows. Names and titles have
+// spaces too, so the space must divide far more than any other.
 func findSeparator(sample []byte) (best rune) {
-	most := -1
-	for _, separator := range "\t;,|" {
+	mostDivided := -1
+	for _, separator := range "\t;,| " {
 		divided, rows := 0, newCSVReader(bytes.NewReader(sample), separator)
 		for range 100 {
 			if row, err := rows.Read(); err == nil && len(row) > 1 {
 				divided++
 			}
 		}
-		if divided > most {
-			best, most = separator, divided
+		if divided > mostDivided && (separator != ' ' || divided > 2*mostDivided) {
+			best, mostDivided = separator, divided
 		}
 	}
 	return best
+}
+
+// joinWords puts together the path and the label of a row that was divided at its spaces, such as
+// "my pets/1.jpg sea horse". Numbers alone stay cells, since they may be pixels, flags or a box.
+func joinWords(words []string) []string {
+	end := slices.IndexFunc(words, hasImageExtension) + 1
+	if end == 0 || end == len(words) {
+		return words
+	}
+	location, rest := strings.Join(words[:end], " "), words[end:]
+	if !areNumbers(rest) && !isLabelAndBox(rest) {
+		return []string{location, strings.TrimSpace(strings.Join(rest, " "))}
+	}
+	return append([]string{location}, rest...)
 }

@@ -10,21 +10,26 @@ import (
 	"strings"
 )
 
-// columns says where a CSV file keeps what. A column that it lacks is -1.
+// columns says where a table keeps what. A column that it lacks is -1.
 type columns struct {
 	header                    []string // nil if the file has none
 	path, label, split, group int
 	pixels                    []int // nil if images are given by path
+	oneHot                    []int // a column of 0 and 1 for each class, in place of label
+	ragged                    bool  // further labels take further cells
 }
 
 // The names that a column may have, the likeliest first, without case, spaces, hyphens and underscores.
 var (
-	labelHeadings = strings.Fields("label labels class classname category target digit species y")
+	labelHeadings = strings.Fields("label labels class classname category target digit species y " +
+		"classes classid categoryid labelname findinglabels tags breed diagnosis dx")
 	pathHeadings  = strings.Fields("path filepath imagepath filename file imagename image img imageid name id")
 	splitHeadings = strings.Fields("split part subset")
 	groupHeadings = strings.Fields("group")
 	pixelHeading  = regexp.MustCompile(`^(pixel|pix|px|p)?\d+(x\d+)?$`)
-	headingNoise  = strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "")
+	// plainLabelHeading matches the headings that can mean nothing but the label.
+	plainLabelHeading = regexp.MustCompile(`^(label|class)`)
+	headingNoise      = strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "")
 )
 
 // leastPixels tells a row of pixels from a row with a few numbers.
@@ -32,9 +37,12 @@ const leastPixels = 4
 
 var errNoColumns = errors.New("found no labelled images; expected the columns path,label or label,pixel0,pixel1 and so on")
 
-// findColumns reads the header, or the first row of data if there is none. It returns nil for a
-// row that is neither, such as a title.
-func findColumns(row []string) (*columns, error) {
+// heading is a cell of the header in the form of the lists above.
+func heading(cell string) string { return headingNoise.Replace(strings.ToLower(cell)) }
+
+// findColumns reads the header, or else the first row of data, with the row above it if that may be
+// a header in words of its own. It returns nil for a row that is neither, such as a title.
+func findColumns(above, row []string, isImage func(cell string) bool) (*columns, error) {
 	var filled, paths, levels []int
 	for i, cell := range row {
 		if cell != "" {
@@ -47,21 +55,31 @@ func findColumns(row []string) (*columns, error) {
 			levels = append(levels, i)
 		}
 	}
-	found := &columns{path: -1, label: -1, split: -1, group: -1}
-	switch {
-	case len(filled) < 2:
+	if len(filled) < 2 {
 		return nil, nil
-	case len(paths) == 1 && len(filled) == 2:
-		found.path, found.label = paths[0], filled[0]+filled[1]-paths[0]
+	}
+	found := knownColumns(row)
+	isHeader := len(paths) == 0 && found.label >= 0 && (found.path >= 0 || found.pixels != nil)
+	if !isHeader {
+		found = knownColumns(above)
+		switch {
+		case above == nil && len(paths) == 0 && len(levels) > leastPixels: // A pixel is no image's id.
+		case found.path < 0 || found.path >= len(row) || !isImage(row[found.path]):
+			found.path = findPath(row, filled, paths, isImage)
+		}
+		found.pixels = nil
+	}
+	switch {
+	case isHeader:
+	case found.path >= 0 && len(above) > filled[len(filled)-1] && above[found.path] != "":
 		return found, nil
-	case len(paths) > 0:
-		return nil, errors.New(`cannot tell which column holds the label; add a header row that names "path" and "label"`)
-	case found.readHeader(row):
+	case found.path >= 0:
+		return columnsWithoutHeader(row, filled, found.path)
 	case len(filled) > leastPixels && len(levels) >= len(filled)-1:
 		if isSquare(len(filled)) {
 			return nil, errNoColumns // pixels alone
 		}
-		found.label, found.pixels = filled[0], filled[1:]
+		found = &columns{path: -1, label: filled[0], split: -1, group: -1, pixels: filled[1:]}
 	default:
 		return nil, nil
 	}
@@ -71,17 +89,55 @@ func findColumns(row []string) (*columns, error) {
 	return found, nil
 }
 
+// findPath picks the cell that names an image, or returns -1.
+func findPath(row []string, filled, withExtension []int, isImage func(string) bool) int {
+	if len(withExtension) > 0 {
+		return withExtension[0]
+	}
+	// An id without an extension comes first, or after a data frame's index.
+	first := filled[:2]
+	if areNumbers(row[first[0]:first[0]+1]) && len(filled) > 2 {
+		first = filled[1:2]
+	}
+	for _, i := range first {
+		if isImage(row[i]) {
+			return i
+		}
+	}
+	return -1
+}
+
+func columnsWithoutHeader(row []string, filled []int, path int) (*columns, error) {
+	others := slices.DeleteFunc(filled, func(i int) bool { return i == path })
+	if len(others) > 1 && !isLabelAndBox(row[others[0]:others[len(others)-1]+1]) || hasImageExtension(row[others[0]]) {
+		return nil, errors.New(`cannot tell which column holds the label; add a header row that names "path" and "label"`)
+	}
+	return &columns{path: path, label: others[0], split: -1, group: -1, ragged: len(others) == 1 && others[0] > path}, nil
+}
+
+// isLabelAndBox reports whether cells are a word and the four sides of a box, as in Tiny ImageNet.
+func isLabelAndBox(cells []string) bool {
+	return len(cells) == 5 && !areNumbers(cells[:1]) && areNumbers(cells[1:])
+}
+
+func areNumbers(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool {
+		_, err := strconv.ParseFloat(cell, 64)
+		return err != nil
+	})
+}
+
 func isSquare(n int) bool {
 	side := int(math.Sqrt(float64(n)))
 	return side*side == n
 }
 
-// readHeader fills c in if row names a label and either a path or pixels.
-func (c *columns) readHeader(row []string) bool {
+// knownColumns finds the columns whose headings it knows.
+func knownColumns(row []string) *columns {
 	headings := make([]string, len(row))
 	var pixels []int
 	for i, cell := range row {
-		headings[i] = headingNoise.Replace(strings.ToLower(cell))
+		headings[i] = heading(cell)
 		if pixelHeading.MatchString(headings[i]) {
 			pixels = append(pixels, i)
 		}
@@ -94,20 +150,15 @@ func (c *columns) readHeader(row []string) bool {
 		}
 		return -1
 	}
-	label, path := find(labelHeadings), find(pathHeadings)
 	if len(pixels) < leastPixels {
 		pixels = nil
 	}
-	if label < 0 || path < 0 && pixels == nil {
-		return false
-	}
 	// Sorted by name, as data frames do it, pixel10 comes before pixel2.
 	slices.SortStableFunc(pixels, func(i, j int) int { return slices.Compare(pixelPlace(headings[i]), pixelPlace(headings[j])) })
-	*c = columns{
+	return &columns{
 		header: slices.Clone(row), pixels: pixels,
-		path: path, label: label, split: find(splitHeadings), group: find(groupHeadings),
+		path: find(pathHeadings), label: find(labelHeadings), split: find(splitHeadings), group: find(groupHeadings),
 	}
-	return true
 }
 
 // pixelPlace gives the numbers in a heading such as pixel12 or 3x28.

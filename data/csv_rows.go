@@ -1,86 +1,86 @@
 package data
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
-// missingLabels is what spreadsheets and data frames write for no value.
-var missingLabels = []string{"", "NaN", "N/A", "n/a", "NULL", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"}
+// row is a line of a table.
+type row struct {
+	cells []string
+	line  int
+}
+
+func (r row) cell(column int) string {
+	if column < 0 || column >= len(r.cells) {
+		return ""
+	}
+	return strings.Clone(r.cells[column]) // a cell would keep its whole line in memory
+}
 
 // addRow takes in a title, the header or an image. A faulty image is skipped; an error ends the reading.
-func (t *csvTable) addRow(row []string, line int) (err error) {
-	for i := range row {
-		row[i] = strings.TrimSpace(row[i])
+func (t *table) addRow(cells []string, line int) (err error) {
+	for i := range cells {
+		cells[i] = strings.TrimSpace(cells[i])
 	}
-	if !slices.ContainsFunc(row, func(cell string) bool { return cell != "" }) {
+	if !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
 		return nil
 	}
 	if t.columns == nil {
-		if t.columns, err = findColumns(row); t.columns == nil {
+		if t.columns, err = findColumns(t.above, cells, t.isImage); t.columns == nil {
+			t.above = slices.Clone(cells)
 			return err
 		}
 	}
-	if slices.Equal(row, t.columns.header) {
-		return nil
+	switch {
+	case slices.Equal(cells, t.columns.header):
+	case t.columns.pixels != nil:
+		return t.addEntry(row{cells, line})
+	default: // Where the labels are, and what divides them, shows only in the whole table.
+		t.rows = append(t.rows, row{slices.Clone(cells), line})
 	}
-	cell := func(column int) string {
-		if column < 0 || column >= len(row) {
-			return ""
-		}
-		return strings.Clone(row[column]) // a cell would keep its whole line in memory
-	}
-	class, location, split := cell(t.columns.label), cell(t.columns.path), cell(t.columns.split)
-	class = strings.ReplaceAll(class, "\u00a0", " ") // Text pasted from a web page has no-break spaces.
-	if strings.ContainsRune(class+location, utf8.RuneError) {
+	return nil
+}
+
+// addEntry reads a row of data. The entry's path is still as the table spells it.
+func (t *table) addEntry(r row) error {
+	name, location, split := t.rowName(r.line), r.cell(t.columns.path), r.cell(t.columns.split)
+	labels, err := t.labelsIn(r)
+	if strings.ContainsRune(strings.Join(labels, "")+location, utf8.RuneError) {
 		return errors.New(`the text is not UTF-8; save the file as "CSV UTF-8"`)
 	}
-	name := t.tree.name(t.path) + ":" + strconv.Itoa(line)
-	part := cmp.Or(partNames[strings.ToLower(split)], t.part)
-	var example Example
+	part := partNames[strings.ToLower(split)]
+	var e entry
 	switch {
-	case slices.Contains(missingLabels, class):
+	case err != nil:
+	case len(labels) == 0:
 		err = errors.New("the row has no label")
 	case split != "" && part == "":
 		err = fmt.Errorf("the split %q is not train, val or test", split)
 	case t.columns.pixels != nil:
-		example, err = pixelExample(name, class, row, t.columns.pixels)
+		e, err = pixelRow(name, labels[0], r.cells, t.columns.pixels)
 	case location == "":
 		err = errors.New("the row has no path")
 	default:
-		example = t.pathExample(location, class)
+		e.path, e.labels = strings.ReplaceAll(location, `\`, "/"), labels
 	}
 	if err != nil {
 		t.skipped = append(t.skipped, skip(name, err))
 		return nil
 	}
-	example.Part, example.Group = part, cell(t.columns.group)
-	t.examples = append(t.examples, example)
+	e.Part, e.Group, e.row = part, r.cell(t.columns.group), name
+	t.entries = append(t.entries, e)
 	return nil
 }
 
-// pathExample finds an image from the CSV file's own folder.
-func (t *csvTable) pathExample(location, class string) Example {
-	if location = strings.ReplaceAll(location, `\`, "/"); !filepath.IsAbs(location) {
-		location = path.Join(path.Dir(t.path), location)
-	}
-	return Example{
-		Name: t.tree.name(location), Class: class, Read: t.tree.lookup(location).read,
-		path: location, subfolder: path.Dir(location),
-	}
-}
-
-func pixelExample(name, class string, row []string, columns []int) (Example, error) {
+func pixelRow(name, class string, row []string, columns []int) (entry, error) {
 	if len(row) <= slices.Max(columns) {
-		return Example{}, fmt.Errorf("the row has too few cells for %d pixels", len(columns))
+		return entry{}, fmt.Errorf("the row has too few cells for %d pixels", len(columns))
 	}
 	if number, ok := parseLevel(class); ok { // a table of floats has the digit 7 as 7.0
 		class = strconv.Itoa(int(number))
@@ -89,11 +89,11 @@ func pixelExample(name, class string, row []string, columns []int) (Example, err
 	for i, column := range columns {
 		level, ok := parseLevel(row[column])
 		if !ok {
-			return Example{}, fmt.Errorf("column %d holds %q, not a whole number from 0 to 255", column+1, row[column])
+			return entry{}, fmt.Errorf("column %d holds %q, not a whole number from 0 to 255", column+1, row[column])
 		}
 		pixels[i] = level
 	}
-	return tableExample(name, class, pixels, int(math.Sqrt(float64(len(pixels))))), nil
+	return pixelEntry(name, class, pixels, int(math.Sqrt(float64(len(pixels))))), nil
 }
 
 // parseLevel reads a pixel, which a spreadsheet may have written as 12.0 or 12,00.

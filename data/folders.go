@@ -1,29 +1,12 @@
 package data
 
 import (
+	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
-
-var partNames = map[string]Part{
-	"train": Train, "training": Train,
-	"val": Validation, "valid": Validation, "validation": Validation,
-	"test": Test, "testing": Test, "t10k": Test,
-}
-
-// partIn finds the part that a name such as mnist_test.csv or t10k speaks of, or returns "".
-func partIn(name string) Part {
-	separates := func(r rune) bool { return r < 'a' && (r < '0' || r > '9') }
-	for _, word := range slices.Backward(strings.FieldsFunc(strings.ToLower(name), separates)) {
-		if part := partNames[word]; part != "" {
-			return part
-		}
-	}
-	return ""
-}
 
 // folder is a place in a tree with the images at or below it.
 type folder struct {
@@ -52,104 +35,152 @@ func (f folder) children() (folders []folder, loose []file) {
 // layout reads a tree's images as splits and classes.
 type layout struct {
 	*tree
-	examples []Example
-	strays   []Skipped
-	parents  map[string]bool // the paths of the folders that hold classes
+	entries []entry
+	strays  []strays
+	parts   map[string]Part // by path, of each image that lies in a split's folder
+	parents map[string]bool // the paths of the folders that hold classes
+	doubt   error           // why the folders cannot give the classes unless the user says more
 }
 
-func (t *tree) folderSet(images []file) *Set {
-	l := &layout{tree: t, parents: map[string]bool{}}
-	top := l.unwrap(folder{images: images}, func(folder, folder) bool { return true })
+// strays are the images of a folder that have no class.
+type strays struct {
+	folder
+	where string
+}
+
+func (t *tree) readFolders(images []file) *layout {
+	l := &layout{tree: t, parts: map[string]Part{}, parents: map[string]bool{}}
+	top := l.unwrap(folder{images: images})
 	children, loose := top.children()
-	if parts := partsAmong(children); parts == nil {
-		l.addClasses(top, Train)
-	} else {
-		l.addStrays(top, loose, "beside the train, val and test folders")
-		for _, child := range children {
-			if part := parts[child.path]; part == "" {
-				l.addStrays(child, child.images, "beside the train, val and test folders")
-			} else {
-				// A part may have one class, so only a folder of its own name is a wrapper.
-				l.addClasses(l.unwrap(child, func(outer, inner folder) bool { return outer.name() == inner.name() }), part)
-			}
+	parts := partsAmong(children)
+	if parts == nil {
+		l.addClassesOrShards(top, Train)
+		return l
+	}
+	const beside = "beside the train, val and test folders"
+	l.addStrays(top, loose, beside)
+	for _, child := range children {
+		if part := parts[child.path]; part == "" {
+			l.addStrays(child, child.images, beside)
+		} else {
+			l.addPart(child, part)
 		}
 	}
-	set := t.newSet(l.examples, l.strays)
-	known := labelsByKey(set.classes)
-	for _, candidate := range slices.Sorted(slices.Values(t.folders)) {
-		parent, name := path.Split(candidate)
-		if _, isClass := known[classKey(name)]; l.parents[parent] && !isClass {
-			known[classKey(name)] = -1
-			set.emptyClasses = append(set.emptyClasses, name)
-		}
-	}
-	return set
+	return l
 }
 
-// partWord finds one of partNames, the longest first, in a name such as seg_train or val2017.
-var partWord = regexp.MustCompile(`training|train|validation|valid|val|testing|test|t10k`)
-
-// partsAmong gives the part that each folder is, by its path, or nil if they are not a data set's
-// parts. Those have names that differ only in the part's word: train and test, or training_set and
-// test_set. A lone "train" is a class, as among vehicles.
-func partsAmong(folders []folder) map[string]Part {
-	families := map[string]map[string]Part{} // by what is left of the name
-	for _, f := range folders {
-		name := strings.ToLower(f.name())
-		for _, at := range partWord.FindAllStringIndex(name, -1) {
-			rest := name[:at[0]] + "\x00" + name[at[1]:]
-			if families[rest] == nil {
-				families[rest] = map[string]Part{}
-			}
-			families[rest][f.path] = partNames[name[at[0]:at[1]]]
-		}
-	}
-	for _, rest := range slices.Sorted(maps.Keys(families)) { // The bare words come first.
-		parts := slices.Compact(slices.Sorted(maps.Values(families[rest])))
-		if len(parts) >= 2 && (rest == "\x00" || slices.Contains(parts, Train)) {
-			return families[rest]
-		}
-	}
-	return nil
-}
+const inNoClass = "in no class folder"
 
 // unwrap looks through lone folders, as archives unpack to, down to one that holds classes.
-func (l *layout) unwrap(outer folder, isWrapper func(outer, inner folder) bool) folder {
+func (l *layout) unwrap(outer folder) folder {
 	for {
 		children, loose := outer.children()
-		if len(children) != 1 || !isWrapper(outer, children[0]) {
+		if len(children) != 1 {
 			return outer
 		}
 		// A folder with most of its images directly in it is a class, whatever else it holds.
 		if _, own := children[0].children(); 2*len(own) > len(children[0].images) {
 			return outer
 		}
-		l.addStrays(outer, loose, "in no class folder")
+		l.addStrays(outer, loose, inNoClass)
 		outer = children[0]
 	}
 }
 
-func (l *layout) addClasses(parent folder, part Part) {
-	classes, loose := parent.children()
-	l.addStrays(parent, loose, "in no class folder")
+// addPart reads the folder of a split or a shard. It may have just one class, so a lone folder in
+// it is looked through only if its name is no class's: val/images or seg_test/seg_test.
+func (l *layout) addPart(outer folder, part Part) {
+	for _, image := range outer.images {
+		l.parts[image.path] = part
+	}
+	for {
+		children, loose := outer.children()
+		if len(children) != 1 {
+			break
+		}
+		name := children[0].name()
+		if name != outer.name() && (!containerName.MatchString(name) || partIn(name) == Train && part != Train) {
+			break
+		}
+		l.addStrays(outer, loose, inNoClass)
+		outer = children[0]
+	}
+	l.addClassesOrShards(outer, part)
+}
+
+func (l *layout) addClassesOrShards(parent folder, part Part) {
+	children, loose := parent.children()
+	l.addStrays(parent, loose, inNoClass)
+	if areShards(children, shardName) {
+		l.addShards(children, part)
+		return
+	}
+	if areShards(children, shardOrClassName) && holdTheSameFolders(children[0], children[1]) {
+		l.doubt = fmt.Errorf("cannot tell whether the classes are %q and %q, or the folders that both hold; "+
+			"rename them to class_1, class_2 and so on if they are classes, or else to shard_1, shard_2",
+			children[0].name(), children[1].name())
+	}
 	l.parents[parent.path] = true
-	for _, class := range classes {
+	for _, class := range children {
+		labels := []string{class.name()}
 		for _, image := range class.images {
-			example := Example{Name: l.name(image.path), Class: class.name(), Part: part, Read: image.read, path: image.path}
+			example := Example{Name: l.name(image.path), Part: part, Read: image.read, path: image.path}
 			if subfolder, _, deeper := strings.Cut(image.path[len(class.path):], "/"); deeper {
 				example.subfolder = subfolder
 			}
-			l.examples = append(l.examples, example)
+			l.entries = append(l.entries, entry{Example: example, labels: labels})
 		}
 	}
 }
 
-// addStrays notes images that have no class, in one line however many they are.
-func (l *layout) addStrays(in folder, images []file, where string) {
-	switch {
-	case len(images) == 1:
-		l.strays = append(l.strays, Skipped{l.name(images[0].path), "it lies " + where})
-	case len(images) > 1:
-		l.strays = append(l.strays, Skipped{l.name(in.path), plural(len(images), "image") + " lie " + where})
+// addShards reads folds or shards as one set, with any val or test folder that lies beside them.
+func (l *layout) addShards(shards []folder, part Part) {
+	for _, shard := range shards {
+		inner, _ := shard.children()
+		switch named := partIn(shard.name()); {
+		case partsAmong(inner) != nil: // Each fold holds all the images, split its own way.
+			l.doubt = fmt.Errorf("each fold has train and held-out folders of its own; give the path of one, such as %s", l.name(shard.path))
+		case named != "":
+			l.addPart(shard, named)
+		case shardName.MatchString(shard.name()):
+			l.addPart(shard, part)
+		default:
+			l.addStrays(shard, shard.images, "beside the numbered folders")
+		}
 	}
+}
+
+func holdTheSameFolders(a, b folder) bool {
+	first, _ := a.children()
+	second, _ := b.children()
+	return len(first) > 1 && slices.EqualFunc(first, second, func(a, b folder) bool { return a.name() == b.name() })
+}
+
+func (l *layout) addStrays(in folder, images []file, where string) {
+	l.strays = append(l.strays, strays{folder{in.path, images}, where})
+}
+
+// strayNotes names the images that have no class and are not listed, in one line for each folder.
+func (l *layout) strayNotes(listed map[string]bool) (notes []Skipped) {
+	for _, s := range l.strays {
+		switch images := slices.DeleteFunc(slices.Clone(s.images), func(f file) bool { return listed[f.path] }); {
+		case len(images) == 1:
+			notes = append(notes, Skipped{l.name(images[0].path), "it lies " + s.where})
+		case len(images) > 1:
+			notes = append(notes, Skipped{l.name(s.path), plural(len(images), "image") + " lie " + s.where})
+		}
+	}
+	return notes
+}
+
+// emptyClasses names the folders that lie among the classes and have no images.
+func (l *layout) emptyClasses() (names []string) {
+	known := labelsOf(l.entries)
+	for _, candidate := range slices.Sorted(slices.Values(l.folders)) {
+		if parent, name := path.Split(candidate); l.parents[parent] && !known[classKey(name)] {
+			known[classKey(name)] = true
+			names = append(names, name)
+		}
+	}
+	return names
 }

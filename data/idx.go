@@ -38,32 +38,31 @@ func listIDXPair(name string) (*tree, error) {
 type idxPair struct {
 	prefix         string
 	images, labels file
-	examples       []Example
+	entries        []entry
 }
 
-// idxSet reads one pair of IDX files for each part.
-func (t *tree) idxSet(ctx context.Context, files []file) (*Set, error) {
+// readIDXPairs reads one pair of IDX files for each part.
+func (t *tree) readIDXPairs(ctx context.Context, files []file) (found contents, err error) {
 	pairs, err := pairIDX(files)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
 	var readers errgroup.Group
 	for _, pair := range pairs {
 		readers.Go(func() error { return t.readPair(ctx, pair) })
 	}
 	if err := readers.Wait(); err != nil {
-		return nil, err
+		return found, err
 	}
-	var examples []Example
 	for _, pair := range pairs {
 		if len(pairs) > 1 { // a lone pair is the whole set, whatever its name
-			for i := range pair.examples {
-				pair.examples[i].Part = partIn(pair.prefix)
+			for i := range pair.entries {
+				pair.entries[i].Part = partIn(pair.prefix)
 			}
 		}
-		examples = append(examples, pair.examples...)
+		found.entries = append(found.entries, pair.entries...)
 	}
-	return t.newSet(examples, nil), nil
+	return found, nil
 }
 
 // pairIDX matches images with labels. A file that is there both packed and unpacked is read once.
@@ -111,15 +110,15 @@ func (t *tree) readPair(ctx context.Context, pair *idxPair) error {
 		return fmt.Errorf("%s has %d images, but %s has %d labels", pair.images.path, len(images), pair.labels.path, len(labels))
 	}
 	name := t.name(pair.images.path) + "#"
-	pair.examples = make([]Example, len(images))
+	pair.entries = make([]entry, len(images))
 	for i, pixels := range images {
-		pair.examples[i] = tableExample(name+strconv.Itoa(i), strconv.Itoa(int(labels[i][0])), pixels, shape[2])
+		pair.entries[i] = pixelEntry(name+strconv.Itoa(i), strconv.Itoa(int(labels[i][0])), pixels, shape[2])
 	}
 	return nil
 }
 
-func tableExample(name, class string, pixels []uint8, width int) Example {
-	return Example{Name: name, Class: class, Image: toImage(pixels, width, len(pixels)/width, 1), tableRow: true}
+func pixelEntry(name, class string, pixels []uint8, width int) entry {
+	return entry{Example: Example{Name: name, Image: toImage(pixels, width, len(pixels)/width, 1), tableRow: true}, labels: []string{class}}
 }
 
 func readIDXFile(ctx context.Context, f file, dimensions int) (rows [][]uint8, shape []int, err error) {

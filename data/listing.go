@@ -33,8 +33,8 @@ func (l *Listing) add(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if !info.IsDir() && isCSV(path) {
-		return l.addTable(openPath(ctx, path))
+	if !info.IsDir() && isTable(path) {
+		return l.addTable(readNamedTable(ctx, path))
 	}
 	t, err := listPath(ctx, path, info)
 	if errors.Is(err, errNotASet) {
@@ -49,9 +49,9 @@ func (l *Listing) add(ctx context.Context, path string) error {
 	t.sort()
 	images := t.images()
 	if len(images) == 0 && len(t.matching(idxName.MatchString)) > 0 {
-		return l.addTable(t.set(ctx))
+		return l.addTable(t.read(ctx))
 	}
-	if len(images) == 0 && l.addTable(t.set(ctx)) == nil { // A CSV file here may be about something else.
+	if len(images) == 0 && l.addTable(t.read(ctx)) == nil { // A CSV file here may be about something else.
 		return nil
 	}
 	for _, image := range images {
@@ -65,14 +65,14 @@ func (l *Listing) addFile(name string, read func() ([]byte, error)) {
 	l.images = append(l.images, &Example{Name: name, Read: read})
 }
 
-func (l *Listing) addTable(set *Set, err error) error {
+func (l *Listing) addTable(table contents, err error) error {
 	if err != nil {
 		return err
 	}
-	for _, it := range set.items {
-		l.images = append(l.images, it.Example)
+	for i := range table.entries {
+		l.images = append(l.images, &table.entries[i].Example)
 	}
-	l.addFaults(set.skipped)
+	l.addFaults(table.skipped)
 	return nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 )
 
@@ -14,8 +13,9 @@ import (
 //
 //   - a folder with a folder of images for each class;
 //   - a folder that holds train beside val or test, each with such class folders;
+//   - numbered folds or shards of class folders;
 //   - a folder of IDX files, as MNIST has, or one of those files;
-//   - a CSV file of path,label or of label,pixel0,pixel1,... or a folder with such files;
+//   - a table of path,label or of label,pixel0,pixel1,... or a folder with such tables;
 //   - a .zip, .tar or .tar.gz archive of any of these, which stays open until [Set.Close].
 func Open(path string) (*Set, error) { return OpenContext(context.Background(), path) }
 
@@ -39,9 +39,12 @@ func openPath(ctx context.Context, path string) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !info.IsDir() && (isCSV(path) || hasSuffix(path, ".txt")) {
-		folder := &tree{root: filepath.Dir(path), onDisk: true}
-		return folder.csvSet(ctx, []file{folder.diskFile(info.Name())})
+	if !info.IsDir() && isTable(path) {
+		table, err := readNamedTable(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		return table.set()
 	}
 	t, err := listPath(ctx, path, info)
 	if err != nil {
@@ -72,41 +75,41 @@ func listPath(ctx context.Context, path string, info fs.FileInfo) (*tree, error)
 	return nil, errNotASet
 }
 
-// set reads the tree as class folders or, failing that, as the IDX or CSV files in it.
+// set makes a set that reads from the tree.
 func (t *tree) set(ctx context.Context) (*Set, error) {
-	t.sort()
-	images := t.images()
-	set := t.folderSet(images)
-	if len(set.classes) >= 2 {
-		return set, nil
+	found, err := t.read(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if files := t.matching(idxName.MatchString); len(files) > 0 {
-		return t.idxSet(ctx, files)
+	set, err := found.set()
+	if err == nil {
+		set.closer = t.closer
 	}
-	if files := t.matching(isCSV); len(files) > 0 {
-		// Beside a class folder, a CSV file may well be about something else.
-		if listed, err := t.csvSet(ctx, files); err == nil || set.Len() == 0 {
-			return listed, err
-		}
-	}
-	switch {
-	case set.Len() > 0:
-		return set, nil
-	case len(images) > 0:
-		return nil, fmt.Errorf("found %s but no class folders; put each class's images in a folder named after it",
-			plural(len(images), "image"))
-	case len(t.skipped) > 0:
-		return nil, fmt.Errorf("no images found; %s: %s", t.skipped[0].File, t.skipped[0].Reason)
-	default:
-		return nil, errors.New("no images found; expected a folder of images for each class, IDX files or a CSV file")
-	}
+	return set, err
 }
 
-// newSet makes a set that reads from the tree.
-func (t *tree) newSet(examples []Example, skipped []Skipped) *Set {
-	set := newSet(examples)
-	set.skipped, set.closer = append(skipped, t.skipped...), t.closer
-	return set
+// read takes the labels from IDX files, tables or class folders.
+func (t *tree) read(ctx context.Context) (found contents, err error) {
+	t.sort()
+	images := t.images()
+	folders := t.readFolders(images)
+	if files := t.matching(idxName.MatchString); len(files) > 0 && len(labelsOf(folders.entries)) < 2 {
+		found, err = t.readIDXPairs(ctx, files)
+	} else {
+		found, err = folders.withTables(ctx, images)
+	}
+	found.skipped = append(found.skipped, t.skipped...)
+	switch {
+	case err != nil || len(found.entries) > 0:
+	case len(images) > 0:
+		err = fmt.Errorf("found %s but no class folders; put each class's images in a folder named after it, or list them in a CSV file of path,label",
+			plural(len(images), "image"))
+	case len(t.skipped) > 0:
+		err = fmt.Errorf("no images found; %s: %s", t.skipped[0].File, t.skipped[0].Reason)
+	default:
+		err = errors.New("no images found; expected a folder of images for each class, IDX files or a CSV file")
+	}
+	return found, err
 }
 
 func hasSuffix(name string, suffixes ...string) bool {

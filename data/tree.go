@@ -49,11 +49,7 @@ func (t *tree) diskFile(path string) file {
 // lookup finds a file by its path in a sorted tree, with its accents composed or decomposed, as a
 // Mac stores them. One that is missing fails to open.
 func (t *tree) lookup(path string) file {
-	for _, spelling := range []string{norm.NFC.String(path), norm.NFD.String(path)} {
-		if spelling != path && !t.has(path) && t.has(spelling) {
-			path = spelling
-		}
-	}
+	path = t.spelling(path)
 	if t.onDisk {
 		return t.diskFile(path)
 	}
@@ -63,10 +59,21 @@ func (t *tree) lookup(path string) file {
 	return file{path, func() (io.ReadCloser, error) { return nil, fs.ErrNotExist }}
 }
 
+// spelling gives a path with its accents as the tree has them.
+func (t *tree) spelling(path string) string {
+	for _, spelling := range []string{norm.NFC.String(path), norm.NFD.String(path)} {
+		if spelling != path && !t.has(path) && t.has(spelling) {
+			return spelling
+		}
+	}
+	return path
+}
+
+// has reports whether there is a file at path.
 func (t *tree) has(path string) bool {
 	if t.onDisk {
-		_, err := os.Lstat(t.name(path))
-		return err == nil
+		info, err := os.Lstat(t.name(path))
+		return err == nil && !info.IsDir()
 	}
 	_, found := slices.BinarySearchFunc(t.files, file{path: path}, compareFiles)
 	return found
