@@ -1,8 +1,9 @@
 // Package broker is a single-node Kafka broker inside the program, so that images can be streamed
 // with nothing else installed. Any Kafka client can use it, and it keeps its topics on disk.
 //
-// It is franz-go's kfake, which was built for tests, with a lock, crash repair and a bound on its
-// size added. It has no replication and no authentication: production belongs on a real cluster.
+// It is franz-go's kfake, which was built for tests, with a lock, crash repair, checks on requests and
+// a bound on its size added. It has no replication and no authentication: production belongs on a
+// real cluster.
 package broker
 
 import (
@@ -12,12 +13,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"path/filepath"
 	"strconv"
 	"sync"
+	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -40,7 +39,7 @@ var ErrInUse = errors.New("another broker is using this folder")
 // Config says where a broker listens and keeps its topics.
 type Config struct {
 	Addr string       // DefaultAddr if empty; port 0 picks a free one
-	Dir  string       // required, and created if missing
+	Dir  string       // required, and created if missing; other files in it are left alone
 	Log  *slog.Logger // silent if nil
 }
 
@@ -58,31 +57,27 @@ func Start(ctx context.Context, config Config) (_ *Broker, err error) {
 		return nil, errors.New("the broker needs a folder for its topics")
 	}
 	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	lock, err := lockFolder(config.Dir)
+	folder, err := openFolder(config.Dir)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", config.Dir, err)
+		return nil, err
 	}
 	defer func() {
 		if err != nil {
-			_ = lock.Close()
+			_ = folder.lock.Close()
 		}
 	}()
-	listener, err := listen(ctx, cmp.Or(config.Addr, DefaultAddr))
+	listener, err := listen(ctx, cmp.Or(config.Addr, DefaultAddr), log)
 	if err != nil {
 		return nil, err
 	}
 
-	// This file outlives a broker only when that broker was killed.
-	running := filepath.Join(config.Dir, "running")
-	if _, statErr := os.Stat(running); statErr == nil {
+	if err = folder.setStatus(""); err == nil && folder.crashed {
 		log.Info("the broker was not closed last time; recovering its topics", "dir", config.Dir)
-		err = repair(ctx, config.Dir, log)
-	} else {
-		err = os.WriteFile(running, nil, 0o600)
+		err = repair(ctx, folder.path, log)
 	}
 	var b *Broker
 	if err == nil {
-		b, err = open(config.Dir, listener, log)
+		b, err = open(folder.path, listener, log)
 	}
 	if err != nil {
 		_ = listener.Close()
@@ -90,13 +85,13 @@ func Start(ctx context.Context, config Config) (_ *Broker, err error) {
 	}
 
 	trimming, stopTrimming := context.WithCancel(context.WithoutCancel(ctx))
-	var trimmer sync.WaitGroup
-	trimmer.Go(func() { b.keepTrimmed(trimming, log) })
+	var background sync.WaitGroup
+	background.Go(func() { newTrimmer(b, log).run(trimming) })
 	b.close = sync.OnceValue(func() error {
 		stopTrimming()
-		trimmer.Wait()
+		background.Wait()
 		b.stop()
-		return errors.Join(os.Remove(running), lock.Close())
+		return errors.Join(folder.setStatus("closed\n"), folder.lock.Close())
 	})
 	return b, nil
 }
@@ -107,23 +102,13 @@ func (b *Broker) Addr() string { return b.addr }
 // Close saves the broker's state and releases its port and folder.
 func (b *Broker) Close() error { return b.close() }
 
-func lockFolder(dir string) (*flock.Flock, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	if locked, err := lock.TryLock(); !locked {
-		return nil, cmp.Or(err, ErrInUse)
-	}
-	return lock, nil
-}
-
 // open runs kfake on the listener, with a client of its own for housekeeping.
 func open(dir string, listener namedListener, log *slog.Logger) (*Broker, error) {
+	never := strconv.FormatInt((100 * 365 * 24 * time.Hour).Milliseconds(), 10)
 	cluster, err := kfake.NewCluster(
 		kfake.NumBrokers(1),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
-		kfake.DataDir(filepath.Join(dir, "log")),
+		kfake.DataDir(dir),
 		kfake.ClusterID(ClusterID),
 		kfake.AllowAutoTopicCreation(),
 		kfake.DefaultNumPartitions(DefaultPartitions),
@@ -131,6 +116,7 @@ func open(dir string, listener namedListener, log *slog.Logger) (*Broker, error)
 		kfake.BrokerConfigs(map[string]string{
 			"message.max.bytes":         strconv.Itoa(limit.RecordBytes),
 			"log.segment.bytes":         strconv.Itoa(segmentBytes),
+			"log.cleaner.backoff.ms":    never,     // The trimmer applies retention instead.
 			"log.retention.ms":          "-1",      // An unanswered image never expires,
 			"offsets.retention.minutes": "5256000", // and a long pause does not answer the rest again.
 		}),

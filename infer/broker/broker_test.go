@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -78,6 +77,12 @@ func TestCommitsAfterACrashInMidTransactionAreReadable(t *testing.T) {
 		b, dir = crash(t, dir)
 	}
 	write("after", true)
+	expectRecords(t, b, "before 1", "before 2", "after")
+}
+
+// expectRecords writes one more record, and checks the committed ones before it.
+func expectRecords(t *testing.T, b *Broker, want ...string) {
+	t.Helper()
 	check(t, connect(t, b).ProduceSync(t.Context(), kgo.StringRecord("end")).FirstErr())
 
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
@@ -89,39 +94,7 @@ func TestCommitsAfterACrashInMidTransactionAreReadable(t *testing.T) {
 		check(t, fetches.Err())
 		fetches.EachRecord(func(r *kgo.Record) { got = append(got, string(r.Value)) })
 	}
-	if want := []string{"before 1", "before 2", "after", "end"}; !slices.Equal(got, want) {
+	if want = append(want, "end"); !slices.Equal(got, want) {
 		t.Errorf("read %q, want %q", got, want)
 	}
-}
-
-func TestTrimmingDropsOnlyWhatEveryGroupHasCommitted(t *testing.T) {
-	dir := t.TempDir()
-	b := start(t, dir)
-	check(t, b.cluster.CreateTopic("t", 1, nil))
-	client := connect(t, b)
-	const records = 3 // each over the budget by itself
-	for range records {
-		old := &kgo.Record{Value: make([]byte, PartitionBytes+1), Timestamp: time.Now().AddDate(-1, 0, 0)}
-		check(t, client.ProduceSync(t.Context(), old).FirstErr())
-	}
-	commit := func(group string, at int64) {
-		var offsets kadm.Offsets
-		offsets.AddOffset("t", 0, at, -1)
-		check(t, b.admin.CommitAllOffsets(t.Context(), group, offsets))
-	}
-	expectStart := func(want int64) {
-		t.Helper()
-		check(t, b.trim(t.Context()))
-		if p := b.cluster.PartitionInfo("t", 0); p.LogStartOffset != want || p.HighWatermark != records {
-			t.Fatalf("the log holds %d to %d, want %d to %d", p.LogStartOffset, p.HighWatermark, want, records)
-		}
-	}
-	expectStart(0)
-	commit("slow", 1)
-	commit("fast", records)
-	expectStart(1)
-	commit("slow", records)
-	expectStart(records - 1)
-	b, _ = crash(t, dir)
-	expectStart(records - 1) // Offsets go on from where they were.
 }

@@ -11,12 +11,13 @@ import (
 // abort marker, so readers would go on dropping whatever the same producer commits afterwards. The
 // markers are written on a private port, before any client can get in.
 func repair(ctx context.Context, dir string, log *slog.Logger) error {
-	listener, err := listen(ctx, "127.0.0.1:0")
+	listener, err := listen(ctx, "127.0.0.1:0", log)
 	if err != nil {
 		return err
 	}
 	b, err := open(dir, listener, log)
 	if err != nil {
+		_ = listener.Close()
 		return err
 	}
 	defer b.stop()
