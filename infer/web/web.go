@@ -60,6 +60,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      2 * time.Minute,
 		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10, // Every open connection may hold this much.
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
