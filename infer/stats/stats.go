@@ -71,13 +71,22 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer member.Close(ctx, client)
-	for _, topic := range []string{config.Topic, config.OutTopic} {
-		if err := cluster.EnsureTopic(ctx, client, topic, stream.Results); err != nil {
-			return err
-		}
+	ensureTopics := func() error {
+		client.PurgeTopicsFromClient(config.Topic, config.OutTopic) // A topic that is made again has a new id.
+		return errors.Join(
+			cluster.EnsureTopic(ctx, client, config.Topic, stream.Results),
+			cluster.EnsureTopic(ctx, client, config.OutTopic, stream.Results))
+	}
+	if err := ensureTopics(); err != nil {
+		return err
 	}
 	if err := config.Start.Pin(ctx, client, member.Group, config.Topic); err != nil {
 		return err
 	}
-	return member.Retry(ctx, config.Log, func() error { return whenElected(ctx, config, member, client) })
+	return member.Retry(ctx, config.Log, func() error {
+		if err := ensureTopics(); err != nil { // One may have been deleted.
+			return err
+		}
+		return whenElected(ctx, config, member, client)
+	})
 }

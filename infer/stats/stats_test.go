@@ -2,10 +2,13 @@ package stats
 
 import (
 	"context"
+	"math/rand/v2"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/cnn/cnn/infer/broker"
@@ -85,9 +88,57 @@ func TestTimeWaitsForAnOpenTransaction(t *testing.T) {
 	check(t, dead.ProduceSync(ctx, prediction(1, "a", "cat", 0.5)).FirstErr())
 
 	config, at := Config{Windows: Windows{Kind: Tumbling, Size: time.Second}, Topic: "predictions"}, epoch.UnixMilli()
-	w := &worker{Config: config, client: dead, tracker: newTracker(config, map[int32]bookmark{0: {Latest: at, Watermark: at}}, time.Now())}
+	w := &worker{Config: config, client: dead, tracker: newTracker(config, map[int32]bookmark{0: {progress: progress{Latest: at}, Watermark: at}}, time.Now())}
 	check(t, w.aim(ctx))
 	if w.tracker.step(time.Now().Add(time.Minute)); w.tracker.watermark != at {
 		t.Errorf("time went on by %d ms, past whatever the transaction hides", w.tracker.watermark-at)
+	}
+}
+
+func TestNoRecordAndNoLostTopicStopsTheSummaries(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	embedded, err := broker.Start(ctx, broker.Config{Addr: "127.0.0.1:0", Dir: t.TempDir()})
+	check(t, err)
+	defer func() { check(t, embedded.Close()) }()
+	cluster := stream.Cluster{Brokers: []string{embedded.Addr()}, Partitions: 1}
+	producer, err := cluster.Connect(ctx, kgo.DefaultProduceTopic("predictions"))
+	check(t, err)
+	defer producer.Close()
+	admin := kadm.NewClient(producer)
+	check(t, cluster.EnsureTopic(ctx, producer, "predictions", stream.Results))
+	_, err = admin.CreateTopic(ctx, 1, 1, map[string]*string{"max.message.bytes": new("1500")}, Topic)
+	check(t, err)
+	put := func(second int, cameras ...string) {
+		for _, camera := range cameras {
+			record := prediction(second, "k", "cat", 0.5)
+			record.Headers = []kgo.RecordHeader{{Key: "camera", Value: []byte(camera)}}
+			check(t, producer.ProduceSync(ctx, record).FirstErr())
+		}
+	}
+	huge, noise := strings.Repeat("<", 200_000), make([]byte, 3000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // It is too large for the topic, even when compressed.
+	put(0, huge+"1", huge+"2", string(noise), "door")
+
+	labels := make(chan string, 10)
+	var process sync.WaitGroup
+	defer process.Wait()
+	defer cancel()
+	process.Go(func() {
+		defer close(labels)
+		config := Config{Windows: Windows{Kind: Tumbling, Size: time.Second}, By: "header:camera", Cluster: cluster}
+		config.OnSummary = func(s Summary) { labels <- s.Label }
+		if err := Run(ctx, config); err != nil {
+			t.Error(err)
+		}
+	})
+	if first, second, third := <-labels, <-labels, <-labels; !strings.HasPrefix(first, "<<") || first == second || third != "door" {
+		t.Fatalf("summarised %.100q, %.100q and %.100q", first, second, third)
+	}
+	_, err = admin.DeleteTopic(ctx, Topic)
+	check(t, err)
+	put(3600, "gate")
+	if label := <-labels; label != "gate" {
+		t.Errorf("summarised %q after the topic was deleted", label)
 	}
 }

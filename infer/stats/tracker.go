@@ -2,12 +2,16 @@ package stats
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/cnn/cnn/internal/limit"
 )
 
 const (
@@ -15,20 +19,39 @@ const (
 	maxLateOffsets = 180
 	// quietAfter is how long a topic has no record before time goes on by the clock.
 	quietAfter = time.Second
+	// maxAhead allows for a clock in the wrong time zone. A record that is further ahead is left out,
+	// since its partition's commit would stand still until its window closed.
+	maxAhead = 24 * time.Hour
 )
 
 // place is where a record is, and what a replay from there must know.
 type place struct {
 	partition int32
 	offset    int64
-	latest    int64 // the latest time in the partition before this record
+	progress  // of the partition before this record
+}
+
+// progress is how far time has come in one partition.
+type progress struct {
+	Latest   int64 `json:"latest"`             // the latest time that is trusted
+	Previous int64 `json:"previous,omitempty"` // the time of the last record, trusted or not
+}
+
+// trusted is the time that a record shows to have come. One wrong date must not make everything after
+// it late, so a jump by more than reach counts only as far as two records in a row agree.
+func (p progress) trusted(at, reach int64) int64 {
+	agreed := max(p.Latest, min(p.Previous, at))
+	if at > agreed+reach {
+		return agreed
+	}
+	return max(agreed, at)
 }
 
 // bookmark is stored with a partition's committed offset, which is that of its oldest record in an
 // open window. With it a restart rebuilds the windows as they were.
 type bookmark struct {
 	Offset    int64   `json:"-"`
-	Latest    int64   `json:"latest"`         // as in place
+	progress          // as in place
 	Read      int64   `json:"read"`           // the records before this offset had been taken in,
 	Late      []int64 `json:"late,omitempty"` // except these, which came after their sessions had closed
 	Watermark int64   `json:"watermark"`      // what had closed by this time has been written
@@ -37,8 +60,8 @@ type bookmark struct {
 // partition is how far one partition has been read.
 type partition struct {
 	next, end int64 // offsets: the next to read, and the end when last looked up
-	latest    int64
-	late      []int64
+	progress
+	late []int64
 }
 
 // tracker turns records into observations, and decides how far time has come. Partitions are read at
@@ -50,11 +73,11 @@ type tracker struct {
 	partitions map[int32]*partition
 
 	watermark  int64
-	horizon    int64     // the latest time among the records before each partition's end
-	ahead      int64     // the earliest time that was ahead of the clock when read, or 0; it counts once it comes
+	horizon    int64     // the latest trusted time among the records before each partition's end
+	ahead      int64     // the earliest trusted time that was ahead of the clock when read, or 0; it counts once it comes
 	lastRecord time.Time // by the clock
 
-	late, malformed int
+	late, malformed, future int
 }
 
 func newTracker(config Config, bookmarks map[int32]bookmark, now time.Time) *tracker {
@@ -63,7 +86,7 @@ func newTracker(config Config, bookmarks map[int32]bookmark, now time.Time) *tra
 		partitions: map[int32]*partition{}, lastRecord: now,
 	}
 	for id, mark := range bookmarks {
-		t.partitions[id] = &partition{next: mark.Offset, latest: mark.Latest, late: mark.Late}
+		t.partitions[id] = &partition{next: mark.Offset, progress: mark.progress, late: mark.Late}
 		t.watermark = max(t.watermark, mark.Watermark)
 	}
 	t.horizon = t.watermark
@@ -74,7 +97,7 @@ func newTracker(config Config, bookmarks map[int32]bookmark, now time.Time) *tra
 func (t *tracker) take(record *kgo.Record, now time.Time, replayed bool) {
 	p := t.partitions[record.Partition]
 	p.next = record.Offset + 1
-	if record.Attrs.IsControl() || record.Value == nil || replayed && slices.Contains(p.late, record.Offset) {
+	if record.Attrs.IsControl() || record.Value == nil {
 		return
 	}
 	group, o, ok := t.observe(record, now)
@@ -82,25 +105,42 @@ func (t *tracker) take(record *kgo.Record, now time.Time, replayed bool) {
 		t.malformed++
 		return
 	}
-	o.place, o.watermark = place{record.Partition, record.Offset, p.latest}, p.latest
-	if !replayed {
-		o.watermark = max(p.latest, t.watermark)
+	if o.at > now.Add(maxAhead).UnixMilli() {
+		t.future++
+		return
 	}
-	if !t.add(group, o) && !replayed {
+	o.place, o.watermark = place{record.Partition, record.Offset, p.progress}, p.Latest
+	if !replayed {
+		o.watermark = max(p.Latest, t.watermark)
+	}
+	wasLate := replayed && slices.Contains(p.late, record.Offset)
+	if !wasLate && !t.add(group, o) && !replayed {
 		t.late++
 		if t.Kind == Session { // A replay could not tell that it was late, and might join two sessions with it.
 			p.late = append(p.late[max(len(p.late)+1-maxLateOffsets, 0):], record.Offset)
 		}
 	}
-	if o.at <= now.UnixMilli() { // One wrong clock must not make everything after it late.
-		p.latest = max(p.latest, o.at)
-	} else if t.ahead == 0 || o.at < t.ahead {
-		t.ahead = o.at
+	if trusted := p.trusted(o.at, t.reach()); trusted <= now.UnixMilli() {
+		p.Latest = trusted
+	} else if t.ahead == 0 || trusted < t.ahead {
+		t.ahead = trusted
 	}
 	if record.Offset < p.end {
-		t.horizon = max(t.horizon, o.at)
+		t.horizon = max(t.horizon, p.Latest)
 	}
-	t.lastRecord = now
+	p.Previous, t.lastRecord = o.at, now
+}
+
+// reach is the furthest that one record can move time on by itself.
+func (t *tracker) reach() int64 { return t.size + t.grace }
+
+// trustLast counts the time of each partition's last record, if it is no later than until.
+func (t *tracker) trustLast(until int64) {
+	for _, p := range t.partitions {
+		if p.Previous <= until {
+			t.horizon = max(t.horizon, p.Previous)
+		}
+	}
 }
 
 func (t *tracker) observe(record *kgo.Record, now time.Time) (group string, o observation, ok bool) {
@@ -117,7 +157,7 @@ func (t *tracker) observe(record *kgo.Record, now time.Time) (group string, o ob
 	}
 	o = observation{at: prediction.Time.UnixMilli(), confidence: prediction.Confidence}
 	if t.MinDistinct > 0 {
-		o.key = string(record.Key)
+		o.key = xxhash.Sum64(record.Key)
 	}
 	switch t.by {
 	case "", "label":
@@ -133,15 +173,24 @@ func (t *tracker) observe(record *kgo.Record, now time.Time) (group string, o ob
 			}
 		}
 	}
-	return group, o, o.at >= 0
+	return shortened(group), o, o.at >= 0
+}
+
+// shortened keeps a group's name small enough to hold and to write, and distinct from the others.
+func shortened(group string) string {
+	if len(group) <= limit.IDBytes {
+		return group
+	}
+	return fmt.Sprintf("%.64s...%016x", group, xxhash.Sum64String(group))
 }
 
 // aim sets the offsets that count as the end of the backlog.
 func (t *tracker) aim(ends map[int32]int64) {
 	for id, p := range t.partitions {
 		p.end = ends[id]
-		t.horizon = max(t.horizon, p.latest)
+		t.horizon = max(t.horizon, p.Latest)
 	}
+	t.trustLast(min(t.watermark+t.reach(), t.lastRecord.UnixMilli()))
 }
 
 // step moves time on as far as is safe and returns the summaries that are due.
@@ -149,7 +198,7 @@ func (t *tracker) step(now time.Time) (due []Summary, caughtUp bool) {
 	reached := int64(math.MaxInt64)
 	for _, p := range t.partitions {
 		if p.next < p.end {
-			reached = min(reached, p.latest)
+			reached = min(reached, p.Latest)
 		}
 	}
 	if caughtUp = reached == math.MaxInt64; caughtUp {
@@ -157,8 +206,12 @@ func (t *tracker) step(now time.Time) (due []Summary, caughtUp bool) {
 			t.horizon, t.ahead = max(t.horizon, t.ahead), 0
 		}
 		// Time passes on a quiet topic too, or its last windows would never close.
+		quiet := now.Sub(t.lastRecord)
+		if quiet > max(quietAfter, t.Grace) { // No record has come to contradict a jump.
+			t.trustLast(now.UnixMilli())
+		}
 		reached = t.horizon
-		if quiet := now.Sub(t.lastRecord); quiet > quietAfter && t.horizon > 0 {
+		if quiet > quietAfter && t.horizon > 0 {
 			reached += quiet.Milliseconds()
 		}
 	}
@@ -176,11 +229,11 @@ func (t *tracker) bookmarks() map[int32]bookmark {
 	for id, p := range t.partitions {
 		from, held := oldest[id]
 		if !held {
-			from = place{offset: p.next, latest: p.latest}
+			from = place{offset: p.next, progress: p.progress}
 		}
 		p.late = slices.DeleteFunc(p.late, func(offset int64) bool { return offset < from.offset })
 		marks[id] = bookmark{
-			Offset: from.offset, Latest: from.latest, Read: p.next, Late: slices.Clone(p.late), Watermark: t.watermark,
+			Offset: from.offset, progress: from.progress, Read: p.next, Late: slices.Clone(p.late), Watermark: t.watermark,
 		}
 	}
 	return marks

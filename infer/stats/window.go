@@ -55,8 +55,8 @@ func (w Windows) Validate() error {
 type observation struct {
 	at         int64
 	confidence float64
-	key        string
-	watermark  int64 // how far time had come when it arrived: it is too late for windows closed by then
+	key        uint64 // a hash, since a key can be large
+	watermark  int64  // how far time had come when it arrived: it is too late for windows closed by then
 	place
 }
 
@@ -208,7 +208,7 @@ func (a *aggregator) summarise(s *series, w window, final bool) (_ Summary, enou
 		return Summary{}, false
 	}
 	var values []float64
-	keys := map[string]bool{}
+	keys := map[uint64]bool{}
 	for _, o := range held {
 		if a.closed(w.last, o.watermark) {
 			continue

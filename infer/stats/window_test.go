@@ -166,6 +166,37 @@ func TestARecordFromTheFutureMakesNoOtherLate(t *testing.T) {
 	expectOutline(t, f.finish(), "a 86400-86410 n=1 true")
 }
 
+func TestOneWrongDateInABacklogChangesNoOtherWindow(t *testing.T) {
+	const year = 365 * 86400
+	run := func(windows Windows, wrong, before int) []string {
+		f := newFeed(Config{Windows: windows})
+		for second := range 100 {
+			if second == before {
+				f.put(0, prediction(wrong, "k", "wrong", 0.5))
+			}
+			if f.put(second%2, prediction(second, "k", "a", 0.5)); second%7 == 0 {
+				f.catchUp()
+				f.restart()
+			}
+		}
+		written := slices.DeleteFunc(f.finish(), func(s Summary) bool { return s.Label == "wrong" })
+		if mark := f.tracker.bookmarks()[0]; wrong == year && mark.Offset != mark.Read {
+			t.Errorf("%s: the commit waits at %d of %d for a year", windows.Kind, mark.Offset, mark.Read)
+		}
+		return outline(written)
+	}
+	for _, windows := range kinds {
+		want := run(windows, 0, -1)
+		for _, wrong := range []int{3600, 86400, 86400 + 600, year} { // The clock stands at 86400.
+			for _, before := range []int{0, 1, 7, 50} {
+				if got := run(windows, wrong, before); !slices.Equal(got, want) {
+					t.Errorf("%s, with %d before %d:\ngot  %q\nwant %q", windows.Kind, wrong, before, got, want)
+				}
+			}
+		}
+	}
+}
+
 func TestWindowsCloseWhenTheServersClockIsAhead(t *testing.T) {
 	for _, ahead := range []time.Duration{50 * time.Millisecond, 3 * time.Second} {
 		f := newFeed(Config{Windows: kinds[0]})

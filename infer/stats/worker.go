@@ -125,7 +125,7 @@ func (w *worker) replay(ctx context.Context, bookmarks map[int32]bookmark) error
 		}
 	}
 	w.tracker.advance(w.tracker.watermark) // These summaries were written before the commit.
-	w.tracker.malformed = 0
+	w.tracker.malformed, w.tracker.future = 0, 0
 	return nil
 }
 
@@ -185,19 +185,34 @@ func (w *worker) write(ctx context.Context, due []Summary) error {
 		}
 		records[i] = &kgo.Record{Topic: w.OutTopic, Key: []byte(summary.Label), Value: value}
 	}
-	if err := w.client.ProduceSync(ctx, records...).FirstErr(); err != nil {
-		return fmt.Errorf("writing to %s: %w", w.OutTopic, err)
+	failures := map[*kgo.Record]error{}
+	for _, result := range w.client.ProduceSync(ctx, records...) {
+		failures[result.Record] = result.Err
 	}
-	for _, summary := range due {
-		if w.OnSummary != nil {
-			w.OnSummary(summary)
+	for i, record := range records {
+		err := failures[record]
+		if isRefusal(err) { // A whole batch fails for one record in it.
+			err = w.client.ProduceSync(ctx, &kgo.Record{Topic: record.Topic, Key: record.Key, Value: record.Value}).FirstErr()
+		}
+		switch {
+		case isRefusal(err):
+			w.Log.Warn("left out a summary that its topic refuses", "topic", w.OutTopic, "label", due[i].Label, "error", err)
+		case err != nil:
+			return fmt.Errorf("writing to %s: %w", w.OutTopic, err)
+		case w.OnSummary != nil:
+			w.OnSummary(due[i])
 		}
 	}
-	if t := w.tracker; t.late+t.malformed > 0 {
-		w.Log.Warn("left records out", "late", t.late, "malformed", t.malformed)
-		t.late, t.malformed = 0, 0
+	if t := w.tracker; t.late+t.malformed+t.future > 0 {
+		w.Log.Warn("left records out", "late", t.late, "malformed", t.malformed, "future", t.future)
+		t.late, t.malformed, t.future = 0, 0, 0
 	}
 	return w.commit(ctx)
+}
+
+// isRefusal reports whether a record would fail however often it was sent.
+func isRefusal(err error) bool {
+	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge) || errors.Is(err, kerr.InvalidRecord)
 }
 
 // commit stores the bookmarks under the worker's own generation, so that the group refuses them once
