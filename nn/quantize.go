@@ -14,16 +14,42 @@ import (
 )
 
 const (
-	calibrationImages = 256
+	calibrationImages = 10_000 // shared among the set's classes; enough to meet a rare one without labels
 	calibrationBatch  = 8
 )
 
 // Quantize makes a copy of a model whose convolutions and dense layers multiply in int8, and whose
-// zip is about a quarter of the size. It finds the range of each layer's input on a few hundred
+// zip is about a quarter of the size. It finds the range of each layer's input on up to 10,000
 // images of the set, from its training part if it has one. Their labels need not be the model's.
 //
+// It fails if the copy has lost a class on those images, or if they show too few classes to tell.
 // On a processor without int8, and for fine-tuning and export, the copy is a float32 model with rounded weights.
 func Quantize(ctx context.Context, model *Model, images *data.Set) (*Model, error) {
+	quantized, _, err := QuantizeAndCompare(ctx, model, images)
+	return quantized, err
+}
+
+// QuantizeAndCompare is [Quantize], and also says how far the copy agrees with the model.
+func QuantizeAndCompare(ctx context.Context, model *Model, images *data.Set) (*Model, Agreement, error) {
+	images, err := calibrationSet(ctx, model, images)
+	if err != nil {
+		return nil, Agreement{}, err
+	}
+	loader, err := data.NewLoader(images, data.LoaderConfig{Batch: calibrationBatch})
+	if err != nil {
+		return nil, Agreement{}, err
+	}
+	quantized, compared, err := quantize(model, loader.Epoch(ctx, 0, 0))
+	if err == nil {
+		err = compared.checkCoverage(images)
+	}
+	if err != nil {
+		return nil, Agreement{}, err
+	}
+	return quantized, compared.agreement(), nil
+}
+
+func calibrationSet(ctx context.Context, model *Model, images *data.Set) (*data.Set, error) {
 	if err := model.check(); err != nil {
 		return nil, err
 	}
@@ -34,18 +60,11 @@ func Quantize(ctx context.Context, model *Model, images *data.Set) (*Model, erro
 		images = training
 	}
 	images, _ = images.PerClass(1+(calibrationImages-1)/max(len(images.Classes()), 1), 0)
-	images, err := images.Prepare(ctx, model.Preprocess, data.PrepareConfig{})
-	if err != nil {
-		return nil, err
-	}
-	loader, err := data.NewLoader(images, data.LoaderConfig{Batch: calibrationBatch})
-	if err != nil {
-		return nil, err
-	}
-	return quantize(model, loader.Epoch(ctx, 0, 0))
+	return images.Prepare(ctx, model.Preprocess, data.PrepareConfig{})
 }
 
 // QuantizeOn is [Quantize] for images that are already preprocessed, as [images, height, width, channels].
+// It fails if a class is lost on them, but leaves it to the caller that they show every class.
 func QuantizeOn(model *Model, images []float32) (*Model, error) {
 	if err := model.check(); err != nil {
 		return nil, err
@@ -53,52 +72,77 @@ func QuantizeOn(model *Model, images []float32) (*Model, error) {
 	if len(images) == 0 || len(images)%model.input.Size() != 0 {
 		return nil, fmt.Errorf("%d values are not a whole number of %v images", len(images), model.input)
 	}
-	return quantize(model, func(yield func(*data.Batch, error) bool) {
+	quantized, _, err := quantize(model, func(yield func(*data.Batch, error) bool) {
 		for batch := range slices.Chunk(images, calibrationBatch*model.input.Size()) {
 			if !yield(&data.Batch{Images: batch}, nil) {
 				return
 			}
 		}
 	})
+	return quantized, err
 }
 
-func quantize(source *Model, batches iter.Seq2[*data.Batch, error]) (*Model, error) {
+// batches gives the same images each time that it is ranged over.
+type batches = iter.Seq2[*data.Batch, error]
+
+func quantize(source *Model, images batches) (*Model, comparison, error) {
 	model, err := source.Clone()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	model.ranges, model.Scores, model.Optimiser, model.Checkpoint = map[string][2]float32{}, nil, nil, nil
 	graph, err := model.Graph()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	calibration, err := engine.NewCalibration(graph, engine.Options{Batch: calibrationBatch})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	for batch, err := range batches {
-		if err == nil {
-			_, err = calibration.Run(batch.Images)
-		}
+	before, err := model.answers(calibration.Inference, images)
+	if err != nil {
+		return nil, nil, err
+	}
+	whole, typical := model.roundWeights(calibration)
+	if len(whole) == 0 {
+		return nil, nil, errors.New("no convolution or dense layer of the model got any input but zeros; calibrate on typical images")
+	}
+	// Whole ranges keep rare signals, and typical ones have finer levels, which networks such as
+	// EfficientNet need. The images decide, and a tie goes to the ranges that clip nothing.
+	var best comparison
+	var bestRanges map[string][2]float32
+	for _, model.ranges = range []map[string][2]float32{whole, typical} {
+		compared, err := model.compareWith(before, images)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
+		}
+		if best == nil || compared.beats(best) {
+			best, bestRanges = compared, model.ranges
 		}
 	}
-	for _, step := range model.steps {
+	if err := best.checkKept(); err != nil {
+		return nil, nil, err
+	}
+	model.ranges = bestRanges
+	return model, best, nil
+}
+
+// roundWeights rounds the layers that can multiply in int8, and gives two choices of their ranges.
+func (m *Model) roundWeights(calibration *engine.Calibration) (whole, typical map[string][2]float32) {
+	whole, typical = map[string][2]float32{}, map[string][2]float32{}
+	pair := func(r engine.Range) [2]float32 { return [2]float32{r.Low, r.High} }
+	for _, step := range m.steps {
 		if !quantizable(step) {
 			continue
 		}
 		weight := step.Params[0]
-		if seen := calibration.Range(weight); usable([2]float32{seen.Low, seen.High}) {
-			model.ranges[step.Name] = [2]float32{seen.Low, seen.High}
+		if all, most := pair(calibration.Range(weight)), pair(calibration.TypicalRange(weight)); usable(all) && usable(most) {
+			whole[step.Name], typical[step.Name] = all, most
 			levels, scales := toLevels(safetensors.Tensor{Dims: weight.Dims, Data: weight.Data})
 			copy(weight.Data, fromLevels(levels, scales).Data)
 		}
 	}
-	if !model.Quantized() {
-		return nil, errors.New("no convolution or dense layer of the model got any input but zeros; calibrate on typical images")
-	}
-	return model, nil
+	return whole, typical
 }
 
 // Quantized reports whether the model came from [Quantize].

@@ -17,9 +17,9 @@ func newQuantizeCommand() *cobra.Command {
 		Short: "Write an int8 model and print the accuracy before and after",
 		Long: `Write a model that multiplies in int8, in a zip of about a quarter of the size.
 
-A few hundred of the images set the range of each layer's input. Both models are
-then scored as cnn eval would score them. Images with no labels, or of other classes
-than the model's, serve for the ranges too, but give no score.`,
+The images set the range of each layer's input, so they must show every class, rare ones
+too. If int8 loses a class that the model finds in them, nothing is written. That needs no
+labels; with labels, both models are also scored as cnn eval would score them.`,
 		Example: `  cnn quantize --model model.zip --data photos --out model-int8.zip`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -81,7 +81,7 @@ func quantize(cmd *cobra.Command, model *nn.Model, images *data.Set, unmeasured 
 		logf(cmd, "The instruction set in use, %s, has no int8 here: the model will run in fp32 on rounded weights, "+
 			"and may score differently where there is int8.", engine.ISA())
 	}
-	quantized, err := nn.Quantize(cmd.Context(), model, images)
+	quantized, agreement, err := nn.QuantizeAndCompare(cmd.Context(), model, images)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func quantize(cmd *cobra.Command, model *nn.Model, images *data.Set, unmeasured 
 	if err := quantized.Save(out); err != nil {
 		return err
 	}
-	return printQuantized(cmd, out, before, after)
+	return printQuantized(cmd, out, agreement, before, after)
 }
 
 func scoreBoth(cmd *cobra.Command, model, quantized *nn.Model, images *data.Set) (before, after *train.Evaluation, err error) {
@@ -115,13 +115,13 @@ func scoreBoth(cmd *cobra.Command, model, quantized *nn.Model, images *data.Set)
 }
 
 // printQuantized gives no scores if after is nil.
-func printQuantized(cmd *cobra.Command, out string, before, after *train.Evaluation) error {
+func printQuantized(cmd *cobra.Command, out string, agreement nn.Agreement, before, after *train.Evaluation) error {
 	switch {
 	case wantsJSON(cmd) && after == nil:
-		return printJSON(cmd, map[string]any{"model": out, "images": 0, "accuracy_before": nil, "accuracy": nil})
+		return printJSON(cmd, map[string]any{"model": out, "agreement": agreement, "images": 0, "accuracy_before": nil, "accuracy": nil})
 	case wantsJSON(cmd):
 		return printJSON(cmd, map[string]any{
-			"model": out, "images": after.Images, "skipped": before.Skipped,
+			"model": out, "agreement": agreement, "images": after.Images, "skipped": before.Skipped,
 			"accuracy_before": before.Accuracy, "accuracy": after.Accuracy,
 			"calibration_error_before": before.CalibrationError, "calibration_error": after.CalibrationError,
 		})
@@ -129,6 +129,7 @@ func printQuantized(cmd *cobra.Command, out string, before, after *train.Evaluat
 		printf(cmd, "Accuracy %s before and %s after, on %d images.", percent(before.Accuracy), percent(after.Accuracy), after.Images)
 		printf(cmd, "Expected calibration error %.3f before and %.3f after.", before.CalibrationError, after.CalibrationError)
 	}
+	printf(cmd, "int8 gives the model's own answer for %d of %d images, in %d classes.", agreement.Same, agreement.Images, agreement.Classes)
 	printf(cmd, "Wrote %s.", printable(out))
 	return nil
 }

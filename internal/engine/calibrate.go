@@ -10,9 +10,11 @@ type Calibration struct {
 	seen  map[*Param]*extremes
 }
 
-// extremes sums the lowest and the highest value of each image. Their means leave out the rare
-// outliers that would waste most of the 256 levels.
-type extremes struct{ low, high, images float64 }
+// extremes is what the lowest and the highest value of each image come to.
+type extremes struct {
+	whole                   Range
+	lowSum, highSum, images float64
+}
 
 // NewCalibration plans g.
 func NewCalibration(g *Graph, o Options) (c *Calibration, err error) {
@@ -22,11 +24,20 @@ func NewCalibration(g *Graph, o Options) (c *Calibration, err error) {
 	return c, err
 }
 
-// Range gives what the runs so far have shown of the input of the layer that has this weight.
+// Range gives the lowest and the highest input, in the runs so far, of the layer that has this weight.
 func (c *Calibration) Range(weight *Param) Range {
+	if e := c.seen[weight]; e != nil {
+		return e.whole
+	}
+	return Range{}
+}
+
+// TypicalRange follows the mean of each image's extremes. It spends none of the 256 levels on rare
+// large values, and so clips them even where they are all that marks a rare class.
+func (c *Calibration) TypicalRange(weight *Param) Range {
 	const headroom = 1.25 // for the half of the images that reach beyond the mean
 	if e := c.seen[weight]; e != nil && e.images > 0 {
-		return Range{float32(headroom * e.low / e.images), float32(headroom * e.high / e.images)}
+		return Range{float32(headroom * e.lowSum / e.images), float32(headroom * e.highSum / e.images)}
 	}
 	return Range{}
 }
@@ -48,6 +59,7 @@ func (p *planner) watch(weight *Param, x *value) {
 		}
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
-		e.low, e.high, e.images = e.low+float64(low), e.high+float64(high), e.images+1
+		e.whole = Range{min(e.whole.Low, low), max(e.whole.High, high)}
+		e.lowSum, e.highSum, e.images = e.lowSum+float64(low), e.highSum+float64(high), e.images+1
 	}}, x.source)
 }

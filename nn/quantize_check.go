@@ -1,0 +1,152 @@
+package nn
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/engine"
+)
+
+// fewClasses is the most classes for which calibration must show each one. A model with more, such
+// as ImageNet's, is often used for a part of them, and this many give its ranges enough variety.
+const fewClasses = 10
+
+// Agreement compares a quantized model with its source, on the images that set its ranges.
+type Agreement struct {
+	Images  int `json:"images"`
+	Same    int `json:"same"`    // the images for which both give one answer
+	Classes int `json:"classes"` // the classes that the source finds in them
+}
+
+// answer is a model's class for an image, with its margin.
+type answer struct {
+	class  int
+	margin float32
+}
+
+// margin is the lead of a class's probability over the best of the others: below 0 if it is not the answer.
+func margin(probabilities []float32, class int) float32 {
+	var rival float32
+	for other, probability := range probabilities {
+		if other != class {
+			rival = max(rival, probability)
+		}
+	}
+	return probabilities[class] - rival
+}
+
+func (m *Model) answers(plan *engine.Inference, images batches) (answers []answer, err error) {
+	err = m.classify(plan, images, func(probabilities []float32) {
+		class := slices.Index(probabilities, slices.Max(probabilities))
+		answers = append(answers, answer{class, margin(probabilities, class)})
+	})
+	return answers, err
+}
+
+// classify lends each image's probabilities to visit, in order.
+func (m *Model) classify(plan *engine.Inference, images batches, visit func(probabilities []float32)) error {
+	probabilities := make([]float32, len(m.Labels))
+	for batch, err := range images {
+		if err != nil {
+			return err
+		}
+		logits, err := plan.Run(batch.Images)
+		if err != nil {
+			return err
+		}
+		for row := range slices.Chunk(logits, len(m.Labels)) {
+			Softmax(probabilities, row, m.Temperature)
+			visit(probabilities)
+		}
+	}
+	return nil
+}
+
+// comparison has a row for each class, about the images that the source model gives that class.
+type comparison []classComparison
+
+type classComparison struct {
+	label                 string
+	images, changed       int
+	margin, changedMargin float32 // sums, so that a near tie that tips over counts for little
+	drift                 float32 // the sum of the margins' absolute changes
+}
+
+// compareWith runs the quantized model m on the images for which its source gave the answers before.
+func (m *Model) compareWith(before []answer, images batches) (comparison, error) {
+	graph, err := m.Graph()
+	if err != nil {
+		return nil, err
+	}
+	plan, err := engine.NewInference(graph, engine.Options{Batch: calibrationBatch})
+	if err != nil {
+		return nil, err
+	}
+	rows := make(comparison, len(m.Labels))
+	for class, label := range m.Labels {
+		rows[class].label = label
+	}
+	err = m.classify(plan, images, func(probabilities []float32) {
+		old := before[0]
+		row, now := &rows[old.class], margin(probabilities, old.class)
+		row.images, row.margin, row.drift = row.images+1, row.margin+old.margin, row.drift+max(now-old.margin, old.margin-now)
+		if now <= 0 && now < old.margin {
+			row.changed, row.changedMargin = row.changed+1, row.changedMargin+old.margin
+		}
+		before = before[1:]
+	})
+	return rows, err
+}
+
+// beats reports whether c loses no class and stays clearly closer to the source model than other.
+func (c comparison) beats(other comparison) bool {
+	return c.checkKept() == nil && (other.checkKept() != nil || c.drift() < 0.95*other.drift())
+}
+
+// drift counts each class alike, however rare it is.
+func (c comparison) drift() (sum float32) {
+	for _, row := range c {
+		sum += row.drift / float32(max(row.images, 1))
+	}
+	return sum
+}
+
+// checkKept calls a class lost if int8 changes over a quarter of its answers, weighted by their margins.
+func (c comparison) checkKept() error {
+	var evidence float32 = 0.2 // One clear answer.
+	if len(c) > fewClasses {
+		evidence = 1.5 // Two sure ones: among many classes of one image each, some change by chance.
+	}
+	for _, row := range c {
+		if row.changedMargin > max(row.margin/4, evidence) {
+			return fmt.Errorf("int8 loses the class %q: it gives another answer for %d of the %d images in which the model finds it. "+
+				"Leave out images that are unlike the rest, or keep this model in fp32 or bf16", row.label, row.changed, row.images)
+		}
+	}
+	return nil
+}
+
+// checkCoverage refuses images that show too few classes, by their labels or the model's answers.
+// What marks another class might lie outside the ranges, and no comparison would reveal that.
+func (c comparison) checkCoverage(images *data.Set) error {
+	var missing []string
+	classes, counts := images.Classes(), images.Counts()
+	for _, row := range c {
+		if i := data.ClassIndex(classes, row.label); row.images == 0 && (i < 0 || counts[i] == 0) {
+			missing = append(missing, row.label)
+		}
+	}
+	if shown := len(c) - len(missing); shown < min(len(c), fewClasses) {
+		return fmt.Errorf("the images show only %d of the model's %d classes, so int8 could lose another unnoticed; add a few of %q",
+			shown, len(c), missing[:min(len(missing), fewClasses-shown)])
+	}
+	return nil
+}
+
+func (c comparison) agreement() (a Agreement) {
+	for _, row := range c {
+		a.Images, a.Same, a.Classes = a.Images+row.images, a.Same+row.images-row.changed, a.Classes+min(row.images, 1)
+	}
+	return a
+}
