@@ -71,7 +71,7 @@ func findColumns(above, row []string, isImage func(cell string) bool) (*columns,
 	}
 	switch {
 	case isHeader:
-	case found.path >= 0 && len(above) > filled[len(filled)-1] && above[found.path] != "":
+	case found.path >= 0 && most(filled, func(i int) bool { return i < len(above) && above[i] != "" }):
 		return found, nil
 	case found.path >= 0:
 		return columnsWithoutHeader(row, filled, found.path)
@@ -115,9 +115,9 @@ func columnsWithoutHeader(row []string, filled []int, path int) (*columns, error
 	return &columns{path: path, label: others[0], split: -1, group: -1, ragged: len(others) == 1 && others[0] > path}, nil
 }
 
-// isLabelAndBox reports whether cells are a word and the four sides of a box, as in Tiny ImageNet.
+// isLabelAndBox reports whether cells are a word and the sides of a box, as in Tiny ImageNet.
 func isLabelAndBox(cells []string) bool {
-	return len(cells) == 5 && !areNumbers(cells[:1]) && areNumbers(cells[1:])
+	return len(cells) > 3 && !areNumbers(cells[:1]) && most(cells[1:], func(cell string) bool { return areNumbers([]string{cell}) })
 }
 
 func areNumbers(cells []string) bool {

@@ -2,7 +2,6 @@ package data
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -10,10 +9,17 @@ import (
 // missingLabels is what spreadsheets and data frames write for no value.
 var missingLabels = []string{"", "NaN", "N/A", "n/a", "NULL", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"}
 
-var (
-	oneHotOn  = regexp.MustCompile(`(?i)^(1([.,]0*)?|true|yes)$`)
-	oneHotOff = regexp.MustCompile(`(?i)^(0([.,]0*)?|-1|false|no|)$`)
-)
+// parseFlag reads a cell of a one-hot column. CelebA writes -1 for 0, and a spreadsheet may leave it empty.
+func parseFlag(cell string) (on, ok bool) {
+	switch strings.ToLower(cell) {
+	case "true", "yes":
+		return true, true
+	case "false", "no", "-1", "":
+		return false, true
+	}
+	level, ok := parseLevel(cell)
+	return ok && level == 1, ok && level <= 1
+}
 
 // findLabels settles where a table of paths keeps its labels: in one column, or in one for each class.
 func (t *table) findLabels() error {
@@ -24,7 +30,10 @@ func (t *table) findLabels() error {
 	var others, flags []int
 	for i, name := range c.header {
 		// A class may be called "group" or "part", so a column of flags goes by its cells.
-		isFlag := most(t.rows, func(r row) bool { return oneHotOn.MatchString(r.cell(i)) || oneHotOff.MatchString(r.cell(i)) })
+		isFlag := most(t.rows, func(r row) bool {
+			_, ok := parseFlag(r.cell(i))
+			return ok
+		})
 		switch {
 		case i == c.path || name == "":
 		case isFlag && slices.ContainsFunc(t.rows, func(r row) bool { return r.cell(i) != "" }):
@@ -76,7 +85,10 @@ func (t *table) hasPlainLabel() bool {
 }
 
 func flagsSet(r row, columns []int) []int {
-	return slices.DeleteFunc(slices.Clone(columns), func(i int) bool { return !oneHotOn.MatchString(r.cell(i)) })
+	return slices.DeleteFunc(slices.Clone(columns), func(i int) bool {
+		on, _ := parseFlag(r.cell(i))
+		return !on
+	})
 }
 
 // findLabelSeparators gives the characters that divide the labels in a cell. Bars and semicolons
@@ -148,12 +160,11 @@ func addLabel(labels []string, label string) []string {
 func (t *table) labelsIn(r row) (labels []string, err error) {
 	c := t.columns
 	for _, i := range c.oneHot {
-		switch cell := r.cell(i); {
-		case oneHotOff.MatchString(cell) || heading(c.header[i]) == "unlabeled": // Roboflow's column for no label
-		case oneHotOn.MatchString(cell):
+		switch on, ok := parseFlag(r.cell(i)); {
+		case !ok:
+			return nil, fmt.Errorf("the column %q holds %q, not 0 or 1", c.header[i], r.cell(i))
+		case on && heading(c.header[i]) != "unlabeled": // Roboflow's column for no label
 			labels = addLabel(labels, plainSpaces(c.header[i]))
-		default:
-			return nil, fmt.Errorf("the column %q holds %q, not 0 or 1", c.header[i], cell)
 		}
 	}
 	labels = append(labels, splitLabels(r.cell(c.label), t.labelSeparators)...)

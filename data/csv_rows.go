@@ -33,7 +33,9 @@ func (t *table) addRow(cells []string, line int) (err error) {
 	}
 	if t.columns == nil {
 		if t.columns, err = findColumns(t.above, cells, t.isImage); t.columns == nil {
-			t.above = slices.Clone(cells)
+			if knownColumns(t.above).path < 0 || knownColumns(cells).path >= 0 { // A row of units may follow the header.
+				t.above = slices.Clone(cells)
+			}
 			return err
 		}
 	}

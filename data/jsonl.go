@@ -3,6 +3,7 @@ package data
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,12 +13,12 @@ import (
 	"github.com/cnn/cnn/internal/limit"
 )
 
-// readJSONLines takes in an object on each line, as in Hugging Face's metadata.jsonl. The first
-// object's keys are the header.
+// readJSONLines takes in an object on each line, as in Hugging Face's metadata.jsonl. The
+// objects' keys are the header.
 func (t *table) readJSONLines(r io.Reader) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, limit.RowBytes)
-	var keys []string
+	objects, keys := map[int]map[string]json.RawMessage{}, map[string]json.RawMessage{} // objects by line
 	for line := 1; lines.Scan(); line++ {
 		if line > limit.DataEntries {
 			return errTooManyEntries
@@ -29,21 +30,25 @@ func (t *table) readJSONLines(r io.Reader) error {
 			t.skipped = append(t.skipped, skip(t.rowName(line), fmt.Errorf("the line is not a JSON object: %w", err)))
 			continue
 		}
-		if keys == nil {
-			keys = slices.Sorted(maps.Keys(object))
-			if t.columns = knownColumns(keys); t.columns.path < 0 {
-				return errNoColumns
-			}
-		}
-		cells := make([]string, len(keys))
-		for i, key := range keys {
-			if json.Unmarshal(object[key], &cells[i]) != nil {
-				cells[i] = string(object[key]) // a number or a list
-			}
-		}
-		if err := t.addRow(cells, line); err != nil {
-			return fmt.Errorf("line %d: %w", line, err)
-		}
+		objects[line] = object
+		maps.Copy(keys, object)
 	}
-	return lines.Err()
+	if err := cmp.Or(lines.Err(), mostFailed(t.skipped, len(objects)+len(t.skipped))); err != nil {
+		return err
+	}
+	header := slices.Sorted(maps.Keys(keys))
+	if t.columns = knownColumns(header); t.columns.path < 0 {
+		return errNoColumns
+	}
+	t.columns.pixels = nil
+	for _, line := range slices.Sorted(maps.Keys(objects)) {
+		cells := make([]string, len(header))
+		for i, key := range header {
+			if value := objects[line][key]; json.Unmarshal(value, &cells[i]) != nil {
+				cells[i] = string(value) // a number or a list
+			}
+		}
+		t.rows = append(t.rows, row{cells, line})
+	}
+	return nil
 }

@@ -71,7 +71,7 @@ func (l *layout) withTables(ctx context.Context, images []file) (contents, error
 	}
 	for _, t := range all {
 		// Beside class folders, a table that cannot be read may well be about something else.
-		if t.err != nil && len(training) == len(l.entries) && areContainers(classes) && (len(l.entries) == 0 && isCSV(t.path) || !errors.Is(t.err, errNoColumns)) {
+		if t.err != nil && len(training) == len(l.entries) && areContainers(classes) && (len(l.entries) == 0 && !hasSuffix(t.path, ".txt") || !errors.Is(t.err, errNoColumns)) {
 			return contents{}, named(t.path, t.err)
 		}
 	}
