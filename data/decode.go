@@ -37,7 +37,7 @@ func init() {
 }
 
 // Decode returns an image file's picture, upright and laid over white, as an [*image.Gray] or
-// an [*image.RGBA].
+// an [*image.RGBA]; or, if it has 16 bits, as an [*image.Gray16] or an [*image.RGBA64].
 func Decode(file []byte) (img image.Image, err error) {
 	err = viewFile(file, fullSize, func(pic *picture) { img = pic.image() })
 	return img, err

@@ -168,7 +168,7 @@ func TestPNM(t *testing.T) {
 		"P2\r\n2 1\r\n15\r\n3 15":               toImage([]uint8{51, 255}, 2, 1, 1),
 		"P5 3 1 255 \n #":                       toImage([]uint8{'\n', ' ', '#'}, 3, 1, 1),
 		"P3 1 1 255 1 20 255":                   toImage([]uint8{1, 20, 255}, 1, 1, 3),
-		"P6 1 1 1020\n\x00\x04\x01\x00\x03\xfc": toImage([]uint8{1, 64, 255}, 1, 1, 3),
+		"P6 1 1 1020\n\x00\x04\x01\x00\x03\xfc": &image.RGBA64{Pix: []uint8{1, 1, 64, 64, 255, 255, 255, 255}, Stride: 8, Rect: image.Rect(0, 0, 1, 1)},
 	} {
 		equal(t, file, must(Decode([]byte(file))), want)
 	}

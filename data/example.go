@@ -99,8 +99,14 @@ func Pixels(img image.Image) []byte {
 func (e *Example) file() ([]byte, error) {
 	switch {
 	case e.Image != nil:
+		img := e.Image
+		switch img.(type) {
+		case *image.YCbCr, *image.NYCbCrA, *image.CMYK: // Package png would give them 16 bits.
+			pic := newPicture(img)
+			img = pic.image()
+		}
 		var file bytes.Buffer
-		err := pngEncoder.Encode(&file, e.Image)
+		err := pngEncoder.Encode(&file, img)
 		return file.Bytes(), err
 	case e.Read != nil:
 		return e.Read()

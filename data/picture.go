@@ -41,6 +41,9 @@ func (p *picture) size() (width, height int) {
 
 // image returns a copy, upright and at full size.
 func (p *picture) image() image.Image {
+	if p.sixteenBit != nil {
+		return p.sixteenBit.upright(p.orientation)
+	}
 	width, height := p.size()
 	channels := 3
 	if p.space == greySpace {

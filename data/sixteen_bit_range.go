@@ -110,6 +110,7 @@ func (s *Set) Range16() Range16 {
 	}
 
 	sample := s.firstOfEachClass(order, max(rangeImages/len(s.classes), rangeImagesAClass))
+	sample = slices.Compact(slices.Sorted(slices.Values(append(sample, probes...))))
 	extents, eightBit := make([]*extent, len(sample)), make([]bool, len(sample))
 	_ = inParallel(context.Background(), len(sample), nil, func(_ *resizer, i int) {
 		_ = s.items[sample[i]].view(Preprocess{Width: 1, Height: 1, Range16: wholeScale}, func(pic *picture) {

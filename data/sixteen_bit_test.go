@@ -2,6 +2,7 @@ package data
 
 import (
 	"bytes"
+	"fmt"
 	"image"
 	"image/color"
 	"image/draw"
@@ -50,6 +51,7 @@ func TestEverySixteenBitFormIsReadInTheRange(t *testing.T) {
 		got := make([]float32, p.Len())
 		check(t, p.FromBytes(got, file))
 		within(t, name, got, want, 0)
+		within(t, name+", decoded first", tensorOf(p, must(Decode(file))), want, 0)
 		mentions(t, tiny.FromBytes(got, file), "51200 to 51455", "no range")
 	}
 	mentions(t, p.FromImage(want, ramp(100, 4000)), "100 to 4000", "51200 to 51455")
@@ -58,6 +60,25 @@ func TestEverySixteenBitFormIsReadInTheRange(t *testing.T) {
 	faint.SetNRGBA64(0, 0, color.NRGBA64{51200, 51200, 51455, 0x8000})
 	faint.SetNRGBA64(1, 0, color.NRGBA64{})
 	within(t, "over white", tensorOf(p, faint)[:6], []float32{127, 127, 255, 255, 255, 255}, 1)
+}
+
+func TestSixteenBitPicturesAreTurnedAsOthersAre(t *testing.T) {
+	img := redrawn(image.NewRGBA64(image.Rect(0, 0, 7, 4)), scene(1, 7, 4))
+	for code, turn := range exifOrientations {
+		wide, narrow := must(pictureIn(img, wholeScale)), newPicture(img)
+		wide.orientation, narrow.orientation = turn, turn
+		equal(t, fmt.Sprint("orientation ", code), Pixels(wide.image()), Pixels(narrow.image()))
+	}
+}
+
+func TestADarkPhotoInMemoryIsNotSavedWithSixteenBits(t *testing.T) {
+	photo := image.NewYCbCr(image.Rect(0, 0, 8, 8), image.YCbCrSubsampleRatio444)
+	for i := range photo.Y {
+		photo.Y[i], photo.Cb[i], photo.Cr[i] = uint8(5+i/8), 129, 127
+	}
+	got := make([]float32, tiny.Len())
+	check(t, tiny.FromBytes(got, must(must(FromImages([]image.Image{photo}, []string{"night"})).Bytes(0))))
+	within(t, "pixels", got, tensorOf(tiny, photo), 0.01)
 }
 
 func TestWithNoRangeOrdinaryPicturesKeepTheirTopByte(t *testing.T) {

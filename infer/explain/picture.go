@@ -10,7 +10,8 @@ import (
 )
 
 // Frame draws the part of an image file that a network is shown, with a longer side of so many
-// pixels. A picture that the network sees squashed keeps its own proportions.
+// pixels. A picture that the network sees squashed keeps its own proportions. A 16-bit
+// picture that pre has no range for is drawn in its own.
 func Frame(file []byte, pre data.Preprocess, side int) (image.Image, error) {
 	picture, err := data.Decode(file)
 	if err != nil {
@@ -23,8 +24,17 @@ func Frame(file []byte, pre data.Preprocess, side int) (image.Image, error) {
 	size = size.Mul(side).Div(max(size.X, size.Y))
 	view := data.Preprocess{
 		Height: max(size.Y, 1), Width: max(size.X, 1), Channels: 3, Fit: pre.Fit, CropFraction: pre.CropFraction, Filter: data.Bicubic,
+		Range16: pre.Range16,
 	}
 	pixels := make([]float32, view.Len())
+	if view.FromImage(pixels, picture) == nil {
+		return view.ToImage(pixels), nil
+	}
+	alone, err := data.FromImages([]image.Image{picture}, []string{"any"})
+	if err != nil {
+		return nil, err
+	}
+	view.Range16 = alone.Range16()
 	if err := view.FromImage(pixels, picture); err != nil {
 		return nil, err
 	}
