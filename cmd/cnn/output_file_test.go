@@ -74,6 +74,19 @@ func TestCommandsReplaceOnlyWhatTheyMadeAndNoInput(t *testing.T) {
 	}
 }
 
+func TestAFileThatAppearsDuringTrainingIsKeptAndSoIsTheModel(t *testing.T) {
+	for name, wantStatus := range map[string]int{"m.zip": exitFailure, "m.zip.ckpt": exitDone} {
+		inTrainingFolder(t)
+		output := &cancellingWriter{text: "Epoch 4/8", cancel: func() { putFile(t, name, "the only copy") }}
+		status := run(t.Context(), trainArgs("--out", "m.zip", "--checkpoint-every", "1ns"), output, output)
+		outcome{status: status, stderr: output.String()}.expect(t, wantStatus, "that cnn wrote")
+		if got := folderContent(t)[name]; got != "the only copy" {
+			t.Errorf("%s now holds %.20q", name, got)
+		}
+		runCLI(t, "inspect", map[int]string{exitFailure: "model.zip", exitDone: "m.zip"}[wantStatus]).expect(t, exitDone)
+	}
+}
+
 func TestHeatMapsPassOverOtherFiles(t *testing.T) {
 	inTrainingFolder(t)
 	putFile(t, "heat/0.png.heat.png", "the only copy")
