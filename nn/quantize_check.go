@@ -75,7 +75,11 @@ type classComparison struct {
 
 // compareWith runs the quantized model m on the images for which its source gave the answers before.
 func (m *Model) compareWith(before []answer, images batches) (comparison, error) {
-	graph, err := m.Graph()
+	lower := m.simulatedGraph
+	if engine.HasInt8() {
+		lower = m.Graph
+	}
+	graph, err := lower()
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
 )
 
 // plates are dim and unlabelled, and the first few have a bright spot.
@@ -65,15 +64,30 @@ func TestQuantizeRefusesToLoseAClass(t *testing.T) {
 }
 
 func TestQuantizeClipsAnOutlierThatDecidesNothing(t *testing.T) {
-	if !engine.HasInt8() {
-		t.Skip("the ranges have no effect without int8")
-	}
 	model := must(Build(Sequential(Flatten(), Dense(2)), data.Preprocess{Height: 1, Width: 1, Channels: 1}, []string{"dark", "light"}))
 	head := model.steps[len(model.steps)-1]
 	copy(head.Params[0].Data, []float32{0, 20})
 	copy(head.Params[1].Data, []float32{0, -5})
 	quantized := must(QuantizeOn(model, append(slices.Repeat([]float32{0.1, 0.4}, 1000), 500)))
-	if logits := run(must(quantized.Graph()), []float32{0.4}); logits[1] < logits[0] {
+	if logits := run(must(quantized.simulatedGraph()), []float32{0.4}); logits[1] < logits[0] {
 		t.Errorf("a light image has the logits %v, with the ranges %v", logits, quantized.ranges)
+	}
+}
+
+func TestQuantizeRefusesToLoseAClassToTheRanges(t *testing.T) {
+	// The weights round exactly. A huge input that decides nothing leaves no level for the one that does.
+	model := must(Build(Sequential(Flatten(), Dense(2)), data.Preprocess{Height: 1, Width: 2, Channels: 1}, []string{"good", "flawed"}))
+	head := model.steps[len(model.steps)-1]
+	copy(head.Params[0].Data, []float32{0, 0, 0, 20})
+	copy(head.Params[1].Data, []float32{0, -10})
+	_, err := QuantizeOn(model, append(slices.Repeat([]float32{1000, 0.1}, 300), 1000, 1))
+	wantError(t, err, `int8 loses the class "flawed"`)
+}
+
+func TestSimulatedInt8RoundsAndClips(t *testing.T) {
+	x, got := []float32{-9, -0.4, 0, 0.6, 100.5, 999}, make([]float32, 6)
+	err := byteRounding{-5, 250}.Forward(1, x, nil, got)
+	if want := []float32{-5, 0, 0, 1, 101, 250}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v and %v, want %v", got, err, want)
 	}
 }

@@ -78,8 +78,8 @@ func quantizeUnlabelled(cmd *cobra.Command, model *nn.Model, path string, reason
 // quantize scores both models too, unless unmeasured says why it cannot.
 func quantize(cmd *cobra.Command, model *nn.Model, images *data.Set, unmeasured error, out string) error {
 	if !engine.HasInt8() {
-		logf(cmd, "The instruction set in use, %s, has no int8 here: the model will run in fp32 on rounded weights, "+
-			"and may score differently where there is int8.", engine.ISA())
+		logf(cmd, "The instruction set in use, %s, has no int8, so the check of the answers simulates it. "+
+			"Here the model runs, and is scored, in fp32 on rounded weights.", engine.ISA())
 	}
 	quantized, agreement, err := nn.QuantizeAndCompare(cmd.Context(), model, images)
 	if err != nil {
