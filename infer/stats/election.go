@@ -57,7 +57,7 @@ func whenElected(ctx context.Context, config Config, member *stream.Member, clie
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case term := <-terms:
-			config.Log.Info("summarising", "topic", config.Topic, "out", config.OutTopic, "group", member.Group)
+			config.Log.Info("summarising", "brokers", config.Cluster.String(), "topic", config.Topic, "out", config.OutTopic, "group", member.Group)
 			work := worker{Config: config, member: member, client: client}
 			work.memberID, work.generation = voter.GroupMetadata()
 			working.Lock()

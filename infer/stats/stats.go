@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/cnn/cnn/infer/stream"
 )
 
@@ -71,20 +73,24 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer member.Close(ctx, client)
-	ensureTopics := func() error {
-		client.PurgeTopicsFromClient(config.Topic, config.OutTopic) // A topic that is made again has a new id.
+	ensureTopics := func(client *kgo.Client) error {
 		return errors.Join(
 			cluster.EnsureTopic(ctx, client, config.Topic, stream.Results),
 			cluster.EnsureTopic(ctx, client, config.OutTopic, stream.Results))
 	}
-	if err := ensureTopics(); err != nil {
+	if err := ensureTopics(client); err != nil {
 		return err
 	}
 	if err := config.Start.Pin(ctx, client, member.Group, config.Topic); err != nil {
 		return err
 	}
 	return member.Retry(ctx, config.Log, func() error {
-		if err := ensureTopics(); err != nil { // One may have been deleted.
+		client, err := cluster.Connect(ctx) // An older one would still write to a topic that has been deleted.
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		if err := ensureTopics(client); err != nil {
 			return err
 		}
 		return whenElected(ctx, config, member, client)

@@ -9,7 +9,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/cnn/cnn/infer/broker"
 	"github.com/cnn/cnn/infer/stream"
@@ -140,5 +143,32 @@ func TestNoRecordAndNoLostTopicStopsTheSummaries(t *testing.T) {
 	put(3600, "gate")
 	if label := <-labels; label != "gate" {
 		t.Errorf("summarised %q after the topic was deleted", label)
+	}
+}
+
+func TestSummariesAfterAFailedCommitReachTheTopic(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	kafka, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "predictions", Topic))
+	check(t, err)
+	defer kafka.Close()
+	cluster := stream.Cluster{Brokers: kafka.ListenAddrs()}
+	producer, err := cluster.Connect(ctx, kgo.DefaultProduceTopic("predictions"))
+	check(t, err)
+	defer producer.Close()
+	check(t, producer.ProduceSync(ctx, prediction(0, "k", "cat", 0.5)).FirstErr())
+
+	reported := 0
+	config := Config{Windows: Windows{Kind: Tumbling, Size: time.Second}, Cluster: cluster}
+	config.OnSummary = func(Summary) {
+		if reported++; reported == 1 { // The summary is then written again.
+			kafka.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.IllegalGeneration})
+		} else {
+			cancel()
+		}
+	}
+	check(t, Run(ctx, config))
+	if stored := kafka.PartitionInfo(Topic, 0).HighWatermark; reported != 2 || stored != 2 {
+		t.Errorf("%d summaries were reported and %d stored, want 2 of each", reported, stored)
 	}
 }
