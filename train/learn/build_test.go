@@ -209,3 +209,9 @@ func TestTheSchemaIsVersioned(t *testing.T) {
 	_, err := openDatabase(t.Context(), path, "a", "CREATE TABLE a (x)")
 	wantError(t, err, "install a newer cnn")
 }
+
+func TestABaselineWhoseNumberedOutputsMayBeInAnotherOrderIsRefused(t *testing.T) {
+	l, model := openLearner(t, Config{}), servetest.Model(t, 2, strings.Fields("0 1 2 3 4 5 6 7 8 9 10 11")...)
+	model.Unlabelled = true
+	wantError(t, l.SetBaseline(t.Context(), model), "--onnx-labels")
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"image/color"
+	"image/draw"
 	"strings"
 	"time"
 
@@ -24,8 +25,7 @@ type identified struct {
 	stream.Arrival
 	id        imageID
 	extension string
-	// topBytes is the id of a 16-bit image's top bytes, by which older folders have it. Frames of a
-	// sensor may differ only below those, so its own id is a hash of its file.
+	// topBytes is the id of a 16-bit image's top bytes alone, under which older folders have it.
 	topBytes imageID
 }
 
@@ -41,26 +41,28 @@ func identify(arrival stream.Arrival) (result identified, err error) {
 	if err != nil {
 		return result, err
 	}
-	hash := sha256.New() // Writing to it cannot fail.
-	_, _ = fmt.Fprint(hash, picture.Bounds().Size())
-	_, _ = hash.Write(pixels(picture))
-	header, format, err := image.DecodeConfig(bytes.NewReader(arrival.Image))
-	result.id, result.extension = idOf(hash.Sum(nil)), "."+strings.Replace(format, "jpeg", "jpg", 1)
-	if model := header.ColorModel; model == color.Gray16Model || model == color.RGBA64Model || model == color.NRGBA64Model {
-		sum := sha256.Sum256(arrival.Image)
-		result.id, result.topBytes = idOf(sum[:]), result.id
+	_, format, err := image.DecodeConfig(bytes.NewReader(arrival.Image))
+	result.id, result.extension = idOf(picture), "."+strings.Replace(format, "jpeg", "jpg", 1)
+	if model := picture.ColorModel(); model == color.Gray16Model || model == color.RGBA64Model {
+		top := image.NewRGBA(picture.Bounds())
+		draw.Draw(top, top.Rect, picture, top.Rect.Min, draw.Src)
+		result.topBytes = idOf(top)
 	}
 	return result, err
 }
 
-func idOf(sum []byte) imageID { return imageID(hex.EncodeToString(sum[:16])) }
-
-// pixels are the bytes of what [data.Decode] returns.
-func pixels(picture image.Image) []byte {
-	if grey, isGrey := picture.(*image.Gray); isGrey {
-		return grey.Pix
+func idOf(picture image.Image) imageID {
+	hash := sha256.New() // Writing to it cannot fail.
+	_, _ = fmt.Fprint(hash, picture.Bounds().Size())
+	switch picture := picture.(type) { // Frames of a sensor may differ in one low byte.
+	case *image.Gray16:
+		_, _ = hash.Write(picture.Pix)
+	case *image.RGBA64:
+		_, _ = hash.Write(picture.Pix)
+	default:
+		_, _ = hash.Write(data.Pixels(picture))
 	}
-	return picture.(*image.RGBA).Pix
+	return imageID(hex.EncodeToString(hash.Sum(nil)[:16]))
 }
 
 // hashesOf gives both forms of a [data.Hash].
@@ -73,5 +75,5 @@ func hashesOf(e example) (hashes [2]data.Hash, err error) {
 	if err != nil {
 		return hashes, err
 	}
-	return [2]data.Hash{xxhash.Sum64(file), xxhash.Sum64(pixels(picture))}, nil
+	return [2]data.Hash{xxhash.Sum64(file), xxhash.Sum64(data.Pixels(picture))}, nil
 }

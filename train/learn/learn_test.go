@@ -189,7 +189,7 @@ func BenchmarkStoring(b *testing.B) {
 // marked gives a digit with its number in a corner, so that no two are the same.
 func marked(digits *data.Set, number int) []byte {
 	picture := must(digits.Image(number % digits.Len()))
-	binary.LittleEndian.PutUint32(pixels(picture), uint32(number))
+	binary.LittleEndian.PutUint32(data.Pixels(picture), uint32(number))
 	var file bytes.Buffer
 	_ = png.Encode(&file, picture)
 	return file.Bytes()

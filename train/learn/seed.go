@@ -58,6 +58,9 @@ func (l *Learner) SetBaseline(ctx context.Context, model *nn.Model) error {
 		l.config.Log.Info("the folder has a best model already, so the baseline is not used", "best", pointer.Best)
 		return nil
 	}
+	if err := model.CheckClasses(model.Labels); err != nil { // Events name classes, which bare numbers may not match.
+		return fmt.Errorf("the baseline: %w", err)
+	}
 	if len(model.TrainedOn) == 0 {
 		l.config.Log.Warn("the baseline does not say which images it trained on, so it is taken to have seen none of these")
 	}
