@@ -56,8 +56,8 @@ func (t *table) readCSV(r io.Reader) error {
 			return errTooManyEntries
 		}
 		line, _ := rows.FieldPos(0)
-		if separator == ' ' && (t.columns == nil || t.columns.pixels == nil && len(t.columns.header) <= 2) {
-			row = t.joinWords(row)
+		if separator == ' ' {
+			row = joinWords(row)
 		}
 		if err := t.addRow(row, line); err != nil {
 			return fmt.Errorf("line %d: %w", line, err)
@@ -93,11 +93,8 @@ func findSeparator(sample []byte) (best rune) {
 
 // joinWords puts together the path and the label of a row that was divided at its spaces, such as
 // "my pets/1.jpg sea horse". Numbers alone stay cells, since they may be pixels, flags or a box.
-func (t *table) joinWords(words []string) []string {
+func joinWords(words []string) []string {
 	end := slices.IndexFunc(words, hasImageExtension) + 1
-	if end == 0 && len(words) > 2 && !areNumbers(words) && t.isImage(words[0]) {
-		end = 1
-	}
 	if end == 0 || end == len(words) {
 		return words
 	}

@@ -16,7 +16,6 @@ type columns struct {
 	path, label, split, group int
 	pixels                    []int // nil if images are given by path
 	oneHot                    []int // a column of 0 and 1 for each class, in place of label
-	moreLabels                []int // label2, label3 and so on
 	ragged                    bool  // further labels take further cells
 }
 
@@ -29,26 +28,21 @@ var (
 	groupHeadings = strings.Fields("group")
 	pixelHeading  = regexp.MustCompile(`^(pixel|pix|px|p)?\d+(x\d+)?$`)
 	// plainLabelHeading matches the headings that can mean nothing but the label.
-	plainLabelHeading    = regexp.MustCompile(`^(label|class)`)
-	numberedLabelHeading = regexp.MustCompile(`^(label|class|tag)\d+$`)
-	headingNoise         = strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "")
+	plainLabelHeading = regexp.MustCompile(`^(label|class)`)
+	headingNoise      = strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "")
 )
 
 // leastPixels tells a row of pixels from a row with a few numbers.
 const leastPixels = 4
 
-var (
-	errNoLabels  = errors.New("found no labelled images")
-	errNoColumns = fmt.Errorf("%w; expected the columns path,label or label,pixel0,pixel1 and so on", errNoLabels)
-)
+var errNoColumns = errors.New("found no labelled images; expected the columns path,label or label,pixel0,pixel1 and so on")
 
 // heading is a cell of the header in the form of the lists above.
 func heading(cell string) string { return headingNoise.Replace(strings.ToLower(cell)) }
 
 // findColumns reads the header, or else the first row of data, with the row above it if that may be
 // a header in words of its own. It returns nil for a row that is neither, such as a title.
-func (t *table) findColumns(row []string) (*columns, error) {
-	above := t.above
+func findColumns(above, row []string, isImage func(cell string) bool) (*columns, error) {
 	var filled, paths, levels []int
 	for i, cell := range row {
 		if cell != "" {
@@ -67,14 +61,11 @@ func (t *table) findColumns(row []string) (*columns, error) {
 	found := knownColumns(row)
 	isHeader := len(paths) == 0 && found.label >= 0 && (found.path >= 0 || found.pixels != nil)
 	if !isHeader {
-		if found.path >= 0 && found.pixels != nil { // image,0,1,2,3 heads one-hot columns
-			return nil, nil
-		}
 		found = knownColumns(above)
 		switch {
 		case above == nil && len(paths) == 0 && len(levels) > leastPixels: // A pixel is no image's id.
-		case found.path < 0 || found.path >= len(row) || !t.isImage(row[found.path]):
-			found.path = t.findPath(row, filled, paths)
+		case found.path < 0 || found.path >= len(row) || !isImage(row[found.path]):
+			found.path = findPath(row, filled, paths, isImage)
 		}
 		found.pixels = nil
 	}
@@ -99,9 +90,9 @@ func (t *table) findColumns(row []string) (*columns, error) {
 }
 
 // findPath picks the cell that names an image, or returns -1.
-func (t *table) findPath(row []string, filled, withExtension []int) int {
+func findPath(row []string, filled, withExtension []int, isImage func(string) bool) int {
 	if len(withExtension) > 0 {
-		return prefer(withExtension, func(i int) bool { return t.leadsToImage(row[i]) })[0]
+		return withExtension[0]
 	}
 	// An id without an extension comes first, or after a data frame's index.
 	first := filled[:2]
@@ -109,7 +100,7 @@ func (t *table) findPath(row []string, filled, withExtension []int) int {
 		first = filled[1:2]
 	}
 	for _, i := range first {
-		if t.isImage(row[i]) {
+		if isImage(row[i]) {
 			return i
 		}
 	}

@@ -53,22 +53,18 @@ func (t *table) findLabels() error {
 				*column = -1
 			}
 		}
-	case c.label < 0 && len(others) == 1 && !areMostlyUnique(len(t.values(others[0])), len(t.rows)):
+	case c.label < 0 && len(others) == 1 && !t.isUnique(others[0]):
 		c.label = others[0]
 	case c.label < 0:
-		numbered := slices.DeleteFunc(others, func(i int) bool { return !numberedLabelHeading.MatchString(heading(c.header[i])) })
-		if len(numbered) == 0 {
-			return fmt.Errorf(`%w; if one of the columns %s holds labels, head it "label"`, errNoLabels, quoteSome(c.header))
-		}
-		c.label, c.moreLabels = numbered[0], numbered[1:]
+		return errNoColumns
 	}
 	return nil
 }
 
-// areMostlyUnique reports whether nearly every row has a value of its own, as with captions and ids.
-func areMostlyUnique(values, rows int) bool {
+// isUnique reports whether nearly every row has a value of its own in a column, as with captions.
+func (t *table) isUnique(column int) bool {
 	const leastRows = 10
-	return rows >= leastRows && 10*values > 9*rows
+	return len(t.rows) >= leastRows && 10*len(t.values(column)) > 9*len(t.rows)
 }
 
 func (t *table) values(column int) map[string]bool {
@@ -88,20 +84,6 @@ func (t *table) hasPlainLabel() bool {
 	return t.columns.oneHot != nil || plainLabelHeading.MatchString(t.labelHeading())
 }
 
-func (t *table) hasKnownLabel() bool { return slices.Contains(labelHeadings, t.labelHeading()) }
-
-// labelsOverflow reports whether rows go on past the header with further labels, as where a list
-// of them was written without quotes.
-func (t *table) labelsOverflow() bool {
-	c := t.columns
-	if c.label != len(c.header)-1 {
-		return false
-	}
-	values := t.values(c.label)
-	delete(values, "")
-	return slices.ContainsFunc(t.rows, func(r row) bool { return values[r.cell(c.label+1)] })
-}
-
 func flagsSet(r row, columns []int) []int {
 	return slices.DeleteFunc(slices.Clone(columns), func(i int) bool {
 		on, _ := parseFlag(r.cell(i))
@@ -110,7 +92,7 @@ func flagsSet(r row, columns []int) []int {
 }
 
 // findLabelSeparators gives the characters that divide the labels in a cell. Bars and semicolons
-// always do. The others also occur in names, so they need evidence.
+// always do. Commas and spaces also occur in names, so they need evidence.
 func (t *table) findLabelSeparators() string {
 	values, name := t.values(t.columns.label), t.labelHeading()
 	leastEvidence := 2 // "sea horse" may well be a class beside "sea" and "horse"
@@ -124,15 +106,12 @@ func (t *table) findLabelSeparators() string {
 		return ","
 	case areLists(values, " ", leastEvidence) || name == "tags":
 		return ", "
-	case areLists(values, "+/&", 2):
-		return "+/&"
 	}
 	return ""
 }
 
 // areLists reports whether the values that hold a separator are lists of labels. They are if half
-// are made of words that also stand alone or in another order, or of numbers divided by spaces, or if
-// they mix few words in many ways.
+// are made of words that also stand alone or in another order, or if they mix few words in many ways.
 func areLists(values map[string]bool, separator string, leastEvidence int) bool {
 	var lists [][]string
 	orders, words, lengths := map[string]int{}, map[string]bool{}, map[int]bool{}
@@ -148,8 +127,7 @@ func areLists(values map[string]bool, separator string, leastEvidence int) bool 
 	}
 	evidence := 0
 	for _, list := range lists {
-		standAlone := !slices.ContainsFunc(list, func(word string) bool { return !values[word] })
-		if standAlone || orders[strings.Join(list, separator)] > 1 || separator == " " && areNumbers(list) {
+		if orders[strings.Join(list, separator)] > 1 || !slices.ContainsFunc(list, func(word string) bool { return !values[word] }) {
 			evidence++
 		}
 	}
@@ -190,9 +168,6 @@ func (t *table) labelsIn(r row) (labels []string, err error) {
 		}
 	}
 	labels = append(labels, splitLabels(r.cell(c.label), t.labelSeparators)...)
-	for _, i := range c.moreLabels {
-		labels = addLabel(labels, r.cell(i))
-	}
 	if c.ragged {
 		for i := c.label + 1; i < len(r.cells); i++ {
 			labels = addLabel(labels, r.cell(i))

@@ -32,7 +32,7 @@ func (t *table) addRow(cells []string, line int) (err error) {
 		return nil
 	}
 	if t.columns == nil {
-		if t.columns, err = t.findColumns(cells); t.columns == nil {
+		if t.columns, err = findColumns(t.above, cells, t.isImage); t.columns == nil {
 			if knownColumns(t.above).path < 0 || knownColumns(cells).path >= 0 { // A row of units may follow the header.
 				t.above = slices.Clone(cells)
 			}

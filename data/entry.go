@@ -12,8 +12,6 @@ type entry struct {
 	row    string   // the table and the line that list it, if any do
 }
 
-func (e entry) hasSeveralLabels() bool { return len(e.labels) > 1 }
-
 // contents is what a folder, an archive or a table holds.
 type contents struct {
 	entries      []entry
@@ -25,8 +23,8 @@ type contents struct {
 func (c contents) set() (*Set, error) {
 	examples := make([]Example, len(c.entries))
 	for i, e := range c.entries {
-		if e.hasSeveralLabels() {
-			several := slices.DeleteFunc(slices.Clone(c.entries), func(e entry) bool { return !e.hasSeveralLabels() })
+		if len(e.labels) > 1 {
+			several := slices.DeleteFunc(slices.Clone(c.entries), func(e entry) bool { return len(e.labels) == 1 })
 			return nil, fmt.Errorf("%s gives %s the labels %s. Several labels to an image (multi-label data) are not supported, "+
 				"and %d of the %d images have several; keep one label for each",
 				e.row, e.path, quoteSome(e.labels), len(several), len(c.entries))

@@ -9,7 +9,7 @@ import (
 
 var partNames = map[string]Part{
 	"train": Train, "training": Train,
-	"val": Validation, "valid": Validation, "validation": Validation, "dev": Validation,
+	"val": Validation, "valid": Validation, "validation": Validation,
 	"test": Test, "testing": Test, "t10k": Test,
 }
 
@@ -28,7 +28,7 @@ func partIn(name string) Part {
 }
 
 // partWord finds one of partNames, the longest first, in a name such as seg_train or val2017.
-var partWord = regexp.MustCompile(`training|train|validation|valid|val|dev|testing|test|t10k`)
+var partWord = regexp.MustCompile(`training|train|validation|valid|val|testing|test|t10k`)
 
 // partsAmong gives the part that each folder is, by its path, or nil if they are not a data set's
 // parts. Those have names that differ only in the part's word: train and test, or training_set and
@@ -56,10 +56,9 @@ func partsAmong(folders []folder) map[string]Part {
 
 var (
 	// shardName matches one of the numbered folds or download shards of a data set.
-	shardName = regexp.MustCompile(`(?i)(?:^|[-_ ])(?:k?fold|shard|chunk)(?:[-_ ]?\d+|[-_ ][a-z])(?:$|[-_ ])|` +
-		`(?:^(?:cv|split|data_batch|train(?:ing)?(?:\.x)?)|(?:^|[-_ ])images(?:[-_ ]?part)?)[-_ ]?\d+$`)
+	shardName = regexp.MustCompile(`(?i)(?:^|[-_ ])(?:k?fold|cv|split|shard|chunk|images(?:[-_ ]?part)?)[-_ ]?\d+$`)
 	// shardOrClassName matches names that a shard may have, but so may a class of a factory's products.
-	shardOrClassName = regexp.MustCompile(`(?i)(?:(?:^|[-_ ])(?:part|batch)|^(?:sub)?set)[-_ ]?\d+$`)
+	shardOrClassName = regexp.MustCompile(`(?i)^(?:part|batch|set|subset)[-_ ]?\d+$`)
 	// containerName matches names that say nothing of what the images show, such as train_images or part2.
 	containerName = regexp.MustCompile(`(?i)^(?:(?:images?|imgs?|data(?:set)?|files|jpe?g|png|unknown|unlabell?ed|part|batch|set|subset|` +
 		partWord.String() + `)[-_ \d]*)+$`)
@@ -69,13 +68,6 @@ var (
 // areShards reports whether folders divide a data set into pieces, and not into classes.
 func areShards(folders []folder, name *regexp.Regexp) bool {
 	return len(folders) > 1 && most(folders, func(f folder) bool { return name.MatchString(f.name()) })
-}
-
-// areFlatClasses reports whether folders that are named like shards are classes all the same, as
-// with the defects fold_1 and fold_2 beside "good".
-func areFlatClasses(folders []folder) bool {
-	return !slices.ContainsFunc(folders, func(f folder) bool { inner, _ := f.children(); return len(inner) > 0 }) &&
-		slices.ContainsFunc(folders, func(f folder) bool { return !shardName.MatchString(f.name()) && !containerName.MatchString(f.name()) })
 }
 
 // areContainers reports whether none of the names says what its images show.

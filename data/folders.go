@@ -111,7 +111,7 @@ func (l *layout) addPart(outer folder, part Part) {
 func (l *layout) addClassesOrShards(parent folder, part Part) {
 	children, loose := parent.children()
 	l.addStrays(parent, loose, inNoClass)
-	if areShards(children, shardName) && !areFlatClasses(children) {
+	if areShards(children, shardName) {
 		l.addShards(children, part)
 		return
 	}
@@ -150,13 +150,10 @@ func (l *layout) addShards(shards []folder, part Part) {
 	}
 }
 
-// holdTheSameFolders allows for a rare class that only one has.
 func holdTheSameFolders(a, b folder) bool {
 	first, _ := a.children()
 	second, _ := b.children()
-	return len(first) > 1 && most(first, func(f folder) bool {
-		return slices.ContainsFunc(second, func(other folder) bool { return other.name() == f.name() })
-	})
+	return len(first) > 1 && slices.EqualFunc(first, second, func(a, b folder) bool { return a.name() == b.name() })
 }
 
 func (l *layout) addStrays(in folder, images []file, where string) {

@@ -38,7 +38,6 @@ func roll(set *Set) string {
 func TestPublishedLayouts(t *testing.T) {
 	const competition, ab = "train/1.jpg train/2.jpg test/1.jpg test/2.jpg", "train/1=train:a train/2=train:b"
 	const classes, asFolders = "a/1.jpg a/2.jpg b/3.jpg b/4.jpg", "a/1=train:a a/2=train:a b/3=train:b b/4=train:b"
-	const digits, asDigits = "0/1.jpg 0/2.jpg 1/3.jpg 1/4.jpg", "0/1=train:0 0/2=train:0 1/3=train:1 1/4=train:1"
 	const flat, flatAB = "img/1.jpg img/2.jpg", "img/1=train:a img/2=train:b"
 	for name, c := range map[string]struct {
 		content     files
@@ -82,28 +81,9 @@ func TestPublishedLayouts(t *testing.T) {
 			"x/1=train:a x/2=train:b y/3=train:a y/4=train:b", "labels.csv"},
 		"a table in each shard": {download("part1/1.jpg part1/2.jpg part2/1.jpg part2/2.jpg", "part1/set.csv", "1.jpg,a\n2.jpg,b\n", "part2/set.csv", "1.jpg,b\n2.jpg,a\n"),
 			"part1/1=train:a part1/2=train:b part2/1=train:b part2/2=train:a", ""},
-		"folds":                     {download("fold_0/a/1.jpg fold_0/b/2.jpg fold_1/a/3.jpg test/a/4.jpg"), "fold_0/a/1=train:a fold_0/b/2=train:b fold_1/a/3=train:a test/a/4=test:a", ""},
-		"folds in a split":          {download("train/Fold1/a/1.jpg train/Fold2/b/2.jpg val/a/3.jpg"), "train/Fold1/a/1=train:a train/Fold2/b/2=train:b val/a/3=val:a", ""},
-		"folds by letter":           {download("fold_A/a/1.jpg fold_B/b/2.jpg"), "fold_A/a/1=train:a fold_B/b/2=train:b", ""},
-		"shards of a split":         {download("train.X1/a/1.jpg train.X2/b/2.jpg val.X/a/3.jpg"), "train.X1/a/1=train:a train.X2/b/2=train:b val.X/a/3=val:a", ""},
-		"shards that are counted":   {download("shard-0-of-2/a/1.jpg shard-1-of-2/b/2.jpg"), "shard-0-of-2/a/1=train:a shard-1-of-2/b/2=train:b", ""},
-		"shards of one class each":  {download("part1/1.jpg part2/2.jpg", "set.csv", "path,label\n1.jpg,a\n2.jpg,b\n"), "part1/1=train:a part2/2=train:b", "set.csv"},
-		"shards with an index":      {download("x/1.jpg x/2.jpg y/3.jpg", "index.csv", "path,label\n1.jpg,a\n2.jpg,b\n3.jpg,a\n"), "x/1=train:a x/2=train:b y/3=train:a", "index.csv"},
-		"ids without their zeros":   {download("img/001.jpg img/002.jpg", "set.csv", "id,label\n1,a\n2,b\n"), "img/001=train:a img/002=train:b", "set.csv"},
-		"converted images":          {download(flat, "set.csv", "id,label\n1.tif,a\n2.tif,b\n"), flatAB, "set.csv"},
-		"old and new names":         {download(flat, "set.csv", "old,new,label\n8.jpg,1.jpg,a\n9.jpg,2.jpg,b\n"), flatAB, "set.csv"},
-		"one-hot numbers":           {download(flat, "set.csv", "image,0,1,2,3\n1,0,0,0,1\n2,1,0,0,0\n"), "img/1=train:3 img/2=train:0", "set.csv"},
-		"ids and names with spaces": {download(flat, "labels.txt", "1 sea horse\n2 b\n"), "img/1=train:sea horse img/2=train:b", "labels.txt"},
-		"a text file of any name in a split": {download("train/a/1.jpg train/b/2.jpg dev/images/3.jpg", "dev/key.txt", "3.jpg b\n"),
-			"train/a/1=train:a train/b/2=train:b dev/images/3=val:b", ""},
-		"lists that number the folders": {download("train/a/1.jpg train/b/2.jpg val/3.jpg", "train.txt", "a/1.jpg 1\nb/2.jpg 0\n", "val.txt", "3.jpg 0\n"),
-			"train/a/1=train:a train/b/2=train:b val/3=val:b", ""},
+		"folds":            {download("fold_0/a/1.jpg fold_0/b/2.jpg fold_1/a/3.jpg test/a/4.jpg"), "fold_0/a/1=train:a fold_0/b/2=train:b fold_1/a/3=train:a test/a/4=test:a", ""},
+		"folds in a split": {download("train/Fold1/a/1.jpg train/Fold2/b/2.jpg val/a/3.jpg"), "train/Fold1/a/1=train:a train/Fold2/b/2=train:b val/a/3=val:a", ""},
 
-		"classes called fold":               {download("fold_1/1.jpg fold_2/2.jpg good/3.jpg"), "fold_1/1=train:fold_1 fold_2/2=train:fold_2 good/3=train:good", ""},
-		"classes and their flags":           {download(classes, "metadata.csv", "file,blurry,dark\n1.jpg,1,1\n2.jpg,0,1\n3.jpg,1,0\n4.jpg,0,1\n"), asFolders, ""},
-		"digits and their writers":          {download(digits, "metadata.csv", "file,writer\n1.jpg,x\n2.jpg,y\n3.jpg,x\n4.jpg,y\n"), asDigits, ""},
-		"digits and their sides":            {download(digits, "train_test_split.csv", "1.jpg,0\n2.jpg,1\n3.jpg,0\n4.jpg,1\n"), asDigits, ""},
-		"digits and a training log":         {download(digits, "train_log.csv", "epoch,accuracy\n1,0.5\n2,0.6\n3,0.5\n4,0.6\n"), asDigits, ""},
 		"classes with the same sub-folders": {download("0/x/1.jpg 0/y/2.jpg 1/x/3.jpg 1/y/4.jpg"), "0/x/1=train:0 0/y/2=train:0 1/x/3=train:1 1/y/4=train:1", ""},
 		"classes called part":               {download("part1/1.jpg part2/2.jpg", "notes.csv", "when,who\n1,2\n"), "part1/1=train:part1 part2/2=train:part2", ""},
 		"classes and their sizes":           {download(classes, "sizes.csv", "file,width\n1.jpg,3\n2.jpg,4\n3.jpg,3\n4.jpg,4\n"), asFolders, ""},
@@ -131,34 +111,17 @@ func TestPublishedLayouts(t *testing.T) {
 	}
 }
 
-func TestARareClassIsFoundInShards(t *testing.T) {
-	images, text := "", "path,label\n"
-	for i := range 40 {
-		images += fmt.Sprintf(" %s/%d.jpg", []string{"north", "south"}[i%2], i)
-		text += fmt.Sprintf("%d.jpg,%s\n", i, []string{"bad", "good"}[min(i, 1)])
-	}
-	equal(t, "images", load(t, download(images, "labels.csv", text).write(t)).Counts(), []int{1, 39})
-}
-
-func TestATableThatMayHoldTheLabelsIsNamed(t *testing.T) {
-	set := load(t, download("a/1.jpg a/2.jpg b/3.jpg", "quality.csv", "file,label\n1.jpg,x\n2.jpg,y\n3.jpg,x\n").write(t))
-	equal(t, "classes", set.Classes(), []string{"a", "b"})
-	mentions(t, set.Skipped(), "quality.csv", "give its path")
-}
-
 func TestAmbiguousLayoutsAsk(t *testing.T) {
 	for why, content := range map[string]files{
-		"give the path of one, such as":      download("fold1/train/a/1.jpg fold1/test/a/2.jpg fold2/train/a/2.jpg fold2/test/a/1.jpg"),
-		"cannot tell whether the classes":    download("batch1/a/1.jpg batch1/b/2.jpg batch2/a/3.jpg batch2/b/4.jpg"),
-		`"set_part1" and "set_part2"`:        download("set_part1/a/1.jpg set_part1/b/2.jpg set_part2/a/3.jpg set_part2/b/4.jpg set_part2/rare/5.jpg"),
-		`"id", "kind", "width" holds labels`: download("img/1.jpg", "train.csv", "id,kind,width\n1.jpg,a,9\n"),
-		"no class folders":                   download("shard_0/1.jpg shard_1/2.jpg"),
-		"not UTF-8":                          download("part1/1.jpg part2/2.jpg", "labels.csv", "1.jpg,caf\xe9\n2.jpg,b\n"),
-		"write the images' whole paths":      download("big/1.jpg small/1.jpg", "labels.csv", "1.jpg,a\n"),
-		"none of its images can be found":    download("img/1.jpg", "labels.csv", "7.jpg,a\n"),
-		"give the path of the table to":      download("img/1.jpg", "coarse.csv", "1.jpg,a\n", "fine.csv", "1.jpg,b\n"),
-		"train_fold1.csv both list":          download("img/1.jpg", "train_fold0.csv", "1.jpg,a\n", "train_fold1.csv", "1.jpg,a\n"),
-		"val.csv: line 1: cannot tell whi":   download("img/1.jpg img/2.jpg", "train.csv", "1.jpg,a\n", "val.csv", "2.jpg,a,b\n"),
+		"give the path of one, such as":    download("fold1/train/a/1.jpg fold1/test/a/2.jpg fold2/train/a/2.jpg fold2/test/a/1.jpg"),
+		"cannot tell whether the classes":  download("batch1/a/1.jpg batch1/b/2.jpg batch2/a/3.jpg batch2/b/4.jpg"),
+		"no class folders":                 download("shard_0/1.jpg shard_1/2.jpg"),
+		"not UTF-8":                        download("part1/1.jpg part2/2.jpg", "labels.csv", "1.jpg,caf\xe9\n2.jpg,b\n"),
+		"write the images' whole paths":    download("big/1.jpg small/1.jpg", "labels.csv", "1.jpg,a\n"),
+		"none of its images can be found":  download("img/1.jpg", "labels.csv", "7.jpg,a\n"),
+		"give the path of the table to":    download("img/1.jpg", "coarse.csv", "1.jpg,a\n", "fine.csv", "1.jpg,b\n"),
+		"train_fold1.csv both list":        download("img/1.jpg", "train_fold0.csv", "1.jpg,a\n", "train_fold1.csv", "1.jpg,a\n"),
+		"val.csv: line 1: cannot tell whi": download("img/1.jpg img/2.jpg", "train.csv", "1.jpg,a\n", "val.csv", "2.jpg,a,b\n"),
 	} {
 		path := content.write(t)
 		if content["big/1.jpg"] != nil { // Read as a folder, these are two classes.
@@ -181,17 +144,14 @@ func labelled(t *testing.T, header string, cells ...string) string {
 func TestSeveralLabelsAreListedAndRefused(t *testing.T) {
 	const header = "image,label\n"
 	for name, path := range map[string]string{
-		"bars":          labelled(t, header, "a|b", "c"),
-		"commas":        labelled(t, header, `"a, b"`, "a", "b"),
-		"spaces":        labelled(t, header, "a b", "b a"),
-		"one list":      labelled(t, "image,labels\n", "a b", "a", "b"),
-		"tags":          labelled(t, "image,tags\n", "a b", "c"),
-		"brackets":      labelled(t, header, `"['a', 'b']"`, "['c']"),
-		"one-hot":       labelled(t, "image,a,b\n", "1,1", "0,1"),
-		"plus signs":    labelled(t, header, "a+b", "b+a"),
-		"no quotes":     labelled(t, header, "a,b", "b"),
-		"a column each": labelled(t, "image,label1,label2\n", "a,b", "c,"),
-		"a row each":    labelled(t, header+"0.jpg,a\n", "b", "c"),
+		"bars":       labelled(t, header, "a|b", "c"),
+		"commas":     labelled(t, header, `"a, b"`, "a", "b"),
+		"spaces":     labelled(t, header, "a b", "b a"),
+		"one list":   labelled(t, "image,labels\n", "a b", "a", "b"),
+		"tags":       labelled(t, "image,tags\n", "a b", "c"),
+		"brackets":   labelled(t, header, `"['a', 'b']"`, "['c']"),
+		"one-hot":    labelled(t, "image,a,b\n", "1,1", "0,1"),
+		"a row each": labelled(t, header+"0.jpg,a\n", "b", "c"),
 	} {
 		equal(t, name, must(readNamedTable(t.Context(), path)).entries[0].labels, []string{"a", "b"})
 		for _, path := range []string{path, filepath.Dir(path)} {
@@ -203,8 +163,6 @@ func TestSeveralLabelsAreListedAndRefused(t *testing.T) {
 	}
 	_, err := Open(labelled(t, "", "a", "a,b"))
 	mentions(t, err, "set.csv:2", "multi-label")
-	_, err = Open(labelled(t, "id,target\n", "16 0", "7 1 2", "5"))
-	mentions(t, err, `"16", "0"`, "multi-label")
 }
 
 func TestNamesOfSeveralWordsAreOneClass(t *testing.T) {
@@ -212,10 +170,9 @@ func TestNamesOfSeveralWordsAreOneClass(t *testing.T) {
 		{"horse", "sea", "sea horse"},
 		{"horse", "lion", "sea horse", "sea lion"},
 		{"green apple", "green pepper", "red apple", "red pepper"},
-		{"T-shirt", "T-shirt/top", "salt & pepper", "top"},
 		{"goldfish, Carassius auratus", "tench, Tinca tinca"},
 	} {
-		cells := strings.Split(`"`+strings.Join(classes, `"#"`)+`"`, "#")
+		cells := strings.Split(`"`+strings.Join(classes, `"/"`)+`"`, "/")
 		equal(t, "classes", load(t, labelled(t, "image,label\n", cells...)).Classes(), classes)
 	}
 }

@@ -64,7 +64,7 @@ func (t *table) finish() error {
 	if err := t.findLabels(); err != nil {
 		return err
 	}
-	t.labelSeparators, t.columns.ragged = t.findLabelSeparators(), t.columns.ragged || t.labelsOverflow()
+	t.labelSeparators = t.findLabelSeparators()
 	isSplit := func(r row) bool { return partNames[strings.ToLower(r.cell(t.columns.split))] != "" }
 	if t.part != "" && !slices.ContainsFunc(t.rows, isSplit) { // In train.csv, "subset" may mean something else.
 		t.columns.split = -1

@@ -12,24 +12,23 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 var (
-	// answersName matches the name of a file of a model's answers, or of a competition's made-up ones.
+	// labelsName matches the name of a file that is meant to give labels.
+	labelsName = regexp.MustCompile(`(?i)label|annotation|truth|class|metadata|train|val|test`)
+	// answersName matches that of a file of a model's answers, or of a competition's made-up ones.
 	answersName = regexp.MustCompile(`(?i)submi(t|ssion)|predict`)
 	// foldName matches that of a table of one fold, whose held-out images are another's training images.
 	foldName = regexp.MustCompile(`(?i)(fold|split|train|cv)[-_ ]?\d`)
 )
 
-// readTables reads the files that may give labels. Text files mostly do not, so they need a
-// name that says so, or a place in a split's folder.
+// readTables reads the files that may give labels. Text files mostly do not, so they need a name that says so.
 func (t *tree) readTables(ctx context.Context, images []file) (tables []*table) {
 	index := newImageIndex(t, func() []file { return images })
 	for _, f := range t.matching(isTable) {
 		name := path.Base(f.path)
-		inPart := partNames[strings.ToLower(path.Base(path.Dir(f.path)))] != ""
-		if answersName.MatchString(name) || !isCSV(name) && !inPart && nameEvidence(name) == 0 {
+		if answersName.MatchString(name) || !isCSV(name) && !labelsName.MatchString(name) {
 			continue
 		}
 		// A file that is named after an image describes that one alone.
@@ -61,32 +60,25 @@ func (l *layout) withTables(ctx context.Context, images []file) (contents, error
 	}
 	training := slices.DeleteFunc(slices.Clone(l.entries), l.isHeldOut)
 	classes := labelsOf(training)
-	var passedOver []Skipped
 	leading := slices.DeleteFunc(slices.Clone(readable), func(t *table) bool {
 		if len(classes) < 2 {
 			return len(classes) == 1 && most(t.entries, l.isHeldOut)
 		}
-		evidence := l.evidenceFor(t, folderOf, len(training))
-		if evidence == enoughEvidence-1 {
-			passedOver = append(passedOver, Skipped{l.name(t.path), "its labels differ from the class folders; give its path to use them instead"})
-		}
-		return evidence < enoughEvidence
+		return !l.yieldsTo(t, folderOf, len(training))
 	})
 	if len(leading) > 0 {
 		return l.byTables(leading, readable, all, images)
 	}
 	for _, t := range all {
 		// Beside class folders, a table that cannot be read may well be about something else.
-		if t.err != nil && len(training) == len(l.entries) && areContainers(classes) && (len(classes) < 2 && !hasSuffix(t.path, ".txt") || !errors.Is(t.err, errNoLabels)) {
+		if t.err != nil && len(training) == len(l.entries) && areContainers(classes) && (len(l.entries) == 0 && !hasSuffix(t.path, ".txt") || !errors.Is(t.err, errNoColumns)) {
 			return contents{}, named(t.path, t.err)
 		}
 	}
 	if l.doubt != nil {
 		return contents{}, l.doubt
 	}
-	found, err := l.byFolders(all, folderOf, classes)
-	found.skipped = append(found.skipped, passedOver...)
-	return found, err
+	return l.byFolders(all, folderOf, classes)
 }
 
 func (t *table) listsPaths() bool { return t.columns.pixels == nil }
@@ -101,6 +93,37 @@ func (l *layout) isPlaceholder(t *table) bool {
 	return len(t.entries) >= leastRows && len(labelsOf(t.entries)) == 1 && most(t.entries, func(e entry) bool { return l.parts[e.path] == Test })
 }
 
+// yieldsTo reports whether a table, and not the folders, says what the classes are.
+func (l *layout) yieldsTo(t *table, folderOf map[string]string, trainingImages int) bool {
+	covered, agreeing := 0, 0
+	folders, pairs, commonest := map[string]bool{}, map[[2]string]int{}, map[string]int{}
+	for _, e := range t.entries {
+		if folder, has := folderOf[e.path]; has && !l.isHeldOut(e) {
+			pair := [2]string{folder, e.labels[0]}
+			covered, folders[folder] = covered+1, true
+			pairs[pair]++
+			commonest[folder] = max(commonest[folder], pairs[pair])
+			if ClassIndex(e.labels, folder) >= 0 {
+				agreeing++
+			}
+		}
+	}
+	if covered == 0 {
+		return len(t.entries) > len(l.entries) && !most(t.entries, l.isHeldOut) && t.hasPlainLabel()
+	}
+	following := 0
+	for _, count := range commonest {
+		following += count
+	}
+	if 2*agreeing > covered || 10*following > 9*covered {
+		return false // The labels follow the folders, by the same names or by others.
+	}
+	// The labels cut across the folders, as a table of where each picture was taken does too.
+	meant := labelsName.MatchString(path.Base(t.path))
+	plain := t.hasPlainLabel() || meant && t.columns.header == nil
+	return areContainers(folders) || 2*covered > trainingImages && (meant && plain || areNumbered(folders) && (meant || plain))
+}
+
 // among makes a test of whether an entry's label is one of the classes.
 func among(classes map[string]bool) func(entry) bool {
 	return func(e entry) bool { return classes[classKey(e.labels[0])] }
@@ -111,21 +134,15 @@ func (l *layout) byFolders(tables []*table, folderOf map[string]string, classes 
 	lacksClass := func(e entry) bool { return l.isHeldOut(e) && !classes[folderOf[e.path]] }
 	var used []*table
 	var notes []Skipped
-	folderNames := l.foldersByLabel(tables, folderOf)
 	for _, t := range tables {
 		switch {
 		case t.err != nil:
-			if cmp.Or(t.namedPart(), Train) != Train && !errors.Is(t.err, errNoLabels) {
+			if cmp.Or(t.namedPart(), Train) != Train && !errors.Is(t.err, errNoColumns) {
 				notes = append(notes, skip(l.name(t.path), t.err))
 			}
 		case !t.listsPaths() || !most(t.entries, lacksClass):
 		case t.namedPart() == "" && len(t.entries) <= len(classes): // a list of the classes, whose numbers are no image's id
 		case most(t.entries, among(classes)):
-			used = append(used, t)
-		case most(t.entries, func(e entry) bool { return folderNames[e.labels[0]] != "" }):
-			for _, e := range t.entries {
-				e.labels[0] = cmp.Or(folderNames[e.labels[0]], e.labels[0])
-			}
 			used = append(used, t)
 		default:
 			notes = append(notes, Skipped{l.name(t.path), "its labels are not the names of the class folders"})
@@ -142,28 +159,11 @@ func (l *layout) byFolders(tables []*table, folderOf map[string]string, classes 
 	return contents{append(own, found.entries...), slices.Concat(l.strayNotes(listed), found.skipped, notes), l.emptyClasses()}, err
 }
 
-// foldersByLabel gives the class folder that each label of the training images stands for, as where
-// train.txt and val.txt number the classes. A label that is found in several folders has "".
-func (l *layout) foldersByLabel(tables []*table, folderOf map[string]string) map[string]string {
-	names := map[string]string{}
-	for _, t := range tables {
-		for _, e := range t.entries {
-			if folder, has := folderOf[e.path]; has && t.err == nil && !l.isHeldOut(e) {
-				if name, seen := names[e.labels[0]]; seen && name != folder {
-					folder = ""
-				}
-				names[e.labels[0]] = folder
-			}
-		}
-	}
-	return names
-}
-
 // byTables takes the classes from the leading tables, and adds the held-out parts that share them.
 func (l *layout) byTables(leading, readable, all []*table, images []file) (found contents, err error) {
 	// Beside train.csv, a table of no part holds something else, or the same again.
 	leading = prefer(leading, func(t *table) bool { return t.part == Train || t.part == "" && t.namedPart() == Train })
-	leading = prefer(leading, func(t *table) bool { return t.hasPlainLabel() || t.hasKnownLabel() })
+	leading = prefer(leading, func(t *table) bool { return t.hasPlainLabel() || slices.Contains(labelHeadings, t.labelHeading()) })
 	classes := map[string]bool{}
 	for _, t := range leading {
 		maps.Copy(classes, labelsOf(t.entries))
@@ -201,7 +201,7 @@ func (l *layout) byTables(leading, readable, all []*table, images []file) (found
 // unreadParts answers for the tables that cannot be read. One that a whole part depends on is an error.
 func unreadParts(all, used []*table) (notes []Skipped, err error) {
 	for _, t := range all {
-		part, noLabels := t.namedPart(), errors.Is(t.err, errNoLabels)
+		part, noLabels := t.namedPart(), errors.Is(t.err, errNoColumns)
 		isNeeded := part != "" && !slices.ContainsFunc(used, func(other *table) bool { return cmp.Or(other.namedPart(), Train) == part })
 		switch {
 		case t.err == nil || noLabels && (!isNeeded || !isCSV(t.path)):

@@ -6,7 +6,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -27,10 +26,6 @@ func newImageIndex(t *tree, images func() []file) *imageIndex {
 			paths[name] = append(paths[name], image.path)
 			if stem := withoutExtension(name); stem != name {
 				paths[stem] = append(paths[stem], image.path)
-				if id, err := strconv.ParseUint(stem, 10, 64); err == nil && stem != "0" && stem[0] == '0' { // A spreadsheet makes 007 into 7.
-					number := strconv.FormatUint(id, 10)
-					paths[number] = append(paths[number], image.path)
-				}
 			}
 		}
 		return paths
@@ -39,12 +34,10 @@ func newImageIndex(t *tree, images func() []file) *imageIndex {
 
 func withoutExtension(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
 
-// isImage reports whether a cell names an image, even one that is missing.
-func (t *table) isImage(cell string) bool { return hasImageExtension(cell) || t.leadsToImage(cell) }
-
-func (t *table) leadsToImage(cell string) bool {
+// isImage reports whether a cell names an image.
+func (t *table) isImage(cell string) bool {
 	location := strings.ReplaceAll(cell, `\`, "/")
-	return cell != "" && (t.tree.has(t.fromTable(location)) || len(t.search(location)) > 0)
+	return hasImageExtension(cell) || cell != "" && (t.tree.has(t.fromTable(location)) || len(t.search(location)) > 0)
 }
 
 // fromTable follows a path from the table's own folder.
@@ -79,15 +72,7 @@ func (t *table) locateImages() error {
 	}
 	isFound := func(paths []string) bool { return len(paths) > 0 }
 	if !most(found, isFound) {
-		t.searchAll(found, t.search)
-	}
-	if !slices.ContainsFunc(found, isFound) { // The images may have been converted to another format.
-		t.searchAll(found, func(location string) []string {
-			if !hasImageExtension(location) {
-				return nil
-			}
-			return t.search(withoutExtension(location))
-		})
+		t.searchAll(found)
 	}
 	if !slices.ContainsFunc(found, isFound) {
 		return fmt.Errorf("none of its images can be found; the first is %s, on %s", t.entries[0].path, t.entries[0].row)
@@ -106,17 +91,17 @@ func (t *table) locateImages() error {
 
 // searchAll fills in the likeliest images for the entries that have none. A folder that loses to
 // another for one row is out for all rows: train/7.jpg may be missing, and test/7.jpg is not it.
-func (t *table) searchAll(found [][]string, search func(location string) []string) {
+func (t *table) searchAll(found [][]string) {
 	losers := map[listedImage]bool{} // folders
 	ownPart := t.part
 	if answersName.MatchString(path.Base(t.path)) {
 		ownPart = Test
 	}
 	for i, e := range t.entries {
-		if len(found[i]) > 0 {
+		if found[i] != nil {
 			continue
 		}
-		all, part := search(e.path), cmp.Or(e.Part, ownPart, Train)
+		all, part := t.search(e.path), cmp.Or(e.Part, ownPart, Train)
 		found[i] = prefer(all, func(p string) bool { return strings.HasPrefix(p, path.Dir(t.path)+"/") })
 		found[i] = prefer(found[i], func(p string) bool { return partIn(path.Dir(p)) == part })
 		found[i] = prefer(found[i], func(p string) bool { return containerName.MatchString(path.Base(path.Dir(p))) }) // not masks

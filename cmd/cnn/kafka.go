@@ -74,7 +74,9 @@ func (f *kafkaFlags) addresses() ([]string, error) {
 	if len(addresses) == 0 {
 		return nil, usagef("%s is set but empty; give it HOST:PORT, or remove it to use the embedded broker", origin)
 	}
-	newLogger(f.cmd).Info("using Kafka", "brokers", strings.Join(addresses, ","), "from", origin)
+	if !flags.Changed("brokers") { // The command line does not show where the records go.
+		newLogger(f.cmd).Info("using Kafka", "brokers", strings.Join(addresses, ","), "from", origin)
+	}
 	return addresses, nil
 }
 

@@ -31,12 +31,13 @@ var errFetchFull = fmt.Errorf("the fetch is full: %w", kerr.RequestTimedOut)
 type decompressor struct {
 	mutex              sync.Mutex
 	client             *kgo.Client
-	askFor             int // compressed bytes in a fetch
-	compressed, memory int // of the fetch in hand
+	brokers            map[int32]bool // those fetched from
+	askFor             int            // compressed bytes in a fetch
+	compressed, memory int            // of the fetch in hand
 }
 
 func boundedDecompression() []kgo.Opt {
-	d := &decompressor{askFor: fetchBytes}
+	d := &decompressor{brokers: map[int32]bool{}, askFor: fetchBytes}
 	// Within a fetch session the partitions keep their order, so the first could fill every fetch.
 	// Without one the client rotates them.
 	return []kgo.Opt{kgo.WithDecompressor(d), kgo.WithHooks(d), kgo.DisableFetchSessions()}
@@ -59,32 +60,38 @@ func (d *decompressor) OnNewClient(client *kgo.Client) {
 
 // OnBrokerE2E starts the count anew when a fetch arrives. It also sizes later fetches by how much of
 // the last one could be used, since the rest crosses the network again.
-func (d *decompressor) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, _ kgo.BrokerE2E) {
+func (d *decompressor) OnBrokerE2E(broker kgo.BrokerMetadata, key int16, _ kgo.BrokerE2E) {
 	if key != kmsg.Fetch.Int16() {
 		return
 	}
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if d.askFor = min(2*d.askFor, fetchBytes); d.memory >= fetchBytes {
+	if d.askFor = min(2*d.askFor, fetchBytes); d.full() {
 		d.askFor = min(max(d.compressed, minFetchBytes), fetchBytes)
 	}
-	d.compressed, d.memory = 0, 0
+	d.compressed, d.memory, d.brokers[broker.NodeID] = 0, 0, true
 	if d.client != nil {
 		d.client.UpdateFetchMaxBytes(int32(d.askFor), int32(min(d.askFor, fetchPartitionBytes)))
 	}
 }
 
+// full shares the limit among the brokers, since the client holds a fetch from each.
+func (d *decompressor) full() bool { return d.memory >= fetchBytes/max(len(d.brokers), 1) }
+
 // Decompress gives the records of a batch, or placeholders for those of one that cannot be read.
 func (d *decompressor) Decompress(batch []byte, codec kgo.CompressionCodecType) ([]byte, error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if d.memory >= fetchBytes {
+	if d.full() {
 		return nil, errFetchFull
 	}
 	d.compressed += len(batch)
 	records, err := codecs().Decompress(batch, codec)
 	if err == nil {
-		d.memory += cap(records) + recordOverhead*countRecords(records)
+		first := d.memory == 0
+		if d.memory += cap(records) + recordOverhead*countRecords(records); !first && d.memory > limit.BatchBytes {
+			return nil, errFetchFull // A large batch comes by itself.
+		}
 		return records, nil
 	}
 	d.memory += fetchBytes / 2 // The number of placeholders that the client takes is not known here.

@@ -9,7 +9,10 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/cnn/cnn/infer/broker"
 )
 
 // LearnInstance is a learner's default name in its group. It is the same everywhere, so that a second
@@ -26,6 +29,23 @@ type IntakeConfig struct {
 	Instance string // LearnInstance if empty
 	Start    Start  // for a new group
 	Log      *slog.Logger
+}
+
+func (c IntakeConfig) topics() map[string]Contents {
+	return map[string]Contents{c.Events: Images, c.Training: Images, c.Errors: Results}
+}
+
+// ensure creates one of the topics if it is missing. The learner can do without that of the errors.
+func (c IntakeConfig) ensure(ctx context.Context, watch *topicWatch, topic string) error {
+	err := watch.ensure(ctx, c.Cluster, topic, c.topics()[topic])
+	switch {
+	case topic == c.Errors && isTopicRefusal(err):
+		c.Log.Warn("going on without a topic", "topic", topic, "reason", err)
+		return nil
+	case topic == c.Errors || err != nil:
+		return err
+	}
+	return broker.KeepAll(ctx, kadm.NewClient(watch.admin), topic) // A later learner reads it from its start.
 }
 
 // Sink is what an [Intake] feeds. Offsets are committed once its calls have returned, so what they
@@ -68,7 +88,7 @@ func OpenIntake(ctx context.Context, config IntakeConfig, sink Sink) (*Intake, e
 	}
 	config.Training = cluster.Prefix + cmp.Or(config.Training, TrainingTopic)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	topics := map[string]Contents{config.Events: Images, config.Training: Images, config.Errors: Results}
+	topics := config.topics()
 	if len(topics) < 3 {
 		return nil, errors.New("the events, the training data and the errors each need a topic of their own")
 	}
@@ -82,7 +102,7 @@ func OpenIntake(ctx context.Context, config IntakeConfig, sink Sink) (*Intake, e
 		return nil, err
 	}
 	for topic, contents := range topics {
-		if err = cluster.EnsureTopic(ctx, admin, topic, contents); err == nil && contents == Images {
+		if err = config.ensure(ctx, newTopicWatch(admin), topic); err == nil && contents == Images {
 			err = config.Start.Pin(ctx, admin, in.member.Group, topic)
 		}
 		if err != nil {
@@ -128,8 +148,17 @@ func (in *Intake) produce(ctx context.Context, records ...*kgo.Record) kgo.Produ
 
 // Run feeds the sink until ctx ends, and rides out outages.
 func (in *Intake) Run(ctx context.Context) error {
-	in.config.Log.Info("reading", "topic", in.config.Events, "training", in.config.Training, "group", in.member.Group)
-	err := in.member.Retry(ctx, in.config.Log, func() error { return in.consume(ctx) })
+	in.config.Log.Info("reading", "brokers", in.config.Cluster.String(),
+		"topic", in.config.Events, "training", in.config.Training, "group", in.member.Group)
+	watch := newTopicWatch(in.producer)
+	err := in.member.Retry(ctx, in.config.Log, func() error {
+		for topic := range in.config.topics() {
+			if err := in.config.ensure(ctx, watch, topic); err != nil {
+				return errors.New(err.Error()) // No refusal is final here: the cluster's owner may be making the topic again.
+			}
+		}
+		return watch.during(ctx, in.consume)
+	})
 	if in.member.replaced {
 		return fmt.Errorf("another learner has joined group %s; give each folder its own --group", in.member.Group)
 	}

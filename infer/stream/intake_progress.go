@@ -76,7 +76,7 @@ func (in *Intake) reportExpired(ctx context.Context) (Positions, error) {
 	}
 	// A partition that cannot answer must not hold up the others. It is looked at again when its records come.
 	starts, _ := kadm.NewClient(in.producer).ListStartOffsets(ctx, in.config.Events, in.config.Training)
-	var reports []*kgo.Record
+	var reports []serving.Answer
 	positions, expired := Positions{}, map[string]int64{}
 	starts.Each(func(start kadm.ListedOffset) {
 		if start.Err != nil {
@@ -91,15 +91,14 @@ func (in *Intake) reportExpired(ctx context.Context) (Positions, error) {
 			expired[start.Topic] += start.Offset - next
 			first := &kgo.Record{Topic: start.Topic, Partition: start.Partition, Offset: next}
 			reason := fmt.Sprintf("offsets %d to %d expired before the learner read them", next, start.Offset-1)
-			answer := serving.Answer{ID: placeOf(first), Error: reason, Source: sourceOf(first)}
-			reports = append(reports, &kgo.Record{Topic: in.config.Errors, Value: answer.AppendJSON(nil)})
+			reports = append(reports, serving.Answer{ID: placeOf(first), Error: reason, Source: sourceOf(first)})
 		}
 	})
 	for topic, count := range expired {
 		in.config.Log.Error("events expired before they were read; send them again, and raise the topic's retention",
 			"topic", topic, "records", count, "see", in.config.Errors)
 	}
-	if err := in.produce(ctx, reports...).FirstErr(); err != nil {
+	if err := in.report(ctx, reports); err != nil {
 		return nil, err
 	}
 	return positions, in.sink.SavePositions(ctx, positions)

@@ -41,7 +41,7 @@ func (in *Intake) consume(ctx context.Context) error {
 	}
 	defer client.CloseAllowingRebalance()
 	for ctx.Err() == nil {
-		fetches := client.PollRecords(ctx, intakeBatch)
+		fetches := pauseFailed(client, client.PollRecords(ctx, intakeBatch), in.config.Log)
 		if err := checkFetches(fetches, in.config.Log); err != nil {
 			return err
 		}
@@ -155,19 +155,37 @@ func (in *Intake) store(ctx context.Context, records []*kgo.Record) error {
 
 // refuse writes the faults that are not nil to the errors topic.
 func (in *Intake) refuse(ctx context.Context, records []*kgo.Record, faults []error) error {
-	var refusals []*kgo.Record
+	var refusals []serving.Answer
 	for i, record := range records {
 		if faults[i] == nil {
 			continue
 		}
 		key := record.Key[:min(len(record.Key), limit.IDBytes)]
+		fault := cmp.Or(unreadable(record), faults[i])
 		answer := serving.Answer{
-			ID: cmp.Or(string(key), placeOf(record)), Error: fmt.Sprintf("%.1000s", faults[i]), Source: sourceOf(record),
+			ID: cmp.Or(string(key), placeOf(record)), Error: fmt.Sprintf("%.1000s", fault), Source: sourceOf(record),
 		}
-		refusals = append(refusals, &kgo.Record{Topic: in.config.Errors, Key: key, Value: answer.AppendJSON(nil)})
+		refusals = append(refusals, answer)
 		if len(refusals) == 1 {
 			in.config.Log.Warn("refused an event", "id", answer.ID, "reason", answer.Error, "see", in.config.Errors)
 		}
 	}
-	return in.produce(ctx, refusals...).FirstErr()
+	return in.report(ctx, refusals)
+}
+
+// report writes errors to their topic, each with a key in case that is compacted. One that the topic
+// refuses goes to the log, or it would stop the learner each time that its event came.
+func (in *Intake) report(ctx context.Context, answers []serving.Answer) error {
+	records := make([]*kgo.Record, len(answers))
+	for i, answer := range answers {
+		records[i] = &kgo.Record{Topic: in.config.Errors, Key: []byte(answer.ID), Value: answer.AppendJSON(nil)}
+	}
+	for _, result := range in.produce(ctx, records...) {
+		if isTopicRefusal(result.Err) || errors.Is(result.Err, kerr.UnknownTopicOrPartition) {
+			in.config.Log.Error("the errors topic cannot take an error", "reason", result.Err, "error", string(result.Record.Value))
+		} else if result.Err != nil {
+			return result.Err
+		}
+	}
+	return nil
 }

@@ -40,6 +40,7 @@ func (w *topicWatch) during(ctx context.Context, work func(context.Context) erro
 		for pause(ctx, watchInterval) {
 			if err := w.check(ctx); err != nil {
 				cancel(err)
+				return
 			}
 		}
 	})
@@ -59,10 +60,17 @@ func (w *topicWatch) ensure(ctx context.Context, cluster Cluster, topic string, 
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if old, known := w.ids[topic]; known && old != id {
-		w.admin.PurgeTopicsFromClient(topic) // It would go on writing to the old one.
+		w.forget(topic)
 	}
 	w.ids[topic] = id
 	return nil
+}
+
+// forget, under the mutex, keeps the client from writing to a deleted topic. It must not be called for
+// one that still exists: the client would reuse sequence numbers, and the broker drop those records as repeats.
+func (w *topicWatch) forget(topic string) {
+	w.admin.PurgeTopicsFromClient(topic)
+	delete(w.ids, topic)
 }
 
 func (w *topicWatch) check(ctx context.Context) error {
@@ -75,6 +83,9 @@ func (w *topicWatch) check(ctx context.Context) error {
 	metadata, _ := kadm.NewClient(w.admin).Metadata(ctx, slices.Collect(maps.Keys(ids))...) // An outage deletes nothing.
 	for name, topic := range metadata.Topics {
 		if errors.Is(topic.Err, kerr.UnknownTopicOrPartition) || topic.Err == nil && topic.ID != ids[name] {
+			w.mutex.Lock()
+			w.forget(name) // It may not come back, and must not end every later session too.
+			w.mutex.Unlock()
 			return fmt.Errorf("topic %s %w", name, errTopicDeleted)
 		}
 	}

@@ -8,8 +8,10 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/servetest"
 )
 
@@ -83,4 +85,25 @@ func TestEventsThatExpireUnreadAreReportedOnce(t *testing.T) {
 	if reports := servetest.ReadAll(t, cluster.Brokers, "events-errors"); len(reports) != 2 || !bytes.Contains(reports[0].Value, []byte("expired")) {
 		t.Errorf("the errors topic has %d records, want one for each partition", len(reports))
 	}
+}
+
+func TestAnOversizedBatchOrADeletedTopicStopsNothingElse(t *testing.T) {
+	t.Parallel()
+	cluster, l := startBroker(t), openLearner(t, Config{})
+	cluster.Partitions = 1
+	intake := must(stream.OpenIntake(t.Context(), stream.IntakeConfig{Cluster: cluster}, l))
+	client := must(cluster.Connect(t.Context(), kgo.DefaultProduceTopic(stream.EventsTopic), kgo.ProducerBatchCompression(kgo.ZstdCompression()),
+		kgo.ProducerBatchMaxBytes(2*limit.BatchBytes), kgo.BrokerMaxWriteBytes(4*limit.BatchBytes)))
+	defer client.Close()
+	check(t, client.ProduceSync(t.Context(), &kgo.Record{Value: make([]byte, limit.BatchBytes+1)}).FirstErr())
+	produce(t, cluster, stream.EventsTopic, training("cat", stripe(1, 0)))
+	run(t, l, intake)
+	check(t, intake.CatchUp(t.Context()))
+	if refusals := servetest.ReadAll(t, cluster.Brokers, "events-errors"); len(refusals) != 1 || !bytes.Contains(refusals[0].Value, []byte("smaller batches")) {
+		t.Errorf("the errors topic has %v", refusals)
+	}
+
+	must(kadm.NewClient(client).DeleteTopics(t.Context(), "events-errors", stream.TrainingTopic))
+	produce(t, cluster, stream.EventsTopic, []byte("not JSON"), training("cat", stripe(1, 1)))
+	servetest.Eventually(t, "both cats are stored", func() bool { return l.store.count() == 2 })
 }
