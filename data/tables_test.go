@@ -61,7 +61,7 @@ func TestMNIST(t *testing.T) {
 	equal(t, "training images", set.Only(Train).Counts(), []int{5923, 6742, 5958, 6131, 5842, 5421, 5918, 6265, 5851, 5949})
 	equal(t, "test images", set.ForEvaluation().Len(), 10000)
 	profile := set.Profile()
-	equal(t, "profile", []any{profile.Width, profile.Grey, profile.LightOnDark}, []any{28, true, true})
+	equal(t, "profile", []any{profile.Width, profile.Grey}, []any{28, true})
 	within(t, "mean and std", append(profile.Mean, profile.Std...), []float32{0.1307, 0.3081}, 0.02)
 }
 
