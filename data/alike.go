@@ -53,10 +53,11 @@ func (t *thumbnail) resembles(other *thumbnail, tolerance float64) bool {
 	return distance <= allowed
 }
 
-// lookAlikes lists the groups of two or more nearly identical images of one class, each in the
-// set's order. An image is compared only with its neighbours in a few orders, so time grows in
-// step with the set; a run of frames is joined link by link.
-func (s *Set) lookAlikes() [][]int {
+// joinFrames joins nearly identical images of one class, where the pair is allowed. An image is
+// compared only with its neighbours in a few orders, so time grows in step with the set; a run of
+// frames is joined link by link. This is quicker to join than fingerprints are, which costs a random
+// split little, but would cost a given one many of its images.
+func (s *Set) joinFrames(groups grouping, allowed func(i, j int) bool) {
 	const framesBack, neighbours = 2, 24
 	byClass := make([][]int, len(s.classes))
 	for i, it := range s.items {
@@ -64,11 +65,10 @@ func (s *Set) lookAlikes() [][]int {
 			byClass[it.label] = append(byClass[it.label], i)
 		}
 	}
-	groups := newGrouping(s.Len())
 	link := func(order []int, reach int, tolerance float64) {
 		for at, i := range order {
 			for _, j := range order[max(at-reach, 0):at] {
-				if groups.find(i) != groups.find(j) && s.items[i].thumbnail.resembles(s.items[j].thumbnail, tolerance) {
+				if groups.find(i) != groups.find(j) && allowed(i, j) && s.items[i].thumbnail.resembles(s.items[j].thumbnail, tolerance) {
 					groups.join(i, j)
 				}
 			}
@@ -83,13 +83,6 @@ func (s *Set) lookAlikes() [][]int {
 			link(members, neighbours, nearCopyTolerance)
 		}
 	}
-	return slices.DeleteFunc(groups.list(), func(members []int) bool { return len(members) < 2 })
-}
-
-// fillsClass reports whether look-alikes are nearly all of their class, as under a fixed camera.
-// Keeping them on one side would leave nothing for the other.
-func (s *Set) fillsClass(members, counts []int) bool {
-	return 10*len(members) > 9*counts[s.Label(members[0])]
 }
 
 // copies lists the groups of two or more images with the same content.

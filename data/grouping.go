@@ -38,3 +38,20 @@ func (g grouping) list() [][]int {
 	}
 	return slices.DeleteFunc(byRoot, func(members []int) bool { return members == nil })
 }
+
+// several lists the groups of two or more.
+func (g grouping) several() [][]int {
+	return slices.DeleteFunc(g.list(), func(members []int) bool { return len(members) < 2 })
+}
+
+// joinNamed joins the images that have the same name, other than "".
+func (g grouping) joinNamed(names []string) {
+	firstOf := map[string]int{}
+	for i, name := range names {
+		if first, seen := firstOf[name]; seen {
+			g.join(first, i)
+		} else if name != "" {
+			firstOf[name] = i
+		}
+	}
+}

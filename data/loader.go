@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"iter"
 	"runtime"
-	"slices"
 	"sync"
 )
 
@@ -80,7 +79,7 @@ func NewLoader(set *Set, config LoaderConfig) (*Loader, error) {
 	}
 	config.Augment = warpFirst(config.Augment)
 	l := &Loader{set: set, config: config, piece: 1}
-	if !slices.ContainsFunc(set.items, func(it item) bool { return it.pixels == nil }) {
+	if set.cached() {
 		l.piece = max(taskValues/size, 1)
 	}
 	l.slots = make([]slot, min(max(prefetchValues/(most*size), leastPrefetched), mostPrefetched, l.Batches()))

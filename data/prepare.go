@@ -17,6 +17,9 @@ type PrepareConfig struct {
 	// again in each epoch, with the same result. Zero means 1 GiB, or an eighth of the memory if that
 	// is less, and a negative number no cache.
 	CacheBytes int64
+	// Again reads a prepared set once more if some of its images are beyond the cache, as a part of a
+	// larger set may be.
+	Again bool
 	// Progress is called now and then, by one goroutine at a time.
 	Progress func(done, total int)
 	// Ranks, if not nil, are processes that all make this call. Each reads a share of the images, and
@@ -28,10 +31,11 @@ type PrepareConfig struct {
 type decoded struct {
 	hash          Hash
 	width, height int
-	thumbnail     *thumbnail // nil for a row of a table
-	pixels        []uint8    // [H,W,C] as the set's Preprocess sizes them; nil beyond the cache
-	cache         *cache     // keeps pixels alive
-	verify        bool       // several ranks read the file, and must find the same content
+	thumbnail     *thumbnail    // nil for a row of a table
+	fingerprints  []Fingerprint // without their class
+	pixels        []uint8       // [H,W,C] as the set's Preprocess sizes them; nil beyond the cache
+	cache         *cache        // keeps pixels alive
+	verify        bool          // several ranks read the file, and must find the same content
 }
 
 // cache is a block of memory that lasts as long as it is referred to. A slice of its bytes does not count.
@@ -45,7 +49,7 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 		return nil, err
 	}
 	p.Mean, p.Std = slices.Clone(p.Mean), slices.Clone(p.Std)
-	if reflect.DeepEqual(p, s.preprocess) {
+	if reflect.DeepEqual(p, s.preprocess) && (!config.Again || s.cached()) {
 		return s, nil
 	}
 	ranks := config.Ranks
@@ -74,6 +78,7 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 			result.width, result.height = pic.size()
 			if !example.tableRow {
 				result.thumbnail = newThumbnail(r, pic)
+				result.fingerprints = fingerprints(r, pic, result.thumbnail)
 			}
 			if i < cached {
 				r.fit(result.pixels, pic, p)
@@ -108,3 +113,7 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 func (s *Set) Preprocess() Preprocess { return s.preprocess }
 
 func (s *Set) prepared() bool { return s.preprocess.Len() > 0 }
+
+func (s *Set) cached() bool {
+	return !slices.ContainsFunc(s.items, func(it item) bool { return it.pixels == nil })
+}

@@ -12,6 +12,7 @@ const (
 	forShuffling
 	forAugmenting
 	forMirroring
+	forFingerprints
 )
 
 // randomKey is a well-mixed function of its arguments, by SplitMix64's finaliser.

@@ -62,6 +62,7 @@ type finding struct {
 	Hash          Hash
 	Width, Height int
 	Pixels        []uint8
+	Fingerprints  []Fingerprint
 	Levels        []uint8 // of the thumbnail, like the rest
 	Mean, Energy  float64
 	SortKeys      [3]float64
@@ -105,7 +106,7 @@ func findingOf(d *decoded, fault error) finding {
 	if fault != nil {
 		return finding{Fault: cause(fault).Error()}
 	}
-	f := finding{Hash: d.hash, Width: d.width, Height: d.height, Pixels: d.pixels}
+	f := finding{Hash: d.hash, Width: d.width, Height: d.height, Pixels: d.pixels, Fingerprints: d.fingerprints}
 	if t := d.thumbnail; t != nil {
 		f.Levels, f.Mean, f.Energy, f.SortKeys = t.levels[:], t.mean, t.energy, t.sortKeys
 	}
@@ -116,7 +117,7 @@ func (f *finding) fill(d *decoded) (fault error) {
 	if f.Fault != "" {
 		return errors.New(f.Fault)
 	}
-	d.hash, d.width, d.height, d.verify = f.Hash, f.Width, f.Height, true
+	d.hash, d.width, d.height, d.fingerprints, d.verify = f.Hash, f.Width, f.Height, f.Fingerprints, true
 	copy(d.pixels, f.Pixels)
 	if f.Levels != nil {
 		d.thumbnail = &thumbnail{mean: f.Mean, energy: f.Energy, sortKeys: f.SortKeys}

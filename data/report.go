@@ -18,8 +18,8 @@ type Report struct {
 	// Each of these lists groups of files.
 	Duplicates [][]string `json:"duplicates"`  // the same content
 	Conflicts  [][]string `json:"conflicts"`   // duplicates that are in more than one class
-	Leaks      [][]string `json:"leaks"`       // duplicates that are both in the train part and in another
-	LookAlikes [][]string `json:"look_alikes"` // nearly identical pictures of one class, not all duplicates
+	Leaks      [][]string `json:"leaks"`       // copies and near copies that are both in the train part and in another
+	LookAlikes [][]string `json:"look_alikes"` // nearly identical pictures, not all duplicates
 }
 
 // ClassReport counts one class's images.
@@ -78,17 +78,24 @@ func (s *Set) Report() Report {
 		if slices.ContainsFunc(group.items, func(it item) bool { return it.label != group.Label(0) }) {
 			r.Conflicts = append(r.Conflicts, group.names())
 		}
-		if group.has(Train) && (group.has(Validation) || group.has(Test)) {
+	}
+	alike := s.nearCopies()
+	for _, members := range s.copies() {
+		alike.join(members...)
+	}
+	for _, members := range alike.several() {
+		if group := s.Subset(members); group.has(Train) && (group.has(Validation) || group.has(Test)) {
 			r.Leaks = append(r.Leaks, group.names())
 		}
 	}
-	for _, members := range s.lookAlikes() {
+	s.joinFrames(alike, func(int, int) bool { return true })
+	for _, members := range alike.several() {
 		group := s.Subset(members)
 		if slices.ContainsFunc(group.items, func(it item) bool { return it.hash != group.items[0].hash }) {
 			r.LookAlikes = append(r.LookAlikes, group.names())
-		}
-		if s.fillsClass(members, counts) {
-			r.Classes[group.Label(0)].AllAlike = true
+			for _, label := range s.filledClasses(members, counts) {
+				r.Classes[label].AllAlike = true
+			}
 		}
 	}
 	return r

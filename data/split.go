@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 )
 
@@ -16,16 +15,23 @@ type SplitConfig struct {
 	// Fraction is the share of the train part that is held out. With zero, the data's own
 	// validation part is used, else its test part, else a fifth.
 	Fraction float64
+	// PerClass, in place of Fraction, trains on so many images of each class and holds out the rest.
+	PerClass int
 	Seed     uint64
-	// GroupBy names the images that must stay together, in place of the search for look-alikes:
-	// "subfolder" for the folders inside a class, or a regular expression on the path below the
-	// data's root, whose first group, or else whole match, is the name.
+	// GroupBy names images that must stay together: "subfolder" for the folders inside a class, or a
+	// regular expression on the path below the data's root, whose first group, or else whole match, is the name.
 	GroupBy string
+	// Seen is that of the model that will be fine-tuned. In a random split, what it trained on is
+	// not held out, and what it held out stays so.
+	Seen Seen
+	// Shuffled divides the images as the runs in checkpoints of format 1 did, so that those can go on.
+	Shuffled bool
 }
 
 // Split divides a prepared set, which must be [Set.Trainable]. Each class gives its share, and
-// keeps at least one training image. Copies, runs of nearly identical pictures and named groups
-// stay on one side. From the data's own held-out part, copies of training images are dropped.
+// keeps at least one training image. Copies, nearly identical pictures and named groups stay on
+// one side, which follows from their content or their name: one more image moves few others. The
+// data's own held-out part is kept [Set.Apart].
 func (s *Set) Split(config SplitConfig) (train, val *Set, err error) {
 	if !s.prepared() {
 		return nil, nil, errNotPrepared
@@ -36,91 +42,48 @@ func (s *Set) Split(config SplitConfig) (train, val *Set, err error) {
 	if err := s.Trainable(); err != nil {
 		return nil, nil, err
 	}
-	pool := s.Only(Train)
-	if config.Fraction == 0 {
-		if own := s.ForTraining().Only(Validation, Test).Without(pool.Hashes()); own.Len() > 0 {
-			return pool, own, nil
-		}
+	pool, own := s.Only(Train), s.with(nil)
+	if config.Fraction == 0 && config.PerClass == 0 {
+		own, config.Fraction = s.ForTraining().Only(Validation, Test), defaultHeldOut
 	}
-	groups, err := pool.groups(config.GroupBy)
+	if config.Shuffled {
+		return pool.splitShuffled(own, config)
+	}
+	if own, err = own.Apart(pool, config.GroupBy); err != nil {
+		return nil, nil, err
+	}
+	if own = own.Unseen(config.Seen); own.Len() > 0 {
+		return pool, own, nil
+	}
+	groups, err := pool.groups(config)
 	if err != nil {
 		return nil, nil, err
 	}
-	newRandom(config.Seed, forSplitting, 0).Shuffle(len(groups), func(i, j int) { groups[i], groups[j] = groups[j], groups[i] })
-	held := pool.holdOut(groups, cmp.Or(config.Fraction, defaultHeldOut))
-	val, train = pool.partition(func(i int) bool { return held[i] })
-	if val.Len() == 0 {
+	// Those that are held out first come first.
+	turn := [...]int{wasHeldOut: 0, unexposed: 1, nearCopy: 2, trainedOn: 2}
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Or(turn[a.exposure]-turn[b.exposure], cmp.Compare(a.key, b.key)) })
+	if config.PerClass > 0 {
+		train, val = pool.takePerClass(groups, config.PerClass)
+		return train, val, nil
+	}
+	train, val = pool.holdOut(groups, config.Fraction)
+	if val.Len() == 0 && !slices.ContainsFunc(groups, group.learnt) {
 		return nil, nil, errors.New("no image can be held out for validation: each class has only one image, " +
 			"or one group of them (copies count as one); add more")
 	}
 	return train, val, nil
 }
 
-// groups divides the images into those that must stay together.
-func (s *Set) groups(groupBy string) ([][]int, error) {
-	groups := newGrouping(s.Len())
-	for _, members := range s.copies() {
-		groups.join(members...)
-	}
-	nameOf, err := groupNamer(groupBy)
-	if err != nil {
-		return nil, err
-	}
-	firstOf := map[string]int{}
-	for i, it := range s.items {
-		if name := nameOf(it.Example); name != "" {
-			if _, seen := firstOf[name]; !seen {
-				firstOf[name] = i
-			}
-			groups.join(firstOf[name], i)
-		}
-	}
-	switch {
-	case len(firstOf) > 0:
-		return groups.list(), nil
-	case groupBy != "":
-		return nil, fmt.Errorf("--group-by %q puts no image in a group; their paths look like %q", groupBy, s.items[0].path)
-	}
-	counts := s.Counts()
-	for _, members := range s.lookAlikes() {
-		stretches := 1
-		if s.fillsClass(members, counts) {
-			stretches = 10 // the best that can be done is to keep neighbours together
-		}
-		for i := range stretches {
-			groups.join(members[i*len(members)/stretches : (i+1)*len(members)/stretches]...)
-		}
-	}
-	return groups.list(), nil
-}
+func (g group) learnt() bool { return g.exposure >= nearCopy }
 
-func groupNamer(groupBy string) (func(*Example) string, error) {
-	switch groupBy {
-	case "":
-		return func(e *Example) string { return e.Group }, nil
-	case "subfolder":
-		return func(e *Example) string { return e.subfolder }, nil
-	}
-	pattern, err := regexp.Compile(groupBy)
-	if err != nil {
-		return nil, fmt.Errorf("--group-by takes \"subfolder\" or a regular expression: %w", err)
-	}
-	return func(e *Example) string {
-		if match := pattern.FindStringSubmatch(e.path); match != nil {
-			return match[min(1, len(match)-1)]
-		}
-		return ""
-	}, nil
-}
-
-// holdOut takes groups, in the order given, while that brings the classes nearer to their shares.
-// It returns which images were taken.
-func (s *Set) holdOut(groups [][]int, fraction float64) []bool {
+// holdOut takes the groups that were held out before, and then others, in the order given, while
+// that brings the classes nearer to their shares.
+func (s *Set) holdOut(groups []group, fraction float64) (train, val *Set) {
 	counts := s.Counts()
 	held, taken, adding := make([]bool, s.Len()), make([]int, len(counts)), map[int]int{}
-	offer := func(members []int, worth func(label, more int) int) {
+	offer := func(g group, worth func(label, more int) int) {
 		clear(adding)
-		for _, i := range members {
+		for _, i := range g.members {
 			adding[s.Label(i)]++
 		}
 		total := 0
@@ -130,23 +93,44 @@ func (s *Set) holdOut(groups [][]int, fraction float64) []bool {
 			}
 			total += worth(label, more)
 		}
-		if total > 0 && !held[members[0]] {
-			for _, i := range members {
+		if (total > 0 || g.exposure == wasHeldOut) && !g.learnt() && !held[g.members[0]] {
+			for _, i := range g.members {
 				held[i] = true
 				taken[s.Label(i)]++
 			}
 		}
 	}
-	for _, members := range groups {
-		offer(members, func(label, more int) int {
+	for _, g := range groups {
+		offer(g, func(label, more int) int {
 			lacking := max(int(math.Round(fraction*float64(counts[label]))), 1) - taken[label]
 			return lacking*lacking - (lacking-more)*(lacking-more)
 		})
 	}
 	// A class whose groups are all too large gives its smallest rather than none.
-	slices.SortStableFunc(groups, func(a, b []int) int { return len(a) - len(b) })
-	for _, members := range groups {
-		offer(members, func(label, _ int) int { return max(1-taken[label], 0) })
+	for _, g := range slices.SortedStableFunc(slices.Values(groups), func(a, b group) int { return len(a.members) - len(b.members) }) {
+		offer(g, func(label, _ int) int { return max(1-taken[label], 0) })
 	}
-	return held
+	val, train = s.partition(func(i int) bool { return held[i] })
+	return train, val
+}
+
+// takePerClass trains on the last groups until each class has its count, and holds out the others.
+// What is left of a group that is trained on in part is on neither side.
+func (s *Set) takePerClass(groups []group, count int) (train, val *Set) {
+	trained, held, taken := make([]bool, s.Len()), make([]bool, s.Len()), make([]int, len(s.classes))
+	for _, g := range slices.Backward(groups) {
+		used := false
+		for _, i := range g.members {
+			if label := s.Label(i); taken[label] < count && (g.exposure != wasHeldOut || taken[label] == 0) {
+				trained[i], used = true, true
+				taken[label]++
+			}
+		}
+		for _, i := range g.members {
+			held[i] = !used && !g.learnt()
+		}
+	}
+	train, _ = s.partition(func(i int) bool { return trained[i] })
+	val, _ = s.partition(func(i int) bool { return held[i] })
+	return train, val
 }

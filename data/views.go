@@ -1,8 +1,11 @@
 package data
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 func (s *Set) with(items []item) *Set {
@@ -66,10 +69,7 @@ func (s *Set) ForEvaluation() *Set {
 
 // Without drops the images of a prepared set that have one of these hashes.
 func (s *Set) Without(hashes []Hash) *Set {
-	unwanted := make(map[Hash]bool, len(hashes))
-	for _, hash := range hashes {
-		unwanted[hash] = true
-	}
+	unwanted := hashSet(hashes)
 	return s.dropping(func(it item) bool { return it.decoded != nil && unwanted[it.hash] })
 }
 
@@ -109,14 +109,11 @@ func (s *Set) Match(classes []string) (*Set, error) {
 
 // relabel keeps the images of the given classes, and names the classes whose images it dropped.
 func (s *Set) relabel(classes []string) (view *Set, dropped []string) {
-	labels, renumbered := labelsByKey(classes), make([]int, len(s.classes))
+	find, renumbered := classFinder(classes), make([]int, len(s.classes))
 	for old, count := range s.Counts() {
-		label, known := labels[classKey(s.classes[old])]
-		if !known {
-			label = -1
-			if count > 0 {
-				dropped = append(dropped, s.classes[old])
-			}
+		label := find(s.classes[old])
+		if label < 0 && count > 0 {
+			dropped = append(dropped, s.classes[old])
 		}
 		renumbered[old] = label
 	}
@@ -131,16 +128,41 @@ func (s *Set) relabel(classes []string) (view *Set, dropped []string) {
 // PerClass keeps at most n images of each class, chosen at random, and returns the rest too.
 // With n = 0 it keeps as many as the smallest class has.
 func (s *Set) PerClass(n int, seed uint64) (kept, rest *Set) {
-	if n <= 0 {
-		n = s.Len()
-		for _, count := range s.Counts() {
-			if count > 0 {
-				n = min(n, count)
-			}
+	return s.firstPerClass(n, newRandom(seed, forBalancing, 0).Perm(s.Len()))
+}
+
+// StablePerClass is PerClass with a choice that follows from each file's path, or from the pixels of
+// an image that has no file, so that one more image displaces at most one other.
+func (s *Set) StablePerClass(n int, seed uint64) (kept, rest *Set) {
+	order, keys := make([]int, s.Len()), make([]uint64, s.Len())
+	for i, it := range s.items {
+		identity := xxhash.Sum64String(it.path)
+		if it.Image != nil {
+			identity, _ = it.viewAndHash(fullSize, func(*picture) {}) // Prepare reports a fault.
+		}
+		order[i], keys[i] = i, randomKey(seed^identity, forBalancing, 0, int(seed))
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(keys[i], keys[j]) })
+	return s.firstPerClass(n, order)
+}
+
+// SmallestClass counts the images of the smallest class that has any.
+func (s *Set) SmallestClass() int {
+	smallest := s.Len()
+	for _, count := range s.Counts() {
+		if count > 0 {
+			smallest = min(smallest, count)
 		}
 	}
+	return smallest
+}
+
+func (s *Set) firstPerClass(n int, order []int) (kept, rest *Set) {
+	if n <= 0 {
+		n = s.SmallestClass()
+	}
 	taken, keep := make([]int, len(s.classes)), make([]bool, s.Len())
-	for _, i := range newRandom(seed, forBalancing, 0).Perm(s.Len()) {
+	for _, i := range order {
 		taken[s.Label(i)]++
 		keep[i] = taken[s.Label(i)] <= n
 	}

@@ -22,7 +22,7 @@ func (r Report) Warnings() (lines []string) {
 		add("%d label conflicts in all", len(r.Conflicts))
 	}
 	if len(r.Leaks) > 0 {
-		add("%s in both the train part and a held-out part, and not scored", plural(len(r.Leaks), "picture"))
+		add("%s in both the train part and a held-out part, as a copy or a near copy; not scored", plural(len(r.Leaks), "picture"))
 	}
 	if groups := len(r.Duplicates) + len(r.LookAlikes); groups > len(r.Leaks) {
 		add("%s of duplicates or nearly identical pictures; a random split keeps each on one side", plural(groups, "group"))
