@@ -209,4 +209,6 @@ func (f *Fingerprint) distance(other *Fingerprint) int {
 	return slices.Min(distances[:])
 }
 
-func (f *Fingerprint) tolerance(other *Fingerprint) int { return (int(f.Tolerance) + int(other.Tolerance)) / 2 }
+func (f *Fingerprint) tolerance(other *Fingerprint) int {
+	return (int(f.Tolerance) + int(other.Tolerance)) / 2
+}

@@ -33,8 +33,21 @@ func (s *Set) groups(config SplitConfig) ([]group, error) {
 	}
 	all.joinNamed(names)
 	settled := func(i int) bool { return names[i] != "" || exposures[i] == wasHeldOut || exposures[i] == trainedOn }
-	for _, members := range s.divideLookAlikes(alike, settled) {
+	whole, filling := s.divideLookAlikes(alike, settled)
+	for _, members := range whole {
 		all.join(members...)
+	}
+	for _, members := range filling {
+		if len(members) < 2*stretchCount {
+			continue // Stretches would be single images, which go by their content.
+		}
+		// One more image shifts the ends of each stretch, so its place names it and not its content.
+		for place, stretch := range stretches(members) {
+			for _, i := range stretch {
+				names[i] = fmt.Sprint(classKey(s.classes[s.Label(i)]), "\x00", place)
+			}
+			all.join(stretch...)
+		}
 	}
 
 	var groups []group
@@ -66,18 +79,27 @@ func (s *Set) nearCopies() grouping {
 	return groups
 }
 
-// divideLookAlikes lists the groups of look-alikes. One that fills a class would leave nothing for
-// the other side, so it is cut into stretches of neighbours, without the images whose side is settled.
-func (s *Set) divideLookAlikes(alike grouping, settled func(i int) bool) (groups [][]int) {
+// divideLookAlikes lists the groups of look-alikes. One that fills a class would leave nothing for the other
+// side. It is listed apart, class by class and without the images whose side is settled, to be cut into stretches.
+func (s *Set) divideLookAlikes(alike grouping, settled func(i int) bool) (whole, filling [][]int) {
 	counts := s.Counts()
 	for _, members := range alike.several() {
 		if s.filledClasses(members, counts) == nil {
-			groups = append(groups, members)
+			whole = append(whole, members)
 			continue
 		}
 		for _, ofClass := range s.byClass(slices.DeleteFunc(members, settled)) {
-			groups = append(groups, stretches(ofClass)...)
+			filling = append(filling, ofClass)
 		}
+	}
+	return whole, filling
+}
+
+// lookAlikeGroups is divideLookAlikes with the stretches cut.
+func (s *Set) lookAlikeGroups(alike grouping) [][]int {
+	groups, filling := s.divideLookAlikes(alike, func(int) bool { return false })
+	for _, members := range filling {
+		groups = append(groups, stretches(members)...)
 	}
 	return groups
 }
@@ -100,11 +122,12 @@ func (s *Set) filledClasses(members, counts []int) (labels []int) {
 	return labels
 }
 
-// stretches cuts a list into ten.
+const stretchCount = 10
+
+// stretches cuts a list into runs of neighbours.
 func stretches(members []int) (parts [][]int) {
-	const count = 10
-	for i := range count {
-		parts = append(parts, members[i*len(members)/count:(i+1)*len(members)/count])
+	for i := range stretchCount {
+		parts = append(parts, members[i*len(members)/stretchCount:(i+1)*len(members)/stretchCount])
 	}
 	return parts
 }
@@ -123,6 +146,21 @@ func (s *Set) groupNames(groupBy string) ([]string, error) {
 		return nil, fmt.Errorf("--group-by %q puts no image in a group; their paths look like %q", groupBy, s.items[0].path)
 	}
 	return names, nil
+}
+
+// Grouped gives each image the group that groupBy names, as in [SplitConfig]. A pattern that is not
+// valid changes nothing; [Set.Split] and [Set.Apart] report it.
+func (s *Set) Grouped(groupBy string) *Set {
+	nameOf, err := groupNamer(groupBy)
+	if groupBy == "" || err != nil {
+		return s
+	}
+	items := slices.Clone(s.items)
+	for i, it := range items {
+		items[i].Example = new(*it.Example)
+		items[i].Group = nameOf(it.Example)
+	}
+	return s.with(items)
 }
 
 // groupColumn gives the groups that the data itself names.

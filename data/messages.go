@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strconv"
-	"strings"
+
+	"github.com/cnn/cnn/internal/quote"
 )
 
 // named puts a file's name before its error, if there is one.
@@ -27,17 +28,7 @@ func cause(err error) error {
 func skip(name string, err error) Skipped { return Skipped{File: name, Reason: cause(err).Error()} }
 
 // quoteSome lists the first few names and counts the rest.
-func quoteSome(names []string) string {
-	const most = 10
-	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, strconv.Quote(name))
-	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
-	}
-	return strings.Join(quoted, ", ")
-}
+func quoteSome(names []string) string { return quote.Some(names, 10) }
 
 func plural(count int, noun string) string {
 	if count != 1 {

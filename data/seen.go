@@ -3,6 +3,8 @@ package data
 import (
 	"context"
 	"slices"
+
+	"github.com/cnn/cnn/internal/limit"
 )
 
 // Seen is what a model remembers of its images, so that it is never scored on one that it has learnt.
@@ -17,16 +19,19 @@ func (s Seen) Clone() Seen {
 	return Seen{slices.Clone(s.TrainedOn), slices.Clone(s.Fingerprints), slices.Clone(s.HeldOut)}
 }
 
-// After is what is remembered after one more run, on prepared sets. heldOut may be nil.
+// After is what is remembered after one more run, on prepared sets. Past their limits, the oldest
+// fingerprints and some held-out hashes are forgotten.
 func (s Seen) After(train, heldOut *Set) Seen {
 	known := hashSet(s.TrainedOn)
 	prints, _ := train.dropping(func(it item) bool { return known[it.hash] }).fingerprints()
-	after := Seen{TrainedOn: distinct(slices.Concat(s.TrainedOn, train.Hashes())), Fingerprints: slices.Concat(s.Fingerprints, prints)}
-	if heldOut != nil {
-		after.HeldOut = distinct(heldOut.Hashes())
+	return Seen{
+		TrainedOn:    distinct(slices.Concat(s.TrainedOn, train.Hashes())),
+		Fingerprints: last(limit.Fingerprints, slices.Concat(s.Fingerprints, prints)),
+		HeldOut:      last(limit.HeldOutHashes, distinct(heldOut.Hashes())),
 	}
-	return after
 }
+
+func last[T any](count int, list []T) []T { return list[max(len(list)-count, 0):] }
 
 func distinct(hashes []Hash) []Hash {
 	slices.Sort(hashes)
@@ -104,7 +109,7 @@ func (s *Set) Unseen(seen Seen) *Set {
 	if slices.Contains(exposures, nearCopy) || slices.Contains(exposures, trainedOn) && slices.Contains(exposures, unexposed) {
 		groups, names := newGrouping(s.Len()), s.groupColumn()
 		groups.joinNamed(names)
-		for _, members := range s.divideLookAlikes(s.nearCopies(), func(int) bool { return false }) {
+		for _, members := range s.lookAlikeGroups(s.nearCopies()) {
 			groups.join(members...)
 		}
 		for _, members := range groups.list() {
@@ -121,23 +126,33 @@ func (s *Set) Unseen(seen Seen) *Set {
 // Apart drops from held-out images those that train gives away: its copies, its near copies and
 // the members of its groups. Both sets are prepared; groupBy is as in [SplitConfig].
 func (s *Set) Apart(train *Set, groupBy string) (*Set, error) {
-	view, err := s.OutsideGroups(train, groupBy)
-	if err != nil || view.Len() == 0 {
-		return view, err
+	if _, err := train.groupNames(groupBy); err != nil || s.Len() == 0 {
+		return s, err
 	}
-	return view.Unseen(Seen{}.After(train, nil)), nil
+	prints, _ := train.fingerprints()
+	_, outside := s.Grouped(groupBy).byGroupsOf(train.Grouped(groupBy))
+	return outside.Unseen(Seen{TrainedOn: train.Hashes(), Fingerprints: prints}), nil
 }
 
-// OutsideGroups drops the images whose named group has members in other too.
-func (s *Set) OutsideGroups(other *Set, groupBy string) (*Set, error) {
-	theirs, err := other.groupNames(groupBy)
-	if err != nil {
-		return nil, err
-	}
+// OutsideLearntGroups drops the images whose group has a member in other that a model trained on.
+// It reads only those of other's images that share a group with s.
+func (s *Set) OutsideLearntGroups(ctx context.Context, other *Set, seen Seen) (*Set, error) {
+	related, _ := other.byGroupsOf(s)
+	trained, learnt := hashSet(seen.TrainedOn), make([]bool, related.Len())
+	err := inParallel(ctx, related.Len(), nil, func(_ *resizer, i int) {
+		hash, _ := related.items[i].viewAndHash(s.preprocess, func(*picture) {}) // What cannot be read was not trained on.
+		learnt[i] = trained[hash]
+	})
+	related, _ = related.partition(func(i int) bool { return learnt[i] })
+	_, outside := s.byGroupsOf(related)
+	return outside, err
+}
+
+// byGroupsOf divides the images by whether their named group has members in other too.
+func (s *Set) byGroupsOf(other *Set) (inside, outside *Set) {
 	taken := map[string]bool{}
-	for _, name := range theirs {
+	for _, name := range other.groupColumn() {
 		taken[name] = name != ""
 	}
-	nameOf, _ := groupNamer(groupBy)
-	return s.dropping(func(it item) bool { return taken[nameOf(it.Example)] }), nil
+	return s.partition(func(i int) bool { return taken[s.items[i].Group] })
 }

@@ -148,12 +148,7 @@ func (s *Set) Hashes() []Hash {
 // class with no training image.
 func (s *Set) Trainable() error {
 	train := s.Only(Train)
-	var lacking []string
-	for label, count := range train.Counts() {
-		if count == 0 {
-			lacking = append(lacking, s.classes[label])
-		}
-	}
+	lacking := train.AbsentClasses()
 	switch {
 	case train.Len() == 0:
 		return errors.New("the data has no training images")

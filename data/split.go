@@ -52,7 +52,7 @@ func (s *Set) Split(config SplitConfig) (train, val *Set, err error) {
 	if own, err = own.Apart(pool, config.GroupBy); err != nil {
 		return nil, nil, err
 	}
-	if own = own.Unseen(config.Seen); own.Len() > 0 {
+	if own = own.Grouped(config.GroupBy).Unseen(config.Seen); own.Len() > 0 {
 		return pool, own, nil
 	}
 	groups, err := pool.groups(config)

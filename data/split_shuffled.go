@@ -19,7 +19,7 @@ func (s *Set) splitShuffled(own *Set, config SplitConfig) (train, val *Set, err 
 	if all.joinNamed(names); slices.Max(names) == "" {
 		frames := newGrouping(s.Len())
 		s.joinFrames(frames, func(int, int) bool { return true })
-		for _, members := range s.divideLookAlikes(frames, func(int) bool { return false }) {
+		for _, members := range s.lookAlikeGroups(frames) {
 			all.join(members...)
 		}
 	}

@@ -146,6 +146,17 @@ func (s *Set) StablePerClass(n int, seed uint64) (kept, rest *Set) {
 	return s.firstPerClass(n, order)
 }
 
+// AbsentClasses lists the classes that have no image in this view. It is never nil.
+func (s *Set) AbsentClasses() []string {
+	absent := []string{}
+	for label, count := range s.Counts() {
+		if count == 0 {
+			absent = append(absent, s.classes[label])
+		}
+	}
+	return absent
+}
+
 // SmallestClass counts the images of the smallest class that has any.
 func (s *Set) SmallestClass() int {
 	smallest := s.Len()

@@ -21,7 +21,7 @@ type Changes struct {
 // The head, which is the last convolution or dense layer, gets a row for each label, and classes
 // that m knows keep theirs. A first convolution is adapted to another number of channels. A dense
 // layer whose input changes size is drawn anew, with every layer after it. The copy keeps m's
-// history and the hashes of its training images, and drops its scores and its training state.
+// history and its record of the images that it has seen, and drops its scores and its training state.
 func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model, Changes, error) {
 	if err := m.check(); err != nil {
 		return nil, Changes{}, err
@@ -37,7 +37,7 @@ func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model
 	if err != nil {
 		return nil, Changes{}, fmt.Errorf("the model does not fit %v images and %d classes: %w", inputShape(pre), len(labels), err)
 	}
-	adapted.Architecture, adapted.History, adapted.TrainedOn = m.Architecture, slices.Clone(m.History), slices.Clone(m.TrainedOn)
+	adapted.Architecture, adapted.History, adapted.Seen = m.Architecture, slices.Clone(m.History), m.Seen.Clone()
 
 	var changes Changes
 	for i, step := range adapted.steps {

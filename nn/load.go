@@ -2,7 +2,6 @@ package nn
 
 import (
 	"archive/zip"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,7 +56,11 @@ func Read(r io.ReaderAt, size int64) (*Model, error) {
 	}
 	tensors := zipped.tensors(weightsEntry, limit.Parameters)
 	optimiser := zipped.tensors(optimiserEntry, 2*limit.Parameters)
-	hashes := zipped.bytes(hashesEntry, 8*limit.TrainingHashes)
+	seen := data.Seen{
+		TrainedOn:    records[data.Hash](&zipped, hashesEntry, 8*limit.TrainingHashes),
+		Fingerprints: records[data.Fingerprint](&zipped, fingerprintsEntry, data.FingerprintBytes*limit.Fingerprints),
+		HeldOut:      records[data.Hash](&zipped, heldOutEntry, 8*limit.HeldOutHashes),
+	}
 	checkpoint := zipped.bytes(checkpointEntry, limit.DescriptionBytes)
 	if zipped.err != nil {
 		return nil, zipped.err
@@ -74,10 +77,7 @@ func Read(r io.ReaderAt, size int64) (*Model, error) {
 	}
 	model.Architecture, model.Temperature, model.Scores = content.Architecture, content.Temperature, content.Scores
 	model.History, model.Checkpoint, model.firstNew = content.History, checkpoint, content.FirstNew
-	for ; len(hashes) >= 8; hashes = hashes[8:] {
-		model.TrainedOn = append(model.TrainedOn, binary.LittleEndian.Uint64(hashes))
-	}
-	model.Unlabelled = content.Unlabelled
+	model.Seen, model.Unlabelled = seen, content.Unlabelled
 	if optimiser != nil {
 		model.Optimiser = make(map[string][]float32, len(optimiser))
 		for name, t := range optimiser {
@@ -88,6 +88,15 @@ func Read(r io.ReaderAt, size int64) (*Model, error) {
 		return nil, err
 	}
 	return model, nil
+}
+
+// records reads an entry of hashes or fingerprints.
+func records[T data.Hash | data.Fingerprint](zipped *archive, name string, mostBytes int64) []T {
+	values, err := data.Unpack[T](zipped.bytes(name, mostBytes))
+	if err != nil && zipped.err == nil {
+		zipped.err = fmt.Errorf("%s is damaged: %w", name, err)
+	}
+	return values
 }
 
 func readManifest(zipped *archive) (content manifest, pre data.Preprocess, err error) {

@@ -28,7 +28,7 @@ type Model struct {
 	Temperature  float32         // divides the logits so that confidence is calibrated; 1 if zero
 	History      []Run           // how it was trained, oldest first
 	Scores       *Scores         // on held-out images; nil if it was not scored
-	TrainedOn    []data.Hash     // the training images
+	data.Seen                    // the images that it trained and was scored on
 
 	// Optimiser and Checkpoint are what training needs to go on. Where they are nil they take no
 	// room in the zip. Package nn does not look into them.
@@ -147,7 +147,7 @@ func (m *Model) Clone() (*Model, error) {
 	clone := *m
 	clone.steps, clone.Labels = built.steps, built.Labels
 	clone.Preprocess.Mean, clone.Preprocess.Std = slices.Clone(m.Preprocess.Mean), slices.Clone(m.Preprocess.Std)
-	clone.History, clone.TrainedOn, clone.Checkpoint = slices.Clone(m.History), slices.Clone(m.TrainedOn), slices.Clone(m.Checkpoint)
+	clone.History, clone.Seen, clone.Checkpoint = slices.Clone(m.History), m.Seen.Clone(), slices.Clone(m.Checkpoint)
 	clone.Optimiser = maps.Clone(m.Optimiser)
 	for name, values := range clone.Optimiser {
 		clone.Optimiser[name] = slices.Clone(values)

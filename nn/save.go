@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/safetensors"
 )
@@ -17,11 +18,13 @@ const formatVersion = 1
 
 // The entries of a model zip. All but the first two are optional.
 const (
-	manifestEntry   = "model.json"
-	weightsEntry    = "weights.safetensors"
-	hashesEntry     = "trained-on.bin"
-	optimiserEntry  = "optimiser.safetensors"
-	checkpointEntry = "checkpoint"
+	manifestEntry     = "model.json"
+	weightsEntry      = "weights.safetensors"
+	hashesEntry       = "trained-on.bin"
+	fingerprintsEntry = "fingerprints.bin"
+	heldOutEntry      = "held-out.bin"
+	optimiserEntry    = "optimiser.safetensors"
+	checkpointEntry   = "checkpoint"
 )
 
 // entryDate is fixed, so that equal models give equal files.
@@ -76,7 +79,9 @@ func (m *Model) Write(w io.Writer) error {
 	}
 	add(manifestEntry, true, fixed(description))
 	add(weightsEntry, true, func(w io.Writer) error { return safetensors.Write(w, m.storedTensors()) })
-	add(hashesEntry, len(m.TrainedOn) > 0, fixed(m.TrainedOn))
+	add(hashesEntry, len(m.TrainedOn) > 0, fixed(data.Pack(m.TrainedOn)))
+	add(fingerprintsEntry, len(m.Fingerprints) > 0, fixed(data.Pack(m.Fingerprints)))
+	add(heldOutEntry, len(m.HeldOut) > 0, fixed(data.Pack(m.HeldOut)))
 	add(optimiserEntry, len(optimiser) > 0, func(w io.Writer) error { return safetensors.Write(w, optimiser) })
 	add(checkpointEntry, len(m.Checkpoint) > 0, fixed(m.Checkpoint))
 	if err != nil {
@@ -108,6 +113,9 @@ func (m *Model) describe() ([]byte, error) {
 	if max(len(text), len(m.Checkpoint)) > limit.DescriptionBytes || len(m.TrainedOn) > limit.TrainingHashes {
 		return nil, fmt.Errorf("the model is over the limit of %d bytes of description or %d training images",
 			limit.DescriptionBytes, limit.TrainingHashes)
+	}
+	if len(m.Fingerprints) > limit.Fingerprints || len(m.HeldOut) > limit.HeldOutHashes {
+		return nil, fmt.Errorf("the model is over the limit of %d fingerprints or %d held-out images", limit.Fingerprints, limit.HeldOutHashes)
 	}
 	return text, err
 }

@@ -65,7 +65,7 @@ func (b *Backbone) with(classes []string, head ...nn.Layer) (*nn.Model, error) {
 		}
 	}
 	model.Architecture = b.from.Architecture
-	model.History, model.TrainedOn = slices.Clone(b.from.History), slices.Clone(b.from.TrainedOn)
+	model.History, model.Seen = slices.Clone(b.from.History), b.from.Seen.Clone()
 	return model, nil
 }
 

@@ -3,7 +3,6 @@ package train
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/nn"
@@ -17,23 +16,27 @@ const (
 
 // setAsideForCalibration finds images to calibrate on where the held-out ones are a test part:
 // those that per-class left over, or else a twentieth of the training images.
-func (s *settings) setAsideForCalibration(ctx context.Context, images *split, rest *data.Set) (err error) {
+func (r *run) setAsideForCalibration(ctx context.Context, images *split, rest *data.Set) (err error) {
 	const leastSetAside = 2 * fewestToCalibrate
+	var aside *data.Set
 	switch count := images.train.Len(); {
 	case rest != nil && rest.Len() >= leastSetAside:
 		classes := images.train.Classes()
-		rest, _ = rest.PerClass(1+mostSetAside/len(classes), s.seed)
-		images.calibration, err = s.prepareHeldOut(ctx, rest, classes, images.train.Preprocess())
+		rest, _ = r.takePerClass(rest, 1+mostSetAside/len(classes))
+		if aside, err = r.prepareHeldOut(ctx, rest, classes, images.train.Preprocess()); err != nil {
+			return err
+		}
 	case count >= 10*leastSetAside:
-		fraction := ratio(clamp(count/20, leastSetAside, mostSetAside), count)
-		kept, aside, failure := images.train.Split(data.SplitConfig{Fraction: fraction, Seed: s.seed, GroupBy: s.groupBy})
-		if failure == nil && aside.Len() <= count/8 { // Many small classes, or a few large groups, have none to spare.
-			images.train, images.calibration = kept, aside
-			s.hooks.notef("%d training images are set aside to calibrate confidence, which the test part must not do.", aside.Len())
+		config := r.splitConfig(ratio(clamp(count/20, leastSetAside, mostSetAside), count))
+		config.Seen.HeldOut = nil // They may be many more than calibration needs.
+		kept, spare, failure := images.train.Split(config)
+		if failure == nil && spare.Len() > 0 && spare.Len() <= count/8 { // Many small classes, or a few large groups, have none to spare.
+			images.train, aside = kept, spare
+			r.hooks.notef("%d training images are set aside to calibrate confidence, which the test part must not do.", aside.Len())
 		}
 	}
-	if images.calibration != nil {
-		images.calibration = images.calibration.Without(slices.Concat(images.val.Hashes(), images.train.Hashes()))
+	if aside != nil {
+		images.calibration, err = r.scorable(aside.Without(images.val.Hashes()), images.train, Hooks{})
 	}
 	return err
 }
@@ -46,11 +49,9 @@ func (r *run) calibrate(ctx context.Context) (err error) {
 	scores := r.scores
 	if r.images.valName == "test" {
 		scores = nil
-		if aside := r.images.calibration; aside != nil {
-			if aside = aside.Without(r.model.TrainedOn); aside.Len() > 0 {
-				// An interruption now would cost a whole run to save a moment.
-				scores, err = r.score(context.WithoutCancel(ctx), pass{task: "Calibrating"}, r.model, aside)
-			}
+		if aside := r.images.calibration; aside != nil && aside.Len() > 0 {
+			// An interruption now would cost a whole run to save a moment.
+			scores, err = r.score(context.WithoutCancel(ctx), pass{task: "Calibrating"}, r.model, aside)
 		}
 	}
 	switch {

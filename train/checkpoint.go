@@ -9,7 +9,8 @@ import (
 )
 
 // checkpointFormat is the version of [state] that this release writes, and the newest that it reads.
-const checkpointFormat = 1
+// Format 1 has the same fields but another split, so a run that began in it stays in it.
+const checkpointFormat = 2
 
 // state is what a run needs, besides its weights and its optimiser's moments, to go on after a
 // break. Every random choice follows from the seed and these counters.

@@ -91,7 +91,7 @@ func TestResumeSaysWhatChanged(t *testing.T) {
 	wantError(t, err, "the network")
 
 	saved := must(nn.Load(path))
-	for content, message := range map[string]string{`{"format": 2}`: "newer release", "": "not a checkpoint"} {
+	for content, message := range map[string]string{`{"format": 3}`: "newer release", "": "not a checkpoint"} {
 		saved.Checkpoint = []byte(content)
 		check(t, saved.Save(path))
 		_, err = Fit(t.Context(), tinyNet(), images, resume...)

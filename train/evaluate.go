@@ -11,8 +11,9 @@ import (
 )
 
 // Evaluate scores a model on the set's test part, else its validation part, else all of it. Classes
-// are matched by name, and images that the model trained on are left out and counted. Of the
-// options it heeds [IncludeTrained], [Observe], [Threads] and the settings exclude and precision, where auto is fp32.
+// are matched by name, and images that the model trained on are left out and counted, with their near
+// copies and the rest of their groups. Of the options
+// it heeds [IncludeTrained], [Observe], [Threads] and the settings exclude and precision, where auto is fp32.
 func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ...Option) (*Evaluation, error) {
 	s, err := newSettings(options)
 	if err != nil {
@@ -30,22 +31,29 @@ func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ..
 	if images.Len() == 0 {
 		return nil, errors.New("there are no images to score")
 	}
-	if images, err = s.prepareHeldOut(ctx, images.ForEvaluation(), model.Labels, model.Preprocess); err != nil {
+	all := images.Grouped(recordedGroupBy(model))
+	if images, err = s.prepareHeldOut(ctx, all.ForEvaluation(), model.Labels, model.Preprocess); err != nil {
 		return nil, err
 	}
 	unseen := images
-	if !s.includeTrained {
-		unseen = images.Without(model.TrainedOn)
+	if !s.includeTrained && len(model.TrainedOn) > 0 {
+		unseen = images.Unseen(model.Seen)
+		if images.Only(data.Train).Len() == 0 { // Their groups may reach into the train part.
+			if unseen, err = unseen.OutsideLearntGroups(ctx, all.Only(data.Train), model.Seen); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if unseen.Len() == 0 {
-		return nil, fmt.Errorf("the model trained on all %d of these images, so a score on them would flatter it; "+
-			"give other images, or --include-trained", images.Len())
+		return nil, fmt.Errorf("the model trained on all %d of these images, on near copies or on others of their groups, "+
+			"so a score on them would flatter it; give other images, or --include-trained", images.Len())
 	}
 	result, err := s.score(ctx, pass{task: "Scoring", precision: s.precision}, model, unseen)
 	if err != nil {
 		return nil, err
 	}
 	result.LeftOut, result.Skipped = images.Len()-unseen.Len(), images.Skipped()
+	result.Unchecked = len(model.TrainedOn) == 0
 	return result, nil
 }
 

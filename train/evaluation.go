@@ -14,9 +14,11 @@ type Evaluation struct {
 	MeanClassAccuracy float64        `json:"mean_class_accuracy"`
 	F1                float64        `json:"f1"`
 	Images            int            `json:"images"`
-	LeftOut           int            `json:"left_out"`  // images that the model trained on
-	PerClass          []ClassScore   `json:"per_class"` // in the order of the model's labels
-	Confusion         [][]int        `json:"confusion"` // [true class][predicted class]
+	LeftOut           int            `json:"left_out"`         // images that the model's training gives away
+	Unchecked         bool           `json:"unchecked"`        // the model has no hashes, so images that it trained on may have been scored
+	Unscored          []string       `json:"unscored_classes"` // the model's classes that have no image here
+	PerClass          []ClassScore   `json:"per_class"`        // in the order of the model's labels
+	Confusion         [][]int        `json:"confusion"`        // [true class][predicted class]
 	Skipped           []data.Skipped `json:"skipped"`
 
 	CalibrationError float64         `json:"calibration_error"` // the expected one, over Reliability
@@ -80,7 +82,7 @@ func Score(truth, predicted []string) *Evaluation {
 }
 
 func summarise(classes []string, confusion [][]int) *Evaluation {
-	e := &Evaluation{Confusion: confusion, PerClass: make([]ClassScore, len(classes))}
+	e := &Evaluation{Confusion: confusion, Unscored: []string{}, PerClass: make([]ClassScore, len(classes))}
 	correct, present := 0, 0
 	rowSums, columnSums := make([]int, len(classes)), make([]int, len(classes))
 	for i, row := range confusion {
@@ -93,6 +95,9 @@ func summarise(classes []string, confusion [][]int) *Evaluation {
 		hits, images, predicted := confusion[i][i], rowSums[i], columnSums[i]
 		score := ClassScore{class, images, ratio(hits, predicted), ratio(hits, images), ratio(2*hits, images+predicted)}
 		e.PerClass[i] = score
+		if images == 0 {
+			e.Unscored = append(e.Unscored, class)
+		}
 		e.MeanClassAccuracy += score.Recall
 		e.F1 += score.F1
 		e.Images += images

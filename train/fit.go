@@ -67,6 +67,7 @@ func FineTune(ctx context.Context, from *nn.Model, images *data.Set, options ...
 		for _, note := range changes.Notes {
 			r.hooks.notef("%s", note)
 		}
+		r.noteDroppedClasses(from)
 		r.gainsColour = r.channels > from.Input().C
 		r.model, r.pretrained, r.kept = model, true, changes.Kept
 		return err

@@ -20,40 +20,58 @@ type split struct {
 }
 
 // chooseImages applies the settings that need no decoding. It also gives what per-class left over.
-func (s *settings) chooseImages(images *data.Set) (chosen, rest *data.Set, err error) {
-	if images, err = images.ForTraining().Exclude(s.exclude...); err != nil {
+func (r *run) chooseImages(images *data.Set) (chosen, rest *data.Set, err error) {
+	if images, err = images.ForTraining().Exclude(r.exclude...); err != nil {
 		return nil, nil, err
 	}
-	if s.perClass == "" {
+	if r.perClass == "" || r.splitsPerClass() {
 		return images, nil, images.Trainable()
 	}
-	most, _ := strconv.Atoi(s.perClass) // "smallest" gives 0, which PerClass takes to mean just that.
-	chosen, rest = images.Only(data.Train).PerClass(most, s.seed)
-	if own := images.Only(data.Validation, data.Test); own.Len() > 0 && s.val == "" && s.validation == nil {
-		s.validation = own // The data's own split is not cut down.
+	chosen, rest = r.takePerClass(images.Only(data.Train), r.perClassCount())
+	if own := images.Only(data.Validation, data.Test); own.Len() > 0 && r.val == "" && r.validation == nil {
+		r.validation = own // The data's own split is not cut down.
 	}
 	return chosen, rest, chosen.Trainable()
 }
 
+// splitsPerClass reports whether per-class draws the line between the training and the held-out
+// images, which takes their groups and so their pixels.
+func (r *run) splitsPerClass() bool {
+	return r.val == restOfImages && r.validation == nil && !r.resumesFormat1()
+}
+
+// perClassCount is 0 for the size of the smallest class.
+func (s *settings) perClassCount() int {
+	count, _ := strconv.Atoi(s.perClass)
+	return count
+}
+
+func (r *run) takePerClass(images *data.Set, count int) (kept, rest *data.Set) {
+	if r.resumesFormat1() {
+		return images.PerClass(count, r.seed)
+	}
+	return images.StablePerClass(count, r.seed)
+}
+
 // loadImages decodes the images, reports their faults, and holds some out.
-func (s *settings) loadImages(ctx context.Context, images, rest *data.Set, pre data.Preprocess) (*split, error) {
+func (r *run) loadImages(ctx context.Context, rest *data.Set) (*split, error) {
 	result := &split{valName: "val", close: func() error { return nil }}
-	fraction, err := strconv.ParseFloat(s.val, 64)
-	heldOut := s.validation
+	fraction, err := strconv.ParseFloat(r.val, 64)
+	heldOut := r.validation
 	switch isFraction := err == nil; {
-	case heldOut != nil || isFraction || s.val == "":
-	case s.val == restOfImages:
+	case heldOut != nil || isFraction || r.val == "":
+	case r.val == restOfImages:
 		heldOut = rest
 	default:
-		if heldOut, err = data.OpenContext(ctx, s.val); err != nil {
+		if heldOut, err = data.OpenContext(ctx, r.val); err != nil {
 			return nil, err
 		}
-		result.close, heldOut = heldOut.Close, withoutClasses(heldOut, s.exclude).ForEvaluation()
+		result.close, heldOut = heldOut.Close, withoutClasses(heldOut, r.exclude).ForEvaluation()
 	}
-	suggest(s, "calibrate", &s.calibrates, true)
-	err = s.fillSplit(ctx, result, images, heldOut, fraction, pre)
-	if err == nil && s.calibrates && result.valName == "test" {
-		err = s.setAsideForCalibration(ctx, result, rest)
+	suggest(r.settings, "calibrate", &r.calibrates, true)
+	err = r.fillSplit(ctx, result, heldOut, fraction)
+	if err == nil && r.calibrates && result.valName == "test" {
+		err = r.setAsideForCalibration(ctx, result, rest)
 	}
 	if err != nil {
 		_ = result.close()
@@ -62,38 +80,39 @@ func (s *settings) loadImages(ctx context.Context, images, rest *data.Set, pre d
 	return result, nil
 }
 
-func (s *settings) fillSplit(ctx context.Context, result *split, images, heldOut *data.Set, fraction float64, pre data.Preprocess) error {
-	if s.val != "" || heldOut != nil {
+// fillSplit takes heldOut if it is not nil, and else holds out some of the chosen images.
+func (r *run) fillSplit(ctx context.Context, result *split, heldOut *data.Set, fraction float64) error {
+	images, pre := r.chosen, r.model.Preprocess
+	if r.val != "" || heldOut != nil {
 		images = images.Only(data.Train)
 	}
-	images, err := images.Prepare(ctx, pre, data.PrepareConfig{Progress: s.hooks.counter("Reading images"), Ranks: s.ranks})
+	config := data.PrepareConfig{Progress: r.hooks.counter("Reading images"), Ranks: r.ranks}
+	if r.splitsPerClass() {
+		config.CacheBytes = heldOutCacheBytes() // Most of them will be held out.
+	}
+	images, err := images.Prepare(ctx, pre, config)
 	if err != nil {
 		return err
 	}
 	for _, warning := range images.Report().Warnings() {
-		s.hooks.notef("%s", warning)
+		r.hooks.notef("%s", warning)
 	}
 	result.train, result.val, result.skipped = images, images.Subset(nil), images.Skipped()
 	switch {
 	case heldOut != nil && heldOut.Len() > 0:
-		if result.val, err = s.prepareHeldOut(ctx, heldOut, images.Classes(), pre); err != nil {
+		if err := r.takeHeldOut(ctx, result, heldOut); err != nil {
 			return fmt.Errorf("the held-out images: %w", err)
 		}
-		for _, skipped := range result.val.Skipped() {
-			if !slices.Contains(result.skipped, skipped) {
-				s.hooks.notef("Skipped %s: %s", skipped.File, skipped.Reason)
-				result.skipped = append(result.skipped, skipped)
-			}
-		}
-	case heldOut == nil && s.val != "0":
-		result.train, result.val, err = images.Split(data.SplitConfig{Fraction: fraction, Seed: s.seed, GroupBy: s.groupBy})
-		if err != nil {
+	case heldOut == nil && r.val != "0":
+		if result.train, result.val, err = r.divide(images, fraction); err != nil {
 			return err
 		}
 	}
-	ownPart := s.val == "" && result.val.Only(data.Train).Len() == 0
-	if s.groupBy != "" && result.val.Len() > 0 && (heldOut != nil || ownPart) {
-		s.hooks.notef("--group-by has no effect, since it shapes only a random split: a group may be on both sides. For such a split, give --val 0.2.")
+	if r.splitsPerClass() {
+		config.CacheBytes, config.Again = 0, true
+		if result.train, err = result.train.Prepare(ctx, pre, config); err != nil {
+			return err
+		}
 	}
 	if result.val.Only(data.Test).Len() > 0 {
 		result.valName = "test"
@@ -101,13 +120,31 @@ func (s *settings) fillSplit(ctx context.Context, result *split, images, heldOut
 	return result.train.Trainable()
 }
 
+// takeHeldOut reads held-out images that came apart from the training images.
+func (r *run) takeHeldOut(ctx context.Context, result *split, heldOut *data.Set) error {
+	heldOut, err := r.prepareHeldOut(ctx, heldOut, result.train.Classes(), r.model.Preprocess)
+	if err != nil {
+		return err
+	}
+	for _, skipped := range heldOut.Skipped() {
+		if !slices.Contains(result.skipped, skipped) {
+			r.hooks.notef("Skipped %s: %s", skipped.File, skipped.Reason)
+			result.skipped = append(result.skipped, skipped)
+		}
+	}
+	result.val, err = r.scorable(heldOut, result.train, r.hooks)
+	return err
+}
+
+func heldOutCacheBytes() int64 { return limit.CacheBytes() / 4 }
+
 func (s *settings) prepareHeldOut(ctx context.Context, images *data.Set, classes []string, pre data.Preprocess) (*data.Set, error) {
 	images, err := images.Match(classes)
 	if err != nil {
 		return nil, err
 	}
 	return images.Prepare(ctx, pre, data.PrepareConfig{
-		CacheBytes: limit.CacheBytes() / 4, Progress: s.hooks.counter("Reading held-out images"), Ranks: s.ranks,
+		CacheBytes: heldOutCacheBytes(), Progress: s.hooks.counter("Reading held-out images"), Ranks: s.ranks,
 	})
 }
 

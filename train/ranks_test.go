@@ -137,7 +137,7 @@ func TestRanksKeepOneClock(t *testing.T) {
 func TestAnInterruptedRankStopsAllAndOthersResume(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "model.ckpt")
 	options := func(rank int) []Option { // Only rank 0 has the checkpoint's folder.
-		return []Option{Batch(7), Set("precision", "fp32"), Checkpoint(path + strings.Repeat("/elsewhere", rank)), Resume()}
+		return []Option{Batch(7), Set("precision", "fp32"), LearningRate(0.005), Checkpoint(path + strings.Repeat("/elsewhere", rank)), Resume()}
 	}
 	unbroken, errs := fitAcross(t.Context(), 1, plainNet, options)
 	want := agreed(t, unbroken, errs)

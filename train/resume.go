@@ -14,6 +14,56 @@ import (
 	"github.com/cnn/cnn/nn"
 )
 
+// savedRun is a checkpoint as it was read.
+type savedRun struct {
+	model *nn.Model
+	state state
+}
+
+// findCheckpoint reads the checkpoint if the run resumes. It comes before the images, since it says
+// how they were read and split.
+func (r *run) findCheckpoint() error {
+	if !r.resume {
+		return nil
+	}
+	if r.checkpointPath == "" {
+		return errors.New("resuming needs the path of a checkpoint")
+	}
+	model, err := r.loadCheckpoint()
+	if errors.Is(err, fs.ErrNotExist) {
+		r.hooks.notef("There is no checkpoint at %s, so the run starts from the beginning.", r.checkpointPath)
+		return nil
+	}
+	if err != nil {
+		return r.cannotResume(err)
+	}
+	var old state
+	err = json.Unmarshal(model.Checkpoint, &old)
+	switch {
+	case old.Format > checkpointFormat:
+		return r.cannotResume(errors.New("a newer release of cnn wrote it"))
+	case err != nil || len(model.History) == 0 || min(old.Steps, old.Batch) < 0 || old.Done < 0:
+		return r.cannotResume(errors.New("it is a model, but not a checkpoint"))
+	}
+	r.saved = &savedRun{model, old}
+	return nil
+}
+
+func (r *run) cannotResume(err error) error {
+	return fmt.Errorf("cannot resume from %s: %w; leave out --resume to start again", r.checkpointPath, err)
+}
+
+// resumesFormat1 reports whether the run must split its images as the release that began it did.
+func (r *run) resumesFormat1() bool { return r.saved != nil && r.saved.state.Format == 1 }
+
+// takeSavedPreprocess has a resumed run read images as it began to, whatever this release would
+// infer from them. Other settings or images are still refused, by their identity.
+func (r *run) takeSavedPreprocess() {
+	if r.saved != nil && r.saved.model.Input() == r.model.Input() {
+		r.model.Preprocess = r.saved.model.Preprocess
+	}
+}
+
 // restore starts the run's state, from the checkpoint if the run resumes.
 func (r *run) restore() error {
 	identity, err := r.identify()
@@ -21,23 +71,13 @@ func (r *run) restore() error {
 	if err == nil {
 		err = r.agreeOnStart(identity)
 	}
-	if err != nil || !r.resume {
+	if err != nil || r.saved == nil {
 		return err
 	}
-	if r.checkpointPath == "" {
-		return errors.New("resuming needs the path of a checkpoint")
+	if changes := identity.changesSince(r.saved.state.Identity); len(changes) > 0 {
+		return r.cannotResume(errors.New(strings.Join(changes, "; ")))
 	}
-	saved, err := r.loadCheckpoint()
-	if errors.Is(err, fs.ErrNotExist) {
-		r.hooks.notef("There is no checkpoint at %s, so the run starts from the beginning.", r.checkpointPath)
-		return nil
-	}
-	if err == nil {
-		err = r.adopt(saved)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot resume from %s: %w; leave out --resume to start again", r.checkpointPath, err)
-	}
+	r.adopt(r.saved.model, r.saved.state)
 	r.hooks.notef("Resuming from %s, %.0f%% of the way through.", r.checkpointPath, 100*r.state.Done)
 	return nil
 }
@@ -64,25 +104,13 @@ func (r *run) loadCheckpoint() (*nn.Model, error) {
 	return nn.Read(bytes.NewReader(content), int64(len(content)))
 }
 
-func (r *run) adopt(saved *nn.Model) error {
-	var old state
-	err := json.Unmarshal(saved.Checkpoint, &old)
-	switch {
-	case old.Format > checkpointFormat:
-		return errors.New("a newer release of cnn wrote it")
-	case err != nil || len(saved.History) == 0 || min(old.Steps, old.Batch) < 0 || old.Done < 0:
-		return errors.New("it is a model, but not a checkpoint")
-	}
-	if changes := r.state.Identity.changesSince(old.Identity); len(changes) > 0 {
-		return errors.New(strings.Join(changes, "; "))
-	}
+func (r *run) adopt(saved *nn.Model, old state) {
 	last := len(saved.History) - 1
 	r.clock.earlier = time.Duration(saved.History[last].Seconds * float64(time.Second))
 	r.state, r.savedSteps = old, &old.Steps
 	r.state.moments = saved.Optimiser
 	saved.History, saved.Scores, saved.Optimiser, saved.Checkpoint = saved.History[:last], nil, nil, nil
-	saved.TrainedOn, r.model = r.model.TrainedOn, saved
-	return nil
+	saved.Seen, r.model = r.model.Seen, saved
 }
 
 func (r *run) restoreOptimiser() (err error) {

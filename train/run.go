@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +24,8 @@ type run struct {
 	gainsColour bool     // the pretrained model knew only grey
 	kept        []string // the classes that the pretrained model knew
 
-	started    bool // the state is this run's own, and worth saving
+	saved      *savedRun // what the run resumes; nil if it starts from the beginning
+	started    bool      // the state is this run's own, and worth saving
 	trainer    *Trainer
 	batches    keptLoader
 	normsLearn bool
@@ -56,6 +56,9 @@ func (r *run) train(ctx context.Context, images *data.Set, build func(*run) erro
 	if err := r.agreeOnSettings(); err != nil {
 		return nil, err
 	}
+	if err := r.findCheckpoint(); err != nil {
+		return nil, err
+	}
 	var rest *data.Set
 	if r.chosen, rest, err = r.chooseImages(images); err != nil {
 		return nil, err
@@ -64,10 +67,11 @@ func (r *run) train(ctx context.Context, images *data.Set, build func(*run) erro
 	if err := build(r); err != nil {
 		return nil, err
 	}
+	r.takeSavedPreprocess()
 	if err := r.applyFreeze(); err != nil { // A wrong name is better found before the images are read.
 		return nil, err
 	}
-	if r.images, err = r.loadImages(ctx, r.chosen, rest, r.model.Preprocess); err != nil {
+	if r.images, err = r.loadImages(ctx, rest); err != nil {
 		return nil, err
 	}
 	defer func() { _ = r.images.close() }()
@@ -100,16 +104,7 @@ func (r *run) start() error {
 		r.scratchDefaults(r.profile, images.train.Len())
 	}
 	r.classWeights = classWeights(images.train.Counts(), r.balance)
-	seen := slices.Concat(r.model.TrainedOn, images.train.Hashes())
-	if unseen := images.val.Without(seen); unseen.Len() < images.val.Len() {
-		r.hooks.notef("%d held-out images are left out of the score, since the model trains or has trained on them.", images.val.Len()-unseen.Len())
-		images.val = unseen
-	}
-	slices.Sort(seen)
-	r.model.TrainedOn = slices.Compact(seen)
-	if !r.hashes {
-		r.model.TrainedOn = nil
-	}
+	r.rememberImages()
 	if err := r.restore(); err != nil {
 		return err
 	}
@@ -138,7 +133,7 @@ func (r *run) plan() Plan {
 		}
 		plan.Augment = strings.Join(each, " then ")
 	}
-	if plan.HeadOnly = r.headOnly(); plan.HeadOnly || r.time > 0 && !r.given["epochs"] {
+	if plan.HeadOnly = r.headOnly(); plan.HeadOnly || r.clockEndsRun() {
 		plan.Epochs = 0
 	}
 	return plan
@@ -184,17 +179,4 @@ func (r *run) validate(ctx context.Context) (err error) {
 		return r.trainer.diverged(fmt.Sprintf("the loss on held-out images became %.3g", r.scores.loss))
 	}
 	return err
-}
-
-// record gives the model with this run added to its history.
-func (r *run) record() *nn.Model {
-	model := *r.model
-	model.History = append(slices.Clone(model.History), nn.Run{
-		Date: time.Now().UTC().Truncate(time.Second), Images: r.images.train.Len(), Seconds: r.elapsed().Round(time.Millisecond).Seconds(),
-		Settings: r.state.Identity.Settings, Epochs: r.state.Epochs,
-	})
-	if r.scores != nil {
-		model.Scores = r.scores.Scores(r.images.valName)
-	}
-	return &model
 }

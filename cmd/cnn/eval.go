@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/quote"
 	"github.com/cnn/cnn/train"
 	"github.com/cnn/cnn/train/report"
 )
@@ -25,7 +26,7 @@ func newEvalCommand() *cobra.Command {
 		Long: `Score a model on labelled images.
 
 Where the data has splits, it reads test, else val. Classes are matched by name.
-Images that the model trained on are left out.`,
+Images that the model trained on are left out, with their near copies and their groups.`,
 		Example: `  cnn eval --model model.zip --data photos
   cnn eval --model model.zip --data photos --report report.html
   cnn eval --model zoo/lenet5 --data mnist --json`,
@@ -78,7 +79,10 @@ Images that the model trained on are left out.`,
 func printEvaluation(cmd *cobra.Command, result *train.Evaluation, suspects []train.Suspect) error {
 	logSkipped(cmd, result.Skipped)
 	if result.LeftOut > 0 {
-		logf(cmd, "Left out %d images that the model trained on.", result.LeftOut)
+		logf(cmd, "Left out %d images that the model trained on, or that are near copies of such images or in their groups.", result.LeftOut)
+	}
+	if result.Unchecked {
+		logf(cmd, "The model has no hashes of its training images, so none are left out; if any are among these, the score flatters.")
 	}
 	if wantsJSON(cmd) {
 		return printJSON(cmd, struct {
@@ -103,7 +107,14 @@ func printEvaluation(cmd *cobra.Command, result *train.Evaluation, suspects []tr
 	}
 	printf(cmd, "\nAccuracy %s, mean per class %s, mean F1 %s, on %d images.",
 		percent(result.Accuracy), percent(result.MeanClassAccuracy), percent(result.F1), result.Images)
+	printUnscored(cmd, result.Unscored)
 	return nil
+}
+
+func printUnscored(cmd *cobra.Command, classes []string) {
+	if len(classes) > 0 {
+		printf(cmd, "No image was scored of these classes: %s.", quote.Classes(classes))
+	}
 }
 
 func printThresholds(cmd *cobra.Command, result *train.Evaluation) error {

@@ -64,7 +64,22 @@ func (f *reportFlag) writeForRun(cmd *cobra.Command, j *trainingJob, model *nn.M
 			return nil, err
 		}
 		defer func() { _ = config.Elsewhere.Close() }()
-		config.ToScore = config.Elsewhere // The run has closed its own reading of them.
+		config.ToScore = sameFiles(config.Elsewhere, heldOut) // The run has closed its own reading of them.
 	}
 	return f.write(cmd, config)
+}
+
+// sameFiles keeps the images that have a namesake in other.
+func sameFiles(images, other *data.Set) *data.Set {
+	wanted := map[string]bool{}
+	for i := range other.Len() {
+		wanted[other.Name(i)] = true
+	}
+	var indices []int
+	for i := range images.Len() {
+		if wanted[images.Name(i)] {
+			indices = append(indices, i)
+		}
+	}
+	return images.Subset(indices)
 }

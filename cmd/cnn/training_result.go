@@ -15,6 +15,7 @@ type trainingResult struct {
 	Accuracy          *float64        `json:"accuracy"` // null if nothing was held out
 	MeanClassAccuracy *float64        `json:"mean_class_accuracy"`
 	Classes           []string        `json:"classes"`
+	Unscored          []string        `json:"unscored_classes"`
 	TrainImages       int             `json:"train_images"`
 	ValImages         int             `json:"val_images"`
 	Skipped           []data.Skipped  `json:"skipped"`
@@ -27,7 +28,7 @@ func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Pla
 	took, scores := time.Since(j.began), model.Scores
 	if wantsJSON(cmd) {
 		result := trainingResult{
-			Model: j.out, Classes: model.Labels, TrainImages: plan.TrainImages, ValImages: plan.ValImages,
+			Model: j.out, Classes: model.Labels, Unscored: plan.HeldOut.AbsentClasses(), TrainImages: plan.TrainImages, ValImages: plan.ValImages,
 			Skipped: plan.Skipped, Suspects: suspects, Precision: plan.Precision, Seconds: took.Round(time.Millisecond).Seconds(),
 		}
 		if scores != nil {
@@ -39,6 +40,7 @@ func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Pla
 		printf(cmd, "No images were held out, so the model has no score.")
 	} else {
 		printf(cmd, "Accuracy %s, mean per class %s, on %d held-out images.", percent(scores.Accuracy), percent(scores.MeanClassAccuracy), scores.Images)
+		printUnscored(cmd, plan.HeldOut.AbsentClasses())
 	}
 	printf(cmd, "Saved %s after %s.", printable(j.out), took.Round(100*time.Millisecond))
 	printf(cmd, "Try it: cnn predict --model %s IMAGE...", shellWord(j.out))

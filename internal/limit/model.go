@@ -18,4 +18,8 @@ const (
 	ModelExpansion = 100
 	// TrainingHashes is the most images whose hashes a model keeps.
 	TrainingHashes = 1 << 26
+	// Fingerprints is the most perceptual hashes that a model keeps. A training image has up to two.
+	Fingerprints = 1 << 20
+	// HeldOutHashes is the most held-out images whose hashes a model keeps.
+	HeldOutHashes = 1 << 20
 )

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -71,6 +72,7 @@ func randomModel(t testing.TB, seed uint64) *nn.Model {
 	}
 	model.Architecture, model.Temperature = "random", float32(random.IntN(3))
 	model.Scores, model.History, model.TrainedOn = &nn.Scores{Accuracy: 0.5}, []nn.Run{{Images: 7}}, []data.Hash{1, 1<<64 - 1}
+	model.Fingerprints, model.HeldOut = []data.Fingerprint{{Words: [8]uint32{7: 9}, Tolerance: 38}}, []data.Hash{5}
 	return model
 }
 
@@ -114,6 +116,9 @@ func TestAChangedExportIsReadFromItsGraph(t *testing.T) {
 		expectClose(t, fmt.Sprint("seed ", seed), logits(t, negated, x), want, 1e-5)
 		if strings.Join(negated.Labels, ",") != strings.Join(model.Labels, ",") {
 			t.Fatalf("labels %q", negated.Labels)
+		}
+		if !reflect.DeepEqual(negated.Seen, model.Seen) || !reflect.DeepEqual(negated.History, model.History) || negated.Scores != nil {
+			t.Fatalf("it has seen %v, with the history %v and the scores %v", negated.Seen, negated.History, negated.Scores)
 		}
 	}
 }

@@ -74,6 +74,17 @@ func decode(content []byte, folder string, options []Option) (*nn.Model, error) 
 	if err != nil {
 		return nil, err
 	}
+	model, err := modelOf(file, folder, options)
+	if err == nil {
+		err = restorePast(file, model)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return model, nil
+}
+
+func modelOf(file *modelProto, folder string, options []Option) (*nn.Model, error) {
 	s, err := statedSettings(file)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -19,6 +20,7 @@ const (
 	labelsKey     = "cnn.labels"
 	preprocessKey = "cnn.preprocess"
 	originKey     = "cnn.model"
+	seenKey       = "cnn.seen"
 )
 
 // origin is what a model has beyond its labels, its preprocessing and what the graph computes.
@@ -31,10 +33,18 @@ type origin struct {
 	Layers       nn.Nodes    `json:"layers"`
 }
 
+// packedSeen is the rest of a model's [data.Seen], packed as in a model zip. It has a key of its
+// own, since readers refuse an origin with fields that they do not know.
+type packedSeen struct {
+	Fingerprints []byte `json:"fingerprints,omitempty"`
+	HeldOut      []byte `json:"held_out,omitempty"`
+}
+
 func metadataOf(m *nn.Model) ([]*entryProto, error) {
-	entries := []*entryProto{{Key: labelsKey}, {Key: preprocessKey}, {Key: originKey}}
+	entries := []*entryProto{{Key: labelsKey}, {Key: preprocessKey}, {Key: originKey}, {Key: seenKey}}
 	rest := origin{m.Architecture, m.Temperature, m.Scores, m.History, m.TrainedOn, m.Nodes()}
-	for i, content := range []any{m.Labels, m.Preprocess, rest} {
+	seen := packedSeen{data.Pack(m.Fingerprints), data.Pack(m.HeldOut)}
+	for i, content := range []any{m.Labels, m.Preprocess, rest, seen} {
 		text, err := json.Marshal(content)
 		if err != nil {
 			return nil, err
@@ -70,7 +80,29 @@ func statedSettings(file *modelProto) (settings, error) {
 	return s, readMetadata(file, preprocessKey, &s.preprocess)
 }
 
-// restore gives back the very model that Export was given, or nil. The metadata is believed only if
+// restorePast gives a model its history and what it has seen. They stay true when a tool rewrites the graph.
+func restorePast(file *modelProto, m *nn.Model) error {
+	var past struct { // The layers may be of kinds that only a later release knows.
+		History   []nn.Run    `json:"history"`
+		TrainedOn []data.Hash `json:"trained_on"`
+	}
+	if text := lookup(file.Metadata, originKey); len(text) <= limit.DescriptionBytes && json.Unmarshal([]byte(text), &past) == nil {
+		m.History, m.TrainedOn = past.History, past.TrainedOn
+	}
+	var seen packedSeen
+	if err := readMetadata(file, seenKey, &seen); err != nil {
+		return err
+	}
+	var errPrints, errHeldOut error
+	m.Fingerprints, errPrints = data.Unpack[data.Fingerprint](seen.Fingerprints)
+	m.HeldOut, errHeldOut = data.Unpack[data.Hash](seen.HeldOut)
+	if err := errors.Join(errPrints, errHeldOut); err != nil {
+		return fmt.Errorf("its metadata %s: %w", seenKey, err)
+	}
+	return nil
+}
+
+// restore gives back the very network that Export was given, or nil. The metadata is believed only if
 // exporting that model gives the file's graph: other tools change graphs and keep the metadata.
 func restore(file *modelProto, c *converter, s settings) *nn.Model {
 	var o origin
@@ -91,7 +123,7 @@ func restore(file *modelProto, c *converter, s settings) *nn.Model {
 	if err != nil {
 		return nil
 	}
-	m.Architecture, m.Temperature, m.Scores, m.History, m.TrainedOn = o.Architecture, o.Temperature, o.Scores, o.History, o.TrainedOn
+	m.Architecture, m.Temperature, m.Scores = o.Architecture, o.Temperature, o.Scores
 	graph, err := graphOf(m)
 	if err != nil || !reflect.DeepEqual(
 		[]any{graph.Nodes, graph.Inputs, graph.Outputs}, []any{file.Graph.Nodes, file.Graph.Inputs, file.Graph.Outputs}) {

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/quote"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
@@ -23,7 +24,7 @@ import (
 type Config struct {
 	Model *nn.Model
 
-	// Scores come from [train.Evaluate], or else are taken on ToScore. With neither the page has none.
+	// Scores come from [train.Evaluate], or else are taken on ToScore, which was held out. With neither the page has none.
 	Scores  *train.Evaluation
 	ToScore *data.Set
 
@@ -84,6 +85,7 @@ func New(ctx context.Context, config Config) (*Report, error) {
 		if p.Scores, err = train.Evaluate(ctx, p.Model, only(p.ToScore, p.Model.Labels), train.Observe(p.Hooks)); err != nil {
 			return nil, err
 		}
+		p.Scores.Unchecked = false // The caller held them out.
 	}
 	if p.Scores != nil {
 		if err := p.addScores(ctx); err != nil {
@@ -114,6 +116,7 @@ func (r *Report) Write(w io.Writer) error {
 	layout, err := template.New("page").Funcs(template.FuncMap{
 		"percent": func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
 		"short":   short,
+		"classes": quote.Classes,
 		"next":    func(i int) int { return i + 1 },
 	}).Parse(html)
 	if err != nil {

@@ -1,0 +1,57 @@
+package train
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/cnn/cnn/nn"
+)
+
+// loopSettings shape only the loop over epochs. A head is fitted by a solver with settings of its own.
+var loopSettings = []string{
+	"epochs", "stages", "time", "batch", "augment", "auto-flip", "keep-statistics",
+	"optimizer", "lr", "lowest-lr", "schedule", "momentum", "weight-decay",
+}
+
+// record gives the model with this run added to its history.
+func (r *run) record() *nn.Model {
+	model := *r.model
+	model.History = append(slices.Clone(model.History), nn.Run{
+		Date: time.Now().UTC().Truncate(time.Second), Images: r.images.train.Len(), Seconds: r.elapsed().Round(time.Millisecond).Seconds(),
+		Settings: r.settingsThatRan(), Epochs: r.state.Epochs,
+	})
+	if r.scores != nil {
+		model.Scores = r.scores.Scores(r.images.valName)
+	}
+	return &model
+}
+
+func (r *run) settingsThatRan() json.RawMessage {
+	var values map[string]json.RawMessage
+	_ = json.Unmarshal(r.state.Identity.Settings, &values) // It was made from such a map.
+	if r.headOnly() {
+		for _, name := range loopSettings {
+			delete(values, name)
+		}
+	}
+	if r.clockEndsRun() {
+		delete(values, "epochs")
+	}
+	text, _ := json.Marshal(values)
+	return text
+}
+
+// clockEndsRun reports whether the number of epochs is only a stand-in for a time budget.
+func (s *settings) clockEndsRun() bool { return s.time > 0 && !s.given["epochs"] }
+
+// recordedGroupBy is the group-by of the model's latest run.
+func recordedGroupBy(model *nn.Model) string {
+	var recorded struct {
+		GroupBy string `json:"group-by"`
+	}
+	if len(model.History) > 0 {
+		_ = json.Unmarshal(model.History[len(model.History)-1].Settings, &recorded) // Not every run has settings.
+	}
+	return recorded.GroupBy
+}

@@ -1,0 +1,4 @@
+size: 12x12
+layers:
+  - avgpool: 2
+  - dense: classes
