@@ -8,7 +8,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 const (
@@ -58,12 +60,12 @@ type batcher struct {
 }
 
 type plan struct {
-	*engine.Inference
+	backend.Inference
 	batch int
 }
 
-func newBatcher(graph *engine.Graph, c config, interpret func([]float32) Result) *batcher {
-	size, batch := graph.Shape(engine.Input).Size(), c.batch
+func newBatcher(g *graph.Graph, c config, interpret func([]float32) Result) *batcher {
+	size, batch := g.Shape(graph.Input).Size(), c.batch
 	if batch == 0 {
 		fitting := max(batchValues/size, 1)
 		batch = min(defaultBatch, 1<<(bits.Len(uint(fitting))-1)) // a power of two
@@ -74,7 +76,7 @@ func newBatcher(graph *engine.Graph, c config, interpret func([]float32) Result)
 		room: make(chan struct{}, 2*batch+decoders), decoders: make(chan struct{}, decoders),
 	}
 	newPlan := func(n int) (plan, error) {
-		inference, err := engine.NewInference(graph, engine.Options{Batch: n, Threads: c.threads, BFloat16: c.bfloat16})
+		inference, err := device.CPU.NewInference(g, backend.Options{Batch: n, Threads: c.threads, BFloat16: c.bfloat16})
 		return plan{inference, n}, err
 	}
 	b.single = sync.OnceValues(func() (plan, error) { return newPlan(1) })

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // Changes says what [Model.Adapt] did.
@@ -74,7 +74,7 @@ func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model
 func sameInputs(a, b Step) bool { return slices.Equal(a.Params[0].Dims[1:], b.Params[0].Dims[1:]) }
 
 func sameShapes(a, b Step) bool {
-	return slices.EqualFunc(a.Params, b.Params, func(x, y *engine.Param) bool { return slices.Equal(x.Dims, y.Dims) })
+	return slices.EqualFunc(a.Params, b.Params, func(x, y *graph.Param) bool { return slices.Equal(x.Dims, y.Dims) })
 }
 
 // head finds the layer that has a row of weights for each class.

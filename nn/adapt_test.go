@@ -6,11 +6,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 )
 
-func run(graph *engine.Graph, x []float32) []float32 {
-	return slices.Clone(must(must(engine.NewInference(graph, engine.Options{Batch: 1})).Run(x)))
+func run(g *graph.Graph, x []float32) []float32 {
+	return slices.Clone(must(must(device.CPU.NewInference(g, backend.Options{Batch: 1})).Run(x)))
 }
 
 func noise(n int) []float32 {

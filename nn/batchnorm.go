@@ -1,6 +1,6 @@
 package nn
 
-import "github.com/cnn/cnn/internal/engine"
+import "github.com/cnn/cnn/internal/graph"
 
 // BatchNormOp normalises each channel. Its weights are "weight", "bias", "running_mean" and
 // "running_var", each [channels].
@@ -18,8 +18,8 @@ func BatchNorm() BatchNormOp { return BatchNormOp{Epsilon: 1e-5} }
 // Kind implements [Layer].
 func (BatchNormOp) Kind() string { return "batchnorm" }
 
-func (b BatchNormOp) lower(w *weights, in Shape) (engine.Op, error) {
-	return engine.BatchNorm{
+func (b BatchNormOp) lower(w *weights, in Shape) (graph.Op, error) {
+	return graph.BatchNorm{
 		Scale:    w.take("weight", constant(1), in.C),
 		Shift:    w.take("bias", constant(0), in.C),
 		Mean:     w.take("running_mean", constant(0), in.C),

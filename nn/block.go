@@ -3,17 +3,17 @@ package nn
 import (
 	"fmt"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // block is a layer made of others. It adds them to b, reading in, and returns their result.
-type block func(b *builder, at place, in engine.Value) engine.Value
+type block func(b *builder, at place, in graph.Value) graph.Value
 
 func (block) Kind() string { return "block" }
 
 // Sequential feeds each layer the result of the one before. With no layers it passes its input on.
 func Sequential(layers ...Layer) Layer {
-	return block(func(b *builder, at place, x engine.Value) engine.Value {
+	return block(func(b *builder, at place, x graph.Value) graph.Value {
 		for _, layer := range layers {
 			x = b.add(layer, at.inside(), x)
 		}
@@ -24,7 +24,7 @@ func Sequential(layers ...Layer) Layer {
 // Named gives an operation its name, or puts "name." before the names in a block. Operations
 // without a name are numbered by kind: conv1, relu1, conv2.
 func Named(name string, layer Layer) Layer {
-	return block(func(b *builder, at place, x engine.Value) engine.Value {
+	return block(func(b *builder, at place, x graph.Value) graph.Value {
 		at = at.inside()
 		at.name = name
 		return b.add(layer, at, x)
@@ -33,7 +33,7 @@ func Named(name string, layer Layer) Layer {
 
 // Shaped chooses a layer once the shape of its input is known.
 func Shaped(choose func(in Shape) Layer) Layer {
-	return block(func(b *builder, at place, x engine.Value) engine.Value {
+	return block(func(b *builder, at place, x graph.Value) graph.Value {
 		return b.add(choose(b.graph.Shape(x)), at, x)
 	})
 }
@@ -48,8 +48,8 @@ func Concat(branches ...Layer) Layer { return merge(ConcatOp(), branches...) }
 func Gate(layers ...Layer) Layer { return merge(MultiplyOp(), Sequential(), Sequential(layers...)) }
 
 func merge(op Op, branches ...Layer) Layer {
-	return block(func(b *builder, at place, x engine.Value) engine.Value {
-		results := make([]engine.Value, len(branches))
+	return block(func(b *builder, at place, x graph.Value) graph.Value {
+		results := make([]graph.Value, len(branches))
 		for i, branch := range branches {
 			results[i] = b.add(branch, at.inside(), x)
 		}
@@ -68,7 +68,7 @@ func SqueezeExcite(hidden int, activation, gate Layer) Layer {
 
 // namedByDefault keeps the fixed names inside a block apart from those of its siblings.
 func namedByDefault(name string, layer Layer) Layer {
-	return block(func(b *builder, at place, x engine.Value) engine.Value {
+	return block(func(b *builder, at place, x graph.Value) graph.Value {
 		if at.name == "" {
 			at.name = b.unique(at.prefix, name)
 		}
@@ -80,7 +80,7 @@ func namedByDefault(name string, layer Layer) Layer {
 // first goes through a 1x1 convolution and a norm, as in ResNet. If the last of the layers is a
 // batch norm it starts at zero, so that a new block passes its input on.
 func Residual(layers ...Layer) Layer {
-	return block(func(b *builder, at place, x engine.Value) engine.Value {
+	return block(func(b *builder, at place, x graph.Value) graph.Value {
 		at = at.inside()
 		y := b.add(Sequential(layers...), at, x)
 		if y != x && b.err == nil {
@@ -102,16 +102,16 @@ func (b *builder) silence(step *Step) {
 }
 
 // strideBetween multiplies the strides on the way from one value to a later one.
-func (b *builder) strideBetween(from, to engine.Value) Pair {
+func (b *builder) strideBetween(from, to graph.Value) Pair {
 	total := Pair{1, 1}
 	for ; to > from; to = b.steps[to-1].in[0] {
 		stride := Pair{1, 1}
 		switch op := b.steps[to-1].Lowered.(type) {
-		case engine.Conv:
+		case graph.Conv:
 			stride = op.Stride
-		case engine.MaxPool:
+		case graph.MaxPool:
 			stride = op.Stride
-		case engine.AvgPool:
+		case graph.AvgPool:
 			stride = op.Stride
 		}
 		total = Pair{total[0] * stride[0], total[1] * stride[1]}
@@ -120,11 +120,11 @@ func (b *builder) strideBetween(from, to engine.Value) Pair {
 }
 
 // addNodes adds a network in flat form, whose names are its own and whose input is x.
-func (b *builder) addNodes(nodes Nodes, at place, x engine.Value) engine.Value {
-	values := map[string]engine.Value{Input: x}
+func (b *builder) addNodes(nodes Nodes, at place, x graph.Value) graph.Value {
+	values := map[string]graph.Value{Input: x}
 	for _, node := range nodes {
 		at.name = node.Name
-		in := []engine.Value{x}
+		in := []graph.Value{x}
 		if len(node.Inputs) > 0 {
 			in = nil
 		}

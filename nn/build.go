@@ -10,19 +10,19 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/dense"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/safetensors"
 )
 
 // Step is a node of a built network.
 type Step struct {
-	Node                    // with its name and inputs filled in
-	Output  Shape           // of one image
-	Params  []*engine.Param // the model's own, not copies
-	Lowered engine.Op       // the operation with its padding worked out and its Params in place
+	Node                   // with its name and inputs filled in
+	Output  Shape          // of one image
+	Params  []*graph.Param // the model's own, not copies
+	Lowered graph.Op       // the operation with its padding worked out and its Params in place
 
-	in []engine.Value // step i gives value i+1
+	in []graph.Value // step i gives value i+1
 }
 
 // A BuildOption says where a new model's weights come from.
@@ -87,11 +87,11 @@ func build(network Layer, pre data.Preprocess, labels []string, b *builder) (*Mo
 	if err != nil {
 		return nil, err
 	}
-	if b.graph, err = engine.NewGraph(inputShape(pre)); err != nil {
+	if b.graph, err = graph.New(inputShape(pre)); err != nil {
 		return nil, err
 	}
 	b.classes, b.names, b.counts = len(labels), map[string]bool{Input: true}, map[string]int{}
-	b.add(network, place{}, engine.Input)
+	b.add(network, place{}, graph.Input)
 	if err := b.finish(); err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/dense"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -154,7 +154,7 @@ func TestWeightsShareMemoryAndClonesDoNot(t *testing.T) {
 	model := must(Build(Dense(3), images(1, 1, 1), pets))
 	clone := must(model.Clone())
 	model.Weights()["dense1.bias"].Float32s()[0] = 42
-	if got := model.steps[0].Lowered.(engine.Dense).Bias.Data[0]; got != 42 {
+	if got := model.steps[0].Lowered.(graph.Dense).Bias.Data[0]; got != 42 {
 		t.Errorf("the graph's bias is %g", got)
 	}
 	if clone.Version() == model.Version() {

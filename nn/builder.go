@@ -7,13 +7,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/limit"
 )
 
 // builder flattens layers into steps. It keeps the first error, and adds nothing after it.
 type builder struct {
-	graph   *engine.Graph
+	graph   *graph.Graph
 	steps   []Step
 	weights weights
 	drawing bool // the weights are new
@@ -34,7 +34,7 @@ func (p place) inside() place {
 	return place{prefix: p.prefix + p.name + "."}
 }
 
-func (b *builder) add(layer Layer, at place, in engine.Value) engine.Value {
+func (b *builder) add(layer Layer, at place, in graph.Value) graph.Value {
 	if b.err != nil {
 		return in
 	}
@@ -52,14 +52,14 @@ func (b *builder) add(layer Layer, at place, in engine.Value) engine.Value {
 	return in
 }
 
-func (b *builder) addOp(op Op, at place, in ...engine.Value) engine.Value {
+func (b *builder) addOp(op Op, at place, in ...graph.Value) graph.Value {
 	if b.err == nil {
 		b.fail(op, at, b.tryOp(op, at, in))
 	}
 	return b.graph.Output()
 }
 
-func (b *builder) tryOp(op Op, at place, in []engine.Value) error {
+func (b *builder) tryOp(op Op, at place, in []graph.Value) error {
 	switch {
 	case op == nil || len(in) == 0:
 		return errors.New("it is empty")
@@ -134,8 +134,8 @@ func (b *builder) finish() error {
 	return nil
 }
 
-func (b *builder) nameOf(value engine.Value) string {
-	if value == engine.Input {
+func (b *builder) nameOf(value graph.Value) string {
+	if value == graph.Input {
 		return Input
 	}
 	return b.steps[value-1].Name

@@ -3,7 +3,7 @@ package nn
 import (
 	"fmt"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // ConvOp is a convolution. Its weights are "weight", [filters, channels/groups, height, width],
@@ -61,7 +61,7 @@ func (c ConvOp) withOutputs(n int) Op {
 	return c
 }
 
-func (c ConvOp) lower(w *weights, in Shape) (engine.Op, error) {
+func (c ConvOp) lower(w *weights, in Shape) (graph.Op, error) {
 	window, groups := c.resolve(in, Pair{1, 1}), max(c.Groups, 1)
 	if _, err := window.Slide(in, false); err != nil {
 		return nil, err
@@ -73,5 +73,5 @@ func (c ConvOp) lower(w *weights, in Shape) (engine.Op, error) {
 		return nil, fmt.Errorf("%d groups do not divide %d channels and %d filters", c.Groups, in.C, c.Filters)
 	}
 	weight, bias := w.project(c.Init, c.Bias, groups, c.Filters, in.C/groups, c.Kernel[0], c.Kernel[1])
-	return engine.Conv{Window: window, Groups: groups, Weight: weight, Bias: bias}, nil
+	return graph.Conv{Window: window, Groups: groups, Weight: weight, Bias: bias}, nil
 }

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"sync"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // CustomOp is a layer that the program has registered. A model stores only its name and settings.
@@ -17,7 +17,7 @@ type CustomOp struct {
 }
 
 // Function computes a custom layer, on tensors of [images, channels, height, width].
-type Function = engine.Function
+type Function = graph.Function
 
 // Definition is what a custom layer is for one input shape.
 type Definition struct {
@@ -50,7 +50,7 @@ func (CustomOp) Kind() string { return "custom" }
 
 func (c CustomOp) String() string { return c.Name }
 
-func (c CustomOp) lower(w *weights, in Shape) (engine.Op, error) {
+func (c CustomOp) lower(w *weights, in Shape) (graph.Op, error) {
 	definer, registered := registry.Load(c.Name)
 	if !registered {
 		return nil, fmt.Errorf("the custom layer %q is not registered in this program; use the model in one that registers it", c.Name)
@@ -59,7 +59,7 @@ func (c CustomOp) lower(w *weights, in Shape) (engine.Op, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
 	}
-	op := engine.Custom{Output: definition.Output, New: definition.New}
+	op := graph.Custom{Output: definition.Output, New: definition.New}
 	for _, spec := range definition.Weights {
 		op.Params = append(op.Params, w.take(spec.Name, spec.Fill, spec.Dims...))
 	}

@@ -3,7 +3,7 @@ package nn
 import (
 	"fmt"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // DenseOp is a fully connected layer, which flattens its input as PyTorch does. Its weights are
@@ -29,10 +29,10 @@ func (d DenseOp) withOutputs(n int) Op {
 	return d
 }
 
-func (d DenseOp) lower(w *weights, in Shape) (engine.Op, error) {
+func (d DenseOp) lower(w *weights, in Shape) (graph.Op, error) {
 	if d.Units < 1 {
 		return nil, fmt.Errorf("it has %d units; it needs at least one", d.Units)
 	}
 	weight, bias := w.project(d.Init, d.Bias, 1, d.Units, in.Size())
-	return engine.Dense{Weight: weight, Bias: bias}, nil
+	return graph.Dense{Weight: weight, Bias: bias}, nil
 }

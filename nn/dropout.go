@@ -3,7 +3,7 @@ package nn
 import (
 	"fmt"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // DropoutOp zeroes a random share of the values in training, and does nothing in prediction.
@@ -21,4 +21,4 @@ func (DropoutOp) Kind() string { return "dropout" }
 
 func (d DropoutOp) String() string { return fmt.Sprint(d.Rate) }
 
-func (d DropoutOp) lower(*weights, Shape) (engine.Op, error) { return engine.Dropout(d), nil }
+func (d DropoutOp) lower(*weights, Shape) (graph.Op, error) { return graph.Dropout(d), nil }

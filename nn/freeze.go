@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // The two names that [Model.Freeze] and [Model.Split] take besides those of layers and blocks.
@@ -73,7 +73,7 @@ func (m *Model) Freeze(through string) error {
 // is after the named layer, block or [Backbone], or at the nearest point before it that no
 // shortcut crosses. Both graphs share the model's parameters. Where nothing comes before the cut,
 // as in a linear model, backbone is nil and head is the whole network.
-func (m *Model) Split(through string) (backbone, head *engine.Graph, err error) {
+func (m *Model) Split(through string) (backbone, head *graph.Graph, err error) {
 	cut, err := m.Depth(through)
 	if err != nil {
 		return nil, nil, err

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 func TestFreeze(t *testing.T) {
@@ -16,7 +16,7 @@ func TestFreeze(t *testing.T) {
 		must(0, model.Freeze(through))
 		var got []string
 		for _, step := range model.steps {
-			if len(step.Params) > 0 && !slices.ContainsFunc(step.Params, func(p *engine.Param) bool { return !p.Frozen }) {
+			if len(step.Params) > 0 && !slices.ContainsFunc(step.Params, func(p *graph.Param) bool { return !p.Frozen }) {
 				got = append(got, step.Name)
 			}
 		}

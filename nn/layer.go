@@ -14,11 +14,11 @@
 package nn
 
 import (
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // Shape is the height, width and channels of one image's tensor. A vector is 1x1xC.
-type Shape = engine.Shape
+type Shape = graph.Shape
 
 // Layer is an [Op], or a block of layers such as [Sequential] makes. [Register] adds new kinds.
 type Layer interface {
@@ -31,7 +31,7 @@ type Op interface {
 	Layer
 	// lower takes the weights that the operation needs and gives its form in the engine. Most
 	// operations look only at their first input, and leave it to the engine to count the rest.
-	lower(w *weights, in Shape) (engine.Op, error)
+	lower(w *weights, in Shape) (graph.Op, error)
 }
 
 // Classes stands for the number of labels, as the size of a [Dense] or [Conv] layer.

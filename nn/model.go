@@ -14,7 +14,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/dense"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/safetensors"
 )
 
@@ -105,7 +105,7 @@ func (m *Model) Version() string {
 
 // Graph lowers the network for the engine. The graph's parameters are the model's own, so that
 // storing a training plan's weights updates the model.
-func (m *Model) Graph() (*engine.Graph, error) {
+func (m *Model) Graph() (*graph.Graph, error) {
 	if err := m.check(); err != nil {
 		return nil, err
 	}
@@ -113,25 +113,25 @@ func (m *Model) Graph() (*engine.Graph, error) {
 }
 
 // subgraph lowers steps[from:to], none of which may read a value from before the one that it starts at.
-func (m *Model) subgraph(from, to int) (*engine.Graph, error) {
+func (m *Model) subgraph(from, to int) (*graph.Graph, error) {
 	input := m.input
 	if from > 0 {
 		input = m.steps[from-1].Output
 	}
-	graph, err := engine.NewGraph(input)
+	g, err := graph.New(input)
 	if err != nil {
 		return nil, err
 	}
 	for _, step := range m.steps[from:to] {
 		in := slices.Clone(step.in)
 		for i := range in {
-			in[i] -= engine.Value(from)
+			in[i] -= graph.Value(from)
 		}
-		if _, err := graph.Add(step.Name, m.lowered(step), in...); err != nil {
+		if _, err := g.Add(step.Name, m.lowered(step), in...); err != nil {
 			return nil, fmt.Errorf("layer %q: %w", step.Name, err)
 		}
 	}
-	return graph, nil
+	return g, nil
 }
 
 // Clone makes a copy that can be trained or changed without touching m. Nothing in it is frozen.

@@ -1,13 +1,13 @@
 package nn
 
 import (
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // plainOp is an operation with no settings and no weights. Two of a kind are equal: op == ReLU().
 type plainOp struct {
 	kind    string
-	lowered engine.Op
+	lowered graph.Op
 }
 
 func init() {
@@ -21,43 +21,43 @@ func init() {
 
 func (p plainOp) Kind() string { return p.kind }
 
-func (p plainOp) lower(*weights, Shape) (engine.Op, error) { return p.lowered, nil }
+func (p plainOp) lower(*weights, Shape) (graph.Op, error) { return p.lowered, nil }
 
 // Identity passes its input on.
-func Identity() Op { return plainOp{"identity", engine.Identity} }
+func Identity() Op { return plainOp{"identity", graph.Identity} }
 
 // ReLU is max(x, 0).
-func ReLU() Op { return plainOp{"relu", engine.ReLU} }
+func ReLU() Op { return plainOp{"relu", graph.ReLU} }
 
 // ReLU6 is min(max(x, 0), 6).
-func ReLU6() Op { return plainOp{"relu6", engine.ReLU6} }
+func ReLU6() Op { return plainOp{"relu6", graph.ReLU6} }
 
 // Sigmoid is 1 / (1 + exp(-x)).
-func Sigmoid() Op { return plainOp{"sigmoid", engine.Sigmoid} }
+func Sigmoid() Op { return plainOp{"sigmoid", graph.Sigmoid} }
 
 // Tanh is the hyperbolic tangent.
-func Tanh() Op { return plainOp{"tanh", engine.Tanh} }
+func Tanh() Op { return plainOp{"tanh", graph.Tanh} }
 
 // SiLU is x * sigmoid(x), which is also called swish.
-func SiLU() Op { return plainOp{"silu", engine.SiLU} }
+func SiLU() Op { return plainOp{"silu", graph.SiLU} }
 
 // HardSigmoid is relu6(x + 3) / 6.
-func HardSigmoid() Op { return plainOp{"hardsigmoid", engine.HardSigmoid} }
+func HardSigmoid() Op { return plainOp{"hardsigmoid", graph.HardSigmoid} }
 
 // HardSwish is x * hardsigmoid(x).
-func HardSwish() Op { return plainOp{"hardswish", engine.HardSwish} }
+func HardSwish() Op { return plainOp{"hardswish", graph.HardSwish} }
 
 // GlobalAvgPool averages each channel over the whole image.
-func GlobalAvgPool() Op { return plainOp{"globalavgpool", engine.GlobalAvgPool{}} }
+func GlobalAvgPool() Op { return plainOp{"globalavgpool", graph.GlobalAvgPool{}} }
 
 // Flatten makes a vector in PyTorch's order: channel, row, column. [Dense] does that by itself.
-func Flatten() Op { return plainOp{"flatten", engine.Flatten{}} }
+func Flatten() Op { return plainOp{"flatten", graph.Flatten{}} }
 
 // AddOp sums two inputs of one shape. It is the [Node] behind [Add] and [Residual].
-func AddOp() Op { return plainOp{"add", engine.Add{}} }
+func AddOp() Op { return plainOp{"add", graph.Add{}} }
 
 // MultiplyOp multiplies two inputs, of which the second may be 1x1xC. It is the [Node] behind [Gate].
-func MultiplyOp() Op { return plainOp{"multiply", engine.Multiply{}} }
+func MultiplyOp() Op { return plainOp{"multiply", graph.Multiply{}} }
 
 // ConcatOp joins its inputs along the channels. It is the [Node] behind [Concat].
-func ConcatOp() Op { return plainOp{"concat", engine.Concat{}} }
+func ConcatOp() Op { return plainOp{"concat", graph.Concat{}} }

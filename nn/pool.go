@@ -1,6 +1,6 @@
 package nn
 
-import "github.com/cnn/cnn/internal/engine"
+import "github.com/cnn/cnn/internal/graph"
 
 // MaxPoolOp keeps the largest value under each window.
 type MaxPoolOp struct {
@@ -41,10 +41,10 @@ func (p MaxPoolOp) String() string { return p.describe(p.Kernel) }
 
 func (p AvgPoolOp) String() string { return p.describe(p.Kernel) }
 
-func (p MaxPoolOp) lower(_ *weights, in Shape) (engine.Op, error) {
-	return engine.MaxPool{Window: p.resolve(in, p.Kernel), Ceil: p.Ceil}, nil
+func (p MaxPoolOp) lower(_ *weights, in Shape) (graph.Op, error) {
+	return graph.MaxPool{Window: p.resolve(in, p.Kernel), Ceil: p.Ceil}, nil
 }
 
-func (p AvgPoolOp) lower(_ *weights, in Shape) (engine.Op, error) {
-	return engine.AvgPool{Window: p.resolve(in, p.Kernel), Ceil: p.Ceil, CountPadding: p.CountPadding}, nil
+func (p AvgPoolOp) lower(_ *weights, in Shape) (graph.Op, error) {
+	return graph.AvgPool{Window: p.resolve(in, p.Kernel), Ceil: p.Ceil, CountPadding: p.CountPadding}, nil
 }

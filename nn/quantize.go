@@ -9,7 +9,9 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/safetensors"
 )
 
@@ -91,15 +93,15 @@ func quantize(source *Model, images batches) (*Model, comparison, error) {
 		return nil, nil, err
 	}
 	model.ranges, model.Scores, model.Optimiser, model.Checkpoint = map[string][2]float32{}, nil, nil, nil
-	graph, err := model.Graph()
+	g, err := model.Graph()
 	if err != nil {
 		return nil, nil, err
 	}
-	calibration, err := engine.NewCalibration(graph, engine.Options{Batch: calibrationBatch})
+	calibration, err := device.CPU.NewCalibration(g, backend.Options{Batch: calibrationBatch})
 	if err != nil {
 		return nil, nil, err
 	}
-	before, err := model.answers(calibration.Inference, images)
+	before, err := model.answers(calibration, images)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -128,9 +130,9 @@ func quantize(source *Model, images batches) (*Model, comparison, error) {
 }
 
 // roundWeights rounds the layers that can multiply in int8, and gives two choices of their ranges.
-func (m *Model) roundWeights(calibration *engine.Calibration) (whole, typical map[string][2]float32) {
+func (m *Model) roundWeights(calibration backend.Calibration) (whole, typical map[string][2]float32) {
 	whole, typical = map[string][2]float32{}, map[string][2]float32{}
-	pair := func(r engine.Range) [2]float32 { return [2]float32{r.Low, r.High} }
+	pair := func(r graph.Range) [2]float32 { return [2]float32{r.Low, r.High} }
 	for _, step := range m.steps {
 		if !quantizable(step) {
 			continue
@@ -151,9 +153,9 @@ func (m *Model) Quantized() bool { return len(m.ranges) > 0 }
 // quantizable leaves out depthwise convolutions, which have few weights and suffer most from rounding.
 func quantizable(step Step) bool {
 	switch op := step.Lowered.(type) {
-	case engine.Conv:
+	case graph.Conv:
 		return op.Groups == 1 || op.Weight.Dims[1] > 1
-	case engine.Dense:
+	case graph.Dense:
 		return true
 	}
 	return false
@@ -165,13 +167,13 @@ func usable(r [2]float32) bool {
 }
 
 // lowered is a step's operation with its input's range, if the model has one.
-func (m *Model) lowered(step Step) engine.Op {
-	input := engine.Range{Low: m.ranges[step.Name][0], High: m.ranges[step.Name][1]}
+func (m *Model) lowered(step Step) graph.Op {
+	input := graph.Range{Low: m.ranges[step.Name][0], High: m.ranges[step.Name][1]}
 	switch op := step.Lowered.(type) {
-	case engine.Conv:
+	case graph.Conv:
 		op.Input = input
 		return op
-	case engine.Dense:
+	case graph.Dense:
 		op.Input = input
 		return op
 	}

@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
 )
 
 // fewClasses is the most classes for which calibration must show each one. A model with more, such
@@ -36,7 +37,7 @@ func margin(probabilities []float32, class int) float32 {
 	return probabilities[class] - rival
 }
 
-func (m *Model) answers(plan *engine.Inference, images batches) (answers []answer, err error) {
+func (m *Model) answers(plan backend.Inference, images batches) (answers []answer, err error) {
 	err = m.classify(plan, images, func(probabilities []float32) {
 		class := slices.Index(probabilities, slices.Max(probabilities))
 		answers = append(answers, answer{class, margin(probabilities, class)})
@@ -45,7 +46,7 @@ func (m *Model) answers(plan *engine.Inference, images batches) (answers []answe
 }
 
 // classify lends each image's probabilities to visit, in order.
-func (m *Model) classify(plan *engine.Inference, images batches, visit func(probabilities []float32)) error {
+func (m *Model) classify(plan backend.Inference, images batches, visit func(probabilities []float32)) error {
 	probabilities := make([]float32, len(m.Labels))
 	for batch, err := range images {
 		if err != nil {
@@ -76,14 +77,14 @@ type classComparison struct {
 // compareWith runs the quantized model m on the images for which its source gave the answers before.
 func (m *Model) compareWith(before []answer, images batches) (comparison, error) {
 	lower := m.simulatedGraph
-	if engine.HasInt8() {
+	if device.CPU.Capabilities().Int8 {
 		lower = m.Graph
 	}
 	graph, err := lower()
 	if err != nil {
 		return nil, err
 	}
-	plan, err := engine.NewInference(graph, engine.Options{Batch: calibrationBatch})
+	plan, err := device.CPU.NewInference(graph, backend.Options{Batch: calibrationBatch})
 	if err != nil {
 		return nil, err
 	}

@@ -4,35 +4,35 @@ import (
 	"errors"
 	"math"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // simulatedGraph computes in float32 what int8 would: the weights are rounded already, and it rounds
 // each int8 layer's input too. So a processor without int8 can check a model that will run on one with it.
-func (m *Model) simulatedGraph() (*engine.Graph, error) {
-	graph, err := engine.NewGraph(m.input)
+func (m *Model) simulatedGraph() (*graph.Graph, error) {
+	g, err := graph.New(m.input)
 	if err != nil {
 		return nil, err
 	}
-	values := []engine.Value{graph.Output()} // where the model's own values lie in this graph
+	values := []graph.Value{g.Output()} // where the model's own values lie in this graph
 	for _, step := range m.steps {
-		var in []engine.Value
+		var in []graph.Value
 		for _, value := range step.in {
 			in = append(in, values[value])
 		}
 		if r, quantized := m.ranges[step.Name]; quantized {
-			rounding := engine.Custom{Output: graph.Shape(in[0]), New: func() (engine.Function, error) { return byteRounding(r), nil }}
-			if in[0], err = graph.Add(step.Name, rounding, in[0]); err != nil {
+			rounding := graph.Custom{Output: g.Shape(in[0]), New: func() (graph.Function, error) { return byteRounding(r), nil }}
+			if in[0], err = g.Add(step.Name, rounding, in[0]); err != nil {
 				return nil, err
 			}
 		}
-		out, err := graph.Add(step.Name, step.Lowered, in...)
+		out, err := g.Add(step.Name, step.Lowered, in...)
 		if err != nil {
 			return nil, err
 		}
 		values = append(values, out)
 	}
-	return graph, nil
+	return g, nil
 }
 
 // byteRounding rounds and clips values to the 256 levels of a range, of which zero is one.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // TreeOp is a decision tree, which predicts but has no gradient. Its weights are "splits",
@@ -26,16 +26,16 @@ func init() { define(TreeOp{}) }
 // Kind implements [Layer].
 func (TreeOp) Kind() string { return "tree" }
 
-func (t TreeOp) lower(w *weights, in Shape) (engine.Op, error) {
+func (t TreeOp) lower(w *weights, in Shape) (graph.Op, error) {
 	splits, leaves := w.take("splits", nil, t.Splits, splitValues), w.take("leaves", nil, t.Splits+1, t.Outputs)
 	if w.err == nil {
 		if err := t.check(splits.Data, in.Size()); err != nil {
 			return nil, err
 		}
 	}
-	return engine.Custom{
+	return graph.Custom{
 		Output: Shape{H: 1, W: 1, C: t.Outputs},
-		Params: []*engine.Param{splits, leaves},
+		Params: []*graph.Param{splits, leaves},
 		New:    func() (Function, error) { return treeWalk{in.Size(), t.Outputs}, nil },
 	}, nil
 }

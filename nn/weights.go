@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/safetensors"
 )
@@ -115,12 +115,12 @@ type weights struct {
 	init   Init    // overrides each layer's own
 	total  float64 // values so far, in all layers
 	layer  string
-	taken  []*engine.Param // by this layer
+	taken  []*graph.Param // by this layer
 	err    error
 }
 
-func (w *weights) take(role string, fill filler, dims ...int) *engine.Param {
-	param := &engine.Param{Name: w.layer + "." + role, Dims: slices.Clone(dims)}
+func (w *weights) take(role string, fill filler, dims ...int) *graph.Param {
+	param := &graph.Param{Name: w.layer + "." + role, Dims: slices.Clone(dims)}
 	size := 1.0
 	for _, dim := range dims {
 		size *= float64(max(dim, 0))
@@ -141,7 +141,7 @@ func (w *weights) take(role string, fill filler, dims ...int) *engine.Param {
 }
 
 // project takes the weight, [outputs, inputs, kernel...], and any bias of a convolution or dense layer.
-func (w *weights) project(init Init, withBias bool, groups int, dims ...int) (weight, bias *engine.Param) {
+func (w *weights) project(init Init, withBias bool, groups int, dims ...int) (weight, bias *graph.Param) {
 	taps := 1.0
 	for _, side := range dims[2:] {
 		taps *= float64(side)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // Pair is {vertical, horizontal}. In a file, one number stands for both.
@@ -105,8 +105,8 @@ func newWindow(kernel int, padding Padding, options []WindowOption) Window {
 }
 
 // resolve fills in the defaults, and works out "same" padding for an input.
-func (w Window) resolve(in Shape, defaultStride Pair) engine.Window {
-	out := engine.Window{
+func (w Window) resolve(in Shape, defaultStride Pair) graph.Window {
+	out := graph.Window{
 		Kernel: w.Kernel, Stride: cmp.Or(w.Stride, defaultStride), Dilation: cmp.Or(w.Dilation, Pair{1, 1}),
 		Before: Pair{w.Padding.Top, w.Padding.Left}, After: Pair{w.Padding.Bottom, w.Padding.Right},
 	}

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -52,7 +52,7 @@ func takesAnySize(model *nn.Model) bool {
 
 func hasLearningNorms(model *nn.Model) bool {
 	return slices.ContainsFunc(model.Steps(), func(step nn.Step) bool {
-		norm, ok := step.Lowered.(engine.BatchNorm)
+		norm, ok := step.Lowered.(graph.BatchNorm)
 		return ok && !norm.FixedStatistics && !norm.Scale.Frozen
 	})
 }

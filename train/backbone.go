@@ -10,7 +10,9 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -19,7 +21,7 @@ import (
 type Backbone struct {
 	from        *nn.Model // adapted to the images; only its first depth steps count
 	depth       int
-	graph       *engine.Graph // those steps, flattened
+	network     *graph.Graph // those steps, flattened
 	gainsColour bool
 	settings    *settings
 }
@@ -34,16 +36,16 @@ func NewBackbone(from *nn.Model, images *data.Set, options ...Option) (*Backbone
 	if b.from, _, err = from.Adapt(images.Classes(), s.transferInput(images.Profile(), from), s.seed); err != nil {
 		return nil, err
 	}
-	if b.graph, _, err = b.from.Split(nn.Backbone); err == nil && b.graph == nil {
-		b.graph, err = engine.NewGraph(b.from.Input())
+	if b.network, _, err = b.from.Split(nn.Backbone); err == nil && b.network == nil {
+		b.network, err = graph.New(b.from.Input())
 	}
 	if err != nil {
 		return nil, err
 	}
-	b.depth, b.gainsColour = int(b.graph.Output()), s.channels > from.Input().C
+	b.depth, b.gainsColour = int(b.network.Output()), s.channels > from.Input().C
 	flat, err := b.with(b.from.Labels, nn.Dense(nn.Classes))
 	if err == nil {
-		b.graph, _, err = b.split(flat)
+		b.network, _, err = b.split(flat)
 	}
 	return b, err
 }
@@ -70,12 +72,12 @@ func (b *Backbone) with(classes []string, head ...nn.Layer) (*nn.Model, error) {
 }
 
 // split cuts a model that stands on the backbone where the features are.
-func (b *Backbone) split(model *nn.Model) (backbone, head *engine.Graph, err error) {
+func (b *Backbone) split(model *nn.Model) (backbone, head *graph.Graph, err error) {
 	return model.Split(model.Steps()[b.depth].Name)
 }
 
 // Width is the number of an image's features.
-func (b *Backbone) Width() int { return b.graph.Shape(b.graph.Output()).Size() }
+func (b *Backbone) Width() int { return b.network.Shape(b.network.Output()).Size() }
 
 // Version is the same for backbones that give the same features. It reads all the weights.
 func (b *Backbone) Version() string {
@@ -95,7 +97,7 @@ func (b *Backbone) Extract(ctx context.Context, images *data.Set, use func(name 
 	if err != nil {
 		return err
 	}
-	return b.settings.infer(ctx, pass{task: "Running the backbone"}, b.graph, images, func(image int, output []float32) {
+	return b.settings.infer(ctx, pass{task: "Running the backbone"}, b.network, images, func(image int, output []float32) {
 		use(images.Name(image), output)
 	})
 }
@@ -106,7 +108,7 @@ func (b *Backbone) Carries(model *nn.Model) bool {
 	if len(steps) < b.depth+2 || steps[b.depth].Op != nn.Flatten() || !reflect.DeepEqual(model.Preprocess, b.from.Preprocess) {
 		return false
 	}
-	sameValues := func(a, b *engine.Param) bool { return slices.Equal(a.Data, b.Data) }
+	sameValues := func(a, b *graph.Param) bool { return slices.Equal(a.Data, b.Data) }
 	return slices.EqualFunc(steps[:b.depth], b.from.Steps()[:b.depth], func(a, b nn.Step) bool {
 		return reflect.DeepEqual(a.Node, b.Node) && slices.EqualFunc(a.Params, b.Params, sameValues)
 	})
@@ -119,7 +121,7 @@ func (b *Backbone) Classify(model *nn.Model, values []float32) (labels []string,
 	if err != nil {
 		return nil, err
 	}
-	plan, err := engine.NewInference(head, engine.Options{Batch: batch, Threads: b.settings.threads})
+	plan, err := device.CPU.NewInference(head, backend.Options{Batch: batch, Threads: b.settings.threads})
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -43,11 +44,11 @@ type position struct {
 }
 
 // eachMoment visits the optimiser's tensors, under their names in a checkpoint.
-func (t *Trainer) eachMoment(visit func(name string, slot engine.Slot, param *engine.Param)) {
+func (t *Trainer) eachMoment(visit func(name string, slot backend.Slot, param *graph.Param)) {
 	for _, param := range t.plan.Params() {
-		visit(param.Name+".moment1", engine.Moment1, param)
+		visit(param.Name+".moment1", backend.Moment1, param)
 		if t.settings.optimizer == "adamw" {
-			visit(param.Name+".moment2", engine.Moment2, param)
+			visit(param.Name+".moment2", backend.Moment2, param)
 		}
 	}
 }
@@ -57,7 +58,9 @@ func (r *run) saveCheckpoint() (err error) {
 	if r.ranks.Rank() > 0 {
 		return nil
 	}
-	r.store()
+	if err := r.store(); err != nil {
+		return err
+	}
 	model := r.record()
 	model.Scores = nil // They are of earlier weights.
 	if model.Checkpoint, err = json.Marshal(r.state); err != nil {
@@ -65,11 +68,16 @@ func (r *run) saveCheckpoint() (err error) {
 	}
 	if r.state.Steps > 0 {
 		model.Optimiser = map[string][]float32{}
-		r.trainer.eachMoment(func(name string, slot engine.Slot, param *engine.Param) {
-			model.Optimiser[name] = r.trainer.plan.Get(slot, param)
+		r.trainer.eachMoment(func(name string, slot backend.Slot, param *graph.Param) {
+			if err == nil {
+				model.Optimiser[name], err = r.trainer.plan.Get(slot, param)
+			}
 		})
 	}
-	if err := model.Save(r.checkpointPath); err != nil {
+	if err == nil {
+		err = model.Save(r.checkpointPath)
+	}
+	if err != nil {
 		return err
 	}
 	r.savedSteps = new(r.state.Steps)

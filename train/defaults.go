@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -52,7 +52,7 @@ func (s *settings) commonDefaults() {
 
 // trainingPrecision is the arithmetic that weights are learnt in. Scores are in fp32 unless asked.
 func (s *settings) trainingPrecision() string {
-	if s.precision == "bf16" || s.precision == "auto" && engine.HasBFloat16() {
+	if s.precision == "bf16" || s.precision == "auto" && device.CPU.Capabilities().BFloat16 {
 		return "bf16"
 	}
 	return "fp32"

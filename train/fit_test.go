@@ -15,7 +15,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/data/sample"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -54,7 +54,7 @@ func TestSeedDecidesTheWeights(t *testing.T) {
 }
 
 func TestPrecisionFollowsTheProcessor(t *testing.T) {
-	if !engine.HasBFloat16() {
+	if !device.CPU.Capabilities().BFloat16 {
 		wantError(t, Check(Set("precision", "bf16")), "has no bf16", "fp32")
 		return
 	}

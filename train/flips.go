@@ -20,7 +20,9 @@ func (r *run) considerFlips(ctx context.Context) error {
 	if !r.autoFlip || state.Flips || state.Batch > 0 || tenth <= state.FlipsTried || knowsNothing {
 		return nil
 	}
-	r.store()
+	if err := r.store(); err != nil {
+		return err
+	}
 	sample, _ := r.images.train.PerClass(clamp(1000/len(r.model.Labels), 10, 50), r.seed)
 	mirrored, err := r.score(ctx, pass{task: "Trying mirror images", precision: r.trainingPrecision(), mirrored: true}, r.model, sample)
 	if err != nil {

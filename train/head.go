@@ -4,7 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -15,8 +15,8 @@ func (r *run) fitHead(ctx context.Context) error {
 		return err
 	}
 	if backbone == nil { // A linear model's features are its pixels.
-		if backbone, err = engine.NewGraph(r.model.Input()); err == nil {
-			_, err = backbone.Add("pixels", engine.Identity, engine.Input)
+		if backbone, err = graph.New(r.model.Input()); err == nil {
+			_, err = backbone.Add("pixels", graph.Identity, graph.Input)
 		}
 		if err != nil {
 			return err
@@ -47,7 +47,7 @@ func (r *run) solver(f *features) *settings {
 }
 
 // fitLayers fits a head of any layers.
-func (r *run) fitLayers(ctx context.Context, head *engine.Graph, cached *features) error {
+func (r *run) fitLayers(ctx context.Context, head *graph.Graph, cached *features) error {
 	solver := r.solver(cached)
 	solver.optimizer, solver.lr, solver.momentum, solver.decay = "adamw", 0.002, 0.9, 0.05
 	trainer, err := solver.newTrainer(head)
@@ -57,7 +57,7 @@ func (r *run) fitLayers(ctx context.Context, head *engine.Graph, cached *feature
 	return r.descend(ctx, trainer, cached, nil)
 }
 
-func (r *run) extractFeatures(ctx context.Context, backbone *engine.Graph) (*features, error) {
+func (r *run) extractFeatures(ctx context.Context, backbone *graph.Graph) (*features, error) {
 	const mostValues = 1 << 28 // 1 GiB
 	images, f := r.images.train, &features{shape: backbone.Shape(backbone.Output())}
 	if fitting := mostValues / f.shape.Size(); images.Len() > fitting {
@@ -101,6 +101,5 @@ func (r *run) descend(ctx context.Context, trainer *Trainer, f *features, picked
 		}
 		report((step+1)*batch, steps*batch)
 	}
-	trainer.Store()
-	return nil
+	return trainer.Store()
 }

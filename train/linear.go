@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -18,17 +18,17 @@ func (r *run) fitLinear(ctx context.Context, layer nn.Step, f *features) error {
 	weight, bias := layer.Params[0], layer.Params[1] // [classes, features], [classes]
 	f.toLayerOrder()
 	classes := len(bias.Data)
-	changeWeight := &engine.Param{Name: weight.Name, Dims: weight.Dims, Data: make([]float32, len(weight.Data))}
-	changeBias := &engine.Param{Name: bias.Name, Dims: bias.Dims, Data: make([]float32, classes)}
-	graph, err := engine.NewGraph(f.shape)
+	changeWeight := &graph.Param{Name: weight.Name, Dims: weight.Dims, Data: make([]float32, len(weight.Data))}
+	changeBias := &graph.Param{Name: bias.Name, Dims: bias.Dims, Data: make([]float32, classes)}
+	network, err := graph.New(f.shape)
 	if err != nil {
 		return err
 	}
-	if _, err := graph.Add(layer.Name, engine.Dense{Weight: changeWeight, Bias: changeBias}, engine.Input); err != nil {
+	if _, err := network.Add(layer.Name, graph.Dense{Weight: changeWeight, Bias: changeBias}, graph.Input); err != nil {
 		return err
 	}
 	solver.optimizer, solver.lr, solver.momentum, solver.decay = "sgd", rate, 0.9, penalty/float64(len(f.labels))
-	trainer, err := solver.newTrainer(graph)
+	trainer, err := solver.newTrainer(network)
 	if err != nil {
 		return err
 	}

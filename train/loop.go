@@ -58,7 +58,7 @@ func (r *run) epoch(ctx context.Context) error {
 		}
 		r.trainer.Rate = state.Stage.LR * schedule(state.Done)
 		// At first the running statistics are a plain mean, so that they do not lag.
-		r.trainer.plan.NormMomentum = max(0.1, 1/float32(r.trainer.steps+1))
+		r.trainer.plan.SetNormMomentum(max(0.1, 1/float32(r.trainer.steps+1)))
 		loss, err := r.trainer.learn(batch)
 		if err != nil {
 			return err
@@ -113,7 +113,9 @@ func (r *run) endEpoch(ctx context.Context) error {
 	epoch := nn.Epoch{Loss: progress.Loss, Accuracy: ratio(state.Correct, state.Seen), Seconds: state.Seconds}
 	cheap := r.images.val.Len()*min(r.epochs, 5) <= r.images.train.Len()*r.epochs/2
 	if fifths := int(5 * state.Done); fifths > state.FifthsScored && r.images.val.Len() > 0 && (cheap || state.Done >= 1) {
-		r.store()
+		if err := r.store(); err != nil {
+			return err
+		}
 		if err := r.validate(ctx); err != nil {
 			return err
 		}
@@ -128,9 +130,10 @@ func (r *run) endEpoch(ctx context.Context) error {
 }
 
 // store brings the model up to date with the trainer.
-func (r *run) store() {
+func (r *run) store() (err error) {
 	if r.state.unstored {
-		r.trainer.Store()
-		r.state.unstored = false
+		err = r.trainer.Store()
+		r.state.unstored = err != nil
 	}
+	return err
 }

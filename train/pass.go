@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // pass says how to run a network over some images.
@@ -15,10 +17,10 @@ type pass struct {
 }
 
 // infer passes each image's number, and what the graph makes of it, to use.
-func (s *settings) infer(ctx context.Context, how pass, graph *engine.Graph, images *data.Set, use func(image int, output []float32)) error {
+func (s *settings) infer(ctx context.Context, how pass, g *graph.Graph, images *data.Set, use func(image int, output []float32)) error {
 	const valuesInBatch = 1 << 21
-	batchSize := min(clamp(valuesInBatch/graph.Shape(engine.Input).Size(), 1, 256), images.Len())
-	plan, err := engine.NewInference(graph, engine.Options{Batch: batchSize, Threads: s.threads, BFloat16: how.precision == "bf16"})
+	batchSize := min(clamp(valuesInBatch/g.Shape(graph.Input).Size(), 1, 256), images.Len())
+	plan, err := device.CPU.NewInference(g, backend.Options{Batch: batchSize, Threads: s.threads, BFloat16: how.precision == "bf16"})
 	if err != nil {
 		return err
 	}
@@ -26,13 +28,13 @@ func (s *settings) infer(ctx context.Context, how pass, graph *engine.Graph, ima
 	if err != nil {
 		return err
 	}
-	width, done, report := graph.Shape(graph.Output()).Size(), 0, s.hooks.counter(how.task)
+	width, done, report := g.Shape(g.Output()).Size(), 0, s.hooks.counter(how.task)
 	for batch, err := range loader.Epoch(ctx, 0, 0) {
 		if err != nil {
 			return err
 		}
 		if how.mirrored {
-			mirror(batch.Images, graph.Shape(engine.Input))
+			mirror(batch.Images, g.Shape(graph.Input))
 		}
 		outputs, err := s.runShared(plan, batch, width)
 		if err != nil {
@@ -48,7 +50,7 @@ func (s *settings) infer(ctx context.Context, how pass, graph *engine.Graph, ima
 }
 
 // runShared runs this rank's share of a batch, and gives the outputs of the whole, [len(batch.Whole), width].
-func (s *settings) runShared(plan *engine.Inference, batch *data.Batch, width int) ([]float32, error) {
+func (s *settings) runShared(plan backend.Inference, batch *data.Batch, width int) ([]float32, error) {
 	if s.ranks.Size() == 1 {
 		return plan.Run(batch.Images)
 	}

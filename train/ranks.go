@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/mpi"
 )
 
@@ -47,7 +47,7 @@ func (s *settings) agreeOnSettings() error {
 	if err := json.Unmarshal(record, &values); err != nil {
 		return err
 	}
-	facts := map[string]string{"the instruction set": engine.ISA(), "--resume": strconv.FormatBool(s.resume)}
+	facts := map[string]string{"the instruction set": device.CPU.Capabilities().ISA, "--resume": strconv.FormatBool(s.resume)}
 	for name, value := range values {
 		facts["--"+name] = strings.Trim(string(value), `"`)
 	}

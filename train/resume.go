@@ -10,7 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -117,7 +118,7 @@ func (r *run) restoreOptimiser() (err error) {
 	if r.trainer.steps = r.state.Steps; r.state.Steps == 0 {
 		return nil
 	}
-	r.trainer.eachMoment(func(name string, slot engine.Slot, param *engine.Param) {
+	r.trainer.eachMoment(func(name string, slot backend.Slot, param *graph.Param) {
 		if failure := r.trainer.plan.Set(slot, param, r.state.moments[name]); failure != nil {
 			err = fmt.Errorf("cannot resume from %s: its %s is damaged: %w", r.checkpointPath, name, failure)
 		}

@@ -2,6 +2,7 @@ package train
 
 import (
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/mpi"
 )
 
@@ -27,9 +28,9 @@ func (t *Trainer) learn(batch *data.Batch) (float64, error) {
 		addGradient = t.buckets.AddRounded
 	}
 	if len(batch.Labels) > 0 && err == nil {
-		err = t.plan.BackwardEach(t.gradient[:len(batch.Labels)*t.classes], addGradient)
+		err = t.onHost().BackwardEach(t.gradient[:len(batch.Labels)*t.classes], addGradient)
 	} else {
-		t.plan.ZeroEach(addGradient)
+		t.onHost().ZeroEach(addGradient)
 	}
 	tally := []float32{float32(loss * fractionOf(batch)), float32(t.correct), 0} // and the failures
 	if err != nil {
@@ -48,8 +49,7 @@ func (t *Trainer) learn(batch *data.Batch) (float64, error) {
 	if err := t.checkLoss(loss); err != nil {
 		return 0, err
 	}
-	t.update()
-	return loss, nil
+	return loss, t.plan.Update(t.nextUpdate())
 }
 
 // measure has the norms' running statistics take in a batch, with no learning.
@@ -71,7 +71,7 @@ func (t *Trainer) measure(batch *data.Batch) (err error) {
 // addStatistics starts on the mean of the ranks' running statistics, in which each counts by its images.
 func (t *Trainer) addStatistics(batch *data.Batch) {
 	fraction := float32(fractionOf(batch))
-	for _, values := range t.plan.Statistics() {
+	for _, values := range t.onHost().Statistics() {
 		for i := range values {
 			values[i] *= fraction
 		}
@@ -82,3 +82,6 @@ func (t *Trainer) addStatistics(batch *data.Batch) {
 func fractionOf(batch *data.Batch) float64 {
 	return float64(len(batch.Labels)) / float64(len(batch.Whole))
 }
+
+// onHost is the plan of a run with several ranks, which is always on the CPU.
+func (t *Trainer) onHost() backend.HostTraining { return t.plan.(backend.HostTraining) }

@@ -41,7 +41,9 @@ func (r *run) statisticsImages() int {
 // settleStatistics recomputes the norms' running statistics with the final weights, on images as
 // prediction will see them. After few steps or strong augmentation the running ones are off.
 func (r *run) settleStatistics(ctx context.Context) error {
-	r.store() // If the pass is cut short, the checkpoint holds the statistics from before it.
+	if err := r.store(); err != nil { // If the pass is cut short, the checkpoint holds the statistics from before it.
+		return err
+	}
 	batches := r.statisticsImages() / r.batch
 	if batches == 0 || r.state.Settled {
 		return nil
@@ -58,13 +60,13 @@ func (r *run) settleStatistics(ctx context.Context) error {
 		if batch.Number == batches {
 			break
 		}
-		r.trainer.plan.NormMomentum = 1 / float32(batch.Number+1)
+		r.trainer.plan.SetNormMomentum(1 / float32(batch.Number+1))
 		if err := r.trainer.measure(batch); err != nil {
 			return err
 		}
 		report((batch.Number+1)*r.batch, batches*r.batch)
 	}
-	r.trainer.Store()
-	r.state.Settled = true
-	return nil
+	err = r.trainer.Store()
+	r.state.Settled = err == nil
+	return err
 }

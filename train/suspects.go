@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -64,7 +64,7 @@ func FindSuspects(ctx context.Context, models []*nn.Model, images *data.Set, opt
 
 // describeImages gives each image a vector of at most widest features.
 func (s *settings) describeImages(ctx context.Context, model *nn.Model, images *data.Set, widest int) (*features, error) {
-	graph, err := model.Graph()
+	g, err := model.Graph()
 	if err != nil {
 		return nil, err
 	}
@@ -73,15 +73,15 @@ func (s *settings) describeImages(ctx context.Context, model *nn.Model, images *
 		return nil, err
 	}
 	// The logits follow the features unread, since every layer must lead to the output.
-	logits := graph.Output()
-	vector, err := graph.Add("features", engine.Flatten{}, engine.Value(depth))
+	logits := g.Output()
+	vector, err := g.Add("features", graph.Flatten{}, graph.Value(depth))
 	if err != nil {
 		return nil, err
 	}
-	if _, err := graph.Add("all", engine.Concat{}, vector, logits); err != nil {
+	if _, err := g.Add("all", graph.Concat{}, vector, logits); err != nil {
 		return nil, err
 	}
-	size := graph.Shape(graph.Output()).Size() - len(model.Labels)
+	size := g.Shape(g.Output()).Size() - len(model.Labels)
 	f := &features{shape: nn.Shape{H: 1, W: 1, C: min(size, widest)}, labels: make([]int, images.Len())}
 	f.values = make([]float32, images.Len()*f.shape.C)
 	// Longer vectors are folded with random signs, which keeps their distances well enough.
@@ -89,7 +89,7 @@ func (s *settings) describeImages(ctx context.Context, model *nn.Model, images *
 	for k := range signs {
 		signs[k] = float32(2*random.IntN(2) - 1)
 	}
-	return f, s.infer(ctx, pass{task: "Checking labels"}, graph, images, func(image int, output []float32) {
+	return f, s.infer(ctx, pass{task: "Checking labels"}, g, images, func(image int, output []float32) {
 		row := f.row(image)
 		for k, sign := range signs {
 			row[k%len(row)] += sign * output[k]

@@ -6,7 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/mpi"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/nn/custom"
@@ -22,16 +24,16 @@ type Trainer struct {
 	Rate float64
 
 	settings *settings
-	plan     *engine.Training
+	plan     backend.Training
 	loss     Loss
 	input    int // values in an image
 	classes  int
-	steps    int           // taken so far
-	shares   []float64     // of Rate, for each parameter
-	rates    []engine.Rate // scratch
-	gradient []float32     // [batch, classes]
-	correct  int           // in the last batch
-	ranks    *Ranks        // that share each batch
+	steps    int            // taken so far
+	shares   []float64      // of Rate, for each parameter
+	rates    []backend.Rate // scratch
+	gradient []float32      // [batch, classes]
+	correct  int            // in the last batch
+	ranks    *Ranks         // that share each batch
 	buckets  *mpi.Buckets
 }
 
@@ -47,15 +49,15 @@ func NewTrainer(model *nn.Model, options ...Option) (*Trainer, error) {
 }
 
 func (s *settings) trainerOf(model *nn.Model) (*Trainer, error) {
-	graph, err := model.Graph()
+	network, err := model.Graph()
 	if err != nil {
 		return nil, err
 	}
-	t, err := s.sharedTrainer(graph, s.ranks)
+	t, err := s.sharedTrainer(network, s.ranks)
 	if err != nil {
 		return nil, err
 	}
-	steps, shares := model.Steps(), map[*engine.Param]float64{}
+	steps, shares := model.Steps(), map[*graph.Param]float64{}
 	for i, step := range steps {
 		for _, param := range step.Params {
 			shares[param] = math.Pow(s.lowestLR, 1-float64(i)/float64(max(len(steps)-1, 1)))
@@ -68,20 +70,20 @@ func (s *settings) trainerOf(model *nn.Model) (*Trainer, error) {
 }
 
 // newTrainer makes a trainer that works alone.
-func (s *settings) newTrainer(graph *engine.Graph) (*Trainer, error) {
-	return s.sharedTrainer(graph, nil)
+func (s *settings) newTrainer(network *graph.Graph) (*Trainer, error) {
+	return s.sharedTrainer(network, nil)
 }
 
-func (s *settings) sharedTrainer(graph *engine.Graph, ranks *Ranks) (*Trainer, error) {
+func (s *settings) sharedTrainer(network *graph.Graph, ranks *Ranks) (*Trainer, error) {
 	batch := largestShare(ranks, s.batch)
-	plan, err := engine.NewTraining(graph, engine.Options{Batch: batch, Threads: s.threads, BFloat16: s.trainingPrecision() == "bf16"})
+	plan, err := device.CPU.NewTraining(network, backend.Options{Batch: batch, Threads: s.threads, BFloat16: s.trainingPrecision() == "bf16"})
 	if err != nil {
 		return nil, err
 	}
-	params, classes := len(plan.Params()), graph.Shape(graph.Output()).Size()
+	params, classes := len(plan.Params()), network.Shape(network.Output()).Size()
 	t := &Trainer{
-		Rate: s.lr, settings: s, plan: plan, loss: s.loss, input: graph.Shape(engine.Input).Size(), classes: classes,
-		shares: slices.Repeat([]float64{1}, params), rates: make([]engine.Rate, params), gradient: make([]float32, batch*classes),
+		Rate: s.lr, settings: s, plan: plan, loss: s.loss, input: network.Shape(graph.Input).Size(), classes: classes,
+		shares: slices.Repeat([]float64{1}, params), rates: make([]backend.Rate, params), gradient: make([]float32, batch*classes),
 		ranks: ranks, buckets: ranks.NewBuckets(),
 	}
 	switch {
@@ -117,8 +119,7 @@ func (t *Trainer) Step(images []float32, labels []int) (float64, error) {
 	if err := t.plan.Backward(t.gradient[:len(labels)*t.classes]); err != nil {
 		return 0, err
 	}
-	t.update()
-	return loss, nil
+	return loss, t.plan.Update(t.nextUpdate())
 }
 
 // assess gives some images' mean loss, and leaves their part of a full batch's gradient in t.gradient.
@@ -159,21 +160,21 @@ func (t *Trainer) forward(images []float32, step int) ([]float32, error) {
 	return t.plan.Forward(images, t.settings.seed*goldenRatio+uint64(t.ranks.Rank())<<40+uint64(step))
 }
 
-func (t *Trainer) update() {
+// nextUpdate counts a step, and gives the optimiser's settings for it.
+func (t *Trainer) nextUpdate() backend.Update {
 	t.steps++
 	s := t.settings
 	for i, share := range t.shares {
-		t.rates[i] = engine.Rate{Learning: float32(t.Rate * share), Decay: float32(s.decay)}
+		t.rates[i] = backend.Rate{Learning: float32(t.Rate * share), Decay: float32(s.decay)}
 	}
-	if s.optimizer == "adamw" {
-		t.plan.AdamW(t.rates, float32(s.momentum), 0.999, 1e-8, t.steps)
-	} else {
-		t.plan.SGD(t.rates, float32(s.momentum), s.momentum > 0)
+	return backend.Update{
+		Rates: t.rates, Beta1: float32(s.momentum), Nesterov: s.momentum > 0,
+		AdamW: s.optimizer == "adamw", Beta2: 0.999, Epsilon: 1e-8, Step: t.steps,
 	}
 }
 
 // Store writes what has been learnt to the model.
-func (t *Trainer) Store() { t.plan.Store() }
+func (t *Trainer) Store() error { return t.plan.Store() }
 
 // Precision is the arithmetic of the steps: fp32 or bf16.
 func (t *Trainer) Precision() string { return t.settings.trainingPrecision() }
@@ -182,7 +183,7 @@ func (t *Trainer) Precision() string { return t.settings.trainingPrecision() }
 func (t *Trainer) Threads() int { return t.plan.Threads() }
 
 // Profile calls run, which should take steps, and reports each layer's mean time.
-func (t *Trainer) Profile(run func()) []engine.LayerTime { return t.plan.Profile(run) }
+func (t *Trainer) Profile(run func()) []backend.LayerTime { return t.plan.Profile(run) }
 
 // sane is false for NaN, and for a loss from which no run comes back.
 func sane(loss float64) bool { return math.Abs(loss) < 1e8 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -139,8 +139,8 @@ func parseGroupBy(text string) (string, error) {
 
 func parsePrecision(text string) (string, error) {
 	precision, err := oneOf("auto", "fp32", "bf16")(text)
-	if precision == "bf16" && !engine.HasBFloat16() {
-		err = fmt.Errorf("the instruction set in use, %s, has no bf16 here; use auto or fp32", engine.ISA())
+	if precision == "bf16" && !device.CPU.Capabilities().BFloat16 {
+		err = fmt.Errorf("the instruction set in use, %s, has no bf16 here; use auto or fp32", device.CPU.Capabilities().ISA)
 	}
 	return precision, err
 }

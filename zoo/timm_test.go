@@ -13,7 +13,8 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/infer"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/safetensors"
 	"github.com/cnn/cnn/nn"
 )
@@ -64,7 +65,7 @@ func TestLogitsMatchTimm(t *testing.T) {
 			}
 			recorded := readTensors(path + ".logits")
 			for _, batch := range []int{1, 2} {
-				plan := must(engine.NewInference(must(model.Graph()), engine.Options{Batch: batch}))
+				plan := must(device.CPU.NewInference(must(model.Graph()), backend.Options{Batch: batch}))
 				got := must(plan.Run(recorded["input"].Data[:batch*model.Input().Size()]))
 				var worst, largest float64
 				for i, want := range recorded["logits"].Data[:batch*1000] {

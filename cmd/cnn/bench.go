@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/train"
 )
@@ -71,8 +71,8 @@ func (b benchmark) run(cmd *cobra.Command, job, name string) (*benchResult, erro
 		options = append(options, train.Set("precision", b.precision))
 	case job == "train":
 		return nil, usagef("--precision int8 is for inference; train in auto, fp32 or bf16")
-	case !engine.HasInt8():
-		return nil, usagef("--precision int8: the instruction set in use, %s, has no int8 here; use fp32", engine.ISA())
+	case !device.CPU.Capabilities().Int8:
+		return nil, usagef("--precision int8: the instruction set in use, %s, has no int8 here; use fp32", device.CPU.Capabilities().ISA)
 	}
 	if err := train.Check(options...); err != nil {
 		return nil, asUsage(err)
@@ -99,7 +99,7 @@ func (b benchmark) run(cmd *cobra.Command, job, name string) (*benchResult, erro
 	}
 	result := &benchResult{
 		Job: job, Network: name, Input: model.Input().String(), Batch: b.batch, ImagesPerSecond: float64(b.batch) / median.Seconds(),
-		StepSeconds: median.Seconds(), Precision: work.precision, ISA: engine.ISA(), Threads: work.plan.Threads(),
+		StepSeconds: median.Seconds(), Precision: work.precision, ISA: device.CPU.Capabilities().ISA, Threads: work.plan.Threads(),
 	}
 	if b.profile {
 		for _, row := range work.plan.Profile(func() { _, err = medianStep(ctx, work.step, b.seconds/2) }) {

@@ -13,7 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 	"github.com/cnn/cnn/zoo"
@@ -25,7 +26,7 @@ type workload struct {
 	precision string
 	plan      interface {
 		Threads() int
-		Profile(run func()) []engine.LayerTime
+		Profile(run func()) []backend.LayerTime
 	}
 }
 
@@ -92,7 +93,7 @@ func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
 	switch {
 	case model.Quantized() && b.precision != "auto" && b.precision != "int8":
 		return workload{}, usagef("--precision %s: this model is quantized; time the one that it was made from", b.precision)
-	case model.Quantized() && engine.HasInt8():
+	case model.Quantized() && device.CPU.Capabilities().Int8:
 		b.precision = "int8"
 	case b.precision == "int8":
 		model.Temperature = math.MaxFloat32 // Makes every answer a tie, so that none on noise counts as a lost class.
@@ -104,7 +105,7 @@ func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
 	if err != nil {
 		return workload{}, err
 	}
-	plan, err := engine.NewInference(graph, engine.Options{Batch: b.batch, Threads: b.threads, BFloat16: b.precision == "bf16"})
+	plan, err := device.CPU.NewInference(graph, backend.Options{Batch: b.batch, Threads: b.threads, BFloat16: b.precision == "bf16"})
 	step := func() error {
 		_, err := plan.Run(images)
 		return err

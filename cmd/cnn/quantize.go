@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
@@ -77,9 +77,9 @@ func quantizeUnlabelled(cmd *cobra.Command, model *nn.Model, path string, reason
 
 // quantize scores both models too, unless unmeasured says why it cannot.
 func quantize(cmd *cobra.Command, model *nn.Model, images *data.Set, unmeasured error, out string) error {
-	if !engine.HasInt8() {
+	if !device.CPU.Capabilities().Int8 {
 		logf(cmd, "The instruction set in use, %s, has no int8, so the check of the answers simulates it. "+
-			"Here the model runs, and is scored, in fp32 on rounded weights.", engine.ISA())
+			"Here the model runs, and is scored, in fp32 on rounded weights.", device.CPU.Capabilities().ISA)
 	}
 	quantized, agreement, err := nn.QuantizeAndCompare(cmd.Context(), model, images)
 	if err != nil {

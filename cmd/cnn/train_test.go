@@ -16,7 +16,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
@@ -211,7 +211,7 @@ func TestBench(t *testing.T) {
 }
 
 func TestBenchRunsThePrecisionThatItReports(t *testing.T) {
-	for precision, available := range map[string]bool{"bf16": engine.HasBFloat16(), "int8": engine.HasInt8()} {
+	for precision, available := range map[string]bool{"bf16": device.CPU.Capabilities().BFloat16, "int8": device.CPU.Capabilities().Int8} {
 		o := runCLI(t, "bench", "infer", "small", "--size", "8", "--batch", "8", "--seconds", "0.01", "--precision", precision, "--profile", "--json")
 		if !available {
 			o.expect(t, exitWrongUse, "has no "+precision)

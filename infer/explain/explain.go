@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -18,9 +20,9 @@ var ErrNoMap = errors.New("a heat map needs a network with a convolution whose r
 type Explainer struct {
 	model *nn.Model
 	layer nn.Step
-	below *engine.Inference // up to and including the layer
-	above *engine.Training
-	shift *engine.Param // zeros added to each channel of the layer: their gradient is the sum of the channel's
+	below backend.Inference // up to and including the layer
+	above backend.Training
+	shift *graph.Param // zeros added to each channel of the layer: their gradient is the sum of the channel's
 }
 
 // New makes an explainer that looks at the model's last feature map.
@@ -34,13 +36,13 @@ func New(model *nn.Model) (*Explainer, error) {
 		return nil, ErrNoMap
 	}
 	layer := steps[at]
-	filled := func(value float32) *engine.Param {
-		return &engine.Param{Dims: []int{layer.Output.C}, Data: slices.Repeat([]float32{value}, layer.Output.C)}
+	filled := func(value float32) *graph.Param {
+		return &graph.Param{Dims: []int{layer.Output.C}, Data: slices.Repeat([]float32{value}, layer.Output.C)}
 	}
 	e := &Explainer{model: model, layer: layer, shift: filled(0)}
 	probe := nn.Step{
 		Node:    nn.Node{Name: layer.Name, Inputs: []string{nn.Input}},
-		Lowered: engine.BatchNorm{Scale: filled(1), Shift: e.shift, Mean: filled(0), Variance: filled(1)},
+		Lowered: graph.BatchNorm{Scale: filled(1), Shift: e.shift, Mean: filled(0), Variance: filled(1)},
 	}
 	below, err := asPredicting(model.Input(), steps[:at+1])
 	if err != nil {
@@ -50,10 +52,10 @@ func New(model *nn.Model) (*Explainer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.below, err = engine.NewInference(below, engine.Options{Batch: 1}); err != nil {
+	if e.below, err = device.CPU.NewInference(below, backend.Options{Batch: 1}); err != nil {
 		return nil, err
 	}
-	e.above, err = engine.NewTraining(above, engine.Options{Batch: 1})
+	e.above, err = device.CPU.NewTraining(above, backend.Options{Batch: 1})
 	return e, err
 }
 
@@ -78,30 +80,30 @@ func lastFeatureMap(steps []nn.Step) int {
 }
 
 // asPredicting lowers steps so that they compute in a training plan what they do in a prediction.
-func asPredicting(input nn.Shape, steps []nn.Step) (*engine.Graph, error) {
-	graph, err := engine.NewGraph(input)
+func asPredicting(input nn.Shape, steps []nn.Step) (*graph.Graph, error) {
+	g, err := graph.New(input)
 	if err != nil {
 		return nil, err
 	}
-	values := map[string]engine.Value{nn.Input: engine.Input}
+	values := map[string]graph.Value{nn.Input: graph.Input}
 	for _, step := range steps {
 		op := step.Lowered
 		switch lowered := op.(type) {
-		case engine.Dropout:
-			op = engine.Identity
-		case engine.BatchNorm:
+		case graph.Dropout:
+			op = graph.Identity
+		case graph.BatchNorm:
 			lowered.FixedStatistics = true
 			op = lowered
 		}
-		var inputs []engine.Value
+		var inputs []graph.Value
 		for _, name := range step.Inputs {
 			inputs = append(inputs, values[name])
 		}
-		if values[step.Name], err = graph.Add(step.Name, op, inputs...); err != nil {
+		if values[step.Name], err = g.Add(step.Name, op, inputs...); err != nil {
 			return nil, err
 		}
 	}
-	return graph, nil
+	return g, nil
 }
 
 // Layer names the layer that the maps are of.
@@ -136,7 +138,10 @@ func (e *Explainer) Heat(file []byte, class int) (Heat, error) {
 	if err := e.above.Backward(chosen); err != nil {
 		return Heat{}, err
 	}
-	weights := e.above.Get(engine.Gradient, e.shift)
+	weights, err := e.above.Get(backend.Gradient, e.shift)
+	if err != nil {
+		return Heat{}, err
+	}
 	heat := Heat{Height: e.layer.Output.H, Width: e.layer.Output.W}
 	for place := range slices.Chunk(features, len(weights)) {
 		var sum float32

@@ -12,7 +12,9 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/nn/onnx"
 )
@@ -62,7 +64,7 @@ func dot(a, b []float32) (sum float64) {
 func TestGradientsMatchFiniteDifferences(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for _, step := range build(t, gatedTanh, projection).Steps() {
-		op := step.Lowered.(engine.Custom)
+		op := step.Lowered.(graph.Custom)
 		function, err := op.New()
 		check(t, err)
 		for _, images := range []int{1, 2, 5, 1} {
@@ -96,16 +98,20 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 // learn runs a batch forward and backward, and returns the logits and then each parameter's gradient.
 func learn(t *testing.T, model *nn.Model, x, dLogits []float32) [][]float32 {
 	t.Helper()
-	graph, err := model.Graph()
+	network, err := model.Graph()
 	check(t, err)
-	plan, err := engine.NewTraining(graph, engine.Options{Batch: len(x) / model.Input().Size()})
+	plan, err := device.CPU.NewTraining(network, backend.Options{Batch: len(x) / model.Input().Size()})
 	check(t, err)
 	logits, err := plan.Forward(x, 0)
 	check(t, err)
 	results := [][]float32{slices.Clone(logits)}
 	check(t, plan.Backward(dLogits))
 	for _, param := range plan.Params() {
-		results = append(results, plan.Get(engine.Gradient, param))
+		gradient, err := plan.Get(backend.Gradient, param)
+		if err != nil {
+			t.Fatal(err)
+		}
+		results = append(results, gradient)
 	}
 	return results
 }

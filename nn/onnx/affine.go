@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // affine is x*scale + shift, for each channel. Arithmetic with constants gathers in one of these
@@ -94,10 +94,10 @@ func (c *converter) absorb(x flow) (flow, error) {
 	if !x.shared && c.foldInto(&c.layers[x.source], a) {
 		return x, nil
 	}
-	filled := func(values []float64) *engine.Param {
-		return &engine.Param{Dims: []int{len(values)}, Data: convert[float32](values)}
+	filled := func(values []float64) *graph.Param {
+		return &graph.Param{Dims: []int{len(values)}, Data: convert[float32](values)}
 	}
-	norm := engine.BatchNorm{
+	norm := graph.BatchNorm{
 		Scale: filled(a.scale), Shift: filled(a.shift), FixedStatistics: true,
 		Mean: filled(make([]float64, x.size.C)), Variance: filled(slices.Repeat([]float64{1}, x.size.C)),
 	}
@@ -107,13 +107,13 @@ func (c *converter) absorb(x flow) (flow, error) {
 // foldInto changes a layer's weights to follow it with a, and reports whether it could.
 func (c *converter) foldInto(l *layer, a *affine) bool {
 	switch op := l.op.(type) {
-	case engine.Conv:
+	case graph.Conv:
 		op.Bias = a.rescale(op.Weight, op.Bias)
 		l.op = op
-	case engine.Dense:
+	case graph.Dense:
 		op.Bias = a.rescale(op.Weight, op.Bias)
 		l.op = op
-	case engine.BatchNorm:
+	case graph.BatchNorm:
 		a.rescale(op.Scale, op.Shift)
 	case nil: // Scaling the image is preprocessing, which fine-tuning must leave alone.
 		if c.inputScaling != nil || slices.Min(a.scale) <= 0 {
@@ -127,9 +127,9 @@ func (c *converter) foldInto(l *layer, a *affine) bool {
 }
 
 // rescale applies a to a weight, [channels, ...], and to its bias, which it makes if there is none.
-func (a *affine) rescale(weight, bias *engine.Param) *engine.Param {
+func (a *affine) rescale(weight, bias *graph.Param) *graph.Param {
 	if bias == nil {
-		bias = &engine.Param{Dims: []int{len(a.scale)}, Data: make([]float32, len(a.scale))}
+		bias = &graph.Param{Dims: []int{len(a.scale)}, Data: make([]float32, len(a.scale))}
 	}
 	width := len(weight.Data) / len(a.scale)
 	for i, scale := range a.scale {

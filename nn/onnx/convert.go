@@ -7,15 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/limit"
 )
 
 // layer is one of the engine's operations. Its place in a list of layers is the value that it makes.
 type layer struct {
 	name string
-	op   engine.Op // nil for the input
-	in   []engine.Value
+	op   graph.Op // nil for the input
+	in   []graph.Value
 }
 
 // converter runs through an ONNX graph once, computing its constants and turning the rest into layers.
@@ -27,7 +27,7 @@ type converter struct {
 	readers map[string]int // how many times each tensor's values are read
 	spent   int            // values made so far, apart from those loaded
 
-	graph        *engine.Graph // only checks layers and knows their shapes; it does not see later changes to them
+	network      *graph.Graph // only checks layers and knows their shapes; it does not see later changes to them
 	layers       []layer
 	inputScaling *affine // what the graph does to the image first, or nil
 }
@@ -63,15 +63,15 @@ func (c *converter) spend(dims []int) error {
 }
 
 // run converts a graph whose input is the given flow, and returns its first output.
-func (c *converter) run(graph *graphProto, input string, image flow) (value, error) {
+func (c *converter) run(g *graphProto, input string, image flow) (value, error) {
 	var err error
-	if c.graph, err = engine.NewGraph(image.size); err != nil {
+	if c.network, err = graph.New(image.size); err != nil {
 		return nil, err
 	}
 	c.layers = []layer{{name: "input"}}
-	output := graph.Outputs[0].Name
+	output := g.Outputs[0].Name
 	c.readers[output]++
-	for _, node := range graph.Nodes {
+	for _, node := range g.Nodes {
 		for _, name := range node.Inputs {
 			if node.Operator != "Shape" {
 				c.readers[name]++
@@ -81,7 +81,7 @@ func (c *converter) run(graph *graphProto, input string, image flow) (value, err
 	if err := c.define(input, image); err != nil {
 		return nil, err
 	}
-	for i, node := range graph.Nodes {
+	for i, node := range g.Nodes {
 		if err := c.convert(node); err != nil {
 			return nil, fmt.Errorf("node %s (%s): %w", cmp.Or(node.Name, fmt.Sprint(i+1)), node.Operator, err)
 		}
@@ -173,7 +173,7 @@ func (c *converter) define(name string, result value) error {
 }
 
 // apply settles the inputs and adds a layer for the node.
-func (c *call) apply(op engine.Op, in ...flow) (flow, error) {
+func (c *call) apply(op graph.Op, in ...flow) (flow, error) {
 	for i := range in {
 		var err error
 		if in[i], err = c.settle(in[i]); err != nil {
@@ -195,17 +195,17 @@ func (c *call) layerName() string {
 
 // add appends a layer. Its result has the view of its first input, which the caller corrects if
 // the layer changes the size.
-func (c *converter) add(name string, op engine.Op, in ...flow) (flow, error) {
+func (c *converter) add(name string, op graph.Op, in ...flow) (flow, error) {
 	added := layer{name: name, op: op}
 	for _, x := range in {
 		added.in = append(added.in, x.source)
 	}
-	source, err := c.graph.Add(name, op, added.in...)
+	source, err := c.network.Add(name, op, added.in...)
 	if err != nil {
 		return in[0], err
 	}
 	c.layers = append(c.layers, added)
-	y := flow{source: source, size: c.graph.Shape(source), order: in[0].order, dims: in[0].dims, before: in[0].before, final: in[0].final}
+	y := flow{source: source, size: c.network.Shape(source), order: in[0].order, dims: in[0].dims, before: in[0].before, final: in[0].final}
 	if y.isVector() {
 		y.order = channelsFirst
 	}
@@ -213,22 +213,22 @@ func (c *converter) add(name string, op engine.Op, in ...flow) (flow, error) {
 }
 
 // leadingTo lists the input and the layers that a value needs, numbered afresh.
-func (c *converter) leadingTo(output engine.Value) []layer {
-	needed := map[engine.Value]bool{output: true}
-	for v := output; v > engine.Input; v-- {
+func (c *converter) leadingTo(output graph.Value) []layer {
+	needed := map[graph.Value]bool{output: true}
+	for v := output; v > graph.Input; v-- {
 		for _, in := range c.layers[v].in {
 			needed[in] = needed[in] || needed[v]
 		}
 	}
 	var kept []layer
-	renumbered := map[engine.Value]engine.Value{}
-	for v := engine.Input; v <= output; v++ {
+	renumbered := map[graph.Value]graph.Value{}
+	for v := graph.Input; v <= output; v++ {
 		if l := c.layers[v]; needed[v] {
 			l.in = slices.Clone(l.in)
 			for i, in := range l.in {
 				l.in[i] = renumbered[in]
 			}
-			renumbered[v] = engine.Value(len(kept))
+			renumbered[v] = graph.Value(len(kept))
 			kept = append(kept, l)
 		}
 	}

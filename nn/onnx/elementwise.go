@@ -6,38 +6,38 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // The operators in this file work on each value by itself.
 
-func lowerActivation(activation engine.Activation) handler {
+func lowerActivation(activation graph.Activation) handler {
 	return func(c *call) (value, error) { return c.apply(activation, c.flow()) }
 }
 
 // lowerHardSigmoid turns ONNX's clip(alpha*x + beta, 0, 1) into PyTorch's, which has 1/6 and 1/2.
 func lowerHardSigmoid(c *call) (value, error) {
 	alpha, beta := float64(c.float("alpha", onlyAttribute, 0.2)), float64(c.float("beta", onlyAttribute, 0.5))
-	return c.apply(engine.HardSigmoid, c.flow().linear(6*alpha, 6*beta-3))
+	return c.apply(graph.HardSigmoid, c.flow().linear(6*alpha, 6*beta-3))
 }
 
 // lowerClip finds the activation that has the right bends, and moves them into place.
 func lowerClip(c *call) (value, error) {
 	const endless = math.MaxFloat32
 	x, low, high := c.flow(), float64(c.float("min", 1, -endless)), float64(c.float("max", 2, endless))
-	activation, scale, shift := engine.ReLU6, (high-low)/6, low // clip(x) = activation((x-shift)/scale)*scale + shift
+	activation, scale, shift := graph.ReLU6, (high-low)/6, low // clip(x) = activation((x-shift)/scale)*scale + shift
 	switch {
 	case !(low < high):
 		return nil, errors.New("its minimum must be below its maximum")
 	case low <= -endless && high >= endless:
 		return x, nil
 	case high >= endless:
-		activation, scale = engine.ReLU, 1
+		activation, scale = graph.ReLU, 1
 	case low <= -endless:
-		activation, scale, shift = engine.ReLU, -1, high
+		activation, scale, shift = graph.ReLU, -1, high
 	case low == 0 && high == 6 && x.pending.is(1, 3): // The usual spelling of hard sigmoid is relu6(x+3)/6.
 		x.pending = nil
-		y, err := c.apply(engine.HardSigmoid, x)
+		y, err := c.apply(graph.HardSigmoid, x)
 		return y.times(6), err
 	}
 	if math.Abs(shift) > largestShift {
@@ -112,7 +112,7 @@ func (c *call) combineFlows() (value, error) {
 	if c.node.Operator == "Sub" {
 		b = b.times(-1)
 	}
-	return c.apply(engine.Add{}, a, b)
+	return c.apply(graph.Add{}, a, b)
 }
 
 func (c *call) multiply() (value, error) {
@@ -138,7 +138,7 @@ func (c *call) multiply() (value, error) {
 	} else if activation, found := c.selfGated(gate, x); found {
 		y, err = c.apply(activation, gate)
 	} else {
-		y, err = c.apply(engine.Multiply{}, x, gate)
+		y, err = c.apply(graph.Multiply{}, x, gate)
 	}
 	return y.linear(factor, 0), err
 }
@@ -153,14 +153,14 @@ func unstretched(v value) flow {
 // gates reports whether ONNX broadcasts gate as one value for each channel of x.
 func gates(gate, x flow) bool {
 	along := 1 + slices.Index(gate.dims[1:], x.size.C)
-	return gate.size == engine.Shape{H: 1, W: 1, C: x.size.C} && len(gate.dims) == len(x.dims) &&
+	return gate.size == graph.Shape{H: 1, W: 1, C: x.size.C} && len(gate.dims) == len(x.dims) &&
 		(x.size.C == 1 || x.channelsAlong(along))
 }
 
 // selfGated recognises x*sigmoid(x) and x*hardsigmoid(x), which are one activation each.
-func (c *call) selfGated(x, gate flow) (engine.Activation, bool) {
+func (c *call) selfGated(x, gate flow) (graph.Activation, bool) {
 	layer := c.layers[gate.source]
-	inner, _ := layer.op.(engine.Activation)
-	whole, found := map[engine.Activation]engine.Activation{engine.Sigmoid: engine.SiLU, engine.HardSigmoid: engine.HardSwish}[inner]
+	inner, _ := layer.op.(graph.Activation)
+	whole, found := map[graph.Activation]graph.Activation{graph.Sigmoid: graph.SiLU, graph.HardSigmoid: graph.HardSwish}[inner]
 	return whole, found && layer.in[0] == x.source && x.pending == nil && gate.pending == nil
 }

@@ -3,7 +3,7 @@ package onnx
 import (
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -18,47 +18,47 @@ func (w *writer) step(step nn.Step, in []result) result {
 		return inputs
 	}
 	switch op := step.Lowered.(type) {
-	case engine.Conv:
+	case graph.Conv:
 		attributes := withWindow(op.Window, withInts("dilations", op.Dilation[:]...), withInt("group", max(op.Groups, 1)))
 		return result{name: w.node("Conv", withParams(w.asImage(x)), attributes...)}
-	case engine.Dense:
+	case graph.Dense:
 		return result{name: w.node("Gemm", withParams(w.asVector(x)), withInt("transB", 1)), vector: true}
-	case engine.BatchNorm:
+	case graph.BatchNorm:
 		x.name = w.node("BatchNormalization", withParams(x), withFloat("epsilon", op.Epsilon))
-	case engine.Activation:
+	case graph.Activation:
 		x.name = w.activation(op, x.name)
-	case engine.Dropout:
+	case graph.Dropout:
 		x.name = w.node("Dropout", []string{x.name, w.scalar(op.Rate)})
-	case engine.MaxPool:
+	case graph.MaxPool:
 		window := withoutCeil(op.Window, op.Ceil, x.size, step.Output)
 		return result{name: w.node("MaxPool", []string{w.asImage(x).name}, withWindow(window)...)}
-	case engine.AvgPool:
+	case graph.AvgPool:
 		return result{name: w.avgPool(op, w.asImage(x), step.Output)}
-	case engine.GlobalAvgPool:
+	case graph.GlobalAvgPool:
 		return result{name: w.node("GlobalAveragePool", []string{w.asImage(x).name})}
-	case engine.Flatten:
+	case graph.Flatten:
 		return result{name: w.node("Flatten", []string{x.name}), vector: true}
-	case engine.Add:
+	case graph.Add:
 		return w.join("Add", in)
-	case engine.Multiply:
+	case graph.Multiply:
 		return w.join("Mul", in)
-	case engine.Concat:
+	case graph.Concat:
 		return w.join("Concat", in, withInt("axis", 1))
 	}
 	return x
 }
 
-var activationOperators = map[engine.Activation]string{
-	engine.Identity: "Identity", engine.ReLU: "Relu", engine.Sigmoid: "Sigmoid", engine.Tanh: "Tanh", engine.HardSwish: "HardSwish",
+var activationOperators = map[graph.Activation]string{
+	graph.Identity: "Identity", graph.ReLU: "Relu", graph.Sigmoid: "Sigmoid", graph.Tanh: "Tanh", graph.HardSwish: "HardSwish",
 }
 
-func (w *writer) activation(activation engine.Activation, x string) string {
+func (w *writer) activation(activation graph.Activation, x string) string {
 	switch activation {
-	case engine.ReLU6:
+	case graph.ReLU6:
 		return w.node("Clip", []string{x, w.scalar(0), w.scalar(6)})
-	case engine.SiLU:
+	case graph.SiLU:
 		return w.node("Mul", []string{x, w.node("Sigmoid", []string{x})})
-	case engine.HardSigmoid:
+	case graph.HardSigmoid:
 		return w.node("HardSigmoid", []string{x}, withFloat("alpha", 1.0/6))
 	default:
 		return w.node(activationOperators[activation], []string{x})
@@ -80,7 +80,7 @@ func (w *writer) join(operator string, in []result, attributes ...*attributeProt
 
 // withoutCeil gives the padding that has the effect of ceil_mode, on whose last window ONNX's
 // versions and runtimes disagree.
-func withoutCeil(w engine.Window, ceil bool, in, out engine.Shape) engine.Window {
+func withoutCeil(w graph.Window, ceil bool, in, out graph.Shape) graph.Window {
 	if ceil {
 		for axis, sizes := range [2][2]int{{in.H, out.H}, {in.W, out.W}} {
 			w.After[axis] = max((sizes[1]-1)*w.Stride[axis]+w.Kernel[axis]-w.Before[axis]-sizes[0], 0)
@@ -89,7 +89,7 @@ func withoutCeil(w engine.Window, ceil bool, in, out engine.Shape) engine.Window
 	return w
 }
 
-func (w *writer) avgPool(pool engine.AvgPool, x result, out engine.Shape) string {
+func (w *writer) avgPool(pool graph.AvgPool, x result, out graph.Shape) string {
 	window := withoutCeil(pool.Window, pool.Ceil, x.size, out)
 	if pool.CountPadding && (pool.Before != [2]int{} || pool.After != [2]int{}) {
 		// Padding that counts is part of the image. Only what ceil_mode adds to it stays in the window.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // axis is one of the three axes of a layer's result.
@@ -26,10 +26,10 @@ var (
 // Reshapes and transposes change only that view. They cost nothing at run time, and make a Keras
 // network the same layers as its PyTorch twin.
 type flow struct {
-	source engine.Value
-	size   engine.Shape // of source
-	order  []axis       // ONNX's order of the values, slowest first; axes of size 1 do not count
-	dims   []int        // ONNX's shape, with the batch first
+	source graph.Value
+	size   graph.Shape // of source
+	order  []axis      // ONNX's order of the values, slowest first; axes of size 1 do not count
+	dims   []int       // ONNX's shape, with the batch first
 
 	// before is set where a Flatten layer has put the values in another order than ONNX has them.
 	// It is the flow that was flattened. Only element-wise layers and dense ones can read the result.
@@ -136,7 +136,7 @@ func (c *call) flattened(x flow) (flow, error) {
 	if len(x.dims) != 2 || x.isVector() {
 		return x, nil
 	}
-	y, err := c.apply(engine.Flatten{}, x)
+	y, err := c.apply(graph.Flatten{}, x)
 	if !x.ordered(channelsFirst) {
 		y.before = &x
 	}

@@ -12,7 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -76,9 +78,9 @@ func expectClose(t *testing.T, what string, got, want []float32, tolerance float
 	}
 }
 
-func runGraph(t testing.TB, graph *engine.Graph, x []float32) []float32 {
+func runGraph(t testing.TB, network *graph.Graph, x []float32) []float32 {
 	t.Helper()
-	plan, err := engine.NewInference(graph, engine.Options{Batch: len(x) / graph.Shape(engine.Input).Size()})
+	plan, err := device.CPU.NewInference(network, backend.Options{Batch: len(x) / network.Shape(graph.Input).Size()})
 	Check(t, err)
 	y, err := plan.Run(x)
 	Check(t, err)
@@ -88,9 +90,9 @@ func runGraph(t testing.TB, graph *engine.Graph, x []float32) []float32 {
 // logits runs a model on preprocessed images with the channels last.
 func logits(t testing.TB, model *nn.Model, x []float32) []float32 {
 	t.Helper()
-	graph, err := model.Graph()
+	network, err := model.Graph()
 	Check(t, err)
-	y := runGraph(t, graph, x)
+	y := runGraph(t, network, x)
 	for i := range y {
 		if model.Temperature != 0 {
 			y[i] /= model.Temperature

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // ErrNoPreprocess means that a file does not say what its network expects of an image. A wrong
@@ -44,7 +44,7 @@ func Scaling(name string) (data.Preprocess, error) {
 }
 
 // completed fills in the size, and follows p with the scaling that the graph began with, if any.
-func completed(p data.Preprocess, size engine.Shape, scaling *affine) data.Preprocess {
+func completed(p data.Preprocess, size graph.Shape, scaling *affine) data.Preprocess {
 	p.Height, p.Width, p.Channels = size.H, size.W, size.C
 	if scaling == nil || p.Validate() != nil {
 		return p
@@ -65,14 +65,14 @@ func completed(p data.Preprocess, size engine.Shape, scaling *affine) data.Prepr
 }
 
 // findInput passes over the inputs that are weights, as in old files, or that nothing reads.
-func (c *converter) findInput(graph *graphProto) (*valueInfoProto, error) {
+func (c *converter) findInput(g *graphProto) (*valueInfoProto, error) {
 	read := map[string]bool{}
-	for _, node := range graph.Nodes {
+	for _, node := range g.Nodes {
 		for _, name := range node.Inputs {
 			read[name] = true
 		}
 	}
-	inputs := slices.DeleteFunc(slices.Clone(graph.Inputs), func(in *valueInfoProto) bool {
+	inputs := slices.DeleteFunc(slices.Clone(g.Inputs), func(in *valueInfoProto) bool {
 		return c.values[in.Name] != nil || !read[in.Name]
 	})
 	if len(inputs) != 1 {
@@ -110,13 +110,13 @@ func imageOf(input *valueInfoProto, given *data.Preprocess) (flow, error) {
 	x := flow{order: channelsFirst}
 	switch {
 	case len(dims) == 4 && isChannels(dims[1]):
-		x.size = engine.Shape{C: dims[1], H: dims[2], W: dims[3]}
+		x.size = graph.Shape{C: dims[1], H: dims[2], W: dims[3]}
 	case len(dims) == 4 && isChannels(dims[3]):
-		x.size, x.order = engine.Shape{H: dims[1], W: dims[2], C: dims[3]}, channelsLast
+		x.size, x.order = graph.Shape{H: dims[1], W: dims[2], C: dims[3]}, channelsLast
 	case len(dims) == 3:
-		x.size = engine.Shape{H: dims[1], W: dims[2], C: 1}
+		x.size = graph.Shape{H: dims[1], W: dims[2], C: 1}
 	case len(dims) == 2: // A grey image that was flattened beforehand.
-		x.size = engine.Shape{C: 1}
+		x.size = graph.Shape{C: 1}
 	default:
 		return x, fmt.Errorf("its input has shape %v, which is not a batch of images with 1 or 3 channels", dims)
 	}
@@ -124,7 +124,7 @@ func imageOf(input *valueInfoProto, given *data.Preprocess) (flow, error) {
 	if x.size.H < 1 || x.size.W < 1 {
 		return x, errors.New("it does not state the size of its images; give it with --onnx-size HxW")
 	}
-	wanted := engine.Shape{H: cmp.Or(given.Height, x.size.H), W: cmp.Or(given.Width, x.size.W), C: cmp.Or(given.Channels, x.size.C)}
+	wanted := graph.Shape{H: cmp.Or(given.Height, x.size.H), W: cmp.Or(given.Width, x.size.W), C: cmp.Or(given.Channels, x.size.C)}
 	if wanted != x.size || len(dims) == 2 && dims[1] != x.size.Size() {
 		return x, fmt.Errorf("its input has shape %v, which %v images do not fit", dims, wanted)
 	}

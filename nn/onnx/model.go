@@ -10,7 +10,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/dense"
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/nn"
 )
@@ -29,12 +29,12 @@ func (c *converter) classifier(output value) ([]layer, error) {
 		return nil, fmt.Errorf("its output has shape %v for each image, where a classifier has one score for each class", y.dims[1:])
 	}
 	last := y.source
-	if l := c.layers[last]; !y.final && l.op == engine.Op(engine.Sigmoid) { // Like a softmax, it comes after the logits.
+	if l := c.layers[last]; !y.final && l.op == graph.Op(graph.Sigmoid) { // Like a softmax, it comes after the logits.
 		last = l.in[0]
 	}
-	if head, isDense := c.layers[last].op.(engine.Dense); y.size.C == 1 && isDense {
+	if head, isDense := c.layers[last].op.(graph.Dense); y.size.C == 1 && isDense {
 		// sigmoid(z) is the second value of softmax([0, z]).
-		c.layers[last].op = engine.Dense{Weight: afterZeros(head.Weight), Bias: afterZeros(head.Bias)}
+		c.layers[last].op = graph.Dense{Weight: afterZeros(head.Weight), Bias: afterZeros(head.Bias)}
 	} else if y.size.C == 1 {
 		return nil, errors.New("it has a single output, which must come from a dense layer")
 	}
@@ -42,11 +42,11 @@ func (c *converter) classifier(output value) ([]layer, error) {
 }
 
 // afterZeros puts a row of zeros before a parameter's one row.
-func afterZeros(p *engine.Param) *engine.Param {
+func afterZeros(p *graph.Param) *graph.Param {
 	if p == nil {
 		return nil
 	}
-	return &engine.Param{Dims: slices.Concat([]int{2}, p.Dims[1:]), Data: append(make([]float32, len(p.Data)), p.Data...)}
+	return &graph.Param{Dims: slices.Concat([]int{2}, p.Dims[1:]), Data: append(make([]float32, len(p.Data)), p.Data...)}
 }
 
 // build makes a model of layers, of which the first is the input.
@@ -106,35 +106,35 @@ func (s nameSet) claim(name string) string {
 // roles names a layer's parameters in the order that raise lists them.
 var roles = []string{"weight", "bias", "running_mean", "running_var"}
 
-var plainOps = map[engine.Op]nn.Op{
-	engine.ReLU: nn.ReLU(), engine.ReLU6: nn.ReLU6(), engine.Sigmoid: nn.Sigmoid(), engine.Tanh: nn.Tanh(),
-	engine.SiLU: nn.SiLU(), engine.HardSigmoid: nn.HardSigmoid(), engine.HardSwish: nn.HardSwish(),
-	engine.GlobalAvgPool{}: nn.GlobalAvgPool(), engine.Flatten{}: nn.Flatten(),
-	engine.Add{}: nn.AddOp(), engine.Multiply{}: nn.MultiplyOp(), engine.Concat{}: nn.ConcatOp(),
+var plainOps = map[graph.Op]nn.Op{
+	graph.ReLU: nn.ReLU(), graph.ReLU6: nn.ReLU6(), graph.Sigmoid: nn.Sigmoid(), graph.Tanh: nn.Tanh(),
+	graph.SiLU: nn.SiLU(), graph.HardSigmoid: nn.HardSigmoid(), graph.HardSwish: nn.HardSwish(),
+	graph.GlobalAvgPool{}: nn.GlobalAvgPool(), graph.Flatten{}: nn.Flatten(),
+	graph.Add{}: nn.AddOp(), graph.Multiply{}: nn.MultiplyOp(), graph.Concat{}: nn.ConcatOp(),
 }
 
 // raise splits one of the engine's operations into nn's settings and its parameters.
-func raise(op engine.Op) (nn.Op, []*engine.Param) {
+func raise(op graph.Op) (nn.Op, []*graph.Param) {
 	switch op := op.(type) {
-	case engine.Conv:
+	case graph.Conv:
 		conv := nn.ConvOp{Filters: op.Weight.Dims[0], Window: raiseWindow(op.Window), Groups: max(op.Groups, 1), Bias: op.Bias != nil}
-		return conv, []*engine.Param{op.Weight, op.Bias}
-	case engine.Dense:
-		return nn.DenseOp{Units: op.Weight.Dims[0], Bias: op.Bias != nil}, []*engine.Param{op.Weight, op.Bias}
-	case engine.BatchNorm:
+		return conv, []*graph.Param{op.Weight, op.Bias}
+	case graph.Dense:
+		return nn.DenseOp{Units: op.Weight.Dims[0], Bias: op.Bias != nil}, []*graph.Param{op.Weight, op.Bias}
+	case graph.BatchNorm:
 		norm := nn.BatchNormOp{Epsilon: op.Epsilon, FixedStatistics: op.FixedStatistics}
-		return norm, []*engine.Param{op.Scale, op.Shift, op.Mean, op.Variance}
-	case engine.MaxPool:
+		return norm, []*graph.Param{op.Scale, op.Shift, op.Mean, op.Variance}
+	case graph.MaxPool:
 		return nn.MaxPoolOp{Window: raiseWindow(op.Window), Ceil: op.Ceil}, nil
-	case engine.AvgPool:
+	case graph.AvgPool:
 		return nn.AvgPoolOp{Window: raiseWindow(op.Window), Ceil: op.Ceil, CountPadding: op.CountPadding}, nil
-	case engine.Dropout:
+	case graph.Dropout:
 		return nn.Dropout(op.Rate), nil
 	}
 	return plainOps[op], nil
 }
 
-func raiseWindow(w engine.Window) nn.Window {
+func raiseWindow(w graph.Window) nn.Window {
 	padding := nn.Padding{Top: w.Before[0], Left: w.Before[1], Bottom: w.After[0], Right: w.After[1]}
 	return nn.Window{Kernel: w.Kernel, Stride: w.Stride, Dilation: w.Dilation, Padding: padding}
 }

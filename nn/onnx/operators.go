@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // oldestOpset is the first version of ONNX's operator set that is read. Before it, broadcasting had other rules.
@@ -46,11 +46,11 @@ var operators = map[string]operator{
 	"ReduceMax":         {inputs: 1, attributes: "axes keepdims noop_with_empty_axes=0", lower: lowerReduce},
 	"Pad":               {inputs: 1, attributes: "mode=constant pads value", lower: lowerPad},
 
-	"Relu":        {inputs: 1, lower: lowerActivation(engine.ReLU)},
-	"Sigmoid":     {inputs: 1, lower: lowerActivation(engine.Sigmoid)},
-	"Tanh":        {inputs: 1, lower: lowerActivation(engine.Tanh)},
-	"HardSwish":   {inputs: 1, lower: lowerActivation(engine.HardSwish)},
-	"Swish":       {inputs: 1, attributes: "alpha=1", lower: lowerActivation(engine.SiLU)},
+	"Relu":        {inputs: 1, lower: lowerActivation(graph.ReLU)},
+	"Sigmoid":     {inputs: 1, lower: lowerActivation(graph.Sigmoid)},
+	"Tanh":        {inputs: 1, lower: lowerActivation(graph.Tanh)},
+	"HardSwish":   {inputs: 1, lower: lowerActivation(graph.HardSwish)},
+	"Swish":       {inputs: 1, attributes: "alpha=1", lower: lowerActivation(graph.SiLU)},
 	"HardSigmoid": {inputs: 1, attributes: "alpha beta", lower: lowerHardSigmoid},
 	"Clip":        {inputs: 1, attributes: "min max", lower: lowerClip},
 	"Softmax":     {inputs: 1, attributes: "axis", lower: lowerSoftmax},

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 var update = flag.Bool("update", false, "rewrite testdata/operator_cases.tsv")
@@ -102,16 +102,16 @@ func evaluate(t *testing.T, content []byte, inputPath string, order []axis) (*co
 	if err != nil {
 		return nil, err
 	}
-	name, x := "unused", flow{size: engine.Shape{H: 1, W: 1, C: 1}, order: order, shared: true}
+	name, x := "unused", flow{size: graph.Shape{H: 1, W: 1, C: 1}, order: order, shared: true}
 	if order != nil {
 		name = file.Graph.Inputs[0].Name
 		if x.dims, err = declaredShape(file.Graph.Inputs[0]); err != nil {
 			return nil, err
 		}
 		if rank := len(x.dims); rank > 1 && order[0] == channels {
-			x.size = engine.Shape{C: x.dims[1], H: product(x.dims[2:min(3, rank)]), W: product(x.dims[min(3, rank):])}
+			x.size = graph.Shape{C: x.dims[1], H: product(x.dims[2:min(3, rank)]), W: product(x.dims[min(3, rank):])}
 		} else if rank > 1 {
-			x.size = engine.Shape{H: product(x.dims[1:min(2, rank-1)]), W: product(x.dims[min(2, rank-1) : rank-1]), C: x.dims[rank-1]}
+			x.size = graph.Shape{H: product(x.dims[1:min(2, rank-1)]), W: product(x.dims[min(2, rank-1) : rank-1]), C: x.dims[rank-1]}
 		}
 		if len(x.dims) == 0 || x.dims[0] == 0 {
 			return nil, errors.New("it has no batch of images")
@@ -125,16 +125,16 @@ func evaluate(t *testing.T, content []byte, inputPath string, order []axis) (*co
 	case *constant:
 		return y, nil
 	case flow:
-		y, err = (&call{converter: c, node: &nodeProto{}}).apply(engine.Identity, y)
+		y, err = (&call{converter: c, node: &nodeProto{}}).apply(graph.Identity, y)
 		Check(t, err)
-		graph, err := engine.NewGraph(x.size)
+		network, err := graph.New(x.size)
 		Check(t, err)
 		for _, l := range c.leadingTo(y.source)[1:] {
-			_, err = graph.Add(l.name, l.op, l.in...)
+			_, err = network.Add(l.name, l.op, l.in...)
 			Check(t, err)
 		}
 		in := x.reorder(readFloats(t, inputPath), x.order, channelsLast)
-		return &constant{dims: y.dims, floats: y.reorder(runGraph(t, graph, in), channelsLast, y.order)}, nil
+		return &constant{dims: y.dims, floats: y.reorder(runGraph(t, network, in), channelsLast, y.order)}, nil
 	}
 	return nil, errStretched
 }

@@ -7,21 +7,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // The operators in this file change a tensor's size, and have no weights.
 
 // window reads the attributes that Conv and the pools have in common.
-func (c *call) window(in engine.Shape, kernel []int) (engine.Window, error) {
+func (c *call) window(in graph.Shape, kernel []int) (graph.Window, error) {
 	strides, dilations := c.ints("strides", onlyAttribute, 1, 1), c.ints("dilations", onlyAttribute, 1, 1)
 	pads := c.ints("pads", onlyAttribute, 0, 0, 0, 0)
 	twoAxes := len(kernel) == 2 && len(strides) == 2 && len(dilations) == 2 && len(pads) == 4
 	if !twoAxes || slices.Min(strides) < 1 || slices.Min(dilations) < 1 {
-		return engine.Window{}, fmt.Errorf("kernel %v, strides %v, dilations %v and pads %v do not make a 2-D window",
+		return graph.Window{}, fmt.Errorf("kernel %v, strides %v, dilations %v and pads %v do not make a 2-D window",
 			kernel, strides, dilations, pads)
 	}
-	w := engine.Window{Kernel: [2]int(kernel), Stride: [2]int(strides), Dilation: [2]int(dilations)}
+	w := graph.Window{Kernel: [2]int(kernel), Stride: [2]int(strides), Dilation: [2]int(dilations)}
 	switch mode := c.text("auto_pad"); mode {
 	case "", "NOTSET":
 		w.Before, w.After = [2]int(pads[:2]), [2]int(pads[2:])
@@ -41,7 +41,7 @@ func (c *call) window(in engine.Shape, kernel []int) (engine.Window, error) {
 }
 
 // applyToImage is apply for a layer whose result ONNX sees with the channels first.
-func (c *call) applyToImage(op engine.Op, x flow) (flow, error) {
+func (c *call) applyToImage(op graph.Op, x flow) (flow, error) {
 	y, err := c.apply(op, x)
 	if err != nil {
 		return y, err
@@ -62,9 +62,9 @@ func lowerPool(c *call) (value, error) {
 	// With auto_pad the padding already gives the size that ONNX prescribes, in either mode.
 	ceil := c.int("ceil_mode", 0) != 0 && slices.Contains([]string{"", "NOTSET"}, c.text("auto_pad"))
 	if c.node.Operator == "MaxPool" {
-		return c.applyToImage(engine.MaxPool{Window: window, Ceil: ceil}, x)
+		return c.applyToImage(graph.MaxPool{Window: window, Ceil: ceil}, x)
 	}
-	return c.applyToImage(engine.AvgPool{Window: window, Ceil: ceil, CountPadding: c.int("count_include_pad", 0) != 0}, x)
+	return c.applyToImage(graph.AvgPool{Window: window, Ceil: ceil, CountPadding: c.int("count_include_pad", 0) != 0}, x)
 }
 
 // lowerReduce serves ReduceMean, ReduceMax and the global pools.
@@ -85,15 +85,15 @@ func lowerReduce(c *call) (value, error) {
 	if len(axes) == 0 || slices.Contains(axes, 0) || slices.Contains(reduced, channels) {
 		return nil, errors.New("it reduces over the batch or the channels; only rows and columns can be pooled")
 	}
-	window := engine.Window{Kernel: [2]int{1, 1}, Stride: [2]int{1, 1}}
+	window := graph.Window{Kernel: [2]int{1, 1}, Stride: [2]int{1, 1}}
 	for _, a := range reduced {
 		window.Kernel[a-rows] = x.length(a)
 	}
-	var op engine.Op = engine.AvgPool{Window: window}
+	var op graph.Op = graph.AvgPool{Window: window}
 	if strings.Contains(c.node.Operator, "Max") {
-		op = engine.MaxPool{Window: window}
+		op = graph.MaxPool{Window: window}
 	} else if window.Kernel == [2]int{x.size.H, x.size.W} {
-		op = engine.GlobalAvgPool{}
+		op = graph.GlobalAvgPool{}
 	}
 	y, err := c.apply(op, x)
 	y.dims = nil
@@ -108,12 +108,12 @@ func lowerReduce(c *call) (value, error) {
 }
 
 // zeroPadding is the engine's way to pad by itself.
-func zeroPadding(before, after [2]int) engine.AvgPool {
+func zeroPadding(before, after [2]int) graph.AvgPool {
 	one := [2]int{1, 1}
-	return engine.AvgPool{Window: engine.Window{Kernel: one, Stride: one, Before: before, After: after}, CountPadding: true}
+	return graph.AvgPool{Window: graph.Window{Kernel: one, Stride: one, Before: before, After: after}, CountPadding: true}
 }
 
-func isZeroPadding(pool engine.AvgPool) bool {
+func isZeroPadding(pool graph.AvgPool) bool {
 	return pool.CountPadding && pool.Kernel == [2]int{1, 1} && pool.Stride == [2]int{1, 1}
 }
 
@@ -150,9 +150,9 @@ func lowerPad(c *call) (value, error) {
 }
 
 // absorbPadding moves a layer of zero padding into the window of the convolution that reads it.
-func (c *call) absorbPadding(x flow, w *engine.Window) flow {
+func (c *call) absorbPadding(x flow, w *graph.Window) flow {
 	layer := c.layers[x.source]
-	pool, _ := layer.op.(engine.AvgPool)
+	pool, _ := layer.op.(graph.AvgPool)
 	if !isZeroPadding(pool) || min(w.Before[0], w.Before[1], w.After[0], w.After[1]) < 0 {
 		return x
 	}
@@ -194,7 +194,7 @@ func lowerConcat(c *call) (value, error) {
 		}
 		order = slices.Concat(spans...)
 	}
-	y, err := c.apply(engine.Concat{}, parts...)
+	y, err := c.apply(graph.Concat{}, parts...)
 	y.order, y.dims = order, dims
 	return y, err
 }

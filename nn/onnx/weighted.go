@@ -5,21 +5,21 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // The operators in this file become layers with weights.
 
 // params copies the inputs from the second on, since a file may use one tensor for several layers.
 // One that is left out gives nil.
-func (c *call) params(n int) ([]*engine.Param, error) {
-	params := make([]*engine.Param, n)
+func (c *call) params(n int) ([]*graph.Param, error) {
+	params := make([]*graph.Param, n)
 	for i := range params {
 		if k := c.constant(i + 1); k != nil {
 			if err := c.spend(k.dims); err != nil {
 				return nil, err
 			}
-			params[i] = &engine.Param{Dims: k.dims, Data: slices.Clone(k.asFloats())}
+			params[i] = &graph.Param{Dims: k.dims, Data: slices.Clone(k.asFloats())}
 		}
 	}
 	return params, nil
@@ -43,7 +43,7 @@ func lowerConv(c *call) (value, error) {
 		return nil, err
 	}
 	x = c.absorbPadding(x, &window)
-	return c.applyToImage(engine.Conv{Window: window, Groups: c.int("group", 1), Weight: weight, Bias: bias}, x)
+	return c.applyToImage(graph.Conv{Window: window, Groups: c.int("group", 1), Weight: weight, Bias: bias}, x)
 }
 
 // lowerDense serves Gemm and MatMul, which lacks Gemm's attributes and its third input.
@@ -63,15 +63,15 @@ func lowerDense(c *call) (value, error) {
 		weight = weight.transposed(1, 0)
 	}
 	outputs, inputs := weight.dims[0], weight.dims[1]
-	var op engine.Op
+	var op graph.Op
 	switch {
 	case inputs != x.dims[last]:
 		return nil, fmt.Errorf("its weights take %d values, but it is given %d", inputs, x.dims[last])
 	case inputs == x.size.Size():
-		op = engine.Dense{Weight: &engine.Param{Dims: weight.dims, Data: x.inEngineOrder(weight.asFloats())}}
+		op = graph.Dense{Weight: &graph.Param{Dims: weight.dims, Data: x.inEngineOrder(weight.asFloats())}}
 	case x.channelsAlong(last): // Keras's Dense on an image is a 1x1 convolution.
-		pointwise := &engine.Param{Dims: []int{outputs, inputs, 1, 1}, Data: slices.Clone(weight.asFloats())}
-		op = engine.Conv{Window: engine.Window{Kernel: [2]int{1, 1}, Stride: [2]int{1, 1}}, Weight: pointwise}
+		pointwise := &graph.Param{Dims: []int{outputs, inputs, 1, 1}, Data: slices.Clone(weight.asFloats())}
+		op = graph.Conv{Window: graph.Window{Kernel: [2]int{1, 1}, Stride: [2]int{1, 1}}, Weight: pointwise}
 	default:
 		return nil, errors.New("it must read either all of an image's values, or the channels of each pixel")
 	}
@@ -108,12 +108,12 @@ func lowerBatchNorm(c *call) (value, error) {
 		return nil, err
 	}
 	epsilon := c.float("epsilon", onlyAttribute, 1e-5)
-	return c.apply(engine.BatchNorm{Scale: p[0], Shift: p[1], Mean: p[2], Variance: p[3], Epsilon: epsilon}, x)
+	return c.apply(graph.BatchNorm{Scale: p[0], Shift: p[1], Mean: p[2], Variance: p[3], Epsilon: epsilon}, x)
 }
 
 func lowerDropout(c *call) (value, error) {
 	if c.float("", 2, 0) != 0 {
 		return nil, errors.New("it drops values when predicting too; export the model in evaluation mode")
 	}
-	return c.apply(engine.Dropout{Rate: c.float("ratio", 1, 0.5)}, c.flow())
+	return c.apply(graph.Dropout{Rate: c.float("ratio", 1, 0.5)}, c.flow())
 }

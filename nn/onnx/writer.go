@@ -3,13 +3,13 @@ package onnx
 import (
 	"slices"
 
-	"github.com/cnn/cnn/internal/engine"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // result is a tensor in the graph that is being written.
 type result struct {
 	name   string
-	size   engine.Shape
+	size   graph.Shape
 	vector bool // ONNX has it as [batch, values], not as an image
 }
 
@@ -49,7 +49,7 @@ func withInts(name string, values ...int) *attributeProto {
 	return &attributeProto{Name: name, Type: intsAttribute, Ints: convert[int64](values)}
 }
 
-func withWindow(w engine.Window, others ...*attributeProto) []*attributeProto {
+func withWindow(w graph.Window, others ...*attributeProto) []*attributeProto {
 	return append(others, withInts("kernel_shape", w.Kernel[:]...), withInts("strides", w.Stride[:]...),
 		withInts("pads", slices.Concat(w.Before[:], w.After[:])...))
 }

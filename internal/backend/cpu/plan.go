@@ -1,0 +1,108 @@
+package cpu
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/kernel"
+)
+
+// Options are [backend.Options], and what only tests and calibration choose.
+type Options struct {
+	Batch, Threads int
+	BFloat16       bool
+
+	kernels     *kernel.Set // nil means the best
+	cached      int         // the values in the largest tensor that is expected to stay in the caches
+	calibration *Calibration
+}
+
+func (o Options) withDefaults() (_ Options, err error) {
+	const most = 1 << 20
+	if o.Batch < 1 || o.Batch > most || o.Threads < 0 || o.Threads > most {
+		return o, fmt.Errorf("a batch of %d on %d threads cannot be planned; both must be from 1 to %d", o.Batch, o.Threads, most)
+	}
+	if o.Threads == 0 {
+		o.Threads = runtime.GOMAXPROCS(0)
+	}
+	o.cached = cmp.Or(o.cached, 4*cacheValues)
+	if o.kernels == nil {
+		o.kernels, err = kernel.Best()
+	}
+	return o, err
+}
+
+// step is a set of tasks that may run at once. All of them end before the next step starts.
+type step struct {
+	name, pass, algorithm string
+	tasks                 func(images int) int
+	run                   func(w *worker, task int)
+	uses                  []*buffer
+	products              float64 // multiplications for each image, by this algorithm
+
+	calls, elapsed atomic.Int64 // while profiling
+}
+
+func exactly(tasks int) func(int) int { return func(int) int { return tasks } }
+
+// plan is what inference and training share.
+type plan struct {
+	Options
+	in, out   graph.Shape
+	team      *team
+	steps     []*step
+	shared    frame
+	profiling bool
+	runs      int64 // batches so far
+	failure   error // of a custom operation
+}
+
+func newPlan(g *graph.Graph, o Options) *plan {
+	p := &plan{Options: o, in: g.Shape(graph.Input), out: g.Shape(g.Output())}
+	p.team = newTeam(o.Threads, worker{Set: o.kernels, frame: &p.shared})
+	return p
+}
+
+// Threads is the number of threads that the plan runs on.
+func (p *plan) Threads() int { return len(p.team.members) }
+
+// Close does nothing: the garbage collector frees a plan, and idle threads end by themselves.
+func (p *plan) Close() {}
+
+// admit checks a batch and gives its number of images.
+func (p *plan) admit(x []float32) (int, error) {
+	p.runs++
+	return backend.CountImages(x, p.in, p.Batch)
+}
+
+// run takes the whole team through steps.
+func (p *plan) run(steps []*step) error {
+	p.failure = nil
+	for _, s := range steps {
+		start := p.startTimer()
+		p.team.each(s.tasks(p.shared.images), s.run)
+		p.stopTimer(s, start, 1)
+	}
+	p.team.levelScratch()
+	return p.failure
+}
+
+func (p *plan) startTimer() (start time.Time) {
+	if p.profiling {
+		return time.Now()
+	}
+	return start
+}
+
+// stopTimer charges a step that ran on one in every so many threads.
+func (p *plan) stopTimer(s *step, start time.Time, oneIn int) {
+	if p.profiling {
+		s.calls.Add(1)
+		s.elapsed.Add(int64(time.Since(start)) / int64(oneIn))
+	}
+}

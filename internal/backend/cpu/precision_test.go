@@ -1,0 +1,169 @@
+package cpu
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cnn/cnn/internal/backend/backendtest"
+	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/kernel"
+)
+
+func uses(p *plan, algorithm string) bool {
+	return slices.ContainsFunc(p.steps, func(s *step) bool { return strings.HasSuffix(s.algorithm, algorithm) })
+}
+
+func eachNarrowSet(t *testing.T, p kernel.Precision, seeds uint64, run func(t *testing.T, b *backendtest.Builder, o Options)) {
+	t.Helper()
+	best := kernel.Available()[0]
+	if !best.Has(p) {
+		t.Skip("this processor does not multiply in this precision")
+	}
+	for seed := range seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			run(t, backendtest.Smooth(seed), Options{Batch: 4 + int(seed%4), Threads: 1 + int(seed%3), kernels: []*kernel.Set{best, best.Twin()}[seed/2%2]})
+		})
+	}
+}
+
+func TestBFloat16StaysWithinItsRounding(t *testing.T) {
+	eachNarrowSet(t, kernel.BFloat16, 24, func(t *testing.T, b *backendtest.Builder, o Options) {
+		compareBFloat16(t, b, o, "direct bf16", "gradient bf16")
+	})
+}
+
+// compareBFloat16 checks the output and every gradient against float32, for a network of 12 outputs.
+func compareBFloat16(t *testing.T, b *backendtest.Builder, o Options, algorithms ...string) {
+	t.Helper()
+	o.cached = max(o.cached, b.Pick(0, 1))
+	narrow := backendtest.CompareBFloat16(t, tuned(o), b, o.Batch).(*Training)
+	for _, algorithm := range algorithms {
+		if !uses(narrow.plan, algorithm) {
+			t.Errorf("the plan does not use %q", algorithm)
+		}
+	}
+}
+
+func TestWinogradInBFloat16StaysWithinItsRounding(t *testing.T) {
+	eachNarrowSet(t, kernel.BFloat16, 6, func(t *testing.T, b *backendtest.Builder, o Options) {
+		b = backendtest.Build(b.Uint64(), graph.Shape{H: 11 + b.IntN(6), W: 11 + b.IntN(6), C: 2}).Conv(96, 1, 1).Then(graph.Tanh)
+		b.Conv(b.Pick(96, 128), 3, 1).Then(graph.Tanh).Dense(12)
+		compareBFloat16(t, b, o, ",3) bf16", ",3) weight gradient bf16")
+	})
+	eachNarrowSet(t, kernel.BFloat16, 3, func(t *testing.T, b *backendtest.Builder, o Options) {
+		b = backendtest.Build(b.Uint64(), graph.Shape{H: 9, W: 4 + b.IntN(6), C: 2}).Conv(150, 1, 1).Then(graph.Tanh)
+		op := b.NewConv(150, 260, 1, backendtest.Square(3, 1, 1))
+		op.Bias = nil
+		compareBFloat16(t, b.Then(op).Then(graph.Tanh).Dense(12), o, "transform tiles", ",3) weight gradient bf16")
+	})
+}
+
+func TestEveryLayerTakesTensorsOfBFloat16(t *testing.T) {
+	eachNarrowSet(t, kernel.BFloat16, 24, func(t *testing.T, b *backendtest.Builder, o Options) {
+		b = backendtest.Build(b.Uint64(), graph.Shape{H: 9, W: 8, C: 3}).Conv(20, 3, 1)
+		x := b.Output()
+		[]func(){
+			func() { b.Norm().Then(graph.SiLU).Grouped(20, 20, b.Window(true)) },
+			func() { b.Then(graph.AvgPool{Window: b.Window(false), Ceil: true, CountPadding: b.IntN(2) == 0}) },
+			func() { b.Then(graph.MaxPool{Window: backendtest.Square(1, 2, 0)}) }, // rounding would change the winner of a larger one
+			func() { b.Residual(func() { b.Conv(20, 3, 1).Norm() }).Then(graph.Tanh).Norm() },
+			func() { b.Conv(7, 1, 1).Then(graph.Concat{}, x, b.Output()) },
+			func() { b.Then(graph.Multiply{}, x).Then(graph.Dropout{Rate: 0.2}) },
+			func() { b.From(x, graph.Multiply{}, b.Then(graph.GlobalAvgPool{}).Then(graph.Sigmoid).Output()) },
+			func() { b.Then(graph.Flatten{}).Then(graph.Add{}, b.Output()) },
+		}[o.Batch%4*2+b.IntN(2)]()
+		o.cached = 1
+		compareBFloat16(t, b.Dense(12), o)
+	})
+}
+
+func TestInt8StaysWithinItsRounding(t *testing.T) {
+	const tolerance = 16.0 / 256 // five layers, whose typical value is an eighth of their range
+	eachNarrowSet(t, kernel.Int8, 24, func(t *testing.T, b *backendtest.Builder, o Options) {
+		x := b.Random(o.Batch*b.Shape(graph.Input).Size(), 0, 1)
+		want := quantise(b, o, x)
+		narrow := must(newInference(b.Graph, o))
+		if !uses(narrow.plan, "int8") {
+			t.Error("the plan does not use int8")
+		}
+		if off := backendtest.Differs(must(narrow.Run(x)), want); !(off < tolerance) {
+			t.Errorf("the output is off by %g", off)
+		}
+	})
+}
+
+// quantise gives the layers the widest of the ranges that they see on some batches, and returns the results in float32.
+func quantise(b *backendtest.Builder, o Options, batches ...[]float32) (result []float32) {
+	var calibrations []*Calibration
+	for _, x := range batches {
+		c := must(newCalibration(b.Graph, o))
+		calibrations, result = append(calibrations, c), append(result, must(c.Run(x))...)
+	}
+	seen := func(weight *graph.Param) (r graph.Range) {
+		for _, c := range calibrations {
+			r = graph.Range{Low: min(r.Low, c.Range(weight).Low), High: max(r.High, c.Range(weight).High)}
+		}
+		return r
+	}
+	for i, n := range b.Nodes {
+		switch op := n.Op.(type) {
+		case graph.Conv:
+			op.Input = seen(op.Weight)
+			b.Nodes[i].Op = op
+		case graph.Dense:
+			op.Input = seen(op.Weight)
+			b.Nodes[i].Op = op
+		}
+	}
+	return result
+}
+
+// Here tensors are stored narrow, for the convolutions and sums that read them.
+func TestTheCasesPredictInNarrowPrecisions(t *testing.T) {
+	best := kernel.Available()[0]
+	if !best.Has(kernel.BFloat16) || !best.Has(kernel.Int8) {
+		t.Skip("this processor does not have both narrow precisions")
+	}
+	for name, c := range backendtest.Cases {
+		for i, set := range []*kernel.Set{best, best.Twin()} {
+			b, o := backendtest.Build(1, c.In), Options{Batch: c.Images, Threads: 1 + 6*i, kernels: set}
+			c.Layers(b)
+			x := b.Random(o.Batch*c.In.Size(), 0.2, 1)
+			o.BFloat16 = true
+			rounded := must(newInference(b.Graph, o))
+			o.BFloat16 = false
+			want := quantise(b, o, slices.Collect(slices.Chunk(x, c.In.Size()))...) // so that no image is clipped
+			for plan, tolerance := range map[*Inference]float64{rounded: backendtest.BFloat16Tolerance, must(newInference(b.Graph, o)): 16.0 / 256} {
+				plan.poison()
+				if off := backendtest.Differs(must(plan.Run(x)), want); !(off < tolerance) {
+					t.Errorf("%s on %s is off by %g, over %g", name, set.Name, off, tolerance)
+				}
+			}
+		}
+	}
+}
+
+// Values that bytes and bfloat16 hold exactly leave no room for a misplaced weight.
+func TestRunsOfFewChannelsAreExactOnWholeNumbers(t *testing.T) {
+	eachNarrowSet(t, kernel.Int8, 160, func(t *testing.T, b *backendtest.Builder, o Options) {
+		b = backendtest.Build(b.Uint64(), graph.Shape{H: 2 + b.IntN(8), W: 2 + b.IntN(14), C: b.Pick(1, 2, 3, 6, 19)})
+		if b.IntN(2) == 0 {
+			b.Then(graph.ReLU)
+		}
+		op := b.NewConv(b.Last().C, b.Pick(3, 8, 13, 70), 1, b.Window(true))
+		for i := range op.Weight.Data {
+			op.Weight.Data[i] = float32(b.Pick(-127, 0, 127))
+		}
+		x := make([]float32, o.Batch*b.Shape(graph.Input).Size())
+		for i := range x {
+			x[i] = float32(b.IntN(256) - 100)
+		}
+		if o.BFloat16 = b.IntN(2) == 0; !o.BFloat16 {
+			op.Input = graph.Range{Low: -100, High: 155}
+		}
+		want := backendtest.Predict(b.Then(op).Graph, x)
+		backendtest.Near(t, "the product", must(must(newInference(b.Graph, o)).Run(x)), want)
+	})
+}

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package engine
-
-func preferHugePages([]float32) {}
