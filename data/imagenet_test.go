@@ -28,3 +28,8 @@ func TestWordNetIDsFindImageNetOutputs(t *testing.T) {
 	equal(t, "after a background class", ClassIndex(slices.Insert(named, 0, "background"), "n01443537"), 2)
 	equal(t, "a thousand other classes", ClassIndex(imageNetClasses("abbey", "zoo"), "n01443537"), -1)
 }
+
+func TestSynsetFoldersAreScoredAgainstImageNetOutputs(t *testing.T) {
+	set := load(t, pictures("n01440764/1.jpg", "n01484850/2.jpg", "n01484850/3.jpg").write(t))
+	equal(t, "images", must(set.Match(imageNetClasses("tench", "toilet tissue"))).Counts()[:4], []int{1, 0, 2, 0})
+}
