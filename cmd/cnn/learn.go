@@ -17,7 +17,7 @@ import (
 const defaultBackbone = "zoo/resnet18"
 
 // learnSettings are those of training that make sense for every build.
-var learnSettings = []string{"size", "channels", "fit", "epochs", "time", "batch", "lr", "augment", "freeze", "precision", "seed"}
+var learnSettings = []string{"size", "channels", "fit", "light-on-dark", "epochs", "time", "batch", "lr", "augment", "freeze", "precision", "seed"}
 
 type learnFlags struct {
 	from, data, baseline, metric string
@@ -36,8 +36,8 @@ func newLearnCommand() *cobra.Command {
 		Long: `Store the labelled images that arrive on Kafka, build models from them, and promote one that
 beats the best so far. cnn serve --models DIR follows the promotions.
 
-It builds on a command, on a --schedule, or --after so many new images. --size, --channels, --fit and
---seed apply to every kind of model, and the other training flags to the cnn.`,
+It builds on a command, on a --schedule, or --after so many new images. --size, --channels, --fit,
+--light-on-dark and --seed apply to every kind of model, and the other training flags to the cnn.`,
 		Example: `  cnn learn --dir pets      # then: cnn send --label cat cats/; cnn send --command build
   cnn learn --dir pets --data photos --baseline model.zip --after 500
   cnn learn --dir pets --schedule 'linear=@every 10m' --schedule '0 3 * * *' --http :8081`,

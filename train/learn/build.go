@@ -74,11 +74,18 @@ func (r *round) prepare(ctx context.Context) (*comparison, error) {
 	if r.backbone, err = train.NewBackbone(r.config.From, images, r.config.Options...); err != nil {
 		return nil, err
 	}
-	computed, err := r.features.fill(ctx, r.backbone, slices.Concat(r.training, r.heldOut))
+	known, computed, err := r.features.fill(ctx, r.backbone, slices.Concat(r.training, r.heldOut))
 	if err != nil {
 		return nil, err
 	}
 	r.config.Log.Info("features are ready", "computed", computed, "reused", len(r.training)+len(r.heldOut)-computed)
+	refused := func(e example) bool {
+		if !known[e.id] {
+			r.config.Log.Warn("skipped an image that the backbone cannot take; cnn inspect on the folder of images says why", "id", e.id, "class", e.label)
+		}
+		return !known[e.id]
+	}
+	r.training, r.heldOut = slices.DeleteFunc(r.training, refused), slices.DeleteFunc(r.heldOut, refused)
 	return r.newComparison(ctx)
 }
 

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 )
 
 // classify gives a model's label for each image, from the features if they are all that it needs.
+// An image that the model refuses gets no label, and so counts against it.
 func (r *round) classify(ctx context.Context, model *nn.Model, examples []example) (labels []string, err error) {
 	if r.backbone != nil && r.backbone.Carries(model) {
 		values, err := r.features.read(ctx, examples, r.backbone.Width())
@@ -21,6 +23,7 @@ func (r *round) classify(ctx context.Context, model *nn.Model, examples []exampl
 	if err != nil {
 		return nil, err
 	}
+	var refusal error
 	for chunk := range slices.Chunk(examples, 128) {
 		files := make([][]byte, len(chunk))
 		for i, e := range chunk {
@@ -29,11 +32,14 @@ func (r *round) classify(ctx context.Context, model *nn.Model, examples []exampl
 			}
 		}
 		for _, result := range predictor.PredictAll(ctx, files) {
-			if result.Err != nil {
-				return nil, result.Err
-			}
-			labels = append(labels, result.Label)
+			labels, refusal = append(labels, result.Label), cmp.Or(refusal, result.Err)
 		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+	}
+	if refusal != nil {
+		r.config.Log.Warn("a model gave no answer for some images, which count as wrong", "first", refusal)
 	}
 	return labels, nil
 }

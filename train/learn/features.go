@@ -4,10 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/train"
 )
 
@@ -18,11 +20,12 @@ var featuresSchema = []string{"CREATE TABLE features (image TEXT PRIMARY KEY, ba
 // featureCache keeps what the backbone made of each image, whatever its label, across restarts.
 type featureCache struct{ *sql.DB }
 
-// fill runs the backbone over the images that the cache lacks, and counts them.
-func (c featureCache) fill(ctx context.Context, backbone *train.Backbone, examples []example) (computed int, err error) {
+// fill runs the backbone over the images that the cache lacks, and counts them. Known are all that
+// now have features: the backbone may refuse some, such as a 16-bit frame far outside its range.
+func (c featureCache) fill(ctx context.Context, backbone *train.Backbone, examples []example) (known map[imageID]bool, computed int, err error) {
 	version, known := backbone.Version(), map[imageID]bool{}
 	if _, err := c.ExecContext(ctx, "DELETE FROM features WHERE backbone != ?", version); err != nil {
-		return 0, err
+		return nil, 0, err
 	}
 	err = query(ctx, c.DB, func(row *sql.Rows) error {
 		var id imageID
@@ -31,18 +34,18 @@ func (c featureCache) fill(ctx context.Context, backbone *train.Backbone, exampl
 		return err
 	}, "SELECT image FROM features")
 	if err != nil {
-		return 0, err
+		return nil, 0, err
 	}
 	lacking := slices.DeleteFunc(slices.Clone(examples), func(e example) bool { return known[e.id] })
 	for chunk := range slices.Chunk(lacking, 2048) { // A crash loses little work.
-		if err := c.add(ctx, backbone, version, chunk); err != nil {
-			return 0, err
+		if err := c.add(ctx, backbone, version, chunk, known); err != nil {
+			return nil, 0, err
 		}
 	}
-	return len(lacking), nil
+	return known, len(lacking), nil
 }
 
-func (c featureCache) add(ctx context.Context, backbone *train.Backbone, version string, examples []example) error {
+func (c featureCache) add(ctx context.Context, backbone *train.Backbone, version string, examples []example, known map[imageID]bool) error {
 	images, err := setOf(examples)
 	if err != nil {
 		return err
@@ -50,8 +53,17 @@ func (c featureCache) add(ctx context.Context, backbone *train.Backbone, version
 	var rows [][]any
 	err = backbone.Extract(ctx, images, func(name string, features []float32) {
 		vector, _ := binary.Append(nil, binary.LittleEndian, features) // Numbers always encode.
-		rows = append(rows, []any{name, version, vector})
+		rows, known[imageID(name)] = append(rows, []any{name, version, vector}), true
 	})
+	if most, ok := errors.AsType[*data.UnreadableError](err); ok { // Those refused before come back in each build.
+		rest := slices.DeleteFunc(slices.Clone(examples), func(e example) bool {
+			return slices.ContainsFunc(most.Skipped, func(s data.Skipped) bool { return s.File == string(e.id) })
+		})
+		if len(rest) == 0 {
+			return nil
+		}
+		return c.add(ctx, backbone, version, rest, known)
+	}
 	if err != nil {
 		return err
 	}
