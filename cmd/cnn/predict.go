@@ -56,6 +56,9 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 			if err != nil {
 				return err
 			}
+			if model.NumbersOnly() {
+				logf(cmd, "The model does not name its classes, so an answer is an output's position, from 0; --onnx-labels names them.")
+			}
 			if batch == 0 && images.Len() < fewImages {
 				batch = 1
 			}
