@@ -86,12 +86,18 @@ func (r *round) prepare(ctx context.Context) (*comparison, error) {
 		return !known[e.id]
 	}
 	r.training, r.heldOut = slices.DeleteFunc(r.training, refused), slices.DeleteFunc(r.heldOut, refused)
+	if err := r.joinNearCopies(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.saveLabelling(ctx); err != nil {
+		return nil, err
+	}
 	return r.newComparison(ctx)
 }
 
 // enter builds, scores and registers one candidate.
 func (r *round) enter(ctx context.Context, c *comparison, build Build) error {
-	model, err := r.fit(ctx, build)
+	model, err := r.fit(ctx, build, c.images)
 	if err != nil {
 		return err
 	}

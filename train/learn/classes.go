@@ -16,9 +16,12 @@ type Rules struct {
 // DefaultRules are what the zero values stand for.
 var DefaultRules = Rules{HoldOut: 0.2, MinImages: 10, MinHeldOut: 5}
 
-// holdsOut depends on nothing but an image's content, so no arrival or correction moves it across.
+// sideDigits is how many of an id's leading digits decide its side.
+const sideDigits = 8
+
+// holdsOut depends on nothing but an image's content, so no correction moves it across.
 func (r Rules) holdsOut(id imageID) bool {
-	leading, _ := strconv.ParseUint(string(id[:8]), 16, 32)
+	leading, _ := strconv.ParseUint(string(id[:sideDigits]), 16, 32)
 	return float64(leading) < r.HoldOut*(1<<32)
 }
 

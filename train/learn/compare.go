@@ -36,7 +36,7 @@ type entrant struct {
 type marks struct{ now, then, reference *train.Evaluation }
 
 func (r *round) newComparison(ctx context.Context) (*comparison, error) {
-	c := &comparison{images: unseenBy(r.heldOut, r.config.From), byAccuracy: r.config.ByAccuracy, minHeldOut: r.config.MinHeldOut}
+	c := &comparison{images: r.prints.unseenBy(r.config.From, r.heldOut), byAccuracy: r.config.ByAccuracy, minHeldOut: r.config.MinHeldOut}
 	pointer, err := infer.ReadPointer(r.config.Dir)
 	if err != nil || pointer.Best == "" {
 		return c, err
@@ -48,7 +48,7 @@ func (r *round) newComparison(ctx context.Context) (*comparison, error) {
 	if c.trusted, err = r.folder.journal.labellingOf(ctx, pointer.Best); err != nil {
 		return nil, err
 	}
-	c.images, c.best = unseenBy(c.images, best), entrant{id: pointer.Best, classes: best.Labels}
+	c.images, c.best = r.prints.unseenBy(best, c.images), entrant{id: pointer.Best, classes: best.Labels}
 	if c.references, err = r.references(ctx, c, best); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
@@ -14,7 +15,7 @@ import (
 const mostFeatureValues = 1 << 28
 
 // fit starts from the backbone every time, so labels that have been corrected leave no trace.
-func (r *round) fit(ctx context.Context, build Build) (*nn.Model, error) {
+func (r *round) fit(ctx context.Context, build Build, scoredOn []example) (*nn.Model, error) {
 	images, err := setOf(r.training)
 	if err != nil {
 		return nil, err
@@ -27,8 +28,15 @@ func (r *round) fit(ctx context.Context, build Build) (*nn.Model, error) {
 	if features.Values, err = r.features.read(ctx, examples, r.backbone.Width()); err != nil {
 		return nil, err
 	}
+	seenAfter := func(trainedOn []example) data.Seen {
+		return r.config.From.After(r.prints.subset(trainedOn), r.prints.subset(scoredOn))
+	}
 	if build.Kind == CNN {
-		return r.backbone.FineTune(ctx, features, images, append(slices.Clone(r.config.Options), train.HoldOut(0), train.Set("hashes", true))...)
+		model, err := r.backbone.FineTune(ctx, features, images, append(slices.Clone(r.config.Options), train.HoldOut(0))...)
+		if err == nil {
+			model.Seen = seenAfter(r.training)
+		}
+		return model, err
 	}
 	fitHead, known := map[Kind]func(context.Context, train.Features) (*nn.Model, error){
 		Linear: r.backbone.Linear, Tree: r.backbone.Tree, MLP: r.backbone.MLP,
@@ -40,9 +48,7 @@ func (r *round) fit(ctx context.Context, build Build) (*nn.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, e := range examples {
-		model.TrainedOn = append(model.TrainedOn, e.hashes[0])
-	}
+	model.Seen = seenAfter(examples)
 	model.History = append(model.History, nn.Run{
 		Date: time.Now().UTC().Truncate(time.Second), Images: len(examples), Seconds: secondsSince(build.Date),
 		Settings: fmt.Appendf(nil, `{"freeze":"backbone","head":%q}`, build.Kind),

@@ -35,6 +35,7 @@ type Learner struct {
 
 	building sync.Mutex
 	hashes   map[imageID][2]data.Hash // under building
+	prints   fingerprinted            // of the latest round; under building
 }
 
 // Open takes a folder, which it makes if need be, and refuses one that another learner has, or that

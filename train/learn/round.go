@@ -1,13 +1,13 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"runtime"
 	"slices"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
 
@@ -45,20 +45,32 @@ func (l *Learner) newRound(ctx context.Context) (*round, error) {
 			r.classes = append(r.classes, class.Label)
 		}
 	}
-	labels := labelling{}
+	r.split(examples, nil)
+	return r, nil
+}
+
+// split gives each example the side of its leader, or else its own.
+func (r *round) split(examples []example, leaders map[imageID]imageID) {
+	r.training, r.heldOut = nil, nil
 	for _, e := range examples {
-		switch heldOut := l.config.holdsOut(e.id); {
-		case heldOut && r.has(e.label):
-			labels[e.id] = e.label
-			fallthrough
-		case heldOut:
+		if r.config.holdsOut(cmp.Or(leaders[e.id], e.id)) {
 			r.heldOut = append(r.heldOut, e)
-		case r.has(e.label):
+		} else if r.has(e.label) {
 			r.training = append(r.training, e)
 		}
 	}
-	r.labelling, err = l.folder.journal.addLabelling(ctx, labels)
-	return r, err
+}
+
+// saveLabelling logs the held-out images' labels, which are trusted once a build of this round is the best.
+func (r *round) saveLabelling(ctx context.Context) (err error) {
+	labels := labelling{}
+	for _, e := range r.heldOut {
+		if r.has(e.label) {
+			labels[e.id] = e.label
+		}
+	}
+	r.labelling, err = r.folder.journal.addLabelling(ctx, labels)
+	return err
 }
 
 func (r *round) has(class string) bool {
@@ -87,17 +99,6 @@ func (l *Learner) readable(ctx context.Context, images map[imageID]stored) (exam
 		}
 	}
 	return slices.DeleteFunc(examples, unhashed)
-}
-
-// unseenBy keeps the images that none of the models has trained on.
-func unseenBy(examples []example, models ...*nn.Model) []example {
-	seen := map[data.Hash]bool{}
-	for _, model := range models {
-		for _, hash := range model.TrainedOn {
-			seen[hash] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(examples), func(e example) bool { return seen[e.hashes[0]] || seen[e.hashes[1]] })
 }
 
 // setOf names each image by its id.

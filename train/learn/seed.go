@@ -74,7 +74,15 @@ func (l *Learner) SetBaseline(ctx context.Context, model *nn.Model) error {
 // adopt makes a model that the user brought the best.
 func (r *round) adopt(ctx context.Context, model *nn.Model) error {
 	build := r.newBuild(Baseline)
-	marks, err := r.mark(ctx, &comparison{images: unseenBy(r.heldOut, model)}, model)
+	if err := r.saveLabelling(ctx); err != nil {
+		return err
+	}
+	var c comparison
+	// With no images, or none that it can read, it is the best without a score.
+	if r.fingerprint(ctx, r.heldOut, model.Preprocess) == nil {
+		c.images = r.prints.unseenBy(model, r.heldOut)
+	}
+	marks, err := r.mark(ctx, &c, model)
 	if err != nil {
 		return fmt.Errorf("the baseline: %w", err)
 	}
