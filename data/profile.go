@@ -11,7 +11,6 @@ type Profile struct {
 	Images, Classes int
 	Height, Width   int       // medians; 0 if no sampled image can be read
 	Grey            bool      // no sampled image has colour
-	LightOnDark     bool      // grey marks on a black ground, as in MNIST; see Preprocess.LightOnDark
 	Range16         Range16   // see [Set.Range16]; the colours are measured in it
 	Mean, Std       []float32 // of pixels in 0..1: one value if Grey, else three
 }
@@ -23,14 +22,12 @@ const (
 	profileImagesAClass = 3
 	profileSide         = 64 // larger pictures are reduced to this before they are measured
 	greyTolerance       = 4  // compression leaves grey pictures this much colour
-	blackGround         = 32 // the mean border of a light-on-dark set is darker than this
 )
 
 // glance is what a Profile takes from one image.
 type glance struct {
 	width, height  int
-	colour, paper  bool
-	border         int
+	colour         bool
 	mean, meanOfSq [3]float64
 }
 
@@ -91,7 +88,7 @@ func (s *Set) Profile() Profile {
 	var all glance
 	for _, g := range glances {
 		widths, heights = append(widths, g.width), append(heights, g.height)
-		all.colour, all.paper, all.border = all.colour || g.colour, all.paper || g.paper, all.border+g.border
+		all.colour = all.colour || g.colour
 		for c := range 3 {
 			all.mean[c] += g.mean[c] / float64(len(glances))
 			all.meanOfSq[c] += g.meanOfSq[c] / float64(len(glances))
@@ -99,7 +96,6 @@ func (s *Set) Profile() Profile {
 	}
 	profile.Width, profile.Height = median(widths), median(heights)
 	profile.Grey = !all.colour && !s.anyClassHasColour(order, range16)
-	profile.LightOnDark = profile.Grey && !all.paper && all.border < blackGround*len(glances)
 	for c := range 3 {
 		const leastStd = 0.01 // so that it can always be divided by
 		variance := max(all.meanOfSq[c]-all.mean[c]*all.mean[c], leastStd*leastStd)
@@ -115,7 +111,6 @@ func glanceAt(r *resizer, pic *picture) (g glance) {
 	g.width, g.height = pic.size()
 	x, y := Preprocess{Width: min(g.width, profileSide), Height: min(g.height, profileSide)}.windows(g.width, g.height)
 	pixels := r.resize(pic, x, y, Bilinear, 3)
-	g.border, g.paper = paperLevel(pixels, 3*x.count, 3)
 	share := 1 / float64(x.count*y.count)
 	for pixel := range slices.Chunk(pixels, 3) {
 		g.colour = g.colour || slices.Max(pixel)-slices.Min(pixel) > greyTolerance
