@@ -1,6 +1,7 @@
 package data
 
 import (
+	"image/color"
 	"math"
 	"math/bits"
 	"slices"
@@ -22,6 +23,8 @@ type Fingerprint struct {
 	// Disc marks a hash of the picture's inscribed circle, turned so that its centre of brightness
 	// points one way. A copy that is turned by any angle has the same.
 	Disc bool
+	// Chroma is the mean Cb and Cr of a plain picture, and else zero. Two plain shapes may differ in colour alone.
+	Chroma [2]int8
 }
 
 const (
@@ -96,12 +99,35 @@ func fingerprints(r *resizer, pic *picture, t *thumbnail) []Fingerprint {
 		return nil
 	}
 	prints := []Fingerprint{{Words: frame.simHash(), Tolerance: tolerance}}
-	if tolerance >= detailedTolerance {
-		if disc := uprightDisc(r, pic); disc.highPass() >= faintest {
-			prints = append(prints, Fingerprint{Words: disc.simHash(), Tolerance: tolerance, Disc: true})
-		}
+	if tolerance < detailedTolerance {
+		prints[0].Chroma = meanChroma(r, pic)
+	} else if disc := uprightDisc(r, pic); disc.highPass() >= faintest {
+		prints = append(prints, Fingerprint{Words: disc.simHash(), Tolerance: tolerance, Disc: true})
 	}
 	return prints
+}
+
+func meanChroma(r *resizer, pic *picture) (chroma [2]int8) {
+	if pic.space == greySpace {
+		return chroma
+	}
+	const side = 4
+	var pixels [side * side * 3]uint8
+	r.fit(pixels[:], pic, Preprocess{Width: side, Height: side, Channels: 3})
+	var blue, red int
+	for rgb := range slices.Chunk(pixels[:], 3) {
+		_, cb, cr := color.RGBToYCbCr(rgb[0], rgb[1], rgb[2])
+		blue, red = blue+int(cb)-128, red+int(cr)-128
+	}
+	return [2]int8{int8(blue / (side * side)), int8(red / (side * side))}
+}
+
+// otherHue reports whether both pictures have a clear hue, and these are over 60 degrees apart.
+func (f *Fingerprint) otherHue(other *Fingerprint) bool {
+	const faintest = 6
+	dot := func(a, b [2]int8) float64 { return float64(a[0])*float64(b[0]) + float64(a[1])*float64(b[1]) }
+	own, theirs := math.Sqrt(dot(f.Chroma, f.Chroma)), math.Sqrt(dot(other.Chroma, other.Chroma))
+	return min(own, theirs) >= faintest && dot(f.Chroma, other.Chroma) < own*theirs/2
 }
 
 func classTag(class string) uint16 { return uint16(xxhash.Sum64String(classKey(class))) }

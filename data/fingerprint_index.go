@@ -78,10 +78,10 @@ func (x *fingerprintIndex) originals(f *Fingerprint, self int) (originals []int)
 	for _, m := range matches {
 		other, radius := &x.prints[m.print], 2*m.distance+6
 		switch tolerance := f.tolerance(other); {
-		case m.distance > tolerance:
+		case m.distance > tolerance || f.otherHue(other):
 		case tolerance < detailedTolerance && within(radius+m.distance) > crowd:
 		case within(radius) > crowd+3*within(min(m.distance, tolerance*2/3)): // A run of frames thins out more slowly.
-		case x.mostlyWithin(radius, f, self, int(other.Class)) || x.mostlyWithin(radius, f, self, allClasses):
+		case x.someClassWithin(radius, f, self, matches[:within(radius)]):
 		default:
 			originals = append(originals, m.print)
 		}
@@ -114,6 +114,18 @@ func (x *fingerprintIndex) near(f *Fingerprint, self int) (matches []match) {
 	matches = slices.CompactFunc(matches, func(a, b match) bool { return a.print == b.print })
 	slices.SortStableFunc(matches, func(a, b match) int { return a.distance - b.distance })
 	return matches
+}
+
+// someClassWithin reports whether most of one of the matches' classes, or of all, is within radius of f.
+// Under a fixed camera, a good part is near every other good part, and so no copy of one with a faint flaw.
+func (x *fingerprintIndex) someClassWithin(radius int, f *Fingerprint, self int, matches []match) bool {
+	classes := []int{allClasses}
+	for _, m := range matches {
+		if class := int(x.prints[m.print].Class); !slices.Contains(classes, class) {
+			classes = append(classes, class)
+		}
+	}
+	return slices.ContainsFunc(classes, func(class int) bool { return x.mostlyWithin(radius, f, self, class) })
 }
 
 // mostlyWithin reports whether four fifths of a class, and at least two pictures, are within radius of f.

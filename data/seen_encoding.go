@@ -6,7 +6,7 @@ import (
 )
 
 // FingerprintBytes is the size of a [Fingerprint] in a model file.
-const FingerprintBytes = 4*symmetries + 4
+const FingerprintBytes = 4*symmetries + 6
 
 // Pack gives hashes or fingerprints as model files hold them: field by field, little-endian.
 func Pack[T Hash | Fingerprint](values []T) []byte {
