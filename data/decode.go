@@ -130,7 +130,7 @@ func explainDecoding(format string, err error) error {
 }
 
 // decodeInGo decodes a file of any format at full size.
-func decodeInGo(file []byte, format string, range16 Range16) (_ picture, err error) {
+func decodeInGo(file []byte, format string, target Preprocess) (_ picture, err error) {
 	var img image.Image
 	if format == "tiff" {
 		img, err = tiffFile(file).decode()
@@ -151,5 +151,5 @@ func decodeInGo(file []byte, format string, range16 Range16) (_ picture, err err
 			expandRange(&img.YCbCr)
 		}
 	}
-	return pictureIn(img, range16)
+	return pictureIn(img, target)
 }

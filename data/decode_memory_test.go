@@ -57,7 +57,7 @@ func TestTheEstimateCoversWhatADecodeAllocates(t *testing.T) {
 		for _, target := range []Preprocess{{Height: 32, Width: 32, Channels: 3, Range16: Range16{0, 60000}}, {Height: 400, Width: 400, Channels: 3}} {
 			need, pixels := memoryToDecode(file, format, header, target), make([]uint8, target.Len())
 			spent := int64(allocatedBy(func() {
-				pic := must(decodeInGo(file, format, target.Range16)) // What OpenCV allocates cannot be counted.
+				pic := must(decodeInGo(file, format, target)) // What OpenCV allocates cannot be counted.
 				new(resizer).fit(pixels, &pic, target)
 			}))
 			if spent > need+smallChange || need > 5*spent {

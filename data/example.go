@@ -45,7 +45,7 @@ func (e *Example) view(target Preprocess, use func(*picture)) error {
 		if err := checkSize(e.Image.Bounds().Dx(), e.Image.Bounds().Dy()); err != nil {
 			return err
 		}
-		pic, err := pictureIn(e.Image, target.Range16)
+		pic, err := pictureIn(e.Image, target)
 		if err == nil {
 			use(&pic)
 		}

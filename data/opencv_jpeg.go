@@ -24,7 +24,7 @@ var reducedReads = map[int][2]gocv.IMReadFlag{
 func decodePicture(file []byte, format string, header image.Config, target Preprocess) (picture, error) {
 	const endOfImage = "\xff\xd9"
 	if format != "jpeg" || header.ColorModel == color.CMYKModel || !bytes.HasSuffix(file, []byte(endOfImage)) {
-		return decodeInGo(file, format, target.Range16)
+		return decodeInGo(file, format, target)
 	}
 	shrink := reduction(target.windows(header.Width, header.Height))
 	space, step, flags := bgrSpace, 3, reducedReads[shrink][1]

@@ -18,7 +18,7 @@ func TestReducedDecodingAgreesWithGo(t *testing.T) {
 			if fit == Squash {
 				check(t, viewFile(file, p, func(pic *picture) { equal(t, "reduction", pic.planes[0].shrinkX, shrink) }))
 			}
-			got, want, pic := make([]float32, p.Len()), make([]uint8, p.Len()), must(decodeInGo(file, "jpeg", Range16{}))
+			got, want, pic := make([]float32, p.Len()), make([]uint8, p.Len()), must(decodeInGo(file, "jpeg", Preprocess{}))
 			check(t, p.FromBytes(got, file))
 			new(resizer).fit(want, &pic, p)
 			within(t, fmt.Sprint(side, fit), got, tensorOf(p, toImage(want, side, side, 3)), 4)

@@ -85,7 +85,7 @@ func TestACropReadsOnlyWhatItConverted(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for trial := range 300 {
 		side := func() int { return 1 + random.IntN(60) }
-		pic := must(decodeInGo(jpegOf(scene(trial, side(), side())), "jpeg", Range16{}))
+		pic := must(decodeInGo(jpegOf(scene(trial, side(), side())), "jpeg", Preprocess{}))
 		pic.orientation = exifOrientations[uint16(1+trial%8)]
 		p := Preprocess{Height: side(), Width: side(), Channels: 3, Fit: Crop, CropFraction: 0.3 + 0.7*random.Float64(), Filter: Bicubic}
 		// The two differ in what an earlier picture left in their memory.

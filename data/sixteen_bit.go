@@ -6,6 +6,7 @@ import (
 	"image/color"
 	"image/draw"
 	"math"
+	"slices"
 )
 
 // Range16 says which values of a 16-bit picture become black and white. Cameras and scanners often
@@ -157,17 +158,28 @@ func (s *samples16) upright(turn orientation) image.Image {
 	return img
 }
 
-// pictureIn is [newPicture] with a 16-bit image reduced by r. It refuses one that would come out
-// all but blank, since a network would give that a confident answer all the same.
-func pictureIn(img image.Image, r Range16) (picture, error) {
+// learntTopBytes reports whether a model with no range was trained on the top bytes of such values,
+// which shows in its statistics: its pictures were all but flat, and at this level.
+func (p Preprocess) learntTopBytes(values Range16) bool {
+	const flat = 0.05 // the least deviation that training stores
+	if len(p.Mean) == 0 || len(p.Std) == 0 || slices.Max(p.Std) > flat {
+		return false
+	}
+	level := uint16(p.Mean[0] * math.MaxUint16)
+	return Range16{level, level}.widened(narrowSpan).holds(values)
+}
+
+// pictureIn is [newPicture] with a 16-bit image reduced by p's range. It refuses one that would come
+// out all but blank, since a network would give that a confident answer all the same.
+func pictureIn(img image.Image, p Preprocess) (picture, error) {
 	if !isSixteenBit(img.ColorModel()) {
 		return newPicture(img), nil
 	}
 	samples := newSamples16(img)
-	switch r {
+	switch r := p.Range16; r {
 	case wholeScale:
 	case Range16{}:
-		if used := samples.extent(); used.narrow() {
+		if used := samples.extent(); used.narrow() && !p.learntTopBytes(used.values()) {
 			return picture{}, fmt.Errorf("its 16-bit values lie in the range %v of 0 to 65535, and the model has no range for such pictures; "+
 				"stretch them to the whole scale, or train or fine-tune a model on them", used.values())
 		}

@@ -65,7 +65,7 @@ func TestEverySixteenBitFormIsReadInTheRange(t *testing.T) {
 func TestSixteenBitPicturesAreTurnedAsOthersAre(t *testing.T) {
 	img := redrawn(image.NewRGBA64(image.Rect(0, 0, 7, 4)), scene(1, 7, 4))
 	for code, turn := range exifOrientations {
-		wide, narrow := must(pictureIn(img, wholeScale)), newPicture(img)
+		wide, narrow := must(pictureIn(img, fullSize)), newPicture(img)
 		wide.orientation, narrow.orientation = turn, turn
 		equal(t, fmt.Sprint("orientation ", code), Pixels(wide.image()), Pixels(narrow.image()))
 	}
@@ -91,6 +91,14 @@ func TestWithNoRangeOrdinaryPicturesKeepTheirTopByte(t *testing.T) {
 	hot := ramp(0, 4080)
 	hot.SetGray16(5, 5, color.Gray16{60000})
 	mentions(t, p.FromImage(make([]float32, p.Len()), hot), "to 4080")
+}
+
+func TestAModelThatLearntTopBytesKeepsReadingThem(t *testing.T) {
+	p, twelveBit := Preprocess{Height: 12, Width: 16, Channels: 1, Mean: []float32{0.02}, Std: []float32{0.05}}, ramp(0, 4080)
+	within(t, "its own kind", tensorOf(p, twelveBit), tensorOf(p, redrawn(image.NewGray(twelveBit.Rect), twelveBit)), 0)
+	mentions(t, p.FromImage(make([]float32, p.Len()), ramp(51000, 51800)), "no range")
+	p.Std = []float32{0.3}
+	mentions(t, p.FromImage(make([]float32, p.Len()), twelveBit), "no range")
 }
 
 func TestTheRangeIsThatOfTheContent(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 )
 
 func decodePicture(file []byte, format string, _ image.Config, target Preprocess) (picture, error) {
-	return decodeInGo(file, format, target.Range16)
+	return decodeInGo(file, format, target)
 }
 
 func readVideo(context.Context, string, float64, func(number int, jpeg []byte) bool) error {
