@@ -2,6 +2,7 @@ package data
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/cnn/cnn/internal/limit"
@@ -22,8 +23,9 @@ func (s Seen) Clone() Seen {
 // After is what is remembered after one more run, on prepared sets. Past their limits, the oldest
 // fingerprints and some held-out hashes are forgotten.
 func (s Seen) After(train, heldOut *Set) Seen {
-	known := hashSet(s.TrainedOn)
-	prints, _ := train.dropping(func(it item) bool { return known[it.hash] }).fingerprints()
+	known := setOf(s.Fingerprints)
+	prints, _ := train.fingerprints()
+	prints = slices.DeleteFunc(prints, func(f Fingerprint) bool { return known[f] })
 	return Seen{
 		TrainedOn:    distinct(slices.Concat(s.TrainedOn, train.Hashes())),
 		Fingerprints: last(limit.Fingerprints, slices.Concat(s.Fingerprints, prints)),
@@ -38,10 +40,10 @@ func distinct(hashes []Hash) []Hash {
 	return slices.Compact(hashes)
 }
 
-func hashSet(hashes []Hash) map[Hash]bool {
-	set := make(map[Hash]bool, len(hashes))
-	for _, hash := range hashes {
-		set[hash] = true
+func setOf[T comparable](values []T) map[T]bool {
+	set := make(map[T]bool, len(values))
+	for _, value := range values {
+		set[value] = true
 	}
 	return set
 }
@@ -73,7 +75,7 @@ const (
 
 // exposures gives that of each image of a prepared set.
 func (s *Set) exposures(seen Seen) []exposure {
-	exposures, trained, heldOut := make([]exposure, s.Len()), hashSet(seen.TrainedOn), hashSet(seen.HeldOut)
+	exposures, trained, heldOut := make([]exposure, s.Len()), setOf(seen.TrainedOn), setOf(seen.HeldOut)
 	var doubtful []int
 	for i, it := range s.items {
 		switch {
@@ -134,18 +136,29 @@ func (s *Set) Apart(train *Set, groupBy string) (*Set, error) {
 	return outside.Unseen(Seen{TrainedOn: train.Hashes(), Fingerprints: prints}), nil
 }
 
-// OutsideLearntGroups drops the images whose group has a member in other that a model trained on.
-// It reads only those of other's images that share a group with s.
-func (s *Set) OutsideLearntGroups(ctx context.Context, other *Set, seen Seen) (*Set, error) {
-	related, _ := other.byGroupsOf(s)
-	trained, learnt := hashSet(seen.TrainedOn), make([]bool, related.Len())
-	err := inParallel(ctx, related.Len(), nil, func(_ *resizer, i int) {
-		hash, _ := related.items[i].viewAndHash(s.preprocess, func(*picture) {}) // What cannot be read was not trained on.
-		learnt[i] = trained[hash]
-	})
-	related, _ = related.partition(func(i int) bool { return learnt[i] })
-	_, outside := s.byGroupsOf(related)
-	return outside, err
+// UnseenBeside is [Set.Unseen] for one part of a data set, whose train part may show more of what
+// the model has learnt: its groups, and the fingerprints of a model that stores none. It reads only
+// the images of train that it needs.
+func (s *Set) UnseenBeside(ctx context.Context, train *Set, seen Seen) (*Set, error) {
+	own, _ := s.fingerprints()
+	lacksPrints := len(seen.Fingerprints) == 0 && len(own) > 0
+	if !lacksPrints {
+		train, _ = train.byGroupsOf(s)
+	}
+	train, err := train.Prepare(ctx, s.preprocess, PrepareConfig{CacheBytes: -1})
+	if _, unreadable := errors.AsType[*UnreadableError](err); unreadable { // It is not what is scored, so this is no fault.
+		return s.Unseen(seen), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	trained := setOf(seen.TrainedOn)
+	learnt := train.dropping(func(it item) bool { return !trained[it.hash] })
+	if lacksPrints {
+		seen.Fingerprints, _ = learnt.fingerprints()
+	}
+	_, outside := s.byGroupsOf(learnt)
+	return outside.Unseen(seen), nil
 }
 
 // byGroupsOf divides the images by whether their named group has members in other too.

@@ -69,7 +69,7 @@ func (s *Set) ForEvaluation() *Set {
 
 // Without drops the images of a prepared set that have one of these hashes.
 func (s *Set) Without(hashes []Hash) *Set {
-	unwanted := hashSet(hashes)
+	unwanted := setOf(hashes)
 	return s.dropping(func(it item) bool { return it.decoded != nil && unwanted[it.hash] })
 }
 

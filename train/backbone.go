@@ -76,6 +76,9 @@ func (b *Backbone) split(model *nn.Model) (backbone, head *graph.Graph, err erro
 	return model.Split(model.Steps()[b.depth].Name)
 }
 
+// Preprocess is how the backbone, and every model made from it, takes its images.
+func (b *Backbone) Preprocess() data.Preprocess { return b.from.Preprocess }
+
 // Width is the number of an image's features.
 func (b *Backbone) Width() int { return b.network.Shape(b.network.Output()).Size() }
 

@@ -37,11 +37,12 @@ func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ..
 	}
 	unseen := images
 	if !s.includeTrained && len(model.TrainedOn) > 0 {
-		unseen = images.Unseen(model.Seen)
-		if images.Only(data.Train).Len() == 0 { // Their groups may reach into the train part.
-			if unseen, err = unseen.OutsideLearntGroups(ctx, all.Only(data.Train), model.Seen); err != nil {
-				return nil, err
-			}
+		trainPart := all.Subset(nil)
+		if images.Only(data.Train).Len() == 0 {
+			trainPart = all.Only(data.Train)
+		}
+		if unseen, err = images.UnseenBeside(ctx, trainPart, model.Seen); err != nil {
+			return nil, err
 		}
 	}
 	if unseen.Len() == 0 {

@@ -167,6 +167,16 @@ func TestAlteredCopiesCrossNoSplit(t *testing.T) {
 	}
 }
 
+func TestAModelWithHashesAloneIsCheckedAgainstTheTrainPart(t *testing.T) {
+	train := shots(0, 30, data.Train, asItIs)
+	model := memorise(t, nil, setOf(train), HoldOut(0)).Model
+	model.Fingerprints = nil
+	wantUnlearnt(t, model, setOf(train), namesOf(must(Evaluate(t.Context(), model, setOf(train, shots(0, 40, data.Test, resaved)))).Scored), 10)
+
+	tuned := memorise(t, model, setOf(train), HoldOut(0)).Model // It gains the fingerprints that its source lacked.
+	wantUnlearnt(t, tuned, setOf(train), namesOf(must(Evaluate(t.Context(), tuned, setOf(shots(0, 40, data.Test, resaved)))).Scored), 10)
+}
+
 func TestATestPartOfCopiesGivesWayToARandomSplitAndChance(t *testing.T) {
 	o := memorise(t, nil, setOf(shots(0, 60, data.Train, asItIs), shots(0, 60, data.Test, resaved)), Epochs(60))
 	o.wantNote(t, "the train part is split instead")
