@@ -31,6 +31,7 @@ func Fit(ctx context.Context, network nn.Layer, images *data.Set, options ...Opt
 			if err != nil {
 				return err
 			}
+			r.takeSavedArchitecture()
 			if designed, err = zoo.Architecture(r.arch); err != nil {
 				return &SettingError{"arch", r.arch, err}
 			}

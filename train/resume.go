@@ -65,6 +65,15 @@ func (r *run) takeSavedPreprocess() {
 	}
 }
 
+// takeSavedArchitecture keeps a resumed run's choice between the two networks for small grey images,
+// which also depends on how they are read.
+func (r *run) takeSavedArchitecture() {
+	inferred := func(arch string) bool { return arch == digitNet || arch == greyNet }
+	if r.saved != nil && !r.given["arch"] && inferred(r.arch) && inferred(r.saved.model.Architecture) {
+		r.arch = r.saved.model.Architecture
+	}
+}
+
 // restore starts the run's state, from the checkpoint if the run resumes.
 func (r *run) restore() error {
 	identity, err := r.identify()

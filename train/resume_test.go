@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/data/sample"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -38,6 +39,19 @@ func TestCheckpointsOfFormat1GoOnWithTheirOwnSplit(t *testing.T) {
 		model := must(Fit(t.Context(), nil, images, options...))
 		if loss := model.History[0].Epochs[99].ValLoss; math.Abs(loss-losses[name]) > 1e-4 || !model.Preprocess.LightOnDark {
 			t.Errorf("%s ends with a loss of %g and %+v, want %g and light on dark", name, loss, model.Preprocess, losses[name])
+		}
+	}
+}
+
+func TestAResumedRunKeepsTheNetworkThatItBeganWith(t *testing.T) {
+	digits, _ := must(sample.Digits()).Only(data.Train).PerClass(3, 1)
+	for _, arch := range []string{digitNet, greyNet} { // At most one of them is what these images suggest.
+		options := []Option{Epochs(2), Augment(), Checkpoint(filepath.Join(t.TempDir(), "run.ckpt"))}
+		ctx, stop := stopAfter(t, 1)
+		_, err := Fit(ctx, nil, digits, append(options, Set("arch", arch), stop)...)
+		wantError(t, err, "interrupted")
+		if model := must(Fit(t.Context(), nil, digits, append(options, Resume())...)); model.Architecture != arch {
+			t.Errorf("a run of %s went on with %s", arch, model.Architecture)
 		}
 	}
 }
