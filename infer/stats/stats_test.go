@@ -16,6 +16,7 @@ import (
 
 	"github.com/cnn/cnn/infer/broker"
 	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/internal/servetest"
 )
 
 func check(t *testing.T, err error) {
@@ -138,6 +139,8 @@ func TestNoRecordAndNoLostTopicStopsTheSummaries(t *testing.T) {
 	if first, second, third := <-labels, <-labels, <-labels; !strings.HasPrefix(first, "<<") || first == second || third != "door" {
 		t.Fatalf("summarised %.100q, %.100q and %.100q", first, second, third)
 	}
+	// Until then a failed write would repeat these summaries.
+	servetest.Eventually(t, "the window is committed", func() bool { return servetest.Committed(t, producer, Group) == 4 })
 	_, err = admin.DeleteTopic(ctx, Topic)
 	check(t, err)
 	put(3600, "gate")
