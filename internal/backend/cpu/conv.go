@@ -145,5 +145,5 @@ func (p *planner) cutConv(b *band, f *filter, depth, rowValues int) (parts int) 
 		least = min(least, ceilDiv(p.batch*b.grid[0]*len(f.panels), p.threads), 1<<27/(b.rowValues(depth)+rowValues))
 	}
 	b.blocks = p.cut(b.grid[0], least, most)
-	return min(len(f.panels), ceilDiv(p.threads, b.count(p.batch)))
+	return min(len(f.panels), max(p.threads/b.count(p.batch), 1)) // A few tasks more than threads would take twice as long.
 }
