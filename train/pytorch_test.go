@@ -54,20 +54,21 @@ func TestTenStepsMatchPyTorch(t *testing.T) {
 		"lenet5": {Height: 28, Width: 28, Channels: 1},
 		"cnn14":  {Height: 36, Width: 52, Channels: 3},
 	}
-	optimisers := map[string][2]float64{"sgd": {0.006, 0.01}, "adamw": {0.0005, 0.5}}
+	// At twice this rate of SGD, PyTorch's own float32 ends 1e-3 from its float64, as a ReLU changes sides.
+	optimisers := map[string]struct{ rate, decay, tolerance float64 }{"sgd": {0.003, 0.01, 3e-4}, "adamw": {0.0005, 0.5, 1e-3}}
 	const batch = 8
 	for name, pre := range networks {
-		for optimiser, rates := range optimisers {
+		for optimiser, o := range optimisers {
 			t.Run(name+"/"+optimiser, func(t *testing.T) {
 				trainer := must(NewTrainer(formulaModel(t, name, pre), Batch(batch), Set("precision", "fp32"), Set("optimizer", optimiser),
-					LearningRate(rates[0]), Set("weight-decay", rates[1]), Set("label-smoothing", 0.1)))
+					LearningRate(o.rate), Set("weight-decay", o.decay), Set("label-smoothing", 0.1)))
 				for step := range 10 {
 					salt, labels := 100+step%3, make([]int, batch)
 					for i, value := range noise(batch, salt+100) {
 						labels[i] = int(value * 10)
 					}
 					got, want := must(trainer.Step(noise(batch*pre.Len(), salt), labels)), recorded[name+"/"+optimiser][step]
-					if math.Abs(got-want) > 1e-3 {
+					if math.Abs(got-want) > o.tolerance {
 						t.Errorf("step %d: loss %.6f, and PyTorch's is %.6f", step, got, want)
 					}
 				}

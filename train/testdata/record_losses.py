@@ -55,7 +55,7 @@ def losses(build: Callable[[], nn.Module], shape: tuple[int, int, int], optimise
             parameter.data = ((2 * noise(parameter.numel(), salt) - 1) * bound).view_as(parameter)
     optimiser: torch.optim.Optimizer
     if optimiser_name == "sgd":
-        optimiser = torch.optim.SGD(model.parameters(), 0.006, 0.9, nesterov=True, weight_decay=0.01)
+        optimiser = torch.optim.SGD(model.parameters(), 0.003, 0.9, nesterov=True, weight_decay=0.01)
     else:
         optimiser = torch.optim.AdamW(model.parameters(), 0.0005, weight_decay=0.5)
     result = []
