@@ -20,6 +20,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/cnn/cnn/internal/limit"
 )
@@ -105,8 +107,12 @@ func (b *Broker) Close() error { return b.close() }
 // open runs kfake on the listener, with a client of its own for housekeeping.
 func open(dir string, listener namedListener, log *slog.Logger) (*Broker, error) {
 	never := strconv.FormatInt((100 * 365 * 24 * time.Hour).Milliseconds(), 10)
+	// Produce v13 names topics by id, and kfake panics on one that holds two deleted topics.
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.Produce.Int16(), 12)
 	cluster, err := kfake.NewCluster(
 		kfake.NumBrokers(1),
+		kfake.MaxVersions(versions),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
 		kfake.DataDir(dir),
 		kfake.ClusterID(ClusterID),

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -71,6 +72,24 @@ func TestAMalformedFrameClosesOnlyItsConnection(t *testing.T) {
 	}
 	// A client that is newer than the broker must still be told which versions to use.
 	check(t, send(t, b, frame(&kmsg.ApiVersionsRequest{}, 99), 20*time.Second))
+	expectRecords(t, b)
+}
+
+func TestAWriteToSeveralDeletedTopicsLeavesTheBrokerRunning(t *testing.T) {
+	b := start(t, t.TempDir())
+	check(t, b.cluster.CreateTopic("t", 1, nil))
+	client, err := kgo.NewClient(kgo.SeedBrokers(b.Addr()))
+	check(t, err)
+	defer client.Close()
+	partitions := []kmsg.ProduceRequestTopicPartition{{}}
+	request := &kmsg.ProduceRequest{Acks: -1, Topics: []kmsg.ProduceRequestTopic{
+		{Topic: "gone", TopicID: [16]byte{1}, Partitions: partitions}, {Topic: "gone-too", TopicID: [16]byte{2}, Partitions: partitions},
+	}}
+	response, err := request.RequestWith(t.Context(), client)
+	check(t, err)
+	if topics := response.Topics; len(topics) != 2 || topics[0].Partitions[0].ErrorCode == 0 || topics[1].Partitions[0].ErrorCode == 0 {
+		t.Errorf("got %+v, want both refused", topics)
+	}
 	expectRecords(t, b)
 }
 
