@@ -41,7 +41,11 @@ func (r *run) identify() (identity, error) {
 	if err != nil || r.checkpointPath == "" && r.ranks.Size() == 1 {
 		return identity{Settings: settings}, err
 	}
-	start, err := json.Marshal([]any{r.model.Nodes(), r.model.Preprocess, r.model.Version()})
+	pre := r.model.Preprocess
+	if r.resumesFormat1() {
+		pre.Range16 = data.Range16{} // That format had none.
+	}
+	start, err := json.Marshal([]any{r.model.Nodes(), pre, r.model.Version()})
 	return identity{settings, digest(start), r.model.Labels, digestImages(r.images.train), digestImages(r.images.val)}, err
 }
 

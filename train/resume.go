@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"strings"
 	"time"
 
+	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
@@ -60,9 +62,17 @@ func (r *run) resumesFormat1() bool { return r.saved != nil && r.saved.state.For
 // takeSavedPreprocess has a resumed run read images as it began to, whatever this release would
 // infer from them. Other settings or images are still refused, by their identity.
 func (r *run) takeSavedPreprocess() {
-	if r.saved != nil && r.saved.model.Input() == r.model.Input() {
-		r.model.Preprocess = r.saved.model.Preprocess
+	if r.saved == nil || r.saved.model.Input() != r.model.Input() {
+		return
 	}
+	if used := r.profile.Range16; r.resumesFormat1() && used != (data.Range16{}) {
+		topByte := data.Range16{White: math.MaxUint16} // With no range, narrow images would be refused.
+		if r.saved.model.Preprocess.Range16 = topByte; used != topByte {
+			r.hooks.notef("The checkpoint's run reads only the top byte of 16-bit values, and these lie within %v. "+
+				"To learn from all their detail, leave out --resume.", used)
+		}
+	}
+	r.model.Preprocess = r.saved.model.Preprocess
 }
 
 // takeSavedArchitecture keeps a resumed run's choice between the two networks for small grey images,

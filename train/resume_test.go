@@ -43,6 +43,25 @@ func TestCheckpointsOfFormat1GoOnWithTheirOwnSplit(t *testing.T) {
 	}
 }
 
+func TestACheckpointOfFormat1GoesOnWithTheTopBytesOfNarrowImages(t *testing.T) {
+	const folder = "testdata/format1/"
+	images := must(data.Open(folder + "narrow.zip"))
+	defer func() { check(t, images.Close()) }()
+	var losses map[string]float64
+	check(t, json.Unmarshal(must(os.ReadFile(folder+"val_loss.json")), &losses))
+	path := filepath.Join(t.TempDir(), "run.ckpt")
+	check(t, os.WriteFile(path, must(os.ReadFile(folder+"narrow.ckpt")), 0o600))
+
+	var o outcome
+	o.Model = must(Fit(t.Context(), nil, images, Set("arch", folder+"net.yaml"), Set("precision", "fp32"), Set("scale", "unit"), Augment(),
+		Epochs(100), LearningRate(0.001), Checkpoint(path), Resume(), Observe(Hooks{Note: func(text string) { o.notes += text }})))
+	o.wantNote(t, "only the top byte")
+	if loss := o.History[0].Epochs[99].ValLoss; math.Abs(loss-losses["narrow"]) > 1e-4 {
+		t.Errorf("it ends with a loss of %g, want %g", loss, losses["narrow"])
+	}
+	must(Evaluate(t.Context(), o.Model, images))
+}
+
 func TestAResumedRunKeepsTheNetworkThatItBeganWith(t *testing.T) {
 	digits, _ := must(sample.Digits()).Only(data.Train).PerClass(3, 1)
 	for _, arch := range []string{digitNet, greyNet} { // At most one of them is what these images suggest.
