@@ -54,7 +54,7 @@ func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ..
 		return nil, err
 	}
 	result.LeftOut, result.Skipped = images.Len()-unseen.Len(), images.Skipped()
-	result.Unchecked = len(model.TrainedOn) == 0
+	result.Unchecked = lacksHashes(model)
 	return result, nil
 }
 

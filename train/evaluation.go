@@ -15,7 +15,7 @@ type Evaluation struct {
 	F1                float64        `json:"f1"`
 	Images            int            `json:"images"`
 	LeftOut           int            `json:"left_out"`         // images that the model's training gives away
-	Unchecked         bool           `json:"unchecked"`        // the model has no hashes, so images that it trained on may have been scored
+	Unchecked         bool           `json:"unchecked"`        // the model lacks hashes, so images that it trained on may have been scored
 	Unscored          []string       `json:"unscored_classes"` // the model's classes that have no image here
 	PerClass          []ClassScore   `json:"per_class"`        // in the order of the model's labels
 	Confusion         [][]int        `json:"confusion"`        // [true class][predicted class]

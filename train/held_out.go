@@ -72,7 +72,11 @@ func (r *run) rememberImages() {
 		r.hooks.notef("These classes have no held-out image, and will have no score: %s.", quote.Classes(unscored))
 	}
 	trainedHere := slices.ContainsFunc(r.model.History, func(run nn.Run) bool { return run.Images > 0 })
-	switch remembers := len(r.model.TrainedOn) > 0; {
+	remembers := len(r.model.TrainedOn) > 0
+	if trainedHere && !remembers { // This run's own hashes would hide the gap.
+		markUnhashed(&r.model.History[len(r.model.History)-1])
+	}
+	switch {
 	case val.Len() > 0 && trainedHere && !remembers:
 		r.hooks.notef("The source model has no hashes of its training images; if any are among these, the score flatters.")
 	case val.Len() == 0 && remembers && r.val != "0":

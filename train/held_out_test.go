@@ -284,7 +284,16 @@ func TestAModelWithoutHashesSaysSo(t *testing.T) {
 	if len(o.TrainedOn)+len(o.Fingerprints)+len(o.HeldOut) > 0 || !must(Evaluate(t.Context(), o.Model, images)).Unchecked {
 		t.Errorf("it remembers %+v, or eval does not say that it could not check", o.Seen)
 	}
-	memorise(t, o.Model, images).wantNote(t, "The source model has no hashes")
+	tuned := memorise(t, o.Model, setOf(shots(20, 40, data.Train, asItIs)))
+	tuned.wantNote(t, "The source model has no hashes")
+	for _, model := range []*nn.Model{tuned.Model, memorise(t, tuned.Model, setOf(shots(40, 60, data.Train, asItIs))).Model} {
+		if !must(Evaluate(t.Context(), model, images)).Unchecked {
+			t.Errorf("after %d runs, eval scores the first one's images without a word", len(model.History))
+		}
+	}
+	if !recordedIn(o.History[0]).Hashes {
+		t.Error("fine-tuning changed its source's history")
+	}
 }
 
 func TestAFineTuneNamesTheClassesThatItDrops(t *testing.T) {

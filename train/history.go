@@ -45,13 +45,37 @@ func (r *run) settingsThatRan() json.RawMessage {
 // clockEndsRun reports whether the number of epochs is only a stand-in for a time budget.
 func (s *settings) clockEndsRun() bool { return s.time > 0 && !s.given["epochs"] }
 
+// recorded is the settings of an earlier run that bear on scoring its model.
+type recorded struct {
+	GroupBy string `json:"group-by"`
+	Hashes  bool   `json:"hashes"`
+}
+
+func recordedIn(run nn.Run) recorded {
+	settings := recorded{Hashes: true}
+	_ = json.Unmarshal(run.Settings, &settings) // Not every run has settings.
+	return settings
+}
+
 // recordedGroupBy is the group-by of the model's latest run.
 func recordedGroupBy(model *nn.Model) string {
-	var recorded struct {
-		GroupBy string `json:"group-by"`
+	if len(model.History) == 0 {
+		return ""
 	}
-	if len(model.History) > 0 {
-		_ = json.Unmarshal(model.History[len(model.History)-1].Settings, &recorded) // Not every run has settings.
+	return recordedIn(model.History[len(model.History)-1]).GroupBy
+}
+
+// markUnhashed records that the model has no hashes from this run or an earlier one.
+func markUnhashed(run *nn.Run) {
+	var values map[string]json.RawMessage
+	if _ = json.Unmarshal(run.Settings, &values); values == nil {
+		values = map[string]json.RawMessage{}
 	}
-	return recorded.GroupBy
+	values["hashes"] = json.RawMessage("false")
+	run.Settings, _ = json.Marshal(values)
+}
+
+// lacksHashes reports whether a model may have trained on images that it cannot recognise.
+func lacksHashes(model *nn.Model) bool {
+	return len(model.TrainedOn) == 0 || slices.ContainsFunc(model.History, func(run nn.Run) bool { return !recordedIn(run).Hashes })
 }
