@@ -234,18 +234,17 @@ func TestArchFromTheZooIsTheSameArchitecture(t *testing.T) {
 	}
 }
 
-func TestAGroupingWithNoEffectIsSaid(t *testing.T) {
+func TestGroupsCountInEveryKindOfSplit(t *testing.T) {
 	inTrainingFolder(t)
-	const warning = "--group-by has no effect"
 	grouped := func(more ...string) outcome {
 		return runCLI(t, trainArgs(append(more, "--epochs", "1", "--group-by", `(\d+)\.png`)...)...)
 	}
-	if o := grouped().expect(t, exitDone); strings.Contains(o.stderr, warning) {
-		t.Errorf("a random split heeds the groups, but:\n%s", o.stderr)
-	}
-	grouped("--per-class", "8", "--val", "rest").expect(t, exitDone, warning)
+	grouped().expect(t, exitDone, "24 images to train on, 6 held out")
+	// All but one image of each class are in one group, which is trained on in part and so not scored.
+	runCLI(t, trainArgs("--epochs", "1", "--group-by", `/(?:1?[1-9]|10)(\.png)`, "--per-class", "8", "--val", "rest")...).
+		expect(t, exitDone, "16 images to train on, 2 held out")
 	if err := errors.Join(os.MkdirAll("set/val/red", 0o700), os.Rename("photos/red/0.png", "set/val/red/0.png"), os.Rename("photos", "set/train")); err != nil {
 		t.Fatal(err)
 	}
-	grouped("--data", "set").expect(t, exitDone, warning)
+	grouped("--data", "set").expect(t, exitDone, "1 of 1 held-out images are not scored")
 }
