@@ -110,6 +110,7 @@ func (f *learnFlags) run(cmd *cobra.Command) (err error) {
 			return err
 		}
 	}
+	f.learning.Inputs = []string{f.from, f.baseline}
 	learner, err := learn.Open(cmd.Context(), f.learning)
 	if err != nil {
 		return err

@@ -44,7 +44,7 @@ func (l *Learner) Build(ctx context.Context, kinds ...Kind) error {
 		failures = errors.Join(failures, r.promote(ctx, comparison))
 	}
 	defer l.config.Log.Info("finished building")
-	return errors.Join(failures, l.folder.prune(ctx, l.config.Keep))
+	return errors.Join(failures, l.folder.prune(ctx, l.config.Keep, l.config.Inputs))
 }
 
 func (l *Learner) newBuild(kind Kind) Build {

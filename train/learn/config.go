@@ -26,6 +26,7 @@ type Config struct {
 	Schedules []string // each a cron expression, perhaps after "KIND="
 	After     int      // build after this many new or corrected images; never if zero
 	Keep      int      // DefaultKeep if zero
+	Inputs    []string // the files that From and the baseline came from; one that is a build's zip is not pruned
 
 	Log *slog.Logger // silent if nil
 }

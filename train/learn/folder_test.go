@@ -94,6 +94,21 @@ func TestOnlyTheLearnersOwnFilesArePruned(t *testing.T) {
 	}
 }
 
+func TestABuildThatTheLearnerStartsFromIsNotPruned(t *testing.T) {
+	l := openLearner(t, Config{})
+	teach(t, l, "cat", 1, 60)
+	teach(t, l, "dog", 5, 60)
+	wantOutcome(t, build(t, l, Linear), "promoted")
+	input, other := infer.BuildPath(l.config.Dir, build(t, l, Linear).ID), infer.BuildPath(l.config.Dir, build(t, l, Linear).ID)
+	build(t, l, Linear) // the newest
+	check(t, l.Close())
+
+	openLearner(t, Config{Dir: l.config.Dir, Keep: 1, Inputs: []string{input, ""}})
+	if files := contents(t, l.config.Dir); files[input] == "" || files[other] != "" {
+		t.Errorf("the input has %d bytes, and the other old build %d", len(files[input]), len(files[other]))
+	}
+}
+
 func TestACopiedFolderKnowsWhenItsImagesWereLabelled(t *testing.T) {
 	l, sent := openLearner(t, Config{}), time.Now().Add(-time.Hour)
 	teachAt(t, l, "cat", 1, 10, sent)

@@ -84,7 +84,7 @@ func (l *Learner) open(ctx context.Context) (err error) {
 	var built int
 	err = l.folder.journal.fact(ctx, imagesBuilt, &built)
 	l.fresh.Store(int64(max(l.store.count()-built, 0)))
-	return errors.Join(err, l.folder.journal.setFact(ctx, rulesInUse, l.config.Rules), l.folder.prune(ctx, l.config.Keep))
+	return errors.Join(err, l.folder.journal.setFact(ctx, rulesInUse, l.config.Rules), l.folder.prune(ctx, l.config.Keep, l.config.Inputs))
 }
 
 // Close frees the folder. Call it once Run has returned.

@@ -55,13 +55,13 @@ func (f *Folder) register(ctx context.Context, build Build, model *nn.Model) err
 	})
 }
 
-// prune deletes all but the newest builds and those that the pointer names for a reason, and
-// what a crash has left of one. Only the learner may call it, and only between builds.
-func (f *Folder) prune(ctx context.Context, newest int) error {
+// prune deletes all but the newest builds, the inputs and those that the pointer names for a reason,
+// and what a crash has left of one. Only the learner may call it, and only between builds.
+func (f *Folder) prune(ctx context.Context, newest int, inputs []string) error {
 	var kept []string
 	err := f.update(func(p *infer.Pointer) error {
 		spared := slices.Concat([]string{p.Best}, p.Previous, slices.Collect(maps.Values(p.Kinds)), p.Builds[max(len(p.Builds)-newest, 0):])
-		p.Builds = slices.DeleteFunc(p.Builds, func(id string) bool { return !slices.Contains(spared, id) })
+		p.Builds = slices.DeleteFunc(p.Builds, func(id string) bool { return !slices.Contains(spared, id) && !f.isAmong(id, inputs) })
 		kept = p.Builds
 		return nil
 	})
@@ -84,6 +84,15 @@ func (f *Folder) prune(ctx context.Context, newest int) error {
 		return err
 	}
 	return errors.Join(f.journal.setFact(ctx, lastSaved, ""), f.journal.forgetAllBut(ctx, kept))
+}
+
+// isAmong reports whether a build's zip is one of the files, under any name.
+func (f *Folder) isAmong(id string, paths []string) bool {
+	zip, err := os.Stat(infer.BuildPath(f.dir, id))
+	return err == nil && slices.ContainsFunc(paths, func(path string) bool {
+		file, err := os.Stat(path)
+		return err == nil && os.SameFile(zip, file)
+	})
 }
 
 // saved lists the builds whose zips the learner has written and not yet deleted. It deletes no others.
