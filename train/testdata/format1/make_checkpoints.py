@@ -1,5 +1,12 @@
 """Writes this folder's files. Its argument is a cnn that writes checkpoints of format 1."""
-import json, os, random, signal, subprocess, sys, time, zipfile
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+import zipfile
 
 os.chdir(os.path.dirname(os.path.abspath(__file__)))
 random.seed(1)
