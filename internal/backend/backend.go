@@ -35,6 +35,15 @@ type Options struct {
 	BFloat16 bool
 }
 
+// Check reports a batch or a number of threads that is out of range.
+func (o Options) Check() error {
+	const most = 1 << 20
+	if o.Batch < 1 || o.Batch > most || o.Threads < 0 || o.Threads > most {
+		return fmt.Errorf("a batch of %d on %d threads cannot be planned; both must be from 1 to %d", o.Batch, o.Threads, most)
+	}
+	return nil
+}
+
 // Plan is what inference and training share.
 type Plan interface {
 	// Threads is the number of the host's threads that the plan keeps busy.

@@ -1,6 +1,8 @@
 package backend
 
 import (
+	"errors"
+	"fmt"
 	"math"
 
 	"github.com/cnn/cnn/internal/graph"
@@ -28,6 +30,17 @@ type Training interface {
 	Set(slot Slot, p *graph.Param, values []float32) error
 	// Store writes the weights and running statistics back to the graph's parameters.
 	Store() error
+}
+
+// CheckGradient reports a backward pass that does not follow a forward pass with so many outputs.
+func CheckGradient(dOut []float32, afterForward bool, outputs int) error {
+	if !afterForward {
+		return errors.New("a backward pass needs a forward pass before it")
+	}
+	if len(dOut) != outputs {
+		return fmt.Errorf("the gradient has %d values, and the output had %d", len(dOut), outputs)
+	}
+	return nil
 }
 
 // Slot is one of the tensors that training keeps for each parameter.

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"math"
 	"slices"
 
 	"github.com/cnn/cnn/internal/graph"
@@ -16,7 +15,7 @@ func (p *planner) fuse(op graph.Conv, e *epilogue) graph.Conv {
 			if e.residual != nil {
 				return op
 			}
-			op = foldNorm(op, following)
+			op.Weight, op.Bias = graph.FoldNorm(op.Weight, op.Bias, &following)
 		case graph.Add:
 			in := p.graph.Nodes[next].In
 			other := p.values[in[1-slices.Index(in, p.at)]]
@@ -35,23 +34,5 @@ func (p *planner) fuse(op graph.Conv, e *epilogue) graph.Conv {
 		}
 		p.at = next
 	}
-	return op
-}
-
-// foldNorm makes one convolution of a convolution and a batch norm with fixed statistics.
-func foldNorm(op graph.Conv, norm graph.BatchNorm) graph.Conv {
-	weight, bias := slices.Clone(op.Weight.Data), make([]float32, len(norm.Scale.Data))
-	if op.Bias != nil {
-		copy(bias, op.Bias.Data)
-	}
-	size := len(weight) / len(bias)
-	for c := range bias {
-		scale := norm.Scale.Data[c] / float32(math.Sqrt(float64(norm.Variance.Data[c]+norm.Epsilon)))
-		bias[c] = (bias[c]-norm.Mean.Data[c])*scale + norm.Shift.Data[c]
-		for i := c * size; i < (c+1)*size; i++ {
-			weight[i] *= scale
-		}
-	}
-	op.Weight, op.Bias = frozen(weight), frozen(bias)
 	return op
 }

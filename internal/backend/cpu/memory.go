@@ -1,11 +1,11 @@
 package cpu
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"unsafe"
 
+	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -15,7 +15,6 @@ const cacheLine = 16 // values
 // use, unless it has memory of its own.
 type buffer struct {
 	size, offset int
-	first, last  int // the steps that use it
 	perImage     int // values, if it is a tensor
 	own          []float32
 }
@@ -45,32 +44,18 @@ func filled(n int, value float32) []float32 {
 
 func owned(data []float32) *buffer { return &buffer{size: len(data), own: data} }
 
-// place gives each buffer an offset, so that two overlap only if no step needs both to be alive,
-// and returns the arena's size. The largest go first, each into the lowest gap that holds it.
-func place(steps []*step) (size int) {
-	var buffers []*buffer
+// place gives each buffer its offset, and returns the arena's size.
+func place(steps []*step) int {
+	var lifetimes backend.Lifetimes[*buffer]
 	for i, s := range steps {
 		for _, b := range s.uses {
-			if b.last == 0 && b.own == nil {
-				b.first, buffers = i, append(buffers, b)
-			}
-			b.last = i + 1
-		}
-	}
-	slices.SortStableFunc(buffers, func(a, b *buffer) int { return cmp.Compare(b.size, a.size) })
-	var placed []*buffer // by offset
-	for _, b := range buffers {
-		for _, other := range placed {
-			if other.first < b.last && b.first < other.last && other.offset < b.offset+b.size {
-				// The odd lines keep large tensors that are read in step out of each other's cache sets.
-				b.offset = max(b.offset, roundUp(other.offset+other.size, cacheLine)+5*cacheLine)
+			if b.own == nil {
+				lifetimes.Use(b, b.size, i)
 			}
 		}
-		at, _ := slices.BinarySearchFunc(placed, b, func(a, b *buffer) int { return cmp.Compare(a.offset, b.offset) })
-		placed = slices.Insert(placed, at, b)
-		size = max(size, b.offset+b.size)
 	}
-	return size
+	// The odd lines keep large tensors that are read in step out of each other's cache sets.
+	return lifetimes.Place(cacheLine, 5*cacheLine, func(b *buffer, offset int) { b.offset = offset })
 }
 
 // mostBesideTensors is the part of the arena that a smaller batch may not shrink, such as shards of a gradient.

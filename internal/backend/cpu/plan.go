@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"cmp"
-	"fmt"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -23,9 +22,8 @@ type Options struct {
 }
 
 func (o Options) withDefaults() (_ Options, err error) {
-	const most = 1 << 20
-	if o.Batch < 1 || o.Batch > most || o.Threads < 0 || o.Threads > most {
-		return o, fmt.Errorf("a batch of %d on %d threads cannot be planned; both must be from 1 to %d", o.Batch, o.Threads, most)
+	if err := (backend.Options{Batch: o.Batch, Threads: o.Threads}).Check(); err != nil {
+		return o, err
 	}
 	if o.Threads == 0 {
 		o.Threads = runtime.GOMAXPROCS(0)

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/cnn/cnn/internal/backend"
@@ -80,11 +79,8 @@ func (t *Training) Statistics() (list [][]float32) {
 }
 
 func (t *Training) startBackward(dOut []float32) error {
-	if !t.awaitsBackward {
-		return errors.New("a backward pass needs a forward pass before it")
-	}
-	if len(dOut) != len(t.shared.output) {
-		return fmt.Errorf("the gradient has %d values, and the output had %d", len(dOut), len(t.shared.output))
+	if err := backend.CheckGradient(dOut, t.awaitsBackward, len(t.shared.output)); err != nil {
+		return err
 	}
 	t.outputGradient, t.awaitsBackward = dOut, false
 	return nil
