@@ -1,0 +1,34 @@
+package kernel
+
+// ISA is what an instruction set's routines look like from outside: the sizes and precisions that a
+// plan is built around. The generator and the portable twins both follow it.
+type ISA struct {
+	Name     string // as CNN_ISA spells it
+	Lanes    int    // float32 values in a vector
+	Heights  []int  // rows of the tallest [Gemm] tile that is 1, 2, ... vectors wide
+	Narrow   bool   // it has routines in bfloat16 and int8
+	RowPairs bool   // it has [Set.Pairs]
+}
+
+// The instruction sets that have assembly.
+var (
+	AVX512 = ISA{Name: "avx512", Lanes: 16, Heights: []int{8, 8, 8, 6}, Narrow: true, RowPairs: true}
+	AVX2   = ISA{Name: "avx2", Lanes: 8, Heights: []int{8, 6, 4}}
+	NEON   = ISA{Name: "neon", Lanes: 4, Heights: []int{8, 8, 8, 6}}
+)
+
+// Twins gives the portable twin of every instruction set, AVX-512's first, whatever this processor runs.
+// With them a test reaches the plans of other machines, those in bfloat16 and int8 too.
+func Twins() []*Set { return []*Set{AVX512.Twin(), AVX2.Twin(), NEON.Twin()} }
+
+// Twin is portable Go with the sizes and precisions of an instruction set. Unlike assembly, it checks every bound.
+func (isa ISA) Twin() *Set {
+	twin := portable(isa.Name+" twin", isa.Lanes, isa.Heights)
+	if isa.Narrow { // a twin looks at the precision itself
+		twin.gemm[BFloat16], twin.gemm[Int8] = twin.gemm[Float32], twin.gemm[Float32]
+	}
+	if isa.RowPairs {
+		twin.pairs[Float32], twin.pairs[BFloat16] = pairTwins(isa.Heights[0]), pairTwins(isa.Heights[0])
+	}
+	return twin
+}
