@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/cnn/cnn/internal/kernel"
+	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
 // Filter is an anti-aliased resampling filter, as Pillow defines it.
@@ -106,7 +107,7 @@ type grid struct {
 
 // kernels resize alike whichever they are. It is for the engine to report a wrong CNN_ISA.
 var kernels = sync.OnceValue(func() *kernel.Set {
-	set, _ := kernel.Best()
+	set, _ := dispatch.Best()
 	return set
 })
 
@@ -115,7 +116,7 @@ func (t *taps) apply(dst grid, src []uint8, stride, columns int) {
 	t.line = grow(t.line, columns)
 	weights, pix, step := t.weights, dst.pix, dst.carried
 	for i, span := range t.spans {
-		kernels().Weigh(&kernel.Weighing{Out: t.line, In: src[(span.first-t.start)*stride:], Weights: weights[:span.count], Stride: stride})
+		kernels().ResampleRow(&kernel.Resample{Out: t.line, In: src[(span.first-t.start)*stride:], Weights: weights[:span.count], Stride: stride})
 		weights = weights[span.count:]
 		at := dst.origin + i*dst.filtered
 		for _, level := range t.line {

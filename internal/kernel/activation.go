@@ -1,3 +1,5 @@
+// Activation functions and their derivatives, one value at a time.
+
 package kernel
 
 import "math"
@@ -15,11 +17,11 @@ const (
 	SiLU
 	HardSigmoid
 	HardSwish
-	activations
+	Activations // their number
 )
 
-// Rises reports whether f never falls.
-func (f Activation) Rises() bool { return f != SiLU && f != HardSwish }
+// Monotonic reports whether f never decreases.
+func (f Activation) Monotonic() bool { return f != SiLU && f != HardSwish }
 
 // FitsGemm reports whether a matrix product can end in f.
 func (f Activation) FitsGemm() bool { return f.Clamps() || f == HardSwish }

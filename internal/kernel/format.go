@@ -1,3 +1,5 @@
+// Storage formats: float32, bfloat16, and uint8 with affine (scale and zero point) quantisation.
+
 package kernel
 
 import "math"
@@ -8,17 +10,17 @@ type Precision int
 
 // The precisions.
 const (
-	Float32  Precision = iota
-	BFloat16           // summed in float32
-	Int8               // A is unsigned and B signed; summed in int32, and then multiplied by Scale
-	precisions
+	Float32    Precision = iota
+	BFloat16             // summed in float32
+	Int8                 // A is unsigned and B signed; summed in int32, and then multiplied by Scale
+	Precisions           // their number
 )
 
 // Terms is the number of values in four bytes.
 func (p Precision) Terms() int { return 1 << p }
 
 // Has reports whether the processor multiplies in a precision. Only then may a Format have it.
-func (s *Set) Has(p Precision) bool { return s.gemm[p] != nil }
+func (s *Set) Has(p Precision) bool { return s.routines.Gemm[p] != nil }
 
 // Format is how values are stored. The zero Format is float32.
 type Format struct {

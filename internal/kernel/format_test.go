@@ -1,54 +1,58 @@
-package kernel
+package kernel_test
 
 import (
 	"math/rand/v2"
 	"testing"
+
+	"github.com/cnn/cnn/internal/kernel"
+	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
 // narrowed is at least so many words of random values in a precision.
-func (b *rig) narrowed(words int, p Precision) View {
-	e := Extent{1, 1, (words/b.Lanes + 1) * b.Lanes * p.Terms()}
-	return b.convert(View{Data: b.values(e.Channels)}, e, p)
+func (b *rig) narrowed(words int, p kernel.Precision) kernel.View {
+	e := kernel.Extent{1, 1, (words/b.Lanes + 1) * b.Lanes * p.Terms()}
+	return b.convert(kernel.View{Data: b.values(e.Channels)}, e, p)
 }
 
-func (b *rig) convert(from View, e Extent, p Precision) View {
-	to := View{Data: make([]float32, e.Rows*e.Pixels*e.Channels>>p), Pixel: e.Channels >> p, Row: e.Pixels * e.Channels >> p}
-	to.Format = []Format{{}, {Precision: BFloat16}, Bytes(-3, 3.5)}[p]
-	b.Map(Copy, &Map{Extent: e, Out: to, X: from})
+func (b *rig) convert(from kernel.View, e kernel.Extent, p kernel.Precision) kernel.View {
+	to := kernel.View{Data: make([]float32, e.Rows*e.Pixels*e.Channels>>p), Pixel: e.Channels >> p, Row: e.Pixels * e.Channels >> p}
+	to.Format = []kernel.Format{{}, {Precision: kernel.BFloat16}, kernel.Bytes(-3, 3.5)}[p]
+	b.Map(kernel.Copy, &kernel.Map{Extent: e, Out: to, X: from})
 	return to
 }
 
-// eachNarrowSet runs a case on the best set and on its twin.
-func eachNarrowSet(t *testing.T, seeds uint64, run func(*rig)) {
-	t.Helper()
-	set := Available()[0]
-	if !set.Has(BFloat16) || !set.Has(Int8) {
-		t.Skip("this processor does not have both narrow precisions")
+// eachNarrowSet runs a case on AVX-512's twin, and on the assembly if this processor has both narrow precisions.
+func eachNarrowSet(seeds uint64, run func(*rig)) {
+	sets := []*kernel.Set{kernel.AVX512.Twin()}
+	if best := dispatch.Available()[0]; best.Has(kernel.BFloat16) && best.Has(kernel.Int8) {
+		sets = append(sets, best)
 	}
-	for seed := range seeds {
-		run(&rig{Rand: rand.New(rand.NewPCG(seed, 1)), Set: []*Set{set, set.Twin()}[seed%2]})
+	for _, set := range sets {
+		for seed := range seeds {
+			run(&rig{Rand: rand.New(rand.NewPCG(seed, 1)), Set: set})
+		}
 	}
 }
 
 // roundsTo checks that a view holds the given values, rounded by the portable code.
-func roundsTo(t *testing.T, b *rig, got View, e Extent, want []float32) {
+func roundsTo(t *testing.T, b *rig, got kernel.View, e kernel.Extent, want []float32) {
 	t.Helper()
 	rounded := make([]float32, 1)
-	for i, value := range b.convert(got, e, Float32).Data {
-		if got.set(rounded, 0, want[i]); value != got.get(rounded, 0) {
-			t.Fatalf("%s: value %d in %v is %g, not %g", b.Name, i, got.Format, value, got.get(rounded, 0))
+	for i, value := range b.convert(got, e, kernel.Float32).Data {
+		if got.Set(rounded, 0, want[i]); value != got.Get(rounded, 0) {
+			t.Fatalf("%s: value %d in %v is %g, not %g", b.Name, i, got.Format, value, got.Get(rounded, 0))
 		}
 	}
 }
 
-func TestPairsHoldBothValues(t *testing.T) {
-	eachNarrowSet(t, 4, func(b *rig) {
-		p := Pairing{make([]float32, 3*b.Lanes), b.values(3 * b.Lanes), b.values(3 * b.Lanes)}
-		b.Pair(&p)
+func TestInterleavingKeepsBothValues(t *testing.T) {
+	eachNarrowSet(4, func(b *rig) {
+		p := kernel.Interleave{make([]float32, 3*b.Lanes), b.values(3 * b.Lanes), b.values(3 * b.Lanes)}
+		b.Interleave(&p)
 		var want []float32
 		for i := range p.X {
 			want = append(want, p.X[i], p.Y[i])
 		}
-		roundsTo(t, b, View{Data: p.Out, Format: Format{Precision: BFloat16}}, Extent{1, 1, len(want)}, want)
+		roundsTo(t, b, kernel.View{Data: p.Out, Format: kernel.Format{Precision: kernel.BFloat16}}, kernel.Extent{1, 1, len(want)}, want)
 	})
 }

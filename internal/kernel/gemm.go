@@ -1,8 +1,11 @@
+// Indirect (implicit) GEMM with a fused epilogue: [M,K] x [K,N] -> [M,N], a register tile at a time.
+// The depthwise form multiplies each column by a channel of its own: [M,K,N] x [K,N] -> [M,N].
+
 package kernel
 
 import "math"
 
-// Gemm is a matrix product whose left operand is gathered through two tables of offsets:
+// Gemm holds the arguments of a matrix product whose left operand is read through offsets:
 //
 //	C[Out[i]+j] = f(Σₖ A[Rows[i]+Depth[k]] · B[k·StrideB+j] + Bias[j] + Add[Out[i]+j])
 //
@@ -24,37 +27,37 @@ type Gemm struct {
 	// The product is made Repeats times. A and B move by their steps, and C, Scale, Bias and Add by StepC.
 	Repeats, StepA, StepB, StepC int
 
-	Ahead []float32 // fetched into the cache meanwhile
+	Ahead []float32 // prefetched meanwhile
 
 	tiles, aheadStep int
 	second           int // how far on in Out the second rows of pairs are
 }
 
 // MaxWidth is the widest row that [Set.Gemm] makes.
-func (s *Set) MaxWidth() int { return len(s.gemm[Float32]) * s.Lanes }
+func (s *Set) MaxWidth() int { return len(s.routines.Gemm[Float32]) * s.Lanes }
 
 // TileRows is the number of rows of the given number of vectors that fit in the registers.
-func (s *Set) TileRows(vectors int) int { return len(s.gemm[Float32][vectors-1]) }
+func (s *Set) TileRows(vectors int) int { return len(s.routines.Gemm[Float32][vectors-1]) }
 
 // Gemm computes g.
 func (s *Set) Gemm(g *Gemm) {
-	if adjacent := s.adjacent[g.Precision]; g.Width == s.Lanes && adjacent != nil && comesInRuns(g.Depth) {
+	if adjacent := s.routines.Adjacent[g.Precision]; g.Width == s.Lanes && adjacent != nil && startsAdjacent(g.Depth) {
 		g.tile(adjacent, len(g.Depth)/2)
 	} else {
-		g.tile(s.gemm[g.Precision][g.Width/s.Lanes-1], len(g.Depth))
+		g.tile(s.routines.Gemm[g.Precision][g.Width/s.Lanes-1], len(g.Depth))
 	}
 }
 
-// comesInRuns reports whether the first steps are two pairs of neighbours. Shorter runs leave too many without a partner.
-func comesInRuns(depth []int32) bool {
+// startsAdjacent reports whether the first offsets are two pairs of neighbours. Shorter runs leave too many without a partner.
+func startsAdjacent(depth []int32) bool {
 	return len(depth) >= 4 && depth[1] == depth[0]+1 && depth[3] == depth[2]+1
 }
 
-// Lanewise is Gemm for depthwise convolution: column j reads A[Rows[i]+Depth[k]+j].
-func (s *Set) Lanewise(g *Gemm) { g.tile(s.lanewise[g.Width/s.Lanes-1], len(g.Depth)) }
+// Depthwise is Gemm for depthwise convolution: column j reads A[Rows[i]+Depth[k]+j].
+func (s *Set) Depthwise(g *Gemm) { g.tile(s.routines.Depthwise[g.Width/s.Lanes-1], len(g.Depth)) }
 
 // HasPairs reports whether the set has [Set.Pairs].
-func (s *Set) HasPairs() bool { return s.pairs[Float32] != nil }
+func (s *Set) HasPairs() bool { return s.routines.Pairs[Float32] != nil }
 
 // Pairs is Gemm for a Width of one vector, which needs a load for each product and is bound by them.
 // Here each entry of Rows stands for two rows, which read adjacent values of A with one load. Out has
@@ -62,7 +65,7 @@ func (s *Set) HasPairs() bool { return s.pairs[Float32] != nil }
 // There must be some depth, and only float32 results with no Bias or Activation.
 func (s *Set) Pairs(g *Gemm) {
 	g.second = len(g.Out) / 2
-	g.tile(s.pairs[g.Precision], len(g.Depth))
+	g.tile(s.routines.Pairs[g.Precision], len(g.Depth))
 }
 
 func pairTwins(most int) (twins []func(*Gemm)) {
@@ -81,7 +84,7 @@ func pairTwins(most int) (twins []func(*Gemm)) {
 }
 
 // tile covers the rows with tiles whose heights differ by one at most, so that none is wastefully low.
-// The routines fetch ahead so many times in each tile.
+// The routines prefetch so many times in each tile.
 func (g *Gemm) tile(byHeight []func(*Gemm), fetches int) {
 	rows, out, ahead := g.Rows, g.Out, g.Ahead
 	if len(rows) == 0 {
@@ -109,27 +112,33 @@ func (g *Gemm) tile(byHeight []func(*Gemm), fetches int) {
 	g.Rows, g.Out, g.Ahead = rows, out, ahead
 }
 
-func (s *Set) addGemmTwins(tileRows []int) {
-	heights := func(most, width int, lanewise bool) (twins []func(*Gemm)) {
+func (s *Set) addGemmTwins() {
+	heights := func(most, width int, depthwise bool) (twins []func(*Gemm)) {
 		for height := 1; height <= most; height++ {
-			twins = append(twins, func(g *Gemm) { gemmTwin(g, height, width, lanewise) })
+			twins = append(twins, func(g *Gemm) { gemmTwin(g, height, width, depthwise) })
 		}
 		return twins
 	}
-	for i, rows := range tileRows {
-		s.gemm[Float32] = append(s.gemm[Float32], heights(rows, (i+1)*s.Lanes, false))
-		s.lanewise = append(s.lanewise, heights(rows, (i+1)*s.Lanes, true))
+	for i, rows := range s.isa.Heights {
+		s.routines.Gemm[Float32] = append(s.routines.Gemm[Float32], heights(rows, (i+1)*s.Lanes, false))
+		s.routines.Depthwise = append(s.routines.Depthwise, heights(rows, (i+1)*s.Lanes, true))
+	}
+	if r := &s.routines; s.isa.Narrow { // a twin looks at the precision itself
+		r.Gemm[BFloat16], r.Gemm[Int8] = r.Gemm[Float32], r.Gemm[Float32]
+	}
+	if r := &s.routines; s.isa.RowPairs {
+		r.Pairs[Float32], r.Pairs[BFloat16] = pairTwins(s.TileRows(1)), pairTwins(s.TileRows(1))
 	}
 }
 
-func gemmTwin(g *Gemm, height, width int, lanewise bool) {
+func gemmTwin(g *Gemm, height, width int, depthwise bool) {
 	for repeat := range g.Repeats {
 		for i, row := range g.Rows[:g.tiles*height] {
 			for column := 0; column < width; column += 4 {
 				var sums [4]float32
 				a, b, c := repeat*g.StepA+int(row), repeat*g.StepB+column, repeat*g.StepC+column
 				switch {
-				case lanewise:
+				case depthwise:
 					sums = g.fourSums(a+column, b, 1)
 				case g.Precision == Float32:
 					sums = g.fourSums(a, b, 0)
@@ -138,7 +147,7 @@ func gemmTwin(g *Gemm, height, width int, lanewise bool) {
 						sums[j] = g.narrowSum(a, b+j, c+j)
 					}
 				}
-				g.finish(sums, int(g.Out[i]), c)
+				g.epilogue(sums, int(g.Out[i]), c)
 			}
 		}
 	}
@@ -155,7 +164,7 @@ func (g *Gemm) fourSums(a, b, further int) [4]float32 {
 	return [4]float32{s0, s1, s2, s3}
 }
 
-func (g *Gemm) finish(sums [4]float32, row, column int) {
+func (g *Gemm) epilogue(sums [4]float32, row, column int) {
 	for j, sum := range sums {
 		if g.Bias != nil {
 			sum += g.Bias[column+j]
@@ -170,7 +179,7 @@ func (g *Gemm) finish(sums [4]float32, row, column int) {
 // narrowSum is one sum of a product of packed operands, which start at a and b.
 func (g *Gemm) narrowSum(a, b, column int) float32 {
 	var sum float32
-	var whole int32
+	var integer int32
 	for k, offset := range g.Depth {
 		x, y := math.Float32bits(g.A[a+int(offset)]), math.Float32bits(g.B[b+k*g.StrideB])
 		if g.Precision == BFloat16 {
@@ -178,11 +187,11 @@ func (g *Gemm) narrowSum(a, b, column int) float32 {
 			continue
 		}
 		for shift := 0; shift < 32; shift += 8 {
-			whole += int32(uint8(x>>shift)) * int32(int8(y>>shift))
+			integer += int32(uint8(x>>shift)) * int32(int8(y>>shift))
 		}
 	}
 	if g.Precision == Int8 {
-		return float32(whole) * g.Scale[column]
+		return float32(integer) * g.Scale[column]
 	}
 	return sum
 }

@@ -1,6 +1,6 @@
 package kernel
 
-// ISA is what an instruction set's routines look like from outside: the sizes and precisions that a
+// ISA is what an instruction set's routines look like from outside: the sizes and Precisions that a
 // plan is built around. The generator and the portable twins both follow it.
 type ISA struct {
 	Name     string // as CNN_ISA spells it
@@ -17,18 +17,34 @@ var (
 	NEON   = ISA{Name: "neon", Lanes: 4, Heights: []int{8, 8, 8, 6}}
 )
 
+// Portable is plain Go, for processors that have none of the above.
+func Portable() *Set { return ISA{Name: "portable", Lanes: 8, Heights: []int{4}}.inGo() }
+
 // Twins gives the portable twin of every instruction set, AVX-512's first, whatever this processor runs.
 // With them a test reaches the plans of other machines, those in bfloat16 and int8 too.
 func Twins() []*Set { return []*Set{AVX512.Twin(), AVX2.Twin(), NEON.Twin()} }
 
 // Twin is portable Go with the sizes and precisions of an instruction set. Unlike assembly, it checks every bound.
 func (isa ISA) Twin() *Set {
-	twin := portable(isa.Name+" twin", isa.Lanes, isa.Heights)
-	if isa.Narrow { // a twin looks at the precision itself
-		twin.gemm[BFloat16], twin.gemm[Int8] = twin.gemm[Float32], twin.gemm[Float32]
-	}
-	if isa.RowPairs {
-		twin.pairs[Float32], twin.pairs[BFloat16] = pairTwins(isa.Heights[0]), pairTwins(isa.Heights[0])
+	isa.Name += " twin"
+	return isa.inGo()
+}
+
+// Twin is the twin of s's instruction set, less the precisions that s lacks on this processor.
+func (s *Set) Twin() *Set {
+	twin := s.isa.Twin()
+	for p := range Precisions {
+		if !s.Has(p) {
+			twin.routines.Gemm[p] = nil
+		}
 	}
 	return twin
+}
+
+func (isa ISA) inGo() *Set {
+	s := NewSet(isa, Routines{SGD: sgdTwin, Adam: adamTwin, Interleave: interleaveTwin})
+	s.addGemmTwins()
+	s.addMapTwins()
+	s.addTransformTwins()
+	return s
 }

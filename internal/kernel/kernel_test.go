@@ -1,16 +1,19 @@
-package kernel
+package kernel_test
 
 import (
 	"math"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/cnn/cnn/internal/kernel"
+	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
 // rig deals out random buffers with guard values around them. Two rigs of one seed deal the
 // same, so a routine and its twin must leave them the same, guards included.
 type rig struct {
 	*rand.Rand
-	*Set
+	*kernel.Set
 	buffers [][]float32
 }
 
@@ -41,8 +44,8 @@ func (b *rig) apart(n, gap int) []int32 {
 	return table
 }
 
-func (b *rig) view(e Extent, extra int) View {
-	v := View{Pixel: e.Channels + b.IntN(3)}
+func (b *rig) view(e kernel.Extent, extra int) kernel.View {
+	v := kernel.View{Pixel: e.Channels + b.IntN(3)}
 	v.Row = v.Pixel*e.Pixels + b.IntN(3)
 	v.Data = b.values(v.Row*e.Rows + extra)
 	return v
@@ -51,7 +54,8 @@ func (b *rig) view(e Extent, extra int) View {
 // agree runs a case on each instruction set and on its twin. The tolerance is for values near 1.
 func agree(t *testing.T, name string, tolerance float64, run func(*rig)) {
 	t.Helper()
-	for _, set := range native() {
+	sets := dispatch.Available()
+	for _, set := range sets[:len(sets)-1] { // the last is its own twin
 		for seed := range uint64(4) {
 			got, want := &rig{Rand: rand.New(rand.NewPCG(seed, 1)), Set: set}, &rig{Rand: rand.New(rand.NewPCG(seed, 1)), Set: set.Twin()}
 			run(got)
@@ -68,16 +72,3 @@ func agree(t *testing.T, name string, tolerance float64, run func(*rig)) {
 }
 
 const epsilon = 1.0 / (1 << 23)
-
-func TestTheVariableCapsTheInstructionSet(t *testing.T) {
-	for _, set := range Available() {
-		t.Setenv("CNN_ISA", set.Name)
-		if best, err := Best(); err != nil || best.Name != set.Name {
-			t.Errorf("CNN_ISA=%s gives %v, %v", set.Name, best, err)
-		}
-	}
-	t.Setenv("CNN_ISA", "sse")
-	if _, err := Best(); err == nil {
-		t.Error("CNN_ISA=sse is accepted")
-	}
-}

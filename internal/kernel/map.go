@@ -1,3 +1,6 @@
+// Elementwise operations, per-channel reductions and pooling on a channels-last window:
+// [H,W,C] -> [H,W,C], or -> [C] for the reductions.
+
 package kernel
 
 import (
@@ -46,7 +49,7 @@ type Map struct {
 
 	groups            int // of pixels in a row
 	firstGroup, group int // pixels in the first, and in each of the others
-	ahead             int // how many values ahead to fetch
+	ahead             int // how many values ahead to prefetch
 }
 
 // MapOp names a routine for [Set.Map].
@@ -54,17 +57,17 @@ type MapOp int
 
 // The routines, in the order of the generator's list.
 const (
-	Fill      MapOp = iota // Out = Value
-	Copy                   // Out = X
-	Add                    // Out = X + Y
-	Multiply               // Out = X · Y
-	Moments                // Sum1 += X-C; Sum2 += (X-C)²
-	Max                    // Out = the largest X[tap]
-	ArgMax                 // Max, and Y = the number of the first such tap
-	Sum                    // Out = Value · Σ X[tap]
-	SpreadMax              // Out[tap number Y] += X
-	SpreadSum              // Out[each tap] += Value · X
-	mapOps
+	Fill        MapOp = iota // Out = Value
+	Copy                     // Out = X
+	Add                      // Out = X + Y
+	Multiply                 // Out = X · Y
+	Moments                  // Sum1 += X-C; Sum2 += (X-C)²
+	Max                      // Out = the largest X[tap]
+	ArgMax                   // Max, and Y = the number of the first such tap
+	Sum                      // Out = Value · Σ X[tap]
+	MaxBackward              // Out[tap number Y] += X
+	SumBackward              // Out[each tap] += Value · X
+	MapOps                   // their number
 )
 
 // ActivatedOp names a routine for [Set.Activated].
@@ -73,22 +76,22 @@ type ActivatedOp int
 // The routines, for an activation f and with z = Scale·X + Shift. Between them they are a batch
 // norm and its activation, forward and backward.
 const (
-	Activate ActivatedOp = iota // Out = f(z)
-	Reduce                      // Sum1 += Y·f'(z); Sum2 += Y·f'(z)·(X-C)
-	Backprop                    // Out = A·Y·f'(z) + B·X + C
-	activatedOps
+	Activate     ActivatedOp = iota // Out = f(z)
+	Reduce                          // Sum1 += Y·f'(z); Sum2 += Y·f'(z)·(X-C)
+	Backprop                        // Out = A·Y·f'(z) + B·X + C
+	ActivatedOps                    // their number
 )
 
 // Map runs op over a window.
-func (s *Set) Map(op MapOp, m *Map) { s.run(&s.maps[op], m) }
+func (s *Set) Map(op MapOp, m *Map) { s.run(&s.routines.Maps[op], m) }
 
 // Activated runs op with the activation f over a window.
-func (s *Set) Activated(op ActivatedOp, f Activation, m *Map) { s.run(&s.activated[op][f], m) }
+func (s *Set) Activated(op ActivatedOp, f Activation, m *Map) { s.run(&s.routines.Activated[op][f], m) }
 
-// mapRoutines is one operation, by the precisions of Out, X and Y.
-type mapRoutines [2 * precisions * precisions]func(*Map)
+// MapRoutines is one operation, by the precisions of Out, X and Y.
+type MapRoutines [2 * Precisions * Precisions]func(*Map)
 
-func (s *Set) run(routines *mapRoutines, m *Map) {
+func (s *Set) run(routines *MapRoutines, m *Map) {
 	if m.Rows <= 0 || m.Pixels <= 0 || m.Channels <= 0 {
 		return
 	}
@@ -99,11 +102,11 @@ func (s *Set) run(routines *mapRoutines, m *Map) {
 		m.firstGroup, m.groups = (m.Pixels-1)%m.group+1, (m.Pixels-1)/m.group+1
 	}
 	m.ahead = max(m.group*m.X.Pixel<<m.X.Precision, 2*page)
-	routines[m.Out.Precision+precisions*(m.X.Precision+precisions*m.Y.Precision)](onStack(m))
+	routines[m.Out.Precision+Precisions*(m.X.Precision+Precisions*m.Y.Precision)](onStack(m))
 }
 
 // twin makes a routine of a function that handles channel c of a pixel of Out, X and Y.
-func twin(visit func(m *Map, c int, out, x, y cell)) mapRoutines {
+func twin(visit func(m *Map, c int, out, x, y cell)) MapRoutines {
 	routine := func(m *Map) {
 		for row := range m.Rows {
 			for pixel := range m.Pixels {
@@ -114,11 +117,11 @@ func twin(visit func(m *Map, c int, out, x, y cell)) mapRoutines {
 			}
 		}
 	}
-	return mapRoutines(slices.Repeat([]func(*Map){routine}, len(mapRoutines{})))
+	return MapRoutines(slices.Repeat([]func(*Map){routine}, len(MapRoutines{})))
 }
 
 func (s *Set) addMapTwins() {
-	s.maps = [mapOps]mapRoutines{
+	s.routines.Maps = [MapOps]MapRoutines{
 		Fill:     twin(func(m *Map, _ int, out, _, _ cell) { out.set(m.Value) }),
 		Copy:     twin(func(_ *Map, _ int, out, x, _ cell) { out.set(x.get()) }),
 		Add:      twin(func(_ *Map, _ int, out, x, y cell) { out.set(x.get() + y.get()) }),
@@ -144,23 +147,23 @@ func (s *Set) addMapTwins() {
 			}
 			out.set(m.Value * sum)
 		}),
-		SpreadMax: twin(func(m *Map, _ int, out, x, y cell) { *out.tap(m.Taps[int(y.get())]) += x.get() }),
-		SpreadSum: twin(func(m *Map, _ int, out, x, _ cell) {
+		MaxBackward: twin(func(m *Map, _ int, out, x, y cell) { *out.tap(m.Taps[int(y.get())]) += x.get() }),
+		SumBackward: twin(func(m *Map, _ int, out, x, _ cell) {
 			for _, tap := range m.Taps {
 				*out.tap(tap) += m.Value * x.get()
 			}
 		}),
 	}
-	for f := range activations {
-		s.activated[Activate][f] = twin(func(m *Map, c int, out, x, _ cell) {
+	for f := range Activations {
+		s.routines.Activated[Activate][f] = twin(func(m *Map, c int, out, x, _ cell) {
 			out.set(f.value(m.Scale[c]*x.get() + m.Shift[c]))
 		})
-		s.activated[Reduce][f] = twin(func(m *Map, c int, _, x, y cell) {
+		s.routines.Activated[Reduce][f] = twin(func(m *Map, c int, _, x, y cell) {
 			gradient := y.get() * f.slope(m.Scale[c]*x.get()+m.Shift[c])
 			m.Sum1[c] += gradient
 			m.Sum2[c] += gradient * (x.get() - m.C[c])
 		})
-		s.activated[Backprop][f] = twin(func(m *Map, c int, out, x, y cell) {
+		s.routines.Activated[Backprop][f] = twin(func(m *Map, c int, out, x, y cell) {
 			gradient := y.get() * f.slope(m.Scale[c]*x.get()+m.Shift[c])
 			out.set(m.A[c]*gradient + m.B[c]*x.get() + m.C[c])
 		})

@@ -1,15 +1,18 @@
-package kernel
+package kernel_test
 
 import (
 	"fmt"
 	"math"
 	"testing"
+
+	"github.com/cnn/cnn/internal/kernel"
+	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
-func (b *rig) window() *Map {
-	m := &Map{Extent: Extent{1 + b.IntN(3), 1 + b.IntN(5), (1 + b.IntN(3)) * b.Lanes}, Value: b.Float32(), Taps: b.offsets(1+b.IntN(9), 40)}
+func (b *rig) window() *kernel.Map {
+	m := &kernel.Map{Extent: kernel.Extent{1 + b.IntN(3), 1 + b.IntN(5), (1 + b.IntN(3)) * b.Lanes}, Value: b.Float32(), Taps: b.offsets(1+b.IntN(9), 40)}
 	if b.IntN(3) == 0 { // a row of several groups
-		m.Extent = Extent{1, 5 + b.IntN(9), 256}
+		m.Extent = kernel.Extent{1, 5 + b.IntN(9), 256}
 	}
 	m.Out, m.X, m.Y = b.view(m.Extent, 40), b.view(m.Extent, 40), b.view(m.Extent, 0)
 	for _, field := range []*[]float32{&m.Scale, &m.Shift, &m.A, &m.B, &m.C, &m.Sum1, &m.Sum2} {
@@ -19,7 +22,7 @@ func (b *rig) window() *Map {
 }
 
 func TestMaps(t *testing.T) {
-	for op := range mapOps {
+	for op := range kernel.MapOps {
 		agree(t, fmt.Sprint("map ", op), 64*epsilon, func(b *rig) {
 			m := b.window()
 			for i := range m.Y.Data {
@@ -31,16 +34,16 @@ func TestMaps(t *testing.T) {
 }
 
 func TestMapsRoundOnlyWhatTheyStore(t *testing.T) {
-	eachNarrowSet(t, 96, func(b *rig) {
-		mixed, out := b.window(), Precision(b.IntN(3))
+	eachNarrowSet(96, func(b *rig) {
+		mixed, out := b.window(), kernel.Precision(b.IntN(3))
 		e, whole := mixed.Extent, *mixed
-		mixed.Out, mixed.X, mixed.Y = b.convert(mixed.Out, e, out), b.convert(mixed.X, e, Precision(b.IntN(2))), b.convert(mixed.Y, e, Precision(b.IntN(2)))
-		whole.Out, whole.X, whole.Y = b.convert(mixed.Out, e, Float32), b.convert(mixed.X, e, Float32), b.convert(mixed.Y, e, Float32)
-		for _, m := range []*Map{mixed, &whole} {
-			if out == Int8 {
-				b.Map(Multiply, m)
+		mixed.Out, mixed.X, mixed.Y = b.convert(mixed.Out, e, out), b.convert(mixed.X, e, kernel.Precision(b.IntN(2))), b.convert(mixed.Y, e, kernel.Precision(b.IntN(2)))
+		whole.Out, whole.X, whole.Y = b.convert(mixed.Out, e, kernel.Float32), b.convert(mixed.X, e, kernel.Float32), b.convert(mixed.Y, e, kernel.Float32)
+		for _, m := range []*kernel.Map{mixed, &whole} {
+			if out == kernel.Int8 {
+				b.Map(kernel.Multiply, m)
 			} else {
-				b.Activated(Backprop, ReLU, m)
+				b.Activated(kernel.Backprop, kernel.ReLU, m)
 			}
 		}
 		roundsTo(t, b, mixed.Out, e, whole.Out.Data)
@@ -48,23 +51,23 @@ func TestMapsRoundOnlyWhatTheyStore(t *testing.T) {
 }
 
 func TestActivations(t *testing.T) {
-	for f := range activations {
-		for op, tolerance := range []float64{Activate: 16 * epsilon, Reduce: 1024 * epsilon, Backprop: 256 * epsilon} {
+	for f := range kernel.Activations {
+		for op, tolerance := range []float64{kernel.Activate: 16 * epsilon, kernel.Reduce: 1024 * epsilon, kernel.Backprop: 256 * epsilon} {
 			agree(t, fmt.Sprint("routine ", op, " of activation ", f), tolerance, func(b *rig) {
-				b.Activated(ActivatedOp(op), f, b.window())
+				b.Activated(kernel.ActivatedOp(op), f, b.window())
 			})
 		}
 	}
 }
 
 func TestActivationsPassNaNOnAndSurviveHugeValues(t *testing.T) {
-	for _, set := range Available() {
-		for f := range activations {
+	for _, set := range dispatch.Available() {
+		for f := range kernel.Activations {
 			x, ones := make([]float32, set.Lanes), make([]float32, set.Lanes)
 			x[0], x[1], x[2] = float32(math.NaN()), 1e30, -1e4
 			ones[0], ones[1], ones[2] = 1, 1, 1
-			set.Activated(Activate, f, &Map{Extent: Extent{1, 1, set.Lanes}, Out: View{Data: x}, X: View{Data: x}, Scale: ones, Shift: make([]float32, set.Lanes)})
-			if !math.IsNaN(float64(x[0])) || x[1] != f.value(1e30) || math.Abs(float64(x[2]-f.value(-1e4))) > 1e-7 {
+			set.Activated(kernel.Activate, f, &kernel.Map{Extent: kernel.Extent{1, 1, set.Lanes}, Out: kernel.View{Data: x}, X: kernel.View{Data: x}, Scale: ones, Shift: make([]float32, set.Lanes)})
+			if !math.IsNaN(float64(x[0])) || x[1] != f.Value(1e30) || math.Abs(float64(x[2]-f.Value(-1e4))) > 1e-7 {
 				t.Errorf("activation %d on %s makes %v of NaN, 1e30 and -1e4", f, set.Name, x[:3])
 			}
 		}

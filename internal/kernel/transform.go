@@ -1,3 +1,6 @@
+// Winograd transforms: M x Mᵀ for each channel, [n,n,C] -> [m,m,C], where M is m by n.
+// Package winograd derives M for each stage.
+
 package kernel
 
 import (
@@ -55,7 +58,7 @@ func (c Clip) misses(row, column int) bool { return (c>>row|c>>(8+column))&1 == 
 type Transforms [BFloat16 + 1][winograd.Stages]func(*Transform)
 
 // Winograd gives the routines for one of [winograd.Tiles].
-func (s *Set) Winograd(tile winograd.Tile) *Transforms { return s.transform[tile] }
+func (s *Set) Winograd(tile winograd.Tile) *Transforms { return s.routines.Transform[tile] }
 
 // Run computes one stage. There must be at least one square.
 func (t *Transforms) Run(stage winograd.Stage, p Precision, args *Transform) {
@@ -67,7 +70,7 @@ func (t *Transforms) Run(stage winograd.Stage, p Precision, args *Transform) {
 }
 
 func (s *Set) addTransformTwins() {
-	s.transform = map[winograd.Tile]*Transforms{}
+	s.routines.Transform = map[winograd.Tile]*Transforms{}
 	for _, tile := range winograd.Tiles {
 		var stages Transforms
 		for stage := range winograd.Stages {
@@ -82,7 +85,7 @@ func (s *Set) addTransformTwins() {
 				})
 			}
 		}
-		s.transform[tile] = &stages
+		s.routines.Transform[tile] = &stages
 	}
 }
 
@@ -98,21 +101,21 @@ func (t *Transform) each(stage winograd.Stage, matrix winograd.Matrix, data []fl
 		for c := range t.Channels {
 			in, out := int(from)+t.Corner+c, int(t.To[square])+c
 			for i, left := range matrix {
-				var half [8]float64 // row i of M x
+				var row [8]float64 // row i of M x
 				for k, factor := range left {
 					for j := 0; j < len(left) && factor != 0; j++ {
 						if !unread.misses(k, j) {
-							half[j] += factor * float64(data[in+k*t.In.Row+j*t.In.Pixel])
+							row[j] += factor * float64(data[in+k*t.In.Row+j*t.In.Pixel])
 						}
 					}
 				}
 				for j, right := range matrix {
 					var sum float64
 					for k, factor := range right {
-						sum += factor * half[k]
+						sum += factor * row[k]
 					}
 					if at := out + i*t.Out.Row + j*t.Out.Pixel; !unwritten.misses(i, j) {
-						t.Out.Data[at] = merge(t.Out.Data[at], t.finish(float32(sum), at, c))
+						t.Out.Data[at] = merge(t.Out.Data[at], t.epilogue(float32(sum), at, c))
 					}
 				}
 			}
@@ -120,7 +123,7 @@ func (t *Transform) each(stage winograd.Stage, matrix winograd.Matrix, data []fl
 	}
 }
 
-func (t *Transform) finish(result float32, at, channel int) float32 {
+func (t *Transform) epilogue(result float32, at, channel int) float32 {
 	if t.Bias != nil {
 		result += t.Bias[channel]
 	}

@@ -1,16 +1,17 @@
-package kernel
+package kernel_test
 
 import (
 	"fmt"
 	"math"
 	"testing"
 
+	"github.com/cnn/cnn/internal/kernel"
 	"github.com/cnn/cnn/internal/kernel/winograd"
 )
 
-func (b *rig) clips(squares int) (clips []Clip) {
+func (b *rig) clips(squares int) (clips []kernel.Clip) {
 	for range squares {
-		clips = append(clips, Clipped(8, b.IntN(5)-2, b.IntN(5)-2, 3+b.IntN(12), 3+b.IntN(12)))
+		clips = append(clips, kernel.Clipped(8, b.IntN(5)-2, b.IntN(5)-2, 3+b.IntN(12), 3+b.IntN(12)))
 	}
 	return clips
 }
@@ -29,44 +30,44 @@ func TestTransforms(t *testing.T) {
 			}
 			agree(t, fmt.Sprint("stage ", stage, " of ", tile), 4*gain*gain*epsilon, func(b *rig) {
 				squares, channels := 1+b.IntN(3), (1+b.IntN(2))*b.Lanes
-				args := &Transform{Channels: channels, From: b.offsets(squares, 30), To: b.apart(squares, channels)}
-				args.In = b.view(Extent{len(matrix[0]), len(matrix[0]), channels}, 30)
-				args.Out = b.view(Extent{len(matrix), len(matrix), squares * channels}, 0)
+				args := &kernel.Transform{Channels: channels, From: b.offsets(squares, 30), To: b.apart(squares, channels)}
+				args.In = b.view(kernel.Extent{len(matrix[0]), len(matrix[0]), channels}, 30)
+				args.Out = b.view(kernel.Extent{len(matrix), len(matrix), squares * channels}, 0)
 				if (stage == winograd.Input || stage == winograd.Output) && b.IntN(4) > 0 {
 					args.Missing = b.clips(squares)
 				}
 				if stage == winograd.Output {
 					args.Bias, args.Add = [][]float32{nil, b.values(channels)}[b.IntN(2)], [][]float32{nil, b.values(len(args.Out.Data))}[b.IntN(2)]
-					args.Activation = Activation(b.IntN(int(ReLU6) + 1))
+					args.Activation = kernel.Activation(b.IntN(int(kernel.ReLU6) + 1))
 				}
-				b.Winograd(tile).Run(stage, Float32, args)
+				b.Winograd(tile).Run(stage, kernel.Float32, args)
 			})
 		}
 	}
 }
 
 func TestPairedTransformsRoundThePlainOnes(t *testing.T) {
-	eachNarrowSet(t, 48, func(b *rig) {
+	eachNarrowSet(48, func(b *rig) {
 		tile := winograd.Tiles[b.IntN(len(winograd.Tiles))]
 		stage := []winograd.Stage{winograd.Input, winograd.Filter, winograd.OutputGradient}[b.IntN(3)]
 		if !tile.SuitsBFloat16() {
 			return
 		}
 		matrix, squares, channels := tile.Matrix(stage), 2+b.IntN(3), (1+b.IntN(2))*b.Lanes
-		args := Transform{Channels: channels, From: b.offsets(squares, 30), With: b.offsets(squares-b.IntN(2), 30), To: b.apart(squares, channels)}
-		args.In = b.view(Extent{len(matrix[0]), len(matrix[0]), channels}, 30)
+		args := kernel.Transform{Channels: channels, From: b.offsets(squares, 30), With: b.offsets(squares-b.IntN(2), 30), To: b.apart(squares, channels)}
+		args.In = b.view(kernel.Extent{len(matrix[0]), len(matrix[0]), channels}, 30)
 		if args.Partner = b.values(len(args.In.Data)); stage == winograd.Input {
 			args.Missing = b.clips(squares)
 		}
-		run := func(args Transform, p Precision) []float32 {
-			args.Out = View{Pixel: squares * channels, Row: len(matrix) * squares * channels}
+		run := func(args kernel.Transform, p kernel.Precision) []float32 {
+			args.Out = kernel.View{Pixel: squares * channels, Row: len(matrix) * squares * channels}
 			args.Out.Data = make([]float32, (len(matrix)+1)*args.Out.Row)
 			b.Winograd(tile).Run(stage, p, &args)
 			return args.Out.Data
 		}
-		paired, low := run(args, BFloat16), run(args, Float32)
+		paired, low := run(args, kernel.BFloat16), run(args, kernel.Float32)
 		args.In.Data, args.From = args.Partner, args.With
-		for i, high := range run(args, Float32) {
+		for i, high := range run(args, kernel.Float32) {
 			bits := math.Float32bits(paired[i])
 			for got, want := range map[uint32]float32{bits << 16: low[i], bits >> 16 << 16: high} {
 				if math.Abs(float64(math.Float32frombits(got)-want)) > math.Abs(float64(want))/256 {

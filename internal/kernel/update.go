@@ -1,3 +1,5 @@
+// Fused optimiser steps: one pass over [N] weights, their gradients and their moments.
+
 package kernel
 
 import "math"
@@ -15,13 +17,13 @@ type Update struct {
 // SGD computes, with g = Gradient + Decay·Weight:
 //
 //	Moment1 = Beta1·Moment1 + g;  Weight -= Rate·(Mix1·Moment1 + Mix2·g)
-func (s *Set) SGD(u *Update) { s.sgd(onStack(u)) }
+func (s *Set) SGD(u *Update) { s.routines.SGD(onStack(u)) }
 
 // Adam computes, with g = Gradient:
 //
 //	Moment1 = Beta1·Moment1 + Mix1·g;  Moment2 = Beta2·Moment2 + Mix2·g²
 //	Weight -= Decay·Weight + Rate·Moment1/(√Moment2 + Epsilon)
-func (s *Set) Adam(u *Update) { s.adam(onStack(u)) }
+func (s *Set) Adam(u *Update) { s.routines.Adam(onStack(u)) }
 
 // flush zeroes a moment that has all but died away, before it turns denormal and slows every step.
 func flush(moment float32) float32 {

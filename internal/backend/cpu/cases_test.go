@@ -6,11 +6,11 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/internal/backend/backendtest"
-	"github.com/cnn/cnn/internal/kernel"
+	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
 func TestTheCasesReachEveryAlgorithm(t *testing.T) {
-	for _, set := range kernel.Available() {
+	for _, set := range dispatch.Available() {
 		var used []string
 		for _, c := range backendtest.Cases {
 			b := backendtest.Build(1, c.In)

@@ -8,6 +8,7 @@ import (
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/kernel"
+	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
 // Device is the host's processor. Its training plans are [backend.HostTraining].
@@ -15,7 +16,7 @@ type Device struct{}
 
 // Capabilities are those of the instruction set in use: avx512, avx2, neon or portable. The variable CNN_ISA caps it.
 func (Device) Capabilities() backend.Capabilities {
-	set, err := kernel.Best()
+	set, err := dispatch.Best()
 	if err != nil {
 		return backend.Capabilities{ISA: "none"}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/backend/backendtest"
 	"github.com/cnn/cnn/internal/graph"
-	"github.com/cnn/cnn/internal/kernel"
+	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
 // tuned is the CPU with a choice of kernels and threads.
@@ -30,7 +30,7 @@ func (d tuned) NewTraining(g *graph.Graph, o backend.Options) (backend.Training,
 
 // targets are every instruction set, and the portable twin of the best.
 func targets() (list []backendtest.Target) {
-	sets := kernel.Available()
+	sets := dispatch.Available()
 	for i, set := range append(sets, sets[0].Twin()) {
 		device := tuned{Threads: []int{2, 1, 7, 3}[i%4], kernels: set}
 		list = append(list, backendtest.Target{Name: set.Name, Device: device, Poison: func(p backend.Plan) { p.(interface{ poison() }).poison() }})

@@ -78,8 +78,8 @@ func (d *direct) foldInHalf(w *worker, b block, x []float32, places []int32) ([]
 // pairApart packs each of the first n values with the one that lies apart further on, or with zero where none does.
 func (w *worker) pairApart(x []float32, n, apart int) []float32 {
 	out, both := w.take(n), min(max(len(x)-apart, 0)/w.Lanes*w.Lanes, n)
-	w.Pair(&kernel.Pairing{Out: out, X: x[:both], Y: x[min(apart, len(x)):]})
+	w.Interleave(&kernel.Interleave{Out: out, X: x[:both], Y: x[min(apart, len(x)):]})
 	clear(out[both:])
-	w.Pair(&kernel.Pairing{Out: out[both:], X: x[both:n], Y: out[both:]})
+	w.Interleave(&kernel.Interleave{Out: out[both:], X: x[both:n], Y: out[both:]})
 	return out
 }

@@ -64,7 +64,7 @@ func (w *worker) multiply(g *kernel.Gemm, lanewise bool) {
 
 func (w *worker) product(g *kernel.Gemm, lanewise bool) {
 	if lanewise {
-		w.Lanewise(g)
+		w.Depthwise(g)
 	} else {
 		w.Gemm(g)
 	}

@@ -25,11 +25,11 @@ func (p *planner) roundWeights(from weights) weights {
 		for tap := range from.taps {
 			for input := 0; input < from.depth; input += 2 {
 				row := src[(tap*from.depth+input)*t.width:]
-				pair := kernel.Pairing{Out: dst, X: row[:t.width], Y: row[t.width:]}
+				pair := kernel.Interleave{Out: dst, X: row[:t.width], Y: row[t.width:]}
 				if input+1 == from.depth {
 					pair.Y = zeros
 				}
-				w.Pair(&pair)
+				w.Interleave(&pair)
 				dst = dst[t.width:]
 			}
 		}

@@ -12,7 +12,7 @@ import (
 func (p *planner) poolMayGoFirst(f kernel.Activation) bool {
 	_, following := p.following()
 	_, isMaxPool := following.(graph.MaxPool)
-	return isMaxPool && f.Rises()
+	return isMaxPool && f.Monotonic()
 }
 
 // poolFirst fuses that pool with the node in hand, and plans it on x.

@@ -9,6 +9,7 @@ import (
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/kernel"
+	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
 // Options are [backend.Options], and what only tests and calibration choose.
@@ -30,7 +31,7 @@ func (o Options) withDefaults() (_ Options, err error) {
 	}
 	o.cached = cmp.Or(o.cached, 4*cacheValues)
 	if o.kernels == nil {
-		o.kernels, err = kernel.Best()
+		o.kernels, err = dispatch.Best()
 	}
 	return o, err
 }

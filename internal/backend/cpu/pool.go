@@ -138,9 +138,9 @@ func (p *pool) spread(w *worker, at region, dx kernel.View) {
 	w.fill(sums, all, 0)
 
 	from := region{kernel.Extent{Rows: end - first, Pixels: p.out.W, Channels: at.Channels}, image*p.out.H + first, at.channel}
-	args, routine := p.arguments(w, from), kernel.SpreadSum
+	args, routine := p.arguments(w, from), kernel.SumBackward
 	if p.largest {
-		routine = kernel.SpreadMax
+		routine = kernel.MaxBackward
 	}
 	if p.clipped {
 		args.X = w.takeView(from.Extent)

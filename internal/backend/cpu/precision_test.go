@@ -9,6 +9,7 @@ import (
 	"github.com/cnn/cnn/internal/backend/backendtest"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/kernel"
+	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
 func uses(p *plan, algorithm string) bool {
@@ -17,7 +18,7 @@ func uses(p *plan, algorithm string) bool {
 
 func eachNarrowSet(t *testing.T, p kernel.Precision, seeds uint64, run func(t *testing.T, b *backendtest.Builder, o Options)) {
 	t.Helper()
-	best := kernel.Available()[0]
+	best := dispatch.Available()[0]
 	if !best.Has(p) {
 		t.Skip("this processor does not multiply in this precision")
 	}
@@ -122,7 +123,7 @@ func quantise(b *backendtest.Builder, o Options, batches ...[]float32) (result [
 
 // Here tensors are stored narrow, for the convolutions and sums that read them.
 func TestTheCasesPredictInNarrowPrecisions(t *testing.T) {
-	best := kernel.Available()[0]
+	best := dispatch.Available()[0]
 	if !best.Has(kernel.BFloat16) || !best.Has(kernel.Int8) {
 		t.Skip("this processor does not have both narrow precisions")
 	}

@@ -1,6 +1,12 @@
+// Activation functions and their derivatives, on a vector register.
+
 package main
 
-import "math"
+import (
+	"math"
+
+	"github.com/cnn/cnn/internal/kernel"
+)
 
 type activation struct {
 	name  string
@@ -50,8 +56,15 @@ var activations = []activation{
 	}},
 }
 
-// fitGemm lists the activations that a matrix product can end in: Identity, ReLU, ReLU6 and HardSwish.
-var fitGemm = []int{0, 1, 2, 7}
+// gemmActivations lists the activations that a matrix product can end in.
+func gemmActivations() (fit []kernel.Activation) {
+	for f := range kernel.Activations {
+		if f.FitsGemm() {
+			fit = append(fit, f)
+		}
+	}
+	return fit
+}
 
 // gated makes z·gate(z) of a gate.
 func gated(gate func(*routine, vector)) func(*routine, vector) {

@@ -1,3 +1,5 @@
+// GEMM tiles one vector wide on AVX-512, where a 64-bit broadcast feeds two products.
+
 package main
 
 // sumAdjacent is gemm.sum for tiles one vector wide, on AVX-512. Those need a load for each product,
@@ -46,7 +48,7 @@ func (g *gemm) sumAdjacent() {
 	for i, row := range g.sums {
 		m.instruction("VSHUFPS", "$0x88", upper[i], row[0], first)
 		m.instruction("VSHUFPS", "$0xdd", upper[i], row[0], second)
-		if g.precision.whole {
+		if g.precision.integer {
 			m.instruction("VPADDD", first, second, row[0])
 		} else {
 			g.compute(add, row[0], first, second)

@@ -17,7 +17,7 @@ func newAMD64(r *routine) machine {
 	return &amd64{r: r, free: []scalar{"BX", "CX", "DX", "SI", "R8", "R9", "R10", "R11", "R12", "R13", "R14", "R15"}}
 }
 
-func (m *amd64) wide() bool { return m.r.lanes == 16 }
+func (m *amd64) wide() bool { return m.r.Lanes == 16 }
 
 func (m *amd64) enter() string { return fmt.Sprintf("$%d-8\n\tMOVQ args+0(FP), DI\n", m.frame) }
 

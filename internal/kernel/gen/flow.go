@@ -1,3 +1,5 @@
+// Loops and branches.
+
 package main
 
 import (
@@ -30,7 +32,7 @@ func (r *routine) repeat(counter, count scalar, body func()) {
 func (r *routine) eachVector(index, end scalar, body func()) {
 	r.set(index, literal(0))
 	r.loop(body, func(top string) {
-		r.increase(index, literal(r.lanes))
+		r.increase(index, literal(r.Lanes))
 		r.jumpIfBelow(index, end, top)
 	})
 }
@@ -80,11 +82,11 @@ func (r *routine) either(s scalar, body func(set bool)) {
 }
 
 // choose runs body for the one of some rising values that s has.
-func (r *routine) choose(s scalar, values []int, body func(value int)) {
+func choose[T ~int](r *routine, s scalar, values []T, body func(value T)) {
 	labels, done := make([]string, len(values)), r.label()
 	for i, value := range values[:len(values)-1] {
 		labels[i] = r.label()
-		r.jumpIfBelow(r.from(r.scratch(), s), literal(value+1), labels[i])
+		r.jumpIfBelow(r.from(r.scratch(), s), literal(int(value)+1), labels[i])
 	}
 	for i, value := range slices.Backward(values) {
 		if labels[i] != "" {

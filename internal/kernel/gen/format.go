@@ -1,34 +1,33 @@
+// Loads and stores that convert between float32 and bfloat16 or uint8. See kernel.Format.
+
 package main
 
-import "fmt"
+import (
+	"fmt"
 
-// The values of kernel.Precision.
-const (
-	inFloats = iota
-	inHalves
-	inBytes
+	"github.com/cnn/cnn/internal/kernel"
 )
 
 // precisions lists those in which the target can store values.
-func (t *target) precisions() []int {
-	if t.hasNarrow() {
-		return []int{inFloats, inHalves, inBytes}
+func (t *target) precisions() []kernel.Precision {
+	if t.Narrow {
+		return []kernel.Precision{kernel.Float32, kernel.BFloat16, kernel.Int8}
 	}
-	return []int{inFloats}
+	return []kernel.Precision{kernel.Float32}
 }
 
 // format loads and stores the values of a tensor. It takes their addresses as if they were float32.
 type format struct {
 	*routine
-	precision         int
+	precision         kernel.Precision
 	step, zero, scale vector // for bytes
 }
 
 // format is for a field that is a kernel.Format of the given precision.
-func (r *routine) format(field string, precision int) format {
+func (r *routine) format(field string, precision kernel.Precision) format {
 	f := format{routine: r, precision: precision}
-	if precision == inBytes {
-		f.step, f.zero, f.scale = r.spread(field+"+Format_Step"), r.spread(field+"+Format_Zero"), r.spread(field+"+Format_scale")
+	if precision == kernel.Int8 {
+		f.step, f.zero, f.scale = r.splat(field+"+Format_Step"), r.splat(field+"+Format_Zero"), r.splat(field+"+Format_scale")
 	}
 	return f
 }
@@ -40,7 +39,7 @@ func (f format) narrow(at address) string {
 
 // operand gives the values as float32: where they are, or in a new register.
 func (f format) operand(at address) operand {
-	if f.precision == inFloats {
+	if f.precision == kernel.Float32 {
 		return at
 	}
 	return f.get(at)
@@ -50,10 +49,10 @@ func (f format) operand(at address) operand {
 func (f format) get(at address) vector {
 	v := f.vector()
 	switch f.precision {
-	case inHalves:
+	case kernel.BFloat16:
 		f.x86().instruction("VPMOVZXWD", f.narrow(at), v)
 		f.shiftLeft(v, v, 16)
-	case inBytes:
+	case kernel.Int8:
 		f.x86().instruction("VPMOVZXBD", f.narrow(at), v)
 		f.x86().instruction("VCVTDQ2PS", v, v)
 		f.compute(subtract, v, v, f.zero)
@@ -68,9 +67,9 @@ func (f format) get(at address) vector {
 func (f format) put(at address, v vector) {
 	f.scope(func() {
 		switch f.precision {
-		case inHalves:
+		case kernel.BFloat16:
 			f.x86().instruction("VMOVUPS", f.rounded(f.vector(), v), f.narrow(at))
-		case inBytes:
+		case kernel.Int8:
 			level := f.loaded(f.zero)
 			f.compute(multiplyAdd, level, v, f.scale)
 			f.compute(maximum, level, level, constant(0))
@@ -85,11 +84,11 @@ func (f format) put(at address, v vector) {
 // rowStorer gives the code that stores so many neighbouring vectors, and overwrites them. Narrow ones are
 // packed into whole registers first, which takes fewer instructions.
 func (f format) rowStorer(vectors int) func(at address, row []vector) {
-	if f.precision == inBytes && vectors > 1 {
+	if f.precision == kernel.Int8 && vectors > 1 {
 		return f.byteRowStorer(vectors)
 	}
 	return func(at address, row []vector) {
-		for ; f.precision == inHalves && len(row) > 1; row, at.offset = row[2:], at.offset+2*f.vectorBytes() {
+		for ; f.precision == kernel.BFloat16 && len(row) > 1; row, at.offset = row[2:], at.offset+2*f.vectorBytes() {
 			f.x86().bfloat16(roundTwo, row[0], row[1], row[0])
 			f.x86().instruction("VMOVUPS", row[0], f.narrow(at))
 		}
@@ -121,7 +120,7 @@ func (f format) byteRowStorer(vectors int) func(at address, row []vector) {
 }
 
 func (f format) fetch(at address) {
-	if f.precision == inFloats {
+	if f.precision == kernel.Float32 {
 		f.prefetch(at, 1)
 	} else if at.offset>>f.precision%64 == 0 {
 		f.emit("PREFETCHT0 %s", f.narrow(at))

@@ -1,3 +1,5 @@
+// Indirect GEMM micro-kernels: a [height,K] x [K,width] tile is summed in registers. See kernel.Gemm.
+
 package main
 
 import "fmt"
@@ -5,20 +7,20 @@ import "fmt"
 func writeGemms(f *file) string {
 	heights := func(kind string, p precision, width int, sum func(*gemm)) string {
 		var names []string
-		for height := 1; height <= f.tileRows[width-1]; height++ {
-			names = append(names, f.routine(fmt.Sprintf("%s%sTile%dx%d", kind, p.name, height, width*f.lanes), "Gemm", func(r *routine) {
+		for height := 1; height <= f.Heights[width-1]; height++ {
+			names = append(names, f.routine(fmt.Sprintf("%s%sTile%dx%d", kind, p.name, height, width*f.Lanes), "Gemm", func(r *routine) {
 				newGemm(r, p, height, width).write(sum)
 			}))
 		}
 		return list(names)
 	}
 	precisions := []precision{float}
-	if f.hasNarrow() {
+	if f.Narrow {
 		precisions = append(precisions, narrowPrecisions...)
 	}
 	widths := func(kind string, p precision, sum func(*gemm)) string {
 		var lists []string
-		for i := range f.tileRows {
+		for i := range f.Heights {
 			lists = append(lists, heights(kind, p, i+1, sum))
 		}
 		return list(lists)
@@ -26,26 +28,26 @@ func writeGemms(f *file) string {
 	var plain, adjacent, pairs []string
 	for _, p := range precisions {
 		plain = append(plain, widths("gemm", p, (*gemm).sum))
-		if f.name == "AVX512" {
+		if f.RowPairs {
 			adjacent = append(adjacent, heights("adjacent", p, 1, (*gemm).sumAdjacent))
-			if !p.whole {
+			if !p.integer {
 				pairs = append(pairs, heights("pairs", p, 1, (*gemm).sumPairs))
 			}
 		}
 	}
-	lanewise := widths("lanewise", float, (*gemm).sumLanewise)
-	fields := fmt.Sprintf("gemm: [precisions][][]func(*Gemm)%s,\nlanewise: [][]func(*Gemm)%s,\n", list(plain), lanewise)
+	depthwise := widths("depthwise", float, (*gemm).sumDepthwise)
+	fields := fmt.Sprintf("Gemm: [kernel.Precisions][][]func(*Gemm)%s,\nDepthwise: [][]func(*Gemm)%s,\n", list(plain), depthwise)
 	if adjacent != nil {
-		fields += fmt.Sprintf("adjacent: [precisions][]func(*Gemm)%s,\npairs: [precisions][]func(*Gemm)%s,\n", list(adjacent), list(pairs))
+		fields += fmt.Sprintf("Adjacent: [kernel.Precisions][]func(*Gemm)%s,\nPairs: [kernel.Precisions][]func(*Gemm)%s,\n", list(adjacent), list(pairs))
 	}
 	return fields
 }
 
 // precision is how a matrix kernel multiplies.
 type precision struct {
-	name  string
-	dot   func(r *routine, sum, a, b vector) // adds the products within each four bytes
-	whole bool                               // the sums are integers
+	name    string
+	dot     func(r *routine, sum, a, b vector) // adds the products within each four bytes
+	integer bool                               // the sums are integers
 }
 
 var float = precision{name: "F32", dot: func(r *routine, sum, a, b vector) { r.compute(multiplyAdd, sum, a, b) }}
@@ -82,7 +84,7 @@ func (g *gemm) write(sum func(*gemm)) {
 			g.start()
 			g.unlessZero(g.length("Depth"), func() { sum(g) })
 			if !g.stored {
-				g.finish()
+				g.epilogue()
 			}
 			g.increase(g.rowTable, literal(4*len(g.rows)))
 			g.increase(g.outTable, literal(4*len(g.rows)))
@@ -151,7 +153,7 @@ func (g *gemm) sum() {
 	})
 }
 
-func (g *gemm) sumLanewise() {
+func (g *gemm) sumDepthwise() {
 	g.eachStep(func(sums, factors []vector, at address) {
 		for j, sum := range sums {
 			g.compute(multiplyAdd, sum, factors[j], address{at.base, at.index, j * g.vectorBytes()})
@@ -159,13 +161,13 @@ func (g *gemm) sumLanewise() {
 	})
 }
 
-func (g *gemm) finish() {
+func (g *gemm) epilogue() {
 	g.findResults()
-	if g.precision.whole {
+	if g.precision.integer {
 		g.eachColumn("Scale", func(sum, scale vector) {
 			g.x86().instruction("VCVTDQ2PS", sum, sum)
 			g.compute(multiply, sum, sum, scale)
 		})
 	}
-	g.call("finish", (*tile).finish)
+	g.call("epilogue", (*tile).epilogue)
 }

@@ -1,3 +1,5 @@
+// Elementwise operations, reductions and pooling, one vector of channels at a time. See kernel.Map.
+
 package main
 
 import (
@@ -16,7 +18,7 @@ type mapping struct {
 
 var mappings = []mapping{
 	{"fill", "Out", "", func(m *mapper) func() {
-		value := m.spread("Value")
+		value := m.splat("Value")
 		return func() { m.put("Out", value) }
 	}},
 	{"copy", "Out X", "", func(m *mapper) func() {
@@ -36,7 +38,7 @@ var mappings = []mapping{
 	{"max", "Out X", "X", largest(false)},
 	{"argMax", "Out X Y", "X", largest(true)},
 	{"sum", "Out X", "X", func(m *mapper) func() {
-		factor := m.spread("Value")
+		factor := m.splat("Value")
 		return func() {
 			sum := m.loaded(constant(0))
 			m.eachTap("X", func(at address) { m.compute(add, sum, sum, at) })
@@ -44,7 +46,7 @@ var mappings = []mapping{
 			m.put("Out", sum)
 		}
 	}},
-	{"spreadMax", "Out X Y", "Out", func(m *mapper) func() {
+	{"maxBackward", "Out X Y", "Out", func(m *mapper) func() {
 		return func() {
 			x, countdown, share := m.get("X"), m.get("Y"), m.vector()
 			m.eachTap("Out", func(at address) {
@@ -55,8 +57,8 @@ var mappings = []mapping{
 			})
 		}
 	}},
-	{"spreadSum", "Out X", "Out", func(m *mapper) func() {
-		factor := m.spread("Value")
+	{"sumBackward", "Out X", "Out", func(m *mapper) func() {
+		factor := m.splat("Value")
 		return func() {
 			share, sum := m.vector(), m.vector()
 			m.compute(multiply, share, factor, m.get("X"))
@@ -165,6 +167,6 @@ func writeMaps(f *file) string {
 			byOp[op] = append(byOp[op], m.write(f))
 		}
 	}
-	return fmt.Sprintf("maps: [...]mapRoutines%s,\nactivated: [...][activations]mapRoutines%s,\n",
+	return fmt.Sprintf("Maps: [...]kernel.MapRoutines%s,\nActivated: [...][kernel.Activations]kernel.MapRoutines%s,\n",
 		list(plain), list([]string{list(byOp[0]), list(byOp[1]), list(byOp[2])}))
 }

@@ -1,8 +1,12 @@
+// The loop nest over an [H,W,C] window that the routines of map.go share.
+
 package main
 
 import (
 	"slices"
 	"strings"
+
+	"github.com/cnn/cnn/internal/kernel"
 )
 
 // mapper writes the loops that all mappings share: over rows, groups of pixels, vectors of channels,
@@ -25,21 +29,21 @@ type view struct {
 	rowStart, groupStart, pointer, stride scalar
 }
 
-// write gives a routine for each mix of precisions that kernel.View allows, in the order of kernel.mapRoutines.
+// write gives a routine for each mix of precisions that kernel.View allows, in the order of kernel.MapRoutines.
 func (spec mapping) write(f *file) string {
 	var names []string
-	mixes := 1
-	if f.hasNarrow() {
+	mixes := kernel.Precision(1)
+	if f.Narrow {
 		mixes = 3 * 3 * 2 // for Out, X and Y, which is never bytes
 	}
 	for mix := range mixes {
-		name, precisions := spec.name, map[string]int{}
-		for i, precision := range []int{mix % 3, mix / 3 % 3, mix / 9} {
-			if view := []string{"Out", "X", "Y"}[i]; strings.Contains(spec.views, view) && view != spec.tapped && precision != inFloats {
-				name, precisions[view] = name+[]string{inHalves: "Half", inBytes: "Byte"}[precision]+view, precision
+		name, precisions := spec.name+"F32", map[string]kernel.Precision{}
+		for i, precision := range []kernel.Precision{mix % 3, mix / 3 % 3, mix / 9} {
+			if view := []string{"Out", "X", "Y"}[i]; strings.Contains(spec.views, view) && view != spec.tapped && precision != kernel.Float32 {
+				name, precisions[view] = name+[]string{kernel.BFloat16: "BF16", kernel.Int8: "U8"}[precision]+view, precision
 			}
 		}
-		if precisions["X"] == inBytes && spec.name != "copy" || precisions["Out"] == inBytes && strings.HasPrefix(spec.name, "backprop") {
+		if precisions["X"] == kernel.Int8 && spec.name != "copy" || precisions["Out"] == kernel.Int8 && strings.HasPrefix(spec.name, "backprop") {
 			names = append(names, "nil")
 		} else {
 			names = append(names, spec.routine(f, name, precisions))
@@ -48,7 +52,7 @@ func (spec mapping) write(f *file) string {
 	return "{" + strings.Join(names, ", ") + "}"
 }
 
-func (spec mapping) routine(f *file, name string, precisions map[string]int) string {
+func (spec mapping) routine(f *file, name string, precisions map[string]kernel.Precision) string {
 	return f.routine(name, "Map", func(r *routine) {
 		m := &mapper{routine: r, index: r.register(), ahead: r.register(), counter: r.register()}
 		for name := range strings.FieldsSeq(spec.views) {

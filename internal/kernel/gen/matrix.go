@@ -1,3 +1,5 @@
+// Multiplication by a constant matrix, unrolled: [m,n] x [n] vectors -> [m] vectors.
+
 package main
 
 import (

@@ -1,3 +1,5 @@
+// The AVX512-BF16 and VNNI instructions: dot products of 2 bfloat16 or 4 bytes in each lane.
+
 package main
 
 import (
@@ -41,9 +43,9 @@ func (r *routine) rounded(dst, v vector) string {
 	return fmt.Sprint("Y", dst)
 }
 
-// storeHalf gives the code that rounds a vector into the low or the high bfloat16 of each four
+// storeInterleaved gives the code that rounds a vector into the low or the high bfloat16 of each four
 // bytes. Ties go away from zero. Storing the low halves clears the high ones.
-func (r *routine) storeHalf(high bool) func(address, vector) {
+func (r *routine) storeInterleaved(high bool) func(address, vector) {
 	m := r.x86()
 	if high {
 		r.emit("MOVL $0xaaaaaaaa, AX")
@@ -63,11 +65,11 @@ func (r *routine) storeHalf(high bool) func(address, vector) {
 	}
 }
 
-func writePair(f *file) string {
-	if !f.hasNarrow() {
+func writeInterleave(f *file) string {
+	if !f.Narrow {
 		return ""
 	}
-	return fmt.Sprintf("pair: %s,\n", f.routine("pairBF16", "Pairing", func(r *routine) {
+	return fmt.Sprintf("Interleave: %s,\n", f.routine("interleaveBF16", "Interleave", func(r *routine) {
 		m, index := r.x86(), r.register()
 		at := r.arrays(index, "Out", "X", "Y")
 		r.eachVector(index, r.length("X"), func() {

@@ -1,3 +1,5 @@
+// The instructions that every architecture has, and register allocation within a routine.
+
 package main
 
 import (
@@ -95,9 +97,8 @@ type routine struct {
 	held           map[constant]vector
 }
 
-// routine writes a function, unless the file has it already, and returns its full name.
+// routine writes a function, unless the file has it already, and returns its name.
 func (f *file) routine(name, argument string, write func(*routine)) string {
-	name += f.name
 	if f.written[name] {
 		return name
 	}
@@ -133,7 +134,7 @@ func literal(n int) scalar { return scalar(fmt.Sprintf("$%d", n)) }
 // length is the length of a field that is a slice.
 func (r *routine) length(name string) scalar { return r.field(name + "+8") }
 
-func (r *routine) vectorBytes() int { return 4 * r.lanes }
+func (r *routine) vectorBytes() int { return 4 * r.Lanes }
 
 // from starts a new register or variable at a value.
 func (r *routine) from(s, value scalar) scalar {
@@ -173,8 +174,8 @@ func (r *routine) holding(c constant) vector {
 	return r.loaded(c)
 }
 
-// spread is a new register with a float32 field in every lane.
-func (r *routine) spread(field string) vector {
+// splat is a new register with a float32 field in every lane.
+func (r *routine) splat(field string) vector {
 	v := r.vector()
 	r.broadcast(v, r.fieldAddress(field))
 	return v

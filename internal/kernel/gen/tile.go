@@ -1,6 +1,12 @@
+// The GEMM's epilogue: bias, residual sum, activation and store of a [height,width] register tile.
+
 package main
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/cnn/cnn/internal/kernel"
+)
 
 // tile is the registers that hold a part of a Gemm's C. Every kind of product has the same ones, so
 // that all can share the code that finishes them.
@@ -22,7 +28,7 @@ func newTile(r *routine, height, width int) *tile {
 // call runs body as a subroutine.
 func (t *tile) call(name string, body func(*tile)) {
 	height, width := len(t.sums), len(t.sums[0])
-	t.emit("CALL %s", t.subroutine(fmt.Sprintf("%s%dx%d", name, height, width*t.lanes), t.argument, func(r *routine) {
+	t.emit("CALL %s", t.subroutine(fmt.Sprintf("%s%dx%d", name, height, width*t.Lanes), t.argument, func(r *routine) {
 		body(newTile(r, height, width))
 	}))
 }
@@ -59,7 +65,7 @@ func (t *tile) eachSum(field string, visit func(sum vector, at address)) {
 
 // inFormat runs body for the format that a field has.
 func (t *tile) inFormat(field string, body func(f format)) {
-	t.choose(t.field("Format"+field+"+Format_Precision"), t.precisions(), func(precision int) {
+	choose(t.routine, t.field("Format"+field+"+Format_Precision"), t.precisions(), func(precision kernel.Precision) {
 		t.withOwnConstants(func() { body(t.format("Format"+field, precision)) })
 	})
 }
@@ -73,15 +79,15 @@ func (t *tile) fetchAddends() {
 	t.eachSumIn("Add", func(f format, _ vector, at address) { f.fetch(at) })
 }
 
-// finish takes the sums through the epilogue and into C.
-func (t *tile) finish() {
+// epilogue takes the sums through the epilogue and into C.
+func (t *tile) epilogue() {
 	t.unlessZero(t.field("Bias"), func() {
 		t.eachColumn("Bias", func(sum, bias vector) { t.compute(add, sum, sum, bias) })
 	})
 	t.unlessZero(t.field("Add"), func() {
 		t.eachSumIn("Add", func(f format, sum vector, at address) { t.compute(add, sum, sum, f.operand(at)) })
 	})
-	t.choose(t.field("Activation"), fitGemm, func(f int) {
+	choose(t.routine, t.field("Activation"), gemmActivations(), func(f kernel.Activation) {
 		t.withOwnConstants(func() {
 			t.eachSum("", func(sum vector, _ address) { activations[f].value(t.routine, sum) })
 		})

@@ -1,3 +1,5 @@
+// Winograd transforms: [n,n,lanes] -> [m,m,lanes]. See kernel.Transform.
+
 package main
 
 import (
@@ -18,7 +20,7 @@ func writeTransforms(f *file) string {
 					func(r *routine) { newTransform(r, tile, stage).write(p.name != float.name) })
 			}
 			plain = append(plain, write(float))
-			if f.hasNarrow() && tile.SuitsBFloat16() && stage != winograd.Output && stage != winograd.FilterGradient {
+			if f.Narrow && tile.SuitsBFloat16() && stage != winograd.Output && stage != winograd.FilterGradient {
 				paired = append(paired, fmt.Sprintf("winograd.%s: %s", name, write(narrowPrecisions[0])))
 			}
 		}
@@ -28,7 +30,7 @@ func writeTransforms(f *file) string {
 		}
 		tiles = append(tiles, fmt.Sprintf("{Outputs: %d, Kernel: %d}: %s", tile.Outputs, tile.Kernel, list(byPrecision)))
 	}
-	return fmt.Sprintf("transform: map[winograd.Tile]*Transforms%s,\n", list(tiles))
+	return fmt.Sprintf("Transform: map[winograd.Tile]*kernel.Transforms%s,\n", list(tiles))
 }
 
 // transform writes M x Mᵀ as two passes: down each column into a buffer, and along its rows.
@@ -38,15 +40,15 @@ type transform struct {
 	stage           winograd.Stage
 	inputs, outputs int // a side
 
-	buffer, half, line, pointer, counter, index scalar
-	inRow, inPixel, outRow, outPixel            scalar
-	source, destination                         scalar // this square's entries
-	missing, lines                              scalar // its Clip, and that shifted once for each line done
+	buffer, staged, line, pointer, counter, index scalar
+	inRow, inPixel, outRow, outPixel              scalar
+	source, destination                           scalar // this square's entries
+	missing, lines                                scalar // its Clip, and that shifted once for each line done
 }
 
 func newTransform(r *routine, tile winograd.Tile, stage winograd.Stage) *transform {
 	t := &transform{routine: r, tile: tile, stage: stage, inputs: len(tile.Matrix(stage)[0]), outputs: len(tile.Matrix(stage))}
-	t.buffer, t.half, t.line = r.register(), r.register(), r.register()
+	t.buffer, t.staged, t.line = r.register(), r.register(), r.register()
 	t.pointer, t.counter, t.index = r.register(), r.register(), r.register()
 	t.inRow, t.inPixel = r.from(r.register(), r.field("In+View_Row")), r.from(r.register(), r.field("In+View_Pixel"))
 	t.outRow, t.outPixel = r.from(r.register(), r.field("Out+View_Row")), r.from(r.register(), r.field("Out+View_Pixel"))
@@ -60,13 +62,13 @@ func (t *transform) write(paired bool) {
 	clips := t.from(t.variable(), t.field("Missing"))
 	tables, visit := []scalar{t.source, t.destination, clips}, func(clipped bool) { t.square("In+View_Data", t.source, clipped, t.store) }
 	if paired {
-		with, end, low, high := t.from(t.variable(), t.field("With")), t.endOf("With"), t.storeHalf(false), t.storeHalf(true)
+		with, end, low, high := t.from(t.variable(), t.field("With")), t.endOf("With"), t.storeInterleaved(false), t.storeInterleaved(true)
 		tables, visit = append(tables, with), func(clipped bool) {
 			t.square("In+View_Data", t.source, clipped, low)
 			t.ifBelow(with, end, func() { t.square("Partner", with, clipped, high) })
 		}
 	} else if t.stage == winograd.Output {
-		visit = t.finishing()
+		visit = t.epilogue()
 	}
 	channels := func(clipped bool) { t.eachVector(t.index, t.field("Channels"), func() { visit(clipped) }) }
 	t.repeat(t.variable(), t.length("From"), func() {
@@ -82,9 +84,9 @@ func (t *transform) write(paired bool) {
 	})
 }
 
-// finishing gives the code for a square of the Output stage.
-func (t *transform) finishing() func(clipped bool) {
-	bias, low, high, toAdd := t.vector(), t.spread("low"), t.spread("high"), t.from(t.register(), t.field("toAdd"))
+// epilogue gives the code for a square of the Output stage.
+func (t *transform) epilogue() func(clipped bool) {
+	bias, low, high, toAdd := t.vector(), t.splat("low"), t.splat("high"), t.from(t.register(), t.field("toAdd"))
 	t.zero(bias)
 	return func(clipped bool) {
 		t.unlessZero(t.field("Bias"), func() { t.load(bias, address{base: t.from(t.pointer, t.field("Bias")), index: t.index}) })
@@ -120,14 +122,14 @@ func (t *transform) square(data string, table scalar, clipped bool, store func(a
 			t.ifPresent(clipsIn, firstColumn, row, func() { t.load(x, address{base: t.pointer}) })
 			t.fetchWeights()
 			t.advance(t.pointer, t.inRow)
-		}, func(y vector, i int) { t.store(address{base: t.half, offset: i * t.inputs * t.vectorBytes()}, y) })
+		}, func(y vector, i int) { t.store(address{base: t.staged, offset: i * t.inputs * t.vectorBytes()}, y) })
 		t.next(t.inPixel, 1, clipsIn)
 	})
 	t.begin("Out+View_Data", t.destination, clipsOut)
 	t.repeat(t.counter, literal(t.outputs), func() {
 		t.set(t.pointer, t.line)
 		t.multiplyByMatrix(t.tile.Matrix(t.stage), func(x vector, j int) {
-			t.load(x, address{base: t.half, offset: j * t.vectorBytes()})
+			t.load(x, address{base: t.staged, offset: j * t.vectorBytes()})
 		}, func(y vector, column int) {
 			t.ifPresent(clipsOut, 0, firstColumn+column, func() { store(address{base: t.pointer}, y) })
 			t.fetchWeights()
@@ -147,7 +149,7 @@ func (t *transform) fetchWeights() {
 
 // begin points at the first line of a pass.
 func (t *transform) begin(data string, table scalar, clips bool) {
-	t.set(t.half, t.buffer)
+	t.set(t.staged, t.buffer)
 	t.entry(t.pointer, table, 0)
 	t.set(t.line, t.field(data))
 	t.advance(t.line, t.pointer)
@@ -160,7 +162,7 @@ func (t *transform) begin(data string, table scalar, clips bool) {
 // next moves on by a line of the tensor, and by so many vectors of the buffer.
 func (t *transform) next(stride scalar, vectors int, clips bool) {
 	t.advance(t.line, stride)
-	t.increase(t.half, literal(vectors*t.vectorBytes()))
+	t.increase(t.staged, literal(vectors*t.vectorBytes()))
 	if clips {
 		t.halve(t.lines)
 	}

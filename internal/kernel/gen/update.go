@@ -1,9 +1,11 @@
+// Fused optimiser steps over [N] weights. See kernel.Update.
+
 package main
 
 import "fmt"
 
 func writeUpdates(f *file) string {
-	return fmt.Sprintf("sgd: %s,\nadam: %s,\n", f.routine("sgdF32", "Update", sgd), f.routine("adamF32", "Update", adam))
+	return fmt.Sprintf("SGD: %s,\nAdam: %s,\n", f.routine("sgdF32", "Update", sgd), f.routine("adamF32", "Update", adam))
 }
 
 // arrays gives the address of the current vector in each of some fields.
@@ -28,7 +30,7 @@ func (r *routine) storeMoment(at address, moment vector) {
 func sgd(r *routine) {
 	index := r.register()
 	at := r.arrays(index, "Weights", "Gradients", "Moment1")
-	rate, decay, beta, mix1, mix2 := r.spread("Rate"), r.spread("Decay"), r.spread("Beta1"), r.spread("Mix1"), r.spread("Mix2")
+	rate, decay, beta, mix1, mix2 := r.splat("Rate"), r.splat("Decay"), r.splat("Beta1"), r.splat("Mix1"), r.splat("Mix2")
 	r.eachVector(index, r.length("Weights"), func() {
 		weight, step := r.loaded(at["Weights"]), r.loaded(at["Gradients"])
 		r.compute(multiplyAdd, step, weight, decay)
@@ -46,8 +48,8 @@ func sgd(r *routine) {
 func adam(r *routine) {
 	index := r.register()
 	at := r.arrays(index, "Weights", "Gradients", "Moment1", "Moment2")
-	rate, decay, epsilon := r.spread("Rate"), r.spread("Decay"), r.spread("Epsilon")
-	beta1, beta2, mix1, mix2 := r.spread("Beta1"), r.spread("Beta2"), r.spread("Mix1"), r.spread("Mix2")
+	rate, decay, epsilon := r.splat("Rate"), r.splat("Decay"), r.splat("Epsilon")
+	beta1, beta2, mix1, mix2 := r.splat("Beta1"), r.splat("Beta2"), r.splat("Mix1"), r.splat("Mix2")
 	r.eachVector(index, r.length("Weights"), func() {
 		weight, gradient, mean, square := r.loaded(at["Weights"]), r.loaded(at["Gradients"]), r.vector(), r.vector()
 		r.compute(multiply, mean, gradient, mix1)

@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-TEXT ·winogradInputF32From8To8NEON(SB), $1040-8
+TEXT ·winogradInputF32From8To8(SB), $1040-8
 	MOVD args+0(FP), R0
 	MOVW $1084751872, R2 // 5.25
 	VDUP R2, V30.S4
@@ -373,7 +373,7 @@ l3:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterF32From2To8NEON(SB), $272-8
+TEXT ·winogradFilterF32From2To8(SB), $272-8
 	MOVD args+0(FP), R0
 	MOVW $-1082130432, R2 // -1
 	VDUP R2, V30.S4
@@ -503,7 +503,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradOutputF32From8To7NEON(SB), $912-8
+TEXT ·winogradOutputF32From8To7(SB), $912-8
 	MOVD args+0(FP), R0
 	MOVW $1073741824, R2 // 2
 	VDUP R2, V30.S4
@@ -1289,7 +1289,7 @@ l3:
 	CBNZ R20, l1
 	RET
 
-TEXT ·winogradOutputGradientF32From7To8NEON(SB), $912-8
+TEXT ·winogradOutputGradientF32From7To8(SB), $912-8
 	MOVD args+0(FP), R0
 	MOVW $1082130432, R2 // 4
 	VDUP R2, V30.S4
@@ -1460,7 +1460,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterGradientF32From8To2NEON(SB), $272-8
+TEXT ·winogradFilterGradientF32From8To2(SB), $272-8
 	MOVD args+0(FP), R0
 	MOVW $-1082130432, R2 // -1
 	VDUP R2, V30.S4
@@ -1592,7 +1592,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradInputF32From4To4NEON(SB), $272-8
+TEXT ·winogradInputF32From4To4(SB), $272-8
 	MOVD args+0(FP), R0
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
@@ -1770,7 +1770,7 @@ l3:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterF32From3To4NEON(SB), $208-8
+TEXT ·winogradFilterF32From3To4(SB), $208-8
 	MOVD args+0(FP), R0
 	MOVW $-1082130432, R2 // -1
 	VDUP R2, V30.S4
@@ -1866,7 +1866,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradOutputF32From4To2NEON(SB), $144-8
+TEXT ·winogradOutputF32From4To2(SB), $144-8
 	MOVD args+0(FP), R0
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
@@ -2198,7 +2198,7 @@ l3:
 	CBNZ R20, l1
 	RET
 
-TEXT ·winogradOutputGradientF32From2To4NEON(SB), $144-8
+TEXT ·winogradOutputGradientF32From2To4(SB), $144-8
 	MOVD args+0(FP), R0
 	MOVD (Transform_In+View_Row)(R0), R9
 	MOVD (Transform_In+View_Pixel)(R0), R10
@@ -2272,7 +2272,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterGradientF32From4To3NEON(SB), $208-8
+TEXT ·winogradFilterGradientF32From4To3(SB), $208-8
 	MOVD args+0(FP), R0
 	MOVW $-1082130432, R2 // -1
 	VDUP R2, V30.S4
@@ -2370,7 +2370,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradInputF32From6To6NEON(SB), $592-8
+TEXT ·winogradInputF32From6To6(SB), $592-8
 	MOVD args+0(FP), R0
 	MOVW $1063321600, R2 // 0.87890625
 	VDUP R2, V30.S4
@@ -2654,7 +2654,7 @@ l3:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterF32From3To6NEON(SB), $304-8
+TEXT ·winogradFilterF32From3To6(SB), $304-8
 	MOVD args+0(FP), R0
 	MOVW $1066508980, R2 // 1.1377778
 	VDUP R2, V30.S4
@@ -2778,7 +2778,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradOutputF32From6To4NEON(SB), $400-8
+TEXT ·winogradOutputF32From6To4(SB), $400-8
 	MOVD args+0(FP), R0
 	MOVW $1059061760, R2 // 0.625
 	VDUP R2, V30.S4
@@ -3294,7 +3294,7 @@ l3:
 	CBNZ R20, l1
 	RET
 
-TEXT ·winogradOutputGradientF32From4To6NEON(SB), $400-8
+TEXT ·winogradOutputGradientF32From4To6(SB), $400-8
 	MOVD args+0(FP), R0
 	MOVW $1053294592, R2 // 0.390625
 	VDUP R2, V30.S4
@@ -3412,7 +3412,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterGradientF32From6To3NEON(SB), $304-8
+TEXT ·winogradFilterGradientF32From6To3(SB), $304-8
 	MOVD args+0(FP), R0
 	MOVW $1066508980, R2 // 1.1377778
 	VDUP R2, V30.S4
@@ -3538,7 +3538,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradInputF32From7To7NEON(SB), $800-8
+TEXT ·winogradInputF32From7To7(SB), $800-8
 	MOVD args+0(FP), R0
 	MOVW $-1073741824, R2 // -2
 	VDUP R2, V30.S4
@@ -3909,7 +3909,7 @@ l3:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterF32From3To7NEON(SB), $352-8
+TEXT ·winogradFilterF32From3To7(SB), $352-8
 	MOVD args+0(FP), R0
 	MOVW $-1090519040, R2 // -0.5
 	VDUP R2, V30.S4
@@ -4057,7 +4057,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradOutputF32From7To5NEON(SB), $576-8
+TEXT ·winogradOutputF32From7To5(SB), $576-8
 	MOVD args+0(FP), R0
 	MOVW $1073741824, R2 // 2
 	VDUP R2, V30.S4
@@ -4683,7 +4683,7 @@ l3:
 	CBNZ R20, l1
 	RET
 
-TEXT ·winogradOutputGradientF32From5To7NEON(SB), $576-8
+TEXT ·winogradOutputGradientF32From5To7(SB), $576-8
 	MOVD args+0(FP), R0
 	MOVW $1082130432, R2 // 4
 	VDUP R2, V30.S4
@@ -4821,7 +4821,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterGradientF32From7To3NEON(SB), $352-8
+TEXT ·winogradFilterGradientF32From7To3(SB), $352-8
 	MOVD args+0(FP), R0
 	MOVW $-1090519040, R2 // -0.5
 	VDUP R2, V30.S4
@@ -4971,7 +4971,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterF32From3To8NEON(SB), $400-8
+TEXT ·winogradFilterF32From3To8(SB), $400-8
 	MOVD args+0(FP), R0
 	MOVW $-1082130432, R2 // -1
 	VDUP R2, V30.S4
@@ -5115,7 +5115,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradOutputF32From8To6NEON(SB), $784-8
+TEXT ·winogradOutputF32From8To6(SB), $784-8
 	MOVD args+0(FP), R0
 	MOVW $1073741824, R2 // 2
 	VDUP R2, V30.S4
@@ -5835,7 +5835,7 @@ l3:
 	CBNZ R20, l1
 	RET
 
-TEXT ·winogradOutputGradientF32From6To8NEON(SB), $784-8
+TEXT ·winogradOutputGradientF32From6To8(SB), $784-8
 	MOVD args+0(FP), R0
 	MOVW $1082130432, R2 // 4
 	VDUP R2, V30.S4
@@ -5993,7 +5993,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterGradientF32From8To3NEON(SB), $400-8
+TEXT ·winogradFilterGradientF32From8To3(SB), $400-8
 	MOVD args+0(FP), R0
 	MOVW $-1082130432, R2 // -1
 	VDUP R2, V30.S4
@@ -6139,7 +6139,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterF32From4To6NEON(SB), $400-8
+TEXT ·winogradFilterF32From4To6(SB), $400-8
 	MOVD args+0(FP), R0
 	MOVW $1066508980, R2 // 1.1377778
 	VDUP R2, V30.S4
@@ -6275,7 +6275,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradOutputF32From6To3NEON(SB), $304-8
+TEXT ·winogradOutputF32From6To3(SB), $304-8
 	MOVD args+0(FP), R0
 	MOVW $1059061760, R2 // 0.625
 	VDUP R2, V30.S4
@@ -6733,7 +6733,7 @@ l3:
 	CBNZ R20, l1
 	RET
 
-TEXT ·winogradOutputGradientF32From3To6NEON(SB), $304-8
+TEXT ·winogradOutputGradientF32From3To6(SB), $304-8
 	MOVD args+0(FP), R0
 	MOVW $1053294592, R2 // 0.390625
 	VDUP R2, V30.S4
@@ -6840,7 +6840,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterGradientF32From6To4NEON(SB), $400-8
+TEXT ·winogradFilterGradientF32From6To4(SB), $400-8
 	MOVD args+0(FP), R0
 	MOVW $1066508980, R2 // 1.1377778
 	VDUP R2, V30.S4
@@ -6978,7 +6978,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterF32From4To8NEON(SB), $528-8
+TEXT ·winogradFilterF32From4To8(SB), $528-8
 	MOVD args+0(FP), R0
 	MOVW $-1082130432, R2 // -1
 	VDUP R2, V30.S4
@@ -7134,7 +7134,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradOutputF32From8To5NEON(SB), $656-8
+TEXT ·winogradOutputF32From8To5(SB), $656-8
 	MOVD args+0(FP), R0
 	MOVW $1073741824, R2 // 2
 	VDUP R2, V30.S4
@@ -7788,7 +7788,7 @@ l3:
 	CBNZ R20, l1
 	RET
 
-TEXT ·winogradOutputGradientF32From5To8NEON(SB), $656-8
+TEXT ·winogradOutputGradientF32From5To8(SB), $656-8
 	MOVD args+0(FP), R0
 	MOVW $1082130432, R2 // 4
 	VDUP R2, V30.S4
@@ -7933,7 +7933,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterGradientF32From8To4NEON(SB), $528-8
+TEXT ·winogradFilterGradientF32From8To4(SB), $528-8
 	MOVD args+0(FP), R0
 	MOVW $-1082130432, R2 // -1
 	VDUP R2, V30.S4
@@ -8091,7 +8091,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterF32From5To6NEON(SB), $496-8
+TEXT ·winogradFilterF32From5To6(SB), $496-8
 	MOVD args+0(FP), R0
 	MOVW $1066508980, R2 // 1.1377778
 	VDUP R2, V30.S4
@@ -8239,7 +8239,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradOutputF32From6To2NEON(SB), $208-8
+TEXT ·winogradOutputF32From6To2(SB), $208-8
 	MOVD args+0(FP), R0
 	MOVW $1059061760, R2 // 0.625
 	VDUP R2, V30.S4
@@ -8639,7 +8639,7 @@ l3:
 	CBNZ R20, l1
 	RET
 
-TEXT ·winogradOutputGradientF32From2To6NEON(SB), $208-8
+TEXT ·winogradOutputGradientF32From2To6(SB), $208-8
 	MOVD args+0(FP), R0
 	MOVW $1059061760, R2 // 0.625
 	VDUP R2, V30.S4
@@ -8731,7 +8731,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterGradientF32From6To5NEON(SB), $496-8
+TEXT ·winogradFilterGradientF32From6To5(SB), $496-8
 	MOVD args+0(FP), R0
 	MOVW $1066508980, R2 // 1.1377778
 	VDUP R2, V30.S4
@@ -8881,7 +8881,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterF32From5To8NEON(SB), $656-8
+TEXT ·winogradFilterF32From5To8(SB), $656-8
 	MOVD args+0(FP), R0
 	MOVW $-1082130432, R2 // -1
 	VDUP R2, V30.S4
@@ -9047,7 +9047,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradOutputF32From8To4NEON(SB), $528-8
+TEXT ·winogradOutputF32From8To4(SB), $528-8
 	MOVD args+0(FP), R0
 	MOVW $1073741824, R2 // 2
 	VDUP R2, V30.S4
@@ -9635,7 +9635,7 @@ l3:
 	CBNZ R20, l1
 	RET
 
-TEXT ·winogradOutputGradientF32From4To8NEON(SB), $528-8
+TEXT ·winogradOutputGradientF32From4To8(SB), $528-8
 	MOVD args+0(FP), R0
 	MOVW $1082130432, R2 // 4
 	VDUP R2, V30.S4
@@ -9767,7 +9767,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·winogradFilterGradientF32From8To5NEON(SB), $656-8
+TEXT ·winogradFilterGradientF32From8To5(SB), $656-8
 	MOVD args+0(FP), R0
 	MOVW $-1082130432, R2 // -1
 	VDUP R2, V30.S4

@@ -15,7 +15,7 @@ DATA f0da24260<>+8(SB)/8, $0x0da242600da24260
 DATA f0da24260<>+16(SB)/8, $0x0da242600da24260
 DATA f0da24260<>+24(SB)/8, $0x0da242600da24260
 
-TEXT ·sgdF32AVX2(SB), $0-8
+TEXT ·sgdF32(SB), $0-8
 	MOVQ args+0(FP), DI
 	MOVQ Update_Weights(DI), CX
 	MOVQ Update_Gradients(DI), DX
@@ -51,7 +51,7 @@ l1:
 	VZEROUPPER
 	RET
 
-TEXT ·adamF32AVX2(SB), $0-8
+TEXT ·adamF32(SB), $0-8
 	MOVQ args+0(FP), DI
 	MOVQ Update_Weights(DI), CX
 	MOVQ Update_Gradients(DI), DX

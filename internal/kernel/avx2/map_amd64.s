@@ -117,7 +117,7 @@ DATA f40400000<>+8(SB)/8, $0x4040000040400000
 DATA f40400000<>+16(SB)/8, $0x4040000040400000
 DATA f40400000<>+24(SB)/8, $0x4040000040400000
 
-TEXT ·fillAVX2(SB), $40-8
+TEXT ·fillF32(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -170,7 +170,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·copyAVX2(SB), $56-8
+TEXT ·copyF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -240,7 +240,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addAVX2(SB), $72-8
+TEXT ·addF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -330,7 +330,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyAVX2(SB), $72-8
+TEXT ·multiplyF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -420,7 +420,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·momentsAVX2(SB), $40-8
+TEXT ·momentsF32(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -490,7 +490,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·maxAVX2(SB), $72-8
+TEXT ·maxF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
 	MOVQ AX, 56(SP)
@@ -631,7 +631,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·argMaxAVX2(SB), $88-8
+TEXT ·argMaxF32(SB), $88-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
 	MOVQ AX, 72(SP)
@@ -834,7 +834,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·sumAVX2(SB), $72-8
+TEXT ·sumF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
 	MOVQ AX, 56(SP)
@@ -968,7 +968,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·spreadMaxAVX2(SB), $88-8
+TEXT ·maxBackwardF32(SB), $88-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
 	MOVQ AX, 72(SP)
@@ -1155,7 +1155,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·spreadSumAVX2(SB), $72-8
+TEXT ·sumBackwardF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
 	MOVQ AX, 56(SP)
@@ -1297,7 +1297,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateIdentityAVX2(SB), $56-8
+TEXT ·activateIdentityF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1375,7 +1375,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceIdentityAVX2(SB), $56-8
+TEXT ·reduceIdentityF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1471,7 +1471,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropIdentityAVX2(SB), $72-8
+TEXT ·backpropIdentityF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1579,7 +1579,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLUAVX2(SB), $56-8
+TEXT ·activateReLUF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1661,7 +1661,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLUAVX2(SB), $56-8
+TEXT ·reduceReLUF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1763,7 +1763,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUAVX2(SB), $72-8
+TEXT ·backpropReLUF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1877,7 +1877,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLU6AVX2(SB), $56-8
+TEXT ·activateReLU6F32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1963,7 +1963,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLU6AVX2(SB), $56-8
+TEXT ·reduceReLU6F32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2069,7 +2069,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6AVX2(SB), $72-8
+TEXT ·backpropReLU6F32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2187,7 +2187,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSigmoidAVX2(SB), $56-8
+TEXT ·activateSigmoidF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2317,7 +2317,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSigmoidAVX2(SB), $56-8
+TEXT ·reduceSigmoidF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2473,7 +2473,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidAVX2(SB), $72-8
+TEXT ·backpropSigmoidF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2641,7 +2641,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateTanhAVX2(SB), $56-8
+TEXT ·activateTanhF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2775,7 +2775,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceTanhAVX2(SB), $56-8
+TEXT ·reduceTanhF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2935,7 +2935,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhAVX2(SB), $72-8
+TEXT ·backpropTanhF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -3107,7 +3107,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSiLUAVX2(SB), $56-8
+TEXT ·activateSiLUF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -3241,7 +3241,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSiLUAVX2(SB), $56-8
+TEXT ·reduceSiLUF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -3401,7 +3401,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUAVX2(SB), $72-8
+TEXT ·backpropSiLUF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -3573,7 +3573,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSigmoidAVX2(SB), $56-8
+TEXT ·activateHardSigmoidF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -3663,7 +3663,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSigmoidAVX2(SB), $56-8
+TEXT ·reduceHardSigmoidF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -3771,7 +3771,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidAVX2(SB), $72-8
+TEXT ·backpropHardSigmoidF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -3891,7 +3891,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSwishAVX2(SB), $56-8
+TEXT ·activateHardSwishF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -3985,7 +3985,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSwishAVX2(SB), $56-8
+TEXT ·reduceHardSwishF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -4111,7 +4111,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishAVX2(SB), $72-8
+TEXT ·backpropHardSwishF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)

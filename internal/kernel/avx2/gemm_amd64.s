@@ -40,7 +40,7 @@ TEXT fetch1x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish1x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue1x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -91,7 +91,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile1x8AVX2(SB), $64-8
+TEXT ·gemmF32Tile1x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -148,7 +148,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x8<>(SB)
+	CALL epilogue1x8<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -176,7 +176,7 @@ TEXT fetch2x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish2x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue2x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -244,7 +244,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile2x8AVX2(SB), $64-8
+TEXT ·gemmF32Tile2x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -308,7 +308,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x8<>(SB)
+	CALL epilogue2x8<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -337,7 +337,7 @@ TEXT fetch3x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish3x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue3x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -422,7 +422,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile3x8AVX2(SB), $64-8
+TEXT ·gemmF32Tile3x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -493,7 +493,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x8<>(SB)
+	CALL epilogue3x8<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -523,7 +523,7 @@ TEXT fetch4x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish4x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue4x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -625,7 +625,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile4x8AVX2(SB), $64-8
+TEXT ·gemmF32Tile4x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -703,7 +703,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x8<>(SB)
+	CALL epilogue4x8<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -734,7 +734,7 @@ TEXT fetch5x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish5x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue5x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -853,7 +853,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile5x8AVX2(SB), $64-8
+TEXT ·gemmF32Tile5x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -938,7 +938,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x8<>(SB)
+	CALL epilogue5x8<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -970,7 +970,7 @@ TEXT fetch6x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish6x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue6x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -1106,7 +1106,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile6x8AVX2(SB), $64-8
+TEXT ·gemmF32Tile6x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -1198,7 +1198,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x8<>(SB)
+	CALL epilogue6x8<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -1231,7 +1231,7 @@ TEXT fetch7x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish7x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue7x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -1384,7 +1384,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile7x8AVX2(SB), $64-8
+TEXT ·gemmF32Tile7x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -1483,7 +1483,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x8<>(SB)
+	CALL epilogue7x8<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -1517,7 +1517,7 @@ TEXT fetch8x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish8x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue8x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -1687,7 +1687,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile8x8AVX2(SB), $64-8
+TEXT ·gemmF32Tile8x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -1793,7 +1793,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x8<>(SB)
+	CALL epilogue8x8<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -1821,7 +1821,7 @@ TEXT fetch1x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish1x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue1x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -1890,7 +1890,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile1x16AVX2(SB), $64-8
+TEXT ·gemmF32Tile1x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -1950,7 +1950,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x16<>(SB)
+	CALL epilogue1x16<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -1980,7 +1980,7 @@ TEXT fetch2x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish2x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue2x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -2083,7 +2083,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile2x16AVX2(SB), $64-8
+TEXT ·gemmF32Tile2x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -2152,7 +2152,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x16<>(SB)
+	CALL epilogue2x16<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -2184,7 +2184,7 @@ TEXT fetch3x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish3x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue3x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -2321,7 +2321,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile3x16AVX2(SB), $64-8
+TEXT ·gemmF32Tile3x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -2399,7 +2399,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x16<>(SB)
+	CALL epilogue3x16<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -2433,7 +2433,7 @@ TEXT fetch4x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish4x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue4x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -2604,7 +2604,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile4x16AVX2(SB), $64-8
+TEXT ·gemmF32Tile4x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -2691,7 +2691,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x16<>(SB)
+	CALL epilogue4x16<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -2727,7 +2727,7 @@ TEXT fetch5x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish5x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue5x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -2932,7 +2932,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile5x16AVX2(SB), $64-8
+TEXT ·gemmF32Tile5x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -3028,7 +3028,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x16<>(SB)
+	CALL epilogue5x16<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -3066,7 +3066,7 @@ TEXT fetch6x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish6x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue6x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -3305,7 +3305,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile6x16AVX2(SB), $64-8
+TEXT ·gemmF32Tile6x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -3410,7 +3410,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x16<>(SB)
+	CALL epilogue6x16<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -3439,7 +3439,7 @@ TEXT fetch1x24<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish1x24<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue1x24<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -3526,7 +3526,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile1x24AVX2(SB), $64-8
+TEXT ·gemmF32Tile1x24(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -3589,7 +3589,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x24<>(SB)
+	CALL epilogue1x24<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -3621,7 +3621,7 @@ TEXT fetch2x24<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish2x24<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue2x24<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -3759,7 +3759,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile2x24AVX2(SB), $64-8
+TEXT ·gemmF32Tile2x24(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -3833,7 +3833,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x24<>(SB)
+	CALL epilogue2x24<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -3868,7 +3868,7 @@ TEXT fetch3x24<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish3x24<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue3x24<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -4057,7 +4057,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile3x24AVX2(SB), $64-8
+TEXT ·gemmF32Tile3x24(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -4142,7 +4142,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x24<>(SB)
+	CALL epilogue3x24<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -4180,7 +4180,7 @@ TEXT fetch4x24<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish4x24<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue4x24<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -4420,7 +4420,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile4x24AVX2(SB), $64-8
+TEXT ·gemmF32Tile4x24(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -4516,7 +4516,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x24<>(SB)
+	CALL epilogue4x24<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -4536,7 +4536,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile1x8AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile1x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -4592,7 +4592,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x8<>(SB)
+	CALL epilogue1x8<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -4612,7 +4612,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile2x8AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile2x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -4674,7 +4674,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x8<>(SB)
+	CALL epilogue2x8<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -4694,7 +4694,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile3x8AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile3x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -4762,7 +4762,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x8<>(SB)
+	CALL epilogue3x8<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -4782,7 +4782,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile4x8AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile4x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -4856,7 +4856,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x8<>(SB)
+	CALL epilogue4x8<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -4876,7 +4876,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile5x8AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile5x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -4956,7 +4956,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x8<>(SB)
+	CALL epilogue5x8<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -4976,7 +4976,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile6x8AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile6x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -5062,7 +5062,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x8<>(SB)
+	CALL epilogue6x8<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -5082,7 +5082,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile7x8AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile7x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -5174,7 +5174,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x8<>(SB)
+	CALL epilogue7x8<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -5194,7 +5194,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile8x8AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile8x8(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -5292,7 +5292,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x8<>(SB)
+	CALL epilogue8x8<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -5312,7 +5312,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile1x16AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile1x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -5371,7 +5371,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x16<>(SB)
+	CALL epilogue1x16<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -5391,7 +5391,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile2x16AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile2x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -5458,7 +5458,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x16<>(SB)
+	CALL epilogue2x16<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -5478,7 +5478,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile3x16AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile3x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -5553,7 +5553,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x16<>(SB)
+	CALL epilogue3x16<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -5573,7 +5573,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile4x16AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile4x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -5656,7 +5656,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x16<>(SB)
+	CALL epilogue4x16<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -5676,7 +5676,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile5x16AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile5x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -5767,7 +5767,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x16<>(SB)
+	CALL epilogue5x16<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -5787,7 +5787,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile6x16AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile6x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -5886,7 +5886,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x16<>(SB)
+	CALL epilogue6x16<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -5906,7 +5906,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile1x24AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile1x24(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -5968,7 +5968,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x24<>(SB)
+	CALL epilogue1x24<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -5988,7 +5988,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile2x24AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile2x24(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -6060,7 +6060,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x24<>(SB)
+	CALL epilogue2x24<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -6080,7 +6080,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile3x24AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile3x24(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -6162,7 +6162,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x24<>(SB)
+	CALL epilogue3x24<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -6182,7 +6182,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile4x24AVX2(SB), $64-8
+TEXT ·depthwiseF32Tile4x24(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -6274,7 +6274,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x24<>(SB)
+	CALL epilogue4x24<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)

@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-TEXT ·weighAVX512(SB), $8-8
+TEXT ·resampleU8(SB), $8-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00200000, AX // 2.938736e-39
 	VPBROADCASTD AX, Z31
@@ -11,24 +11,24 @@ TEXT ·weighAVX512(SB), $8-8
 	VPBROADCASTD AX, Z30
 	MOVL $0x00000100, AX // 3.59e-43
 	VPBROADCASTD AX, Z29
-	MOVQ Weighing_Out(DI), SI
-	MOVQ Weighing_Weights(DI), AX
+	MOVQ Resample_Out(DI), SI
+	MOVQ Resample_Weights(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Weighing_Weights+8(DI), AX
+	MOVQ Resample_Weights+8(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
 	MOVQ $0, BX
 l1:
 	VMOVUPS Z31, Z0
-	MOVQ Weighing_In(DI), CX
-	MOVQ Weighing_Weights(DI), DX
+	MOVQ Resample_In(DI), CX
+	MOVQ Resample_Weights(DI), DX
 l2:
 	VBROADCASTSS 0(DX), Z2
 	VPMOVZXBD (CX)(BX*1), Z1
 	VPMULLD Z2, Z1, Z1
 	VPADDD Z1, Z0, Z0
-	ADDQ Weighing_Stride(DI), CX
+	ADDQ Resample_Stride(DI), CX
 	ADDQ $4, DX
 	CMPQ DX, 0(SP)
 	JCS l2
@@ -37,7 +37,7 @@ l2:
 	VPSUBUSW Z29, Z0, Z0
 	VPMOVUSDB Z0, (SI)(BX*1)
 	ADDQ $16, BX
-	CMPQ BX, Weighing_Out+8(DI)
+	CMPQ BX, Resample_Out+8(DI)
 	JCS l1
 	VZEROUPPER
 	RET

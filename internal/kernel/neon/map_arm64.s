@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-TEXT ·fillNEON(SB), $0-8
+TEXT ·fillF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
@@ -54,7 +54,7 @@ l4:
 	CBNZ R10, l1
 	RET
 
-TEXT ·copyNEON(SB), $0-8
+TEXT ·copyF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
@@ -122,7 +122,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·addNEON(SB), $0-8
+TEXT ·addF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
@@ -211,7 +211,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·multiplyNEON(SB), $0-8
+TEXT ·multiplyF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
@@ -300,7 +300,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·momentsNEON(SB), $0-8
+TEXT ·momentsF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
@@ -374,7 +374,7 @@ l4:
 	CBNZ R10, l1
 	RET
 
-TEXT ·maxNEON(SB), $0-8
+TEXT ·maxF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-8388608, R2 // -Inf
 	VDUP R2, V30.S4
@@ -517,7 +517,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·argMaxNEON(SB), $0-8
+TEXT ·argMaxF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-8388608, R2 // -Inf
 	VDUP R2, V30.S4
@@ -725,7 +725,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·sumNEON(SB), $0-8
+TEXT ·sumF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
@@ -872,7 +872,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·spreadMaxNEON(SB), $0-8
+TEXT ·maxBackwardF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Taps)(R0), R24
 	MOVD (Map_Taps+8)(R0), R2
@@ -1084,7 +1084,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·spreadSumNEON(SB), $0-8
+TEXT ·sumBackwardF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Taps)(R0), R20
 	MOVD (Map_Taps+8)(R0), R2
@@ -1247,7 +1247,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·activateIdentityNEON(SB), $0-8
+TEXT ·activateIdentityF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
@@ -1325,7 +1325,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·reduceIdentityNEON(SB), $0-8
+TEXT ·reduceIdentityF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
@@ -1428,7 +1428,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·backpropIdentityNEON(SB), $0-8
+TEXT ·backpropIdentityF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
@@ -1540,7 +1540,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·activateReLUNEON(SB), $0-8
+TEXT ·activateReLUF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
@@ -1623,7 +1623,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·reduceReLUNEON(SB), $0-8
+TEXT ·reduceReLUF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
@@ -1734,7 +1734,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·backpropReLUNEON(SB), $0-8
+TEXT ·backpropReLUF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
@@ -1854,7 +1854,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·activateReLU6NEON(SB), $0-8
+TEXT ·activateReLU6F32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
@@ -1942,7 +1942,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·reduceReLU6NEON(SB), $0-8
+TEXT ·reduceReLU6F32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
@@ -2059,7 +2059,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·backpropReLU6NEON(SB), $0-8
+TEXT ·backpropReLU6F32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
@@ -2185,7 +2185,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·activateSigmoidNEON(SB), $0-8
+TEXT ·activateSigmoidF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1078416837, R2 // -1.442695
 	VDUP R2, V30.S4
@@ -2335,7 +2335,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·reduceSigmoidNEON(SB), $0-8
+TEXT ·reduceSigmoidF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1078416837, R2 // -1.442695
 	VDUP R2, V30.S4
@@ -2518,7 +2518,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·backpropSigmoidNEON(SB), $0-8
+TEXT ·backpropSigmoidF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1078416837, R2 // -1.442695
 	VDUP R2, V30.S4
@@ -2710,7 +2710,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·activateTanhNEON(SB), $0-8
+TEXT ·activateTanhF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1070028229, R2 // -2.88539
 	VDUP R2, V30.S4
@@ -2864,7 +2864,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·reduceTanhNEON(SB), $0-8
+TEXT ·reduceTanhF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1070028229, R2 // -2.88539
 	VDUP R2, V30.S4
@@ -3051,7 +3051,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·backpropTanhNEON(SB), $0-8
+TEXT ·backpropTanhF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1070028229, R2 // -2.88539
 	VDUP R2, V30.S4
@@ -3247,7 +3247,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·activateSiLUNEON(SB), $0-8
+TEXT ·activateSiLUF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1078416837, R2 // -1.442695
 	VDUP R2, V30.S4
@@ -3401,7 +3401,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·reduceSiLUNEON(SB), $0-8
+TEXT ·reduceSiLUF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1078416837, R2 // -1.442695
 	VDUP R2, V30.S4
@@ -3588,7 +3588,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·backpropSiLUNEON(SB), $0-8
+TEXT ·backpropSiLUF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1078416837, R2 // -1.442695
 	VDUP R2, V30.S4
@@ -3784,7 +3784,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·activateHardSigmoidNEON(SB), $0-8
+TEXT ·activateHardSigmoidF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
@@ -3880,7 +3880,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·reduceHardSigmoidNEON(SB), $0-8
+TEXT ·reduceHardSigmoidF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1069547520, R2 // -3
 	VDUP R2, V30.S4
@@ -4001,7 +4001,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·backpropHardSigmoidNEON(SB), $0-8
+TEXT ·backpropHardSigmoidF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1069547520, R2 // -3
 	VDUP R2, V30.S4
@@ -4131,7 +4131,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·activateHardSwishNEON(SB), $0-8
+TEXT ·activateHardSwishF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
@@ -4231,7 +4231,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·reduceHardSwishNEON(SB), $0-8
+TEXT ·reduceHardSwishF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
@@ -4374,7 +4374,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·backpropHardSwishNEON(SB), $0-8
+TEXT ·backpropHardSwishF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4

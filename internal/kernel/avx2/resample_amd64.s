@@ -21,26 +21,26 @@ DATA f00000100<>+8(SB)/8, $0x0000010000000100
 DATA f00000100<>+16(SB)/8, $0x0000010000000100
 DATA f00000100<>+24(SB)/8, $0x0000010000000100
 
-TEXT ·weighAVX2(SB), $8-8
+TEXT ·resampleU8(SB), $8-8
 	MOVQ args+0(FP), DI
-	MOVQ Weighing_Out(DI), SI
-	MOVQ Weighing_Weights(DI), AX
+	MOVQ Resample_Out(DI), SI
+	MOVQ Resample_Weights(DI), AX
 	MOVQ AX, 0(SP)
-	MOVQ Weighing_Weights+8(DI), AX
+	MOVQ Resample_Weights+8(DI), AX
 	SHLQ $2, AX
 	ADDQ 0(SP), AX
 	MOVQ AX, 0(SP)
 	MOVQ $0, BX
 l1:
 	VMOVUPS f00200000<>(SB), Y0
-	MOVQ Weighing_In(DI), CX
-	MOVQ Weighing_Weights(DI), DX
+	MOVQ Resample_In(DI), CX
+	MOVQ Resample_Weights(DI), DX
 l2:
 	VBROADCASTSS 0(DX), Y2
 	VPMOVZXBD (CX)(BX*1), Y1
 	VPMULLD Y2, Y1, Y1
 	VPADDD Y1, Y0, Y0
-	ADDQ Weighing_Stride(DI), CX
+	ADDQ Resample_Stride(DI), CX
 	ADDQ $4, DX
 	CMPQ DX, 0(SP)
 	JCS l2
@@ -52,7 +52,7 @@ l2:
 	VPACKUSWB X0, X0, X0
 	VMOVQ X0, (SI)(BX*1)
 	ADDQ $8, BX
-	CMPQ BX, Weighing_Out+8(DI)
+	CMPQ BX, Resample_Out+8(DI)
 	JCS l1
 	VZEROUPPER
 	RET

@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-TEXT ·fillAVX512(SB), $40-8
+TEXT ·fillF32(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -56,7 +56,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·fillHalfOutAVX512(SB), $40-8
+TEXT ·fillF32BF16Out(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -111,7 +111,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·fillByteOutAVX512(SB), $40-8
+TEXT ·fillF32U8Out(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -177,7 +177,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·copyAVX512(SB), $56-8
+TEXT ·copyF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -247,7 +247,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·copyHalfOutAVX512(SB), $56-8
+TEXT ·copyF32BF16Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -319,7 +319,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·copyByteOutAVX512(SB), $56-8
+TEXT ·copyF32U8Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -402,7 +402,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·copyHalfXAVX512(SB), $56-8
+TEXT ·copyF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -474,7 +474,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·copyHalfOutHalfXAVX512(SB), $56-8
+TEXT ·copyF32BF16OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -548,7 +548,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·copyByteOutHalfXAVX512(SB), $56-8
+TEXT ·copyF32U8OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -633,7 +633,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·copyByteXAVX512(SB), $56-8
+TEXT ·copyF32U8X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -712,7 +712,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·copyHalfOutByteXAVX512(SB), $56-8
+TEXT ·copyF32BF16OutU8X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -793,7 +793,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·copyByteOutByteXAVX512(SB), $56-8
+TEXT ·copyF32U8OutU8X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -885,7 +885,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addAVX512(SB), $72-8
+TEXT ·addF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -975,7 +975,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addHalfOutAVX512(SB), $72-8
+TEXT ·addF32BF16Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1067,7 +1067,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addByteOutAVX512(SB), $72-8
+TEXT ·addF32U8Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -1170,7 +1170,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addHalfXAVX512(SB), $72-8
+TEXT ·addF32BF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1262,7 +1262,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addHalfOutHalfXAVX512(SB), $72-8
+TEXT ·addF32BF16OutBF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1356,7 +1356,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addByteOutHalfXAVX512(SB), $72-8
+TEXT ·addF32U8OutBF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -1461,7 +1461,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addHalfYAVX512(SB), $72-8
+TEXT ·addF32BF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1553,7 +1553,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addHalfOutHalfYAVX512(SB), $72-8
+TEXT ·addF32BF16OutBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1647,7 +1647,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addByteOutHalfYAVX512(SB), $72-8
+TEXT ·addF32U8OutBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -1752,7 +1752,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addHalfXHalfYAVX512(SB), $72-8
+TEXT ·addF32BF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1846,7 +1846,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addHalfOutHalfXHalfYAVX512(SB), $72-8
+TEXT ·addF32BF16OutBF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -1942,7 +1942,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·addByteOutHalfXHalfYAVX512(SB), $72-8
+TEXT ·addF32U8OutBF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -2049,7 +2049,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyAVX512(SB), $72-8
+TEXT ·multiplyF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2139,7 +2139,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyHalfOutAVX512(SB), $72-8
+TEXT ·multiplyF32BF16Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2231,7 +2231,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyByteOutAVX512(SB), $72-8
+TEXT ·multiplyF32U8Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -2334,7 +2334,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyHalfXAVX512(SB), $72-8
+TEXT ·multiplyF32BF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2426,7 +2426,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyHalfOutHalfXAVX512(SB), $72-8
+TEXT ·multiplyF32BF16OutBF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2520,7 +2520,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyByteOutHalfXAVX512(SB), $72-8
+TEXT ·multiplyF32U8OutBF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -2625,7 +2625,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyHalfYAVX512(SB), $72-8
+TEXT ·multiplyF32BF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2717,7 +2717,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyHalfOutHalfYAVX512(SB), $72-8
+TEXT ·multiplyF32BF16OutBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -2811,7 +2811,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyByteOutHalfYAVX512(SB), $72-8
+TEXT ·multiplyF32U8OutBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -2916,7 +2916,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyHalfXHalfYAVX512(SB), $72-8
+TEXT ·multiplyF32BF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -3010,7 +3010,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyHalfOutHalfXHalfYAVX512(SB), $72-8
+TEXT ·multiplyF32BF16OutBF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -3106,7 +3106,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·multiplyByteOutHalfXHalfYAVX512(SB), $72-8
+TEXT ·multiplyF32U8OutBF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -3213,7 +3213,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·momentsAVX512(SB), $40-8
+TEXT ·momentsF32(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -3283,7 +3283,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·momentsHalfXAVX512(SB), $40-8
+TEXT ·momentsF32BF16X(SB), $40-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -3355,7 +3355,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·maxAVX512(SB), $72-8
+TEXT ·maxF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xff800000, AX // -Inf
 	VPBROADCASTD AX, Z31
@@ -3498,7 +3498,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·maxHalfOutAVX512(SB), $72-8
+TEXT ·maxF32BF16Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xff800000, AX // -Inf
 	VPBROADCASTD AX, Z31
@@ -3643,7 +3643,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·maxByteOutAVX512(SB), $72-8
+TEXT ·maxF32U8Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xff800000, AX // -Inf
 	VPBROADCASTD AX, Z31
@@ -3799,7 +3799,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·argMaxAVX512(SB), $88-8
+TEXT ·argMaxF32(SB), $88-8
 	MOVQ args+0(FP), DI
 	MOVL $0xff800000, AX // -Inf
 	VPBROADCASTD AX, Z31
@@ -4006,7 +4006,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·argMaxHalfOutAVX512(SB), $88-8
+TEXT ·argMaxF32BF16Out(SB), $88-8
 	MOVQ args+0(FP), DI
 	MOVL $0xff800000, AX // -Inf
 	VPBROADCASTD AX, Z31
@@ -4215,7 +4215,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·argMaxByteOutAVX512(SB), $88-8
+TEXT ·argMaxF32U8Out(SB), $88-8
 	MOVQ args+0(FP), DI
 	MOVL $0xff800000, AX // -Inf
 	VPBROADCASTD AX, Z31
@@ -4435,7 +4435,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·argMaxHalfYAVX512(SB), $88-8
+TEXT ·argMaxF32BF16Y(SB), $88-8
 	MOVQ args+0(FP), DI
 	MOVL $0xff800000, AX // -Inf
 	VPBROADCASTD AX, Z31
@@ -4644,7 +4644,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·argMaxHalfOutHalfYAVX512(SB), $88-8
+TEXT ·argMaxF32BF16OutBF16Y(SB), $88-8
 	MOVQ args+0(FP), DI
 	MOVL $0xff800000, AX // -Inf
 	VPBROADCASTD AX, Z31
@@ -4855,7 +4855,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·argMaxByteOutHalfYAVX512(SB), $88-8
+TEXT ·argMaxF32U8OutBF16Y(SB), $88-8
 	MOVQ args+0(FP), DI
 	MOVL $0xff800000, AX // -Inf
 	VPBROADCASTD AX, Z31
@@ -5077,7 +5077,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·sumAVX512(SB), $72-8
+TEXT ·sumF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -5213,7 +5213,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·sumHalfOutAVX512(SB), $72-8
+TEXT ·sumF32BF16Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -5351,7 +5351,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·sumByteOutAVX512(SB), $72-8
+TEXT ·sumF32U8Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -5498,7 +5498,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·spreadMaxAVX512(SB), $88-8
+TEXT ·maxBackwardF32(SB), $88-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
 	MOVQ AX, 72(SP)
@@ -5689,7 +5689,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·spreadMaxHalfXAVX512(SB), $88-8
+TEXT ·maxBackwardF32BF16X(SB), $88-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
 	MOVQ AX, 72(SP)
@@ -5882,7 +5882,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·spreadMaxHalfYAVX512(SB), $88-8
+TEXT ·maxBackwardF32BF16Y(SB), $88-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
 	MOVQ AX, 72(SP)
@@ -6075,7 +6075,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·spreadMaxHalfXHalfYAVX512(SB), $88-8
+TEXT ·maxBackwardF32BF16XBF16Y(SB), $88-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
 	MOVQ AX, 72(SP)
@@ -6270,7 +6270,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·spreadSumAVX512(SB), $72-8
+TEXT ·sumBackwardF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
 	MOVQ AX, 56(SP)
@@ -6412,7 +6412,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·spreadSumHalfXAVX512(SB), $72-8
+TEXT ·sumBackwardF32BF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Taps(DI), AX
 	MOVQ AX, 56(SP)
@@ -6556,7 +6556,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateIdentityAVX512(SB), $56-8
+TEXT ·activateIdentityF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -6634,7 +6634,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateIdentityHalfOutAVX512(SB), $56-8
+TEXT ·activateIdentityF32BF16Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -6714,7 +6714,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateIdentityByteOutAVX512(SB), $56-8
+TEXT ·activateIdentityF32U8Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -6805,7 +6805,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateIdentityHalfXAVX512(SB), $56-8
+TEXT ·activateIdentityF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -6885,7 +6885,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateIdentityHalfOutHalfXAVX512(SB), $56-8
+TEXT ·activateIdentityF32BF16OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -6967,7 +6967,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateIdentityByteOutHalfXAVX512(SB), $56-8
+TEXT ·activateIdentityF32U8OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -7060,7 +7060,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceIdentityAVX512(SB), $56-8
+TEXT ·reduceIdentityF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -7156,7 +7156,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceIdentityHalfXAVX512(SB), $56-8
+TEXT ·reduceIdentityF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -7254,7 +7254,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceIdentityHalfYAVX512(SB), $56-8
+TEXT ·reduceIdentityF32BF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -7352,7 +7352,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceIdentityHalfXHalfYAVX512(SB), $56-8
+TEXT ·reduceIdentityF32BF16XBF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_X+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -7452,7 +7452,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropIdentityAVX512(SB), $72-8
+TEXT ·backpropIdentityF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -7560,7 +7560,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropIdentityHalfOutAVX512(SB), $72-8
+TEXT ·backpropIdentityF32BF16Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -7670,7 +7670,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropIdentityHalfXAVX512(SB), $72-8
+TEXT ·backpropIdentityF32BF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -7780,7 +7780,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropIdentityHalfOutHalfXAVX512(SB), $72-8
+TEXT ·backpropIdentityF32BF16OutBF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -7892,7 +7892,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropIdentityHalfYAVX512(SB), $72-8
+TEXT ·backpropIdentityF32BF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -8002,7 +8002,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropIdentityHalfOutHalfYAVX512(SB), $72-8
+TEXT ·backpropIdentityF32BF16OutBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -8114,7 +8114,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropIdentityHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropIdentityF32BF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -8226,7 +8226,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropIdentityHalfOutHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropIdentityF32BF16OutBF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVQ Map_Out+View_Data(DI), AX
 	MOVQ AX, 8(SP)
@@ -8340,7 +8340,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLUAVX512(SB), $56-8
+TEXT ·activateReLUF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -8423,7 +8423,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLUHalfOutAVX512(SB), $56-8
+TEXT ·activateReLUF32BF16Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -8508,7 +8508,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLUByteOutAVX512(SB), $56-8
+TEXT ·activateReLUF32U8Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -8602,7 +8602,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLUHalfXAVX512(SB), $56-8
+TEXT ·activateReLUF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -8687,7 +8687,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLUHalfOutHalfXAVX512(SB), $56-8
+TEXT ·activateReLUF32BF16OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -8774,7 +8774,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLUByteOutHalfXAVX512(SB), $56-8
+TEXT ·activateReLUF32U8OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -8870,7 +8870,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLUAVX512(SB), $56-8
+TEXT ·reduceReLUF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -8974,7 +8974,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLUHalfXAVX512(SB), $56-8
+TEXT ·reduceReLUF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -9080,7 +9080,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLUHalfYAVX512(SB), $56-8
+TEXT ·reduceReLUF32BF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -9186,7 +9186,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLUHalfXHalfYAVX512(SB), $56-8
+TEXT ·reduceReLUF32BF16XBF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -9294,7 +9294,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUAVX512(SB), $72-8
+TEXT ·backpropReLUF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -9410,7 +9410,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUHalfOutAVX512(SB), $72-8
+TEXT ·backpropReLUF32BF16Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -9528,7 +9528,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUHalfXAVX512(SB), $72-8
+TEXT ·backpropReLUF32BF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -9646,7 +9646,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUHalfOutHalfXAVX512(SB), $72-8
+TEXT ·backpropReLUF32BF16OutBF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -9766,7 +9766,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUHalfYAVX512(SB), $72-8
+TEXT ·backpropReLUF32BF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -9884,7 +9884,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUHalfOutHalfYAVX512(SB), $72-8
+TEXT ·backpropReLUF32BF16OutBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -10004,7 +10004,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropReLUF32BF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -10124,7 +10124,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLUHalfOutHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropReLUF32BF16OutBF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -10246,7 +10246,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLU6AVX512(SB), $56-8
+TEXT ·activateReLU6F32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -10334,7 +10334,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLU6HalfOutAVX512(SB), $56-8
+TEXT ·activateReLU6F32BF16Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -10424,7 +10424,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLU6ByteOutAVX512(SB), $56-8
+TEXT ·activateReLU6F32U8Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -10523,7 +10523,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLU6HalfXAVX512(SB), $56-8
+TEXT ·activateReLU6F32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -10613,7 +10613,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLU6HalfOutHalfXAVX512(SB), $56-8
+TEXT ·activateReLU6F32BF16OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -10705,7 +10705,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateReLU6ByteOutHalfXAVX512(SB), $56-8
+TEXT ·activateReLU6F32U8OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -10806,7 +10806,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLU6AVX512(SB), $56-8
+TEXT ·reduceReLU6F32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -10916,7 +10916,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLU6HalfXAVX512(SB), $56-8
+TEXT ·reduceReLU6F32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -11028,7 +11028,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLU6HalfYAVX512(SB), $56-8
+TEXT ·reduceReLU6F32BF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -11140,7 +11140,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceReLU6HalfXHalfYAVX512(SB), $56-8
+TEXT ·reduceReLU6F32BF16XBF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -11254,7 +11254,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6AVX512(SB), $72-8
+TEXT ·backpropReLU6F32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -11376,7 +11376,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6HalfOutAVX512(SB), $72-8
+TEXT ·backpropReLU6F32BF16Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -11500,7 +11500,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6HalfXAVX512(SB), $72-8
+TEXT ·backpropReLU6F32BF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -11624,7 +11624,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6HalfOutHalfXAVX512(SB), $72-8
+TEXT ·backpropReLU6F32BF16OutBF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -11750,7 +11750,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6HalfYAVX512(SB), $72-8
+TEXT ·backpropReLU6F32BF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -11874,7 +11874,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6HalfOutHalfYAVX512(SB), $72-8
+TEXT ·backpropReLU6F32BF16OutBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -12000,7 +12000,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6HalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropReLU6F32BF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -12126,7 +12126,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropReLU6HalfOutHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropReLU6F32BF16OutBF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00000000, AX // 0
 	VPBROADCASTD AX, Z31
@@ -12254,7 +12254,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSigmoidAVX512(SB), $56-8
+TEXT ·activateSigmoidF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -12404,7 +12404,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSigmoidHalfOutAVX512(SB), $56-8
+TEXT ·activateSigmoidF32BF16Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -12556,7 +12556,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSigmoidByteOutAVX512(SB), $56-8
+TEXT ·activateSigmoidF32U8Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -12719,7 +12719,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSigmoidHalfXAVX512(SB), $56-8
+TEXT ·activateSigmoidF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -12871,7 +12871,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSigmoidHalfOutHalfXAVX512(SB), $56-8
+TEXT ·activateSigmoidF32BF16OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -13025,7 +13025,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSigmoidByteOutHalfXAVX512(SB), $56-8
+TEXT ·activateSigmoidF32U8OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -13190,7 +13190,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSigmoidAVX512(SB), $56-8
+TEXT ·reduceSigmoidF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -13366,7 +13366,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSigmoidHalfXAVX512(SB), $56-8
+TEXT ·reduceSigmoidF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -13544,7 +13544,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSigmoidHalfYAVX512(SB), $56-8
+TEXT ·reduceSigmoidF32BF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -13722,7 +13722,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSigmoidHalfXHalfYAVX512(SB), $56-8
+TEXT ·reduceSigmoidF32BF16XBF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -13902,7 +13902,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidAVX512(SB), $72-8
+TEXT ·backpropSigmoidF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -14090,7 +14090,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidHalfOutAVX512(SB), $72-8
+TEXT ·backpropSigmoidF32BF16Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -14280,7 +14280,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidHalfXAVX512(SB), $72-8
+TEXT ·backpropSigmoidF32BF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -14470,7 +14470,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidHalfOutHalfXAVX512(SB), $72-8
+TEXT ·backpropSigmoidF32BF16OutBF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -14662,7 +14662,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidHalfYAVX512(SB), $72-8
+TEXT ·backpropSigmoidF32BF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -14852,7 +14852,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidHalfOutHalfYAVX512(SB), $72-8
+TEXT ·backpropSigmoidF32BF16OutBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -15044,7 +15044,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropSigmoidF32BF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -15236,7 +15236,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSigmoidHalfOutHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropSigmoidF32BF16OutBF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -15430,7 +15430,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateTanhAVX512(SB), $56-8
+TEXT ·activateTanhF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -15584,7 +15584,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateTanhHalfOutAVX512(SB), $56-8
+TEXT ·activateTanhF32BF16Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -15740,7 +15740,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateTanhByteOutAVX512(SB), $56-8
+TEXT ·activateTanhF32U8Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -15907,7 +15907,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateTanhHalfXAVX512(SB), $56-8
+TEXT ·activateTanhF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -16063,7 +16063,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateTanhHalfOutHalfXAVX512(SB), $56-8
+TEXT ·activateTanhF32BF16OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -16221,7 +16221,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateTanhByteOutHalfXAVX512(SB), $56-8
+TEXT ·activateTanhF32U8OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -16390,7 +16390,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceTanhAVX512(SB), $56-8
+TEXT ·reduceTanhF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -16570,7 +16570,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceTanhHalfXAVX512(SB), $56-8
+TEXT ·reduceTanhF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -16752,7 +16752,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceTanhHalfYAVX512(SB), $56-8
+TEXT ·reduceTanhF32BF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -16934,7 +16934,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceTanhHalfXHalfYAVX512(SB), $56-8
+TEXT ·reduceTanhF32BF16XBF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -17118,7 +17118,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhAVX512(SB), $72-8
+TEXT ·backpropTanhF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -17310,7 +17310,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhHalfOutAVX512(SB), $72-8
+TEXT ·backpropTanhF32BF16Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -17504,7 +17504,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhHalfXAVX512(SB), $72-8
+TEXT ·backpropTanhF32BF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -17698,7 +17698,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhHalfOutHalfXAVX512(SB), $72-8
+TEXT ·backpropTanhF32BF16OutBF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -17894,7 +17894,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhHalfYAVX512(SB), $72-8
+TEXT ·backpropTanhF32BF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -18088,7 +18088,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhHalfOutHalfYAVX512(SB), $72-8
+TEXT ·backpropTanhF32BF16OutBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -18284,7 +18284,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropTanhF32BF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -18480,7 +18480,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropTanhHalfOutHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropTanhF32BF16OutBF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc038aa3b, AX // -2.88539
 	VPBROADCASTD AX, Z31
@@ -18678,7 +18678,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSiLUAVX512(SB), $56-8
+TEXT ·activateSiLUF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -18832,7 +18832,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSiLUHalfOutAVX512(SB), $56-8
+TEXT ·activateSiLUF32BF16Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -18988,7 +18988,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSiLUByteOutAVX512(SB), $56-8
+TEXT ·activateSiLUF32U8Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -19155,7 +19155,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSiLUHalfXAVX512(SB), $56-8
+TEXT ·activateSiLUF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -19311,7 +19311,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSiLUHalfOutHalfXAVX512(SB), $56-8
+TEXT ·activateSiLUF32BF16OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -19469,7 +19469,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateSiLUByteOutHalfXAVX512(SB), $56-8
+TEXT ·activateSiLUF32U8OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -19638,7 +19638,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSiLUAVX512(SB), $56-8
+TEXT ·reduceSiLUF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -19818,7 +19818,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSiLUHalfXAVX512(SB), $56-8
+TEXT ·reduceSiLUF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -20000,7 +20000,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSiLUHalfYAVX512(SB), $56-8
+TEXT ·reduceSiLUF32BF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -20182,7 +20182,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceSiLUHalfXHalfYAVX512(SB), $56-8
+TEXT ·reduceSiLUF32BF16XBF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -20366,7 +20366,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUAVX512(SB), $72-8
+TEXT ·backpropSiLUF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -20558,7 +20558,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUHalfOutAVX512(SB), $72-8
+TEXT ·backpropSiLUF32BF16Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -20752,7 +20752,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUHalfXAVX512(SB), $72-8
+TEXT ·backpropSiLUF32BF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -20946,7 +20946,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUHalfOutHalfXAVX512(SB), $72-8
+TEXT ·backpropSiLUF32BF16OutBF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -21142,7 +21142,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUHalfYAVX512(SB), $72-8
+TEXT ·backpropSiLUF32BF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -21336,7 +21336,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUHalfOutHalfYAVX512(SB), $72-8
+TEXT ·backpropSiLUF32BF16OutBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -21532,7 +21532,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropSiLUF32BF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -21728,7 +21728,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropSiLUHalfOutHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropSiLUF32BF16OutBF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbfb8aa3b, AX // -1.442695
 	VPBROADCASTD AX, Z31
@@ -21926,7 +21926,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSigmoidAVX512(SB), $56-8
+TEXT ·activateHardSigmoidF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -22022,7 +22022,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSigmoidHalfOutAVX512(SB), $56-8
+TEXT ·activateHardSigmoidF32BF16Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -22120,7 +22120,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSigmoidByteOutAVX512(SB), $56-8
+TEXT ·activateHardSigmoidF32U8Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -22227,7 +22227,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSigmoidHalfXAVX512(SB), $56-8
+TEXT ·activateHardSigmoidF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -22325,7 +22325,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSigmoidHalfOutHalfXAVX512(SB), $56-8
+TEXT ·activateHardSigmoidF32BF16OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -22425,7 +22425,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSigmoidByteOutHalfXAVX512(SB), $56-8
+TEXT ·activateHardSigmoidF32U8OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -22534,7 +22534,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSigmoidAVX512(SB), $56-8
+TEXT ·reduceHardSigmoidF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
@@ -22648,7 +22648,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSigmoidHalfXAVX512(SB), $56-8
+TEXT ·reduceHardSigmoidF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
@@ -22764,7 +22764,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSigmoidHalfYAVX512(SB), $56-8
+TEXT ·reduceHardSigmoidF32BF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
@@ -22880,7 +22880,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSigmoidHalfXHalfYAVX512(SB), $56-8
+TEXT ·reduceHardSigmoidF32BF16XBF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
@@ -22998,7 +22998,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidAVX512(SB), $72-8
+TEXT ·backpropHardSigmoidF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
@@ -23124,7 +23124,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidHalfOutAVX512(SB), $72-8
+TEXT ·backpropHardSigmoidF32BF16Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
@@ -23252,7 +23252,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidHalfXAVX512(SB), $72-8
+TEXT ·backpropHardSigmoidF32BF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
@@ -23380,7 +23380,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidHalfOutHalfXAVX512(SB), $72-8
+TEXT ·backpropHardSigmoidF32BF16OutBF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
@@ -23510,7 +23510,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidHalfYAVX512(SB), $72-8
+TEXT ·backpropHardSigmoidF32BF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
@@ -23638,7 +23638,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidHalfOutHalfYAVX512(SB), $72-8
+TEXT ·backpropHardSigmoidF32BF16OutBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
@@ -23768,7 +23768,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropHardSigmoidF32BF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
@@ -23898,7 +23898,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSigmoidHalfOutHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropHardSigmoidF32BF16OutBF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0400000, AX // -3
 	VPBROADCASTD AX, Z31
@@ -24030,7 +24030,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSwishAVX512(SB), $56-8
+TEXT ·activateHardSwishF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -24130,7 +24130,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSwishHalfOutAVX512(SB), $56-8
+TEXT ·activateHardSwishF32BF16Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -24232,7 +24232,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSwishByteOutAVX512(SB), $56-8
+TEXT ·activateHardSwishF32U8Out(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -24343,7 +24343,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSwishHalfXAVX512(SB), $56-8
+TEXT ·activateHardSwishF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -24445,7 +24445,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSwishHalfOutHalfXAVX512(SB), $56-8
+TEXT ·activateHardSwishF32BF16OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -24549,7 +24549,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·activateHardSwishByteOutHalfXAVX512(SB), $56-8
+TEXT ·activateHardSwishF32U8OutBF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -24662,7 +24662,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSwishAVX512(SB), $56-8
+TEXT ·reduceHardSwishF32(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -24798,7 +24798,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSwishHalfXAVX512(SB), $56-8
+TEXT ·reduceHardSwishF32BF16X(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -24936,7 +24936,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSwishHalfYAVX512(SB), $56-8
+TEXT ·reduceHardSwishF32BF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -25074,7 +25074,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·reduceHardSwishHalfXHalfYAVX512(SB), $56-8
+TEXT ·reduceHardSwishF32BF16XBF16Y(SB), $56-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -25214,7 +25214,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishAVX512(SB), $72-8
+TEXT ·backpropHardSwishF32(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -25362,7 +25362,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishHalfOutAVX512(SB), $72-8
+TEXT ·backpropHardSwishF32BF16Out(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -25512,7 +25512,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishHalfXAVX512(SB), $72-8
+TEXT ·backpropHardSwishF32BF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -25662,7 +25662,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishHalfOutHalfXAVX512(SB), $72-8
+TEXT ·backpropHardSwishF32BF16OutBF16X(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -25814,7 +25814,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishHalfYAVX512(SB), $72-8
+TEXT ·backpropHardSwishF32BF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -25964,7 +25964,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishHalfOutHalfYAVX512(SB), $72-8
+TEXT ·backpropHardSwishF32BF16OutBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -26116,7 +26116,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropHardSwishF32BF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31
@@ -26268,7 +26268,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·backpropHardSwishHalfOutHalfXHalfYAVX512(SB), $72-8
+TEXT ·backpropHardSwishF32BF16OutBF16XBF16Y(SB), $72-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3e2aaaab, AX // 0.16666667
 	VPBROADCASTD AX, Z31

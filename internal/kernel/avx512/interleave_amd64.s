@@ -3,11 +3,11 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-TEXT ·pairBF16AVX512(SB), $0-8
+TEXT ·interleaveBF16(SB), $0-8
 	MOVQ args+0(FP), DI
-	MOVQ Pairing_Out(DI), CX
-	MOVQ Pairing_X(DI), DX
-	MOVQ Pairing_Y(DI), SI
+	MOVQ Interleave_Out(DI), CX
+	MOVQ Interleave_X(DI), DX
+	MOVQ Interleave_Y(DI), SI
 	MOVQ $0, BX
 l1:
 	VMOVUPS 0(DX)(BX*4), Z0
@@ -20,7 +20,7 @@ l1:
 	VPORD Z1, Z0, Z0
 	VMOVUPS Z0, 0(CX)(BX*4)
 	ADDQ $16, BX
-	CMPQ BX, Pairing_X+8(DI)
+	CMPQ BX, Interleave_X+8(DI)
 	JCS l1
 	VZEROUPPER
 	RET

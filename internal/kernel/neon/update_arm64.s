@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-TEXT ·sgdF32NEON(SB), $0-8
+TEXT ·sgdF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1918746016, R2 // -1e-30
 	VDUP R2, V30.S4
@@ -54,7 +54,7 @@ l1:
 	BLO l1
 	RET
 
-TEXT ·adamF32NEON(SB), $0-8
+TEXT ·adamF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1918746016, R2 // -1e-30
 	VDUP R2, V30.S4

@@ -33,7 +33,7 @@ l2:
 l1:
 	RET
 
-TEXT finish1x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue1x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -149,7 +149,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile1x16AVX512(SB), $64-8
+TEXT ·gemmF32Tile1x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -205,7 +205,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x16<>(SB)
+	CALL epilogue1x16<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -254,7 +254,7 @@ l2:
 l1:
 	RET
 
-TEXT finish2x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue2x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -397,7 +397,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile2x16AVX512(SB), $64-8
+TEXT ·gemmF32Tile2x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -459,7 +459,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x16<>(SB)
+	CALL epilogue2x16<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -511,7 +511,7 @@ l2:
 l1:
 	RET
 
-TEXT finish3x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue3x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -681,7 +681,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile3x16AVX512(SB), $64-8
+TEXT ·gemmF32Tile3x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -749,7 +749,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x16<>(SB)
+	CALL epilogue3x16<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -804,7 +804,7 @@ l2:
 l1:
 	RET
 
-TEXT finish4x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue4x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -1001,7 +1001,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile4x16AVX512(SB), $64-8
+TEXT ·gemmF32Tile4x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -1075,7 +1075,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x16<>(SB)
+	CALL epilogue4x16<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -1133,7 +1133,7 @@ l2:
 l1:
 	RET
 
-TEXT finish5x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue5x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -1357,7 +1357,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile5x16AVX512(SB), $64-8
+TEXT ·gemmF32Tile5x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -1437,7 +1437,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x16<>(SB)
+	CALL epilogue5x16<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -1498,7 +1498,7 @@ l2:
 l1:
 	RET
 
-TEXT finish6x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue6x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -1749,7 +1749,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile6x16AVX512(SB), $64-8
+TEXT ·gemmF32Tile6x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -1835,7 +1835,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x16<>(SB)
+	CALL epilogue6x16<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -1899,7 +1899,7 @@ l2:
 l1:
 	RET
 
-TEXT finish7x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue7x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -2177,7 +2177,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile7x16AVX512(SB), $64-8
+TEXT ·gemmF32Tile7x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -2269,7 +2269,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x16<>(SB)
+	CALL epilogue7x16<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -2336,7 +2336,7 @@ l2:
 l1:
 	RET
 
-TEXT finish8x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue8x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -2641,7 +2641,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile8x16AVX512(SB), $64-8
+TEXT ·gemmF32Tile8x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -2739,7 +2739,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x16<>(SB)
+	CALL epilogue8x16<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -2786,7 +2786,7 @@ l2:
 l1:
 	RET
 
-TEXT finish1x32<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue1x32<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -2927,7 +2927,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile1x32AVX512(SB), $64-8
+TEXT ·gemmF32Tile1x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -2987,7 +2987,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x32<>(SB)
+	CALL epilogue1x32<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -3038,7 +3038,7 @@ l2:
 l1:
 	RET
 
-TEXT finish2x32<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue2x32<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -3229,7 +3229,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile2x32AVX512(SB), $64-8
+TEXT ·gemmF32Tile2x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -3298,7 +3298,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x32<>(SB)
+	CALL epilogue2x32<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -3353,7 +3353,7 @@ l2:
 l1:
 	RET
 
-TEXT finish3x32<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue3x32<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -3594,7 +3594,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile3x32AVX512(SB), $64-8
+TEXT ·gemmF32Tile3x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -3672,7 +3672,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x32<>(SB)
+	CALL epilogue3x32<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -3731,7 +3731,7 @@ l2:
 l1:
 	RET
 
-TEXT finish4x32<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue4x32<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -4022,7 +4022,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile4x32AVX512(SB), $64-8
+TEXT ·gemmF32Tile4x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -4109,7 +4109,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x32<>(SB)
+	CALL epilogue4x32<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -4172,7 +4172,7 @@ l2:
 l1:
 	RET
 
-TEXT finish5x32<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue5x32<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -4513,7 +4513,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile5x32AVX512(SB), $64-8
+TEXT ·gemmF32Tile5x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -4609,7 +4609,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x32<>(SB)
+	CALL epilogue5x32<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -4676,7 +4676,7 @@ l2:
 l1:
 	RET
 
-TEXT finish6x32<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue6x32<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -5067,7 +5067,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile6x32AVX512(SB), $64-8
+TEXT ·gemmF32Tile6x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -5172,7 +5172,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x32<>(SB)
+	CALL epilogue6x32<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -5243,7 +5243,7 @@ l2:
 l1:
 	RET
 
-TEXT finish7x32<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue7x32<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -5684,7 +5684,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile7x32AVX512(SB), $64-8
+TEXT ·gemmF32Tile7x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -5798,7 +5798,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x32<>(SB)
+	CALL epilogue7x32<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -5873,7 +5873,7 @@ l2:
 l1:
 	RET
 
-TEXT finish8x32<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue8x32<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -6364,7 +6364,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile8x32AVX512(SB), $64-8
+TEXT ·gemmF32Tile8x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -6487,7 +6487,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x32<>(SB)
+	CALL epilogue8x32<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -6536,7 +6536,7 @@ l2:
 l1:
 	RET
 
-TEXT finish1x48<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue1x48<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -6703,7 +6703,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile1x48AVX512(SB), $64-8
+TEXT ·gemmF32Tile1x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -6766,7 +6766,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x48<>(SB)
+	CALL epilogue1x48<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -6821,7 +6821,7 @@ l2:
 l1:
 	RET
 
-TEXT finish2x48<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue2x48<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -7063,7 +7063,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile2x48AVX512(SB), $64-8
+TEXT ·gemmF32Tile2x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -7137,7 +7137,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x48<>(SB)
+	CALL epilogue2x48<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -7198,7 +7198,7 @@ l2:
 l1:
 	RET
 
-TEXT finish3x48<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue3x48<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -7515,7 +7515,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile3x48AVX512(SB), $64-8
+TEXT ·gemmF32Tile3x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -7600,7 +7600,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x48<>(SB)
+	CALL epilogue3x48<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -7667,7 +7667,7 @@ l2:
 l1:
 	RET
 
-TEXT finish4x48<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue4x48<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -8059,7 +8059,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile4x48AVX512(SB), $64-8
+TEXT ·gemmF32Tile4x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -8155,7 +8155,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x48<>(SB)
+	CALL epilogue4x48<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -8228,7 +8228,7 @@ l2:
 l1:
 	RET
 
-TEXT finish5x48<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue5x48<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -8695,7 +8695,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile5x48AVX512(SB), $64-8
+TEXT ·gemmF32Tile5x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -8802,7 +8802,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x48<>(SB)
+	CALL epilogue5x48<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -8881,7 +8881,7 @@ l2:
 l1:
 	RET
 
-TEXT finish6x48<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue6x48<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -9423,7 +9423,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile6x48AVX512(SB), $64-8
+TEXT ·gemmF32Tile6x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -9541,7 +9541,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x48<>(SB)
+	CALL epilogue6x48<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -9626,7 +9626,7 @@ l2:
 l1:
 	RET
 
-TEXT finish7x48<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue7x48<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -10243,7 +10243,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile7x48AVX512(SB), $64-8
+TEXT ·gemmF32Tile7x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -10372,7 +10372,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x48<>(SB)
+	CALL epilogue7x48<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -10463,7 +10463,7 @@ l2:
 l1:
 	RET
 
-TEXT finish8x48<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue8x48<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -11155,7 +11155,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile8x48AVX512(SB), $64-8
+TEXT ·gemmF32Tile8x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -11295,7 +11295,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x48<>(SB)
+	CALL epilogue8x48<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -11345,7 +11345,7 @@ l2:
 l1:
 	RET
 
-TEXT finish1x64<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue1x64<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -11535,7 +11535,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile1x64AVX512(SB), $64-8
+TEXT ·gemmF32Tile1x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -11601,7 +11601,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x64<>(SB)
+	CALL epilogue1x64<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -11658,7 +11658,7 @@ l2:
 l1:
 	RET
 
-TEXT finish2x64<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue2x64<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -11945,7 +11945,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile2x64AVX512(SB), $64-8
+TEXT ·gemmF32Tile2x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -12024,7 +12024,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x64<>(SB)
+	CALL epilogue2x64<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -12088,7 +12088,7 @@ l2:
 l1:
 	RET
 
-TEXT finish3x64<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue3x64<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -12472,7 +12472,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile3x64AVX512(SB), $64-8
+TEXT ·gemmF32Tile3x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -12564,7 +12564,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x64<>(SB)
+	CALL epilogue3x64<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -12635,7 +12635,7 @@ l2:
 l1:
 	RET
 
-TEXT finish4x64<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue4x64<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -13116,7 +13116,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile4x64AVX512(SB), $64-8
+TEXT ·gemmF32Tile4x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -13221,7 +13221,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x64<>(SB)
+	CALL epilogue4x64<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -13299,7 +13299,7 @@ l2:
 l1:
 	RET
 
-TEXT finish5x64<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue5x64<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -13877,7 +13877,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile5x64AVX512(SB), $64-8
+TEXT ·gemmF32Tile5x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -13995,7 +13995,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x64<>(SB)
+	CALL epilogue5x64<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -14080,7 +14080,7 @@ l2:
 l1:
 	RET
 
-TEXT finish6x64<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue6x64<>(SB), NOSPLIT|NOFRAME, $0-0
 	CMPQ Gemm_Bias(DI), $0
 	JEQ l1
 	MOVQ Gemm_Bias(DI), CX
@@ -14755,7 +14755,7 @@ l11:
 l10:
 	RET
 
-TEXT ·gemmF32Tile6x64AVX512(SB), $64-8
+TEXT ·gemmF32Tile6x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -14886,7 +14886,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x64<>(SB)
+	CALL epilogue6x64<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -14906,7 +14906,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentF32Tile1x16AVX512(SB), $64-8
+TEXT ·adjacentF32Tile1x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -14988,7 +14988,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x16<>(SB)
+	CALL epilogue1x16<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -15008,7 +15008,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentF32Tile2x16AVX512(SB), $64-8
+TEXT ·adjacentF32Tile2x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -15105,7 +15105,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x16<>(SB)
+	CALL epilogue2x16<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -15125,7 +15125,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentF32Tile3x16AVX512(SB), $64-8
+TEXT ·adjacentF32Tile3x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -15237,7 +15237,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x16<>(SB)
+	CALL epilogue3x16<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -15257,7 +15257,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentF32Tile4x16AVX512(SB), $64-8
+TEXT ·adjacentF32Tile4x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -15384,7 +15384,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x16<>(SB)
+	CALL epilogue4x16<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -15404,7 +15404,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentF32Tile5x16AVX512(SB), $64-8
+TEXT ·adjacentF32Tile5x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -15546,7 +15546,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x16<>(SB)
+	CALL epilogue5x16<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -15566,7 +15566,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentF32Tile6x16AVX512(SB), $64-8
+TEXT ·adjacentF32Tile6x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -15723,7 +15723,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x16<>(SB)
+	CALL epilogue6x16<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -15743,7 +15743,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentF32Tile7x16AVX512(SB), $64-8
+TEXT ·adjacentF32Tile7x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -15915,7 +15915,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x16<>(SB)
+	CALL epilogue7x16<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -15935,7 +15935,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentF32Tile8x16AVX512(SB), $64-8
+TEXT ·adjacentF32Tile8x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -16122,7 +16122,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x16<>(SB)
+	CALL epilogue8x16<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -16142,7 +16142,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsF32Tile1x16AVX512(SB), $64-8
+TEXT ·pairsF32Tile1x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -16256,7 +16256,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsF32Tile2x16AVX512(SB), $64-8
+TEXT ·pairsF32Tile2x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -16410,7 +16410,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsF32Tile3x16AVX512(SB), $64-8
+TEXT ·pairsF32Tile3x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -16604,7 +16604,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsF32Tile4x16AVX512(SB), $64-8
+TEXT ·pairsF32Tile4x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -16838,7 +16838,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsF32Tile5x16AVX512(SB), $64-8
+TEXT ·pairsF32Tile5x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -17112,7 +17112,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsF32Tile6x16AVX512(SB), $64-8
+TEXT ·pairsF32Tile6x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -17426,7 +17426,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsF32Tile7x16AVX512(SB), $64-8
+TEXT ·pairsF32Tile7x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -17780,7 +17780,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsF32Tile8x16AVX512(SB), $64-8
+TEXT ·pairsF32Tile8x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -18174,7 +18174,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile1x16AVX512(SB), $64-8
+TEXT ·gemmBF16Tile1x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -18231,7 +18231,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x16<>(SB)
+	CALL epilogue1x16<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -18251,7 +18251,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile2x16AVX512(SB), $64-8
+TEXT ·gemmBF16Tile2x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -18315,7 +18315,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x16<>(SB)
+	CALL epilogue2x16<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -18335,7 +18335,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile3x16AVX512(SB), $64-8
+TEXT ·gemmBF16Tile3x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -18406,7 +18406,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x16<>(SB)
+	CALL epilogue3x16<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -18426,7 +18426,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile4x16AVX512(SB), $64-8
+TEXT ·gemmBF16Tile4x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -18504,7 +18504,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x16<>(SB)
+	CALL epilogue4x16<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -18524,7 +18524,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile5x16AVX512(SB), $64-8
+TEXT ·gemmBF16Tile5x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -18609,7 +18609,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x16<>(SB)
+	CALL epilogue5x16<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -18629,7 +18629,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile6x16AVX512(SB), $64-8
+TEXT ·gemmBF16Tile6x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -18721,7 +18721,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x16<>(SB)
+	CALL epilogue6x16<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -18741,7 +18741,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile7x16AVX512(SB), $64-8
+TEXT ·gemmBF16Tile7x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -18840,7 +18840,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x16<>(SB)
+	CALL epilogue7x16<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -18860,7 +18860,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile8x16AVX512(SB), $64-8
+TEXT ·gemmBF16Tile8x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -18966,7 +18966,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x16<>(SB)
+	CALL epilogue8x16<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -18986,7 +18986,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile1x32AVX512(SB), $64-8
+TEXT ·gemmBF16Tile1x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -19046,7 +19046,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x32<>(SB)
+	CALL epilogue1x32<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -19066,7 +19066,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile2x32AVX512(SB), $64-8
+TEXT ·gemmBF16Tile2x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -19135,7 +19135,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x32<>(SB)
+	CALL epilogue2x32<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -19155,7 +19155,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile3x32AVX512(SB), $64-8
+TEXT ·gemmBF16Tile3x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -19233,7 +19233,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x32<>(SB)
+	CALL epilogue3x32<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -19253,7 +19253,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile4x32AVX512(SB), $64-8
+TEXT ·gemmBF16Tile4x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -19340,7 +19340,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x32<>(SB)
+	CALL epilogue4x32<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -19360,7 +19360,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile5x32AVX512(SB), $64-8
+TEXT ·gemmBF16Tile5x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -19456,7 +19456,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x32<>(SB)
+	CALL epilogue5x32<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -19476,7 +19476,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile6x32AVX512(SB), $64-8
+TEXT ·gemmBF16Tile6x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -19581,7 +19581,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x32<>(SB)
+	CALL epilogue6x32<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -19601,7 +19601,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile7x32AVX512(SB), $64-8
+TEXT ·gemmBF16Tile7x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -19715,7 +19715,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x32<>(SB)
+	CALL epilogue7x32<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -19735,7 +19735,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile8x32AVX512(SB), $64-8
+TEXT ·gemmBF16Tile8x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -19858,7 +19858,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x32<>(SB)
+	CALL epilogue8x32<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -19878,7 +19878,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile1x48AVX512(SB), $64-8
+TEXT ·gemmBF16Tile1x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -19941,7 +19941,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x48<>(SB)
+	CALL epilogue1x48<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -19961,7 +19961,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile2x48AVX512(SB), $64-8
+TEXT ·gemmBF16Tile2x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -20035,7 +20035,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x48<>(SB)
+	CALL epilogue2x48<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -20055,7 +20055,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile3x48AVX512(SB), $64-8
+TEXT ·gemmBF16Tile3x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -20140,7 +20140,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x48<>(SB)
+	CALL epilogue3x48<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -20160,7 +20160,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile4x48AVX512(SB), $64-8
+TEXT ·gemmBF16Tile4x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -20256,7 +20256,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x48<>(SB)
+	CALL epilogue4x48<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -20276,7 +20276,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile5x48AVX512(SB), $64-8
+TEXT ·gemmBF16Tile5x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -20383,7 +20383,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x48<>(SB)
+	CALL epilogue5x48<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -20403,7 +20403,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile6x48AVX512(SB), $64-8
+TEXT ·gemmBF16Tile6x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -20521,7 +20521,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x48<>(SB)
+	CALL epilogue6x48<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -20541,7 +20541,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile7x48AVX512(SB), $64-8
+TEXT ·gemmBF16Tile7x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -20670,7 +20670,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x48<>(SB)
+	CALL epilogue7x48<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -20690,7 +20690,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile8x48AVX512(SB), $64-8
+TEXT ·gemmBF16Tile8x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -20830,7 +20830,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x48<>(SB)
+	CALL epilogue8x48<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -20850,7 +20850,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile1x64AVX512(SB), $64-8
+TEXT ·gemmBF16Tile1x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -20916,7 +20916,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x64<>(SB)
+	CALL epilogue1x64<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -20936,7 +20936,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile2x64AVX512(SB), $64-8
+TEXT ·gemmBF16Tile2x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -21015,7 +21015,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x64<>(SB)
+	CALL epilogue2x64<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -21035,7 +21035,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile3x64AVX512(SB), $64-8
+TEXT ·gemmBF16Tile3x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -21127,7 +21127,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x64<>(SB)
+	CALL epilogue3x64<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -21147,7 +21147,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile4x64AVX512(SB), $64-8
+TEXT ·gemmBF16Tile4x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -21252,7 +21252,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x64<>(SB)
+	CALL epilogue4x64<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -21272,7 +21272,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile5x64AVX512(SB), $64-8
+TEXT ·gemmBF16Tile5x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -21390,7 +21390,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x64<>(SB)
+	CALL epilogue5x64<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -21410,7 +21410,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmBF16Tile6x64AVX512(SB), $64-8
+TEXT ·gemmBF16Tile6x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -21541,7 +21541,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x64<>(SB)
+	CALL epilogue6x64<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -21561,7 +21561,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentBF16Tile1x16AVX512(SB), $64-8
+TEXT ·adjacentBF16Tile1x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -21643,7 +21643,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x16<>(SB)
+	CALL epilogue1x16<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -21663,7 +21663,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentBF16Tile2x16AVX512(SB), $64-8
+TEXT ·adjacentBF16Tile2x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -21760,7 +21760,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x16<>(SB)
+	CALL epilogue2x16<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -21780,7 +21780,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentBF16Tile3x16AVX512(SB), $64-8
+TEXT ·adjacentBF16Tile3x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -21892,7 +21892,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x16<>(SB)
+	CALL epilogue3x16<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -21912,7 +21912,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentBF16Tile4x16AVX512(SB), $64-8
+TEXT ·adjacentBF16Tile4x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -22039,7 +22039,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x16<>(SB)
+	CALL epilogue4x16<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -22059,7 +22059,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentBF16Tile5x16AVX512(SB), $64-8
+TEXT ·adjacentBF16Tile5x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -22201,7 +22201,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x16<>(SB)
+	CALL epilogue5x16<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -22221,7 +22221,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentBF16Tile6x16AVX512(SB), $64-8
+TEXT ·adjacentBF16Tile6x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -22378,7 +22378,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x16<>(SB)
+	CALL epilogue6x16<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -22398,7 +22398,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentBF16Tile7x16AVX512(SB), $64-8
+TEXT ·adjacentBF16Tile7x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -22570,7 +22570,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x16<>(SB)
+	CALL epilogue7x16<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -22590,7 +22590,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentBF16Tile8x16AVX512(SB), $64-8
+TEXT ·adjacentBF16Tile8x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -22777,7 +22777,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x16<>(SB)
+	CALL epilogue8x16<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -22797,7 +22797,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsBF16Tile1x16AVX512(SB), $64-8
+TEXT ·pairsBF16Tile1x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -22911,7 +22911,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsBF16Tile2x16AVX512(SB), $64-8
+TEXT ·pairsBF16Tile2x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -23065,7 +23065,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsBF16Tile3x16AVX512(SB), $64-8
+TEXT ·pairsBF16Tile3x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -23259,7 +23259,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsBF16Tile4x16AVX512(SB), $64-8
+TEXT ·pairsBF16Tile4x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -23493,7 +23493,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsBF16Tile5x16AVX512(SB), $64-8
+TEXT ·pairsBF16Tile5x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -23767,7 +23767,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsBF16Tile6x16AVX512(SB), $64-8
+TEXT ·pairsBF16Tile6x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -24081,7 +24081,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsBF16Tile7x16AVX512(SB), $64-8
+TEXT ·pairsBF16Tile7x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -24435,7 +24435,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·pairsBF16Tile8x16AVX512(SB), $64-8
+TEXT ·pairsBF16Tile8x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -24829,7 +24829,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile1x16AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile1x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -24891,7 +24891,7 @@ l4:
 	VMOVUPS 0(CX), Z1
 	VCVTDQ2PS Z0, Z0
 	VMULPS Z1, Z0, Z0
-	CALL finish1x16<>(SB)
+	CALL epilogue1x16<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -24911,7 +24911,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile2x16AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile2x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -24982,7 +24982,7 @@ l4:
 	VMULPS Z2, Z0, Z0
 	VCVTDQ2PS Z1, Z1
 	VMULPS Z2, Z1, Z1
-	CALL finish2x16<>(SB)
+	CALL epilogue2x16<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -25002,7 +25002,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile3x16AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile3x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -25082,7 +25082,7 @@ l4:
 	VMULPS Z3, Z1, Z1
 	VCVTDQ2PS Z2, Z2
 	VMULPS Z3, Z2, Z2
-	CALL finish3x16<>(SB)
+	CALL epilogue3x16<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -25102,7 +25102,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile4x16AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile4x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -25191,7 +25191,7 @@ l4:
 	VMULPS Z4, Z2, Z2
 	VCVTDQ2PS Z3, Z3
 	VMULPS Z4, Z3, Z3
-	CALL finish4x16<>(SB)
+	CALL epilogue4x16<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -25211,7 +25211,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile5x16AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile5x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -25309,7 +25309,7 @@ l4:
 	VMULPS Z5, Z3, Z3
 	VCVTDQ2PS Z4, Z4
 	VMULPS Z5, Z4, Z4
-	CALL finish5x16<>(SB)
+	CALL epilogue5x16<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -25329,7 +25329,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile6x16AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile6x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -25436,7 +25436,7 @@ l4:
 	VMULPS Z6, Z4, Z4
 	VCVTDQ2PS Z5, Z5
 	VMULPS Z6, Z5, Z5
-	CALL finish6x16<>(SB)
+	CALL epilogue6x16<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -25456,7 +25456,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile7x16AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile7x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -25572,7 +25572,7 @@ l4:
 	VMULPS Z7, Z5, Z5
 	VCVTDQ2PS Z6, Z6
 	VMULPS Z7, Z6, Z6
-	CALL finish7x16<>(SB)
+	CALL epilogue7x16<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -25592,7 +25592,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile8x16AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile8x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -25717,7 +25717,7 @@ l4:
 	VMULPS Z8, Z6, Z6
 	VCVTDQ2PS Z7, Z7
 	VMULPS Z8, Z7, Z7
-	CALL finish8x16<>(SB)
+	CALL epilogue8x16<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -25737,7 +25737,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile1x32AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile1x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -25805,7 +25805,7 @@ l4:
 	VMOVUPS 64(CX), Z2
 	VCVTDQ2PS Z1, Z1
 	VMULPS Z2, Z1, Z1
-	CALL finish1x32<>(SB)
+	CALL epilogue1x32<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -25825,7 +25825,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile2x32AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile2x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -25906,7 +25906,7 @@ l4:
 	VMULPS Z4, Z1, Z1
 	VCVTDQ2PS Z3, Z3
 	VMULPS Z4, Z3, Z3
-	CALL finish2x32<>(SB)
+	CALL epilogue2x32<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -25926,7 +25926,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile3x32AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile3x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -26020,7 +26020,7 @@ l4:
 	VMULPS Z6, Z3, Z3
 	VCVTDQ2PS Z5, Z5
 	VMULPS Z6, Z5, Z5
-	CALL finish3x32<>(SB)
+	CALL epilogue3x32<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -26040,7 +26040,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile4x32AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile4x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -26147,7 +26147,7 @@ l4:
 	VMULPS Z8, Z5, Z5
 	VCVTDQ2PS Z7, Z7
 	VMULPS Z8, Z7, Z7
-	CALL finish4x32<>(SB)
+	CALL epilogue4x32<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -26167,7 +26167,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile5x32AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile5x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -26287,7 +26287,7 @@ l4:
 	VMULPS Z10, Z7, Z7
 	VCVTDQ2PS Z9, Z9
 	VMULPS Z10, Z9, Z9
-	CALL finish5x32<>(SB)
+	CALL epilogue5x32<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -26307,7 +26307,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile6x32AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile6x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -26440,7 +26440,7 @@ l4:
 	VMULPS Z12, Z9, Z9
 	VCVTDQ2PS Z11, Z11
 	VMULPS Z12, Z11, Z11
-	CALL finish6x32<>(SB)
+	CALL epilogue6x32<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -26460,7 +26460,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile7x32AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile7x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -26606,7 +26606,7 @@ l4:
 	VMULPS Z14, Z11, Z11
 	VCVTDQ2PS Z13, Z13
 	VMULPS Z14, Z13, Z13
-	CALL finish7x32<>(SB)
+	CALL epilogue7x32<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -26626,7 +26626,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile8x32AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile8x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -26785,7 +26785,7 @@ l4:
 	VMULPS Z16, Z13, Z13
 	VCVTDQ2PS Z15, Z15
 	VMULPS Z16, Z15, Z15
-	CALL finish8x32<>(SB)
+	CALL epilogue8x32<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -26805,7 +26805,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile1x48AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile1x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -26879,7 +26879,7 @@ l4:
 	VMOVUPS 128(CX), Z3
 	VCVTDQ2PS Z2, Z2
 	VMULPS Z3, Z2, Z2
-	CALL finish1x48<>(SB)
+	CALL epilogue1x48<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -26899,7 +26899,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile2x48AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile2x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -26990,7 +26990,7 @@ l4:
 	VMULPS Z6, Z2, Z2
 	VCVTDQ2PS Z5, Z5
 	VMULPS Z6, Z5, Z5
-	CALL finish2x48<>(SB)
+	CALL epilogue2x48<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -27010,7 +27010,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile3x48AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile3x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -27118,7 +27118,7 @@ l4:
 	VMULPS Z9, Z5, Z5
 	VCVTDQ2PS Z8, Z8
 	VMULPS Z9, Z8, Z8
-	CALL finish3x48<>(SB)
+	CALL epilogue3x48<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -27138,7 +27138,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile4x48AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile4x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -27263,7 +27263,7 @@ l4:
 	VMULPS Z12, Z8, Z8
 	VCVTDQ2PS Z11, Z11
 	VMULPS Z12, Z11, Z11
-	CALL finish4x48<>(SB)
+	CALL epilogue4x48<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -27283,7 +27283,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile5x48AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile5x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -27425,7 +27425,7 @@ l4:
 	VMULPS Z15, Z11, Z11
 	VCVTDQ2PS Z14, Z14
 	VMULPS Z15, Z14, Z14
-	CALL finish5x48<>(SB)
+	CALL epilogue5x48<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -27445,7 +27445,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile6x48AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile6x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -27604,7 +27604,7 @@ l4:
 	VMULPS Z18, Z14, Z14
 	VCVTDQ2PS Z17, Z17
 	VMULPS Z18, Z17, Z17
-	CALL finish6x48<>(SB)
+	CALL epilogue6x48<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -27624,7 +27624,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile7x48AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile7x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -27800,7 +27800,7 @@ l4:
 	VMULPS Z21, Z17, Z17
 	VCVTDQ2PS Z20, Z20
 	VMULPS Z21, Z20, Z20
-	CALL finish7x48<>(SB)
+	CALL epilogue7x48<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -27820,7 +27820,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile8x48AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile8x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -28013,7 +28013,7 @@ l4:
 	VMULPS Z24, Z20, Z20
 	VCVTDQ2PS Z23, Z23
 	VMULPS Z24, Z23, Z23
-	CALL finish8x48<>(SB)
+	CALL epilogue8x48<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -28033,7 +28033,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile1x64AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile1x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -28113,7 +28113,7 @@ l4:
 	VMOVUPS 192(CX), Z4
 	VCVTDQ2PS Z3, Z3
 	VMULPS Z4, Z3, Z3
-	CALL finish1x64<>(SB)
+	CALL epilogue1x64<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -28133,7 +28133,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile2x64AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile2x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -28234,7 +28234,7 @@ l4:
 	VMULPS Z8, Z3, Z3
 	VCVTDQ2PS Z7, Z7
 	VMULPS Z8, Z7, Z7
-	CALL finish2x64<>(SB)
+	CALL epilogue2x64<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -28254,7 +28254,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile3x64AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile3x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -28376,7 +28376,7 @@ l4:
 	VMULPS Z12, Z7, Z7
 	VCVTDQ2PS Z11, Z11
 	VMULPS Z12, Z11, Z11
-	CALL finish3x64<>(SB)
+	CALL epilogue3x64<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -28396,7 +28396,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile4x64AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile4x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -28539,7 +28539,7 @@ l4:
 	VMULPS Z16, Z11, Z11
 	VCVTDQ2PS Z15, Z15
 	VMULPS Z16, Z15, Z15
-	CALL finish4x64<>(SB)
+	CALL epilogue4x64<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -28559,7 +28559,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile5x64AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile5x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -28723,7 +28723,7 @@ l4:
 	VMULPS Z20, Z15, Z15
 	VCVTDQ2PS Z19, Z19
 	VMULPS Z20, Z19, Z19
-	CALL finish5x64<>(SB)
+	CALL epilogue5x64<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -28743,7 +28743,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·gemmU8S8Tile6x64AVX512(SB), $64-8
+TEXT ·gemmU8S8Tile6x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -28928,7 +28928,7 @@ l4:
 	VMULPS Z24, Z19, Z19
 	VCVTDQ2PS Z23, Z23
 	VMULPS Z24, Z23, Z23
-	CALL finish6x64<>(SB)
+	CALL epilogue6x64<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -28948,7 +28948,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentU8S8Tile1x16AVX512(SB), $64-8
+TEXT ·adjacentU8S8Tile1x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -29035,7 +29035,7 @@ l4:
 	VMOVUPS 0(CX), Z1
 	VCVTDQ2PS Z0, Z0
 	VMULPS Z1, Z0, Z0
-	CALL finish1x16<>(SB)
+	CALL epilogue1x16<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -29055,7 +29055,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentU8S8Tile2x16AVX512(SB), $64-8
+TEXT ·adjacentU8S8Tile2x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -29159,7 +29159,7 @@ l4:
 	VMULPS Z2, Z0, Z0
 	VCVTDQ2PS Z1, Z1
 	VMULPS Z2, Z1, Z1
-	CALL finish2x16<>(SB)
+	CALL epilogue2x16<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -29179,7 +29179,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentU8S8Tile3x16AVX512(SB), $64-8
+TEXT ·adjacentU8S8Tile3x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -29300,7 +29300,7 @@ l4:
 	VMULPS Z3, Z1, Z1
 	VCVTDQ2PS Z2, Z2
 	VMULPS Z3, Z2, Z2
-	CALL finish3x16<>(SB)
+	CALL epilogue3x16<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -29320,7 +29320,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentU8S8Tile4x16AVX512(SB), $64-8
+TEXT ·adjacentU8S8Tile4x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -29458,7 +29458,7 @@ l4:
 	VMULPS Z4, Z2, Z2
 	VCVTDQ2PS Z3, Z3
 	VMULPS Z4, Z3, Z3
-	CALL finish4x16<>(SB)
+	CALL epilogue4x16<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -29478,7 +29478,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentU8S8Tile5x16AVX512(SB), $64-8
+TEXT ·adjacentU8S8Tile5x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -29633,7 +29633,7 @@ l4:
 	VMULPS Z5, Z3, Z3
 	VCVTDQ2PS Z4, Z4
 	VMULPS Z5, Z4, Z4
-	CALL finish5x16<>(SB)
+	CALL epilogue5x16<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -29653,7 +29653,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentU8S8Tile6x16AVX512(SB), $64-8
+TEXT ·adjacentU8S8Tile6x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -29825,7 +29825,7 @@ l4:
 	VMULPS Z6, Z4, Z4
 	VCVTDQ2PS Z5, Z5
 	VMULPS Z6, Z5, Z5
-	CALL finish6x16<>(SB)
+	CALL epilogue6x16<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -29845,7 +29845,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentU8S8Tile7x16AVX512(SB), $64-8
+TEXT ·adjacentU8S8Tile7x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -30034,7 +30034,7 @@ l4:
 	VMULPS Z7, Z5, Z5
 	VCVTDQ2PS Z6, Z6
 	VMULPS Z7, Z6, Z6
-	CALL finish7x16<>(SB)
+	CALL epilogue7x16<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -30054,7 +30054,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·adjacentU8S8Tile8x16AVX512(SB), $64-8
+TEXT ·adjacentU8S8Tile8x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -30260,7 +30260,7 @@ l4:
 	VMULPS Z8, Z6, Z6
 	VCVTDQ2PS Z7, Z7
 	VMULPS Z8, Z7, Z7
-	CALL finish8x16<>(SB)
+	CALL epilogue8x16<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -30280,7 +30280,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile1x16AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile1x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -30336,7 +30336,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x16<>(SB)
+	CALL epilogue1x16<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -30356,7 +30356,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile2x16AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile2x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -30418,7 +30418,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x16<>(SB)
+	CALL epilogue2x16<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -30438,7 +30438,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile3x16AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile3x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -30506,7 +30506,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x16<>(SB)
+	CALL epilogue3x16<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -30526,7 +30526,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile4x16AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile4x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -30600,7 +30600,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x16<>(SB)
+	CALL epilogue4x16<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -30620,7 +30620,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile5x16AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile5x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -30700,7 +30700,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x16<>(SB)
+	CALL epilogue5x16<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -30720,7 +30720,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile6x16AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile6x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -30806,7 +30806,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x16<>(SB)
+	CALL epilogue6x16<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -30826,7 +30826,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile7x16AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile7x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -30918,7 +30918,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x16<>(SB)
+	CALL epilogue7x16<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -30938,7 +30938,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile8x16AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile8x16(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -31036,7 +31036,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x16<>(SB)
+	CALL epilogue8x16<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -31056,7 +31056,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile1x32AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile1x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -31115,7 +31115,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x32<>(SB)
+	CALL epilogue1x32<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -31135,7 +31135,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile2x32AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile2x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -31202,7 +31202,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x32<>(SB)
+	CALL epilogue2x32<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -31222,7 +31222,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile3x32AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile3x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -31297,7 +31297,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x32<>(SB)
+	CALL epilogue3x32<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -31317,7 +31317,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile4x32AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile4x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -31400,7 +31400,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x32<>(SB)
+	CALL epilogue4x32<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -31420,7 +31420,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile5x32AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile5x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -31511,7 +31511,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x32<>(SB)
+	CALL epilogue5x32<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -31531,7 +31531,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile6x32AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile6x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -31630,7 +31630,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x32<>(SB)
+	CALL epilogue6x32<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -31650,7 +31650,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile7x32AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile7x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -31757,7 +31757,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x32<>(SB)
+	CALL epilogue7x32<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -31777,7 +31777,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile8x32AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile8x32(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -31892,7 +31892,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x32<>(SB)
+	CALL epilogue8x32<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -31912,7 +31912,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile1x48AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile1x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -31974,7 +31974,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x48<>(SB)
+	CALL epilogue1x48<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -31994,7 +31994,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile2x48AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile2x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -32066,7 +32066,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x48<>(SB)
+	CALL epilogue2x48<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -32086,7 +32086,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile3x48AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile3x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -32168,7 +32168,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x48<>(SB)
+	CALL epilogue3x48<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -32188,7 +32188,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile4x48AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile4x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -32280,7 +32280,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x48<>(SB)
+	CALL epilogue4x48<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -32300,7 +32300,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile5x48AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile5x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -32402,7 +32402,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x48<>(SB)
+	CALL epilogue5x48<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -32422,7 +32422,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile6x48AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile6x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -32534,7 +32534,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x48<>(SB)
+	CALL epilogue6x48<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)
@@ -32554,7 +32554,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile7x48AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile7x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R13
 	MOVQ Gemm_Ahead(DI), R14
@@ -32676,7 +32676,7 @@ l4:
 	MOVLQSX 20(BX), R11
 	MOVLQSX 24(BX), R12
 	MOVQ 32(SP), BX
-	CALL finish7x48<>(SB)
+	CALL epilogue7x48<>(SB)
 	ADDQ $28, 0(SP)
 	ADDQ $28, 8(SP)
 	DECQ 56(SP)
@@ -32696,7 +32696,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile8x48AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile8x48(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R14
 	MOVQ Gemm_Ahead(DI), R15
@@ -32828,7 +32828,7 @@ l4:
 	MOVLQSX 24(BX), R12
 	MOVLQSX 28(BX), R13
 	MOVQ 32(SP), BX
-	CALL finish8x48<>(SB)
+	CALL epilogue8x48<>(SB)
 	ADDQ $32, 0(SP)
 	ADDQ $32, 8(SP)
 	DECQ 56(SP)
@@ -32848,7 +32848,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile1x64AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile1x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), SI
 	MOVQ Gemm_Ahead(DI), R8
@@ -32913,7 +32913,7 @@ l4:
 	MOVQ 8(SP), BX
 	MOVLQSX 0(BX), DX
 	MOVQ 32(SP), BX
-	CALL finish1x64<>(SB)
+	CALL epilogue1x64<>(SB)
 	ADDQ $4, 0(SP)
 	ADDQ $4, 8(SP)
 	DECQ 56(SP)
@@ -32933,7 +32933,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile2x64AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile2x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R8
 	MOVQ Gemm_Ahead(DI), R9
@@ -33010,7 +33010,7 @@ l4:
 	MOVLQSX 0(BX), DX
 	MOVLQSX 4(BX), SI
 	MOVQ 32(SP), BX
-	CALL finish2x64<>(SB)
+	CALL epilogue2x64<>(SB)
 	ADDQ $8, 0(SP)
 	ADDQ $8, 8(SP)
 	DECQ 56(SP)
@@ -33030,7 +33030,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile3x64AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile3x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R9
 	MOVQ Gemm_Ahead(DI), R10
@@ -33119,7 +33119,7 @@ l4:
 	MOVLQSX 4(BX), SI
 	MOVLQSX 8(BX), R8
 	MOVQ 32(SP), BX
-	CALL finish3x64<>(SB)
+	CALL epilogue3x64<>(SB)
 	ADDQ $12, 0(SP)
 	ADDQ $12, 8(SP)
 	DECQ 56(SP)
@@ -33139,7 +33139,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile4x64AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile4x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R10
 	MOVQ Gemm_Ahead(DI), R11
@@ -33240,7 +33240,7 @@ l4:
 	MOVLQSX 8(BX), R8
 	MOVLQSX 12(BX), R9
 	MOVQ 32(SP), BX
-	CALL finish4x64<>(SB)
+	CALL epilogue4x64<>(SB)
 	ADDQ $16, 0(SP)
 	ADDQ $16, 8(SP)
 	DECQ 56(SP)
@@ -33260,7 +33260,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile5x64AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile5x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R11
 	MOVQ Gemm_Ahead(DI), R12
@@ -33373,7 +33373,7 @@ l4:
 	MOVLQSX 12(BX), R9
 	MOVLQSX 16(BX), R10
 	MOVQ 32(SP), BX
-	CALL finish5x64<>(SB)
+	CALL epilogue5x64<>(SB)
 	ADDQ $20, 0(SP)
 	ADDQ $20, 8(SP)
 	DECQ 56(SP)
@@ -33393,7 +33393,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·lanewiseF32Tile6x64AVX512(SB), $64-8
+TEXT ·depthwiseF32Tile6x64(SB), $64-8
 	MOVQ args+0(FP), DI
 	MOVQ Gemm_StrideB(DI), R12
 	MOVQ Gemm_Ahead(DI), R13
@@ -33518,7 +33518,7 @@ l4:
 	MOVLQSX 16(BX), R10
 	MOVLQSX 20(BX), R11
 	MOVQ 32(SP), BX
-	CALL finish6x64<>(SB)
+	CALL epilogue6x64<>(SB)
 	ADDQ $24, 0(SP)
 	ADDQ $24, 8(SP)
 	DECQ 56(SP)

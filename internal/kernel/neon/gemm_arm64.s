@@ -11,7 +11,7 @@ TEXT fetch1x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish1x4<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue1x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -79,7 +79,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile1x4NEON(SB), $0-8
+TEXT ·gemmF32Tile1x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R8
 	MOVD (Gemm_Ahead)(R0), R9
@@ -127,7 +127,7 @@ l4:
 	MOVD R7, R3
 	MOVW 0(R3), R5
 	MOVD R12, R3
-	CALL finish1x4<>(SB)
+	CALL epilogue1x4<>(SB)
 	ADD $4, R6
 	ADD $4, R7
 	SUB $1, R15
@@ -152,7 +152,7 @@ TEXT fetch2x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish2x4<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue2x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -235,7 +235,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile2x4NEON(SB), $0-8
+TEXT ·gemmF32Tile2x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R9
 	MOVD (Gemm_Ahead)(R0), R10
@@ -290,7 +290,7 @@ l4:
 	MOVW 0(R3), R5
 	MOVW 4(R3), R6
 	MOVD R13, R3
-	CALL finish2x4<>(SB)
+	CALL epilogue2x4<>(SB)
 	ADD $8, R7
 	ADD $8, R8
 	SUB $1, R16
@@ -317,7 +317,7 @@ TEXT fetch3x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish3x4<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue3x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -415,7 +415,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile3x4NEON(SB), $0-8
+TEXT ·gemmF32Tile3x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R10
 	MOVD (Gemm_Ahead)(R0), R11
@@ -477,7 +477,7 @@ l4:
 	MOVW 4(R3), R6
 	MOVW 8(R3), R7
 	MOVD R14, R3
-	CALL finish3x4<>(SB)
+	CALL epilogue3x4<>(SB)
 	ADD $12, R8
 	ADD $12, R9
 	SUB $1, R17
@@ -506,7 +506,7 @@ TEXT fetch4x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish4x4<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue4x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -619,7 +619,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile4x4NEON(SB), $0-8
+TEXT ·gemmF32Tile4x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R11
 	MOVD (Gemm_Ahead)(R0), R12
@@ -688,7 +688,7 @@ l4:
 	MOVW 8(R3), R7
 	MOVW 12(R3), R8
 	MOVD R15, R3
-	CALL finish4x4<>(SB)
+	CALL epilogue4x4<>(SB)
 	ADD $16, R9
 	ADD $16, R10
 	SUB $1, R19
@@ -719,7 +719,7 @@ TEXT fetch5x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish5x4<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue5x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -847,7 +847,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile5x4NEON(SB), $0-8
+TEXT ·gemmF32Tile5x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R12
 	MOVD (Gemm_Ahead)(R0), R13
@@ -923,7 +923,7 @@ l4:
 	MOVW 12(R3), R8
 	MOVW 16(R3), R9
 	MOVD R16, R3
-	CALL finish5x4<>(SB)
+	CALL epilogue5x4<>(SB)
 	ADD $20, R10
 	ADD $20, R11
 	SUB $1, R20
@@ -956,7 +956,7 @@ TEXT fetch6x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish6x4<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue6x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -1099,7 +1099,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile6x4NEON(SB), $0-8
+TEXT ·gemmF32Tile6x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R13
 	MOVD (Gemm_Ahead)(R0), R14
@@ -1182,7 +1182,7 @@ l4:
 	MOVW 16(R3), R9
 	MOVW 20(R3), R10
 	MOVD R17, R3
-	CALL finish6x4<>(SB)
+	CALL epilogue6x4<>(SB)
 	ADD $24, R11
 	ADD $24, R12
 	SUB $1, R21
@@ -1217,7 +1217,7 @@ TEXT fetch7x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish7x4<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue7x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -1375,7 +1375,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile7x4NEON(SB), $0-8
+TEXT ·gemmF32Tile7x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R14
 	MOVD (Gemm_Ahead)(R0), R15
@@ -1465,7 +1465,7 @@ l4:
 	MOVW 20(R3), R10
 	MOVW 24(R3), R11
 	MOVD R19, R3
-	CALL finish7x4<>(SB)
+	CALL epilogue7x4<>(SB)
 	ADD $28, R12
 	ADD $28, R13
 	SUB $1, R22
@@ -1502,7 +1502,7 @@ TEXT fetch8x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish8x4<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue8x4<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -1675,7 +1675,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile8x4NEON(SB), $0-8
+TEXT ·gemmF32Tile8x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R15
 	MOVD (Gemm_Ahead)(R0), R16
@@ -1772,7 +1772,7 @@ l4:
 	MOVW 24(R3), R11
 	MOVW 28(R3), R12
 	MOVD R20, R3
-	CALL finish8x4<>(SB)
+	CALL epilogue8x4<>(SB)
 	ADD $32, R13
 	ADD $32, R14
 	SUB $1, R23
@@ -1795,7 +1795,7 @@ TEXT fetch1x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish1x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue1x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -1879,7 +1879,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile1x8NEON(SB), $0-8
+TEXT ·gemmF32Tile1x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R8
 	MOVD (Gemm_Ahead)(R0), R9
@@ -1930,7 +1930,7 @@ l4:
 	MOVD R7, R3
 	MOVW 0(R3), R5
 	MOVD R12, R3
-	CALL finish1x8<>(SB)
+	CALL epilogue1x8<>(SB)
 	ADD $4, R6
 	ADD $4, R7
 	SUB $1, R15
@@ -1955,7 +1955,7 @@ TEXT fetch2x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish2x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue2x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -2069,7 +2069,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile2x8NEON(SB), $0-8
+TEXT ·gemmF32Tile2x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R9
 	MOVD (Gemm_Ahead)(R0), R10
@@ -2129,7 +2129,7 @@ l4:
 	MOVW 0(R3), R5
 	MOVW 4(R3), R6
 	MOVD R13, R3
-	CALL finish2x8<>(SB)
+	CALL epilogue2x8<>(SB)
 	ADD $8, R7
 	ADD $8, R8
 	SUB $1, R16
@@ -2156,7 +2156,7 @@ TEXT fetch3x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish3x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue3x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -2300,7 +2300,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile3x8NEON(SB), $0-8
+TEXT ·gemmF32Tile3x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R10
 	MOVD (Gemm_Ahead)(R0), R11
@@ -2369,7 +2369,7 @@ l4:
 	MOVW 4(R3), R6
 	MOVW 8(R3), R7
 	MOVD R14, R3
-	CALL finish3x8<>(SB)
+	CALL epilogue3x8<>(SB)
 	ADD $12, R8
 	ADD $12, R9
 	SUB $1, R17
@@ -2398,7 +2398,7 @@ TEXT fetch4x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish4x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue4x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -2572,7 +2572,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile4x8NEON(SB), $0-8
+TEXT ·gemmF32Tile4x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R11
 	MOVD (Gemm_Ahead)(R0), R12
@@ -2650,7 +2650,7 @@ l4:
 	MOVW 8(R3), R7
 	MOVW 12(R3), R8
 	MOVD R15, R3
-	CALL finish4x8<>(SB)
+	CALL epilogue4x8<>(SB)
 	ADD $16, R9
 	ADD $16, R10
 	SUB $1, R19
@@ -2681,7 +2681,7 @@ TEXT fetch5x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish5x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue5x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -2885,7 +2885,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile5x8NEON(SB), $0-8
+TEXT ·gemmF32Tile5x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R12
 	MOVD (Gemm_Ahead)(R0), R13
@@ -2972,7 +2972,7 @@ l4:
 	MOVW 12(R3), R8
 	MOVW 16(R3), R9
 	MOVD R16, R3
-	CALL finish5x8<>(SB)
+	CALL epilogue5x8<>(SB)
 	ADD $20, R10
 	ADD $20, R11
 	SUB $1, R20
@@ -3005,7 +3005,7 @@ TEXT fetch6x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish6x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue6x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -3239,7 +3239,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile6x8NEON(SB), $0-8
+TEXT ·gemmF32Tile6x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R13
 	MOVD (Gemm_Ahead)(R0), R14
@@ -3335,7 +3335,7 @@ l4:
 	MOVW 16(R3), R9
 	MOVW 20(R3), R10
 	MOVD R17, R3
-	CALL finish6x8<>(SB)
+	CALL epilogue6x8<>(SB)
 	ADD $24, R11
 	ADD $24, R12
 	SUB $1, R21
@@ -3370,7 +3370,7 @@ TEXT fetch7x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish7x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue7x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -3634,7 +3634,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile7x8NEON(SB), $0-8
+TEXT ·gemmF32Tile7x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R14
 	MOVD (Gemm_Ahead)(R0), R15
@@ -3739,7 +3739,7 @@ l4:
 	MOVW 20(R3), R10
 	MOVW 24(R3), R11
 	MOVD R19, R3
-	CALL finish7x8<>(SB)
+	CALL epilogue7x8<>(SB)
 	ADD $28, R12
 	ADD $28, R13
 	SUB $1, R22
@@ -3776,7 +3776,7 @@ TEXT fetch8x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish8x8<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue8x8<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -4070,7 +4070,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile8x8NEON(SB), $0-8
+TEXT ·gemmF32Tile8x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R15
 	MOVD (Gemm_Ahead)(R0), R16
@@ -4184,7 +4184,7 @@ l4:
 	MOVW 24(R3), R11
 	MOVW 28(R3), R12
 	MOVD R20, R3
-	CALL finish8x8<>(SB)
+	CALL epilogue8x8<>(SB)
 	ADD $32, R13
 	ADD $32, R14
 	SUB $1, R23
@@ -4207,7 +4207,7 @@ TEXT fetch1x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish1x12<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue1x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -4307,7 +4307,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile1x12NEON(SB), $0-8
+TEXT ·gemmF32Tile1x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R8
 	MOVD (Gemm_Ahead)(R0), R9
@@ -4361,7 +4361,7 @@ l4:
 	MOVD R7, R3
 	MOVW 0(R3), R5
 	MOVD R12, R3
-	CALL finish1x12<>(SB)
+	CALL epilogue1x12<>(SB)
 	ADD $4, R6
 	ADD $4, R7
 	SUB $1, R15
@@ -4386,7 +4386,7 @@ TEXT fetch2x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish2x12<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue2x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -4531,7 +4531,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile2x12NEON(SB), $0-8
+TEXT ·gemmF32Tile2x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R9
 	MOVD (Gemm_Ahead)(R0), R10
@@ -4596,7 +4596,7 @@ l4:
 	MOVW 0(R3), R5
 	MOVW 4(R3), R6
 	MOVD R13, R3
-	CALL finish2x12<>(SB)
+	CALL epilogue2x12<>(SB)
 	ADD $8, R7
 	ADD $8, R8
 	SUB $1, R16
@@ -4623,7 +4623,7 @@ TEXT fetch3x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish3x12<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue3x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -4813,7 +4813,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile3x12NEON(SB), $0-8
+TEXT ·gemmF32Tile3x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R10
 	MOVD (Gemm_Ahead)(R0), R11
@@ -4889,7 +4889,7 @@ l4:
 	MOVW 4(R3), R6
 	MOVW 8(R3), R7
 	MOVD R14, R3
-	CALL finish3x12<>(SB)
+	CALL epilogue3x12<>(SB)
 	ADD $12, R8
 	ADD $12, R9
 	SUB $1, R17
@@ -4918,7 +4918,7 @@ TEXT fetch4x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish4x12<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue4x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -5153,7 +5153,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile4x12NEON(SB), $0-8
+TEXT ·gemmF32Tile4x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R11
 	MOVD (Gemm_Ahead)(R0), R12
@@ -5240,7 +5240,7 @@ l4:
 	MOVW 8(R3), R7
 	MOVW 12(R3), R8
 	MOVD R15, R3
-	CALL finish4x12<>(SB)
+	CALL epilogue4x12<>(SB)
 	ADD $16, R9
 	ADD $16, R10
 	SUB $1, R19
@@ -5271,7 +5271,7 @@ TEXT fetch5x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish5x12<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue5x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -5551,7 +5551,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile5x12NEON(SB), $0-8
+TEXT ·gemmF32Tile5x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R12
 	MOVD (Gemm_Ahead)(R0), R13
@@ -5649,7 +5649,7 @@ l4:
 	MOVW 12(R3), R8
 	MOVW 16(R3), R9
 	MOVD R16, R3
-	CALL finish5x12<>(SB)
+	CALL epilogue5x12<>(SB)
 	ADD $20, R10
 	ADD $20, R11
 	SUB $1, R20
@@ -5682,7 +5682,7 @@ TEXT fetch6x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish6x12<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue6x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -6007,7 +6007,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile6x12NEON(SB), $0-8
+TEXT ·gemmF32Tile6x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R13
 	MOVD (Gemm_Ahead)(R0), R14
@@ -6116,7 +6116,7 @@ l4:
 	MOVW 16(R3), R9
 	MOVW 20(R3), R10
 	MOVD R17, R3
-	CALL finish6x12<>(SB)
+	CALL epilogue6x12<>(SB)
 	ADD $24, R11
 	ADD $24, R12
 	SUB $1, R21
@@ -6151,7 +6151,7 @@ TEXT fetch7x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish7x12<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue7x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -6521,7 +6521,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile7x12NEON(SB), $0-8
+TEXT ·gemmF32Tile7x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R14
 	MOVD (Gemm_Ahead)(R0), R15
@@ -6641,7 +6641,7 @@ l4:
 	MOVW 20(R3), R10
 	MOVW 24(R3), R11
 	MOVD R19, R3
-	CALL finish7x12<>(SB)
+	CALL epilogue7x12<>(SB)
 	ADD $28, R12
 	ADD $28, R13
 	SUB $1, R22
@@ -6678,7 +6678,7 @@ TEXT fetch8x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish8x12<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue8x12<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -7093,7 +7093,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile8x12NEON(SB), $0-8
+TEXT ·gemmF32Tile8x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R15
 	MOVD (Gemm_Ahead)(R0), R16
@@ -7224,7 +7224,7 @@ l4:
 	MOVW 24(R3), R11
 	MOVW 28(R3), R12
 	MOVD R20, R3
-	CALL finish8x12<>(SB)
+	CALL epilogue8x12<>(SB)
 	ADD $32, R13
 	ADD $32, R14
 	SUB $1, R23
@@ -7247,7 +7247,7 @@ TEXT fetch1x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish1x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue1x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -7363,7 +7363,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile1x16NEON(SB), $0-8
+TEXT ·gemmF32Tile1x16(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R8
 	MOVD (Gemm_Ahead)(R0), R9
@@ -7420,7 +7420,7 @@ l4:
 	MOVD R7, R3
 	MOVW 0(R3), R5
 	MOVD R12, R3
-	CALL finish1x16<>(SB)
+	CALL epilogue1x16<>(SB)
 	ADD $4, R6
 	ADD $4, R7
 	SUB $1, R15
@@ -7445,7 +7445,7 @@ TEXT fetch2x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish2x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue2x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -7621,7 +7621,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile2x16NEON(SB), $0-8
+TEXT ·gemmF32Tile2x16(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R9
 	MOVD (Gemm_Ahead)(R0), R10
@@ -7691,7 +7691,7 @@ l4:
 	MOVW 0(R3), R5
 	MOVW 4(R3), R6
 	MOVD R13, R3
-	CALL finish2x16<>(SB)
+	CALL epilogue2x16<>(SB)
 	ADD $8, R7
 	ADD $8, R8
 	SUB $1, R16
@@ -7718,7 +7718,7 @@ TEXT fetch3x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish3x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue3x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -7954,7 +7954,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile3x16NEON(SB), $0-8
+TEXT ·gemmF32Tile3x16(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R10
 	MOVD (Gemm_Ahead)(R0), R11
@@ -8037,7 +8037,7 @@ l4:
 	MOVW 4(R3), R6
 	MOVW 8(R3), R7
 	MOVD R14, R3
-	CALL finish3x16<>(SB)
+	CALL epilogue3x16<>(SB)
 	ADD $12, R8
 	ADD $12, R9
 	SUB $1, R17
@@ -8066,7 +8066,7 @@ TEXT fetch4x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish4x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue4x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -8362,7 +8362,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile4x16NEON(SB), $0-8
+TEXT ·gemmF32Tile4x16(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R11
 	MOVD (Gemm_Ahead)(R0), R12
@@ -8458,7 +8458,7 @@ l4:
 	MOVW 8(R3), R7
 	MOVW 12(R3), R8
 	MOVD R15, R3
-	CALL finish4x16<>(SB)
+	CALL epilogue4x16<>(SB)
 	ADD $16, R9
 	ADD $16, R10
 	SUB $1, R19
@@ -8489,7 +8489,7 @@ TEXT fetch5x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish5x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue5x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -8845,7 +8845,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile5x16NEON(SB), $0-8
+TEXT ·gemmF32Tile5x16(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R12
 	MOVD (Gemm_Ahead)(R0), R13
@@ -8954,7 +8954,7 @@ l4:
 	MOVW 12(R3), R8
 	MOVW 16(R3), R9
 	MOVD R16, R3
-	CALL finish5x16<>(SB)
+	CALL epilogue5x16<>(SB)
 	ADD $20, R10
 	ADD $20, R11
 	SUB $1, R20
@@ -8987,7 +8987,7 @@ TEXT fetch6x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	RET
 
-TEXT finish6x16<>(SB), NOSPLIT|NOFRAME, $0-0
+TEXT epilogue6x16<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVD (Gemm_Bias)(R0), R2
 	CBZ R2, l1
 	MOVD (Gemm_Bias)(R0), R4
@@ -9403,7 +9403,7 @@ l4:
 l8:
 	RET
 
-TEXT ·gemmF32Tile6x16NEON(SB), $0-8
+TEXT ·gemmF32Tile6x16(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R13
 	MOVD (Gemm_Ahead)(R0), R14
@@ -9525,7 +9525,7 @@ l4:
 	MOVW 16(R3), R9
 	MOVW 20(R3), R10
 	MOVD R17, R3
-	CALL finish6x16<>(SB)
+	CALL epilogue6x16<>(SB)
 	ADD $24, R11
 	ADD $24, R12
 	SUB $1, R21
@@ -9540,7 +9540,7 @@ l4:
 	CBNZ R20, l1
 	RET
 
-TEXT ·lanewiseF32Tile1x4NEON(SB), $0-8
+TEXT ·depthwiseF32Tile1x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R8
 	MOVD (Gemm_Ahead)(R0), R9
@@ -9589,7 +9589,7 @@ l4:
 	MOVD R7, R3
 	MOVW 0(R3), R5
 	MOVD R12, R3
-	CALL finish1x4<>(SB)
+	CALL epilogue1x4<>(SB)
 	ADD $4, R6
 	ADD $4, R7
 	SUB $1, R15
@@ -9604,7 +9604,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·lanewiseF32Tile2x4NEON(SB), $0-8
+TEXT ·depthwiseF32Tile2x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R9
 	MOVD (Gemm_Ahead)(R0), R10
@@ -9661,7 +9661,7 @@ l4:
 	MOVW 0(R3), R5
 	MOVW 4(R3), R6
 	MOVD R13, R3
-	CALL finish2x4<>(SB)
+	CALL epilogue2x4<>(SB)
 	ADD $8, R7
 	ADD $8, R8
 	SUB $1, R16
@@ -9676,7 +9676,7 @@ l4:
 	CBNZ R15, l1
 	RET
 
-TEXT ·lanewiseF32Tile3x4NEON(SB), $0-8
+TEXT ·depthwiseF32Tile3x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R10
 	MOVD (Gemm_Ahead)(R0), R11
@@ -9741,7 +9741,7 @@ l4:
 	MOVW 4(R3), R6
 	MOVW 8(R3), R7
 	MOVD R14, R3
-	CALL finish3x4<>(SB)
+	CALL epilogue3x4<>(SB)
 	ADD $12, R8
 	ADD $12, R9
 	SUB $1, R17
@@ -9756,7 +9756,7 @@ l4:
 	CBNZ R16, l1
 	RET
 
-TEXT ·lanewiseF32Tile4x4NEON(SB), $0-8
+TEXT ·depthwiseF32Tile4x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R11
 	MOVD (Gemm_Ahead)(R0), R12
@@ -9829,7 +9829,7 @@ l4:
 	MOVW 8(R3), R7
 	MOVW 12(R3), R8
 	MOVD R15, R3
-	CALL finish4x4<>(SB)
+	CALL epilogue4x4<>(SB)
 	ADD $16, R9
 	ADD $16, R10
 	SUB $1, R19
@@ -9844,7 +9844,7 @@ l4:
 	CBNZ R17, l1
 	RET
 
-TEXT ·lanewiseF32Tile5x4NEON(SB), $0-8
+TEXT ·depthwiseF32Tile5x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R12
 	MOVD (Gemm_Ahead)(R0), R13
@@ -9925,7 +9925,7 @@ l4:
 	MOVW 12(R3), R8
 	MOVW 16(R3), R9
 	MOVD R16, R3
-	CALL finish5x4<>(SB)
+	CALL epilogue5x4<>(SB)
 	ADD $20, R10
 	ADD $20, R11
 	SUB $1, R20
@@ -9940,7 +9940,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·lanewiseF32Tile6x4NEON(SB), $0-8
+TEXT ·depthwiseF32Tile6x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R13
 	MOVD (Gemm_Ahead)(R0), R14
@@ -10029,7 +10029,7 @@ l4:
 	MOVW 16(R3), R9
 	MOVW 20(R3), R10
 	MOVD R17, R3
-	CALL finish6x4<>(SB)
+	CALL epilogue6x4<>(SB)
 	ADD $24, R11
 	ADD $24, R12
 	SUB $1, R21
@@ -10044,7 +10044,7 @@ l4:
 	CBNZ R20, l1
 	RET
 
-TEXT ·lanewiseF32Tile7x4NEON(SB), $0-8
+TEXT ·depthwiseF32Tile7x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R14
 	MOVD (Gemm_Ahead)(R0), R15
@@ -10141,7 +10141,7 @@ l4:
 	MOVW 20(R3), R10
 	MOVW 24(R3), R11
 	MOVD R19, R3
-	CALL finish7x4<>(SB)
+	CALL epilogue7x4<>(SB)
 	ADD $28, R12
 	ADD $28, R13
 	SUB $1, R22
@@ -10156,7 +10156,7 @@ l4:
 	CBNZ R21, l1
 	RET
 
-TEXT ·lanewiseF32Tile8x4NEON(SB), $0-8
+TEXT ·depthwiseF32Tile8x4(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R15
 	MOVD (Gemm_Ahead)(R0), R16
@@ -10261,7 +10261,7 @@ l4:
 	MOVW 24(R3), R11
 	MOVW 28(R3), R12
 	MOVD R20, R3
-	CALL finish8x4<>(SB)
+	CALL epilogue8x4<>(SB)
 	ADD $32, R13
 	ADD $32, R14
 	SUB $1, R23
@@ -10276,7 +10276,7 @@ l4:
 	CBNZ R22, l1
 	RET
 
-TEXT ·lanewiseF32Tile1x8NEON(SB), $0-8
+TEXT ·depthwiseF32Tile1x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R8
 	MOVD (Gemm_Ahead)(R0), R9
@@ -10330,7 +10330,7 @@ l4:
 	MOVD R7, R3
 	MOVW 0(R3), R5
 	MOVD R12, R3
-	CALL finish1x8<>(SB)
+	CALL epilogue1x8<>(SB)
 	ADD $4, R6
 	ADD $4, R7
 	SUB $1, R15
@@ -10345,7 +10345,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·lanewiseF32Tile2x8NEON(SB), $0-8
+TEXT ·depthwiseF32Tile2x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R9
 	MOVD (Gemm_Ahead)(R0), R10
@@ -10411,7 +10411,7 @@ l4:
 	MOVW 0(R3), R5
 	MOVW 4(R3), R6
 	MOVD R13, R3
-	CALL finish2x8<>(SB)
+	CALL epilogue2x8<>(SB)
 	ADD $8, R7
 	ADD $8, R8
 	SUB $1, R16
@@ -10426,7 +10426,7 @@ l4:
 	CBNZ R15, l1
 	RET
 
-TEXT ·lanewiseF32Tile3x8NEON(SB), $0-8
+TEXT ·depthwiseF32Tile3x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R10
 	MOVD (Gemm_Ahead)(R0), R11
@@ -10504,7 +10504,7 @@ l4:
 	MOVW 4(R3), R6
 	MOVW 8(R3), R7
 	MOVD R14, R3
-	CALL finish3x8<>(SB)
+	CALL epilogue3x8<>(SB)
 	ADD $12, R8
 	ADD $12, R9
 	SUB $1, R17
@@ -10519,7 +10519,7 @@ l4:
 	CBNZ R16, l1
 	RET
 
-TEXT ·lanewiseF32Tile4x8NEON(SB), $0-8
+TEXT ·depthwiseF32Tile4x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R11
 	MOVD (Gemm_Ahead)(R0), R12
@@ -10609,7 +10609,7 @@ l4:
 	MOVW 8(R3), R7
 	MOVW 12(R3), R8
 	MOVD R15, R3
-	CALL finish4x8<>(SB)
+	CALL epilogue4x8<>(SB)
 	ADD $16, R9
 	ADD $16, R10
 	SUB $1, R19
@@ -10624,7 +10624,7 @@ l4:
 	CBNZ R17, l1
 	RET
 
-TEXT ·lanewiseF32Tile5x8NEON(SB), $0-8
+TEXT ·depthwiseF32Tile5x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R12
 	MOVD (Gemm_Ahead)(R0), R13
@@ -10726,7 +10726,7 @@ l4:
 	MOVW 12(R3), R8
 	MOVW 16(R3), R9
 	MOVD R16, R3
-	CALL finish5x8<>(SB)
+	CALL epilogue5x8<>(SB)
 	ADD $20, R10
 	ADD $20, R11
 	SUB $1, R20
@@ -10741,7 +10741,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·lanewiseF32Tile6x8NEON(SB), $0-8
+TEXT ·depthwiseF32Tile6x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R13
 	MOVD (Gemm_Ahead)(R0), R14
@@ -10855,7 +10855,7 @@ l4:
 	MOVW 16(R3), R9
 	MOVW 20(R3), R10
 	MOVD R17, R3
-	CALL finish6x8<>(SB)
+	CALL epilogue6x8<>(SB)
 	ADD $24, R11
 	ADD $24, R12
 	SUB $1, R21
@@ -10870,7 +10870,7 @@ l4:
 	CBNZ R20, l1
 	RET
 
-TEXT ·lanewiseF32Tile7x8NEON(SB), $0-8
+TEXT ·depthwiseF32Tile7x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R14
 	MOVD (Gemm_Ahead)(R0), R15
@@ -10996,7 +10996,7 @@ l4:
 	MOVW 20(R3), R10
 	MOVW 24(R3), R11
 	MOVD R19, R3
-	CALL finish7x8<>(SB)
+	CALL epilogue7x8<>(SB)
 	ADD $28, R12
 	ADD $28, R13
 	SUB $1, R22
@@ -11011,7 +11011,7 @@ l4:
 	CBNZ R21, l1
 	RET
 
-TEXT ·lanewiseF32Tile8x8NEON(SB), $0-8
+TEXT ·depthwiseF32Tile8x8(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R15
 	MOVD (Gemm_Ahead)(R0), R16
@@ -11149,7 +11149,7 @@ l4:
 	MOVW 24(R3), R11
 	MOVW 28(R3), R12
 	MOVD R20, R3
-	CALL finish8x8<>(SB)
+	CALL epilogue8x8<>(SB)
 	ADD $32, R13
 	ADD $32, R14
 	SUB $1, R23
@@ -11164,7 +11164,7 @@ l4:
 	CBNZ R22, l1
 	RET
 
-TEXT ·lanewiseF32Tile1x12NEON(SB), $0-8
+TEXT ·depthwiseF32Tile1x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R8
 	MOVD (Gemm_Ahead)(R0), R9
@@ -11223,7 +11223,7 @@ l4:
 	MOVD R7, R3
 	MOVW 0(R3), R5
 	MOVD R12, R3
-	CALL finish1x12<>(SB)
+	CALL epilogue1x12<>(SB)
 	ADD $4, R6
 	ADD $4, R7
 	SUB $1, R15
@@ -11238,7 +11238,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·lanewiseF32Tile2x12NEON(SB), $0-8
+TEXT ·depthwiseF32Tile2x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R9
 	MOVD (Gemm_Ahead)(R0), R10
@@ -11313,7 +11313,7 @@ l4:
 	MOVW 0(R3), R5
 	MOVW 4(R3), R6
 	MOVD R13, R3
-	CALL finish2x12<>(SB)
+	CALL epilogue2x12<>(SB)
 	ADD $8, R7
 	ADD $8, R8
 	SUB $1, R16
@@ -11328,7 +11328,7 @@ l4:
 	CBNZ R15, l1
 	RET
 
-TEXT ·lanewiseF32Tile3x12NEON(SB), $0-8
+TEXT ·depthwiseF32Tile3x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R10
 	MOVD (Gemm_Ahead)(R0), R11
@@ -11419,7 +11419,7 @@ l4:
 	MOVW 4(R3), R6
 	MOVW 8(R3), R7
 	MOVD R14, R3
-	CALL finish3x12<>(SB)
+	CALL epilogue3x12<>(SB)
 	ADD $12, R8
 	ADD $12, R9
 	SUB $1, R17
@@ -11434,7 +11434,7 @@ l4:
 	CBNZ R16, l1
 	RET
 
-TEXT ·lanewiseF32Tile4x12NEON(SB), $0-8
+TEXT ·depthwiseF32Tile4x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R11
 	MOVD (Gemm_Ahead)(R0), R12
@@ -11541,7 +11541,7 @@ l4:
 	MOVW 8(R3), R7
 	MOVW 12(R3), R8
 	MOVD R15, R3
-	CALL finish4x12<>(SB)
+	CALL epilogue4x12<>(SB)
 	ADD $16, R9
 	ADD $16, R10
 	SUB $1, R19
@@ -11556,7 +11556,7 @@ l4:
 	CBNZ R17, l1
 	RET
 
-TEXT ·lanewiseF32Tile5x12NEON(SB), $0-8
+TEXT ·depthwiseF32Tile5x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R12
 	MOVD (Gemm_Ahead)(R0), R13
@@ -11679,7 +11679,7 @@ l4:
 	MOVW 12(R3), R8
 	MOVW 16(R3), R9
 	MOVD R16, R3
-	CALL finish5x12<>(SB)
+	CALL epilogue5x12<>(SB)
 	ADD $20, R10
 	ADD $20, R11
 	SUB $1, R20
@@ -11694,7 +11694,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·lanewiseF32Tile6x12NEON(SB), $0-8
+TEXT ·depthwiseF32Tile6x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R13
 	MOVD (Gemm_Ahead)(R0), R14
@@ -11833,7 +11833,7 @@ l4:
 	MOVW 16(R3), R9
 	MOVW 20(R3), R10
 	MOVD R17, R3
-	CALL finish6x12<>(SB)
+	CALL epilogue6x12<>(SB)
 	ADD $24, R11
 	ADD $24, R12
 	SUB $1, R21
@@ -11848,7 +11848,7 @@ l4:
 	CBNZ R20, l1
 	RET
 
-TEXT ·lanewiseF32Tile7x12NEON(SB), $0-8
+TEXT ·depthwiseF32Tile7x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R14
 	MOVD (Gemm_Ahead)(R0), R15
@@ -12003,7 +12003,7 @@ l4:
 	MOVW 20(R3), R10
 	MOVW 24(R3), R11
 	MOVD R19, R3
-	CALL finish7x12<>(SB)
+	CALL epilogue7x12<>(SB)
 	ADD $28, R12
 	ADD $28, R13
 	SUB $1, R22
@@ -12018,7 +12018,7 @@ l4:
 	CBNZ R21, l1
 	RET
 
-TEXT ·lanewiseF32Tile8x12NEON(SB), $0-8
+TEXT ·depthwiseF32Tile8x12(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R15
 	MOVD (Gemm_Ahead)(R0), R16
@@ -12189,7 +12189,7 @@ l4:
 	MOVW 24(R3), R11
 	MOVW 28(R3), R12
 	MOVD R20, R3
-	CALL finish8x12<>(SB)
+	CALL epilogue8x12<>(SB)
 	ADD $32, R13
 	ADD $32, R14
 	SUB $1, R23
@@ -12204,7 +12204,7 @@ l4:
 	CBNZ R22, l1
 	RET
 
-TEXT ·lanewiseF32Tile1x16NEON(SB), $0-8
+TEXT ·depthwiseF32Tile1x16(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R8
 	MOVD (Gemm_Ahead)(R0), R9
@@ -12268,7 +12268,7 @@ l4:
 	MOVD R7, R3
 	MOVW 0(R3), R5
 	MOVD R12, R3
-	CALL finish1x16<>(SB)
+	CALL epilogue1x16<>(SB)
 	ADD $4, R6
 	ADD $4, R7
 	SUB $1, R15
@@ -12283,7 +12283,7 @@ l4:
 	CBNZ R14, l1
 	RET
 
-TEXT ·lanewiseF32Tile2x16NEON(SB), $0-8
+TEXT ·depthwiseF32Tile2x16(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R9
 	MOVD (Gemm_Ahead)(R0), R10
@@ -12367,7 +12367,7 @@ l4:
 	MOVW 0(R3), R5
 	MOVW 4(R3), R6
 	MOVD R13, R3
-	CALL finish2x16<>(SB)
+	CALL epilogue2x16<>(SB)
 	ADD $8, R7
 	ADD $8, R8
 	SUB $1, R16
@@ -12382,7 +12382,7 @@ l4:
 	CBNZ R15, l1
 	RET
 
-TEXT ·lanewiseF32Tile3x16NEON(SB), $0-8
+TEXT ·depthwiseF32Tile3x16(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R10
 	MOVD (Gemm_Ahead)(R0), R11
@@ -12486,7 +12486,7 @@ l4:
 	MOVW 4(R3), R6
 	MOVW 8(R3), R7
 	MOVD R14, R3
-	CALL finish3x16<>(SB)
+	CALL epilogue3x16<>(SB)
 	ADD $12, R8
 	ADD $12, R9
 	SUB $1, R17
@@ -12501,7 +12501,7 @@ l4:
 	CBNZ R16, l1
 	RET
 
-TEXT ·lanewiseF32Tile4x16NEON(SB), $0-8
+TEXT ·depthwiseF32Tile4x16(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R11
 	MOVD (Gemm_Ahead)(R0), R12
@@ -12625,7 +12625,7 @@ l4:
 	MOVW 8(R3), R7
 	MOVW 12(R3), R8
 	MOVD R15, R3
-	CALL finish4x16<>(SB)
+	CALL epilogue4x16<>(SB)
 	ADD $16, R9
 	ADD $16, R10
 	SUB $1, R19
@@ -12640,7 +12640,7 @@ l4:
 	CBNZ R17, l1
 	RET
 
-TEXT ·lanewiseF32Tile5x16NEON(SB), $0-8
+TEXT ·depthwiseF32Tile5x16(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R12
 	MOVD (Gemm_Ahead)(R0), R13
@@ -12784,7 +12784,7 @@ l4:
 	MOVW 12(R3), R8
 	MOVW 16(R3), R9
 	MOVD R16, R3
-	CALL finish5x16<>(SB)
+	CALL epilogue5x16<>(SB)
 	ADD $20, R10
 	ADD $20, R11
 	SUB $1, R20
@@ -12799,7 +12799,7 @@ l4:
 	CBNZ R19, l1
 	RET
 
-TEXT ·lanewiseF32Tile6x16NEON(SB), $0-8
+TEXT ·depthwiseF32Tile6x16(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Gemm_StrideB)(R0), R13
 	MOVD (Gemm_Ahead)(R0), R14
@@ -12963,7 +12963,7 @@ l4:
 	MOVW 16(R3), R9
 	MOVW 20(R3), R10
 	MOVD R17, R3
-	CALL finish6x16<>(SB)
+	CALL epilogue6x16<>(SB)
 	ADD $24, R11
 	ADD $24, R12
 	SUB $1, R21

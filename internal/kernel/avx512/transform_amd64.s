@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-TEXT ·winogradInputF32From8To8AVX512(SB), $4200-8
+TEXT ·winogradInputF32From8To8(SB), $4200-8
 	MOVQ args+0(FP), DI
 	MOVL $0x40a80000, AX // 5.25
 	VPBROADCASTD AX, Z31
@@ -399,7 +399,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From2To8AVX512(SB), $1128-8
+TEXT ·winogradFilterF32From2To8(SB), $1128-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf800000, AX // -1
 	VPBROADCASTD AX, Z31
@@ -536,7 +536,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From8To7AVX512(SB), $3688-8
+TEXT ·winogradOutputF32From8To7(SB), $3688-8
 	MOVQ args+0(FP), DI
 	MOVL $0x40000000, AX // 2
 	VPBROADCASTD AX, Z31
@@ -1332,7 +1332,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From7To8AVX512(SB), $3688-8
+TEXT ·winogradOutputGradientF32From7To8(SB), $3688-8
 	MOVQ args+0(FP), DI
 	MOVL $0x40800000, AX // 4
 	VPBROADCASTD AX, Z31
@@ -1510,7 +1510,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From8To2AVX512(SB), $1128-8
+TEXT ·winogradFilterGradientF32From8To2(SB), $1128-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf800000, AX // -1
 	VPBROADCASTD AX, Z31
@@ -1649,7 +1649,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradInputF32From4To4AVX512(SB), $1128-8
+TEXT ·winogradInputF32From4To4(SB), $1128-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -1845,7 +1845,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradInputBF16From4To4AVX512(SB), $1144-8
+TEXT ·winogradInputBF16From4To4(SB), $1144-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00008000, AX // 4.5918e-41
 	VPBROADCASTD AX, Z31
@@ -2240,7 +2240,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From3To4AVX512(SB), $872-8
+TEXT ·winogradFilterF32From3To4(SB), $872-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf800000, AX // -1
 	VPBROADCASTD AX, Z31
@@ -2343,7 +2343,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterBF16From3To4AVX512(SB), $888-8
+TEXT ·winogradFilterBF16From3To4(SB), $888-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf800000, AX // -1
 	VPBROADCASTD AX, Z31
@@ -2545,7 +2545,7 @@ l6:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From4To2AVX512(SB), $616-8
+TEXT ·winogradOutputF32From4To2(SB), $616-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -2887,7 +2887,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From2To4AVX512(SB), $616-8
+TEXT ·winogradOutputGradientF32From2To4(SB), $616-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -2968,7 +2968,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientBF16From2To4AVX512(SB), $632-8
+TEXT ·winogradOutputGradientBF16From2To4(SB), $632-8
 	MOVQ args+0(FP), DI
 	MOVL $0x00008000, AX // 4.5918e-41
 	VPBROADCASTD AX, Z31
@@ -3130,7 +3130,7 @@ l6:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From4To3AVX512(SB), $872-8
+TEXT ·winogradFilterGradientF32From4To3(SB), $872-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf800000, AX // -1
 	VPBROADCASTD AX, Z31
@@ -3235,7 +3235,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradInputF32From6To6AVX512(SB), $2408-8
+TEXT ·winogradInputF32From6To6(SB), $2408-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f610000, AX // 0.87890625
 	VPBROADCASTD AX, Z31
@@ -3541,7 +3541,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradInputBF16From6To6AVX512(SB), $2424-8
+TEXT ·winogradInputBF16From6To6(SB), $2424-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f610000, AX // 0.87890625
 	VPBROADCASTD AX, Z31
@@ -4152,7 +4152,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From3To6AVX512(SB), $1256-8
+TEXT ·winogradFilterF32From3To6(SB), $1256-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f91a2b4, AX // 1.1377778
 	VPBROADCASTD AX, Z31
@@ -4283,7 +4283,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterBF16From3To6AVX512(SB), $1272-8
+TEXT ·winogradFilterBF16From3To6(SB), $1272-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f91a2b4, AX // 1.1377778
 	VPBROADCASTD AX, Z31
@@ -4537,7 +4537,7 @@ l6:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From6To4AVX512(SB), $1640-8
+TEXT ·winogradOutputF32From6To4(SB), $1640-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f200000, AX // 0.625
 	VPBROADCASTD AX, Z31
@@ -5063,7 +5063,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From4To6AVX512(SB), $1640-8
+TEXT ·winogradOutputGradientF32From4To6(SB), $1640-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3ec80000, AX // 0.390625
 	VPBROADCASTD AX, Z31
@@ -5188,7 +5188,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientBF16From4To6AVX512(SB), $1656-8
+TEXT ·winogradOutputGradientBF16From4To6(SB), $1656-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3ec80000, AX // 0.390625
 	VPBROADCASTD AX, Z31
@@ -5432,7 +5432,7 @@ l6:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From6To3AVX512(SB), $1256-8
+TEXT ·winogradFilterGradientF32From6To3(SB), $1256-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f91a2b4, AX // 1.1377778
 	VPBROADCASTD AX, Z31
@@ -5565,7 +5565,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradInputF32From7To7AVX512(SB), $3240-8
+TEXT ·winogradInputF32From7To7(SB), $3240-8
 	MOVQ args+0(FP), DI
 	MOVL $0xc0000000, AX // -2
 	VPBROADCASTD AX, Z31
@@ -5960,7 +5960,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From3To7AVX512(SB), $1448-8
+TEXT ·winogradFilterF32From3To7(SB), $1448-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf000000, AX // -0.5
 	VPBROADCASTD AX, Z31
@@ -6115,7 +6115,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From7To5AVX512(SB), $2344-8
+TEXT ·winogradOutputF32From7To5(SB), $2344-8
 	MOVQ args+0(FP), DI
 	MOVL $0x40000000, AX // 2
 	VPBROADCASTD AX, Z31
@@ -6751,7 +6751,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From5To7AVX512(SB), $2344-8
+TEXT ·winogradOutputGradientF32From5To7(SB), $2344-8
 	MOVQ args+0(FP), DI
 	MOVL $0x40800000, AX // 4
 	VPBROADCASTD AX, Z31
@@ -6896,7 +6896,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From7To3AVX512(SB), $1448-8
+TEXT ·winogradFilterGradientF32From7To3(SB), $1448-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf000000, AX // -0.5
 	VPBROADCASTD AX, Z31
@@ -7053,7 +7053,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From3To8AVX512(SB), $1640-8
+TEXT ·winogradFilterF32From3To8(SB), $1640-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf800000, AX // -1
 	VPBROADCASTD AX, Z31
@@ -7204,7 +7204,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From8To6AVX512(SB), $3176-8
+TEXT ·winogradOutputF32From8To6(SB), $3176-8
 	MOVQ args+0(FP), DI
 	MOVL $0x40000000, AX // 2
 	VPBROADCASTD AX, Z31
@@ -7934,7 +7934,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From6To8AVX512(SB), $3176-8
+TEXT ·winogradOutputGradientF32From6To8(SB), $3176-8
 	MOVQ args+0(FP), DI
 	MOVL $0x40800000, AX // 4
 	VPBROADCASTD AX, Z31
@@ -8099,7 +8099,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From8To3AVX512(SB), $1640-8
+TEXT ·winogradFilterGradientF32From8To3(SB), $1640-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf800000, AX // -1
 	VPBROADCASTD AX, Z31
@@ -8252,7 +8252,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From4To6AVX512(SB), $1640-8
+TEXT ·winogradFilterF32From4To6(SB), $1640-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f91a2b4, AX // 1.1377778
 	VPBROADCASTD AX, Z31
@@ -8395,7 +8395,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterBF16From4To6AVX512(SB), $1656-8
+TEXT ·winogradFilterBF16From4To6(SB), $1656-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f91a2b4, AX // 1.1377778
 	VPBROADCASTD AX, Z31
@@ -8669,7 +8669,7 @@ l6:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From6To3AVX512(SB), $1256-8
+TEXT ·winogradOutputF32From6To3(SB), $1256-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f200000, AX // 0.625
 	VPBROADCASTD AX, Z31
@@ -9137,7 +9137,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From3To6AVX512(SB), $1256-8
+TEXT ·winogradOutputGradientF32From3To6(SB), $1256-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3ec80000, AX // 0.390625
 	VPBROADCASTD AX, Z31
@@ -9251,7 +9251,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientBF16From3To6AVX512(SB), $1272-8
+TEXT ·winogradOutputGradientBF16From3To6(SB), $1272-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3ec80000, AX // 0.390625
 	VPBROADCASTD AX, Z31
@@ -9477,7 +9477,7 @@ l6:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From6To4AVX512(SB), $1640-8
+TEXT ·winogradFilterGradientF32From6To4(SB), $1640-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f91a2b4, AX // 1.1377778
 	VPBROADCASTD AX, Z31
@@ -9622,7 +9622,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From4To8AVX512(SB), $2152-8
+TEXT ·winogradFilterF32From4To8(SB), $2152-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf800000, AX // -1
 	VPBROADCASTD AX, Z31
@@ -9785,7 +9785,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From8To5AVX512(SB), $2664-8
+TEXT ·winogradOutputF32From8To5(SB), $2664-8
 	MOVQ args+0(FP), DI
 	MOVL $0x40000000, AX // 2
 	VPBROADCASTD AX, Z31
@@ -10449,7 +10449,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From5To8AVX512(SB), $2664-8
+TEXT ·winogradOutputGradientF32From5To8(SB), $2664-8
 	MOVQ args+0(FP), DI
 	MOVL $0x40800000, AX // 4
 	VPBROADCASTD AX, Z31
@@ -10601,7 +10601,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From8To4AVX512(SB), $2152-8
+TEXT ·winogradFilterGradientF32From8To4(SB), $2152-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf800000, AX // -1
 	VPBROADCASTD AX, Z31
@@ -10766,7 +10766,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From5To6AVX512(SB), $2024-8
+TEXT ·winogradFilterF32From5To6(SB), $2024-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f91a2b4, AX // 1.1377778
 	VPBROADCASTD AX, Z31
@@ -10921,7 +10921,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterBF16From5To6AVX512(SB), $2040-8
+TEXT ·winogradFilterBF16From5To6(SB), $2040-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f91a2b4, AX // 1.1377778
 	VPBROADCASTD AX, Z31
@@ -11215,7 +11215,7 @@ l6:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From6To2AVX512(SB), $872-8
+TEXT ·winogradOutputF32From6To2(SB), $872-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f200000, AX // 0.625
 	VPBROADCASTD AX, Z31
@@ -11625,7 +11625,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From2To6AVX512(SB), $872-8
+TEXT ·winogradOutputGradientF32From2To6(SB), $872-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f200000, AX // 0.625
 	VPBROADCASTD AX, Z31
@@ -11724,7 +11724,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientBF16From2To6AVX512(SB), $888-8
+TEXT ·winogradOutputGradientBF16From2To6(SB), $888-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f200000, AX // 0.625
 	VPBROADCASTD AX, Z31
@@ -11924,7 +11924,7 @@ l6:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From6To5AVX512(SB), $2024-8
+TEXT ·winogradFilterGradientF32From6To5(SB), $2024-8
 	MOVQ args+0(FP), DI
 	MOVL $0x3f91a2b4, AX // 1.1377778
 	VPBROADCASTD AX, Z31
@@ -12081,7 +12081,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From5To8AVX512(SB), $2664-8
+TEXT ·winogradFilterF32From5To8(SB), $2664-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf800000, AX // -1
 	VPBROADCASTD AX, Z31
@@ -12254,7 +12254,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From8To4AVX512(SB), $2152-8
+TEXT ·winogradOutputF32From8To4(SB), $2152-8
 	MOVQ args+0(FP), DI
 	MOVL $0x40000000, AX // 2
 	VPBROADCASTD AX, Z31
@@ -12852,7 +12852,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From4To8AVX512(SB), $2152-8
+TEXT ·winogradOutputGradientF32From4To8(SB), $2152-8
 	MOVQ args+0(FP), DI
 	MOVL $0x40800000, AX // 4
 	VPBROADCASTD AX, Z31
@@ -12991,7 +12991,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From8To5AVX512(SB), $2664-8
+TEXT ·winogradFilterGradientF32From8To5(SB), $2664-8
 	MOVQ args+0(FP), DI
 	MOVL $0xbf800000, AX // -1
 	VPBROADCASTD AX, Z31

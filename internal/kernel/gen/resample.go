@@ -1,21 +1,24 @@
+// Fixed-point resampling of a row: [K] weights x [K,W] bytes -> [W] bytes. See kernel.Resample.
+
 package main
 
 import (
 	"fmt"
 	"math"
+
+	"github.com/cnn/cnn/internal/kernel"
 )
 
-// writeWeigh is for amd64 alone, so it spells its instructions itself. It takes whole vectors.
-func writeWeigh(f *file) string {
-	const weightBits = 22
+// writeResample is for amd64 alone, so it spells its instructions itself. It takes whole vectors.
+func writeResample(f *file) string {
 	if f.arch != "amd64" {
 		return ""
 	}
-	return fmt.Sprintf("weigh: %s,\n", f.routine("weigh", "Weighing", func(r *routine) {
+	return fmt.Sprintf("Resample: %s,\n", f.routine("resampleU8", "Resample", func(r *routine) {
 		m, column, row, weight := r.x86(), r.register(), r.register(), r.register()
 		out, end := r.from(r.register(), r.field("Out")), r.endOf("Weights")
 		r.eachVector(column, r.length("Out"), func() {
-			sum, levels, factor := r.loaded(constant(math.Float32frombits(1<<(weightBits-1)))), r.vector(), r.vector()
+			sum, levels, factor := r.loaded(constant(math.Float32frombits(1<<(kernel.WeightBits-1)))), r.vector(), r.vector()
 			r.set(row, r.field("In"))
 			r.set(weight, r.field("Weights"))
 			r.loop(func() {
@@ -27,8 +30,8 @@ func writeWeigh(f *file) string {
 				r.increase(weight, literal(4))
 			}, func(top string) { r.jumpIfBelow(weight, end, top) })
 			// The sum may not fit an int32, but does once it is lifted by 256 and read without a sign.
-			m.instruction("VPADDD", constant(math.Float32frombits(256<<weightBits)), sum, sum)
-			m.instruction("VPSRLD", string(literal(weightBits)), sum, sum)
+			m.instruction("VPADDD", constant(math.Float32frombits(256<<kernel.WeightBits)), sum, sum)
+			m.instruction("VPSRLD", string(literal(kernel.WeightBits)), sum, sum)
 			m.instruction("VPSUBUSW", constant(math.Float32frombits(256)), sum, sum)
 			m.storeBytes(fmt.Sprintf("(%s)(%s*1)", out, column), sum, levels)
 		})

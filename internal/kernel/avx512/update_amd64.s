@@ -3,7 +3,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-TEXT ·sgdF32AVX512(SB), $0-8
+TEXT ·sgdF32(SB), $0-8
 	MOVQ args+0(FP), DI
 	MOVL $0x8da24260, AX // -1e-30
 	VPBROADCASTD AX, Z31
@@ -43,7 +43,7 @@ l1:
 	VZEROUPPER
 	RET
 
-TEXT ·adamF32AVX512(SB), $0-8
+TEXT ·adamF32(SB), $0-8
 	MOVQ args+0(FP), DI
 	MOVL $0x8da24260, AX // -1e-30
 	VPBROADCASTD AX, Z31

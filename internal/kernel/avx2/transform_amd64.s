@@ -393,7 +393,7 @@ DATA f3f1ae409<>+8(SB)/8, $0x3f1ae4093f1ae409
 DATA f3f1ae409<>+16(SB)/8, $0x3f1ae4093f1ae409
 DATA f3f1ae409<>+24(SB)/8, $0x3f1ae4093f1ae409
 
-TEXT ·winogradInputF32From8To8AVX2(SB), $2152-8
+TEXT ·winogradInputF32From8To8(SB), $2152-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -769,7 +769,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From2To8AVX2(SB), $616-8
+TEXT ·winogradFilterF32From2To8(SB), $616-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -894,7 +894,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From8To7AVX2(SB), $1896-8
+TEXT ·winogradOutputF32From8To7(SB), $1896-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -1666,7 +1666,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From7To8AVX2(SB), $1896-8
+TEXT ·winogradOutputGradientF32From7To8(SB), $1896-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -1820,7 +1820,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From8To2AVX2(SB), $616-8
+TEXT ·winogradFilterGradientF32From8To2(SB), $616-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -1947,7 +1947,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradInputF32From4To4AVX2(SB), $616-8
+TEXT ·winogradInputF32From4To4(SB), $616-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -2143,7 +2143,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From3To4AVX2(SB), $488-8
+TEXT ·winogradFilterF32From3To4(SB), $488-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -2242,7 +2242,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From4To2AVX2(SB), $360-8
+TEXT ·winogradOutputF32From4To2(SB), $360-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -2584,7 +2584,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From2To4AVX2(SB), $360-8
+TEXT ·winogradOutputGradientF32From2To4(SB), $360-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -2665,7 +2665,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From4To3AVX2(SB), $488-8
+TEXT ·winogradFilterGradientF32From4To3(SB), $488-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -2766,7 +2766,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradInputF32From6To6AVX2(SB), $1256-8
+TEXT ·winogradInputF32From6To6(SB), $1256-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -3056,7 +3056,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From3To6AVX2(SB), $680-8
+TEXT ·winogradFilterF32From3To6(SB), $680-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -3173,7 +3173,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From6To4AVX2(SB), $872-8
+TEXT ·winogradOutputF32From6To4(SB), $872-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -3687,7 +3687,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From4To6AVX2(SB), $872-8
+TEXT ·winogradOutputGradientF32From4To6(SB), $872-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -3800,7 +3800,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From6To3AVX2(SB), $680-8
+TEXT ·winogradFilterGradientF32From6To3(SB), $680-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -3919,7 +3919,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradInputF32From7To7AVX2(SB), $1672-8
+TEXT ·winogradInputF32From7To7(SB), $1672-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -4288,7 +4288,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From3To7AVX2(SB), $776-8
+TEXT ·winogradFilterF32From3To7(SB), $776-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -4419,7 +4419,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From7To5AVX2(SB), $1224-8
+TEXT ·winogradOutputF32From7To5(SB), $1224-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -5039,7 +5039,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From5To7AVX2(SB), $1224-8
+TEXT ·winogradOutputGradientF32From5To7(SB), $1224-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -5168,7 +5168,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From7To3AVX2(SB), $776-8
+TEXT ·winogradFilterGradientF32From7To3(SB), $776-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -5301,7 +5301,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From3To8AVX2(SB), $872-8
+TEXT ·winogradFilterF32From3To8(SB), $872-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -5436,7 +5436,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From8To6AVX2(SB), $1640-8
+TEXT ·winogradOutputF32From8To6(SB), $1640-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -6146,7 +6146,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From6To8AVX2(SB), $1640-8
+TEXT ·winogradOutputGradientF32From6To8(SB), $1640-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -6291,7 +6291,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From8To3AVX2(SB), $872-8
+TEXT ·winogradFilterGradientF32From8To3(SB), $872-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -6428,7 +6428,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From4To6AVX2(SB), $872-8
+TEXT ·winogradFilterF32From4To6(SB), $872-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -6553,7 +6553,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From6To3AVX2(SB), $680-8
+TEXT ·winogradOutputF32From6To3(SB), $680-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -7013,7 +7013,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From3To6AVX2(SB), $680-8
+TEXT ·winogradOutputGradientF32From3To6(SB), $680-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -7119,7 +7119,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From6To4AVX2(SB), $872-8
+TEXT ·winogradFilterGradientF32From6To4(SB), $872-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -7246,7 +7246,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From4To8AVX2(SB), $1128-8
+TEXT ·winogradFilterF32From4To8(SB), $1128-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -7391,7 +7391,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From8To5AVX2(SB), $1384-8
+TEXT ·winogradOutputF32From8To5(SB), $1384-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -8039,7 +8039,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From5To8AVX2(SB), $1384-8
+TEXT ·winogradOutputGradientF32From5To8(SB), $1384-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -8175,7 +8175,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From8To4AVX2(SB), $1128-8
+TEXT ·winogradFilterGradientF32From8To4(SB), $1128-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -8322,7 +8322,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From5To6AVX2(SB), $1064-8
+TEXT ·winogradFilterF32From5To6(SB), $1064-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -8455,7 +8455,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From6To2AVX2(SB), $488-8
+TEXT ·winogradOutputF32From6To2(SB), $488-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -8861,7 +8861,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From2To6AVX2(SB), $488-8
+TEXT ·winogradOutputGradientF32From2To6(SB), $488-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -8956,7 +8956,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From6To5AVX2(SB), $1064-8
+TEXT ·winogradFilterGradientF32From6To5(SB), $1064-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -9091,7 +9091,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterF32From5To8AVX2(SB), $1384-8
+TEXT ·winogradFilterF32From5To8(SB), $1384-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -9246,7 +9246,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputF32From8To4AVX2(SB), $1128-8
+TEXT ·winogradOutputF32From8To4(SB), $1128-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -9832,7 +9832,7 @@ l3:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradOutputGradientF32From4To8AVX2(SB), $1128-8
+TEXT ·winogradOutputGradientF32From4To8(SB), $1128-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11
@@ -9959,7 +9959,7 @@ l4:
 	VZEROUPPER
 	RET
 
-TEXT ·winogradFilterGradientF32From8To5AVX2(SB), $1384-8
+TEXT ·winogradFilterGradientF32From8To5(SB), $1384-8
 	MOVQ args+0(FP), DI
 	MOVQ Transform_In+View_Row(DI), R10
 	MOVQ Transform_In+View_Pixel(DI), R11

@@ -1,5 +1,0 @@
-//go:build !amd64 && !arm64
-
-package kernel
-
-func native() []*Set { return nil }
