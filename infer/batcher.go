@@ -61,7 +61,8 @@ type batcher struct {
 
 type plan struct {
 	backend.Inference
-	batch int
+	batch  int
+	logits []float32 // [batch, classes]
 }
 
 func newBatcher(g *graph.Graph, c config, interpret func([]float32) Result) *batcher {
@@ -77,7 +78,7 @@ func newBatcher(g *graph.Graph, c config, interpret func([]float32) Result) *bat
 	}
 	newPlan := func(n int) (plan, error) {
 		inference, err := device.CPU.NewInference(g, backend.Options{Batch: n, Threads: c.threads, BFloat16: c.bfloat16})
-		return plan{inference, n}, err
+		return plan{inference, n, make([]float32, n*g.Shape(g.Last()).Size())}, err
 	}
 	b.single = sync.OnceValues(func() (plan, error) { return newPlan(1) })
 	b.batched = sync.OnceValues(func() (plan, error) {
@@ -202,16 +203,15 @@ func (b *batcher) run(requests []*request) {
 		for _, r := range part {
 			b.inputs = append(b.inputs, r.x...)
 		}
-		var logits []float32
 		if err == nil {
-			logits, err = plan.Run(b.inputs)
+			err = plan.Run(b.inputs, plan.logits)
 		}
-		classes := len(logits) / len(part)
+		classes := len(plan.logits) / plan.batch
 		for i, r := range part {
 			if err != nil {
 				b.finish(r, Result{Err: err})
 			} else {
-				b.finish(r, b.interpret(logits[i*classes:][:classes]))
+				b.finish(r, b.interpret(plan.logits[i*classes:][:classes]))
 			}
 		}
 	}

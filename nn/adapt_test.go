@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/backendtest"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
 )
 
 func run(g *graph.Graph, x []float32) []float32 {
-	return slices.Clone(must(must(device.CPU.NewInference(g, backend.Options{Batch: 1})).Run(x)))
+	return slices.Clone(backendtest.Run(must(device.CPU.NewInference(g, backend.Options{Batch: 1})), x))
 }
 
 func noise(n int) []float32 {

@@ -56,7 +56,7 @@ func (b *builder) addOp(op Op, at place, in ...graph.Value) graph.Value {
 	if b.err == nil {
 		b.fail(op, at, b.tryOp(op, at, in))
 	}
-	return b.graph.Output()
+	return b.graph.Last()
 }
 
 func (b *builder) tryOp(op Op, at place, in []graph.Value) error {

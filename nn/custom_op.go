@@ -61,7 +61,7 @@ func (c CustomOp) lower(w *weights, in Shape) (graph.Op, error) {
 	}
 	op := graph.Custom{Output: definition.Output, New: definition.New}
 	for _, spec := range definition.Weights {
-		op.Params = append(op.Params, w.take(spec.Name, spec.Fill, spec.Dims...))
+		op.Weights = append(op.Weights, w.take(spec.Name, spec.Fill, spec.Dims...))
 	}
 	return op, nil
 }

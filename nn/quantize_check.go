@@ -47,16 +47,15 @@ func (m *Model) answers(plan backend.Inference, images batches) (answers []answe
 
 // classify lends each image's probabilities to visit, in order.
 func (m *Model) classify(plan backend.Inference, images batches, visit func(probabilities []float32)) error {
-	probabilities := make([]float32, len(m.Labels))
+	logits, probabilities := plan.Signature().Room()[0], make([]float32, len(m.Labels))
 	for batch, err := range images {
 		if err != nil {
 			return err
 		}
-		logits, err := plan.Run(batch.Images)
-		if err != nil {
+		if err := plan.Run(batch.Images, logits); err != nil {
 			return err
 		}
-		for row := range slices.Chunk(logits, len(m.Labels)) {
+		for row := range slices.Chunk(logits[:len(batch.Images)/m.input.Size()*len(m.Labels)], len(m.Labels)) {
 			Softmax(probabilities, row, m.Temperature)
 			visit(probabilities)
 		}

@@ -14,7 +14,7 @@ func (m *Model) simulatedGraph() (*graph.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	values := []graph.Value{g.Output()} // where the model's own values lie in this graph
+	values := []graph.Value{g.Last()} // where the model's own values lie in this graph
 	for _, step := range m.steps {
 		var in []graph.Value
 		for _, value := range step.in {

@@ -34,9 +34,9 @@ func (t TreeOp) lower(w *weights, in Shape) (graph.Op, error) {
 		}
 	}
 	return graph.Custom{
-		Output: Shape{H: 1, W: 1, C: t.Outputs},
-		Params: []*graph.Param{splits, leaves},
-		New:    func() (Function, error) { return treeWalk{in.Size(), t.Outputs}, nil },
+		Output:  Shape{H: 1, W: 1, C: t.Outputs},
+		Weights: []*graph.Param{splits, leaves},
+		New:     func() (Function, error) { return treeWalk{in.Size(), t.Outputs}, nil },
 	}, nil
 }
 

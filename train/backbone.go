@@ -42,7 +42,7 @@ func NewBackbone(from *nn.Model, images *data.Set, options ...Option) (*Backbone
 	if err != nil {
 		return nil, err
 	}
-	b.depth, b.gainsColour = int(b.network.Output()), s.channels > from.Input().C
+	b.depth, b.gainsColour = int(b.network.Last()), s.channels > from.Input().C
 	flat, err := b.with(b.from.Labels, nn.Dense(nn.Classes))
 	if err == nil {
 		b.network, _, err = b.split(flat)
@@ -80,7 +80,7 @@ func (b *Backbone) split(model *nn.Model) (backbone, head *graph.Graph, err erro
 func (b *Backbone) Preprocess() data.Preprocess { return b.from.Preprocess }
 
 // Width is the number of an image's features.
-func (b *Backbone) Width() int { return b.network.Shape(b.network.Output()).Size() }
+func (b *Backbone) Width() int { return b.network.Shape(b.network.Last()).Size() }
 
 // Version is the same for backbones that give the same features. It reads all the weights.
 func (b *Backbone) Version() string {
@@ -128,9 +128,9 @@ func (b *Backbone) Classify(model *nn.Model, values []float32) (labels []string,
 	if err != nil {
 		return nil, err
 	}
+	logits := plan.Signature().Room()[0]
 	for rows := range slices.Chunk(values, batch*b.Width()) {
-		logits, err := plan.Run(rows)
-		if err != nil {
+		if err := plan.Run(rows, logits); err != nil {
 			return nil, err
 		}
 		for image := range len(rows) / b.Width() {

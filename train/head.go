@@ -59,7 +59,7 @@ func (r *run) fitLayers(ctx context.Context, head *graph.Graph, cached *features
 
 func (r *run) extractFeatures(ctx context.Context, backbone *graph.Graph) (*features, error) {
 	const mostValues = 1 << 28 // 1 GiB
-	images, f := r.images.train, &features{shape: backbone.Shape(backbone.Output())}
+	images, f := r.images.train, &features{shape: backbone.Shape(backbone.Last())}
 	if fitting := mostValues / f.shape.Size(); images.Len() > fitting {
 		images, _ = images.PerClass(max(fitting/len(r.model.Labels), 1), r.seed)
 		r.hooks.notef("The head is fitted to %d of the images, since the features of all would take over 1 GiB.", images.Len())

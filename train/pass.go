@@ -28,7 +28,8 @@ func (s *settings) infer(ctx context.Context, how pass, g *graph.Graph, images *
 	if err != nil {
 		return err
 	}
-	width, done, report := g.Shape(g.Output()).Size(), 0, s.hooks.counter(how.task)
+	width, done, report := plan.Signature().Outputs[0].Size(), 0, s.hooks.counter(how.task)
+	room := make([]float32, batchSize*s.ranks.Size()*width)
 	for batch, err := range loader.Epoch(ctx, 0, 0) {
 		if err != nil {
 			return err
@@ -36,8 +37,8 @@ func (s *settings) infer(ctx context.Context, how pass, g *graph.Graph, images *
 		if how.mirrored {
 			mirror(batch.Images, g.Shape(graph.Input))
 		}
-		outputs, err := s.runShared(plan, batch, width)
-		if err != nil {
+		outputs := room[:len(batch.Whole)*width]
+		if err := s.runShared(plan, batch, outputs); err != nil {
 			return err
 		}
 		for i, image := range batch.Whole {
@@ -49,22 +50,20 @@ func (s *settings) infer(ctx context.Context, how pass, g *graph.Graph, images *
 	return nil
 }
 
-// runShared runs this rank's share of a batch, and gives the outputs of the whole, [len(batch.Whole), width].
-func (s *settings) runShared(plan backend.Inference, batch *data.Batch, width int) ([]float32, error) {
+// runShared runs this rank's share of a batch, and fills in the outputs of the whole, [len(batch.Whole), width].
+func (s *settings) runShared(plan backend.Inference, batch *data.Batch, whole []float32) error {
 	if s.ranks.Size() == 1 {
-		return plan.Run(batch.Images)
+		return plan.Run(batch.Images, whole)
 	}
-	whole := make([]float32, len(batch.Whole)*width)
+	clear(whole)
 	if first, end := shareOf(s.ranks).Range(len(batch.Whole)); first < end {
-		mine, err := plan.Run(batch.Images)
-		if err != nil {
-			return nil, err
+		if err := plan.Run(batch.Images, whole[first*len(whole)/len(batch.Whole):]); err != nil {
+			return err
 		}
-		copy(whole[first*width:end*width], mine)
 	}
 	if err := s.ranks.Meet(nil); err != nil {
-		return nil, err
+		return err
 	}
 	s.ranks.Sum(whole)
-	return whole, nil
+	return nil
 }

@@ -1,6 +1,8 @@
 package train
 
 import (
+	"cmp"
+
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/mpi"
@@ -15,37 +17,20 @@ func (t *Trainer) learn(batch *data.Batch) (float64, error) {
 	if err := t.ranks.Meet(nil); err != nil {
 		return 0, err
 	}
-	// From here to Wait, a rank does its part of every sum whatever goes wrong.
-	var loss float64
-	var err error
-	t.correct = 0
+	// From here on, a rank does its part of every sum whatever goes wrong.
+	sums := &batchSums{Buckets: t.buckets, rounded: t.Precision() == "bf16"}
+	var gradient []float32
 	if len(batch.Labels) > 0 {
-		loss, err = t.assess(batch.Images, batch.Labels)
+		var loss float64
+		if loss, sums.failure = t.assess(batch.Images, batch.Labels); sums.failure == nil {
+			gradient, sums.loss, sums.correct = t.gradient[:len(batch.Labels)*t.classes], float32(loss*fractionOf(batch)), float32(t.correct)
+		}
 	}
-	t.addStatistics(batch)
-	addGradient := t.buckets.Add
-	if t.Precision() == "bf16" { // The gradients are made of such products anyway.
-		addGradient = t.buckets.AddRounded
-	}
-	if len(batch.Labels) > 0 && err == nil {
-		err = t.onHost().BackwardEach(t.gradient[:len(batch.Labels)*t.classes], addGradient)
-	} else {
-		t.onHost().ZeroEach(addGradient)
-	}
-	tally := []float32{float32(loss * fractionOf(batch)), float32(t.correct), 0} // and the failures
-	if err != nil {
-		tally[2] = 1
-	}
-	t.buckets.Add(tally)
-	t.buckets.Wait()
-
-	loss, t.correct = float64(tally[0]), int(tally[1])
-	switch {
-	case err != nil:
+	if err := t.plan.(backend.DataParallel).BackwardAll(gradient, float32(fractionOf(batch)), sums); err != nil {
 		return 0, err
-	case tally[2] > 0:
-		return 0, mpi.ErrElsewhere
 	}
+	loss := float64(sums.loss)
+	t.correct = int(sums.correct)
 	if err := t.checkLoss(loss); err != nil {
 		return 0, err
 	}
@@ -63,25 +48,38 @@ func (t *Trainer) measure(batch *data.Batch) (err error) {
 	if err := t.ranks.Meet(nil); err != nil {
 		return err
 	}
-	t.addStatistics(batch)
-	t.buckets.Wait()
-	return nil
+	return t.plan.(backend.DataParallel).AverageStatistics(float32(fractionOf(batch)), &batchSums{Buckets: t.buckets})
 }
 
-// addStatistics starts on the mean of the ranks' running statistics, in which each counts by its images.
-func (t *Trainer) addStatistics(batch *data.Batch) {
-	fraction := float32(fractionOf(batch))
-	for _, values := range t.onHost().Statistics() {
-		for i := range values {
-			values[i] *= fraction
-		}
-		t.buckets.Add(values)
+// batchSums is the ranks' sums for one batch: the plan's tensors, and with them the batch's scores.
+type batchSums struct {
+	*mpi.Buckets
+	rounded       bool // gradients travel in bf16, as the products that they are made of
+	loss, correct float32
+	failure       error // this rank's
+}
+
+func (b *batchSums) AddGradient(tensor []float32) {
+	if b.rounded {
+		b.AddRounded(tensor)
+	} else {
+		b.Add(tensor)
 	}
+}
+
+func (b *batchSums) Wait(failure error) error {
+	tally := []float32{b.loss, b.correct, 0} // and the ranks that failed
+	if failure = cmp.Or(b.failure, failure); failure != nil {
+		tally[2] = 1
+	}
+	b.Add(tally)
+	b.Buckets.Wait()
+	if b.loss, b.correct = tally[0], tally[1]; failure == nil && tally[2] > 0 {
+		return mpi.ErrElsewhere
+	}
+	return failure
 }
 
 func fractionOf(batch *data.Batch) float64 {
 	return float64(len(batch.Labels)) / float64(len(batch.Whole))
 }
-
-// onHost is the plan of a run with several ranks, which is always on the CPU.
-func (t *Trainer) onHost() backend.HostTraining { return t.plan.(backend.HostTraining) }

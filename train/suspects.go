@@ -72,16 +72,8 @@ func (s *settings) describeImages(ctx context.Context, model *nn.Model, images *
 	if err != nil {
 		return nil, err
 	}
-	// The logits follow the features unread, since every layer must lead to the output.
-	logits := g.Output()
-	vector, err := g.Add("features", graph.Flatten{}, graph.Value(depth))
-	if err != nil {
-		return nil, err
-	}
-	if _, err := g.Add("all", graph.Concat{}, vector, logits); err != nil {
-		return nil, err
-	}
-	size := g.Shape(g.Output()).Size() - len(model.Labels)
+	g = g.WithOutputs(graph.Output{Name: "features", Value: graph.Value(depth)})
+	size := g.Shape(graph.Value(depth)).Size()
 	f := &features{shape: nn.Shape{H: 1, W: 1, C: min(size, widest)}, labels: make([]int, images.Len())}
 	f.values = make([]float32, images.Len()*f.shape.C)
 	// Longer vectors are folded with random signs, which keeps their distances well enough.

@@ -31,7 +31,8 @@ type Trainer struct {
 	steps    int            // taken so far
 	shares   []float64      // of Rate, for each parameter
 	rates    []backend.Rate // scratch
-	gradient []float32      // [batch, classes]
+	outputs  [][]float32    // the logits, [batch, classes]
+	gradient []float32      // by them
 	correct  int            // in the last batch
 	ranks    *Ranks         // that share each batch
 	buckets  *mpi.Buckets
@@ -80,11 +81,11 @@ func (s *settings) sharedTrainer(network *graph.Graph, ranks *Ranks) (*Trainer, 
 	if err != nil {
 		return nil, err
 	}
-	params, classes := len(plan.Params()), network.Shape(network.Output()).Size()
+	params, classes := len(plan.Params()), network.Shape(network.Last()).Size()
 	t := &Trainer{
 		Rate: s.lr, settings: s, plan: plan, loss: s.loss, input: network.Shape(graph.Input).Size(), classes: classes,
 		shares: slices.Repeat([]float64{1}, params), rates: make([]backend.Rate, params), gradient: make([]float32, batch*classes),
-		ranks: ranks, buckets: ranks.NewBuckets(),
+		outputs: plan.Signature().Room(), ranks: ranks, buckets: ranks.NewBuckets(),
 	}
 	switch {
 	case t.loss != nil:
@@ -116,7 +117,7 @@ func (t *Trainer) Step(images []float32, labels []int) (float64, error) {
 	if err := t.checkLoss(loss); err != nil {
 		return 0, err
 	}
-	if err := t.plan.Backward(t.gradient[:len(labels)*t.classes]); err != nil {
+	if err := t.plan.Backward(t.gradient[:len(labels)*t.classes], nil); err != nil {
 		return 0, err
 	}
 	return loss, t.plan.Update(t.nextUpdate())
@@ -157,7 +158,8 @@ func (t *Trainer) checkLoss(loss float64) error {
 // forward runs a batch with the dropout masks of the given step, which differ from rank to rank.
 func (t *Trainer) forward(images []float32, step int) ([]float32, error) {
 	const goldenRatio = 0x9e3779b97f4a7c15 // Keeps the masks of neighbouring seeds apart.
-	return t.plan.Forward(images, t.settings.seed*goldenRatio+uint64(t.ranks.Rank())<<40+uint64(step))
+	logits := t.outputs[0][:len(images)/t.input*t.classes]
+	return logits, t.plan.Forward(images, t.settings.seed*goldenRatio+uint64(t.ranks.Rank())<<40+uint64(step), t.outputs...)
 }
 
 // nextUpdate counts a step, and gives the optimiser's settings for it.

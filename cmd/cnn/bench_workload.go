@@ -106,10 +106,8 @@ func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
 		return workload{}, err
 	}
 	plan, err := device.CPU.NewInference(graph, backend.Options{Batch: b.batch, Threads: b.threads, BFloat16: b.precision == "bf16"})
-	step := func() error {
-		_, err := plan.Run(images)
-		return err
-	}
+	logits := make([]float32, b.batch*len(model.Labels))
+	step := func() error { return plan.Run(images, logits) }
 	return workload{step, strings.Replace(b.precision, "auto", "fp32", 1), plan}, err
 }
 

@@ -82,7 +82,7 @@ func printEvaluation(cmd *cobra.Command, result *train.Evaluation, suspects []tr
 		logf(cmd, "Left out %d images that the model trained on, or that are near copies of such images or in their groups.", result.LeftOut)
 	}
 	if result.Unchecked {
-		logf(cmd, "The model has no hashes of its training images, so none are left out; if any are among these, the score flatters.")
+		logf(cmd, "The model has no hashes of some or all of its training images; if any of those are among these, the score flatters.")
 	}
 	if wantsJSON(cmd) {
 		return printJSON(cmd, struct {

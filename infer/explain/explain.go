@@ -22,12 +22,12 @@ type Explainer struct {
 	layer nn.Step
 	below backend.Inference // up to and including the layer
 	above backend.Training
-	shift *graph.Param // zeros added to each channel of the layer: their gradient is the sum of the channel's
 }
 
 // New makes an explainer that looks at the model's last feature map.
 func New(model *nn.Model) (*Explainer, error) {
-	if _, err := model.Graph(); err != nil {
+	g, err := model.Graph()
+	if err != nil {
 		return nil, err
 	}
 	steps := model.Steps()
@@ -35,24 +35,13 @@ func New(model *nn.Model) (*Explainer, error) {
 	if at < 0 {
 		return nil, ErrNoMap
 	}
-	layer := steps[at]
-	filled := func(value float32) *graph.Param {
-		return &graph.Param{Dims: []int{layer.Output.C}, Data: slices.Repeat([]float32{value}, layer.Output.C)}
-	}
-	e := &Explainer{model: model, layer: layer, shift: filled(0)}
-	probe := nn.Step{
-		Node:    nn.Node{Name: layer.Name, Inputs: []string{nn.Input}},
-		Lowered: graph.BatchNorm{Scale: filled(1), Shift: e.shift, Mean: filled(0), Variance: filled(1)},
-	}
-	below, err := asPredicting(model.Input(), steps[:at+1])
+	e, features := &Explainer{model: model, layer: steps[at]}, graph.Value(at+1)
+	above, err := g.InEvaluation().Between(features, g.Last())
 	if err != nil {
 		return nil, err
 	}
-	above, err := asPredicting(layer.Output, append([]nn.Step{probe}, steps[at+1:]...))
-	if err != nil {
-		return nil, err
-	}
-	if e.below, err = device.CPU.NewInference(below, backend.Options{Batch: 1}); err != nil {
+	above.InputGradient = true
+	if e.below, err = device.CPU.NewInference(g.WithOutputs(graph.Output{Name: "features", Value: features}), backend.Options{Batch: 1}); err != nil {
 		return nil, err
 	}
 	e.above, err = device.CPU.NewTraining(above, backend.Options{Batch: 1})
@@ -79,33 +68,6 @@ func lastFeatureMap(steps []nn.Step) int {
 	return -1
 }
 
-// asPredicting lowers steps so that they compute in a training plan what they do in a prediction.
-func asPredicting(input nn.Shape, steps []nn.Step) (*graph.Graph, error) {
-	g, err := graph.New(input)
-	if err != nil {
-		return nil, err
-	}
-	values := map[string]graph.Value{nn.Input: graph.Input}
-	for _, step := range steps {
-		op := step.Lowered
-		switch lowered := op.(type) {
-		case graph.Dropout:
-			op = graph.Identity
-		case graph.BatchNorm:
-			lowered.FixedStatistics = true
-			op = lowered
-		}
-		var inputs []graph.Value
-		for _, name := range step.Inputs {
-			inputs = append(inputs, values[name])
-		}
-		if values[step.Name], err = g.Add(step.Name, op, inputs...); err != nil {
-			return nil, err
-		}
-	}
-	return g, nil
-}
-
 // Layer names the layer that the maps are of.
 func (e *Explainer) Layer() string { return e.layer.Name }
 
@@ -124,23 +86,23 @@ func (e *Explainer) Heat(file []byte, class int) (Heat, error) {
 	if err := e.model.Preprocess.FromBytes(input, file); err != nil {
 		return Heat{}, err
 	}
-	features, err := e.below.Run(input)
-	if err != nil {
+	features, gradient := make([]float32, e.layer.Output.Size()), make([]float32, e.layer.Output.Size())
+	if err := e.below.Run(input, features); err != nil {
 		return Heat{}, err
 	}
-	if _, err := e.above.Forward(features, 0); err != nil {
+	if err := e.above.Forward(features, 0, make([]float32, len(e.model.Labels))); err != nil {
 		return Heat{}, err
 	}
 	// What is explained is the class's logit less the mean of all. Softmax ignores what they share,
 	// so training leaves that arbitrary, and where it is negative it would blank the map.
 	chosen := slices.Repeat([]float32{-1 / float32(len(e.model.Labels))}, len(e.model.Labels))
 	chosen[class]++
-	if err := e.above.Backward(chosen); err != nil {
+	if err := e.above.Backward(chosen, gradient); err != nil {
 		return Heat{}, err
 	}
-	weights, err := e.above.Get(backend.Gradient, e.shift)
-	if err != nil {
-		return Heat{}, err
+	weights := make([]float32, e.layer.Output.C) // each channel's gradient, summed over the map
+	for i, value := range gradient {
+		weights[i%len(weights)] += value
 	}
 	heat := Heat{Height: e.layer.Output.H, Width: e.layer.Output.W}
 	for place := range slices.Chunk(features, len(weights)) {

@@ -2,7 +2,7 @@
 //
 // A [Device] plans a graph once, into an [Inference] or a [Training]. Tensors cross this border as
 // dense float32 in channels-last order, [images, height, width, channels]; parameters cross it in
-// PyTorch's layouts. A plan is for one goroutine at a time.
+// PyTorch's layouts. Both lie in the caller's memory: a plan lends none of its own. A plan is for one goroutine at a time.
 package backend
 
 import (
@@ -46,6 +46,7 @@ func (o Options) Check() error {
 
 // Plan is what inference and training share.
 type Plan interface {
+	Signature() Signature
 	// Threads is the number of the host's threads that the plan keeps busy.
 	Threads() int
 	// Profile calls run, which should use the plan on full batches, and reports the mean time of each step.
@@ -65,8 +66,8 @@ type LayerTime struct {
 // Inference is a plan that only predicts.
 type Inference interface {
 	Plan
-	// Run takes a batch. The result is good until the next call.
-	Run(x []float32) ([]float32, error)
+	// Run takes a batch, and fills the start of a slice for each of the graph's outputs.
+	Run(x []float32, outputs ...[]float32) error
 }
 
 // Calibration is an inference that watches the inputs of convolutions and dense layers, to find the
@@ -77,13 +78,4 @@ type Calibration interface {
 	Range(weight *graph.Param) graph.Range
 	// TypicalRange follows the mean of each image's extremes.
 	TypicalRange(weight *graph.Param) graph.Range
-}
-
-// CountImages checks that x is a batch of at most so many images, and gives their number.
-func CountImages(x []float32, image graph.Shape, most int) (int, error) {
-	images := len(x) / image.Size()
-	if images < 1 || images > most || len(x)%image.Size() != 0 {
-		return 0, fmt.Errorf("%d values are not from 1 to %d images of %v", len(x), most, image)
-	}
-	return images, nil
 }

@@ -1,8 +1,6 @@
 package backend
 
 import (
-	"errors"
-	"fmt"
 	"math"
 
 	"github.com/cnn/cnn/internal/graph"
@@ -12,11 +10,12 @@ import (
 // frozen. On one machine, equal inputs give equal weights.
 type Training interface {
 	Plan
-	// Forward runs a batch; seed picks the dropout masks. x must stay as it is until Backward returns,
-	// and the result is good until the next call.
-	Forward(x []float32, seed uint64) ([]float32, error)
-	// Backward takes the loss's gradient by the last Forward's result, and overwrites the parameters' gradients.
-	Backward(dOut []float32) error
+	// Forward is [Inference.Run] in training; seed picks the dropout masks. x must stay as it is until
+	// Backward returns.
+	Forward(x []float32, seed uint64, outputs ...[]float32) error
+	// Backward takes the loss's gradient by the last Forward's first output, and overwrites the
+	// parameters' gradients. If the graph has InputGradient set, it fills dIn too, unless that is nil.
+	Backward(dOut, dIn []float32) error
 	// Update takes the optimiser's step.
 	Update(u Update) error
 	// SetNormMomentum sets the weight of each batch in the running statistics, which is 0.1 at first.
@@ -30,17 +29,6 @@ type Training interface {
 	Set(slot Slot, p *graph.Param, values []float32) error
 	// Store writes the weights and running statistics back to the graph's parameters.
 	Store() error
-}
-
-// CheckGradient reports a backward pass that does not follow a forward pass with so many outputs.
-func CheckGradient(dOut []float32, afterForward bool, outputs int) error {
-	if !afterForward {
-		return errors.New("a backward pass needs a forward pass before it")
-	}
-	if len(dOut) != outputs {
-		return fmt.Errorf("the gradient has %d values, and the output had %d", len(dOut), outputs)
-	}
-	return nil
 }
 
 // Slot is one of the tensors that training keeps for each parameter.
@@ -74,13 +62,23 @@ func (u Update) BiasCorrections() (mean, root float32) {
 	return float32(1 - math.Pow(float64(u.Beta1), float64(u.Step))), float32(math.Sqrt(1 - math.Pow(float64(u.Beta2), float64(u.Step))))
 }
 
-// HostTraining is a training plan whose tensors lie in the host's memory, so that ranks can sum them in place.
-type HostTraining interface {
+// DataParallel is a training plan that can share each batch with those of other ranks. share is this
+// rank's part of the batch's images.
+type DataParallel interface {
 	Training
-	// BackwardEach is Backward, and hands each gradient to ready as soon as it is final.
-	BackwardEach(dOut []float32, ready func(gradient []float32)) error
-	// ZeroEach is BackwardEach for a batch of no images.
-	ZeroEach(ready func(gradient []float32))
-	// Statistics lends the running means and variances that Forward updates.
-	Statistics() [][]float32
+	// BackwardAll is Backward, with the gradients summed and the running statistics averaged over the
+	// ranks. Each gradient is on its way as soon as it is final. dOut is empty if this rank has no images.
+	BackwardAll(dOut []float32, share float32, ranks AllReduce) error
+	// AverageStatistics averages the running statistics alone.
+	AverageStatistics(share float32, ranks AllReduce) error
+}
+
+// AllReduce sums tensors over ranks, in place and in the background. Every rank adds tensors of the
+// same sizes in the same order, even one whose pass has failed, and then calls Wait. It holds no
+// tensor after that.
+type AllReduce interface {
+	Add(tensor []float32)
+	AddGradient(tensor []float32) // which can bear rounding
+	// Wait takes this rank's failure, if any, and returns it or another rank's.
+	Wait(failure error) error
 }

@@ -27,44 +27,11 @@ func (s Shape) check() error {
 	return nil
 }
 
-// Param is a tensor of weights in PyTorch's layout. Plans copy Data, and only a training
-// plan's Store writes to it. One Param serves one operation.
-type Param struct {
-	Name   string
-	Dims   []int
-	Data   []float32
-	Frozen bool // Training leaves it as it is.
-}
-
-// check makes sure that p has the given dimensions and holds as many values as they call for.
-func (p *Param) check(role string, dims ...int) error {
-	if p == nil {
-		return fmt.Errorf("its %s is missing", role)
-	}
-	size := 1.0
-	for _, dim := range dims {
-		size *= float64(dim)
-	}
-	if !slices.Equal(p.Dims, dims) || float64(len(p.Data)) != size {
-		return fmt.Errorf("its %s has shape %v and %d values, where shape %v is needed", role, p.Dims, len(p.Data), dims)
-	}
-	return nil
-}
-
-// Learns reports whether the parameter exists and is not frozen.
-func (p *Param) Learns() bool { return p != nil && !p.Frozen }
-
 // Value names a tensor in a graph: its input, or the result of an operation.
 type Value int
 
 // Input is the value that a graph is given.
 const Input Value = 0
-
-// Op is an operation. The types in op.go are all there are.
-type Op interface {
-	// OutputShape checks the operation and its parameters against its inputs.
-	OutputShape(in ...Shape) (Shape, error)
-}
 
 // Node is an operation in a graph, and the shape of its result.
 type Node struct {
@@ -74,10 +41,19 @@ type Node struct {
 	Shape Shape
 }
 
-// Graph is a list of operations in which each reads earlier values. The last one is the output.
-// Every shape is checked on the way in, so nothing unchecked reaches a kernel.
+// Graph is a list of operations in which each reads earlier values. Every shape is checked on the way
+// in, so nothing unchecked reaches a kernel.
 type Graph struct {
 	Nodes []Node // indexed by Value
+	// InputGradient has training give the gradient by the input too.
+	InputGradient bool
+	outputs       []Output
+}
+
+// Output is a value that a plan hands to its caller.
+type Output struct {
+	Name  string
+	Value Value
 }
 
 // New starts a graph for images of the given shape.
@@ -105,33 +81,19 @@ func (g *Graph) Add(name string, op Op, in ...Value) (Value, error) {
 		return 0, err
 	}
 	g.Nodes = append(g.Nodes, Node{name, op, slices.Clone(in), shape})
-	return g.Output(), nil
+	return g.Last(), nil
 }
 
-// Output is the value added last.
-func (g *Graph) Output() Value { return Value(len(g.Nodes) - 1) }
+// Last is the value added last.
+func (g *Graph) Last() Value { return Value(len(g.Nodes) - 1) }
+
+// Outputs lists what a plan gives, in order: the last value, unless [Graph.WithOutputs] chose others.
+func (g *Graph) Outputs() []Output {
+	if g.outputs == nil {
+		return []Output{{"output", g.Last()}}
+	}
+	return g.outputs
+}
 
 // Shape is the shape of a value.
 func (g *Graph) Shape(v Value) Shape { return g.Nodes[v].Shape }
-
-// Users lists, for each value, the operations that read it on the way to the output.
-func (g *Graph) Users() [][]Value {
-	users := make([][]Value, len(g.Nodes))
-	for v, n := range slices.Backward(g.Nodes) {
-		if Value(v) == g.Output() || users[v] != nil {
-			for _, in := range n.In {
-				users[in] = append(users[in], Value(v))
-			}
-		}
-	}
-	return users
-}
-
-// NeedGradients tells, for each value, whether it depends on a parameter that learns.
-func (g *Graph) NeedGradients() []bool {
-	needs := make([]bool, len(g.Nodes))
-	for v, n := range g.Nodes {
-		needs[v] = slices.ContainsFunc(ParamsOf(n.Op), (*Param).Learns) || slices.ContainsFunc(n.In, func(in Value) bool { return needs[in] })
-	}
-	return needs
-}

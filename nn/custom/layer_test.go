@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/backendtest"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
@@ -70,7 +70,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 		for _, images := range []int{1, 2, 5, 1} {
 			x, y := randomValues(random, images*smallImages.Len(), 1), make([]float32, images*op.Output.Size())
 			dy, inputs := randomValues(random, len(y), 1), [][]float32{x}
-			for _, param := range op.Params {
+			for _, param := range op.Weights {
 				inputs = append(inputs, param.Data)
 			}
 			var gradients [][]float32
@@ -102,10 +102,8 @@ func learn(t *testing.T, model *nn.Model, x, dLogits []float32) [][]float32 {
 	check(t, err)
 	plan, err := device.CPU.NewTraining(network, backend.Options{Batch: len(x) / model.Input().Size()})
 	check(t, err)
-	logits, err := plan.Forward(x, 0)
-	check(t, err)
-	results := [][]float32{slices.Clone(logits)}
-	check(t, plan.Backward(dLogits))
+	results := [][]float32{backendtest.Forward(plan, x, 0)}
+	check(t, plan.Backward(dLogits, nil))
 	for _, param := range plan.Params() {
 		gradient, err := plan.Get(backend.Gradient, param)
 		if err != nil {

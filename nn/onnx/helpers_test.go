@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/backendtest"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
@@ -82,9 +83,7 @@ func runGraph(t testing.TB, network *graph.Graph, x []float32) []float32 {
 	t.Helper()
 	plan, err := device.CPU.NewInference(network, backend.Options{Batch: len(x) / network.Shape(graph.Input).Size()})
 	Check(t, err)
-	y, err := plan.Run(x)
-	Check(t, err)
-	return slices.Clone(y)
+	return backendtest.Run(plan, x)
 }
 
 // logits runs a model on preprocessed images with the channels last.

@@ -24,8 +24,8 @@ func Build(seed uint64, in graph.Shape) *Builder {
 	return &Builder{Graph: g, Rand: rand.New(rand.NewPCG(seed, 7))}
 }
 
-// Last is the shape of the last value.
-func (b *Builder) Last() graph.Shape { return b.Shape(b.Output()) }
+// LastShape is the shape of the last value.
+func (b *Builder) LastShape() graph.Shape { return b.Shape(b.Last()) }
 
 // Random draws values from a normal distribution.
 func (b *Builder) Random(n int, mean, deviation float64) []float32 {
@@ -47,7 +47,7 @@ func (b *Builder) Param(mean, deviation float64, dims ...int) *graph.Param {
 
 // Then adds an operation on the last value and any others.
 func (b *Builder) Then(op graph.Op, others ...graph.Value) *Builder {
-	return b.From(b.Output(), op, others...)
+	return b.From(b.Last(), op, others...)
 }
 
 // From adds an operation on the given values.
@@ -71,7 +71,7 @@ func (b *Builder) NewConv(in, out, groups int, w graph.Window) graph.Conv {
 
 // Grouped adds a convolution of any kind.
 func (b *Builder) Grouped(out, groups int, w graph.Window) *Builder {
-	return b.Then(b.NewConv(b.Last().C, out, groups, w))
+	return b.Then(b.NewConv(b.LastShape().C, out, groups, w))
 }
 
 // Conv adds a plain, padded convolution.
@@ -81,13 +81,13 @@ func (b *Builder) Conv(out, kernel, stride int) *Builder {
 
 // Dense adds a dense layer.
 func (b *Builder) Dense(out int) *Builder {
-	in := b.Last().Size()
+	in := b.LastShape().Size()
 	return b.Then(graph.Dense{Weight: b.Param(0, 1/math.Sqrt(float64(in)), out, in), Bias: b.Param(0, 0.3, out)})
 }
 
 // NewNorm draws a batch norm for the last value.
 func (b *Builder) NewNorm() graph.BatchNorm {
-	c := b.Last().C
+	c := b.LastShape().C
 	return graph.BatchNorm{Scale: b.Param(1, 0.2, c), Shift: b.Param(0, 0.3, c), Mean: b.Param(0, 0.3, c), Variance: b.Param(1, 0.1, c), Epsilon: 1e-3}
 }
 
@@ -96,9 +96,9 @@ func (b *Builder) Norm() *Builder { return b.Then(b.NewNorm()) }
 
 // Residual adds branch's result to its input, which is first projected if the shapes differ.
 func (b *Builder) Residual(branch func()) *Builder {
-	skip := b.Output()
+	skip := b.Last()
 	branch()
-	if end, in, out := b.Output(), b.Shape(skip), b.Last(); in != out {
+	if end, in, out := b.Last(), b.Shape(skip), b.LastShape(); in != out {
 		return b.From(skip, b.NewConv(in.C, out.C, 1, Square(1, (in.H+out.H-1)/out.H, 0))).Norm().Then(graph.Add{}, end)
 	}
 	return b.Then(graph.Add{}, skip)
@@ -106,9 +106,9 @@ func (b *Builder) Residual(branch func()) *Builder {
 
 // Excite adds a squeeze-and-excitation block.
 func (b *Builder) Excite(hidden int) *Builder {
-	x := b.Output()
+	x := b.Last()
 	b.Then(graph.GlobalAvgPool{}).Conv(hidden, 1, 1).Then(graph.ReLU).Conv(b.Shape(x).C, 1, 1).Then(graph.HardSigmoid)
-	return b.From(x, graph.Multiply{}, b.Output())
+	return b.From(x, graph.Multiply{}, b.Last())
 }
 
 // Pick chooses at random.
@@ -116,7 +116,7 @@ func (b *Builder) Pick(choices ...int) int { return choices[b.IntN(len(choices))
 
 // Window is a random one that fits the last value.
 func (b *Builder) Window(dilate bool) (w graph.Window) {
-	for axis, size := range [2]int{b.Last().H, b.Last().W} {
+	for axis, size := range [2]int{b.LastShape().H, b.LastShape().W} {
 		w.Kernel[axis], w.Stride[axis] = 1+b.IntN(min(size, 4)), b.Pick(1, 1, 2, 3)
 		w.Before[axis], w.After[axis] = b.IntN(w.Kernel[axis]), b.IntN(w.Kernel[axis])
 		if dilate && size > 2*w.Kernel[axis] {
@@ -128,7 +128,7 @@ func (b *Builder) Window(dilate bool) (w graph.Window) {
 
 // Anything adds a random layer or block.
 func (b *Builder) Anything() {
-	x, c, channels := b.Output(), b.Last().C, b.Pick(2, 5, 16, 20, 36, 70)
+	x, c, channels := b.Last(), b.LastShape().C, b.Pick(2, 5, 16, 20, 36, 70)
 	[]func(){
 		func() { b.Grouped(channels, 1, b.Window(true)) },
 		func() { b.Conv(channels, b.Pick(1, 3, 5), 1) },
@@ -141,7 +141,7 @@ func (b *Builder) Anything() {
 			b.Then(graph.AvgPool{Window: b.Window(false), Ceil: b.IntN(2) == 0, CountPadding: b.IntN(2) == 0})
 		},
 		func() { b.Residual(func() { b.Conv(c, 3, 1).Norm() }).Then(graph.SiLU) },
-		func() { b.Conv(channels, 1, 1).Then(graph.Concat{}, x, b.Output()) },
+		func() { b.Conv(channels, 1, 1).Then(graph.Concat{}, x, b.Last()) },
 		func() { b.Excite(3) },
 		func() { b.Conv(c, 1, 1).Then(graph.Tanh).Then(graph.Multiply{}, x) },
 	}[b.IntN(12)]()

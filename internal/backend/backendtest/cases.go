@@ -73,11 +73,11 @@ var Cases = map[string]struct {
 	"flatten that moves": {graph.Shape{H: 3, W: 4, C: 2}, 6, func(b *Builder) { b.Conv(5, 1, 1).Then(graph.Flatten{}).Norm().Dense(4) }},
 	"zero padding":       {graph.Shape{H: 4, W: 5, C: 2}, 2, func(b *Builder) { b.Conv(3, 1, 1).Then(graph.AvgPool{Window: Square(1, 1, 2), CountPadding: true}) }},
 	"unused and twice used": {graph.Shape{H: 4, W: 4, C: 2}, 2, func(b *Builder) {
-		x := b.Conv(3, 1, 1).Output()
+		x := b.Conv(3, 1, 1).Last()
 		b.Conv(4, 3, 1).From(x, graph.Add{}, x)
 	}},
 	"custom": {graph.Shape{H: 4, W: 3, C: 2}, 3, func(b *Builder) {
-		s := b.Conv(5, 3, 1).Last()
-		b.Then(graph.Custom{Output: s, Params: []*graph.Param{b.Param(1, 0.3, 5)}, New: func() (graph.Function, error) { return squarer(s), nil }}).Dense(2)
+		s := b.Conv(5, 3, 1).LastShape()
+		b.Then(graph.Custom{Output: s, Weights: []*graph.Param{b.Param(1, 0.3, 5)}, New: func() (graph.Function, error) { return squarer(s), nil }}).Dense(2)
 	}},
 }

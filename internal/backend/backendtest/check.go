@@ -57,7 +57,7 @@ func CheckRandomNetworks(t *testing.T, targets ...Target) {
 // with a central difference along a random direction.
 func check(t *testing.T, b *Builder, images int, targets []Target) {
 	t.Helper()
-	x, dOut := b.Random(images*b.Shape(graph.Input).Size(), 0.2, 1), b.Random(images*b.Last().Size(), 0, 1)
+	x, dOut := b.Random(images*b.Shape(graph.Input).Size(), 0.2, 1), b.Random(images*b.LastShape().Size(), 0, 1)
 	exact := &reference{graph: b.Graph, params: map[*graph.Param][]float64{}, training: true}
 	predicted, trained, slopes := Predict(b.Graph, x), exact.run(x), map[*graph.Param]slope{}
 
@@ -66,17 +66,17 @@ func check(t *testing.T, b *Builder, images int, targets []Target) {
 		o := backend.Options{Batch: images + (i+1)%2}
 		other := b.Random(o.Batch*b.Shape(graph.Input).Size(), 0, 1)
 		inference := must(target.Device.NewInference(b.Graph, o))
-		must(inference.Run(other))
+		Run(inference, other)
 		target.Poison(inference)
-		Near(t, target.Name+" inference", must(inference.Run(x)), predicted)
+		Near(t, target.Name+" inference", Run(inference, x), predicted)
 		single := must(target.Device.NewInference(b.Graph, backend.Options{Batch: 1}))
-		Near(t, target.Name+" inference of one", must(single.Run(x[:len(x)/images])), predicted[:len(predicted)/images])
+		Near(t, target.Name+" inference of one", Run(single, x[:len(x)/images]), predicted[:len(predicted)/images])
 
 		training := must(target.Device.NewTraining(b.Graph, o))
-		must(0, training.Backward(must(training.Forward(other, 0))))
+		must(0, training.Backward(Forward(training, other, 0), nil))
 		target.Poison(training)
-		Near(t, target.Name+" training", must(training.Forward(x, 0)), trained)
-		must(0, training.Backward(dOut))
+		Near(t, target.Name+" training", Forward(training, x, 0), trained)
+		must(0, training.Backward(dOut, nil))
 		for _, p := range training.Params() {
 			if slopes[p].direction == nil {
 				slopes[p] = exact.slope(p, Widen(b.Random(len(p.Data), 0, 1)), x, dOut)

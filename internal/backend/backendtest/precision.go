@@ -32,14 +32,14 @@ const BFloat16Tolerance = 8.0 / 256
 // too few. It returns the plan in bfloat16.
 func CompareBFloat16(t *testing.T, device backend.Device, b *Builder, batch int) backend.Training {
 	t.Helper()
-	x, dOut := b.Random((batch-1)*b.Shape(graph.Input).Size(), 0, 1), b.Random((batch-1)*b.Last().Size(), 0, 1)
+	x, dOut := b.Random((batch-1)*b.Shape(graph.Input).Size(), 0, 1), b.Random((batch-1)*b.LastShape().Size(), 0, 1)
 	wide := must(device.NewTraining(b.Graph, backend.Options{Batch: batch}))
 	narrow := must(device.NewTraining(b.Graph, backend.Options{Batch: batch, BFloat16: true}))
-	if off := Differs(must(narrow.Forward(x, 0)), must(wide.Forward(x, 0))); !(off < BFloat16Tolerance) {
+	if off := Differs(Forward(narrow, x, 0), Forward(wide, x, 0)); !(off < BFloat16Tolerance) {
 		t.Errorf("the output is off by %g", off)
 	}
-	must(0, narrow.Backward(dOut))
-	must(0, wide.Backward(dOut))
+	must(0, narrow.Backward(dOut, nil))
+	must(0, wide.Backward(dOut, nil))
 	for _, p := range wide.Params() {
 		if off := Differs(must(narrow.Get(backend.Gradient, p)), must(wide.Get(backend.Gradient, p))); !(off < BFloat16Tolerance) {
 			t.Errorf("the gradient of %s is off by %g", p.Name, off)

@@ -152,7 +152,7 @@ func (r *reference) definition(op graph.Op, inputs []batch, out graph.Shape) fun
 			return inputs[i].at(n, y, x, c+inputs[i].C)
 		}
 	case graph.Custom: // see squarer
-		return func(n, y, x, c int) float64 { return r.param(op.Params[0])[c] * in.at(n, y, x, c) * in.at(n, y, x, c) }
+		return func(n, y, x, c int) float64 { return r.param(op.Weights[0])[c] * in.at(n, y, x, c) * in.at(n, y, x, c) }
 	default: // dropout that drops nothing
 		return in.at
 	}

@@ -55,12 +55,12 @@ func copyChannels(dst, src kernel.View, e kernel.Extent) {
 	}
 }
 
-// export copies the graph's result out for the caller.
-func (p *planner) export(out *value) {
-	s, from := out.shape, out.source
+// export copies a tensor out to the caller's slice, unless that is nil.
+func (p *planner) export(from source, s graph.Shape, to func(*worker) []float32) {
 	p.byRegion("copy", s, func(w *worker, at region, _ int) {
-		e := at.channels(0, s.C).Extent
-		copyChannels(packed(w.output, e).From(at.row, 0, 0), w.readPacked(from, at, floats), e)
+		if e := at.channels(0, s.C).Extent; to(w) != nil {
+			copyChannels(packed(to(w), e).From(at.row, 0, 0), w.readPacked(from, at, floats), e)
+		}
 	}, from)
 }
 

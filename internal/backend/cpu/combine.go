@@ -26,7 +26,7 @@ func (c *combination) buffers(list []*buffer) []*buffer { return c.y.buffers(c.x
 // whole chain of residual blocks. The results that are not stored save a sixth of such a network's memory.
 func (p *planner) sum(x, y *value) *value {
 	format, out := p.compact(x.shape), sumOf(x.source, y.source)
-	if !p.learns[p.at] || holdsSum(x.source) || holdsSum(y.source) {
+	if !p.Learns[p.at] || holdsSum(x.source) || holdsSum(y.source) {
 		out = p.storeAs(format, out, x.shape)
 	}
 	return &value{source: out, shape: x.shape, back: func(dy source) {

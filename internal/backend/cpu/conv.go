@@ -60,7 +60,7 @@ func (p *planner) conv(op graph.Conv, x *value, out graph.Shape) *value {
 	if p.calibration != nil {
 		p.watch(op.Weight, x)
 	}
-	if !p.learns[p.at] {
+	if !p.Learns[p.at] {
 		op = p.fuse(op, &e)
 	}
 	if err := checkMemory(p.Batch, 0, p.fixedValues+c.weights.filter.size); err != nil { // merged groups can outgrow their weights

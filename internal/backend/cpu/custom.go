@@ -13,7 +13,7 @@ func (p *planner) custom(op graph.Custom, x *value) *value {
 		p.fail(err)
 	}
 	var params, gradients [][]float32
-	for _, param := range op.Params {
+	for _, param := range op.Weights {
 		adopted := p.adoptAsIs(param)
 		params = append(params, adopted.weights()[:len(param.Data)])
 		if p.training != nil {

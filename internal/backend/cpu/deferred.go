@@ -19,7 +19,7 @@ func (p *planner) canDefer(c conv, residual *tensor) bool {
 	next, following := p.following()
 	plain := residual == nil && c.weights.groups == 1 && !isDeferred(c.x)
 	large := c.out.H*c.out.W*p.depth(c.out.C) >= cacheValues/16
-	if following == nil || p.learns[next] || !plain || !large {
+	if following == nil || p.Learns[next] || !plain || !large {
 		return false
 	}
 	switch op := following.(type) {

@@ -11,7 +11,7 @@ import (
 	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
-// Device is the host's processor. Its training plans are [backend.HostTraining].
+// Device is the host's processor. Its training plans are [backend.DataParallel].
 type Device struct{}
 
 // Capabilities are those of the instruction set in use: avx512, avx2, neon or portable. The variable CNN_ISA caps it.

@@ -9,7 +9,7 @@ import (
 
 // fuse takes in the batch norm, sum and activation after a convolution, as far as none of them learns.
 func (p *planner) fuse(op graph.Conv, e *epilogue) graph.Conv {
-	for next, following := p.following(); following != nil && !p.learns[next]; next, following = p.following() {
+	for next, following := p.following(); following != nil && !p.Learns[next]; next, following = p.following() {
 		switch following := following.(type) {
 		case graph.BatchNorm:
 			if e.residual != nil {

@@ -10,7 +10,6 @@ import (
 // Inference is a plan that only predicts. It is for one goroutine at a time and needs no closing.
 type Inference struct {
 	*plan
-	results []float32
 	// With enough images each thread takes slices of the batch through the whole network by itself.
 	// It waits for nobody, and its tensors stay in its cache.
 	slice    int // images; 0 when the threads share each step instead
@@ -38,13 +37,13 @@ func newInference(g *graph.Graph, o Options) (*Inference, error) {
 	if err != nil {
 		return nil, err
 	}
-	n.results, n.runSlice = make([]float32, o.Batch*n.out.Size()), n.takeThrough
+	n.runSlice = n.takeThrough
 	if n.slice == 0 {
 		n.shared.arena = allocate(size)
 		return n, nil
 	}
 	for _, m := range n.team.members {
-		m.frame = &frame{arena: allocate(size)}
+		m.frame = &frame{arena: allocate(size), outputs: make([][]float32, len(n.signature.Outputs))}
 	}
 	return n, nil
 }
@@ -80,8 +79,8 @@ func loadOf(g *graph.Graph) (l load) {
 // sliceSize is as few images as write about as much as the weights take to read. It is 0 if the
 // threads should share each step, since whole images would leave some of them idle.
 func sliceSize(g *graph.Graph, o Options) int {
-	custom := func(n graph.Node) bool { _, is := n.Op.(graph.Custom); return is }
-	if o.Batch < max(o.Threads, 2) || slices.ContainsFunc(g.Nodes, custom) {
+	custom := func(n graph.Node) bool { return n.Op.Traits().Has(graph.Opaque) }
+	if o.Batch < max(o.Threads, 2) || slices.ContainsFunc(g.Nodes[1:], custom) {
 		return 0
 	}
 	l, most := loadOf(g), ceilDiv(o.Batch, o.Threads)
@@ -92,25 +91,26 @@ func sliceSize(g *graph.Graph, o Options) int {
 	return ceilDiv(most, ceilDiv(most, l.weights/(l.results+1)+1))
 }
 
-// Run takes len(x)/input.Size() images. The result is good until the next call.
-func (n *Inference) Run(x []float32) ([]float32, error) {
-	images, err := n.admit(x)
-	if err != nil {
-		return nil, err
+// Run implements [backend.Inference].
+func (n *Inference) Run(x []float32, outputs ...[]float32) error {
+	if err := n.bind(x, outputs); err != nil {
+		return err
 	}
-	n.shared.input, n.shared.output, n.shared.images = x, n.results[:images*n.out.Size()], images
 	if n.slice == 0 {
-		return n.shared.output, n.run(n.steps)
+		return n.run(n.steps)
 	}
-	n.slices = min(roundUp(ceilDiv(images, n.slice), n.Threads()), images)
+	n.slices = min(roundUp(ceilDiv(n.shared.images, n.slice), n.Threads()), n.shared.images)
 	n.team.each(n.slices, n.runSlice)
 	n.team.levelScratch()
-	return n.shared.output, nil
+	return nil
 }
 
 func (n *Inference) takeThrough(w *worker, slice int) {
 	first, end := share(n.shared.images, n.slices, slice)
-	w.input, w.output, w.images = n.shared.input[first*n.in.Size():], n.results[first*n.out.Size():], end-first
+	w.input, w.images = n.shared.input[first*n.signature.Input.Size():], end-first
+	for i, shape := range n.signature.Outputs {
+		w.outputs[i] = n.shared.outputs[i][first*shape.Size():]
+	}
 	for _, s := range n.steps {
 		start := n.startTimer()
 		for task := range s.tasks(w.images) {

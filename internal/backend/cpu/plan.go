@@ -52,7 +52,7 @@ func exactly(tasks int) func(int) int { return func(int) int { return tasks } }
 // plan is what inference and training share.
 type plan struct {
 	Options
-	in, out   graph.Shape
+	signature backend.Signature
 	team      *team
 	steps     []*step
 	shared    frame
@@ -62,7 +62,7 @@ type plan struct {
 }
 
 func newPlan(g *graph.Graph, o Options) *plan {
-	p := &plan{Options: o, in: g.Shape(graph.Input), out: g.Shape(g.Output())}
+	p := &plan{Options: o, signature: backend.SignatureOf(g, o.Batch)}
 	p.team = newTeam(o.Threads, worker{Set: o.kernels, frame: &p.shared})
 	return p
 }
@@ -73,10 +73,15 @@ func (p *plan) Threads() int { return len(p.team.members) }
 // Close does nothing: the garbage collector frees a plan, and idle threads end by themselves.
 func (p *plan) Close() {}
 
-// admit checks a batch and gives its number of images.
-func (p *plan) admit(x []float32) (int, error) {
+// Signature implements [backend.Plan].
+func (p *plan) Signature() backend.Signature { return p.signature }
+
+// bind checks a run's tensors, and makes them the ones that the steps use.
+func (p *plan) bind(x []float32, outputs [][]float32) (err error) {
 	p.runs++
-	return backend.CountImages(x, p.in, p.Batch)
+	p.shared.input, p.shared.outputs = x, append(p.shared.outputs[:0], outputs...)
+	p.shared.images, err = p.signature.Images(x, outputs)
+	return err
 }
 
 // run takes the whole team through steps.

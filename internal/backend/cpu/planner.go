@@ -25,9 +25,8 @@ type planner struct {
 	training       *Training // nil for inference
 	batch, threads int       // that each step is planned for
 
-	graph  *graph.Graph
-	users  [][]graph.Value
-	learns []bool
+	graph *graph.Graph
+	graph.Uses
 	values []*value // nil until planned
 	tape   []*value // in the order in which they were made
 
@@ -41,20 +40,13 @@ func newPlanner(p *plan, t *Training) *planner {
 	return &planner{plan: p, training: t, batch: p.Batch, threads: p.Threads()}
 }
 
-// survey finds who uses each value on the way to the output, and which values need a gradient.
-func (p *planner) survey(g *graph.Graph) {
-	p.graph, p.users, p.learns = g, g.Users(), make([]bool, len(g.Nodes))
-	if p.training != nil {
-		p.learns = g.NeedGradients()
-	}
-}
-
+// forward plans the forward pass, and gives the first output.
 func (p *planner) forward(g *graph.Graph) *value {
-	p.survey(g)
+	p.graph, p.Uses = g, g.Uses(p.training != nil)
 	p.pass, p.values = "forward", make([]*value, len(g.Nodes))
-	p.values[graph.Input] = &value{source: input(p.in), shape: p.in}
+	p.values[graph.Input] = &value{source: input(p.signature.Input), shape: p.signature.Input, learns: p.Learns[graph.Input]}
 	for v, n := range g.Nodes {
-		if p.values[v] != nil || p.users[v] == nil && graph.Value(v) != g.Output() {
+		if p.values[v] != nil || !p.Needed(graph.Value(v)) {
 			continue
 		}
 		in := make([]*value, len(n.In))
@@ -64,17 +56,18 @@ func (p *planner) forward(g *graph.Graph) *value {
 		p.at, p.name = graph.Value(v), n.Name
 		out := p.operation(n, in)
 		if out != in[0] {
-			out.name, out.learns, p.tape = n.Name, p.learns[p.at], append(p.tape, out)
+			out.name, out.learns, p.tape = n.Name, p.Learns[p.at], append(p.tape, out)
 		}
-		for fused := graph.Value(v); fused != p.at; fused = p.users[fused][0] {
+		for fused := graph.Value(v); fused != p.at; fused = p.Users[fused][0] {
 			p.values[fused] = out
 		}
 		p.values[p.at] = out
 	}
-	out := p.values[g.Output()]
-	p.name = "output"
-	p.export(out)
-	return out
+	for i, output := range g.Outputs() {
+		p.name = output.Name
+		p.export(p.values[output.Value].source, p.values[output.Value].shape, func(w *worker) []float32 { return w.outputs[i] })
+	}
+	return p.values[g.Outputs()[0].Value]
 }
 
 // operation plans one node, and with it any that it can fuse.
@@ -115,8 +108,8 @@ func (p *planner) operation(n graph.Node, in []*value) *value {
 
 // following is the operation that alone uses the node in hand, or nil.
 func (p *planner) following() (graph.Value, graph.Op) {
-	if users := p.users[p.at]; len(users) == 1 {
-		return users[0], p.graph.Nodes[users[0]].Op
+	if user, sole := p.SoleUser(p.at); sole {
+		return user, p.graph.Nodes[user].Op
 	}
 	return 0, nil
 }
@@ -127,10 +120,14 @@ func (p *planner) backward(out *value) {
 		out.gradient = p.importGradient(out.shape)
 	}
 	for _, v := range slices.Backward(p.tape) {
-		if v.learns {
+		if v.gradient != nil {
 			p.name = v.name
 			v.back(v.gradient)
 		}
+	}
+	if x, training := p.values[graph.Input], p.training; x.gradient != nil {
+		p.name = "input"
+		p.export(x.gradient, x.shape, func(*worker) []float32 { return training.inputGradient })
 	}
 }
 
@@ -171,5 +168,5 @@ func (p *planner) fail(err error) {
 func (p *planner) finish(arenas int) (int, error) {
 	size := place(p.steps)
 	kept := min(mostBesideTensors(p.steps), size)
-	return size, errors.Join(p.err, checkMemory(p.Batch, arenas*(size-kept)+p.Batch*p.out.Size(), p.fixedValues+arenas*kept))
+	return size, errors.Join(p.err, checkMemory(p.Batch, arenas*(size-kept)+p.Batch*p.signature.Outputs[0].Size(), p.fixedValues+arenas*kept))
 }

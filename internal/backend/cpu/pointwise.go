@@ -60,7 +60,7 @@ func (p *planner) activation(f graph.Activation, x *value) *value {
 	if f == graph.Identity {
 		return x
 	}
-	if p.learns[p.at] && p.poolMayGoFirst(kernel.Activation(f)) {
+	if p.Learns[p.at] && p.poolMayGoFirst(kernel.Activation(f)) {
 		pooled := p.poolFirst(x)
 		y := p.newPointwise(pooled.source, x.shape.C, kernel.Activation(f))
 		return &value{source: y, shape: pooled.shape, back: func(dy source) { pooled.back(y.backprop(dy)) }}

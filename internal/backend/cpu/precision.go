@@ -43,7 +43,7 @@ func named(p kernel.Precision) string { return []string{"", " bf16", " int8"}[p]
 // compact is the format for a tensor that need not be float32. When training in bfloat16 it is kept
 // that way too, unless it is small enough to stay in the caches.
 func (p *planner) compact(s graph.Shape) kernel.Format {
-	if p.learns[p.at] && p.usesBFloat16() && p.batch*s.Size() > p.cached {
+	if p.Learns[p.at] && p.usesBFloat16() && p.batch*s.Size() > p.cached {
 		return halves
 	}
 	return floats
@@ -52,11 +52,11 @@ func (p *planner) compact(s graph.Shape) kernel.Format {
 // resultFormat is the format for the node in hand. Where nothing learns, that is the one in which its
 // users multiply, if they agree, so that they read it where it lies. Sums take any, and get forSums by themselves.
 func (p *planner) resultFormat(s graph.Shape, forSums kernel.Format) kernel.Format {
-	if p.learns[p.at] || p.users[p.at] == nil {
+	if p.Learns[p.at] || p.IsOutput[p.at] {
 		return p.compact(s)
 	}
 	var wanted []kernel.Format
-	for _, user := range p.users[p.at] {
+	for _, user := range p.Users[p.at] {
 		n := p.graph.Nodes[user]
 		switch op := n.Op.(type) {
 		case graph.Add:

@@ -64,16 +64,16 @@ func TestWinogradInBFloat16StaysWithinItsRounding(t *testing.T) {
 func TestEveryLayerTakesTensorsOfBFloat16(t *testing.T) {
 	eachNarrowSet(t, kernel.BFloat16, 24, func(t *testing.T, b *backendtest.Builder, o Options) {
 		b = backendtest.Build(b.Uint64(), graph.Shape{H: 9, W: 8, C: 3}).Conv(20, 3, 1)
-		x := b.Output()
+		x := b.Last()
 		[]func(){
 			func() { b.Norm().Then(graph.SiLU).Grouped(20, 20, b.Window(true)) },
 			func() { b.Then(graph.AvgPool{Window: b.Window(false), Ceil: true, CountPadding: b.IntN(2) == 0}) },
 			func() { b.Then(graph.MaxPool{Window: backendtest.Square(1, 2, 0)}) }, // rounding would change the winner of a larger one
 			func() { b.Residual(func() { b.Conv(20, 3, 1).Norm() }).Then(graph.Tanh).Norm() },
-			func() { b.Conv(7, 1, 1).Then(graph.Concat{}, x, b.Output()) },
+			func() { b.Conv(7, 1, 1).Then(graph.Concat{}, x, b.Last()) },
 			func() { b.Then(graph.Multiply{}, x).Then(graph.Dropout{Rate: 0.2}) },
-			func() { b.From(x, graph.Multiply{}, b.Then(graph.GlobalAvgPool{}).Then(graph.Sigmoid).Output()) },
-			func() { b.Then(graph.Flatten{}).Then(graph.Add{}, b.Output()) },
+			func() { b.From(x, graph.Multiply{}, b.Then(graph.GlobalAvgPool{}).Then(graph.Sigmoid).Last()) },
+			func() { b.Then(graph.Flatten{}).Then(graph.Add{}, b.Last()) },
 		}[o.Batch%4*2+b.IntN(2)]()
 		o.cached = 1
 		compareBFloat16(t, b.Dense(12), o)
@@ -89,7 +89,7 @@ func TestInt8StaysWithinItsRounding(t *testing.T) {
 		if !uses(narrow.plan, "int8") {
 			t.Error("the plan does not use int8")
 		}
-		if off := backendtest.Differs(must(narrow.Run(x)), want); !(off < tolerance) {
+		if off := backendtest.Differs(backendtest.Run(narrow, x), want); !(off < tolerance) {
 			t.Errorf("the output is off by %g", off)
 		}
 	})
@@ -100,7 +100,7 @@ func quantise(b *backendtest.Builder, o Options, batches ...[]float32) (result [
 	var calibrations []*Calibration
 	for _, x := range batches {
 		c := must(newCalibration(b.Graph, o))
-		calibrations, result = append(calibrations, c), append(result, must(c.Run(x))...)
+		calibrations, result = append(calibrations, c), append(result, backendtest.Run(c, x)...)
 	}
 	seen := func(weight *graph.Param) (r graph.Range) {
 		for _, c := range calibrations {
@@ -138,7 +138,7 @@ func TestTheCasesPredictInNarrowPrecisions(t *testing.T) {
 			want := quantise(b, o, slices.Collect(slices.Chunk(x, c.In.Size()))...) // so that no image is clipped
 			for plan, tolerance := range map[*Inference]float64{rounded: backendtest.BFloat16Tolerance, must(newInference(b.Graph, o)): 16.0 / 256} {
 				plan.poison()
-				if off := backendtest.Differs(must(plan.Run(x)), want); !(off < tolerance) {
+				if off := backendtest.Differs(backendtest.Run(plan, x), want); !(off < tolerance) {
 					t.Errorf("%s on %s is off by %g, over %g", name, set.Name, off, tolerance)
 				}
 			}
@@ -153,7 +153,7 @@ func TestRunsOfFewChannelsAreExactOnWholeNumbers(t *testing.T) {
 		if b.IntN(2) == 0 {
 			b.Then(graph.ReLU)
 		}
-		op := b.NewConv(b.Last().C, b.Pick(3, 8, 13, 70), 1, b.Window(true))
+		op := b.NewConv(b.LastShape().C, b.Pick(3, 8, 13, 70), 1, b.Window(true))
 		for i := range op.Weight.Data {
 			op.Weight.Data[i] = float32(b.Pick(-127, 0, 127))
 		}
@@ -165,6 +165,6 @@ func TestRunsOfFewChannelsAreExactOnWholeNumbers(t *testing.T) {
 			op.Input = graph.Range{Low: -100, High: 155}
 		}
 		want := backendtest.Predict(b.Then(op).Graph, x)
-		backendtest.Near(t, "the product", must(must(newInference(b.Graph, o)).Run(x)), want)
+		backendtest.Near(t, "the product", backendtest.Run(must(newInference(b.Graph, o)), x), want)
 	})
 }

@@ -52,14 +52,10 @@ func (p *planner) flatten(x *value) *value {
 }
 
 func (p *planner) onlyDenseSees(v graph.Value) bool {
-	return v != p.graph.Output() && !slices.ContainsFunc(p.users[v], func(user graph.Value) bool {
-		switch p.graph.Nodes[user].Op.(type) {
-		case graph.Dense:
-			return false
-		case graph.Dropout, graph.Activation:
-			return !p.onlyDenseSees(user)
-		}
-		return true
+	return !p.IsOutput[v] && !slices.ContainsFunc(p.Users[v], func(user graph.Value) bool {
+		op := p.graph.Nodes[user].Op
+		_, dense := op.(graph.Dense)
+		return !dense && (!op.Traits().Has(graph.Elementwise) || !p.onlyDenseSees(user))
 	})
 }
 

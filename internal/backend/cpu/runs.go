@@ -97,7 +97,7 @@ func (c conv) weightRow(y, value int) int {
 func (p *planner) shiftWeights(from weights, to *filter, sources [][]int, e *epilogue) weights {
 	bias, repeated := e.bias, allocate(to.out)
 	if len(sources) > 1 && bias != nil {
-		e.bias, from.changes = repeated, p.learns[p.at]
+		e.bias, from.changes = repeated, p.Learns[p.at]
 	}
 	return p.derive("shift weights", from, to, func(_ *worker, src, dst []float32, t panel) {
 		width := t.width / len(sources)

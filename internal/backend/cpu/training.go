@@ -11,16 +11,15 @@ import (
 // frozen. It is for one goroutine at a time. Equal inputs on equally many threads give equal weights.
 type Training struct {
 	*plan
-	forward, backward []*step
-	update            update
-	learning          []*parameter // in the graph's order
-	statistics        []*parameter // of the batch norms that follow the data
-	finals            []final      // in the order of the backward pass
-	results           []float32
-	outputGradient    []float32
-	normMomentum      float32
-	seed              uint64
-	awaitsBackward    bool
+	forward, backward             []*step
+	update                        update
+	learning                      []*parameter // in the graph's order
+	statistics                    []*parameter // of the batch norms that follow the data
+	finals                        []final      // in the order of the backward pass
+	outputGradient, inputGradient []float32    // the caller's
+	normMomentum                  float32
+	seed                          uint64
+	awaitingBackward              int // the images of a forward pass that no backward pass has followed
 }
 
 // newTraining plans g.
@@ -44,46 +43,34 @@ func newTraining(g *graph.Graph, o Options) (*Training, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.shared.arena, t.results = allocate(size), make([]float32, o.Batch*t.out.Size())
+	t.shared.arena = allocate(size)
 	return t, nil
 }
 
 // SetNormMomentum implements [backend.Training].
 func (t *Training) SetNormMomentum(weight float32) { t.normMomentum = weight }
 
-// Forward runs a batch; seed picks the dropout masks. x must stay as it is until Backward returns.
-func (t *Training) Forward(x []float32, seed uint64) ([]float32, error) {
-	images, err := t.admit(x)
-	if err != nil {
-		return nil, err
+// Forward implements [backend.Training].
+func (t *Training) Forward(x []float32, seed uint64, outputs ...[]float32) error {
+	err := t.bind(x, outputs)
+	if t.seed, t.awaitingBackward = seed, t.shared.images; err != nil {
+		return err
 	}
-	t.shared.input, t.shared.output, t.shared.images = x, t.results[:images*t.out.Size()], images
-	t.seed, t.awaitsBackward = seed, true
-	return t.shared.output, t.run(t.forward)
+	return t.run(t.forward)
 }
 
-// Backward takes the loss's gradient by the last Forward's result, and overwrites the parameters' gradients.
-func (t *Training) Backward(dOut []float32) error {
-	if err := t.startBackward(dOut); err != nil {
+// Backward implements [backend.Training].
+func (t *Training) Backward(dOut, dIn []float32) error {
+	if err := t.bindGradients(dOut, dIn); err != nil {
 		return err
 	}
 	return t.run(t.backward)
 }
 
-// Statistics lends the running means and variances that Forward updates.
-func (t *Training) Statistics() (list [][]float32) {
-	for _, p := range t.statistics {
-		list = append(list, p.weights())
-	}
-	return list
-}
-
-func (t *Training) startBackward(dOut []float32) error {
-	if err := backend.CheckGradient(dOut, t.awaitsBackward, len(t.shared.output)); err != nil {
-		return err
-	}
-	t.outputGradient, t.awaitsBackward = dOut, false
-	return nil
+func (t *Training) bindGradients(dOut, dIn []float32) error {
+	images := t.awaitingBackward
+	t.outputGradient, t.inputGradient, t.awaitingBackward = dOut, dIn, 0
+	return t.signature.CheckBackward(images, dOut, dIn)
 }
 
 // Params lists the parameters that learn, in the graph's order.

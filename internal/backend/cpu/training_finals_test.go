@@ -14,15 +14,15 @@ func TestGradientsAreFinalWhenHandedOver(t *testing.T) {
 		b := backendtest.Build(1, c.In)
 		c.Layers(b)
 		training, x := must(newTraining(b.Graph, Options{Batch: c.Images, Threads: 2})), b.Random(c.Images*c.In.Size(), 0, 1)
-		must(0, training.Backward(must(training.Forward(x, 0))))
+		must(0, training.Backward(backendtest.Forward(training, x, 0), nil))
 		want := map[*float32][]float32{}
 		for _, p := range training.learning {
 			want[&p.slots[backend.Gradient][0]] = slices.Clone(p.slots[backend.Gradient])
 		}
-		training.ZeroEach(func([]float32) {})
+		training.zeroEach(func([]float32) {})
 
 		// A later step that read a gradient would spread the NaNs, and one that wrote it would replace them.
-		must(0, training.BackwardEach(must(training.Forward(x, 0)), func(gradient []float32) {
+		must(0, training.backwardEach(backendtest.Forward(training, x, 0), func(gradient []float32) {
 			if !slices.Equal(gradient, want[&gradient[0]]) {
 				t.Errorf("%s: a gradient of %d values is not final", name, len(gradient))
 			}
@@ -41,7 +41,7 @@ func TestUpperGradientsComeBeforeLowerLayersRun(t *testing.T) {
 	b, x := backendtest.ResidualCase()
 	training := must(newTraining(b.Graph, Options{Batch: 8}))
 	lowest, early := training.learning[0].slots[backend.Gradient], 0
-	must(0, training.BackwardEach(must(training.Forward(x, 0)), func([]float32) {
+	must(0, training.backwardEach(backendtest.Forward(training, x, 0), func([]float32) {
 		if slices.Max(lowest) == 0 {
 			early++
 		}

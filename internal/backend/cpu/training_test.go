@@ -17,10 +17,12 @@ func TestAStepAllocatesNothing(t *testing.T) {
 		c.Layers(b)
 		o := Options{Batch: c.Images, Threads: 1, BFloat16: true}
 		training, inference, x := must(newTraining(b.Graph, o)), must(newInference(b.Graph, o)), b.Random(c.Images*c.In.Size(), 0, 1)
+		y := training.Signature().Room()
 		update := backend.Update{Rates: backendtest.Rates(training), AdamW: true, Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-8, Step: 1}
 		if count := testing.AllocsPerRun(2, func() {
-			must(inference.Run(x))
-			must(0, training.Backward(must(training.Forward(x, 0))))
+			must(0, inference.Run(x, y...))
+			must(0, training.Forward(x, 0, y...))
+			must(0, training.Backward(y[0], nil))
 			must(0, training.Update(update))
 		}); count != 0 {
 			t.Errorf("%s allocates %g times a step", name, count)
@@ -31,11 +33,11 @@ func TestAStepAllocatesNothing(t *testing.T) {
 func TestIdleWorkersExit(t *testing.T) {
 	b, x := backendtest.ResidualCase()
 	inference := must(newInference(b.Graph, Options{Batch: 8, Threads: 4}))
-	must(inference.Run(x))
+	backendtest.Run(inference, x)
 	for slices.ContainsFunc(inference.team.members, func(m *member) bool { return m.running.Load() }) {
 		runtime.Gosched() // the test's time limit ends this if they never do
 	}
-	if again := must(inference.Run(x)); len(again) != 8*5 {
+	if again := backendtest.Run(inference, x); len(again) != 8*5 {
 		t.Errorf("a run after they left gives %d values", len(again))
 	}
 }

@@ -4,9 +4,10 @@ import "github.com/cnn/cnn/internal/kernel"
 
 // frame is the memory of one run of a plan.
 type frame struct {
-	arena         []float32
-	input, output []float32
-	images        int
+	arena   []float32
+	input   []float32
+	outputs [][]float32
+	images  int
 }
 
 // worker is what a task has at hand: the kernels, the run's memory, and scratch that stays in its core's cache.

@@ -1,0 +1,37 @@
+package graph
+
+import "fmt"
+
+// Activation is a function of each value by itself, as PyTorch defines it.
+type Activation int
+
+// The activations.
+const (
+	Identity Activation = iota
+	ReLU
+	ReLU6
+	Sigmoid
+	Tanh
+	SiLU
+	HardSigmoid
+	HardSwish
+)
+
+// OutputShape implements [Op].
+func (a Activation) OutputShape(in ...Shape) (Shape, error) {
+	if a < Identity || a > HardSwish {
+		return Shape{}, fmt.Errorf("there is no activation %d", a)
+	}
+	return only(in)
+}
+
+// Params implements [Op].
+func (Activation) Params() []*Param { return nil }
+
+// Traits implements [Op].
+func (a Activation) Traits() Traits {
+	if a == Identity {
+		return Elementwise | PassesThrough
+	}
+	return Elementwise
+}
