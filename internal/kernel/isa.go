@@ -1,6 +1,6 @@
 package kernel
 
-// ISA is what an instruction set's routines look like from outside: the sizes and Precisions that a
+// ISA is what an instruction set's routines look like from outside: the sizes and precisions that a
 // plan is built around. The generator and the portable twins both follow it.
 type ISA struct {
 	Name     string // as CNN_ISA spells it

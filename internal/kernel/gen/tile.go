@@ -79,7 +79,7 @@ func (t *tile) fetchAddends() {
 	t.eachSumIn("Add", func(f format, _ vector, at address) { f.fetch(at) })
 }
 
-// epilogue takes the sums through the epilogue and into C.
+// epilogue adds Bias and Add to the sums, activates them and stores them in C.
 func (t *tile) epilogue() {
 	t.unlessZero(t.field("Bias"), func() {
 		t.eachColumn("Bias", func(sum, bias vector) { t.compute(add, sum, sum, bias) })
