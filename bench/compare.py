@@ -4,7 +4,7 @@
 For each row every mode of every peer is tried once. The fastest few then take turns with cnn, and the
 ratio is the median over the turns, against the one that did best. A peer's fp32 counts in a narrower row where it is faster.
 
-    bench/run                                         # the whole table
+    bench/run                                         # every job, network and precision
     bench/run --networks lenet5,cnn14 --jobs train --precisions fp32
     bench/run --networks resnet34 --size 150x190 --batch 7
     bench/run --avx2                                  # everyone held to AVX2
@@ -14,7 +14,6 @@ import argparse
 import json
 import multiprocessing
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -156,9 +155,6 @@ def main() -> None:
     args.precisions = args.precisions or ",".join(["fp32", *narrow])
     PROCESSES.set_forkserver_preload(["torch", "timm"])
 
-    name = dict(re.findall(r"(model name|cpu family|model)\s*: (.*)", cpu))
-    print(f"{name.get('model name')} (family {name.get('cpu family')}, model {name.get('model')}), "
-          f"{len(os.sched_getaffinity(0))} cores. Images a second.\n")
     print("| Job | Network | Batch | Precision | cnn | Best peer | Its mode | Ratio | Spread | Peak MB, cnn / peer |")
     print("|---|---|--:|---|--:|--:|---|--:|--:|--:|")
     groups = defaultdict(list)

@@ -196,7 +196,8 @@ def main() -> None:
             stack.callback(run, ROOT / "scripts/kafka.sh", "stop", scratch / "kafka")
             args.brokers = run(ROOT / "scripts/kafka.sh", "start", scratch / "kafka")
         figures = measure(Bench(args.cnn or scratch / "cnn", args.brokers, scratch, args.seconds), args)
-    print(json.dumps(figures) if args.json else "\n".join(f"{name:44} {value:10.2f}" for name, value in figures.items()))
+    rows = (f"| {name} | {value:,.2f} |" for name, value in figures.items())
+    print(json.dumps(figures) if args.json else "\n".join(["| Figure | Value |", "|---|--:|", *rows]))
 
 
 if __name__ == "__main__":
