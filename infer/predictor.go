@@ -18,6 +18,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/dense"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -39,12 +40,12 @@ func New(model *nn.Model, options ...Option) (*Predictor, error) {
 	if err := c.validate(); err != nil {
 		return nil, err
 	}
-	graph, err := model.Graph()
+	network, err := graph.Of(model)
 	if err != nil {
 		return nil, err
 	}
 	p := &Predictor{model: model, top: min(c.top, len(model.Labels)), version: sync.OnceValue(model.Version)}
-	p.batcher = newBatcher(graph, c, p.interpret)
+	p.batcher = newBatcher(network, c, p.interpret)
 	return p, nil
 }
 

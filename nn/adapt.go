@@ -23,7 +23,7 @@ type Changes struct {
 // layer whose input changes size is drawn anew, with every layer after it. The copy keeps m's
 // history and its record of the images that it has seen, and drops its scores and its training state.
 func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model, Changes, error) {
-	if err := m.check(); err != nil {
+	if err := m.Validate(); err != nil {
 		return nil, Changes{}, err
 	}
 	head, err := m.head()
@@ -43,7 +43,7 @@ func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model
 	for i, step := range adapted.steps {
 		old := m.steps[i]
 		switch {
-		case len(step.Params) == 0:
+		case len(step.params) == 0:
 		case adapted.firstNew != "":
 			drawStep(step)
 			changes.New = append(changes.New, step.Name)
@@ -53,13 +53,13 @@ func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model
 				changes.New = append(changes.New, step.Name)
 			}
 		case sameShapes(step, old):
-			for j, param := range step.Params {
-				copy(param.Data, old.Params[j].Data)
+			for j, param := range step.params {
+				copy(param.Data, old.params[j].Data)
 			}
-		case i < head && step.Op.Kind() == "conv":
+		case i < head && step.has(graph.Projects|graph.Slides):
 			mixChannels(step, old)
 			changes.Notes = append(changes.Notes,
-				fmt.Sprintf("%s was adapted from %d-channel to %d-channel input.", step.Name, old.Params[0].Dims[1], step.Params[0].Dims[1]))
+				fmt.Sprintf("%s was adapted from %d-channel to %d-channel input.", step.Name, old.params[0].Dims[1], step.params[0].Dims[1]))
 		default:
 			drawStep(step)
 			adapted.firstNew, changes.New = step.Name, append(changes.New, step.Name)
@@ -71,10 +71,10 @@ func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model
 }
 
 // sameInputs reports whether the rows of two layers' weights are alike in shape, however many there are.
-func sameInputs(a, b Step) bool { return slices.Equal(a.Params[0].Dims[1:], b.Params[0].Dims[1:]) }
+func sameInputs(a, b Step) bool { return slices.Equal(a.params[0].Dims[1:], b.params[0].Dims[1:]) }
 
 func sameShapes(a, b Step) bool {
-	return slices.EqualFunc(a.Params, b.Params, func(x, y *graph.Param) bool { return slices.Equal(x.Dims, y.Dims) })
+	return slices.EqualFunc(a.params, b.params, func(x, y *graph.Param) bool { return slices.Equal(x.Dims, y.Dims) })
 }
 
 // head finds the layer that has a row of weights for each class.
@@ -83,7 +83,7 @@ func (m *Model) head() (int, error) {
 		return 0, err
 	}
 	for i, step := range slices.Backward(m.steps) {
-		if step.Output.C != len(m.Labels) || len(step.in) > 1 || step.Op.Kind() == "custom" {
+		if step.Output.C != len(m.Labels) || len(step.in) > 1 || step.has(graph.Opaque) {
 			break
 		}
 		if _, ok := step.Op.(projection); ok {
@@ -105,8 +105,8 @@ func keepClasses(step, old Step, labels, oldLabels []string) (kept []string) {
 		return nil
 	}
 	_, isHead := step.Op.(projection)
-	for j, param := range step.Params {
-		from, width := old.Params[j].Data, len(param.Data)/len(labels)
+	for j, param := range step.params {
+		from, width := old.params[j].Data, len(param.Data)/len(labels)
 		// Softmax ignores what all classes share, so training leaves an arbitrary offset in the
 		// old rows. New classes start from the mean row, which puts them on the same footing.
 		mean := make([]float32, width)
@@ -130,7 +130,7 @@ func keepClasses(step, old Step, labels, oldLabels []string) (kept []string) {
 // mixChannels shares each old filter evenly among the new input channels, so that a grey picture
 // gives the same result as before.
 func mixChannels(step, old Step) {
-	to, from := step.Params[0], old.Params[0] // [filters, channels, height, width]
+	to, from := step.params[0], old.params[0] // [filters, channels, height, width]
 	channels, oldChannels, taps := to.Dims[1], from.Dims[1], to.Dims[2]*to.Dims[3]
 	for i := range to.Data {
 		filter, tap := i/(channels*taps), i%taps
@@ -140,7 +140,7 @@ func mixChannels(step, old Step) {
 		}
 		to.Data[i] = sum / float32(channels)
 	}
-	for j := 1; j < len(step.Params); j++ {
-		copy(step.Params[j].Data, old.Params[j].Data)
+	for j := 1; j < len(step.params); j++ {
+		copy(step.params[j].Data, old.params[j].Data)
 	}
 }

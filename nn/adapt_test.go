@@ -46,7 +46,7 @@ func TestKnownClassesKeepTheirLogits(t *testing.T) {
 			t.Fatalf("got %+v, %v", changes, err)
 		}
 		x := noise(old.input.Size())
-		before, after := run(must(old.Graph()), x), run(must(model.Graph()), x)
+		before, after := run(must(graph.Of(old)), x), run(must(graph.Of(model)), x)
 		wantClose(t, []float32{after[0], after[2]}, []float32{before[2], before[0]})
 	}
 }
@@ -73,7 +73,7 @@ func TestGreyPicturesGiveTheSameOnOtherChannels(t *testing.T) {
 		if err != nil || len(changes.Notes) != 1 {
 			t.Fatalf("got %+v, %v", changes, err)
 		}
-		wantClose(t, run(must(model.Graph()), pictures[to]), run(must(old.Graph()), pictures[from]))
+		wantClose(t, run(must(graph.Of(model)), pictures[to]), run(must(graph.Of(old)), pictures[from]))
 	}
 }
 
@@ -88,7 +88,7 @@ func TestAnotherSizeRedrawsOnlyWhatItMust(t *testing.T) {
 	if err != nil || !slices.Equal(changes.New, []string{"dense1", "dense2"}) || changes.Kept != nil || len(changes.Notes) != 1 {
 		t.Fatalf("got %+v, %v", changes, err)
 	}
-	wantClose(t, model.steps[0].Params[0].Data, old.steps[0].Params[0].Data)
+	wantClose(t, model.steps[0].params[0].Data, old.steps[0].params[0].Data)
 	fresh := must(Build(old.Nodes(), model.Preprocess, pets, Seed(9))).tensors()
 	for _, name := range []string{"dense1.weight", "dense1.bias", "dense2.weight", "dense2.bias"} {
 		wantClose(t, model.tensors()[name].Data, fresh[name].Data)

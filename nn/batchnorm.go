@@ -18,7 +18,7 @@ func BatchNorm() BatchNormOp { return BatchNormOp{Epsilon: 1e-5} }
 // Kind implements [Layer].
 func (BatchNormOp) Kind() string { return "batchnorm" }
 
-func (b BatchNormOp) lower(w *weights, in Shape) (graph.Op, error) {
+func (b BatchNormOp) lower(w *weights, in graph.Shape) (graph.Op, error) {
 	return graph.BatchNorm{
 		Scale:    w.take("weight", constant(1), in.C),
 		Shift:    w.take("bias", constant(0), in.C),

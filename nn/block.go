@@ -34,7 +34,7 @@ func Named(name string, layer Layer) Layer {
 // Shaped chooses a layer once the shape of its input is known.
 func Shaped(choose func(in Shape) Layer) Layer {
 	return block(func(b *builder, at place, x graph.Value) graph.Value {
-		return b.add(choose(b.graph.Shape(x)), at, x)
+		return b.add(choose(Shape(b.graph.Shape(x))), at, x)
 	})
 }
 
@@ -97,7 +97,7 @@ func Residual(layers ...Layer) Layer {
 // silence zeroes the scale of a batch norm whose weights were just drawn.
 func (b *builder) silence(step *Step) {
 	if _, isNorm := step.Op.(BatchNormOp); isNorm && b.drawing {
-		clear(step.Params[0].Data)
+		clear(step.params[0].Data)
 	}
 }
 
@@ -105,16 +105,9 @@ func (b *builder) silence(step *Step) {
 func (b *builder) strideBetween(from, to graph.Value) Pair {
 	total := Pair{1, 1}
 	for ; to > from; to = b.steps[to-1].in[0] {
-		stride := Pair{1, 1}
-		switch op := b.steps[to-1].Lowered.(type) {
-		case graph.Conv:
-			stride = op.Stride
-		case graph.MaxPool:
-			stride = op.Stride
-		case graph.AvgPool:
-			stride = op.Stride
+		if op, slides := b.steps[to-1].lowered.(interface{ Strides() [2]int }); slides {
+			total = Pair{total[0] * op.Strides()[0], total[1] * op.Strides()[1]}
 		}
-		total = Pair{total[0] * stride[0], total[1] * stride[1]}
 	}
 	return total
 }

@@ -17,13 +17,15 @@ import (
 
 // Step is a node of a built network.
 type Step struct {
-	Node                   // with its name and inputs filled in
-	Output  Shape          // of one image
-	Params  []*graph.Param // the model's own, not copies
-	Lowered graph.Op       // the operation with its padding worked out and its Params in place
+	Node         // with its name and inputs filled in
+	Output Shape // of one image
 
-	in []graph.Value // step i gives value i+1
+	lowered graph.Op       // with its padding worked out and its weights in place
+	params  []*graph.Param // those weights
+	in      []graph.Value  // step i gives value i+1
 }
+
+func (s Step) has(traits graph.Traits) bool { return s.lowered.Traits().Has(traits) }
 
 // A BuildOption says where a new model's weights come from.
 type BuildOption func(*buildConfig)
@@ -87,7 +89,7 @@ func build(network Layer, pre data.Preprocess, labels []string, b *builder) (*Mo
 	if err != nil {
 		return nil, err
 	}
-	if b.graph, err = graph.New(inputShape(pre)); err != nil {
+	if b.graph, err = graph.New(graph.Shape(inputShape(pre))); err != nil {
 		return nil, err
 	}
 	b.classes, b.names, b.counts = len(labels), map[string]bool{Input: true}, map[string]int{}
@@ -100,8 +102,8 @@ func build(network Layer, pre data.Preprocess, labels []string, b *builder) (*Mo
 			labels = append(labels, strconv.Itoa(i))
 		}
 	}
-	model := &Model{Labels: slices.Clone(labels), Preprocess: pre, input: inputShape(pre), steps: b.steps}
-	return model, model.check()
+	model := &Model{Labels: slices.Clone(labels), Preprocess: pre, input: inputShape(pre), steps: b.steps, network: graph.Hold(b.graph)}
+	return model, model.Validate()
 }
 
 func inputShape(pre data.Preprocess) Shape {

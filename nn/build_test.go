@@ -80,7 +80,7 @@ func TestSamePaddingPutsTheOddPixelLast(t *testing.T) {
 		{100, 5, 2, 1, 1, 2, 50}, {8, 1, 4, 1, 0, 0, 2}, {6, 3, 1, 2, 2, 2, 6}, {1, 7, 1, 1, 3, 3, 1},
 	} {
 		op, in := Conv(1, c.kernel, Stride(c.stride), Dilation(c.dilation)), Shape{H: c.size, W: c.size, C: 1}
-		window := op.resolve(in, Pair{1, 1})
+		window := op.resolve(graph.Shape(in), Pair{1, 1})
 		out := must(Build(Sequential(op, GlobalAvgPool()), data.Preprocess{Height: in.H, Width: in.W, Channels: in.C}, nil)).steps[0].Output
 		if window.Before != [2]int{c.before, c.before} || window.After != [2]int{c.after, c.after} || out.H != c.out {
 			t.Errorf("%+v: got %+v and %v", c, window, out)
@@ -114,7 +114,7 @@ func TestFaultsNameTheLayer(t *testing.T) {
 	}
 	_, err := Build(Dense(2), images(1, 1, 1), []string{"a", "a"})
 	wantError(t, err, `two classes have the label "a"`)
-	_, err = new(Model).Graph()
+	_, err = graph.Of(new(Model))
 	wantError(t, err, "no network")
 }
 
@@ -124,7 +124,7 @@ func TestInitialisation(t *testing.T) {
 		return must(Build(Sequential(Conv(400, 5), GlobalAvgPool()), images(5, 5, 3), nil, options...))
 	}
 	for init, want := range map[Init]float64{"": 1.0 / 3 / inputs, He: 2.0 / inputs, Xavier: 2.0 / (inputs + outputs)} {
-		values := build(Initialise(init)).steps[0].Params[0].Data
+		values := build(Initialise(init)).steps[0].params[0].Data
 		var variance float64
 		for _, value := range values {
 			variance += float64(value*value) / float64(len(values))
@@ -154,7 +154,7 @@ func TestWeightsShareMemoryAndClonesDoNot(t *testing.T) {
 	model := must(Build(Dense(3), images(1, 1, 1), pets))
 	clone := must(model.Clone())
 	model.Weights()["dense1.bias"].Float32s()[0] = 42
-	if got := model.steps[0].Lowered.(graph.Dense).Bias.Data[0]; got != 42 {
+	if got := model.steps[0].lowered.(graph.Dense).Bias.Data[0]; got != 42 {
 		t.Errorf("the graph's bias is %g", got)
 	}
 	if clone.Version() == model.Version() {

@@ -92,7 +92,7 @@ func (b *builder) tryOp(op Op, at place, in []graph.Value) error {
 	if err != nil {
 		return err
 	}
-	step.Output, step.Params, step.Lowered = b.graph.Shape(out), b.weights.taken, lowered
+	step.Output, step.params, step.lowered = Shape(b.graph.Shape(out)), b.weights.taken, lowered
 	b.steps, b.names[step.Name] = append(b.steps, step), true
 	return nil
 }

@@ -61,7 +61,7 @@ func (c ConvOp) withOutputs(n int) Op {
 	return c
 }
 
-func (c ConvOp) lower(w *weights, in Shape) (graph.Op, error) {
+func (c ConvOp) lower(w *weights, in graph.Shape) (graph.Op, error) {
 	window, groups := c.resolve(in, Pair{1, 1}), max(c.Groups, 1)
 	if _, err := window.Slide(in, false); err != nil {
 		return nil, err

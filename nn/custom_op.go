@@ -16,8 +16,14 @@ type CustomOp struct {
 	Settings json.RawMessage `json:"settings,omitempty"`
 }
 
-// Function computes a custom layer, on tensors of [images, channels, height, width].
-type Function = graph.Function
+// Function computes a custom layer. Its tensors are [images, channels, height, width], and the
+// weights and their gradients are in the order of [Definition.Weights].
+type Function interface {
+	// Forward fills y.
+	Forward(images int, x []float32, weights [][]float32, y []float32) error
+	// Backward overwrites dx and dWeights.
+	Backward(images int, x []float32, weights [][]float32, dy, dx []float32, dWeights [][]float32) error
+}
 
 // Definition is what a custom layer is for one input shape.
 type Definition struct {
@@ -50,16 +56,16 @@ func (CustomOp) Kind() string { return "custom" }
 
 func (c CustomOp) String() string { return c.Name }
 
-func (c CustomOp) lower(w *weights, in Shape) (graph.Op, error) {
+func (c CustomOp) lower(w *weights, in graph.Shape) (graph.Op, error) {
 	definer, registered := registry.Load(c.Name)
 	if !registered {
 		return nil, fmt.Errorf("the custom layer %q is not registered in this program; use the model in one that registers it", c.Name)
 	}
-	definition, err := definer.(Definer)(in, c.Settings)
+	definition, err := definer.(Definer)(Shape(in), c.Settings)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
 	}
-	op := graph.Custom{Output: definition.Output, New: definition.New}
+	op := graph.Custom{Output: graph.Shape(definition.Output), New: func() (graph.Function, error) { return definition.New() }}
 	for _, spec := range definition.Weights {
 		op.Weights = append(op.Weights, w.take(spec.Name, spec.Fill, spec.Dims...))
 	}

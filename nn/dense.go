@@ -29,7 +29,7 @@ func (d DenseOp) withOutputs(n int) Op {
 	return d
 }
 
-func (d DenseOp) lower(w *weights, in Shape) (graph.Op, error) {
+func (d DenseOp) lower(w *weights, in graph.Shape) (graph.Op, error) {
 	if d.Units < 1 {
 		return nil, fmt.Errorf("it has %d units; it needs at least one", d.Units)
 	}

@@ -21,4 +21,4 @@ func (DropoutOp) Kind() string { return "dropout" }
 
 func (d DropoutOp) String() string { return fmt.Sprint(d.Rate) }
 
-func (d DropoutOp) lower(*weights, Shape) (graph.Op, error) { return graph.Dropout(d), nil }
+func (d DropoutOp) lower(*weights, graph.Shape) (graph.Op, error) { return graph.Dropout(d), nil }

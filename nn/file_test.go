@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -149,7 +150,7 @@ func TestSaveAndLoad(t *testing.T) {
 	}
 	must(0, model.Save(path))
 	version := model.Version()
-	model.steps[len(model.steps)-1].Params[0].Data[0] = float32(math.NaN())
+	model.steps[len(model.steps)-1].params[0].Data[0] = float32(math.NaN())
 	wantError(t, model.Save(path), "NaN")
 	if must(Load(path)).Version() != version {
 		t.Error("a refused save changed the file")
@@ -174,7 +175,7 @@ func FuzzRead(f *testing.F) {
 			t.Fatalf("it loads, but not after saving: %v", err)
 		}
 		if model.input.Size() < 1<<16 && !slices.ContainsFunc(model.steps, func(s Step) bool { return s.Output.Size() > 1<<16 }) {
-			run(must(model.Graph()), noise(model.input.Size()))
+			run(must(graph.Of(model)), noise(model.input.Size()))
 		}
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/cnn/cnn/internal/graph"
 )
 
-// The two names that [Model.Freeze] and [Model.Split] take besides those of layers and blocks.
+// The two names that [Model.Freeze] and [Model.Depth] take besides those of layers and blocks.
 const (
 	// None is no layer at all.
 	None = "none"
@@ -29,7 +29,7 @@ func (m *Model) Depth(through string) (int, error) {
 		if step.Name == through || strings.HasPrefix(step.Name, through+".") {
 			return i + 1, nil
 		}
-		if block, _, _ := strings.Cut(step.Name, "."); len(step.Params) > 0 {
+		if block, _, _ := strings.Cut(step.Name, "."); len(step.params) > 0 {
 			names = append(names, block)
 		}
 	}
@@ -44,8 +44,8 @@ func (m *Model) backboneDepth() (int, error) {
 	if i := slices.IndexFunc(m.steps, func(s Step) bool { return s.Name == m.firstNew }); i >= 0 {
 		depth = i
 	}
-	// Dropout before the head is the head's: it must differ in each epoch, even on cached features.
-	for depth > 0 && (m.steps[depth-1].Op.Kind() == "dropout" || m.steps[depth-1].Op.Kind() == "flatten") {
+	// What only passes values on to the head is the head's: in training it may differ in each epoch, even on cached features.
+	for depth > 0 && m.steps[depth-1].has(graph.PassesThrough) {
 		depth--
 	}
 	return depth, err
@@ -58,35 +58,13 @@ func (m *Model) Freeze(through string) error {
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(m.steps[depth:], func(s Step) bool { return len(s.Params) > 0 }) && depth > 0 {
+	if !slices.ContainsFunc(m.steps[depth:], func(s Step) bool { return len(s.params) > 0 }) && depth > 0 {
 		return fmt.Errorf("freezing through %q leaves nothing to train; name an earlier layer, or %s", through, Backbone)
 	}
 	for i, step := range m.steps {
-		for _, param := range step.Params {
+		for _, param := range step.params {
 			param.Frozen = i < depth
 		}
 	}
 	return nil
-}
-
-// Split lowers the network as two graphs, of which the head takes what the backbone gives. The cut
-// is after the named layer, block or [Backbone], or at the nearest point before it that no
-// shortcut crosses. Both graphs share the model's parameters. Where nothing comes before the cut,
-// as in a linear model, backbone is nil and head is the whole network.
-func (m *Model) Split(through string) (backbone, head *graph.Graph, err error) {
-	cut, err := m.Depth(through)
-	if err != nil {
-		return nil, nil, err
-	}
-	if cut == len(m.steps) {
-		return nil, nil, fmt.Errorf("no layer comes after %q", through)
-	}
-	for i := len(m.steps) - 1; i >= cut; i-- {
-		cut = min(cut, int(slices.Min(m.steps[i].in)))
-	}
-	if head, err = m.subgraph(cut, len(m.steps)); err != nil || cut == 0 {
-		return nil, head, err
-	}
-	backbone, err = m.subgraph(0, cut)
-	return backbone, head, err
 }

@@ -16,7 +16,7 @@ func TestFreeze(t *testing.T) {
 		must(0, model.Freeze(through))
 		var got []string
 		for _, step := range model.steps {
-			if len(step.Params) > 0 && !slices.ContainsFunc(step.Params, func(p *graph.Param) bool { return !p.Frozen }) {
+			if len(step.params) > 0 && !slices.ContainsFunc(step.params, func(p *graph.Param) bool { return !p.Frozen }) {
 				got = append(got, step.Name)
 			}
 		}
@@ -32,9 +32,9 @@ func TestTheHalvesOfAnySplitMakeTheWhole(t *testing.T) {
 	for seed := range uint64(20) {
 		model := randomModel(seed)
 		x := noise(model.input.Size())
-		want := run(must(model.Graph()), x)
+		want := run(must(graph.Of(model)), x)
 		for _, through := range append(stepNames(model)[:len(model.steps)-1], Backbone, None) {
-			backbone, head, err := model.Split(through)
+			backbone, head, err := must(graph.Of(model)).Split(must(model.Depth(through)))
 			if err != nil {
 				t.Fatal(err)
 			}

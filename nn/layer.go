@@ -13,12 +13,16 @@
 // preprocessing. Networks end at logits; training and prediction apply the softmax.
 package nn
 
-import (
-	"github.com/cnn/cnn/internal/graph"
-)
+import "github.com/cnn/cnn/internal/graph"
 
 // Shape is the height, width and channels of one image's tensor. A vector is 1x1xC.
-type Shape = graph.Shape
+type Shape struct{ H, W, C int }
+
+// Size is the number of values in the tensor.
+func (s Shape) Size() int { return graph.Shape(s).Size() }
+
+// String gives HxWxC.
+func (s Shape) String() string { return graph.Shape(s).String() }
 
 // Layer is an [Op], or a block of layers such as [Sequential] makes. [Register] adds new kinds.
 type Layer interface {
@@ -29,9 +33,9 @@ type Layer interface {
 // Op is a single operation, as a plain value of its settings.
 type Op interface {
 	Layer
-	// lower takes the weights that the operation needs and gives its form in the engine. Most
-	// operations look only at their first input, and leave it to the engine to count the rest.
-	lower(w *weights, in Shape) (graph.Op, error)
+	// lower takes the weights that the operation needs and gives its form in the graph. Most
+	// operations look only at their first input, and leave it to the graph to count the rest.
+	lower(w *weights, in graph.Shape) (graph.Op, error)
 }
 
 // Classes stands for the number of labels, as the size of a [Dense] or [Conv] layer.

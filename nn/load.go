@@ -84,7 +84,7 @@ func Read(r io.ReaderAt, size int64) (*Model, error) {
 			model.Optimiser[name] = t.Data
 		}
 	}
-	if err := model.check(); err != nil {
+	if err := model.Validate(); err != nil {
 		return nil, err
 	}
 	return model, nil

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"gorgonia.org/tensor"
 
@@ -35,11 +34,15 @@ type Model struct {
 	Optimiser  map[string][]float32
 	Checkpoint []byte
 
+	network
 	input    Shape
 	steps    []Step
 	ranges   map[string][2]float32 // the lowest and highest input of each int8 layer
 	firstNew string                // the first layer that Adapt had to draw anew, if that was not the head
 }
+
+// network is the model's graph, which [graph.Of] gives to the other packages of this module.
+type network = graph.Holder
 
 // Input is the shape of one image.
 func (m *Model) Input() Shape { return m.input }
@@ -68,7 +71,7 @@ func (m *Model) Weights() map[string]*tensor.Dense {
 func (m *Model) tensors() map[string]safetensors.Tensor {
 	tensors := map[string]safetensors.Tensor{}
 	for _, step := range m.steps {
-		for _, param := range step.Params {
+		for _, param := range step.params {
 			tensors[param.Name] = safetensors.Tensor{Dims: param.Dims, Data: param.Data}
 		}
 	}
@@ -87,10 +90,8 @@ func (m *Model) Parameters() int {
 // Parameters counts the values that training learns in this layer.
 func (s Step) Parameters() int {
 	total := 0
-	for _, param := range s.Params {
-		if !strings.HasPrefix(param.Name, s.Name+".running_") {
-			total += len(param.Data)
-		}
+	for _, param := range s.lowered.Params() {
+		total += len(param.Data)
 	}
 	return total
 }
@@ -101,37 +102,6 @@ func (m *Model) Version() string {
 	hash := sha256.New()
 	_ = safetensors.Write(hash, m.storedTensors()) // Writing to a hash cannot fail.
 	return hex.EncodeToString(hash.Sum(nil)[:8])
-}
-
-// Graph lowers the network for the engine. The graph's parameters are the model's own, so that
-// storing a training plan's weights updates the model.
-func (m *Model) Graph() (*graph.Graph, error) {
-	if err := m.check(); err != nil {
-		return nil, err
-	}
-	return m.subgraph(0, len(m.steps))
-}
-
-// subgraph lowers steps[from:to], none of which may read a value from before the one that it starts at.
-func (m *Model) subgraph(from, to int) (*graph.Graph, error) {
-	input := m.input
-	if from > 0 {
-		input = m.steps[from-1].Output
-	}
-	g, err := graph.New(input)
-	if err != nil {
-		return nil, err
-	}
-	for _, step := range m.steps[from:to] {
-		in := slices.Clone(step.in)
-		for i := range in {
-			in[i] -= graph.Value(from)
-		}
-		if _, err := g.Add(step.Name, m.lowered(step), in...); err != nil {
-			return nil, fmt.Errorf("layer %q: %w", step.Name, err)
-		}
-	}
-	return g, nil
 }
 
 // Clone makes a copy that can be trained or changed without touching m. Nothing in it is frozen.
@@ -145,7 +115,8 @@ func (m *Model) Clone() (*Model, error) {
 		return nil, err
 	}
 	clone := *m
-	clone.steps, clone.Labels = built.steps, built.Labels
+	clone.network, clone.steps, clone.Labels = built.network, built.steps, built.Labels
+	clone.useRanges(m.ranges)
 	clone.Preprocess.Mean, clone.Preprocess.Std = slices.Clone(m.Preprocess.Mean), slices.Clone(m.Preprocess.Std)
 	clone.History, clone.Seen, clone.Checkpoint = slices.Clone(m.History), m.Seen.Clone(), slices.Clone(m.Checkpoint)
 	clone.Optimiser = maps.Clone(m.Optimiser)
@@ -158,8 +129,8 @@ func (m *Model) Clone() (*Model, error) {
 	return &clone, nil
 }
 
-// check makes sure that the exported fields fit the network.
-func (m *Model) check() error {
+// Validate reports exported fields that no longer fit the network. All that runs or saves a model calls it.
+func (m *Model) Validate() error {
 	if m == nil || len(m.steps) == 0 {
 		return errors.New("the model has no network; make one with nn.Build or nn.Load")
 	}
@@ -185,7 +156,7 @@ func (m *Model) check() error {
 
 func (m *Model) checkFinite() error {
 	for _, step := range m.steps {
-		for _, param := range step.Params {
+		for _, param := range step.params {
 			if largest := largestMagnitude(param.Data); !(largest <= math.MaxFloat32) {
 				return fmt.Errorf("%q holds %g: the training that made it diverged", param.Name, largest)
 			}

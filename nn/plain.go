@@ -1,8 +1,6 @@
 package nn
 
-import (
-	"github.com/cnn/cnn/internal/graph"
-)
+import "github.com/cnn/cnn/internal/graph"
 
 // plainOp is an operation with no settings and no weights. Two of a kind are equal: op == ReLU().
 type plainOp struct {
@@ -21,7 +19,7 @@ func init() {
 
 func (p plainOp) Kind() string { return p.kind }
 
-func (p plainOp) lower(*weights, Shape) (graph.Op, error) { return p.lowered, nil }
+func (p plainOp) lower(*weights, graph.Shape) (graph.Op, error) { return p.lowered, nil }
 
 // Identity passes its input on.
 func Identity() Op { return plainOp{"identity", graph.Identity} }

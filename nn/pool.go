@@ -41,10 +41,10 @@ func (p MaxPoolOp) String() string { return p.describe(p.Kernel) }
 
 func (p AvgPoolOp) String() string { return p.describe(p.Kernel) }
 
-func (p MaxPoolOp) lower(_ *weights, in Shape) (graph.Op, error) {
+func (p MaxPoolOp) lower(_ *weights, in graph.Shape) (graph.Op, error) {
 	return graph.MaxPool{Window: p.resolve(in, p.Kernel), Ceil: p.Ceil}, nil
 }
 
-func (p AvgPoolOp) lower(_ *weights, in Shape) (graph.Op, error) {
+func (p AvgPoolOp) lower(_ *weights, in graph.Shape) (graph.Op, error) {
 	return graph.AvgPool{Window: p.resolve(in, p.Kernel), Ceil: p.Ceil, CountPadding: p.CountPadding}, nil
 }

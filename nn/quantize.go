@@ -52,7 +52,7 @@ func QuantizeAndCompare(ctx context.Context, model *Model, images *data.Set) (*M
 }
 
 func calibrationSet(ctx context.Context, model *Model, images *data.Set) (*data.Set, error) {
-	if err := model.check(); err != nil {
+	if err := model.Validate(); err != nil {
 		return nil, err
 	}
 	if images == nil || images.Len() == 0 {
@@ -68,7 +68,7 @@ func calibrationSet(ctx context.Context, model *Model, images *data.Set) (*data.
 // QuantizeOn is [Quantize] for images that are already preprocessed, as [images, height, width, channels].
 // It fails if a class is lost on them, but leaves it to the caller that they show every class.
 func QuantizeOn(model *Model, images []float32) (*Model, error) {
-	if err := model.check(); err != nil {
+	if err := model.Validate(); err != nil {
 		return nil, err
 	}
 	if len(images) == 0 || len(images)%model.input.Size() != 0 {
@@ -92,8 +92,9 @@ func quantize(source *Model, images batches) (*Model, comparison, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	model.ranges, model.Scores, model.Optimiser, model.Checkpoint = map[string][2]float32{}, nil, nil, nil
-	g, err := model.Graph()
+	model.useRanges(nil)
+	model.Scores, model.Optimiser, model.Checkpoint = nil, nil, nil
+	g, err := graph.Of(model)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -113,19 +114,20 @@ func quantize(source *Model, images batches) (*Model, comparison, error) {
 	// EfficientNet need. The images decide, and a tie goes to the ranges that clip nothing.
 	var best comparison
 	var bestRanges map[string][2]float32
-	for _, model.ranges = range []map[string][2]float32{whole, typical} {
+	for _, ranges := range []map[string][2]float32{whole, typical} {
+		model.useRanges(ranges)
 		compared, err := model.compareWith(before, images)
 		if err != nil {
 			return nil, nil, err
 		}
 		if best == nil || compared.beats(best) {
-			best, bestRanges = compared, model.ranges
+			best, bestRanges = compared, ranges
 		}
 	}
 	if err := best.checkKept(); err != nil {
 		return nil, nil, err
 	}
-	model.ranges = bestRanges
+	model.useRanges(bestRanges)
 	return model, best, nil
 }
 
@@ -137,7 +139,7 @@ func (m *Model) roundWeights(calibration backend.Calibration) (whole, typical ma
 		if !quantizable(step) {
 			continue
 		}
-		weight := step.Params[0]
+		weight := step.params[0]
 		if all, most := pair(calibration.Range(weight)), pair(calibration.TypicalRange(weight)); usable(all) && usable(most) {
 			whole[step.Name], typical[step.Name] = all, most
 			levels, scales := toLevels(safetensors.Tensor{Dims: weight.Dims, Data: weight.Data})
@@ -152,7 +154,7 @@ func (m *Model) Quantized() bool { return len(m.ranges) > 0 }
 
 // quantizable leaves out depthwise convolutions, which have few weights and suffer most from rounding.
 func quantizable(step Step) bool {
-	switch op := step.Lowered.(type) {
+	switch op := step.lowered.(type) {
 	case graph.Conv:
 		return op.Groups == 1 || op.Weight.Dims[1] > 1
 	case graph.Dense:
@@ -166,18 +168,22 @@ func usable(r [2]float32) bool {
 	return r[0] <= 0 && r[1] >= 0 && r[1]-r[0] > 1e-20 && r[1]-r[0] < 1e20
 }
 
-// lowered is a step's operation with its input's range, if the model has one.
-func (m *Model) lowered(step Step) graph.Op {
-	input := graph.Range{Low: m.ranges[step.Name][0], High: m.ranges[step.Name][1]}
-	switch op := step.Lowered.(type) {
-	case graph.Conv:
-		op.Input = input
-		return op
-	case graph.Dense:
-		op.Input = input
-		return op
+// useRanges makes int8 layers of those that are named, and of no others.
+func (m *Model) useRanges(ranges map[string][2]float32) {
+	nodes := []graph.Node{{Name: Input, Shape: graph.Shape(m.input)}}
+	for _, node := range graph.Layers(m) {
+		input := graph.Range{Low: ranges[node.Name][0], High: ranges[node.Name][1]}
+		switch op := node.Op.(type) {
+		case graph.Conv:
+			op.Input = input
+			node.Op = op
+		case graph.Dense:
+			op.Input = input
+			node.Op = op
+		}
+		nodes = append(nodes, node)
 	}
-	return step.Lowered
+	m.ranges, m.network = ranges, graph.Hold(&graph.Graph{Nodes: nodes})
 }
 
 // setRanges takes ranges from a file.
@@ -191,6 +197,6 @@ func (m *Model) setRanges(ranges map[string][2]float32) error {
 			return fmt.Errorf("layer %q cannot have the int8 range %v", name, ranges[name])
 		}
 	}
-	m.ranges = ranges
+	m.useRanges(ranges)
 	return nil
 }

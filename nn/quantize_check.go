@@ -7,6 +7,7 @@ import (
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // fewClasses is the most classes for which calibration must show each one. A model with more, such
@@ -75,15 +76,14 @@ type classComparison struct {
 
 // compareWith runs the quantized model m on the images for which its source gave the answers before.
 func (m *Model) compareWith(before []answer, images batches) (comparison, error) {
-	lower := m.simulatedGraph
-	if device.CPU.Capabilities().Int8 {
-		lower = m.Graph
+	g, err := graph.Of(m)
+	if !device.CPU.Capabilities().Int8 {
+		g, err = m.simulatedGraph()
 	}
-	graph, err := lower()
 	if err != nil {
 		return nil, err
 	}
-	plan, err := device.CPU.NewInference(graph, backend.Options{Batch: calibrationBatch})
+	plan, err := device.CPU.NewInference(g, backend.Options{Batch: calibrationBatch})
 	if err != nil {
 		return nil, err
 	}

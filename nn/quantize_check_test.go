@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // plates are dim and unlabelled, and the first few have a bright spot.
@@ -28,8 +29,8 @@ func plates(count, flawed int) *data.Set {
 func spotFinder() *Model {
 	model := must(Build(Sequential(MaxPool(4), Flatten(), Dense(2)), data.Preprocess{Height: 4, Width: 4, Channels: 1}, []string{"good", "flawed"}))
 	head := model.steps[len(model.steps)-1]
-	copy(head.Params[0].Data, []float32{0, 20})
-	copy(head.Params[1].Data, []float32{0, -10})
+	copy(head.params[0].Data, []float32{0, 20})
+	copy(head.params[1].Data, []float32{0, -10})
 	return model
 }
 
@@ -43,7 +44,7 @@ func TestQuantizeKeepsARareClass(t *testing.T) {
 	}
 	flawed := make([]float32, 16)
 	flawed[5] = 0.9
-	if logits := run(must(model.Graph()), flawed); logits[1] < logits[0] {
+	if logits := run(must(graph.Of(model)), flawed); logits[1] < logits[0] {
 		t.Errorf("a new flaw has the logits %v", logits)
 	}
 }
@@ -57,8 +58,8 @@ func TestQuantizeRefusesToLoseAClass(t *testing.T) {
 	// The weight that finds the flaw rounds to zero beside a huge one, on a pixel that is always black.
 	model := must(Build(Sequential(Flatten(), Dense(2)), data.Preprocess{Height: 1, Width: 2, Channels: 1}, []string{"good", "flawed"}))
 	head := model.steps[len(model.steps)-1]
-	copy(head.Params[0].Data, []float32{0, 0, 1e4, 20})
-	copy(head.Params[1].Data, []float32{0, -10})
+	copy(head.params[0].Data, []float32{0, 0, 1e4, 20})
+	copy(head.params[1].Data, []float32{0, -10})
 	_, err := QuantizeOn(model, append(slices.Repeat([]float32{0, 0.1}, 300), 0, 1))
 	wantError(t, err, `int8 loses the class "flawed"`)
 }
@@ -66,8 +67,8 @@ func TestQuantizeRefusesToLoseAClass(t *testing.T) {
 func TestQuantizeClipsAnOutlierThatDecidesNothing(t *testing.T) {
 	model := must(Build(Sequential(Flatten(), Dense(2)), data.Preprocess{Height: 1, Width: 1, Channels: 1}, []string{"dark", "light"}))
 	head := model.steps[len(model.steps)-1]
-	copy(head.Params[0].Data, []float32{0, 20})
-	copy(head.Params[1].Data, []float32{0, -5})
+	copy(head.params[0].Data, []float32{0, 20})
+	copy(head.params[1].Data, []float32{0, -5})
 	quantized := must(QuantizeOn(model, append(slices.Repeat([]float32{0.1, 0.4}, 1000), 500)))
 	if logits := run(must(quantized.simulatedGraph()), []float32{0.4}); logits[1] < logits[0] {
 		t.Errorf("a light image has the logits %v, with the ranges %v", logits, quantized.ranges)
@@ -78,8 +79,8 @@ func TestQuantizeRefusesToLoseAClassToTheRanges(t *testing.T) {
 	// The weights round exactly. A huge input that decides nothing leaves no level for the one that does.
 	model := must(Build(Sequential(Flatten(), Dense(2)), data.Preprocess{Height: 1, Width: 2, Channels: 1}, []string{"good", "flawed"}))
 	head := model.steps[len(model.steps)-1]
-	copy(head.Params[0].Data, []float32{0, 0, 0, 20})
-	copy(head.Params[1].Data, []float32{0, -10})
+	copy(head.params[0].Data, []float32{0, 0, 0, 20})
+	copy(head.params[1].Data, []float32{0, -10})
 	_, err := QuantizeOn(model, append(slices.Repeat([]float32{1000, 0.1}, 300), 1000, 1))
 	wantError(t, err, `int8 loses the class "flawed"`)
 }

@@ -10,7 +10,7 @@ import (
 // simulatedGraph computes in float32 what int8 would: the weights are rounded already, and it rounds
 // each int8 layer's input too. So a processor without int8 can check a model that will run on one with it.
 func (m *Model) simulatedGraph() (*graph.Graph, error) {
-	g, err := graph.New(m.input)
+	g, err := graph.New(graph.Shape(m.input))
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +26,7 @@ func (m *Model) simulatedGraph() (*graph.Graph, error) {
 				return nil, err
 			}
 		}
-		out, err := g.Add(step.Name, step.Lowered, in...)
+		out, err := g.Add(step.Name, step.lowered, in...)
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/safetensors"
 )
 
@@ -40,7 +41,7 @@ func TestQuantizedZip(t *testing.T) {
 	if len(zipped(model)) > len(zipped(source))*3/10 || len(model.ranges) != 3 {
 		t.Errorf("%d bytes became %d, with ranges %v", len(zipped(source)), len(zipped(model)), model.ranges)
 	}
-	got, want := run(must(model.Graph()), x[:192]), run(must(source.Graph()), x[:192])
+	got, want := run(must(graph.Of(model)), x[:192]), run(must(graph.Of(source)), x[:192])
 	if slices.Equal(got, want) || !slices.EqualFunc(got, want, func(a, b float32) bool { return math.Abs(float64(a-b)) < 0.005 }) {
 		t.Errorf("the logits are %v, and were %v", got, want)
 	}

@@ -92,7 +92,7 @@ func (m *Model) Write(w io.Writer) error {
 
 // describe gives model.json, unless the model is one that Read would refuse.
 func (m *Model) describe() ([]byte, error) {
-	if err := m.check(); err != nil {
+	if err := m.Validate(); err != nil {
 		return nil, err
 	}
 	if err := m.checkFinite(); err != nil {

@@ -3,7 +3,6 @@ package nn
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/cnn/cnn/internal/graph"
 )
@@ -26,7 +25,7 @@ func init() { define(TreeOp{}) }
 // Kind implements [Layer].
 func (TreeOp) Kind() string { return "tree" }
 
-func (t TreeOp) lower(w *weights, in Shape) (graph.Op, error) {
+func (t TreeOp) lower(w *weights, in graph.Shape) (graph.Op, error) {
 	splits, leaves := w.take("splits", nil, t.Splits, splitValues), w.take("leaves", nil, t.Splits+1, t.Outputs)
 	if w.err == nil {
 		if err := t.check(splits.Data, in.Size()); err != nil {
@@ -34,9 +33,9 @@ func (t TreeOp) lower(w *weights, in Shape) (graph.Op, error) {
 		}
 	}
 	return graph.Custom{
-		Output:  Shape{H: 1, W: 1, C: t.Outputs},
+		Output:  graph.Shape{H: 1, W: 1, C: t.Outputs},
 		Weights: []*graph.Param{splits, leaves},
-		New:     func() (Function, error) { return treeWalk{in.Size(), t.Outputs}, nil },
+		New:     func() (graph.Function, error) { return treeWalk{in.Size(), t.Outputs}, nil },
 	}, nil
 }
 
@@ -61,8 +60,10 @@ func (t TreeOp) check(splits []float32, inputs int) error {
 
 // refuseTree names the model's decision tree, if it has one.
 func (m *Model) refuseTree() error {
-	if i := slices.IndexFunc(m.steps, func(s Step) bool { return s.Op.Kind() == "tree" }); i >= 0 {
-		return fmt.Errorf("layer %q is a decision tree, which cannot be fine-tuned; start from a model of another kind", m.steps[i].Name)
+	for _, step := range m.steps {
+		if _, isTree := step.Op.(TreeOp); isTree {
+			return fmt.Errorf("layer %q is a decision tree, which cannot be fine-tuned; start from a model of another kind", step.Name)
+		}
 	}
 	return nil
 }

@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // treeModel gives a tree on two pixels whose leaves are one-hot.
 func treeModel(splits ...float32) *Model {
 	model := must(Build(Named("oak", TreeOp{Splits: 2, Outputs: 3}), data.Preprocess{Height: 1, Width: 2, Channels: 1}, nil))
-	copy(model.steps[0].Params[0].Data, splits)
-	copy(model.steps[0].Params[1].Data, []float32{1, 0, 0, 0, 1, 0, 0, 0, 1})
+	copy(model.steps[0].params[0].Data, splits)
+	copy(model.steps[0].params[1].Data, []float32{1, 0, 0, 0, 1, 0, 0, 0, 1})
 	return model
 }
 
@@ -26,9 +27,9 @@ func throughAZip(model *Model) (*Model, error) {
 }
 
 func TestATreeWalksToItsLeaves(t *testing.T) {
-	graph := must(must(throughAZip(treeModel(1, 0.5, 0, 1, 0, 2, -1, -2))).Graph())
+	network := must(graph.Of(must(throughAZip(treeModel(1, 0.5, 0, 1, 0, 2, -1, -2)))))
 	for leaf, x := range [][]float32{{9, 0.5}, {2, 0.6}, {2.1, 0.6}} {
-		if got := run(graph, x); slices.Index(got, 1) != leaf {
+		if got := run(network, x); slices.Index(got, 1) != leaf {
 			t.Errorf("%v gives %v, want leaf %d", x, got, leaf)
 		}
 	}

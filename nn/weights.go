@@ -89,7 +89,7 @@ func undrawn(seed uint64) (blank source, drawStep func(Step)) {
 		return allocate(name, dims, size, nil)
 	}
 	return blank, func(step Step) {
-		for _, param := range step.Params {
+		for _, param := range step.params {
 			draw(param.Data, param.Name, fillers[param.Name], seed)
 		}
 	}

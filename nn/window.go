@@ -105,7 +105,7 @@ func newWindow(kernel int, padding Padding, options []WindowOption) Window {
 }
 
 // resolve fills in the defaults, and works out "same" padding for an input.
-func (w Window) resolve(in Shape, defaultStride Pair) graph.Window {
+func (w Window) resolve(in graph.Shape, defaultStride Pair) graph.Window {
 	out := graph.Window{
 		Kernel: w.Kernel, Stride: cmp.Or(w.Stride, defaultStride), Dilation: cmp.Or(w.Dilation, Pair{1, 1}),
 		Before: Pair{w.Padding.Top, w.Padding.Left}, After: Pair{w.Padding.Bottom, w.Padding.Right},

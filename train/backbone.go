@@ -36,8 +36,8 @@ func NewBackbone(from *nn.Model, images *data.Set, options ...Option) (*Backbone
 	if b.from, _, err = from.Adapt(images.Classes(), s.transferInput(images.Profile(), from), s.seed); err != nil {
 		return nil, err
 	}
-	if b.network, _, err = b.from.Split(nn.Backbone); err == nil && b.network == nil {
-		b.network, err = graph.New(b.from.Input())
+	if b.network, _, err = splitAfter(b.from, nn.Backbone); err == nil && b.network == nil {
+		b.network, err = graph.New(graph.Shape(b.from.Input()))
 	}
 	if err != nil {
 		return nil, err
@@ -60,10 +60,10 @@ func (b *Backbone) with(classes []string, head ...nn.Layer) (*nn.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	frozen := b.from.Steps()
-	for i, step := range model.Steps()[:b.depth] {
-		for j, param := range step.Params {
-			copy(param.Data, frozen[i].Params[j].Data)
+	frozen := graph.Layers(b.from)
+	for i, step := range graph.Layers(model)[:b.depth] {
+		for j, param := range step.State() {
+			copy(param.Data, frozen[i].State()[j].Data)
 		}
 	}
 	model.Architecture = b.from.Architecture
@@ -73,7 +73,7 @@ func (b *Backbone) with(classes []string, head ...nn.Layer) (*nn.Model, error) {
 
 // split cuts a model that stands on the backbone where the features are.
 func (b *Backbone) split(model *nn.Model) (backbone, head *graph.Graph, err error) {
-	return model.Split(model.Steps()[b.depth].Name)
+	return splitAfter(model, graph.Layers(model)[b.depth].Name)
 }
 
 // Preprocess is how the backbone, and every model made from it, takes its images.
@@ -86,8 +86,8 @@ func (b *Backbone) Width() int { return b.network.Shape(b.network.Last()).Size()
 func (b *Backbone) Version() string {
 	hash := sha256.New() // Writing to it cannot fail.
 	_ = json.NewEncoder(hash).Encode([]any{b.from.Preprocess, b.from.Nodes()[:b.depth]})
-	for _, step := range b.from.Steps()[:b.depth] {
-		for _, param := range step.Params {
+	for _, step := range graph.Layers(b.from)[:b.depth] {
+		for _, param := range step.State() {
 			_ = binary.Write(hash, binary.LittleEndian, param.Data)
 		}
 	}
@@ -112,9 +112,10 @@ func (b *Backbone) Carries(model *nn.Model) bool {
 		return false
 	}
 	sameValues := func(a, b *graph.Param) bool { return slices.Equal(a.Data, b.Data) }
-	return slices.EqualFunc(steps[:b.depth], b.from.Steps()[:b.depth], func(a, b nn.Step) bool {
-		return reflect.DeepEqual(a.Node, b.Node) && slices.EqualFunc(a.Params, b.Params, sameValues)
-	})
+	return reflect.DeepEqual(model.Nodes()[:b.depth], b.from.Nodes()[:b.depth]) &&
+		slices.EqualFunc(graph.Layers(model)[:b.depth], graph.Layers(b.from)[:b.depth], func(a, b graph.Node) bool {
+			return slices.EqualFunc(a.State(), b.State(), sameValues)
+		})
 }
 
 // Classify gives the label for each row of features, by the head of a model that the backbone [Backbone.Carries].

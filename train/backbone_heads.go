@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -23,7 +24,7 @@ func (b *Backbone) headRun(f Features, head ...nn.Layer) (*run, *features, error
 		return nil, nil, fmt.Errorf("a head needs images, each with %d features and a label from 0 to %d", b.Width(), len(f.Classes)-1)
 	}
 	model, err := b.with(f.Classes, head...)
-	return &run{settings: b.settings, model: model}, &features{nn.Shape{H: 1, W: 1, C: b.Width()}, f.Values, f.Labels}, err
+	return &run{settings: b.settings, model: model}, &features{graph.Shape{H: 1, W: 1, C: b.Width()}, f.Values, f.Labels}, err
 }
 
 // Linear fits a logistic regression.
@@ -32,7 +33,7 @@ func (b *Backbone) Linear(ctx context.Context, f Features) (*nn.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.model, r.fitLinear(ctx, r.model.Steps()[b.depth+1], cached)
+	return r.model, r.fitLinear(ctx, graph.Layers(r.model)[b.depth+1], cached)
 }
 
 // MLP fits a head with one hidden layer.
@@ -49,8 +50,8 @@ func (b *Backbone) MLP(ctx context.Context, f Features) (*nn.Model, error) {
 	if err := r.fitLayers(ctx, head, cached); err != nil {
 		return nil, err
 	}
-	first := r.model.Steps()[b.depth+1]
-	unstandardise(first.Params[0].Data, first.Params[1].Data, mean, scale)
+	first := graph.Layers(r.model)[b.depth+1]
+	unstandardise(first.State()[0].Data, first.State()[1].Data, mean, scale)
 	return r.model, nil
 }
 
@@ -68,7 +69,7 @@ func (b *Backbone) Tree(ctx context.Context, f Features) (*nn.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	params := model.Steps()[b.depth+1].Params
+	params := graph.Layers(model)[b.depth+1].State()
 	for i, split := range grown.splits {
 		copy(params[0].Data[i*len(split):], split[:])
 	}
@@ -82,7 +83,7 @@ func (b *Backbone) FineTune(ctx context.Context, f Features, images *data.Set, o
 	if err != nil {
 		return nil, err
 	}
-	soften(model.Steps()[b.depth+1])
+	soften(graph.Layers(model)[b.depth+1])
 	return train(ctx, images, options, func(r *run) error {
 		if !slices.Equal(r.chosen.Classes(), f.Classes) {
 			return fmt.Errorf("the features are of the classes %q, and the images of %q", f.Classes, r.chosen.Classes())

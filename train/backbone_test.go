@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -33,7 +34,7 @@ func TestAHeadAnswersAlikeFromFeaturesAndFromPixels(t *testing.T) {
 			}
 			fromFeatures, fromPixels := Score(truth, must(b.Classify(model, f.Values))), must(Evaluate(t.Context(), model, unseen))
 			if fromFeatures.Accuracy < 0.8 || !slices.EqualFunc(fromFeatures.Confusion, fromPixels.Confusion, slices.Equal) {
-				t.Errorf("%s, %d layers: %v from features, %v from pixels", name, len(model.Steps()), fromFeatures.Confusion, fromPixels.Confusion)
+				t.Errorf("%s, %d layers: %v from features, %v from pixels", name, len(graph.Layers(model)), fromFeatures.Confusion, fromPixels.Confusion)
 			}
 			if !b.Carries(model) || other.Carries(model) || b.Version() == other.Version() {
 				t.Errorf("%s: backbones are not told apart", name)
@@ -59,7 +60,7 @@ func TestFineTuningFromFeaturesDoesNotRunTheBackboneAgain(t *testing.T) {
 func TestATreeTakesThePurestSplit(t *testing.T) {
 	const count, width, classes = 60, 5, 3
 	for seed := range uint64(50) {
-		random, f := rand.New(rand.NewPCG(seed, 0)), &features{shape: nn.Shape{H: 1, W: 1, C: width}}
+		random, f := rand.New(rand.NewPCG(seed, 0)), &features{shape: graph.Shape{H: 1, W: 1, C: width}}
 		for range count {
 			f.labels = append(f.labels, random.IntN(classes))
 			for range width {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -175,7 +176,7 @@ func (s *settings) transferDefaults(images data.Profile, count int, model *nn.Mo
 			suggest(s, "freeze", &s.freeze, lowerStages(model))
 		}
 	}
-	work := float64(count) * multiplications(model.Steps())
+	work := float64(count) * multiplications(graph.Layers(model))
 	epochs, augment := clamp(int(math.Round(math.Sqrt(1e14/work))), 2, 30), "none"
 	if epochs >= 6 { // Over fewer, a model sees each image too seldom to learn it by heart.
 		augment = "warp=0.06"
@@ -193,7 +194,7 @@ func (s *settings) transferDefaults(images data.Profile, count int, model *nn.Mo
 	// each weight by about the rate, so the rate follows their size.
 	rate, decay := 0.012*weightSize(model)*math.Sqrt(min(float64(s.batch)/32, 2)), 0.01
 	if s.keepStatistics || !hasLearningNorms(model) { // With no norm to undo them, the layers' changes compound.
-		depth := float64(len(projections(model.Steps())))
+		depth := float64(len(projections(graph.Layers(model))))
 		rate /= clamp(depth*depth/25, 1, 16)
 	}
 	if s.optimizer == "sgd" {
@@ -231,17 +232,17 @@ const epochsUnderBudget = 1000
 // starts where the picture shrinks, cost about a billion multiplications an image.
 func lowerStages(model *nn.Model) string {
 	const affordable = 1e9
-	steps, through := model.Steps(), nn.None
+	steps, through := graph.Layers(model), nn.None
 	height, sinceStage := model.Input().H, 0
 	for i, step := range steps {
 		if multiplications(steps[sinceStage:]) <= affordable {
 			break
 		}
-		if step.Output.H == 1 || step.Output.H >= height {
+		if step.Shape.H == 1 || step.Shape.H >= height {
 			continue
 		}
-		height = step.Output.H
-		if i > 0 && slices.ContainsFunc(steps[i:], func(s nn.Step) bool { return s.Op.Kind() == "conv" }) {
+		height = step.Shape.H
+		if i > 0 && slices.ContainsFunc(steps[i:], func(s graph.Node) bool { return s.Op.Traits().Has(graph.Projects | graph.Slides) }) {
 			through, sinceStage = steps[i-1].Name, i
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -60,7 +61,7 @@ func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ..
 
 // score runs the model over a prepared set that has its labels.
 func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images *data.Set) (*Evaluation, error) {
-	graph, err := model.Graph()
+	network, err := graph.Of(model)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 	var sample logitSample
 	unused, probabilities, answers := make([]float32, classes), make([]float32, classes), make([]Answer, images.Len())
 	sampleEvery := 1 + images.Len()*classes/mostKeptLogits
-	err = s.infer(ctx, how, graph, images, func(image int, logits []float32) {
+	err = s.infer(ctx, how, network, images, func(image int, logits []float32) {
 		label, predicted := images.Label(image), argmax(logits)
 		confusion[label][predicted]++
 		nn.Softmax(probabilities, logits, model.Temperature)

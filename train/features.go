@@ -4,12 +4,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // features are what a backbone makes of the training images.
 type features struct {
-	shape  nn.Shape
+	shape  graph.Shape
 	values []float32 // [len(labels), shape.Size()]
 	labels []int
 }
@@ -26,7 +26,7 @@ func (f *features) toLayerOrder() {
 			row[k%channels*pixels+k/channels] = value
 		}
 	}
-	f.shape = nn.Shape{H: 1, W: 1, C: len(before)}
+	f.shape = graph.Shape{H: 1, W: 1, C: len(before)}
 }
 
 // times gives a dense layer's logits for every image.
@@ -85,7 +85,7 @@ func unstandardise(weight, bias, mean, scale []float32) {
 
 // beside gives each image's features followed by its others.
 func (f *features) beside(others *features) *features {
-	both := &features{shape: nn.Shape{H: 1, W: 1, C: f.shape.C + others.shape.C}, labels: others.labels}
+	both := &features{shape: graph.Shape{H: 1, W: 1, C: f.shape.C + others.shape.C}, labels: others.labels}
 	both.values = make([]float32, 0, len(f.values)+len(others.values))
 	for i := range others.labels {
 		both.values = append(append(both.values, f.row(i)...), others.row(i)...)

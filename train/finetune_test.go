@@ -7,6 +7,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/data/sample"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/zoo"
 )
@@ -17,10 +18,10 @@ func colourModel(t *testing.T) *nn.Model {
 
 // changedLayers lists the layers with any weight or statistic that differs.
 func changedLayers(before, after *nn.Model) (names []string) {
-	old := before.Steps()
-	for i, step := range after.Steps() {
-		for j, param := range step.Params {
-			if !slices.Equal(param.Data, old[i].Params[j].Data) {
+	old := graph.Layers(before)
+	for i, step := range graph.Layers(after) {
+		for j, param := range step.State() {
+			if !slices.Equal(param.Data, old[i].State()[j].Data) {
 				names = append(names, step.Name)
 			}
 		}

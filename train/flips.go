@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/internal/graph"
 )
 
 // considerFlips turns mirroring on once it is seen to keep labels right.
@@ -57,7 +57,7 @@ func mirrorsAreSafe(e *Evaluation, mayBeWriting bool) bool {
 }
 
 // mirror swaps left and right in a batch.
-func mirror(images []float32, shape nn.Shape) {
+func mirror(images []float32, shape graph.Shape) {
 	for row := range slices.Chunk(images, shape.W*shape.C) {
 		slices.Reverse(row)
 		for pixel := range slices.Chunk(row, shape.C) {

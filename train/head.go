@@ -10,12 +10,12 @@ import (
 
 // fitHead runs the backbone over the training images once, and fits the head to the result.
 func (r *run) fitHead(ctx context.Context) error {
-	backbone, head, err := r.model.Split(nn.Backbone)
+	backbone, head, err := splitAfter(r.model, nn.Backbone)
 	if err != nil {
 		return err
 	}
 	if backbone == nil { // A linear model's features are its pixels.
-		if backbone, err = graph.New(r.model.Input()); err == nil {
+		if backbone, err = graph.New(graph.Shape(r.model.Input())); err == nil {
 			_, err = backbone.Add("pixels", graph.Identity, graph.Input)
 		}
 		if err != nil {

@@ -5,17 +5,16 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/internal/graph"
-	"github.com/cnn/cnn/nn"
 )
 
 // fitLinear solves a logistic regression. The features are standardised to rows of about unit
 // length, so that one rate and one penalty suit every backbone. What is solved for is a change to
 // the layer: classes that the model knew start from their old weights, and the penalty draws them
 // back to those.
-func (r *run) fitLinear(ctx context.Context, layer nn.Step, f *features) error {
+func (r *run) fitLinear(ctx context.Context, layer graph.Node, f *features) error {
 	const rate, penalty = 4, 0.03
 	solver := r.solver(f)
-	weight, bias := layer.Params[0], layer.Params[1] // [classes, features], [classes]
+	weight, bias := layer.State()[0], layer.State()[1] // [classes, features], [classes]
 	f.toLayerOrder()
 	classes := len(bias.Data)
 	changeWeight := &graph.Param{Name: weight.Name, Dims: weight.Dims, Data: make([]float32, len(weight.Data))}
@@ -56,9 +55,9 @@ func (r *run) fitLinear(ctx context.Context, layer nn.Step, f *features) error {
 
 // blankNewClasses gives the classes that the model did not know one and the same row, their mean.
 // The solver needs no random start, and would only have to undo it.
-func (r *run) blankNewClasses(layer nn.Step) {
+func (r *run) blankNewClasses(layer graph.Node) {
 	labels := r.model.Labels
-	for _, param := range layer.Params {
+	for _, param := range layer.State() {
 		var rows [][]float32
 		mean := make([]float32, len(param.Data)/len(labels))
 		for class, label := range labels {
@@ -79,9 +78,9 @@ func (r *run) blankNewClasses(layer nn.Step) {
 
 // soften makes a head less sure without changing its answers. A solved head gets nearly every
 // training image right, which would leave the layers below it little to learn from.
-func soften(layer nn.Step) {
+func soften(layer graph.Node) {
 	const share = 0.4
-	for _, param := range layer.Params {
+	for _, param := range layer.State() {
 		for i := range param.Data {
 			param.Data[i] *= share
 		}

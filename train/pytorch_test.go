@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/zoo"
 )
@@ -34,10 +35,10 @@ func formulaModel(t *testing.T, name string, pre data.Preprocess) *nn.Model {
 		}
 	}
 	model, salt := must(nn.Build(nodes, pre, labels)), 0
-	for _, step := range projections(model.Steps()) {
-		weight := step.Params[0]
+	for _, step := range projections(graph.Layers(model)) {
+		weight := step.State()[0]
 		bound := math.Sqrt(3 / float64(len(weight.Data)/weight.Dims[0]))
-		for _, param := range step.Params {
+		for _, param := range step.State() {
 			for i, value := range noise(len(param.Data), salt) {
 				param.Data[i] = float32((2*float64(value) - 1) * bound)
 			}

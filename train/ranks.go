@@ -10,6 +10,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/mpi"
 )
 
@@ -84,8 +85,8 @@ func (r *run) takeLeadersWeights() error {
 		return err
 	}
 	buckets := r.ranks.NewBuckets()
-	for _, step := range r.model.Steps() {
-		for _, param := range step.Params {
+	for _, step := range graph.Layers(r.model) {
+		for _, param := range step.State() {
 			if r.ranks.Rank() > 0 {
 				clear(param.Data)
 			}

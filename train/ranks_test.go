@@ -85,9 +85,9 @@ func TestRanksSettleStatisticsOnAllImages(t *testing.T) {
 	options := func(int) []Option { return []Option{Batch(7), Epochs(1), LearningRate(1e-9), Set("precision", "fp32")} }
 	network := func() nn.Layer { return nn.Sequential(nn.BatchNorm(), nn.GlobalAvgPool(), nn.Dense(nn.Classes)) }
 	alone, errs := fitAcross(t.Context(), 1, network, options)
-	want := agreed(t, alone, errs).Steps()[0].Lowered.(graph.BatchNorm).Mean.Data
+	want := graph.Layers(agreed(t, alone, errs))[0].Op.(graph.BatchNorm).Mean.Data
 	models, errs := fitAcross(t.Context(), 3, network, options)
-	got := agreed(t, models, errs).Steps()[0].Lowered.(graph.BatchNorm).Mean.Data
+	got := graph.Layers(agreed(t, models, errs))[0].Op.(graph.BatchNorm).Mean.Data
 	if !slices.EqualFunc(got, want, func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-6 }) {
 		t.Errorf("the means are %v, want %v", got, want)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -20,10 +21,10 @@ func withFixedStatistics(model *nn.Model) (*nn.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	originals := model.Steps()
-	for i, step := range twin.Steps() {
-		for j, param := range step.Params {
-			param.Frozen = originals[i].Params[j].Frozen
+	originals := graph.Layers(model)
+	for i, step := range graph.Layers(twin) {
+		for j, param := range step.State() {
+			param.Frozen = originals[i].State()[j].Frozen
 		}
 	}
 	return twin, nil

@@ -64,7 +64,7 @@ func FindSuspects(ctx context.Context, models []*nn.Model, images *data.Set, opt
 
 // describeImages gives each image a vector of at most widest features.
 func (s *settings) describeImages(ctx context.Context, model *nn.Model, images *data.Set, widest int) (*features, error) {
-	g, err := model.Graph()
+	g, err := graph.Of(model)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (s *settings) describeImages(ctx context.Context, model *nn.Model, images *
 	}
 	g = g.WithOutputs(graph.Output{Name: "features", Value: graph.Value(depth)})
 	size := g.Shape(graph.Value(depth)).Size()
-	f := &features{shape: nn.Shape{H: 1, W: 1, C: min(size, widest)}, labels: make([]int, images.Len())}
+	f := &features{shape: graph.Shape{H: 1, W: 1, C: min(size, widest)}, labels: make([]int, images.Len())}
 	f.values = make([]float32, images.Len()*f.shape.C)
 	// Longer vectors are folded with random signs, which keeps their distances well enough.
 	random, signs := rand.New(rand.NewPCG(0, 0)), make([]float32, size)

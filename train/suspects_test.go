@@ -10,6 +10,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/data/sample"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/zoo"
 )
@@ -17,7 +18,7 @@ import (
 func TestLeavingOneOutEqualsFittingAgain(t *testing.T) {
 	const count, width = 30, 5
 	counts := []int{20, 7, 3}
-	f := &features{shape: nn.Shape{H: 1, W: 1, C: width}, values: noise(count*width, 1)}
+	f := &features{shape: graph.Shape{H: 1, W: 1, C: width}, values: noise(count*width, 1)}
 	for class, images := range counts {
 		f.labels = append(f.labels, slices.Repeat([]int{class}, images)...)
 	}

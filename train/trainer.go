@@ -50,7 +50,7 @@ func NewTrainer(model *nn.Model, options ...Option) (*Trainer, error) {
 }
 
 func (s *settings) trainerOf(model *nn.Model) (*Trainer, error) {
-	network, err := model.Graph()
+	network, err := graph.Of(model)
 	if err != nil {
 		return nil, err
 	}
@@ -58,9 +58,9 @@ func (s *settings) trainerOf(model *nn.Model) (*Trainer, error) {
 	if err != nil {
 		return nil, err
 	}
-	steps, shares := model.Steps(), map[*graph.Param]float64{}
+	steps, shares := graph.Layers(model), map[*graph.Param]float64{}
 	for i, step := range steps {
-		for _, param := range step.Params {
+		for _, param := range step.State() {
 			shares[param] = math.Pow(s.lowestLR, 1-float64(i)/float64(max(len(steps)-1, 1)))
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/backend/backendtest"
 	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/safetensors"
 	"github.com/cnn/cnn/nn"
 )
@@ -66,7 +67,7 @@ func TestLogitsMatchTimm(t *testing.T) {
 			}
 			recorded := readTensors(path + ".logits")
 			for _, batch := range []int{1, 2} {
-				plan := must(device.CPU.NewInference(must(model.Graph()), backend.Options{Batch: batch}))
+				plan := must(device.CPU.NewInference(must(graph.Of(model)), backend.Options{Batch: batch}))
 				got := backendtest.Run(plan, recorded["input"].Data[:batch*model.Input().Size()])
 				var worst, largest float64
 				for i, want := range recorded["logits"].Data[:batch*1000] {

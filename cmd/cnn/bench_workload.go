@@ -15,6 +15,7 @@ import (
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 	"github.com/cnn/cnn/zoo"
@@ -101,11 +102,11 @@ func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
 			return workload{}, err
 		}
 	}
-	graph, err := model.Graph()
+	network, err := graph.Of(model)
 	if err != nil {
 		return workload{}, err
 	}
-	plan, err := device.CPU.NewInference(graph, backend.Options{Batch: b.batch, Threads: b.threads, BFloat16: b.precision == "bf16"})
+	plan, err := device.CPU.NewInference(network, backend.Options{Batch: b.batch, Threads: b.threads, BFloat16: b.precision == "bf16"})
 	logits := make([]float32, b.batch*len(model.Labels))
 	step := func() error { return plan.Run(images, logits) }
 	return workload{step, strings.Replace(b.precision, "auto", "fp32", 1), plan}, err

@@ -19,23 +19,22 @@ var ErrNoMap = errors.New("a heat map needs a network with a convolution whose r
 // Explainer makes heat maps for one model. It is for one goroutine at a time.
 type Explainer struct {
 	model *nn.Model
-	layer nn.Step
+	layer graph.Node
 	below backend.Inference // up to and including the layer
 	above backend.Training
 }
 
 // New makes an explainer that looks at the model's last feature map.
 func New(model *nn.Model) (*Explainer, error) {
-	g, err := model.Graph()
+	g, err := graph.Of(model)
 	if err != nil {
 		return nil, err
 	}
-	steps := model.Steps()
-	at := lastFeatureMap(steps)
-	if at < 0 {
+	features, found := lastFeatureMap(g)
+	if !found {
 		return nil, ErrNoMap
 	}
-	e, features := &Explainer{model: model, layer: steps[at]}, graph.Value(at+1)
+	e := &Explainer{model: model, layer: g.Nodes[features]}
 	above, err := g.InEvaluation().Between(features, g.Last())
 	if err != nil {
 		return nil, err
@@ -48,24 +47,21 @@ func New(model *nn.Model) (*Explainer, error) {
 	return e, err
 }
 
-// lastFeatureMap finds the last step, pools aside, that all of the signal passes through and whose
-// result is at least 4x4, or failing that 2x2. It gives -1 if there is none.
-func lastFeatureMap(steps []nn.Step) int {
-	first := slices.IndexFunc(steps, func(step nn.Step) bool { return step.Op.Kind() == "conv" })
+// lastFeatureMap finds the last value after a convolution that all of the signal passes through and
+// that is at least 4x4, or failing that 2x2. What only pools a map or passes it on does not count.
+func lastFeatureMap(g *graph.Graph) (_ graph.Value, found bool) {
+	first := 1 + graph.Value(slices.IndexFunc(g.Nodes[1:], func(n graph.Node) bool { return n.Op.Traits().Has(graph.Projects | graph.Slides) }))
 	for _, side := range []int{4, 2} {
-		awaited := map[string]bool{} // what the later steps read
-		for i, step := range slices.Backward(steps) {
-			delete(awaited, step.Name)
-			passesOn := slices.Contains([]string{"maxpool", "avgpool", "dropout"}, step.Op.Kind())
-			if first >= 0 && i >= first && len(awaited) == 0 && !passesOn && min(step.Output.H, step.Output.W) >= side {
-				return i
+		earliest := g.Last() // of the values that later operations read
+		for v := g.Last(); v >= first && first > graph.Input; v-- {
+			n := g.Nodes[v]
+			if earliest >= v && n.Op.Traits()&(graph.Pools|graph.PassesThrough) == 0 && min(n.Shape.H, n.Shape.W) >= side {
+				return v, true
 			}
-			for _, input := range step.Inputs {
-				awaited[input] = true
-			}
+			earliest = min(earliest, slices.Min(n.In))
 		}
 	}
-	return -1
+	return 0, false
 }
 
 // Layer names the layer that the maps are of.
@@ -86,7 +82,7 @@ func (e *Explainer) Heat(file []byte, class int) (Heat, error) {
 	if err := e.model.Preprocess.FromBytes(input, file); err != nil {
 		return Heat{}, err
 	}
-	features, gradient := make([]float32, e.layer.Output.Size()), make([]float32, e.layer.Output.Size())
+	features, gradient := make([]float32, e.layer.Shape.Size()), make([]float32, e.layer.Shape.Size())
 	if err := e.below.Run(input, features); err != nil {
 		return Heat{}, err
 	}
@@ -100,11 +96,11 @@ func (e *Explainer) Heat(file []byte, class int) (Heat, error) {
 	if err := e.above.Backward(chosen, gradient); err != nil {
 		return Heat{}, err
 	}
-	weights := make([]float32, e.layer.Output.C) // each channel's gradient, summed over the map
+	weights := make([]float32, e.layer.Shape.C) // each channel's gradient, summed over the map
 	for i, value := range gradient {
 		weights[i%len(weights)] += value
 	}
-	heat := Heat{Height: e.layer.Output.H, Width: e.layer.Output.W}
+	heat := Heat{Height: e.layer.Shape.H, Width: e.layer.Shape.W}
 	for place := range slices.Chunk(features, len(weights)) {
 		var sum float32
 		for channel, value := range place {

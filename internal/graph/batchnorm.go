@@ -32,6 +32,8 @@ func (b BatchNorm) FollowsBatch() bool { return b.Scale.Learns() && !b.FixedStat
 // Params implements [Op].
 func (b BatchNorm) Params() []*Param { return present(b.Scale, b.Shift) }
 
+func (b BatchNorm) buffers() []*Param { return present(b.Mean, b.Variance) }
+
 // Traits implements [Op].
 func (BatchNorm) Traits() Traits { return 0 }
 

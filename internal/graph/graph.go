@@ -41,6 +41,15 @@ type Node struct {
 	Shape Shape
 }
 
+// State lists the tensors that a model stores for the operation: its parameters, then any that are
+// not learned by gradient, which PyTorch calls buffers.
+func (n Node) State() []*Param {
+	if op, ok := n.Op.(interface{ buffers() []*Param }); ok {
+		return slices.Concat(n.Op.Params(), op.buffers())
+	}
+	return n.Op.Params()
+}
+
 // Graph is a list of operations in which each reads earlier values. Every shape is checked on the way
 // in, so nothing unchecked reaches a kernel.
 type Graph struct {

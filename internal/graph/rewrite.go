@@ -42,6 +42,24 @@ func (g *Graph) Between(from, to Value) (*Graph, error) {
 	return part, err
 }
 
+// Split gives two graphs, of which the head takes what the backbone gives. The cut is after depth
+// operations, or at the nearest point before that which no shortcut crosses. Where nothing comes
+// before the cut, backbone is nil.
+func (g *Graph) Split(depth int) (backbone, head *Graph, err error) {
+	cut := Value(depth)
+	if cut >= g.Last() {
+		return nil, nil, fmt.Errorf("no layer comes after %q", g.Nodes[g.Last()].Name)
+	}
+	for v := g.Last(); v > cut; v-- {
+		cut = min(cut, slices.Min(g.Nodes[v].In))
+	}
+	if head, err = g.Between(cut, g.Last()); err != nil || cut == Input {
+		return nil, head, err
+	}
+	backbone, err = g.Between(Input, cut)
+	return backbone, head, err
+}
+
 // FoldNorm gives the frozen weight and bias of one convolution that computes another and a batch norm
 // with fixed statistics. bias and norm may be nil.
 func FoldNorm(weight, bias *Param, norm *BatchNorm) (foldedWeight, foldedBias *Param) {

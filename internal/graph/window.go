@@ -17,6 +17,9 @@ type Window struct {
 	After    [2]int // padding at the bottom and right
 }
 
+// Strides gives Stride to code that knows only that an operation embeds a window.
+func (w Window) Strides() [2]int { return w.Stride }
+
 // Reach is the number of pixels from the kernel's first tap to its last along an axis.
 func (w Window) Reach(axis int) int { return (w.Kernel[axis]-1)*w.TapStep(axis) + 1 }
 

@@ -8,6 +8,7 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -72,8 +73,8 @@ func TestTheEnginesGradientsMatchGorgonias(t *testing.T) {
 	j := job{images: images, batches: [][]float32{channelsFirst}, dResult: dLogits, result: make([]float32, len(dLogits))}
 	var names []string
 	var shapes [][]int
-	for _, step := range model.Steps() {
-		for _, param := range step.Params[:min(len(step.Params), 2)] { // Not the running statistics.
+	for _, step := range graph.Layers(model) {
+		for _, param := range step.Op.Params() {
 			names, shapes = append(names, param.Name), append(shapes, param.Dims)
 			j.weights, j.dWeights = append(j.weights, param.Data), append(j.dWeights, make([]float32, len(param.Data)))
 		}

@@ -63,8 +63,8 @@ func dot(a, b []float32) (sum float64) {
 
 func TestGradientsMatchFiniteDifferences(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
-	for _, step := range build(t, gatedTanh, projection).Steps() {
-		op := step.Lowered.(graph.Custom)
+	for _, step := range graph.Layers(build(t, gatedTanh, projection)) {
+		op := step.Op.(graph.Custom)
 		function, err := op.New()
 		check(t, err)
 		for _, images := range []int{1, 2, 5, 1} {
@@ -98,7 +98,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 // learn runs a batch forward and backward, and returns the logits and then each parameter's gradient.
 func learn(t *testing.T, model *nn.Model, x, dLogits []float32) [][]float32 {
 	t.Helper()
-	network, err := model.Graph()
+	network, err := graph.Of(model)
 	check(t, err)
 	plan, err := device.CPU.NewTraining(network, backend.Options{Batch: len(x) / model.Input().Size()})
 	check(t, err)
@@ -135,7 +135,7 @@ func TestALayerIsSavedByNameAndIsNamedWhereItCannotGo(t *testing.T) {
 	check(t, model.Write(&zipped))
 	loaded, err := nn.Read(bytes.NewReader(zipped.Bytes()), int64(zipped.Len()))
 	check(t, err)
-	if loaded.Version() != model.Version() || len(loaded.Steps()[0].Params) != 2 {
+	if loaded.Version() != model.Version() || len(graph.Layers(loaded)[0].State()) != 2 {
 		t.Error("the weights did not come back")
 	}
 	_, exportErr := onnx.Encode(model)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/littleendian"
 	"github.com/cnn/cnn/nn"
@@ -36,20 +37,18 @@ func Export(model *nn.Model, path string) error {
 // images of [batch, channels, height, width], and gives "logits", [batch, classes]. A model with a
 // custom layer is refused.
 func Encode(model *nn.Model) ([]byte, error) {
-	graph, err := graphOf(model)
+	network, err := graphOf(model)
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range model.Steps() {
-		for _, param := range step.Params {
-			weights := &tensorProto{Name: param.Name, Type: float32Type, Dims: convert[int64](param.Dims)}
-			weights.Raw = littleendian.Bytes(param.Data)
-			graph.Initializers = append(graph.Initializers, weights)
-		}
+	for _, param := range graph.State(model) {
+		weights := &tensorProto{Name: param.Name, Type: float32Type, Dims: convert[int64](param.Dims)}
+		weights.Raw = littleendian.Bytes(param.Data)
+		network.Initializers = append(network.Initializers, weights)
 	}
 	file := &modelProto{
 		IRVersion: exportedIR, Opsets: []*opsetProto{{Version: exportedOpset}},
-		Producer: "cnn", Doc: exportedDoc, Graph: graph,
+		Producer: "cnn", Doc: exportedDoc, Graph: network,
 	}
 	if file.Metadata, err = metadataOf(model); err != nil {
 		return nil, err
@@ -63,34 +62,33 @@ func Encode(model *nn.Model) ([]byte, error) {
 
 // graphOf writes all of a graph but the weights.
 func graphOf(model *nn.Model) (*graphProto, error) {
-	if _, err := model.Graph(); err != nil {
+	g, err := graph.Of(model)
+	if err != nil {
 		return nil, err
 	}
-	in, steps := model.Input(), model.Steps()
-	w := &writer{taken: nameSet{nn.Input: 1, outputName: 1}}
-	for _, step := range steps {
-		for _, param := range step.Params {
-			w.taken.claim(param.Name)
-		}
+	in, w := g.Shape(graph.Input), &writer{taken: nameSet{nn.Input: 1, outputName: 1}}
+	for _, param := range graph.State(model) {
+		w.taken.claim(param.Name)
 	}
-	results := map[string]result{nn.Input: {name: nn.Input, size: in}}
-	var last result
-	for _, step := range steps {
+	results := []result{{name: nn.Input, size: in}} // indexed by graph.Value
+	for i, step := range model.Steps() {
 		if custom, isCustom := step.Op.(nn.CustomOp); isCustom {
 			return nil, fmt.Errorf("layer %q is the custom layer %q, which is Go code and has no form in ONNX", step.Name, custom.Name)
 		}
 		if _, isTree := step.Op.(nn.TreeOp); isTree {
 			return nil, fmt.Errorf("layer %q is a decision tree, which cannot be exported; use a model of another kind", step.Name)
 		}
-		inputs := make([]result, len(step.Inputs))
-		for i, name := range step.Inputs {
-			inputs[i] = results[name]
+		layer := g.Nodes[i+1]
+		inputs := make([]result, len(layer.In))
+		for j, value := range layer.In {
+			inputs[j] = results[value]
 		}
-		w.layer = step.Name
-		last = w.step(step, inputs)
-		last.size = step.Output
-		results[step.Name] = last
+		w.layer = layer.Name
+		y := w.step(layer, inputs)
+		y.size = layer.Shape
+		results = append(results, y)
 	}
+	last := results[g.Last()]
 	w.layer = outputName
 	if last = w.asVector(last); model.Temperature != 0 && model.Temperature != 1 {
 		w.node("Div", []string{last.name, w.scalar(model.Temperature)})

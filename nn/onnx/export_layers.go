@@ -4,20 +4,19 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/internal/graph"
-	"github.com/cnn/cnn/nn"
 )
 
 // step writes the nodes of one layer, which is at least one.
-func (w *writer) step(step nn.Step, in []result) result {
+func (w *writer) step(step graph.Node, in []result) result {
 	x := in[0]
 	withParams := func(x result) []string {
 		inputs := []string{x.name}
-		for _, param := range step.Params {
+		for _, param := range step.State() {
 			inputs = append(inputs, param.Name)
 		}
 		return inputs
 	}
-	switch op := step.Lowered.(type) {
+	switch op := step.Op.(type) {
 	case graph.Conv:
 		attributes := withWindow(op.Window, withInts("dilations", op.Dilation[:]...), withInt("group", max(op.Groups, 1)))
 		return result{name: w.node("Conv", withParams(w.asImage(x)), attributes...)}
@@ -30,10 +29,10 @@ func (w *writer) step(step nn.Step, in []result) result {
 	case graph.Dropout:
 		x.name = w.node("Dropout", []string{x.name, w.scalar(op.Rate)})
 	case graph.MaxPool:
-		window := withoutCeil(op.Window, op.Ceil, x.size, step.Output)
+		window := withoutCeil(op.Window, op.Ceil, x.size, step.Shape)
 		return result{name: w.node("MaxPool", []string{w.asImage(x).name}, withWindow(window)...)}
 	case graph.AvgPool:
-		return result{name: w.avgPool(op, w.asImage(x), step.Output)}
+		return result{name: w.avgPool(op, w.asImage(x), step.Shape)}
 	case graph.GlobalAvgPool:
 		return result{name: w.node("GlobalAveragePool", []string{w.asImage(x).name})}
 	case graph.Flatten:

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -61,10 +62,10 @@ func randomModel(t testing.TB, seed uint64) *nn.Model {
 	}
 	model, err := nn.Build(nn.Sequential(nodes, nn.Dense(nn.Classes)), pre, []string{"cat", `"quoted"`, "猫"}, nn.Seed(seed))
 	Check(t, err)
-	for _, step := range model.Steps() {
-		for _, param := range step.Params {
+	for _, step := range graph.Layers(model) {
+		for _, param := range step.State() {
 			for i := range param.Data {
-				if step.Op.Kind() == "batchnorm" {
+				if _, isNorm := step.Op.(graph.BatchNorm); isNorm {
 					param.Data[i] = 0.5 + random.Float32()
 				}
 			}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/nn/onnx"
 	"github.com/cnn/cnn/train"
@@ -59,7 +60,7 @@ func TestFromPyTorchThroughAFineTuneToONNXRuntime(t *testing.T) {
 		if model.Scores.Accuracy < 0.9 {
 			t.Errorf("%s: accuracy %.2f after fine-tuning", name, model.Scores.Accuracy)
 		}
-		if slices.Equal(model.Steps()[0].Params[0].Data, source.Steps()[0].Params[0].Data) {
+		if slices.Equal(graph.Layers(model)[0].State()[0].Data, graph.Layers(source)[0].State()[0].Data) {
 			t.Errorf("%s: the first layer has not learnt", name)
 		}
 		tuned[name] = model

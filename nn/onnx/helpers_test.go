@@ -89,7 +89,7 @@ func runGraph(t testing.TB, network *graph.Graph, x []float32) []float32 {
 // logits runs a model on preprocessed images with the channels last.
 func logits(t testing.TB, model *nn.Model, x []float32) []float32 {
 	t.Helper()
-	network, err := model.Graph()
+	network, err := graph.Of(model)
 	Check(t, err)
 	y := runGraph(t, network, x)
 	for i := range y {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/nn"
 )
@@ -242,7 +243,7 @@ func TestScrambledGraphsNeverPanic(t *testing.T) {
 			}
 		})
 		if model, err := Decode(content, asItComes); err == nil {
-			_, err = model.Graph()
+			_, err = graph.Of(model)
 			Check(t, err)
 		}
 	}
