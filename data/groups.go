@@ -1,12 +1,15 @@
 package data
 
 import (
-	"context"
 	"fmt"
 	"regexp"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/cnn/cnn/internal/classname"
+	"github.com/cnn/cnn/internal/nearcopy"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 // group is images that must stay on one side of a split.
@@ -27,31 +30,31 @@ func (s *Set) groups(config SplitConfig) ([]group, error) {
 	exposures := s.exposures(config.Seen)
 	alike := s.nearCopies()
 	s.joinFrames(alike, func(i, j int) bool { return names[i] == "" || names[j] == "" }) // Names overrule a guess.
-	all := newGrouping(s.Len())
+	all := nearcopy.NewUnionFind(s.Len())
 	for _, members := range s.copies() {
-		all.join(members...)
+		all.Join(members...)
 	}
-	all.joinNamed(names)
+	all.JoinNamed(names)
 	settled := func(i int) bool { return names[i] != "" || exposures[i] == wasHeldOut || exposures[i] == trainedOn }
-	whole, filling := s.divideLookAlikes(alike, settled)
+	whole, classWide := s.divideLookAlikes(alike, settled)
 	for _, members := range whole {
-		all.join(members...)
+		all.Join(members...)
 	}
-	for _, members := range filling {
-		if len(members) < 2*stretchCount {
-			continue // Stretches would be single images, which go by their content.
+	for _, members := range classWide {
+		if len(members) < 2*blockCount {
+			continue // Blocks would be single images, which go by their content.
 		}
-		// One more image shifts the ends of each stretch, so its place names it and not its content.
-		for place, stretch := range stretches(members) {
-			for _, i := range stretch {
-				names[i] = fmt.Sprint(classKey(s.classes[s.Label(i)]), "\x00", place)
+		// One more image shifts the ends of each block, so its place names it and not its content.
+		for place, block := range blocks(members) {
+			for _, i := range block {
+				names[i] = fmt.Sprint(classname.Key(s.classes[s.Label(i)]), "\x00", place)
 			}
-			all.join(stretch...)
+			all.Join(block...)
 		}
 	}
 
 	var groups []group
-	for _, members := range all.list() {
+	for _, members := range all.Groups() {
 		g, content, name := group{members: members}, ^uint64(0), ""
 		for _, i := range members {
 			content, name, g.exposure = min(content, s.items[i].hash), max(name, names[i]), max(g.exposure, exposures[i])
@@ -65,41 +68,27 @@ func (s *Set) groups(config SplitConfig) ([]group, error) {
 	return groups, nil
 }
 
-// nearCopies joins the images, of any classes, whose fingerprints match.
-func (s *Set) nearCopies() grouping {
-	prints, images := s.fingerprints()
-	index, originals := newFingerprintIndex(prints), make([][]int, len(prints))
-	_ = inParallel(context.Background(), len(prints), nil, func(_ *resizer, i int) { originals[i] = index.originals(&prints[i], i) })
-	groups := newGrouping(s.Len())
-	for i, found := range originals {
-		for _, j := range found {
-			groups.join(images[i], images[j])
-		}
-	}
-	return groups
-}
-
 // divideLookAlikes lists the groups of look-alikes. One that fills a class would leave nothing for the other
-// side. It is listed apart, class by class and without the images whose side is settled, to be cut into stretches.
-func (s *Set) divideLookAlikes(alike grouping, settled func(i int) bool) (whole, filling [][]int) {
+// side. It is listed apart, class by class and without the images whose side is settled, to be cut into blocks.
+func (s *Set) divideLookAlikes(alike nearcopy.UnionFind, settled func(i int) bool) (whole, classWide [][]int) {
 	counts := s.Counts()
-	for _, members := range alike.several() {
+	for _, members := range alike.Shared() {
 		if s.filledClasses(members, counts) == nil {
 			whole = append(whole, members)
 			continue
 		}
 		for _, ofClass := range s.byClass(slices.DeleteFunc(members, settled)) {
-			filling = append(filling, ofClass)
+			classWide = append(classWide, ofClass)
 		}
 	}
-	return whole, filling
+	return whole, classWide
 }
 
-// lookAlikeGroups is divideLookAlikes with the stretches cut.
-func (s *Set) lookAlikeGroups(alike grouping) [][]int {
-	groups, filling := s.divideLookAlikes(alike, func(int) bool { return false })
-	for _, members := range filling {
-		groups = append(groups, stretches(members)...)
+// lookAlikeGroups is divideLookAlikes with the blocks cut.
+func (s *Set) lookAlikeGroups(alike nearcopy.UnionFind) [][]int {
+	groups, classWide := s.divideLookAlikes(alike, func(int) bool { return false })
+	for _, members := range classWide {
+		groups = append(groups, blocks(members)...)
 	}
 	return groups
 }
@@ -122,12 +111,12 @@ func (s *Set) filledClasses(members, counts []int) (labels []int) {
 	return labels
 }
 
-const stretchCount = 10
+const blockCount = 10
 
-// stretches cuts a list into runs of neighbours.
-func stretches(members []int) (parts [][]int) {
-	for i := range stretchCount {
-		parts = append(parts, members[i*len(members)/stretchCount:(i+1)*len(members)/stretchCount])
+// blocks cuts a list into contiguous runs, as blocked cross-validation does.
+func blocks(members []int) (parts [][]int) {
+	for i := range blockCount {
+		parts = append(parts, members[i*len(members)/blockCount:(i+1)*len(members)/blockCount])
 	}
 	return parts
 }
@@ -143,7 +132,7 @@ func (s *Set) groupNames(groupBy string) ([]string, error) {
 		names[i] = nameOf(it.Example)
 	}
 	if groupBy != "" && len(names) > 0 && slices.Max(names) == "" {
-		return nil, fmt.Errorf("--group-by %q puts no image in a group; their paths look like %q", groupBy, s.items[0].path)
+		return nil, setting.Errorf("%s %q puts no image in a group; their paths look like %q", groupBySetting, groupBy, s.items[0].path)
 	}
 	return names, nil
 }
@@ -178,7 +167,7 @@ func groupNamer(groupBy string) (func(*Example) string, error) {
 	}
 	pattern, err := regexp.Compile(groupBy)
 	if err != nil {
-		return nil, fmt.Errorf("--group-by takes \"subfolder\" or a regular expression: %w", err)
+		return nil, setting.Errorf("%s takes \"subfolder\" or a regular expression: %w", groupBySetting, err)
 	}
 	return func(e *Example) string {
 		if match := pattern.FindStringSubmatch(e.path); match != nil {

@@ -12,6 +12,10 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+
+	"github.com/cnn/cnn/internal/datatest"
+	"github.com/cnn/cnn/internal/expect"
+	"github.com/cnn/cnn/internal/imaging"
 )
 
 const everything = "flip,vflip,rotate,warp,shift,crop,jitter,cutout"
@@ -20,7 +24,7 @@ const everything = "flip,vflip,rotate,warp,shift,crop,jitter,cutout"
 func collect(t *testing.T, set *Set, config LoaderConfig, epoch, first int) (batches []Batch) {
 	t.Helper()
 	for batch, err := range must(NewLoader(set, config)).Epoch(t.Context(), epoch, first) {
-		check(t, err)
+		expect.NoError(t, err)
 		batches = append(batches, Batch{batch.Number, slices.Clone(batch.Images), slices.Clone(batch.Labels), slices.Clone(batch.Indices), slices.Clone(batch.Whole)})
 	}
 	return batches
@@ -32,54 +36,54 @@ func TestEveryImageComesOnceAsServingSeesIt(t *testing.T) {
 		var seen []int
 		for _, batch := range collect(t, set, LoaderConfig{Batch: size, Shuffle: true}, 0, 0) {
 			for i, index := range batch.Indices {
-				equal(t, "label", batch.Labels[i], set.Label(index))
+				expect.Equal(t, "label", batch.Labels[i], set.Label(index))
 				want := make([]float32, tiny.Len())
-				check(t, tiny.FromBytes(want, must(set.Bytes(index))))
-				equal(t, "tensor", batch.Images[i*len(want):][:len(want)], want)
+				expect.NoError(t, tiny.FromBytes(want, must(set.Bytes(index))))
+				expect.Equal(t, "tensor", batch.Images[i*len(want):][:len(want)], want)
 			}
 			seen = append(seen, batch.Indices...)
 		}
-		equal(t, "shuffled", slices.IsSorted(seen), false)
+		expect.Equal(t, "shuffled", slices.IsSorted(seen), false)
 		slices.Sort(seen)
-		equal(t, "images, and different ones", []int{len(seen), len(slices.Compact(seen))}, []int{33, 33})
+		expect.Equal(t, "images, and different ones", []int{len(seen), len(slices.Compact(seen))}, []int{33, 33})
 	}
-	equal(t, "batches of nothing", len(collect(t, set.Subset(nil), LoaderConfig{Batch: 4}, 0, 0)), 0)
+	expect.Equal(t, "batches of nothing", len(collect(t, set.Subset(nil), LoaderConfig{Batch: 4}, 0, 0)), 0)
 }
 
 func TestBatchesDependOnlyOnSeedAndEpoch(t *testing.T) {
 	set := scenes(t, 40, 30)
 	config := LoaderConfig{Batch: 6, Shuffle: true, Seed: 5, Augment: must(ParseAugment(everything))}
 	want := collect(t, set, config, 3, 0)
-	equal(t, "resumed", collect(t, set, config, 3, 7), want[7:])
-	equal(t, "the next epoch is the same", slices.Equal(collect(t, set, config, 4, 0)[0].Images, want[0].Images), false)
+	expect.Equal(t, "resumed", collect(t, set, config, 3, 7), want[7:])
+	expect.Equal(t, "the next epoch is the same", slices.Equal(collect(t, set, config, 4, 0)[0].Images, want[0].Images), false)
 
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(7))
 	unprepared := prepare(t, set, Preprocess{Height: 1, Width: 1, Channels: 1})
 	for _, budget := range []int64{-1, 5000} {
 		streamed := must(unprepared.Prepare(t.Context(), tiny, PrepareConfig{CacheBytes: budget}))
-		equal(t, "streamed on more threads", collect(t, streamed, config, 3, 0), want)
+		expect.Equal(t, "streamed on more threads", collect(t, streamed, config, 3, 0), want)
 	}
 }
 
 func TestFilesAreReadOnceWithinTheCache(t *testing.T) {
 	var reads atomic.Int32
-	file := pngOf(scene(1, 9, 9))
+	file := datatest.PNG(datatest.Scene(1, 9, 9))
 	set := must(New(slices.Repeat([]Example{{Class: "a", Read: func() ([]byte, error) { reads.Add(1); return file, nil }}}, 10)))
 	set = must(set.Prepare(t.Context(), tiny, PrepareConfig{CacheBytes: int64(7 * tiny.Len())}))
 	collect(t, prepare(t, set, tiny), LoaderConfig{Batch: 4}, 0, 0)
-	equal(t, "reads", reads.Load(), 10+3)
+	expect.Equal(t, "reads", reads.Load(), 10+3)
 }
 
 func TestCacheOutlivesTheSetThatMadeIt(t *testing.T) {
 	view := scenes(t, 5).Subset([]int{3})
 	for range 3 {
 		runtime.GC()
-		equal(t, "tensor", collect(t, view, LoaderConfig{Batch: 1}, 0, 0)[0].Images, tensorOf(tiny, scene(3, 12, 12)))
+		expect.Equal(t, "tensor", collect(t, view, LoaderConfig{Batch: 1}, 0, 0)[0].Images, tensorOf(tiny, datatest.Scene(3, 12, 12)))
 	}
 }
 
 func TestLoaderStopsAndStartsAgain(t *testing.T) {
-	set := must(must(Open(pictures("a/1.jpg", "a/2.jpg", "b/1.jpg").write(t))).Prepare(t.Context(), tiny, PrepareConfig{CacheBytes: -1}))
+	set := must(must(Open(datatest.Pictures("a/1.jpg", "a/2.jpg", "b/1.jpg").Write(t))).Prepare(t.Context(), tiny, PrepareConfig{CacheBytes: -1}))
 	loader := must(NewLoader(set, LoaderConfig{Batch: 1}))
 	run := func(ctx context.Context) (batches int, err error) {
 		for _, err = range loader.Epoch(ctx, 0, 0) {
@@ -88,24 +92,24 @@ func TestLoaderStopsAndStartsAgain(t *testing.T) {
 		return batches, err
 	}
 	for _, err := range loader.Epoch(t.Context(), 0, 0) {
-		check(t, err)
+		expect.NoError(t, err)
 		break
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err := run(ctx)
-	equal(t, "cancelled", errors.Is(err, context.Canceled), true)
-	equal(t, "batches afterwards", must(run(t.Context())), 3)
-	check(t, os.Remove(set.Name(2)))
+	expect.Equal(t, "cancelled", errors.Is(err, context.Canceled), true)
+	expect.Equal(t, "batches afterwards", must(run(t.Context())), 3)
+	expect.NoError(t, os.Remove(set.Name(2)))
 	_, err = run(t.Context())
-	mentions(t, err, set.Name(2))
+	expect.Mentions(t, err, set.Name(2))
 }
 
 func TestLoaderAllocatesNothingPerBatch(t *testing.T) {
 	loader := must(NewLoader(scenes(t, 300), LoaderConfig{Batch: 1, Shuffle: true, Augment: must(ParseAugment(everything))}))
 	if allocations := testing.AllocsPerRun(3, func() {
 		for _, err := range loader.Epoch(t.Context(), 0, 0) {
-			check(t, err)
+			expect.NoError(t, err)
 		}
 	}); allocations > 30 {
 		t.Errorf("%v allocations for 300 batches", allocations)
@@ -132,89 +136,66 @@ func tally(tensors [][]float32) map[string]int {
 }
 
 func TestFlipsAndShiftsMovePixelsExactly(t *testing.T) {
-	img := toImage([]uint8{1, 2, 3, 4, 5, 6}, 3, 2, 1)
-	equal(t, "two epochs of flips", tally(augmented(t, img, 1, "flip", 2)), map[string]int{"[1 2 3 4 5 6]": 1, "[3 2 1 6 5 4]": 1})
+	img := imaging.ToImage([]uint8{1, 2, 3, 4, 5, 6}, 3, 2, 1)
+	expect.Equal(t, "two epochs of flips", tally(augmented(t, img, 1, "flip", 2)), map[string]int{"[1 2 3 4 5 6]": 1, "[3 2 1 6 5 4]": 1})
 	ways := tally(augmented(t, img, 1, "flip,vflip", 400))
 	for _, way := range []string{"[1 2 3 4 5 6]", "[3 2 1 6 5 4]", "[4 5 6 1 2 3]", "[6 5 4 3 2 1]"} {
 		if ways[way] < 75 {
 			t.Errorf("the four ways are not equally likely: %v", ways)
 		}
 	}
-	shifts := tally(augmented(t, toImage([]uint8{10, 20, 30, 40, 50}, 5, 1, 1), 1, "shift=0.4", 100))
+	shifts := tally(augmented(t, imaging.ToImage([]uint8{10, 20, 30, 40, 50}, 5, 1, 1), 1, "shift=0.4", 100))
 	if len(shifts) != 5 || shifts["[20 10 10 20 30]"] == 0 || shifts["[30 40 50 50 40]"] == 0 {
 		t.Errorf("shifts: %v", shifts)
 	}
 }
 
-// A picture whose colours are its coordinates shows where a warp took each pixel from.
-func TestWarpIsAPerspectiveOntoItsCorners(t *testing.T) {
-	const side, perPixel = 60, 4
-	ramp := make([]uint8, 0, side*side*3)
-	for i := range side * side {
-		ramp = append(ramp, uint8(i%side*perPixel), uint8(i/side*perPixel), 77)
-	}
-	corners := quad{{-20, -25}, {24, -12}, {15, 22}, {-26, 18}}
-	got := make([]uint8, len(ramp))
-	newWarper(side, side).warp(got, ramp, corners)
-	expect := func(x, y int, from point) {
-		want := []uint8{uint8((from.x + side/2 - 0.5) * perPixel), uint8((from.y + side/2 - 0.5) * perPixel), 77}
-		within(t, fmt.Sprint("pixel ", x, y), got[(y*side+x)*3:][:3], want, perPixel)
-	}
-	for i, at := range []image.Point{{0, 0}, {side - 1, 0}, {side - 1, side - 1}, {0, side - 1}} {
-		expect(at.X, at.Y, corners[i])
-	}
-	// Unlike a bilinear map, a perspective takes the centre to where the diagonals cross.
-	a, b, c, d := corners[0], corners[1], corners[2], corners[3]
-	along := ((b.x-a.x)*(d.y-b.y) - (b.y-a.y)*(d.x-b.x)) / ((c.x-a.x)*(d.y-b.y) - (c.y-a.y)*(d.x-b.x))
-	expect(side/2, side/2, point{a.x + along*(c.x-a.x), a.y + along*(c.y-a.y)})
-}
-
 func TestCornersMoveAsFarAsAsked(t *testing.T) {
-	c := change{random: rand.New(rand.NewPCG(1, 1)), size: point{300, 200}}
+	c := change{random: rand.New(rand.NewPCG(1, 1)), size: imaging.Pt(300, 200)}
 	for a, want := range map[Augmentation][]float32{WarpPixels(42): {42, 42}, Warp(0.1): {30, 20}, Shift(0.05): {15, 10}, WarpPixels(999): {75, 50}} {
 		furthest := make([]float32, 2)
 		for range 500 {
 			c.draw([]Augmentation{a})
-			for i, home := range frame(c.size) {
-				furthest[0] = max(furthest[0], float32(math.Abs(c.corners[i].x-home.x)))
-				furthest[1] = max(furthest[1], float32(math.Abs(c.corners[i].y-home.y)))
+			for i, home := range imaging.Frame(c.size) {
+				furthest[0] = max(furthest[0], float32(math.Abs(c.corners[i].X-home.X)))
+				furthest[1] = max(furthest[1], float32(math.Abs(c.corners[i].Y-home.Y)))
 			}
 		}
-		within(t, a.String(), furthest, want, 0.5)
+		expect.Within(t, a.String(), furthest, want, 0.5)
 	}
 }
 
 func TestMovesInventNoColour(t *testing.T) {
 	for _, size := range []image.Point{{1, 1}, {40, 2}, {3, 31}, {16, 16}} {
-		img := toImage(slices.Repeat([]uint8{255, 0, 99}, size.X*size.Y), size.X, size.Y, 3)
+		img := imaging.ToImage(slices.Repeat([]uint8{255, 0, 99}, size.X*size.Y), size.X, size.Y, 3)
 		for _, channels := range []int{1, 3} {
 			want := augmented(t, img, channels, "none", 1)[0]
 			for _, got := range augmented(t, img, channels, "flip,rotate=180,warp=0.25,shift=0.5,crop=0", 30) {
-				equal(t, "a plain picture", got, want)
+				expect.Equal(t, "a plain picture", got, want)
 			}
 		}
 	}
 }
 
 func TestJitterAndCutout(t *testing.T) {
-	grey := toImage(slices.Repeat([]uint8{100}, 64), 8, 8, 1)
+	grey := imaging.ToImage(slices.Repeat([]uint8{100}, 64), 8, 8, 1)
 	levels := slices.Concat(augmented(t, grey, 3, "jitter=0.2", 200)...)
-	within(t, "least and most brightness", []float32{slices.Min(levels), slices.Max(levels)}, []float32{80, 120}, 2)
+	expect.Within(t, "least and most brightness", []float32{slices.Min(levels), slices.Max(levels)}, []float32{80, 120}, 2)
 	var holes []int
 	for _, tensor := range augmented(t, grey, 1, "cutout=0.5", 100) {
 		holes = append(holes, len(slices.DeleteFunc(tensor, func(v float32) bool { return v != 0 })))
 	}
-	equal(t, "least and most pixels cut", []int{slices.Min(holes), slices.Max(holes)}, []int{4, 16})
+	expect.Equal(t, "least and most pixels cut", []int{slices.Min(holes), slices.Max(holes)}, []int{4, 16})
 }
 
 func TestParseAugment(t *testing.T) {
-	equal(t, "list", must(ParseAugment(" Flip, warp = 42px,jitter ,")), []Augmentation{Flip(), WarpPixels(42), Jitter(0.2)})
-	equal(t, "none", FormatAugment(must(ParseAugment("none"))), "none")
+	expect.Equal(t, "list", must(ParseAugment(" Flip, warp = 42px,jitter ,")), []Augmentation{Flip(), WarpPixels(42), Jitter(0.2)})
+	expect.Equal(t, "none", FormatAugment(must(ParseAugment("none"))), "none")
 	for text, why := range map[string]string{
 		"flop": "unknown", "warp=much": "not a number", "warp=0.5": "between 0 and 0.25", "warp=NaN": "between", "flip=1": "no amount", "crop=3px": "only warp",
 	} {
 		_, err := ParseAugment(text)
-		mentions(t, err, why)
+		expect.Mentions(t, err, why)
 	}
 }
 
@@ -223,8 +204,8 @@ func FuzzParseAugment(f *testing.F) {
 	f.Add("warp=42px,shift=1e-3")
 	f.Fuzz(func(t *testing.T, text string) {
 		if list, err := ParseAugment(text); err == nil {
-			equal(t, "round trip", must(ParseAugment(FormatAugment(list))), list)
-			augmented(t, scene(1, 7, 4), 3, text, 1)
+			expect.Equal(t, "round trip", must(ParseAugment(FormatAugment(list))), list)
+			augmented(t, datatest.Scene(1, 7, 4), 3, text, 1)
 		}
 	})
 }

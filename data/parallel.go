@@ -5,10 +5,12 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/cnn/cnn/internal/imaging"
 )
 
 // inParallel calls work for 0 <= i < total on all cores, and progress, if not nil, at each thousandth.
-func inParallel(ctx context.Context, total int, progress func(done, total int), work func(r *resizer, i int)) error {
+func inParallel(ctx context.Context, total int, progress func(done, total int), work func(r *imaging.Resizer, i int)) error {
 	var (
 		next     atomic.Int64
 		workers  sync.WaitGroup
@@ -18,7 +20,7 @@ func inParallel(ctx context.Context, total int, progress func(done, total int), 
 	chunk := total/1000 + 1
 	for range min(runtime.GOMAXPROCS(0), total) {
 		workers.Go(func() {
-			r := new(resizer)
+			r := new(imaging.Resizer)
 			for {
 				start := int(next.Add(int64(chunk))) - chunk
 				end := min(start+chunk, total)

@@ -7,8 +7,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/cnn/cnn/internal/dataset"
+	"github.com/cnn/cnn/internal/imaging"
 	"github.com/cnn/cnn/internal/limit"
-	"github.com/cnn/cnn/internal/mpi"
+	"github.com/cnn/cnn/internal/nearcopy"
 )
 
 // PrepareConfig tunes [Set.Prepare]. The zero value is fine.
@@ -24,18 +26,18 @@ type PrepareConfig struct {
 	Progress func(done, total int)
 	// Ranks, if not nil, are processes that all make this call. Each reads a share of the images, and
 	// gets the rest from the others. Progress counts its share.
-	Ranks *mpi.Group
+	Ranks Ranks
 }
 
 // decoded is what one decoding tells of an image.
 type decoded struct {
 	hash          Hash
 	width, height int
-	thumbnail     *thumbnail    // nil for a row of a table
-	fingerprints  []Fingerprint // without their class
-	pixels        []uint8       // [H,W,C] as the set's Preprocess sizes them; nil beyond the cache
-	cache         *cache        // keeps pixels alive
-	verify        bool          // several ranks read the file, and must find the same content
+	thumbnail     *nearcopy.Thumbnail    // nil for a row of a table
+	fingerprints  []nearcopy.Fingerprint // without their class
+	pixels        []uint8                // [H,W,C] as the set's Preprocess sizes them; nil beyond the cache
+	cache         *cache                 // keeps pixels alive
+	verify        bool                   // several ranks read the file, and must find the same content
 }
 
 // cache is a block of memory that lasts as long as it is referred to. A slice of its bytes does not count.
@@ -52,15 +54,15 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 	if reflect.DeepEqual(p, s.preprocess) && (!config.Again || s.cached()) {
 		return s, nil
 	}
-	ranks := config.Ranks
+	ranks := cmp.Or[Ranks](config.Ranks, oneRank)
 	if err := s.agreeOnListing(ranks, p); err != nil {
 		return nil, err
 	}
-	room, err := leastRoom(ranks, max(cmp.Or(config.CacheBytes, limit.CacheBytes()), 0))
+	room, err := commonCacheBytes(ranks, max(cmp.Or(config.CacheBytes, limit.CacheBytes()), 0))
 	if err != nil {
 		return nil, err
 	}
-	size := p.Len()
+	size, target := p.Len(), p.target()
 	cached := int(min(room/int64(size), int64(s.Len())))
 	cache, err := newCache(cached * size)
 	if err != nil {
@@ -71,41 +73,41 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 		results[i].pixels, results[i].cache = cache.bytes[i*size:][:size], cache
 	}
 	mine := (s.Len() - ranks.Rank() + ranks.Size() - 1) / ranks.Size()
-	err = inParallel(ctx, mine, config.Progress, func(r *resizer, turn int) {
-		i := turn*ranks.Size() + ranks.Rank()
+	err = inParallel(ctx, mine, config.Progress, func(r *imaging.Resizer, k int) {
+		i := k*ranks.Size() + ranks.Rank()
 		example, result := s.items[i].Example, &results[i]
-		result.hash, faults[i] = example.viewAndHash(p, func(pic *picture) {
-			result.width, result.height = pic.size()
+		result.hash, faults[i] = example.viewAndHash(target, func(pic *imaging.Picture) {
+			result.width, result.height = pic.Size()
 			if !example.tableRow {
-				result.thumbnail = newThumbnail(r, pic)
-				result.fingerprints = fingerprints(r, pic, result.thumbnail)
+				result.thumbnail = nearcopy.NewThumbnail(r, pic)
+				result.fingerprints = nearcopy.Fingerprints(r, pic, result.thumbnail)
 			}
 			if i < cached {
-				r.fit(result.pixels, pic, p)
+				r.Fit(result.pixels, pic, target)
 			}
 		})
 	})
 	if err == nil {
-		err = swapFindings(ranks, results, faults)
+		err = allGatherDecoded(ranks, results, faults)
 	}
 	if err != nil {
 		return nil, err
 	}
 
 	prepared := s.with(make([]item, 0, s.Len()))
-	var failures []Skipped
+	var failures []dataset.Skipped
 	for i, it := range s.items {
 		if faults[i] != nil {
-			failures = append(failures, skip(it.Name, faults[i]))
+			failures = append(failures, dataset.Skip(it.Name, faults[i]))
 			continue
 		}
 		it.decoded = &results[i]
 		prepared.items = append(prepared.items, it)
 	}
-	if err := mostFailed(failures, s.Len()); err != nil {
-		return nil, err
+	if err := dataset.MostFailed(failures, s.Len()); err != nil {
+		return nil, publicError(err)
 	}
-	prepared.preprocess, prepared.skipped = p, slices.Concat(s.skipped, failures)
+	prepared.preprocess, prepared.skipped = p, slices.Concat(s.skipped, skippedOf(failures))
 	return prepared, nil
 }
 

@@ -1,12 +1,13 @@
 package data
 
 import (
-	"cmp"
 	"fmt"
 	"image"
 	"math"
 	"slices"
+	"sync"
 
+	"github.com/cnn/cnn/internal/imaging"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -18,6 +19,15 @@ const (
 	Squash Fit = "squash" // keep the whole frame, and change its proportions
 	Crop   Fit = "crop"   // keep the proportions, and cut the middle out
 	Pad    Fit = "pad"    // keep the frame and its proportions, between black bars
+)
+
+// Filter is an anti-aliased resampling filter, as Pillow defines it.
+type Filter string
+
+// The filters.
+const (
+	Bilinear Filter = "bilinear"
+	Bicubic  Filter = "bicubic"
 )
 
 // Preprocess turns a picture into a network's input. After resizing, a pixel of channel c becomes
@@ -70,7 +80,7 @@ func (p Preprocess) Validate() error {
 		return fmt.Errorf("crop fraction %v: it must be between 0.1 and 1", p.CropFraction)
 	case p.Range != 0 && notPositive(p.Range):
 		return fmt.Errorf("pixel range %v: it must be above 0", p.Range)
-	case p.Range16 != Range16{} && p.Range16.span() <= 0:
+	case p.Range16 != Range16{} && p.Range16.White <= p.Range16.Black:
 		return fmt.Errorf("16-bit range %v: white must be above black", p.Range16)
 	case !perChannel(p.Mean) || slices.ContainsFunc(p.Mean, notFinite):
 		return fmt.Errorf("mean %v: give one number, or one for each of the %d channels", p.Mean, p.Channels)
@@ -98,13 +108,38 @@ func (p Preprocess) fromExample(dst []float32, example *Example) error {
 	if len(dst) < p.Len() {
 		return fmt.Errorf("a %dx%dx%d image needs room for %d values, not %d", p.Height, p.Width, p.Channels, p.Len(), len(dst))
 	}
-	r := resizers.Get().(*resizer)
-	defer resizers.Put(r)
-	pixels, err := r.load(example, p)
+	r := imageReaders.Get().(*imageReader)
+	defer imageReaders.Put(r)
+	pixels, err := r.read(example, p)
 	if err == nil {
 		p.scaling().tabulate().apply(dst, pixels)
 	}
 	return err
+}
+
+// target is all of p but its scaling.
+func (p Preprocess) target() imaging.Target {
+	return imaging.Target{
+		Height: p.Height, Width: p.Width, Channels: p.Channels,
+		Fit: imaging.Fit(p.Fit), CropFraction: p.CropFraction, Filter: imaging.Filter(p.Filter), LightOnDark: p.LightOnDark,
+		Range16: imaging.Range16(p.Range16), AllowNarrow: p.learntTopBytes(),
+	}
+}
+
+// imageReader holds the working memory for reading one image at a time.
+type imageReader struct {
+	resizer imaging.Resizer
+	pixels  []uint8
+}
+
+var imageReaders = sync.Pool{New: func() any { return new(imageReader) }}
+
+// read decodes an example and returns its pixels as p sizes them, valid until r is used again.
+func (r *imageReader) read(example *Example, p Preprocess) ([]uint8, error) {
+	target := p.target()
+	r.pixels = slices.Grow(r.pixels[:0], p.Len())[:p.Len()]
+	err := example.view(target, func(pic *imaging.Picture) { r.resizer.Fit(r.pixels, pic, target) })
+	return r.pixels, err
 }
 
 // ToImage undoes the scaling of one image's tensor, to show the picture as the network sees it.
@@ -117,34 +152,7 @@ func (p Preprocess) ToImage(tensor []float32) image.Image {
 	pixels := make([]uint8, p.Len())
 	for i, value := range tensor[:len(pixels)] {
 		c := i % p.Channels
-		pixels[i-c+s.source[c]] = clampByte(int((value-s.offset[c])/s.gain[c] + 0.5))
+		pixels[i-c+s.source[c]] = uint8(min(max(int((value-s.offset[c])/s.gain[c]+0.5), 0), 255))
 	}
-	return toImage(pixels, p.Width, p.Height, p.Channels)
-}
-
-// windows says how a width x height picture is resized along each axis, and which part is kept.
-// Crop rounds as torchvision's Resize and CenterCrop do.
-func (p Preprocess) windows(width, height int) (x, y window) {
-	x = window{source: width, resized: p.Width, count: p.Width}
-	y = window{source: height, resized: p.Height, count: p.Height}
-	switch p.Fit {
-	case Crop:
-		fraction := cmp.Or(p.CropFraction, 1)
-		x.resized, y.resized = int(float64(p.Width)/fraction), int(float64(p.Height)/fraction)
-		if width*y.resized > height*x.resized {
-			x.resized = width * y.resized / height
-		} else {
-			y.resized = height * x.resized / width
-		}
-		x.first = int(math.RoundToEven(float64(x.resized-x.count) / 2))
-		y.first = int(math.RoundToEven(float64(y.resized-y.count) / 2))
-	case Pad:
-		if width*p.Height > height*p.Width {
-			y.resized = max(1, (height*p.Width+width/2)/width)
-		} else {
-			x.resized = max(1, (width*p.Height+height/2)/height)
-		}
-		x.count, y.count = x.resized, y.resized
-	}
-	return x, y
+	return imaging.ToImage(pixels, p.Width, p.Height, p.Channels)
 }

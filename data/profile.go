@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"github.com/cnn/cnn/internal/imaging"
 )
 
 // Profile is what a sample of the images looks like: enough to choose a [Preprocess] and a network.
@@ -24,22 +26,22 @@ const (
 	greyTolerance       = 4  // compression leaves grey pictures this much colour
 )
 
-// glance is what a Profile takes from one image.
-type glance struct {
+// imageStats is what a Profile takes from one image.
+type imageStats struct {
 	width, height  int
 	colour         bool
 	mean, meanOfSq [3]float64
 }
 
-// glances looks at the images that can be read. The others are for Prepare to report.
-func (s *Set) glances(indices []int, range16 Range16) []glance {
-	glances := make([]glance, len(indices))
-	_ = inParallel(context.Background(), len(indices), nil, func(r *resizer, i int) {
-		_ = s.items[indices[i]].view(Preprocess{Width: profileSide, Height: profileSide, Range16: range16}, func(pic *picture) {
-			glances[i] = glanceAt(r, pic)
+// measure looks at the images that can be read. The others are for Prepare to report.
+func (s *Set) measure(indices []int, range16 Range16) []imageStats {
+	stats := make([]imageStats, len(indices))
+	_ = inParallel(context.Background(), len(indices), nil, func(r *imaging.Resizer, i int) {
+		_ = s.items[indices[i]].view(imaging.Target{Width: profileSide, Height: profileSide, Range16: imaging.Range16(range16)}, func(pic *imaging.Picture) {
+			stats[i] = statsOf(r, pic)
 		})
 	})
-	return slices.DeleteFunc(glances, func(g glance) bool { return g.width == 0 })
+	return slices.DeleteFunc(stats, func(one imageStats) bool { return one.width == 0 })
 }
 
 func (s *Set) profileOrder() []int { return newRandom(0, forProfiling, 0).Perm(s.Len()) }
@@ -57,41 +59,41 @@ func (s *Set) firstOfEachClass(order []int, most int) (first []int) {
 
 // anyClassHasColour looks at a few images of every class, since colour may be all that marks a rare one.
 func (s *Set) anyClassHasColour(order []int, range16 Range16) bool {
-	glances := s.glances(s.firstOfEachClass(order, profileImagesAClass), range16)
-	return slices.ContainsFunc(glances, func(g glance) bool { return g.colour })
+	stats := s.measure(s.firstOfEachClass(order, profileImagesAClass), range16)
+	return slices.ContainsFunc(stats, func(one imageStats) bool { return one.colour })
 }
 
 // sample looks at the first images of an order: fewer of them if they are large, and so slow to decode.
-func (s *Set) sample(order []int, range16 Range16) (glances []glance) {
+func (s *Set) sample(order []int, range16 Range16) (stats []imageStats) {
 	var pixels int64
 	for round := range slices.Chunk(order[:min(len(order), profileImages)], profileRound) {
-		for _, g := range s.glances(round, range16) {
-			glances, pixels = append(glances, g), pixels+int64(g.width*g.height)
+		for _, one := range s.measure(round, range16) {
+			stats, pixels = append(stats, one), pixels+int64(one.width*one.height)
 		}
 		if pixels >= profilePixels {
 			break
 		}
 	}
-	return glances
+	return stats
 }
 
 // Profile decodes a small sample, the same each time.
 func (s *Set) Profile() Profile {
 	order, range16 := s.profileOrder(), s.Range16()
-	glances := s.sample(order, range16)
+	stats := s.sample(order, range16)
 	profile := Profile{Images: s.Len(), Classes: len(s.classes), Range16: range16}
-	if len(glances) == 0 {
+	if len(stats) == 0 {
 		return profile
 	}
 
 	var widths, heights []int
-	var all glance
-	for _, g := range glances {
-		widths, heights = append(widths, g.width), append(heights, g.height)
-		all.colour = all.colour || g.colour
+	var all imageStats
+	for _, one := range stats {
+		widths, heights = append(widths, one.width), append(heights, one.height)
+		all.colour = all.colour || one.colour
 		for c := range 3 {
-			all.mean[c] += g.mean[c] / float64(len(glances))
-			all.meanOfSq[c] += g.meanOfSq[c] / float64(len(glances))
+			all.mean[c] += one.mean[c] / float64(len(stats))
+			all.meanOfSq[c] += one.meanOfSq[c] / float64(len(stats))
 		}
 	}
 	profile.Width, profile.Height = median(widths), median(heights)
@@ -107,20 +109,19 @@ func (s *Set) Profile() Profile {
 	return profile
 }
 
-func glanceAt(r *resizer, pic *picture) (g glance) {
-	g.width, g.height = pic.size()
-	x, y := Preprocess{Width: min(g.width, profileSide), Height: min(g.height, profileSide)}.windows(g.width, g.height)
-	pixels := r.resize(pic, x, y, Bilinear, 3)
-	share := 1 / float64(x.count*y.count)
+func statsOf(r *imaging.Resizer, pic *imaging.Picture) (one imageStats) {
+	one.width, one.height = pic.Size()
+	pixels := r.Scale(pic, min(one.width, profileSide), min(one.height, profileSide), 3)
+	share := 1 / float64(len(pixels)/3)
 	for pixel := range slices.Chunk(pixels, 3) {
-		g.colour = g.colour || slices.Max(pixel)-slices.Min(pixel) > greyTolerance
+		one.colour = one.colour || slices.Max(pixel)-slices.Min(pixel) > greyTolerance
 		for c, level := range pixel {
 			value := float64(level) / 255
-			g.mean[c] += value * share
-			g.meanOfSq[c] += value * value * share
+			one.mean[c] += value * share
+			one.meanOfSq[c] += value * value * share
 		}
 	}
-	return g
+	return one
 }
 
 // median sorts values and returns the middle one.

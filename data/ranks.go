@@ -11,12 +11,30 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/cnn/cnn/internal/dataset"
+	"github.com/cnn/cnn/internal/imaging"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/mpi"
+	"github.com/cnn/cnn/internal/nearcopy"
 )
 
+// Ranks is a group of processes that prepare one set together, as training under MPI does.
+// Every rank makes the same calls in the same order.
+type Ranks interface {
+	Rank() int       // of this process, from 0
+	Size() int       // the number of processes
+	Neighbours() int // how many of them share this host's memory, with this one
+	// Gather returns each rank's payload, in order.
+	Gather(payload []byte) ([][]byte, error)
+	// Agree returns an error, with the problem and the advice, unless all ranks give the same facts.
+	Agree(facts map[string]string, problem, advice string) error
+}
+
+// oneRank is a process on its own.
+var oneRank *mpi.Group
+
 // agreeOnListing compares the ranks' sets by all that is known before any file is read.
-func (s *Set) agreeOnListing(ranks *mpi.Group, p Preprocess) error {
+func (s *Set) agreeOnListing(ranks Ranks, p Preprocess) error {
 	if ranks.Size() == 1 {
 		return nil
 	}
@@ -24,7 +42,7 @@ func (s *Set) agreeOnListing(ranks *mpi.Group, p Preprocess) error {
 	for _, it := range s.items {
 		_, _ = fmt.Fprintln(names, it.label, it.Part, it.Group)
 		if it.Image != nil {
-			hash, _ := it.viewAndHash(p, func(*picture) {})
+			hash, _ := it.viewAndHash(p.target(), func(*imaging.Picture) {})
 			_, _ = fmt.Fprintln(contents, hash)
 			continue
 		}
@@ -41,8 +59,8 @@ func (s *Set) agreeOnListing(ranks *mpi.Group, p Preprocess) error {
 	}, "the ranks see different data", "give every host the same files")
 }
 
-// leastRoom is the size of cache that every rank can afford, since they must cache the same images.
-func leastRoom(ranks *mpi.Group, room int64) (int64, error) {
+// commonCacheBytes is the size of cache that every rank can afford, since they must cache the same images.
+func commonCacheBytes(ranks Ranks, room int64) (int64, error) {
 	if neighbours := ranks.Neighbours(); neighbours > 1 {
 		room = min(room, limit.Memory()/8/int64(neighbours))
 	}
@@ -56,29 +74,27 @@ func leastRoom(ranks *mpi.Group, room int64) (int64, error) {
 var errOtherContent = errors.New("the ranks see different data: this file is not the one that was first read under its name; " +
 	"give every host the same files")
 
-// finding is a decoded image, or its fault, on its way to the other ranks.
-type finding struct {
+// decodedMessage is a decoded image, or its fault, on its way to the other ranks.
+type decodedMessage struct {
 	Fault         string
 	Hash          Hash
 	Width, Height int
 	Pixels        []uint8
-	Fingerprints  []Fingerprint
-	Levels        []uint8 // of the thumbnail, like the rest
-	Mean, Energy  float64
-	SortKeys      [3]float64
+	Fingerprints  []nearcopy.Fingerprint
+	Thumbnail     *nearcopy.Thumbnail
 }
 
-// swapFindings fills in the images that other ranks decoded. Image i is that of rank i modulo their number.
-func swapFindings(ranks *mpi.Group, results []decoded, faults []error) error {
+// allGatherDecoded fills in the images that other ranks decoded. Image i is that of rank i modulo their number.
+func allGatherDecoded(ranks Ranks, results []decoded, faults []error) error {
 	const roundBytes = 32 << 20
 	size := ranks.Size()
 	for start, end := 0, 0; start < len(results) && size > 1; start = end {
 		for held := 0; end < len(results) && (held < roundBytes || end%size != 0); end++ {
-			held += len(results[end].pixels) + thumbnailSide*thumbnailSide
+			held += len(results[end].pixels) + len(nearcopy.Thumbnail{}.Levels)
 		}
-		var mine []finding
+		var mine []decodedMessage
 		for i := start + ranks.Rank(); i < end; i += size {
-			mine = append(mine, findingOf(&results[i], faults[i]))
+			mine = append(mine, messageOf(&results[i], faults[i]))
 		}
 		var message bytes.Buffer
 		if err := gob.NewEncoder(&message).Encode(mine); err != nil {
@@ -89,39 +105,32 @@ func swapFindings(ranks *mpi.Group, results []decoded, faults []error) error {
 			return err
 		}
 		for rank, message := range all {
-			var theirs []finding
+			var theirs []decodedMessage
 			if err := gob.NewDecoder(bytes.NewReader(message)).Decode(&theirs); err != nil {
 				return err
 			}
-			for k, found := range theirs {
+			for k, m := range theirs {
 				i := start + rank + k*size
-				faults[i] = found.fill(&results[i])
+				faults[i] = m.fill(&results[i])
 			}
 		}
 	}
 	return nil
 }
 
-func findingOf(d *decoded, fault error) finding {
+func messageOf(d *decoded, fault error) decodedMessage {
 	if fault != nil {
-		return finding{Fault: cause(fault).Error()}
+		return decodedMessage{Fault: dataset.Cause(fault).Error()}
 	}
-	f := finding{Hash: d.hash, Width: d.width, Height: d.height, Pixels: d.pixels, Fingerprints: d.fingerprints}
-	if t := d.thumbnail; t != nil {
-		f.Levels, f.Mean, f.Energy, f.SortKeys = t.levels[:], t.mean, t.energy, t.sortKeys
-	}
-	return f
+	return decodedMessage{Hash: d.hash, Width: d.width, Height: d.height, Pixels: d.pixels, Fingerprints: d.fingerprints, Thumbnail: d.thumbnail}
 }
 
-func (f *finding) fill(d *decoded) (fault error) {
-	if f.Fault != "" {
-		return errors.New(f.Fault)
+func (m *decodedMessage) fill(d *decoded) (fault error) {
+	if m.Fault != "" {
+		return errors.New(m.Fault)
 	}
-	d.hash, d.width, d.height, d.fingerprints, d.verify = f.Hash, f.Width, f.Height, f.Fingerprints, true
-	copy(d.pixels, f.Pixels)
-	if f.Levels != nil {
-		d.thumbnail = &thumbnail{mean: f.Mean, energy: f.Energy, sortKeys: f.SortKeys}
-		copy(d.thumbnail.levels[:], f.Levels)
-	}
+	d.hash, d.width, d.height, d.verify = m.Hash, m.Width, m.Height, true
+	d.fingerprints, d.thumbnail = m.Fingerprints, m.Thumbnail
+	copy(d.pixels, m.Pixels)
 	return nil
 }

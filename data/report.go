@@ -3,6 +3,8 @@ package data
 import (
 	"slices"
 	"strings"
+
+	"github.com/cnn/cnn/internal/dataset"
 )
 
 // Report describes a prepared set and its faults. Its lists are never nil.
@@ -59,7 +61,7 @@ func (s *Set) Report() Report {
 	}
 	for _, it := range s.items {
 		nested := it.subfolder != "" && strings.Contains(it.path, it.Class+"/"+it.subfolder+"/")
-		if nested && partNames[strings.ToLower(it.Class)] == Train {
+		if nested && dataset.PartNamed(it.Class) == dataset.Train {
 			r.Classes[it.label].likeSplit = true
 		}
 	}
@@ -81,15 +83,15 @@ func (s *Set) Report() Report {
 	}
 	alike := s.nearCopies()
 	for _, members := range s.copies() {
-		alike.join(members...)
+		alike.Join(members...)
 	}
-	for _, members := range alike.several() {
+	for _, members := range alike.Shared() {
 		if group := s.Subset(members); group.has(Train) && (group.has(Validation) || group.has(Test)) {
 			r.Leaks = append(r.Leaks, group.names())
 		}
 	}
 	s.joinFrames(alike, func(int, int) bool { return true })
-	for _, members := range alike.several() {
+	for _, members := range alike.Shared() {
 		group := s.Subset(members)
 		if slices.ContainsFunc(group.items, func(it item) bool { return it.hash != group.items[0].hash }) {
 			r.LookAlikes = append(r.LookAlikes, group.names())

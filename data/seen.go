@@ -5,7 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/cnn/cnn/internal/imaging"
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/nearcopy"
 )
 
 // Seen is what a model remembers of its images, so that it is never scored on one that it has learnt.
@@ -13,6 +15,19 @@ type Seen struct {
 	TrainedOn    []Hash        // the training images of all its runs
 	Fingerprints []Fingerprint // of those images, to know their near copies by
 	HeldOut      []Hash        // the images that its last run was scored on
+}
+
+// Fingerprint is a perceptual hash of a picture, as model files hold it. It is the same in every release.
+type Fingerprint [38]byte
+
+// encodedFingerprints lists those of a prepared set.
+func (s *Set) encodedFingerprints() []Fingerprint {
+	prints, _ := s.fingerprints()
+	encoded := make([]Fingerprint, len(prints))
+	for i := range prints {
+		encoded[i] = prints[i].Encode()
+	}
+	return encoded
 }
 
 // Clone makes a copy that shares no memory.
@@ -24,8 +39,7 @@ func (s Seen) Clone() Seen {
 // fingerprints and some held-out hashes are forgotten.
 func (s Seen) After(train, heldOut *Set) Seen {
 	known := setOf(s.Fingerprints)
-	prints, _ := train.fingerprints()
-	prints = slices.DeleteFunc(prints, func(f Fingerprint) bool { return known[f] })
+	prints := slices.DeleteFunc(train.encodedFingerprints(), func(f Fingerprint) bool { return known[f] })
 	return Seen{
 		TrainedOn:    distinct(slices.Concat(s.TrainedOn, train.Hashes())),
 		Fingerprints: last(limit.Fingerprints, slices.Concat(s.Fingerprints, prints)),
@@ -48,21 +62,6 @@ func setOf[T comparable](values []T) map[T]bool {
 	return set
 }
 
-// fingerprints lists those of a prepared set, and the image that each belongs to.
-func (s *Set) fingerprints() (prints []Fingerprint, images []int) {
-	tags := make([]uint16, len(s.classes))
-	for label, class := range s.classes {
-		tags[label] = classTag(class)
-	}
-	for i, it := range s.items {
-		for _, f := range it.fingerprints {
-			f.Class = tags[it.label]
-			prints, images = append(prints, f), append(images, i)
-		}
-	}
-	return prints, images
-}
-
 // exposure is what a model has had to do with an image.
 type exposure uint8
 
@@ -76,7 +75,7 @@ const (
 // exposures gives that of each image of a prepared set.
 func (s *Set) exposures(seen Seen) []exposure {
 	exposures, trained, heldOut := make([]exposure, s.Len()), setOf(seen.TrainedOn), setOf(seen.HeldOut)
-	var doubtful []int
+	var unknown []int
 	for i, it := range s.items {
 		switch {
 		case trained[it.hash]:
@@ -84,16 +83,20 @@ func (s *Set) exposures(seen Seen) []exposure {
 		case heldOut[it.hash]:
 			exposures[i] = wasHeldOut
 		case len(it.fingerprints) > 0 && len(seen.Fingerprints) > 0:
-			doubtful = append(doubtful, i)
+			unknown = append(unknown, i)
 		}
 	}
-	if len(doubtful) == 0 {
+	if len(unknown) == 0 {
 		return exposures
 	}
-	index := newFingerprintIndex(seen.Fingerprints)
-	_ = inParallel(context.Background(), len(doubtful), nil, func(_ *resizer, turn int) {
-		i := doubtful[turn]
-		if slices.ContainsFunc(s.items[i].fingerprints, func(f Fingerprint) bool { return index.originals(&f, -1) != nil }) {
+	prints := make([]nearcopy.Fingerprint, len(seen.Fingerprints))
+	for i, encoded := range seen.Fingerprints {
+		prints[i] = nearcopy.Decode(encoded)
+	}
+	index := nearcopy.NewIndex(prints)
+	_ = inParallel(context.Background(), len(unknown), nil, func(_ *imaging.Resizer, k int) {
+		i := unknown[k]
+		if slices.ContainsFunc(s.items[i].fingerprints, func(f nearcopy.Fingerprint) bool { return index.Originals(&f, -1) != nil }) {
 			exposures[i] = nearCopy
 		}
 	})
@@ -109,15 +112,15 @@ func (s *Set) Unseen(seen Seen) *Set {
 	exposures := s.exposures(seen)
 	dropped := make([]bool, s.Len())
 	if slices.Contains(exposures, nearCopy) || slices.Contains(exposures, trainedOn) && slices.Contains(exposures, unexposed) {
-		groups, names := newGrouping(s.Len()), s.groupColumn()
-		groups.joinNamed(names)
+		groups, names := nearcopy.NewUnionFind(s.Len()), s.groupColumn()
+		groups.JoinNamed(names)
 		for _, members := range s.lookAlikeGroups(s.nearCopies()) {
-			groups.join(members...)
+			groups.Join(members...)
 		}
-		for _, members := range groups.list() {
-			tainted := slices.ContainsFunc(members, func(i int) bool { return exposures[i] >= nearCopy })
+		for _, members := range groups.Groups() {
+			leaked := slices.ContainsFunc(members, func(i int) bool { return exposures[i] >= nearCopy })
 			for _, i := range members {
-				dropped[i] = tainted && exposures[i] == unexposed
+				dropped[i] = leaked && exposures[i] == unexposed
 			}
 		}
 	}
@@ -131,9 +134,8 @@ func (s *Set) Apart(train *Set, groupBy string) (*Set, error) {
 	if _, err := train.groupNames(groupBy); err != nil || s.Len() == 0 {
 		return s, err
 	}
-	prints, _ := train.fingerprints()
 	_, outside := s.Grouped(groupBy).byGroupsOf(train.Grouped(groupBy))
-	return outside.Unseen(Seen{TrainedOn: train.Hashes(), Fingerprints: prints}), nil
+	return outside.Unseen(Seen{TrainedOn: train.Hashes(), Fingerprints: train.encodedFingerprints()}), nil
 }
 
 // UnseenBeside is [Set.Unseen] for one part of a data set, whose train part may show more of what
@@ -155,7 +157,7 @@ func (s *Set) UnseenBeside(ctx context.Context, train *Set, seen Seen) (*Set, er
 	trained := setOf(seen.TrainedOn)
 	learnt := train.dropping(func(it item) bool { return !trained[it.hash] })
 	if lacksPrints {
-		seen.Fingerprints, _ = learnt.fingerprints()
+		seen.Fingerprints = learnt.encodedFingerprints()
 	}
 	_, outside := s.byGroupsOf(learnt)
 	return outside.Unseen(seen), nil

@@ -1,7 +1,6 @@
 package data
 
 import (
-	"bytes"
 	"fmt"
 	"image"
 	"image/color"
@@ -12,48 +11,24 @@ import (
 
 	"golang.org/x/image/draw"
 	"golang.org/x/image/math/f64"
-)
 
-// texture draws a grey picture with a photo's amount of detail, by integer arithmetic alone.
-func texture(seed uint64) *image.Gray {
-	const side, cell = 64, 8
-	img := image.NewGray(image.Rect(0, 0, side, side))
-	knot := func(x, y int) int { return 30 + int(randomKey(seed, 0, x, y)%180) }
-	for i := range img.Pix {
-		x, y, right, below := i%side/cell, i/side/cell, i%cell, i/side%cell
-		across := func(y int) int { return knot(x, y)*(cell-right) + knot(x+1, y)*right }
-		img.Pix[i] = uint8((across(y)*(cell-below) + across(y+1)*below) / (cell * cell))
-	}
-	return img
-}
+	"github.com/cnn/cnn/internal/datatest"
+	"github.com/cnn/cnn/internal/expect"
+)
 
 func noisy(img *image.Gray, amount int, random *rand.Rand) *image.Gray {
 	img = &image.Gray{Pix: slices.Clone(img.Pix), Stride: img.Stride, Rect: img.Rect}
 	for i, level := range img.Pix {
-		img.Pix[i] = clampByte(int(level) + random.IntN(2*amount+1) - amount)
+		img.Pix[i] = uint8(min(max(int(level)+random.IntN(2*amount+1)-amount, 0), 255))
 	}
 	return img
-}
-
-// Models store fingerprints, so these values must never change.
-func TestFingerprintsAreStable(t *testing.T) {
-	prints, _ := prepare(t, must(New([]Example{{Class: "a", Image: texture(1)}})), tiny).fingerprints()
-	equal(t, "fingerprints", prints, []Fingerprint{
-		{[8]uint32{3064843076, 3200955845, 3691483344, 715831440, 2487796692, 2621601254, 3295583632, 3701649968}, 28251, 38, false, [2]int8{}},
-		{[8]uint32{406857563, 3974456635, 3672850437, 2443264689, 4171976906, 2630568880, 3494597585, 3991601935}, 28251, 38, true, [2]int8{}},
-	})
-	packed := Pack([]Fingerprint{{Words: [8]uint32{0x04030201}, Class: 0x0605, Tolerance: 7, Disc: true, Chroma: [2]int8{8, -1}}})
-	equal(t, "packed", packed, slices.Concat([]byte{1, 2, 3, 4}, bytes.Repeat([]byte{0}, 28), []byte{5, 6, 7, 1, 8, 255}))
-	equal(t, "unpacked", must(Unpack[Fingerprint](Pack(prints))), prints)
-	_, err := Unpack[Fingerprint](packed[1:])
-	mentions(t, err, fmt.Sprint(FingerprintBytes, "-byte"))
 }
 
 func TestCopiesTurnedByAnyAngleAreMostlyKnown(t *testing.T) {
 	var examples []Example
 	for seed := range uint64(50) {
 		sin, cos := math.Sincos(0.12 * float64(seed+1))
-		original, turned := texture(seed), image.NewGray(image.Rect(0, 0, 64, 64))
+		original, turned := datatest.Texture(seed), image.NewGray(image.Rect(0, 0, 64, 64))
 		draw.BiLinear.Transform(turned, f64.Aff3{cos, -sin, 32 - 32*cos + 32*sin, sin, cos, 32 - 32*sin - 32*cos}, original, original.Rect, draw.Src, nil)
 		class := fmt.Sprint(seed % 2)
 		examples = append(examples, Example{Class: class, Image: original}, Example{Class: class, Part: Test, Image: turned})
@@ -66,7 +41,7 @@ func TestCopiesTurnedByAnyAngleAreMostlyKnown(t *testing.T) {
 
 func TestAPlainShapeInAnotherHueIsNoCopy(t *testing.T) {
 	box := func(ground color.Color) image.Image {
-		img := plain(ground, 32, 32)
+		img := datatest.Plain(ground, 32, 32)
 		draw.Draw(img, image.Rect(6, 8, 20, 18), image.White, image.Point{}, draw.Src)
 		return img
 	}
@@ -76,16 +51,16 @@ func TestAPlainShapeInAnotherHueIsNoCopy(t *testing.T) {
 		{Name: "grey", Class: "a", Part: Test, Image: box(color.Gray{50})},
 		{Name: "brown", Class: "a", Part: Test, Image: box(color.RGBA{80, 40, 10, 255})},
 	})), tiny)
-	equal(t, "scored", must(set.Only(Test).Apart(set.Only(Train), "")).names(), []string{"brown"})
+	expect.Equal(t, "scored", must(set.Only(Test).Apart(set.Only(Train), "")).names(), []string{"brown"})
 }
 
 // Pictures that are all alike are no copies of each other, and must keep their held-out images.
 func TestAlikeClassesKeepTheirHeldOutImages(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for name, paint := range map[string]func(class int) image.Image{
-		"a prototype and noise": func(class int) image.Image { return noisy(texture(uint64(class)), 40, random) },
+		"a prototype and noise": func(class int) image.Image { return noisy(datatest.Texture(uint64(class)), 40, random) },
 		"a fixed camera": func(class int) image.Image {
-			img := noisy(texture(9), 4, random)
+			img := noisy(datatest.Texture(9), 4, random)
 			for range 3 * class { // With fewer flaws, some pictures would be near copies in truth.
 				flaw := image.Rect(0, 0, 3+random.IntN(5), 3+random.IntN(5)).Add(image.Pt(random.IntN(56), random.IntN(56)))
 				draw.Draw(img, flaw, image.White, image.Point{}, draw.Src)
@@ -99,13 +74,13 @@ func TestAlikeClassesKeepTheirHeldOutImages(t *testing.T) {
 		}
 		set := prepare(t, must(New(examples)), tiny)
 		_, own := split(t, set, SplitConfig{})
-		equal(t, name+", the test part", own.Only(Test).Counts(), []int{20, 20})
+		expect.Equal(t, name+", the test part", own.Only(Test).Counts(), []int{20, 20})
 		train, val := split(t, set, SplitConfig{Fraction: 0.2})
-		equal(t, name+", at random", val.Counts(), []int{20, 20})
+		expect.Equal(t, name+", at random", val.Counts(), []int{20, 20})
 		seen := Seen{}.After(train, val)
-		equal(t, name+", in evaluation", set.Only(Train).Unseen(seen).names(), val.names())
+		expect.Equal(t, name+", in evaluation", set.Only(Train).Unseen(seen).names(), val.names())
 		_, again := split(t, set, SplitConfig{Fraction: 0.2, Seen: seen, Seed: 1})
-		equal(t, name+", in fine-tuning", again.names(), val.names())
+		expect.Equal(t, name+", in fine-tuning", again.names(), val.names())
 	}
 }
 
@@ -115,9 +90,9 @@ func TestOneChangeMovesFewHeldOutImages(t *testing.T) {
 		paint func(i int) image.Image
 		most  int // of 20
 	}{
-		"different pictures": {func(i int) image.Image { return texture(uint64(i)) }, 2},
+		"different pictures": {func(i int) image.Image { return datatest.Texture(uint64(i)) }, 2},
 		// An end of each of the four held-out stretches may move.
-		"one scene throughout": {func(int) image.Image { return noisy(texture(0), 3, random) }, 4},
+		"one scene throughout": {func(int) image.Image { return noisy(datatest.Texture(0), 3, random) }, 4},
 	} {
 		var examples []Example
 		for i := range 100 {
@@ -139,8 +114,8 @@ func TestOneChangeMovesFewHeldOutImages(t *testing.T) {
 }
 
 func TestPrepareAgainCachesAPartOfALargerSet(t *testing.T) {
-	set := must(FromImages([]image.Image{texture(1), texture(2)}, []string{"a", "b"}))
+	set := must(FromImages([]image.Image{datatest.Texture(1), datatest.Texture(2)}, []string{"a", "b"}))
 	part := must(set.Prepare(t.Context(), tiny, PrepareConfig{CacheBytes: int64(tiny.Len())})).Subset([]int{1})
 	again := must(part.Prepare(t.Context(), tiny, PrepareConfig{Again: true}))
-	equal(t, "cached", []bool{part.cached(), again.cached()}, []bool{false, true})
+	expect.Equal(t, "cached", []bool{part.cached(), again.cached()}, []bool{false, true})
 }

@@ -9,6 +9,11 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+
+	"github.com/cnn/cnn/internal/classname"
+	"github.com/cnn/cnn/internal/dataset"
+	"github.com/cnn/cnn/internal/imaging"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 // Set is a list of labelled pictures. It never changes and is safe for concurrent use; the
@@ -26,12 +31,6 @@ type item struct {
 	*Example
 	*decoded // nil until Prepare
 	label    int
-}
-
-// Skipped is a file that could not be used.
-type Skipped struct {
-	File   string `json:"file"`
-	Reason string `json:"reason"`
 }
 
 // New makes a set from examples of the caller's own, which may come from anywhere.
@@ -67,23 +66,23 @@ func FromImages(images []image.Image, classes []string) (*Set, error) {
 func newSet(examples []Example) *Set {
 	spellings := map[string]string{} // the first spelling of each class, by key
 	for _, e := range examples {
-		if key := classKey(e.Class); spellings[key] == "" {
-			spellings[key] = validText(e.Class)
+		if key := classname.Key(e.Class); spellings[key] == "" {
+			spellings[key] = classname.Printable(e.Class)
 		}
 	}
-	keys := slices.SortedFunc(maps.Keys(spellings), compareClasses)
+	keys := slices.SortedFunc(maps.Keys(spellings), classname.Compare)
 	s := &Set{items: make([]item, len(examples))}
 	for _, key := range keys {
 		s.classes = append(s.classes, spellings[key])
 	}
-	labels := labelsByKey(s.classes)
+	labels := classname.Labels(s.classes)
 	for i := range examples {
 		e := &examples[i]
 		if e.Name == "" {
 			e.Name = "image " + strconv.Itoa(i)
 		}
 		e.Part, e.path = cmp.Or(e.Part, Train), cmp.Or(e.path, e.Name)
-		s.items[i] = item{Example: e, label: labels[classKey(e.Class)]}
+		s.items[i] = item{Example: e, label: labels[classname.Key(e.Class)]}
 	}
 	return s
 }
@@ -119,14 +118,14 @@ func (s *Set) Name(i int) string { return s.items[i].Name }
 
 // Image decodes image i at full size.
 func (s *Set) Image(i int) (img image.Image, err error) {
-	err = s.items[i].view(fullSize, func(pic *picture) { img = pic.image() })
-	return img, named(s.Name(i), err)
+	err = s.items[i].view(imaging.FullSize, func(pic *imaging.Picture) { img = pic.Image() })
+	return img, dataset.Named(s.Name(i), err)
 }
 
 // Bytes gives image i as a file: a PNG if it never was one.
 func (s *Set) Bytes(i int) ([]byte, error) {
 	file, err := s.items[i].file()
-	return file, named(s.Name(i), err)
+	return file, dataset.Named(s.Name(i), err)
 }
 
 // Skipped lists the files that were left out, and why. It is never nil.
@@ -158,7 +157,7 @@ func (s *Set) Trainable() error {
 	case len(s.classes) == 1:
 		return fmt.Errorf("the data has only one class, %q; training needs two or more, each in a folder of its own", s.classes[0])
 	case len(lacking) > 0:
-		return fmt.Errorf("there is no readable training image of class %s; add some, or leave it out with --exclude", quoteSome(lacking))
+		return setting.Errorf("there is no readable training image of class %s; add some, or leave it out with %s", quoteSome(lacking), excludeSetting)
 	}
 	return nil
 }

@@ -60,8 +60,10 @@ func (s *Set) Split(config SplitConfig) (train, val *Set, err error) {
 		return nil, nil, err
 	}
 	// Those that are held out first come first.
-	turn := [...]int{wasHeldOut: 0, unexposed: 1, nearCopy: 2, trainedOn: 2}
-	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Or(turn[a.exposure]-turn[b.exposure], cmp.Compare(a.key, b.key)) })
+	priority := [...]int{wasHeldOut: 0, unexposed: 1, nearCopy: 2, trainedOn: 2}
+	slices.SortStableFunc(groups, func(a, b group) int {
+		return cmp.Or(priority[a.exposure]-priority[b.exposure], cmp.Compare(a.key, b.key))
+	})
 	if config.PerClass > 0 {
 		train, val = pool.takePerClass(groups, config.PerClass)
 		return train, val, nil
@@ -81,7 +83,7 @@ func (g group) learnt() bool { return g.exposure >= nearCopy }
 func (s *Set) holdOut(groups []group, fraction float64) (train, val *Set) {
 	counts := s.Counts()
 	held, taken, adding := make([]bool, s.Len()), make([]int, len(counts)), map[int]int{}
-	offer := func(g group, worth func(label, more int) int) {
+	consider := func(g group, gain func(label, more int) int) {
 		clear(adding)
 		for _, i := range g.members {
 			adding[s.Label(i)]++
@@ -91,7 +93,7 @@ func (s *Set) holdOut(groups []group, fraction float64) (train, val *Set) {
 			if taken[label]+more >= counts[label] {
 				return // it would leave the class nothing to train on, or was taken already
 			}
-			total += worth(label, more)
+			total += gain(label, more)
 		}
 		if (total > 0 || g.exposure == wasHeldOut) && !g.learnt() && !held[g.members[0]] {
 			for _, i := range g.members {
@@ -101,14 +103,14 @@ func (s *Set) holdOut(groups []group, fraction float64) (train, val *Set) {
 		}
 	}
 	for _, g := range groups {
-		offer(g, func(label, more int) int {
+		consider(g, func(label, more int) int {
 			lacking := max(int(math.Round(fraction*float64(counts[label]))), 1) - taken[label]
 			return lacking*lacking - (lacking-more)*(lacking-more)
 		})
 	}
 	// A class whose groups are all too large gives its smallest rather than none.
 	for _, g := range slices.SortedStableFunc(slices.Values(groups), func(a, b group) int { return len(a.members) - len(b.members) }) {
-		offer(g, func(label, _ int) int { return max(1-taken[label], 0) })
+		consider(g, func(label, _ int) int { return max(1-taken[label], 0) })
 	}
 	val, train = s.partition(func(i int) bool { return held[i] })
 	return train, val

@@ -7,13 +7,19 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/cnn/cnn/internal/datatest"
+	"github.com/cnn/cnn/internal/expect"
+	"github.com/cnn/cnn/internal/imaging"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 func split(t *testing.T, set *Set, config SplitConfig) (train, val *Set) {
 	t.Helper()
 	train, val, err := set.Split(config)
-	check(t, err)
+	expect.NoError(t, err)
 	return train, val
 }
 
@@ -26,12 +32,12 @@ func TestSplitsAreStratifiedAndLoseAndRepeatNothing(t *testing.T) {
 		}
 		set, config := scenes(t, counts...), SplitConfig{Fraction: 0.05 + 0.9*random.Float64(), Seed: seed}
 		train, val := split(t, set, config)
-		equal(t, "images", slices.Sorted(slices.Values(append(train.names(), val.names()...))), slices.Sorted(slices.Values(set.names())))
+		expect.Equal(t, "images", slices.Sorted(slices.Values(append(train.names(), val.names()...))), slices.Sorted(slices.Values(set.names())))
 		for label, count := range counts {
-			equal(t, "held out", val.Counts()[label], min(max(int(math.Round(config.Fraction*float64(count))), 1), count-1))
+			expect.Equal(t, "held out", val.Counts()[label], min(max(int(math.Round(config.Fraction*float64(count))), 1), count-1))
 		}
 		_, again := split(t, set, config)
-		equal(t, "with the same seed", again.names(), val.names())
+		expect.Equal(t, "with the same seed", again.names(), val.names())
 	}
 	_, one := split(t, scenes(t, 50, 50), SplitConfig{Seed: 1})
 	_, two := split(t, scenes(t, 50, 50), SplitConfig{Seed: 2})
@@ -51,23 +57,23 @@ func apart(t *testing.T, train, val *Set, key func(item) any) {
 }
 
 func TestCopiesStayOnOneSideAndConflictsAreListed(t *testing.T) {
-	content := files{"b/odd.jpg": jpegOf(scene(0, 16, 16))}
+	content := datatest.Files{"b/odd.jpg": datatest.JPEG(datatest.Scene(0, 16, 16))}
 	for i := range 40 {
-		content[fmt.Sprintf("%c/%d.jpg", "ab"[i%2], i)] = jpegOf(scene(i%20, 16, 16))
+		content[fmt.Sprintf("%c/%d.jpg", "ab"[i%2], i)] = datatest.JPEG(datatest.Scene(i%20, 16, 16))
 	}
-	set := load(t, content.write(t))
+	set := load(t, content.Write(t))
 	for seed := range uint64(10) {
 		train, val := split(t, set, SplitConfig{Seed: seed})
 		apart(t, train, val, func(it item) any { return it.hash })
 	}
 	report := set.Report()
-	equal(t, "duplicates, conflicts", []int{len(report.Duplicates), len(report.Conflicts)}, []int{20, 1})
-	mentions(t, report.Warnings(), "label conflict", "odd.jpg", "20 groups of duplicates")
+	expect.Equal(t, "duplicates, conflicts", []int{len(report.Duplicates), len(report.Conflicts)}, []int{20, 1})
+	expect.Mentions(t, report.Warnings(), "label conflict", "odd.jpg", "20 groups of duplicates")
 }
 
 // frameOf is a noisy view of a scene from a camera that drifts a pixel a frame.
 func frameOf(seed, number int) image.Image {
-	view := scene(seed, 80, 64)
+	view := datatest.Scene(seed, 80, 64)
 	random := rand.New(rand.NewPCG(uint64(seed), uint64(number)))
 	for i := range view.Pix {
 		if i%4 != 3 {
@@ -91,22 +97,22 @@ func TestRunsOfFramesStayOnOneSide(t *testing.T) {
 		set := prepare(t, must(New(examples)), tiny)
 		train, val := split(t, set, SplitConfig{})
 		apart(t, train, val, func(it item) any { return it.Name })
-		equal(t, "held out", val.Counts(), []int{12, 12})
-		equal(t, "runs", len(set.Report().LookAlikes), 20)
+		expect.Equal(t, "held out", val.Counts(), []int{12, 12})
+		expect.Equal(t, "runs", len(set.Report().LookAlikes), 20)
 	}
 }
 
 func TestOneSceneThroughoutIsStillSplit(t *testing.T) {
 	var examples []Example
 	for i := range 60 {
-		img := scene(1, 16, 16)
+		img := datatest.Scene(1, 16, 16)
 		img.Pix[4*i]++
 		examples = append(examples, Example{Class: []string{"good", "flawed"}[i/50], Image: img})
 	}
 	set := prepare(t, must(New(examples)), tiny)
 	_, val := split(t, set, SplitConfig{})
-	equal(t, "held out", val.Counts(), []int{2, 10})
-	mentions(t, set.Report().Warnings(), "look the same", "--group-by")
+	expect.Equal(t, "held out", val.Counts(), []int{2, 10})
+	expect.Mentions(t, set.Report().Warnings(), "look the same", "group-by")
 }
 
 func TestGroupBy(t *testing.T) {
@@ -114,7 +120,7 @@ func TestGroupBy(t *testing.T) {
 	for i := range 60 {
 		paths = append(paths, fmt.Sprintf("%c/day%d/patient%d_%d.jpg", "ab"[i%2], i/12, i%5, i))
 	}
-	set := load(t, pictures(paths...).write(t))
+	set := load(t, datatest.Pictures(paths...).Write(t))
 	for groupBy, key := range map[string]func(item) any{
 		"subfolder":     func(it item) any { return filepath.Base(filepath.Dir(it.Name)) },
 		`patient(\d+)_`: func(it item) any { return filepath.Base(it.Name)[:8] },
@@ -122,36 +128,39 @@ func TestGroupBy(t *testing.T) {
 	} {
 		train, val := split(t, set, SplitConfig{GroupBy: groupBy})
 		apart(t, train, val, key)
-		equal(t, groupBy, val.Counts(), []int{6, 6})
+		expect.Equal(t, groupBy, val.Counts(), []int{6, 6})
 	}
 	for groupBy, why := range map[string]string{"(": "regular expression", "camera": "no image in a group", "jpg": "no image can be held out"} {
 		_, _, err := set.Split(SplitConfig{GroupBy: groupBy})
-		mentions(t, err, why)
+		expect.Mentions(t, err, why)
 	}
+	_, _, err := set.Split(SplitConfig{GroupBy: "camera"})
+	expect.Equal(t, "in the library", strings.HasPrefix(err.Error(), "group-by "), true)
+	expect.Mentions(t, setting.WithFlags(err), `--group-by "camera"`)
 }
 
 func TestOwnSplits(t *testing.T) {
-	content := pictures("train/a/1.jpg", "train/a/2.jpg", "train/b/1.jpg", "train/b/2.jpg", "val/b/1.jpg", "test/a/1.jpg")
+	content := datatest.Pictures("train/a/1.jpg", "train/a/2.jpg", "train/b/1.jpg", "train/b/2.jpg", "val/b/1.jpg", "test/a/1.jpg")
 	content["val/b/copy.jpg"] = content["train/b/1.jpg"]
-	set := load(t, content.write(t))
+	set := load(t, content.Write(t))
 	train, val := split(t, set, SplitConfig{})
-	equal(t, "training images", train.Len(), 4)
-	equal(t, "validation, less the copy", census(val), "val:b")
-	equal(t, "for evaluation", census(set.ForEvaluation()), "test:a")
-	mentions(t, set.Report().Warnings(), "1 picture in both")
+	expect.Equal(t, "training images", train.Len(), 4)
+	expect.Equal(t, "validation, less the copy", partsAndClasses(val), "val:b")
+	expect.Equal(t, "for evaluation", partsAndClasses(set.ForEvaluation()), "test:a")
+	expect.Mentions(t, set.Report().Warnings(), "1 picture in both")
 	_, val = split(t, set, SplitConfig{Fraction: 0.5})
-	equal(t, "by fraction", census(val), "train:a train:b")
+	expect.Equal(t, "by fraction", partsAndClasses(val), "train:a train:b")
 }
 
 func TestEvaluationMatchesByNameAndLeavesOutTrainingImages(t *testing.T) {
-	content := pictures("cafe\u0301/1.jpg", "cafe\u0301/2.jpg", "zoo/1.jpg", "zoo/2.jpg")
-	train, val := split(t, load(t, content.write(t)), SplitConfig{})
-	moved := must(must(Open(content.write(t))).Match([]string{"zoo", "bar", "caf\u00e9"}))
+	content := datatest.Pictures("cafe\u0301/1.jpg", "cafe\u0301/2.jpg", "zoo/1.jpg", "zoo/2.jpg")
+	train, val := split(t, load(t, content.Write(t)), SplitConfig{})
+	moved := must(must(Open(content.Write(t))).Match([]string{"zoo", "bar", "caf\u00e9"}))
 	unseen := prepare(t, moved, Preprocess{Height: 5, Width: 7, Channels: 1}).Without(train.Hashes())
-	equal(t, "hashes", unseen.Hashes(), val.Hashes())
-	equal(t, "labels", []int{unseen.Label(0), unseen.Label(1)}, []int{2, 0})
+	expect.Equal(t, "hashes", unseen.Hashes(), val.Hashes())
+	expect.Equal(t, "labels", []int{unseen.Label(0), unseen.Label(1)}, []int{2, 0})
 	_, err := moved.Match([]string{"caf\u00e9", "bar"})
-	mentions(t, err, `does not know the class "zoo"`)
+	expect.Mentions(t, err, `does not know the class "zoo"`)
 }
 
 // Models store hashes, so these values must never change.
@@ -159,25 +168,32 @@ func TestHashesAreStable(t *testing.T) {
 	const abc = 0x44bc2cf5ad770999 // XXH64's published value for "abc"
 	file := []byte("P5 1 1 255 a")
 	set := prepare(t, must(New([]Example{
-		{Class: "a", Image: toImage([]byte("abc"), 3, 1, 1)},
+		{Class: "a", Image: imaging.ToImage([]byte("abc"), 3, 1, 1)},
 		{Class: "a", Read: func() ([]byte, error) { return file, nil }},
 	})), tiny)
-	equal(t, "hashes", set.Hashes(), []Hash{abc, 0xff6eb622a9ae8aeb})
+	expect.Equal(t, "hashes", set.Hashes(), []Hash{abc, 0xff6eb622a9ae8aeb})
 }
 
 func TestExcludeAndPerClass(t *testing.T) {
 	set := must(scenes(t, 9, 2, 5).Exclude("1"))
-	equal(t, "classes", set.Classes(), []string{"0", "2"})
+	expect.Equal(t, "classes", set.Classes(), []string{"0", "2"})
 	_, err := set.Exclude("cat")
-	mentions(t, err, `"cat"`, `"0", "2"`)
+	expect.Mentions(t, err, `"cat"`, `"0", "2"`)
 	kept, rest := set.PerClass(7, 1)
-	equal(t, "seven of each", [][]int{kept.Counts(), rest.Counts()}, [][]int{{7, 5}, {2, 0}})
+	expect.Equal(t, "seven of each", [][]int{kept.Counts(), rest.Counts()}, [][]int{{7, 5}, {2, 0}})
 	kept, _ = set.PerClass(0, 1)
-	equal(t, "as the smallest", kept.Counts(), []int{5, 5})
+	expect.Equal(t, "as the smallest", kept.Counts(), []int{5, 5})
 }
 
 func TestProfile(t *testing.T) {
-	profile := must(FromImages([]image.Image{scene(1, 90, 20), scene(2, 30, 40), scene(3, 10, 70)}, []string{"a", "b", "a"})).Profile()
-	equal(t, "profile", []any{profile.Images, profile.Classes, profile.Width, profile.Height, profile.Grey}, []any{3, 2, 30, 40, false})
-	within(t, "mean", profile.Mean, []float32{0.5, 0.5, 0.5}, 0.05)
+	profile := must(FromImages([]image.Image{datatest.Scene(1, 90, 20), datatest.Scene(2, 30, 40), datatest.Scene(3, 10, 70)}, []string{"a", "b", "a"})).Profile()
+	expect.Equal(t, "profile", []any{profile.Images, profile.Classes, profile.Width, profile.Height, profile.Grey}, []any{3, 2, 30, 40, false})
+	expect.Within(t, "mean", profile.Mean, []float32{0.5, 0.5, 0.5}, 0.05)
+}
+
+func TestSynsetFoldersAreScoredAgainstImageNetOutputs(t *testing.T) {
+	set := load(t, datatest.Pictures("n01440764/1.jpg", "n01484850/2.jpg", "n01484850/3.jpg").Write(t))
+	classes := slices.Repeat([]string{"another"}, 1000)
+	classes[0], classes[999] = "tench", "toilet tissue"
+	expect.Equal(t, "images", must(set.Match(classes)).Counts()[:4], []int{1, 0, 2, 0})
 }

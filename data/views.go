@@ -6,6 +6,10 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/cnn/cnn/internal/classname"
+	"github.com/cnn/cnn/internal/imaging"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 func (s *Set) with(items []item) *Set {
@@ -76,11 +80,11 @@ func (s *Set) Without(hashes []Hash) *Set {
 // Exclude drops classes and their images. A name that is not a class is an error.
 func (s *Set) Exclude(classes ...string) (*Set, error) {
 	for _, class := range classes {
-		if ClassIndex(s.classes, class) < 0 && ClassIndex(s.emptyClasses, class) < 0 {
+		if classname.Index(s.classes, class) < 0 && classname.Index(s.emptyClasses, class) < 0 {
 			return nil, fmt.Errorf("cannot exclude %q: the data's classes are %s", class, quoteSome(s.classes))
 		}
 	}
-	excluded := func(class string) bool { return ClassIndex(classes, class) >= 0 }
+	excluded := func(class string) bool { return classname.Index(classes, class) >= 0 }
 	view, _ := s.relabel(slices.DeleteFunc(s.Classes(), excluded))
 	view.emptyClasses = slices.DeleteFunc(slices.Clone(s.emptyClasses), excluded)
 	return view, nil
@@ -88,7 +92,7 @@ func (s *Set) Exclude(classes ...string) (*Set, error) {
 
 // Rename gives the classes new names, in order: words for the numbers of an IDX file, say.
 func (s *Set) Rename(classes []string) (*Set, error) {
-	if len(classes) != len(s.classes) || len(labelsByKey(classes)) != len(classes) {
+	if len(classes) != len(s.classes) || len(classname.Labels(classes)) != len(classes) {
 		return nil, fmt.Errorf("%d classes need as many different names, not %s", len(s.classes), quoteSome(classes))
 	}
 	view := s.with(s.items)
@@ -101,15 +105,15 @@ func (s *Set) Rename(classes []string) (*Set, error) {
 func (s *Set) Match(classes []string) (*Set, error) {
 	view, unknown := s.relabel(slices.Clone(classes))
 	if len(unknown) > 0 {
-		return nil, fmt.Errorf("the model does not know the class %s; its classes are %s. Rename the folder, or leave it out with --exclude",
-			quoteSome(unknown), quoteSome(classes))
+		return nil, setting.Errorf("the model does not know the class %s; its classes are %s. Rename the folder, or leave it out with %s",
+			quoteSome(unknown), quoteSome(classes), excludeSetting)
 	}
 	return view, nil
 }
 
 // relabel keeps the images of the given classes, and names the classes whose images it dropped.
 func (s *Set) relabel(classes []string) (view *Set, dropped []string) {
-	find, renumbered := classFinder(classes), make([]int, len(s.classes))
+	find, renumbered := classname.Finder(classes), make([]int, len(s.classes))
 	for old, count := range s.Counts() {
 		label := find(s.classes[old])
 		if label < 0 && count > 0 {
@@ -138,7 +142,7 @@ func (s *Set) StablePerClass(n int, seed uint64) (kept, rest *Set) {
 	for i, it := range s.items {
 		identity := xxhash.Sum64String(it.path)
 		if it.Image != nil {
-			identity, _ = it.viewAndHash(fullSize, func(*picture) {}) // Prepare reports a fault.
+			identity, _ = it.viewAndHash(imaging.FullSize, func(*imaging.Picture) {}) // Prepare reports a fault.
 		}
 		order[i], keys[i] = i, randomKey(seed^identity, forBalancing, 0, int(seed))
 	}

@@ -3,6 +3,8 @@ package data
 import (
 	"fmt"
 	"strings"
+
+	"github.com/cnn/cnn/internal/quote"
 )
 
 // Warnings gives the faults in a few short lines, to show before training.
@@ -22,10 +24,10 @@ func (r Report) Warnings() (lines []string) {
 		add("%d label conflicts in all", len(r.Conflicts))
 	}
 	if len(r.Leaks) > 0 {
-		add("%s in both the train part and a held-out part, as a copy or a near copy; not scored", plural(len(r.Leaks), "picture"))
+		add("%s in both the train part and a held-out part, as a copy or a near copy; not scored", quote.Count(len(r.Leaks), "picture"))
 	}
 	if groups := len(r.Duplicates) + len(r.LookAlikes); groups > len(r.Leaks) {
-		add("%s of duplicates or nearly identical pictures; a random split keeps each on one side", plural(groups, "group"))
+		add("%s of duplicates or nearly identical pictures; a random split keeps each on one side", quote.Count(groups, "group"))
 	}
 	return append(lines, r.ClassWarnings()...)
 }
@@ -58,6 +60,6 @@ func (r Report) ClassWarnings() (lines []string) {
 	add("empty class, left out because its folder has no images", r.EmptyClasses)
 	add("class with only one image, trained on but not scored", lone)
 	add("separate classes whose names differ only in case", twins)
-	add("class whose pictures nearly all look the same, so its score may flatter unless --group-by says what belongs together", allAlike)
+	add("class whose pictures nearly all look the same, so its score may flatter unless the group-by setting says what belongs together", allAlike)
 	return lines
 }

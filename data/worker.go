@@ -6,16 +6,19 @@ import (
 	"runtime"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/cnn/cnn/internal/dataset"
+	"github.com/cnn/cnn/internal/imaging"
 )
 
 // worker holds what one goroutine needs to make images without allocating.
 type worker struct {
 	loader  *Loader
 	levels  *levels
-	resizer resizer
+	reader  imageReader
 	source  rand.PCG
 	change  change
-	warper  *warper
+	warper  *imaging.Warper
 	changed []uint8
 }
 
@@ -23,8 +26,8 @@ func newWorker(l *Loader) *worker {
 	p := l.set.preprocess
 	w := &worker{loader: l, levels: p.scaling().tabulate()}
 	if len(l.config.Augment) > 0 {
-		w.change = change{random: rand.New(&w.source), size: point{float64(p.Width), float64(p.Height)}}
-		w.warper, w.changed = newWarper(p.Width, p.Height), make([]uint8, p.Len())
+		w.change = change{random: rand.New(&w.source), size: imaging.Pt(float64(p.Width), float64(p.Height))}
+		w.warper, w.changed = imaging.NewWarper(p.Width, p.Height), make([]uint8, p.Len())
 	}
 	return w
 }
@@ -56,7 +59,7 @@ func (w *worker) load(it item, p Preprocess) ([]uint8, error) {
 		}
 		example = &Example{Read: func() ([]byte, error) { return file, nil }}
 	}
-	return w.resizer.load(example, p)
+	return w.reader.read(example, p)
 }
 
 func (w *worker) makeImage(dst []float32, epoch, index int) (err error) {
@@ -64,7 +67,7 @@ func (w *worker) makeImage(dst []float32, epoch, index int) (err error) {
 	pixels := it.pixels
 	if pixels == nil {
 		if pixels, err = w.load(it, *p); err != nil {
-			return named(it.Name, err)
+			return dataset.Named(it.Name, err)
 		}
 	}
 	if len(config.Augment) == 0 {
@@ -76,13 +79,13 @@ func (w *worker) makeImage(dst []float32, epoch, index int) (err error) {
 	w.source.Seed(key, key)
 	c.mirrored = (randomKey(config.Seed, forMirroring, 0, index)+uint64(epoch))%2 == 1
 	c.draw(config.Augment)
-	if c.corners == frame(c.size) {
+	if c.corners == imaging.Frame(c.size) {
 		copy(w.changed, pixels)
 	} else {
-		w.warper.warp(w.changed, pixels, c.corners)
+		w.warper.Warp(w.changed, pixels, c.corners)
 	}
 	if c.brightness != 1 {
-		c.recolour(w.changed, p.Channels)
+		imaging.Recolour(w.changed, p.Channels, c.brightness, c.contrast, c.saturation)
 	}
 	w.levels.apply(dst, w.changed)
 	c.cut(dst, p.Width, p.Channels)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/classname"
 	"github.com/cnn/cnn/internal/graph"
 )
 
@@ -97,7 +98,7 @@ func (m *Model) head() (int, error) {
 func keepClasses(step, old Step, labels, oldLabels []string) (kept []string) {
 	rows := make([]int, len(labels))
 	for i, label := range labels {
-		if rows[i] = data.ClassIndex(oldLabels, label); rows[i] >= 0 {
+		if rows[i] = classname.Index(oldLabels, label); rows[i] >= 0 {
 			kept = append(kept, label)
 		}
 	}

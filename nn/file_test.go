@@ -81,7 +81,7 @@ func TestRandomModelsSurviveSaving(t *testing.T) {
 			model.Architecture, model.Temperature, model.Scores = "random", 1.25, &Scores{Split: "val", Accuracy: 0.5}
 			model.History = []Run{{Date: time.Unix(1e9, 0).UTC(), Data: "café", Epochs: []Epoch{{Loss: 0.1}}}}
 			model.TrainedOn, model.Checkpoint = []data.Hash{math.MaxUint64, seed}, []byte{0, 255}
-			model.Fingerprints, model.HeldOut = []data.Fingerprint{{Words: [8]uint32{7: 9}, Class: 3, Tolerance: 38, Disc: true}}, []data.Hash{5}
+			model.Fingerprints, model.HeldOut = []data.Fingerprint{{28: 9, 34: 38}}, []data.Hash{5}
 			model.Optimiser = map[string][]float32{"momentum": {1, -2}}
 			model.Preprocess.Mean, model.Preprocess.Fit = []float32{0.485}, data.Pad
 		}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/classname"
 )
 
 // CheckClasses reports whether a data set's classes can be matched to the model's labels by name.
@@ -17,7 +17,7 @@ func (m *Model) CheckClasses(classes []string) error {
 	}
 	const advice = "name them in the order of the outputs, with --onnx-labels for the ONNX file (in Go, onnx.Labels)"
 	for _, class := range classes {
-		if data.ClassIndex(m.Labels, class) < 0 {
+		if classname.Index(m.Labels, class) < 0 {
 			return fmt.Errorf("the model does not name its %d classes, so none is known to be %q; %s", len(m.Labels), class, advice)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/littleendian"
+	"github.com/cnn/cnn/internal/nearcopy"
 )
 
 // Load reads a model zip or a checkpoint.
@@ -58,7 +60,7 @@ func Read(r io.ReaderAt, size int64) (*Model, error) {
 	optimiser := zipped.tensors(optimiserEntry, 2*limit.Parameters)
 	seen := data.Seen{
 		TrainedOn:    records[data.Hash](&zipped, hashesEntry, 8*limit.TrainingHashes),
-		Fingerprints: records[data.Fingerprint](&zipped, fingerprintsEntry, data.FingerprintBytes*limit.Fingerprints),
+		Fingerprints: records[data.Fingerprint](&zipped, fingerprintsEntry, nearcopy.EncodedBytes*limit.Fingerprints),
 		HeldOut:      records[data.Hash](&zipped, heldOutEntry, 8*limit.HeldOutHashes),
 	}
 	checkpoint := zipped.bytes(checkpointEntry, limit.DescriptionBytes)
@@ -92,7 +94,7 @@ func Read(r io.ReaderAt, size int64) (*Model, error) {
 
 // records reads an entry of hashes or fingerprints.
 func records[T data.Hash | data.Fingerprint](zipped *archive, name string, mostBytes int64) []T {
-	values, err := data.Unpack[T](zipped.bytes(name, mostBytes))
+	values, err := littleendian.Values[T](zipped.bytes(name, mostBytes))
 	if err != nil && zipped.err == nil {
 		zipped.err = fmt.Errorf("%s is damaged: %w", name, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/classname"
 	"github.com/cnn/cnn/internal/graph"
 )
 
@@ -137,7 +138,7 @@ func (c comparison) checkCoverage(images *data.Set) error {
 	var missing []string
 	classes, counts := images.Classes(), images.Counts()
 	for _, row := range c {
-		if i := data.ClassIndex(classes, row.label); row.images == 0 && (i < 0 || counts[i] == 0) {
+		if i := classname.Index(classes, row.label); row.images == 0 && (i < 0 || counts[i] == 0) {
 			missing = append(missing, row.label)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/littleendian"
 	"github.com/cnn/cnn/internal/safetensors"
 )
 
@@ -79,9 +79,9 @@ func (m *Model) Write(w io.Writer) error {
 	}
 	add(manifestEntry, true, fixed(description))
 	add(weightsEntry, true, func(w io.Writer) error { return safetensors.Write(w, m.storedTensors()) })
-	add(hashesEntry, len(m.TrainedOn) > 0, fixed(data.Pack(m.TrainedOn)))
-	add(fingerprintsEntry, len(m.Fingerprints) > 0, fixed(data.Pack(m.Fingerprints)))
-	add(heldOutEntry, len(m.HeldOut) > 0, fixed(data.Pack(m.HeldOut)))
+	add(hashesEntry, len(m.TrainedOn) > 0, fixed(littleendian.Bytes(m.TrainedOn)))
+	add(fingerprintsEntry, len(m.Fingerprints) > 0, fixed(littleendian.Bytes(m.Fingerprints)))
+	add(heldOutEntry, len(m.HeldOut) > 0, fixed(littleendian.Bytes(m.HeldOut)))
 	add(optimiserEntry, len(optimiser) > 0, func(w io.Writer) error { return safetensors.Write(w, optimiser) })
 	add(checkpointEntry, len(m.Checkpoint) > 0, fixed(m.Checkpoint))
 	if err != nil {

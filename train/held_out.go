@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/classname"
 	"github.com/cnn/cnn/internal/quote"
 	"github.com/cnn/cnn/nn"
 )
@@ -92,12 +93,12 @@ func (r *run) rememberImages() {
 // noteDroppedClasses names what a user's own model forgets. Nobody expects to keep ImageNet's classes.
 func (r *run) noteDroppedClasses(from *nn.Model) {
 	const tench = "n01440764" // ImageNet's first class
-	if from.NumbersOnly() || len(from.Labels) >= 1000 && data.ClassIndex(from.Labels, tench) >= 0 {
+	if from.NumbersOnly() || len(from.Labels) >= 1000 && classname.Index(from.Labels, tench) >= 0 {
 		return
 	}
 	kept := map[int]bool{}
 	for _, class := range r.chosen.Classes() {
-		kept[data.ClassIndex(from.Labels, class)] = true
+		kept[classname.Index(from.Labels, class)] = true
 	}
 	var dropped []string
 	for i, class := range from.Labels {

@@ -16,6 +16,7 @@ import (
 	"github.com/cnn/cnn/infer"
 	"github.com/cnn/cnn/infer/serving"
 	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/internal/video"
 	"github.com/cnn/cnn/train/learn"
 )
 
@@ -109,8 +110,8 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	var sources []source
 	for _, arg := range args {
-		if data.IsVideo(arg) {
-			if err := data.CheckVideo(); err != nil {
+		if video.IsSource(arg) {
+			if err := video.CheckBuild(); err != nil {
 				return err
 			}
 			sources = append(sources, source{video: arg})
@@ -139,7 +140,7 @@ func (f *sendFlags) run(cmd *cobra.Command, args []string) error {
 		}
 		return f.print(cmd, answer)
 	})
-	if cmd.Context().Err() != nil && slices.ContainsFunc(args, data.IsVideo) {
+	if cmd.Context().Err() != nil && slices.ContainsFunc(args, video.IsSource) {
 		err = nil // Ctrl-C is how a camera ends.
 	}
 	switch {
@@ -182,7 +183,7 @@ func (f *sendFlags) requests(ctx context.Context, sources []source) iter.Seq[ser
 				}
 				continue
 			}
-			for frame, err := range data.Frames(ctx, source.video, f.fps) {
+			for frame, err := range video.Frames(ctx, source.video, f.fps) {
 				if !yield(f.request(frame.Name, frame.JPEG, err)) {
 					return
 				}

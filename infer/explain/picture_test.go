@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/imaging"
 )
 
 func TestASixteenBitFrameIsDrawnInTheModelsRangeOrElseItsOwn(t *testing.T) {
@@ -24,7 +25,7 @@ func TestASixteenBitFrameIsDrawnInTheModelsRangeOrElseItsOwn(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		pixels := data.Pixels(frame)
+		pixels := imaging.Pixels(frame)
 		if got := [2]uint8{pixels[0], pixels[4*63]}; got != want {
 			t.Errorf("in the range %v, the two halves are %v, want %v", stored, got, want)
 		}

@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"zoo"},
 	{"nn"},
 	{"data"},
-	{"internal/dataset"},
+	{"internal/dataset", "internal/nearcopy", "internal/video", "internal/datatest"},
 	{"internal/imaging"},
 	{"internal/head"},
 	{"internal/backend/device"},
@@ -36,7 +36,7 @@ var layers = [][]string{
 	{"internal/setting"},
 	{
 		"internal/atomicfile", "internal/dense", "internal/limit", "internal/littleendian", "internal/mpi", "internal/offsets",
-		"internal/quote", "internal/safetensors",
+		"internal/classname", "internal/expect", "internal/quote", "internal/safetensors", "internal/setting", "internal/splitmix",
 	},
 }
 
@@ -45,7 +45,7 @@ var bans = []struct {
 	from, to []string
 	reason   string
 }{
-	{[]string{"data", "internal/dataset", "internal/imaging"}, []string{"internal/backend", "internal/graph"}, "images know no network"},
+	{[]string{"data", "internal/dataset", "internal/imaging", "internal/nearcopy"}, []string{"internal/backend", "internal/graph"}, "images know no network"},
 	{[]string{"internal/graph"}, []string{"internal/kernel"}, "the graph knows no device"},
 }
 

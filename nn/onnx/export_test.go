@@ -73,7 +73,7 @@ func randomModel(t testing.TB, seed uint64) *nn.Model {
 	}
 	model.Architecture, model.Temperature = "random", float32(random.IntN(3))
 	model.Scores, model.History, model.TrainedOn = &nn.Scores{Accuracy: 0.5}, []nn.Run{{Images: 7}}, []data.Hash{1, 1<<64 - 1}
-	model.Fingerprints, model.HeldOut = []data.Fingerprint{{Words: [8]uint32{7: 9}, Tolerance: 38}}, []data.Hash{5}
+	model.Fingerprints, model.HeldOut = []data.Fingerprint{{28: 9, 34: 38}}, []data.Hash{5}
 	return model
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/dense"
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/littleendian"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -43,7 +44,7 @@ type packedSeen struct {
 func metadataOf(m *nn.Model) ([]*entryProto, error) {
 	entries := []*entryProto{{Key: labelsKey}, {Key: preprocessKey}, {Key: originKey}, {Key: seenKey}}
 	rest := origin{m.Architecture, m.Temperature, m.Scores, m.History, m.TrainedOn, m.Nodes()}
-	seen := packedSeen{data.Pack(m.Fingerprints), data.Pack(m.HeldOut)}
+	seen := packedSeen{littleendian.Bytes(m.Fingerprints), littleendian.Bytes(m.HeldOut)}
 	for i, content := range []any{m.Labels, m.Preprocess, rest, seen} {
 		text, err := json.Marshal(content)
 		if err != nil {
@@ -94,8 +95,8 @@ func restorePast(file *modelProto, m *nn.Model) error {
 		return err
 	}
 	var errPrints, errHeldOut error
-	m.Fingerprints, errPrints = data.Unpack[data.Fingerprint](seen.Fingerprints)
-	m.HeldOut, errHeldOut = data.Unpack[data.Hash](seen.HeldOut)
+	m.Fingerprints, errPrints = littleendian.Values[data.Fingerprint](seen.Fingerprints)
+	m.HeldOut, errHeldOut = littleendian.Values[data.Hash](seen.HeldOut)
 	if err := errors.Join(errPrints, errHeldOut); err != nil {
 		return fmt.Errorf("its metadata %s: %w", seenKey, err)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/internal/imaging"
 )
 
 // imageID is a hash of an image's pixels, so a file that was only saved again is the same image.
@@ -60,7 +61,7 @@ func idOf(picture image.Image) imageID {
 	case *image.RGBA64:
 		_, _ = hash.Write(picture.Pix)
 	default:
-		_, _ = hash.Write(data.Pixels(picture))
+		_, _ = hash.Write(imaging.Pixels(picture))
 	}
 	return imageID(hex.EncodeToString(hash.Sum(nil)[:16]))
 }
@@ -75,5 +76,5 @@ func hashesOf(e example) (hashes [2]data.Hash, err error) {
 	if err != nil {
 		return hashes, err
 	}
-	return [2]data.Hash{xxhash.Sum64(file), xxhash.Sum64(data.Pixels(picture))}, nil
+	return [2]data.Hash{xxhash.Sum64(file), xxhash.Sum64(imaging.Pixels(picture))}, nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/cnn/cnn/data/sample"
 	"github.com/cnn/cnn/infer/serving"
 	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/internal/imaging"
 	"github.com/cnn/cnn/internal/servetest"
 )
 
@@ -189,7 +190,7 @@ func BenchmarkStoring(b *testing.B) {
 // marked gives a digit with its number in a corner, so that no two are the same.
 func marked(digits *data.Set, number int) []byte {
 	picture := must(digits.Image(number % digits.Len()))
-	binary.LittleEndian.PutUint32(data.Pixels(picture), uint32(number))
+	binary.LittleEndian.PutUint32(imaging.Pixels(picture), uint32(number))
 	var file bytes.Buffer
 	_ = png.Encode(&file, picture)
 	return file.Bytes()

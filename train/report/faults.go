@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/classname"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
@@ -73,7 +74,7 @@ func (p *page) allImages() (images *data.Set, err error) {
 
 // only drops the images of other classes than these.
 func only(images *data.Set, classes []string) *data.Set {
-	known := func(class string) bool { return data.ClassIndex(classes, class) >= 0 }
+	known := func(class string) bool { return classname.Index(classes, class) >= 0 }
 	kept, _ := images.Exclude(slices.DeleteFunc(images.Classes(), known)...) // They are its own classes.
 	return kept
 }
