@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/cnn/cnn/internal/backend"
-	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
 )
 
@@ -44,9 +43,9 @@ type batcher struct {
 	size      int // of one image
 	interpret func(logits []float32) Result
 
-	// The engine chooses its algorithms for a batch size, so a lone image has a plan of its own.
+	// A back end chooses its algorithms for a batch size, so a lone image has a plan of its own.
 	// Each plan is made on first use.
-	single, batched func() (plan, error)
+	single, batched func() (*backend.Runner, error)
 
 	room     chan struct{} // a token for each buffer on loan, which bounds the memory
 	decoders chan struct{} // a token for each image being read and decoded
@@ -57,12 +56,6 @@ type batcher struct {
 	decoding int  // bulk requests on their way to the queue
 	running  bool // a goroutine is in drain, and only it touches inputs and runs the plans
 	inputs   []float32
-}
-
-type plan struct {
-	backend.Inference
-	batch  int
-	logits []float32 // [batch, classes]
 }
 
 func newBatcher(g *graph.Graph, c config, interpret func([]float32) Result) *batcher {
@@ -76,14 +69,10 @@ func newBatcher(g *graph.Graph, c config, interpret func([]float32) Result) *bat
 		batch: batch, size: size, interpret: interpret,
 		room: make(chan struct{}, 2*batch+decoders), decoders: make(chan struct{}, decoders),
 	}
-	newPlan := func(n int) (plan, error) {
-		inference, err := device.CPU.NewInference(g, backend.Options{Batch: n, Threads: c.threads, BFloat16: c.bfloat16})
-		return plan{inference, n, make([]float32, n*g.Shape(g.Last()).Size())}, err
-	}
-	b.single = sync.OnceValues(func() (plan, error) { return newPlan(1) })
-	b.batched = sync.OnceValues(func() (plan, error) {
+	b.single = sync.OnceValues(func() (*backend.Runner, error) { return c.device.Inference(g, 1, c.threads) })
+	b.batched = sync.OnceValues(func() (*backend.Runner, error) {
 		for n := batch; n > 1; n /= 2 { // A batch too big for the memory is refused.
-			if fitted, err := newPlan(n); err == nil {
+			if fitted, err := c.device.Inference(g, n, c.threads); err == nil {
 				return fitted, nil
 			}
 		}
@@ -198,21 +187,18 @@ func (b *batcher) run(requests []*request) {
 		choose = b.single
 	}
 	plan, err := choose()
-	for part := range slices.Chunk(requests, plan.batch) {
-		b.inputs = slices.Grow(b.inputs[:0], plan.batch*b.size)
-		for _, r := range part {
+	finished := 0
+	if err == nil {
+		b.inputs = slices.Grow(b.inputs[:0], len(requests)*b.size)
+		for _, r := range requests {
 			b.inputs = append(b.inputs, r.x...)
 		}
-		if err == nil {
-			err = plan.Run(b.inputs, plan.logits)
-		}
-		classes := len(plan.logits) / plan.batch
-		for i, r := range part {
-			if err != nil {
-				b.finish(r, Result{Err: err})
-			} else {
-				b.finish(r, b.interpret(plan.logits[i*classes:][:classes]))
-			}
-		}
+		err = plan.Each(b.inputs, func(i int, logits []float32) {
+			b.finish(requests[i], b.interpret(logits))
+			finished++
+		})
+	}
+	for _, r := range requests[finished:] {
+		b.finish(r, Result{Err: err})
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"slices"
 	"sort"
-
-	"github.com/cnn/cnn/nn"
 )
 
 // Prediction is what a model makes of one image.
@@ -23,10 +21,10 @@ type Class struct {
 	Probability float32 `json:"probability"`
 }
 
-// interpret applies the softmax at the model's temperature, and ranks the classes. Ties go to the earlier label.
+// interpret turns logits into probabilities at the model's temperature, and ranks the classes. Ties go to the earlier label.
 func (p *Predictor) interpret(logits []float32) Result {
 	probabilities := make([]float32, len(logits))
-	if !nn.Softmax(probabilities, logits, p.model.Temperature) {
+	if !p.model.OutputKind().Probabilities(probabilities, logits, p.model.Temperature) {
 		return Result{Err: ImageError{errors.New("the network's output for this image is not finite")}}
 	}
 	top := make([]Class, 0, p.top+1)

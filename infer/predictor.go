@@ -23,7 +23,7 @@ import (
 )
 
 // Predictor classifies images. It is safe for concurrent use. When idle it has no goroutine
-// running, so it needs no closing.
+// running, so it needs no closing: its plans go with it.
 type Predictor struct {
 	model   *nn.Model
 	top     int
@@ -33,15 +33,15 @@ type Predictor struct {
 
 // New makes a predictor. The model must not change while it is in use.
 func New(model *nn.Model, options ...Option) (*Predictor, error) {
-	c := config{top: 5}
-	for _, option := range options {
-		option(&c)
-	}
-	if err := c.validate(); err != nil {
+	c, err := newConfig(options)
+	if err != nil {
 		return nil, err
 	}
 	network, err := graph.Of(model)
 	if err != nil {
+		return nil, err
+	}
+	if _, err := c.device.InferencePrecision(model.Quantized()); err != nil {
 		return nil, err
 	}
 	p := &Predictor{model: model, top: min(c.top, len(model.Labels)), version: sync.OnceValue(model.Version)}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/train"
 )
 
@@ -17,6 +18,10 @@ func modelFlag(cmd *cobra.Command, name *string) {
 	cmd.Flags().StringVar(name, "model", "", "the `MODEL`: a .zip, an .onnx file or zoo/NAME")
 }
 
+func precisionFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVar(name, "precision", "auto", "the arithmetic's `NAME`: fp32, bf16, int8 for a model from cnn quantize, or auto for the model's own")
+}
+
 func excludeFlag(cmd *cobra.Command, classes *[]string) {
 	cmd.Flags().StringArrayVar(classes, "exclude", nil, "leave out a `CLASS`; may be repeated")
 }
@@ -24,9 +29,9 @@ func excludeFlag(cmd *cobra.Command, classes *[]string) {
 // settingFlags adds a flag for each of the named settings of package train, or for all if none is
 // named. Each use of one appends to options.
 func settingFlags(cmd *cobra.Command, options *[]train.Option, helpPrefix string, names ...string) {
-	for _, setting := range train.Settings() {
-		if len(names) == 0 || slices.Contains(names, setting.Name) {
-			cmd.Flags().Var(&settingFlag{name: setting.Name, options: options}, setting.Name, helpPrefix+setting.Help)
+	for _, each := range train.Settings() {
+		if len(names) == 0 || slices.Contains(names, each.Name) {
+			cmd.Flags().Var(&settingFlag{name: each.Name, options: options}, each.Name, helpPrefix+each.Help)
 		}
 	}
 }
@@ -60,8 +65,11 @@ func checkSettings(recipe string, settings []train.Option) ([]train.Option, erro
 
 // asUsage turns an error about a setting into wrong use of its flag.
 func asUsage(err error) error {
-	if setting, ok := errors.AsType[*train.SettingError](err); ok {
-		return usagef("--%w", setting)
+	if wrong, ok := errors.AsType[*train.SettingError](err); ok {
+		err = (*setting.Error)(wrong)
+	}
+	if _, ok := errors.AsType[*setting.Error](err); ok {
+		return usageError{err}
 	}
 	return err
 }

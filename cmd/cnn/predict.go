@@ -9,7 +9,6 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/infer"
-	"github.com/cnn/cnn/train"
 )
 
 // fewImages is too few to repay the planning and the memory of a whole batch.
@@ -32,16 +31,13 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 			switch {
 			case len(args) == 0:
 				return usagef("name at least one image file or folder")
-			case top < 1:
-				return usagef("--top is %d; it must be at least 1", top)
-			case batch < 0 || batch > infer.LargestBatch:
-				return usagef("--batch is %d; it must be from 1 to %d", batch, infer.LargestBatch)
 			case explainDir == "" && cmd.Flags().Changed("explain"):
 				return usagef("--explain is empty; give a folder for the heat maps")
 			case !wantsJSON(cmd) && !cmd.Flags().Changed("top"):
 				top = 1
 			}
-			if err := train.Check(train.Set("precision", precision)); err != nil {
+			options := []infer.Option{infer.Top(top), infer.MaxBatch(batch), infer.Precision(precision)}
+			if err := infer.Check(options...); err != nil {
 				return asUsage(err)
 			}
 			images, err := data.List(cmd.Context(), args...)
@@ -60,11 +56,11 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 				logf(cmd, "The model does not name its classes, so an answer is an output's position, from 0; --onnx-labels names them.")
 			}
 			if batch == 0 && images.Len() < fewImages {
-				batch = 1
+				options = append(options, infer.MaxBatch(1))
 			}
-			predictor, err := infer.New(model, infer.Top(top), infer.MaxBatch(batch), infer.BFloat16(strings.EqualFold(precision, "bf16")))
+			predictor, err := infer.New(model, options...)
 			if err != nil {
-				return err
+				return asUsage(err)
 			}
 			var maps *heatMaps
 			if explainDir != "" {
@@ -78,7 +74,7 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 	modelFlag(cmd, &modelName)
 	cmd.Flags().IntVar(&top, "top", 5, "how many of the likeliest classes to give; without --json, one unless this is set")
 	cmd.Flags().IntVar(&batch, "batch", 0, "the most images in the network at once (default: by their size)")
-	cmd.Flags().StringVar(&precision, "precision", "fp32", "the arithmetic's `NAME`: fp32 or bf16; for int8, see cnn quantize")
+	precisionFlag(cmd, &precision)
 	cmd.Flags().StringVar(&explainDir, "explain", "", "write each image's Grad-CAM heat map, for its label, into this `DIR`")
 	addONNXFlags(cmd)
 	require(cmd, "model")

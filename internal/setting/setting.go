@@ -11,6 +11,21 @@ import (
 // Name is a setting's name, as its flag spells it but with no dashes before it.
 type Name string
 
+// Error reports a value that a setting cannot have.
+type Error struct {
+	Name, Value string
+	Err         error
+}
+
+// Invalid makes an [Error].
+func Invalid(name string, value any, format string, args ...any) error {
+	return &Error{name, fmt.Sprint(value), Errorf(format, args...)}
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s %q: %v", e.Name, e.Value, e.Err) }
+
+func (e *Error) Unwrap() error { return e.Err }
+
 type namingError struct {
 	plain     error
 	withFlags string
@@ -35,8 +50,11 @@ func Errorf(format string, args ...any) error {
 func WithFlags(err error) string {
 	var done strings.Builder
 	rest := err.Error()
-	if naming, ok := err.(*namingError); ok { //nolint:errorlint // The causes are visited below.
-		rest = naming.withFlags
+	switch err := err.(type) { //nolint:errorlint // The causes are visited below.
+	case *namingError:
+		rest = err.withFlags
+	case *Error:
+		rest = "--" + rest
 	}
 	for _, cause := range causes(err) {
 		if before, after, found := strings.Cut(rest, cause.Error()); found {

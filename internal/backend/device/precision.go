@@ -1,0 +1,53 @@
+package device
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/cnn/cnn/internal/setting"
+)
+
+// Precision is the arithmetic of a network's products.
+type Precision string
+
+// The precisions. A quantized model's layers multiply in int8 wherever the device can, whichever is asked.
+const (
+	Auto Precision = "auto" // bf16 for training, if the device has it, and else fp32
+	FP32 Precision = "fp32"
+	BF16 Precision = "bf16"
+	Int8 Precision = "int8" // insists on a quantized model, and on a device that has int8
+)
+
+// ParsePrecision reads a precision in any case.
+func ParsePrecision(text string) (Precision, error) {
+	precision := Precision(strings.ToLower(text))
+	if !slices.Contains([]Precision{Auto, FP32, BF16, Int8}, precision) {
+		return "", errors.New("use one of auto, fp32, bf16, int8")
+	}
+	return precision, nil
+}
+
+// In gives the same device in another precision. Where it lacks that one, it computes in fp32.
+func (b Backend) In(precision Precision) Backend { return Backend{b.Device, precision} }
+
+// TrainingPrecision is the arithmetic that weights are learnt in: FP32 or BF16.
+func (b Backend) TrainingPrecision() Precision {
+	if b.Precision == BF16 || b.Precision == Auto && b.Capabilities().BFloat16 {
+		return BF16
+	}
+	return FP32
+}
+
+// InferencePrecision is the arithmetic that a model predicts in. It is never Auto.
+func (b Backend) InferencePrecision(quantized bool) (Precision, error) {
+	switch {
+	case quantized && b.Capabilities().Int8:
+		return Int8, nil
+	case b.Precision == Int8:
+		return "", setting.Invalid("precision", Int8, "the model is not quantized; quantize it first, or use auto")
+	case b.Precision == BF16:
+		return BF16, nil
+	}
+	return FP32, nil
+}

@@ -1,0 +1,27 @@
+package nn
+
+// OutputKind says what a model's logits mean. Training, evaluation and prediction all ask it, and
+// read logits in no other way.
+type OutputKind string
+
+// OneClass is for images that each show one class: the probabilities are a softmax, and sum to 1.
+const OneClass OutputKind = "one-class"
+
+// OutputKind is that of the model.
+func (m *Model) OutputKind() OutputKind { return OneClass }
+
+// Probabilities fills probabilities from one image's logits, at a [Model.Temperature]. It reports
+// whether the logits were numbers.
+func (OutputKind) Probabilities(probabilities, logits []float32, temperature float32) (finite bool) {
+	return Softmax(probabilities, logits, temperature)
+}
+
+// Answer is the class that one image's logits choose. A tie goes to the earlier class.
+func (OutputKind) Answer(logits []float32) (class int) {
+	for i, logit := range logits {
+		if logit > logits[class] {
+			class = i
+		}
+	}
+	return class
+}
