@@ -6,13 +6,12 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/bom"
 	"github.com/cnn/cnn/nn/onnx"
 	"github.com/cnn/cnn/train"
 )
@@ -83,8 +82,8 @@ func onnxPreprocess(cmd *cobra.Command) (pre data.Preprocess, err error) {
 func readLabels(argument string) ([]string, error) {
 	labels := strings.Split(argument, ",")
 	if content, err := os.ReadFile(argument); err == nil {
-		if content, _, err = transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), content); err != nil {
-			return nil, fmt.Errorf("%s: %w; save it as UTF-8", argument, err)
+		if content = bom.Decode(content); !utf8.Valid(content) {
+			return nil, fmt.Errorf("%s is not valid text; save it as UTF-8", argument)
 		}
 		labels = strings.FieldsFunc(strings.TrimSpace(string(content)), func(r rune) bool { return r == '\n' || r == '\r' })
 	} else if len(labels) == 1 {

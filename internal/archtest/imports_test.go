@@ -36,7 +36,7 @@ var layers = [][]string{
 	{"internal/setting"},
 	{
 		"internal/atomicfile", "internal/dense", "internal/limit", "internal/littleendian", "internal/mpi", "internal/offsets",
-		"internal/classname", "internal/expect", "internal/quote", "internal/safetensors", "internal/setting", "internal/splitmix",
+		"internal/bom", "internal/classname", "internal/expect", "internal/quote", "internal/safetensors", "internal/splitmix",
 	},
 }
 

@@ -12,8 +12,7 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/cnn/cnn/internal/bom"
 )
 
 func isTable(name string) bool { return isCSV(name) || hasSuffix(name, ".txt", ".jsonl") }
@@ -37,7 +36,7 @@ func (t *table) rowName(line int) string { return t.tree.name(t.path) + ":" + st
 func (x *imageIndex) readTable(ctx context.Context, f file) *table {
 	t := &table{imageIndex: x, path: f.path, part: partIn(path.Base(f.path))}
 	t.err = f.stream(ctx, func(r io.Reader) error {
-		text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+		text := bom.Reader(r)
 		if hasSuffix(f.path, ".jsonl") {
 			return t.readJSONLines(text)
 		}
