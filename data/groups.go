@@ -68,12 +68,12 @@ func (s *Set) groups(config SplitConfig) ([]group, error) {
 	return groups, nil
 }
 
-// divideLookAlikes lists the groups of look-alikes. One that fills a class would leave nothing for the other
-// side. It is listed apart, class by class and without the images whose side is settled, to be cut into blocks.
+// divideLookAlikes lists the groups of look-alikes. One that is nearly a whole class would leave nothing for the
+// other side. It is listed apart, class by class and without the images whose side is settled, to be cut into blocks.
 func (s *Set) divideLookAlikes(alike nearcopy.UnionFind, settled func(i int) bool) (whole, classWide [][]int) {
 	counts := s.Counts()
 	for _, members := range alike.Shared() {
-		if s.filledClasses(members, counts) == nil {
+		if s.uniformClasses(members, counts) == nil {
 			whole = append(whole, members)
 			continue
 		}
@@ -101,8 +101,8 @@ func (s *Set) byClass(members []int) map[int][]int {
 	return byClass
 }
 
-// filledClasses lists the classes of which look-alikes are nearly all, as under a fixed camera.
-func (s *Set) filledClasses(members, counts []int) (labels []int) {
+// uniformClasses lists the classes of which look-alikes are nearly all, as under a fixed camera.
+func (s *Set) uniformClasses(members, counts []int) (labels []int) {
 	for label, ofClass := range s.byClass(members) {
 		if len(ofClass) > 1 && 10*len(ofClass) > 9*counts[label] {
 			labels = append(labels, label)

@@ -33,7 +33,7 @@ func (s *Set) PrepareSince(ctx context.Context, earlier *Set, p Preprocess) (*Se
 }
 
 // NearCopies lists the groups of a prepared set's images that should share a side of a split. It leaves
-// out a group that fills a class, as under a fixed camera, since the other side would have nothing.
+// out a group that is nearly a whole class, as under a fixed camera, since the other side would have nothing.
 func (s *Set) NearCopies() [][]int {
 	groups, _ := s.divideLookAlikes(s.nearCopies(), func(int) bool { return false })
 	return groups

@@ -91,7 +91,7 @@ func (p Preprocess) Validate() error {
 }
 
 // FromBytes decodes an image file into the first Len values of dst, as [H,W,C]. Large pictures
-// take turns, so memory is bounded however many calls are made at once.
+// wait for each other, so memory is bounded however many calls are made at once.
 func (p Preprocess) FromBytes(dst []float32, file []byte) error {
 	return p.fromExample(dst, &Example{Read: func() ([]byte, error) { return file, nil }})
 }

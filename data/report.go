@@ -95,7 +95,7 @@ func (s *Set) Report() Report {
 		group := s.Subset(members)
 		if slices.ContainsFunc(group.items, func(it item) bool { return it.hash != group.items[0].hash }) {
 			r.LookAlikes = append(r.LookAlikes, group.names())
-			for _, label := range s.filledClasses(members, counts) {
+			for _, label := range s.uniformClasses(members, counts) {
 				r.Classes[label].AllAlike = true
 			}
 		}

@@ -62,7 +62,7 @@ func setOf[T comparable](values []T) map[T]bool {
 	return set
 }
 
-// exposure is what a model has had to do with an image.
+// exposure says whether a model has seen an image, and how.
 type exposure uint8
 
 const (
@@ -128,7 +128,7 @@ func (s *Set) Unseen(seen Seen) *Set {
 	return unseen
 }
 
-// Apart drops from held-out images those that train gives away: its copies, its near copies and
+// Apart drops from held-out images those that leak from train: its copies, its near copies and
 // the members of its groups. Both sets are prepared; groupBy is as in [SplitConfig].
 func (s *Set) Apart(train *Set, groupBy string) (*Set, error) {
 	if _, err := train.groupNames(groupBy); err != nil || s.Len() == 0 {

@@ -91,7 +91,7 @@ func TestOneChangeMovesFewHeldOutImages(t *testing.T) {
 		most  int // of 20
 	}{
 		"different pictures": {func(i int) image.Image { return datatest.Texture(uint64(i)) }, 2},
-		// An end of each of the four held-out stretches may move.
+		// An end of each of the four held-out blocks may move.
 		"one scene throughout": {func(int) image.Image { return noisy(datatest.Texture(0), 3, random) }, 4},
 	} {
 		var examples []Example

@@ -29,9 +29,9 @@ func cleanEntryName(name string) string {
 	return strings.TrimPrefix(path.Clean("/"+strings.ReplaceAll(name, `\`, "/")), "/")
 }
 
-// count counts an entry against the limits and notes it if it is a folder. It returns its
+// check counts an entry against the limits and notes it if it is a folder. It returns its
 // path, or "" if nothing more is to be done with it.
-func (a *archive) count(name string, info fs.FileInfo) (string, error) {
+func (a *archive) check(name string, info fs.FileInfo) (string, error) {
 	if a.entries++; a.entries > limit.DataEntries {
 		return "", errTooManyEntries
 	}

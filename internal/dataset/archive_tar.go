@@ -53,7 +53,7 @@ func (a *archive) readTar(ctx context.Context, r *tar.Reader, store *os.File, co
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return damagedArchive(err)
 		}
-		path, err := a.count(header.Name, header.FileInfo())
+		path, err := a.check(header.Name, header.FileInfo())
 		switch {
 		case err != nil:
 			return err

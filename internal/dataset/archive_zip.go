@@ -14,7 +14,7 @@ func listZip(name string) (*tree, error) {
 	}
 	a := &archive{tree: tree{root: name, closer: closerFunc(sync.OnceValue(r.Close))}}
 	for _, entry := range r.File {
-		path, err := a.count(entry.Name, entry.FileInfo())
+		path, err := a.check(entry.Name, entry.FileInfo())
 		const encrypted, longestLink = 1, 4096
 		switch {
 		case err != nil:

@@ -38,7 +38,7 @@ func init() {
 }
 
 // View decodes a file, in enough detail for target and in its 16-bit range, and calls use with the
-// Picture. Its memory is accounted for only until use returns.
+// picture. Its memory is accounted for only until use returns.
 func View(file []byte, target Target, use func(*Picture)) (err error) {
 	defer recoverAsError(&err)
 	header, format, err := ReadHeader(file)

@@ -1,8 +1,6 @@
 package imaging
 
-import (
-	"slices"
-)
+import "slices"
 
 // darkestBackground is the least brightness of a border that counts as a light background.
 const darkestBackground = 96

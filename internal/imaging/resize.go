@@ -6,9 +6,9 @@ import "slices"
 
 // Resizer holds the working memory of one resize at a time. The zero value is ready.
 type Resizer struct {
-	across, down                         taps
-	firstPass, planar, converted, loaded []uint8
-	rgb, chroma, transposed              []uint8 // for inPillowOrder
+	across, down                 taps
+	firstPass, planar, converted []uint8
+	rgb, chroma, transposed      []uint8 // for inPillowOrder
 }
 
 func grow[T any](buffer []T, length int) []T { return slices.Grow(buffer[:0], length)[:length] }

@@ -105,7 +105,7 @@ type grid struct {
 	origin, filtered, carried int
 }
 
-// kernels resize alike whichever they are. It is for the back end to report a wrong CNN_ISA.
+// kernels give the same result on every instruction set. It is for the back end to report a wrong CNN_ISA.
 var kernels = sync.OnceValue(func() *kernel.Set {
 	set, _ := dispatch.Best()
 	return set

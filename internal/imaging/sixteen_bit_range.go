@@ -29,7 +29,7 @@ func (e Extent) values() Range16 {
 	if e.measured.span() > 0 {
 		return e.measured
 	}
-	return e.all // a drawing in one ink
+	return e.all // a drawing in one colour
 }
 
 // narrow reports whether keeping only the top byte would lose the content.

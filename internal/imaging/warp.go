@@ -54,7 +54,7 @@ const (
 type Warper struct {
 	width, height uint64
 	columns, rows reflections
-	source        []uint64 // a word a pixel, and a row to spare for taps of zero weight
+	source        []uint64 // a word a pixel, and a spare row for taps of zero weight
 }
 
 // NewWarper makes one for images of this size.

@@ -63,7 +63,7 @@ func (t *Thumbnail) resembles(other *Thumbnail, tolerance float64) bool {
 //
 // This is the sorted-neighbourhood method: an image is compared only with its neighbours in a few orders, so
 // time grows in step with the set, and a run of frames is joined link by link. It joins more readily than
-// Fingerprints do, which costs a random split little, but would cost a given one many of its images.
+// fingerprints do, which costs a random split little, but would cost a given one many of its images.
 func (u UnionFind) JoinFrames(members []int, thumbnails []*Thumbnail, allowed func(i, j int) bool) {
 	const framesBack, neighbours = 2, 24
 	link := func(reach int, tolerance float64) {
