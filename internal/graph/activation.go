@@ -15,11 +15,13 @@ const (
 	SiLU
 	HardSigmoid
 	HardSwish
+
+	Activations // how many there are
 )
 
 // OutputShape implements [Op].
 func (a Activation) OutputShape(in ...Shape) (Shape, error) {
-	if a < Identity || a > HardSwish {
+	if a < Identity || a >= Activations {
 		return Shape{}, fmt.Errorf("there is no activation %d", a)
 	}
 	return only(in)

@@ -135,7 +135,7 @@ func (b *Builder) Anything() {
 		func() { b.Grouped(c*b.Pick(1, 1, 2), c, b.Window(true)) },
 		func() { b.Conv(32, 1, 1).Grouped(b.Pick(32, 64), b.Pick(2, 4, 16), b.Window(false)) },
 		func() { b.Norm() },
-		func() { b.Then(graph.Activation(b.IntN(int(graph.HardSwish) + 1))) },
+		func() { b.Then(graph.Activation(b.IntN(int(graph.Activations)))) },
 		func() { b.Then(graph.MaxPool{Window: b.Window(false), Ceil: b.IntN(2) == 0}) },
 		func() {
 			b.Then(graph.AvgPool{Window: b.Window(false), Ceil: b.IntN(2) == 0, CountPadding: b.IntN(2) == 0})

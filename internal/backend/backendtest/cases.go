@@ -2,13 +2,16 @@ package backendtest
 
 import "github.com/cnn/cnn/internal/graph"
 
-// Cases is the table that every back end must pass. Most start with a convolution, whose gradient
-// checks the input gradient of what follows.
-var Cases = map[string]struct {
+// Case is a network that is checked against the reference, in its outputs and in every gradient.
+type Case struct {
 	In     graph.Shape
 	Images int
 	Layers func(b *Builder)
-}{
+}
+
+// Cases is the table that every back end must pass; an operation's own file may add to it. Most start
+// with a convolution, whose gradient checks the input gradient of what follows.
+var Cases = map[string]Case{
 	"lenet": {graph.Shape{H: 14, W: 14, C: 1}, 5, func(b *Builder) {
 		b.Conv(6, 5, 1).Then(graph.ReLU).Then(graph.MaxPool{Window: Square(2, 2, 0)}).Grouped(16, 1, Square(3, 1, 0)).Then(graph.Tanh).
 			Then(graph.MaxPool{Window: Square(2, 2, 0)}).Then(graph.Flatten{}).Then(graph.Dropout{}).Dense(21).Then(graph.Sigmoid).Dense(10)
@@ -70,14 +73,9 @@ var Cases = map[string]struct {
 		b.Freeze = true
 		b.Conv(32, 3, 1).Norm().Then(graph.Tanh).Dense(3)
 	}},
-	"flatten that moves": {graph.Shape{H: 3, W: 4, C: 2}, 6, func(b *Builder) { b.Conv(5, 1, 1).Then(graph.Flatten{}).Norm().Dense(4) }},
-	"zero padding":       {graph.Shape{H: 4, W: 5, C: 2}, 2, func(b *Builder) { b.Conv(3, 1, 1).Then(graph.AvgPool{Window: Square(1, 1, 2), CountPadding: true}) }},
+	"zero padding": {graph.Shape{H: 4, W: 5, C: 2}, 2, func(b *Builder) { b.Conv(3, 1, 1).Then(graph.AvgPool{Window: Square(1, 1, 2), CountPadding: true}) }},
 	"unused and twice used": {graph.Shape{H: 4, W: 4, C: 2}, 2, func(b *Builder) {
 		x := b.Conv(3, 1, 1).Last()
 		b.Conv(4, 3, 1).From(x, graph.Add{}, x)
-	}},
-	"custom": {graph.Shape{H: 4, W: 3, C: 2}, 3, func(b *Builder) {
-		s := b.Conv(5, 3, 1).LastShape()
-		b.Then(graph.Custom{Output: s, Weights: []*graph.Param{b.Param(1, 0.3, 5)}, New: func() (graph.Function, error) { return squarer(s), nil }}).Dense(2)
 	}},
 }
