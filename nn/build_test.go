@@ -90,7 +90,7 @@ func TestSamePaddingPutsTheOddPixelLast(t *testing.T) {
 
 func TestFaultsNameTheLayer(t *testing.T) {
 	for want, network := range map[string]Layer{
-		"layer 3 (conv): a 5x5 kernel does not fit a 3x3 input; use a larger --size": Sequential(MaxPool(2), MaxPool(2), Conv(4, 5, Pad(0))),
+		"layer 3 (conv): a 5x5 kernel does not fit a 3x3 input; use a larger size": Sequential(MaxPool(2), MaxPool(2), Conv(4, 5, Pad(0))),
 
 		`layer 1 (conv "stem"): 2 groups do not divide 3`: Named("stem", Conv(4, 3).Grouped(2)),
 		`layer 2 (add in "b"): it adds two inputs`:        Named("b", Add(Sequential(), Conv(4, 3))),

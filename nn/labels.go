@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/cnn/cnn/internal/classname"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 // CheckClasses reports whether a data set's classes can be matched to the model's labels by name.
@@ -15,15 +16,15 @@ func (m *Model) CheckClasses(classes []string) error {
 	if !m.NumbersOnly() {
 		return nil
 	}
-	const advice = "name them in the order of the outputs, with --onnx-labels for the ONNX file (in Go, onnx.Labels)"
+	advice := setting.Errorf("name them in the order of the outputs, with %s for the ONNX file", setting.Name("onnx-labels"))
 	for _, class := range classes {
 		if classname.Index(m.Labels, class) < 0 {
-			return fmt.Errorf("the model does not name its %d classes, so none is known to be %q; %s", len(m.Labels), class, advice)
+			return fmt.Errorf("the model does not name its %d classes, so none is known to be %q; %w", len(m.Labels), class, advice)
 		}
 	}
 	if !slices.IsSorted(m.Labels) {
 		return fmt.Errorf("the model does not name its %d classes, which may be in the order 0,1,2... or, "+
-			"as PyTorch and Keras sort folders, 0,1,10...; %s", len(m.Labels), advice)
+			"as PyTorch and Keras sort folders, 0,1,10...; %w", len(m.Labels), advice)
 	}
 	return nil
 }

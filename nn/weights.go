@@ -11,6 +11,7 @@ import (
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/safetensors"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 // Init is a way to draw the first weights of convolutions and dense layers.
@@ -63,8 +64,8 @@ func drawn(seed uint64) source {
 	return func(name string, _ []int, size int, fill filler) ([]float32, error) {
 		// A plan copies the weights before it can tell that the rest does not fit.
 		if bytes += 4 * int64(size); 2*bytes > limit.HeapBytes() {
-			return nil, fmt.Errorf("the weights so far take %.1f GB, too much to run in this machine's %.1f GB; use a smaller --size, or pool before it",
-				float64(bytes)/(1<<30), float64(limit.Memory())/(1<<30))
+			return nil, setting.Errorf("the weights so far take %.1f GB, too much to run in this machine's %.1f GB; use a smaller %s, or pool before it",
+				float64(bytes)/(1<<30), float64(limit.Memory())/(1<<30), setting.Name("size"))
 		}
 		values := make([]float32, size)
 		draw(values, name, fill, seed)
@@ -131,8 +132,8 @@ func (w *weights) take(role string, fill filler, dims ...int) *graph.Param {
 	case !(size >= 1):
 		w.err = fmt.Errorf("its %s has the empty shape %v", role, dims)
 	case w.total > limit.Parameters:
-		w.err = fmt.Errorf("its %s of %v takes the network over the limit of %d parameters; use a smaller --size, or pool before it",
-			role, dims, limit.Parameters)
+		w.err = setting.Errorf("its %s of %v takes the network over the limit of %d parameters; use a smaller %s, or pool before it",
+			role, dims, limit.Parameters, setting.Name("size"))
 	default:
 		param.Data, w.err = w.source(param.Name, dims, int(size), fill)
 	}

@@ -7,11 +7,12 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 func TestWeightsBeyondTheMemoryAreNotDrawn(t *testing.T) {
 	_, err := drawn(0)("dense.weight", nil, int(limit.Memory()/8), nil)
-	if err == nil || !strings.Contains(err.Error(), "smaller --size") {
+	if err == nil || !strings.Contains(setting.WithFlags(err), "smaller --size") {
 		t.Errorf("half of the memory was asked for, and the error is %v", err)
 	}
 }

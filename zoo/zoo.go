@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/nn/onnx"
 )
@@ -60,7 +61,7 @@ func Open(ctx context.Context, name string, options ...Option) (*nn.Model, error
 	missing := errors.Is(statErr, fs.ErrNotExist)
 	switch {
 	case inZoo && known && entry.Pretrained == nil:
-		return nil, fmt.Errorf("%s has no pretrained weights; train it with --arch %s, or use one of %s", name, entry.Name, names(true))
+		return nil, setting.Errorf("%s has no pretrained weights; train it with %s %s, or use one of %s", name, setting.Name("arch"), entry.Name, names(true))
 	case inZoo && known && entry.Pretrained.Repository == "":
 		model, _, err := builtInLenet5()
 		return model, err

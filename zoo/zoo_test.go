@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -20,7 +21,7 @@ func must[T any](value T, err error) T {
 
 func wantError(t *testing.T, err error, want string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
+	if err == nil || !strings.Contains(setting.WithFlags(err), want) {
 		t.Errorf("got error %v, want one with %q", err, want)
 	}
 }

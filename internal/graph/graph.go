@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 // Shape is the size of one image's tensor. A vector is 1x1xC.
@@ -22,7 +23,7 @@ func (s Shape) check() error {
 		return fmt.Errorf("a tensor of %v is empty", s)
 	}
 	if float64(s.H)*float64(s.W)*float64(s.C) > limit.TensorValues {
-		return fmt.Errorf("a tensor of %v is over the limit of %d values an image; use a smaller --size", s, limit.TensorValues)
+		return setting.Errorf("a tensor of %v is over the limit of %d values an image; use a smaller %s", s, limit.TensorValues, setting.Name("size"))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 // Window says how a kernel slides over an image. Each pair is {vertical, horizontal}.
@@ -43,8 +44,8 @@ func (w Window) Slide(in Shape, ceil bool) (Shape, error) {
 			room += stride - 1
 		}
 		if room < 0 {
-			return Shape{}, fmt.Errorf("a %dx%d kernel does not fit a %dx%d input; use a larger --size or fewer pools",
-				w.Reach(0), w.Reach(1), in.H, in.W)
+			return Shape{}, setting.Errorf("a %dx%d kernel does not fit a %dx%d input; use a larger %s or fewer pools",
+				w.Reach(0), w.Reach(1), in.H, in.W, setting.Name("size"))
 		}
 		out[axis] = room/stride + 1
 		if ceil && (out[axis]-1)*stride >= size+w.Before[axis] {

@@ -11,7 +11,7 @@ import (
 	"github.com/cnn/cnn/internal/limit"
 )
 
-// layer is one of the engine's operations. Its place in a list of layers is the value that it makes.
+// layer is one of the graph's operations. Its place in a list of layers is the value that it makes.
 type layer struct {
 	name string
 	op   graph.Op // nil for the input

@@ -72,24 +72,14 @@ func graphOf(model *nn.Model) (*graphProto, error) {
 	}
 	results := []result{{name: nn.Input, size: in}} // indexed by graph.Value
 	for i, step := range model.Steps() {
-		if custom, isCustom := step.Op.(nn.CustomOp); isCustom {
-			return nil, fmt.Errorf("layer %q is the custom layer %q, which is Go code and has no form in ONNX", step.Name, custom.Name)
+		y, err := w.write(step.Op, g.Nodes[i+1], results)
+		if err != nil {
+			return nil, err
 		}
-		if _, isTree := step.Op.(nn.TreeOp); isTree {
-			return nil, fmt.Errorf("layer %q is a decision tree, which cannot be exported; use a model of another kind", step.Name)
-		}
-		layer := g.Nodes[i+1]
-		inputs := make([]result, len(layer.In))
-		for j, value := range layer.In {
-			inputs[j] = results[value]
-		}
-		w.layer = layer.Name
-		y := w.step(layer, inputs)
-		y.size = layer.Shape
 		results = append(results, y)
 	}
 	last := results[g.Last()]
-	w.layer = outputName
+	w.layer.Name = outputName
 	if last = w.asVector(last); model.Temperature != 0 && model.Temperature != 1 {
 		w.node("Div", []string{last.name, w.scalar(model.Temperature)})
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/cnn/cnn/internal/backend/backendtest"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -32,7 +33,7 @@ func Check(t testing.TB, err error) {
 func expectError(t *testing.T, err error, texts ...string) {
 	t.Helper()
 	for _, text := range texts {
-		if err == nil || !strings.Contains(err.Error(), text) {
+		if err == nil || !strings.Contains(setting.WithFlags(err), text) {
 			t.Errorf("got the error %v, want one with %q", err, text)
 		}
 	}

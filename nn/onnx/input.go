@@ -8,6 +8,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 // ErrNoPreprocess means that a file does not say what its network expects of an image. A wrong
@@ -21,8 +22,8 @@ func missingPreprocess(scalesItself bool) error {
 	if scalesItself {
 		hint = "The graph begins by scaling its input, so state only what came before that: for Keras's Rescaling, 0..255"
 	}
-	return fmt.Errorf("%w; give the scaling that it was trained with, by --onnx-scaling %s, or by --onnx-mean and --onnx-std. %s",
-		ErrNoPreprocess, scalingNames, hint)
+	return setting.Errorf("%w; give the scaling that it was trained with, by %s %s, or by %s and %s. %s",
+		ErrNoPreprocess, setting.Name("onnx-scaling"), scalingNames, setting.Name("onnx-mean"), setting.Name("onnx-std"), hint)
 }
 
 // Scaling gives one of the usual ways to scale pixels, for [Preprocess]: "0..1", "-1..1", "0..255",
@@ -122,7 +123,7 @@ func imageOf(input *valueInfoProto, given *data.Preprocess) (flow, error) {
 	}
 	x.size.H, x.size.W = cmp.Or(x.size.H, given.Height), cmp.Or(x.size.W, given.Width)
 	if x.size.H < 1 || x.size.W < 1 {
-		return x, errors.New("it does not state the size of its images; give it with --onnx-size HxW")
+		return x, setting.Errorf("it does not state the size of its images; give it with %s HxW", setting.Name("onnx-size"))
 	}
 	wanted := graph.Shape{H: cmp.Or(given.Height, x.size.H), W: cmp.Or(given.Width, x.size.W), C: cmp.Or(given.Channels, x.size.C)}
 	if wanted != x.size || len(dims) == 2 && dims[1] != x.size.Size() {

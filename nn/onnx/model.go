@@ -3,6 +3,7 @@ package onnx
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -57,15 +58,14 @@ func build(layers []layer, pre data.Preprocess, labels []string) (*nn.Model, err
 	var nodes nn.Nodes
 	taken, nameOf, weights := nameSet{nn.Input: 1}, []string{nn.Input}, map[string]*tensor.Dense{}
 	for _, l := range layers[1:] {
-		op, params := raise(l.op)
+		m := mappings[reflect.TypeOf(l.op)]
+		op := m.raise(l.op)
 		node := nn.Node{Name: taken.claim(dotted(l.name, op.Kind())), Op: op}
 		for _, in := range l.in {
 			node.Inputs = append(node.Inputs, nameOf[in])
 		}
-		for i, p := range params {
-			if p != nil {
-				weights[node.Name+"."+roles[i]] = dense.Wrap(p.Dims, p.Data)
-			}
+		for i, p := range (graph.Node{Op: l.op}).State() {
+			weights[node.Name+"."+m.weights[i]] = dense.Wrap(p.Dims, p.Data)
 		}
 		nodes, nameOf = append(nodes, node), append(nameOf, node.Name)
 	}
@@ -83,7 +83,7 @@ func build(layers []layer, pre data.Preprocess, labels []string) (*nn.Model, err
 	return model, nil
 }
 
-// dotted turns a path such as "/layer1/relu/Relu" into a name with dots, so that --freeze can name its blocks.
+// dotted turns a path such as "/layer1/relu/Relu" into a name with dots, so that its blocks can be frozen by name.
 func dotted(name, otherwise string) string {
 	name = strings.Trim(strings.ReplaceAll(name, "/", "."), ".")
 	if name == "" || len(name) > limit.NameBytes/2 {
@@ -101,40 +101,4 @@ func (s nameSet) claim(name string) string {
 		return s.claim(fmt.Sprintf("%s_%d", name, s[name]))
 	}
 	return name
-}
-
-// roles names a layer's parameters in the order that raise lists them.
-var roles = []string{"weight", "bias", "running_mean", "running_var"}
-
-var plainOps = map[graph.Op]nn.Op{
-	graph.ReLU: nn.ReLU(), graph.ReLU6: nn.ReLU6(), graph.Sigmoid: nn.Sigmoid(), graph.Tanh: nn.Tanh(),
-	graph.SiLU: nn.SiLU(), graph.HardSigmoid: nn.HardSigmoid(), graph.HardSwish: nn.HardSwish(),
-	graph.GlobalAvgPool{}: nn.GlobalAvgPool(), graph.Flatten{}: nn.Flatten(),
-	graph.Add{}: nn.AddOp(), graph.Multiply{}: nn.MultiplyOp(), graph.Concat{}: nn.ConcatOp(),
-}
-
-// raise splits one of the engine's operations into nn's settings and its parameters.
-func raise(op graph.Op) (nn.Op, []*graph.Param) {
-	switch op := op.(type) {
-	case graph.Conv:
-		conv := nn.ConvOp{Filters: op.Weight.Dims[0], Window: raiseWindow(op.Window), Groups: max(op.Groups, 1), Bias: op.Bias != nil}
-		return conv, []*graph.Param{op.Weight, op.Bias}
-	case graph.Dense:
-		return nn.DenseOp{Units: op.Weight.Dims[0], Bias: op.Bias != nil}, []*graph.Param{op.Weight, op.Bias}
-	case graph.BatchNorm:
-		norm := nn.BatchNormOp{Epsilon: op.Epsilon, FixedStatistics: op.FixedStatistics}
-		return norm, []*graph.Param{op.Scale, op.Shift, op.Mean, op.Variance}
-	case graph.MaxPool:
-		return nn.MaxPoolOp{Window: raiseWindow(op.Window), Ceil: op.Ceil}, nil
-	case graph.AvgPool:
-		return nn.AvgPoolOp{Window: raiseWindow(op.Window), Ceil: op.Ceil, CountPadding: op.CountPadding}, nil
-	case graph.Dropout:
-		return nn.Dropout(op.Rate), nil
-	}
-	return plainOps[op], nil
-}
-
-func raiseWindow(w graph.Window) nn.Window {
-	padding := nn.Padding{Top: w.Before[0], Left: w.Before[1], Bottom: w.After[0], Right: w.After[1]}
-	return nn.Window{Kernel: w.Kernel, Stride: w.Stride, Dilation: w.Dilation, Padding: padding}
 }

@@ -31,12 +31,12 @@ type operator struct {
 
 const windowAttributes = "auto_pad kernel_shape pads strides "
 
+// operators are those that can be imported. An operation's own file may add to them.
 var operators = map[string]operator{
 	"Conv":               {inputs: 2, attributes: windowAttributes + "dilations group", lower: lowerConv},
 	"Gemm":               {inputs: 2, attributes: "alpha beta transA=0 transB", lower: lowerDense},
 	"MatMul":             {inputs: 2, lower: lowerDense},
 	"BatchNormalization": {inputs: 5, attributes: "epsilon momentum spatial=1 training_mode=0", lower: lowerBatchNorm},
-	"Dropout":            {inputs: 1, attributes: "ratio seed", lower: lowerDropout},
 
 	"MaxPool":           {inputs: 1, attributes: windowAttributes + "ceil_mode dilations=1 storage_order", lower: lowerPool},
 	"AveragePool":       {inputs: 1, attributes: windowAttributes + "ceil_mode dilations=1 count_include_pad", lower: lowerPool},

@@ -110,10 +110,3 @@ func lowerBatchNorm(c *call) (value, error) {
 	epsilon := c.float("epsilon", onlyAttribute, 1e-5)
 	return c.apply(graph.BatchNorm{Scale: p[0], Shift: p[1], Mean: p[2], Variance: p[3], Epsilon: epsilon}, x)
 }
-
-func lowerDropout(c *call) (value, error) {
-	if c.float("", 2, 0) != 0 {
-		return nil, errors.New("it drops values when predicting too; export the model in evaluation mode")
-	}
-	return c.apply(graph.Dropout{Rate: c.float("ratio", 1, 0.5)}, c.flow())
-}

@@ -17,14 +17,23 @@ type result struct {
 type writer struct {
 	nodes []*nodeProto
 	taken nameSet
-	layer string // after which new nodes are named
+	layer graph.Node // the one being written, after which new nodes are named
 }
 
 // node appends a node and returns the name of its output.
 func (w *writer) node(operator string, inputs []string, attributes ...*attributeProto) string {
-	name := w.taken.claim(w.layer + "/" + operator)
+	name := w.taken.claim(w.layer.Name + "/" + operator)
 	w.nodes = append(w.nodes, &nodeProto{Name: name, Operator: operator, Inputs: inputs, Outputs: []string{name}, Attributes: attributes})
 	return name
+}
+
+// withWeights lists a node's inputs: x, then the layer's weights.
+func (w *writer) withWeights(x result) []string {
+	inputs := []string{x.name}
+	for _, param := range w.layer.State() {
+		inputs = append(inputs, param.Name)
+	}
+	return inputs
 }
 
 func (w *writer) scalar(value float32) string {

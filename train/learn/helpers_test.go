@@ -13,6 +13,7 @@ import (
 	"github.com/cnn/cnn/infer/broker"
 	"github.com/cnn/cnn/infer/stream"
 	"github.com/cnn/cnn/internal/servetest"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 var check = servetest.Check
@@ -26,7 +27,7 @@ func must[T any](value T, err error) T {
 
 func wantError(t *testing.T, err error, text string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
+	if err == nil || !strings.Contains(setting.WithFlags(err), text) {
 		t.Errorf("got the error %v, want one with %q", err, text)
 	}
 }
