@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
@@ -19,9 +18,9 @@ import (
 // Backbone is a trained model less its head, frozen. It turns each image into a vector of features,
 // which the caller may keep, and makes whole models by fitting heads to such vectors.
 type Backbone struct {
-	from        *nn.Model // adapted to the images; only its first depth steps count
+	from        *nn.Model // adapted to the images; only its first depth layers count
 	depth       int
-	network     *graph.Graph // those steps, flattened
+	extractor   *graph.Graph // those layers, flattened
 	gainsColour bool
 	settings    *settings
 }
@@ -36,29 +35,25 @@ func NewBackbone(from *nn.Model, images *data.Set, options ...Option) (*Backbone
 	if b.from, _, err = from.Adapt(images.Classes(), s.transferInput(images.Profile(), from), s.seed); err != nil {
 		return nil, err
 	}
-	if b.network, _, err = splitAfter(b.from, nn.Backbone); err == nil && b.network == nil {
-		b.network, err = graph.New(graph.Shape(b.from.Input()))
-	}
+	source, err := cutAfter(b.from, nn.Backbone)
 	if err != nil {
 		return nil, err
 	}
-	b.depth, b.gainsColour = int(b.network.Last()), s.channels > from.Input().C
-	flat, err := b.with(b.from.Labels, nn.Dense(nn.Classes))
-	if err == nil {
-		b.network, _, err = b.split(flat)
-	}
+	b.depth, b.gainsColour = source.depth, s.channels > from.Input().C
+	flat, err := b.withHead(b.from.Labels, nn.Dense(nn.Classes))
+	b.extractor = flat.backbone
 	return b, err
 }
 
-// with builds a model of the backbone and a head that is yet to be fitted.
-func (b *Backbone) with(classes []string, head ...nn.Layer) (*nn.Model, error) {
+// withHead builds a model of the backbone and a head that is yet to be fitted.
+func (b *Backbone) withHead(classes []string, head ...nn.Layer) (parts, error) {
 	layers := append([]nn.Layer{nn.Flatten()}, head...)
 	if b.depth > 0 {
 		layers = slices.Insert(layers, 0, nn.Layer(b.from.Nodes()[:b.depth]))
 	}
 	model, err := nn.Build(nn.Sequential(layers...), b.from.Preprocess, classes, nn.Seed(b.settings.seed))
 	if err != nil {
-		return nil, err
+		return parts{}, err
 	}
 	frozen := graph.Layers(b.from)
 	for i, step := range graph.Layers(model)[:b.depth] {
@@ -68,19 +63,19 @@ func (b *Backbone) with(classes []string, head ...nn.Layer) (*nn.Model, error) {
 	}
 	model.Architecture = b.from.Architecture
 	model.History, model.Seen = slices.Clone(b.from.History), b.from.Seen.Clone()
-	return model, nil
+	return b.cut(model)
 }
 
-// split cuts a model that stands on the backbone where the features are.
-func (b *Backbone) split(model *nn.Model) (backbone, head *graph.Graph, err error) {
-	return splitAfter(model, graph.Layers(model)[b.depth].Name)
+// cut takes a model that has this backbone, and cuts it after the layer that flattens the features.
+func (b *Backbone) cut(model *nn.Model) (parts, error) {
+	return cutAfter(model, graph.Layers(model)[b.depth].Name)
 }
 
 // Preprocess is how the backbone, and every model made from it, takes its images.
 func (b *Backbone) Preprocess() data.Preprocess { return b.from.Preprocess }
 
 // Width is the number of an image's features.
-func (b *Backbone) Width() int { return b.network.Shape(b.network.Last()).Size() }
+func (b *Backbone) Width() int { return b.extractor.Shape(b.extractor.Last()).Size() }
 
 // Version is the same for backbones that give the same features. It reads all the weights.
 func (b *Backbone) Version() string {
@@ -100,13 +95,13 @@ func (b *Backbone) Extract(ctx context.Context, images *data.Set, use func(name 
 	if err != nil {
 		return err
 	}
-	return b.settings.infer(ctx, pass{task: "Running the backbone"}, b.network, images, func(image int, output []float32) {
+	return b.settings.infer(ctx, pass{task: "Running the backbone"}, b.extractor, images, func(image int, output []float32) {
 		use(images.Name(image), output)
 	})
 }
 
-// Carries reports whether the model is this backbone with some head.
-func (b *Backbone) Carries(model *nn.Model) bool {
+// IsPartOf reports whether the model is this backbone with some head.
+func (b *Backbone) IsPartOf(model *nn.Model) bool {
 	steps := model.Steps()
 	if len(steps) < b.depth+2 || steps[b.depth].Op != nn.Flatten() || !reflect.DeepEqual(model.Preprocess, b.from.Preprocess) {
 		return false
@@ -118,25 +113,20 @@ func (b *Backbone) Carries(model *nn.Model) bool {
 		})
 }
 
-// Classify gives the label for each row of features, by the head of a model that the backbone [Backbone.Carries].
+// Classify gives the label for each row of features, by the head of a model that the backbone [Backbone.IsPartOf].
 func (b *Backbone) Classify(model *nn.Model, values []float32) (labels []string, err error) {
 	const batch = 256
-	_, head, err := b.split(model)
+	cut, err := b.cut(model)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := device.CPU.NewInference(head, backend.Options{Batch: batch, Threads: b.settings.threads})
+	plan, err := b.settings.device.In(device.FP32).Inference(cut.head, batch, b.settings.threads)
 	if err != nil {
 		return nil, err
 	}
-	logits := plan.Signature().Room()[0]
-	for rows := range slices.Chunk(values, batch*b.Width()) {
-		if err := plan.Run(rows, logits); err != nil {
-			return nil, err
-		}
-		for image := range len(rows) / b.Width() {
-			labels = append(labels, model.Labels[argmax(logits[image*len(model.Labels):][:len(model.Labels)])])
-		}
-	}
-	return labels, nil
+	defer plan.Close()
+	err = plan.Each(values, func(_ int, logits []float32) {
+		labels = append(labels, model.Labels[model.OutputKind().Answer(logits)])
+	})
+	return labels, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/head"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -18,63 +19,65 @@ type Features struct {
 	Classes []string
 }
 
-// headRun prepares to fit a head. Its layers are the model's steps from depth+1 on.
-func (b *Backbone) headRun(f Features, head ...nn.Layer) (*run, *features, error) {
-	if len(f.Labels) == 0 || len(f.Values) != len(f.Labels)*b.Width() || slices.Min(f.Labels) < 0 || slices.Max(f.Labels) >= len(f.Classes) {
-		return nil, nil, fmt.Errorf("a head needs images, each with %d features and a label from 0 to %d", b.Width(), len(f.Classes)-1)
+// newFit checks the features, and builds a model whose head is yet to be fitted to them.
+func (b *Backbone) newFit(f Features, layers ...nn.Layer) (*headFit, error) {
+	want := targets{f.Labels}
+	if want.len() == 0 || len(f.Values) != want.len()*b.Width() || want.check(len(f.Classes)) != nil {
+		return nil, fmt.Errorf("a head needs images, each with %d features and a label from 0 to %d", b.Width(), len(f.Classes)-1)
 	}
-	model, err := b.with(f.Classes, head...)
-	return &run{settings: b.settings, model: model}, &features{graph.Shape{H: 1, W: 1, C: b.Width()}, f.Values, f.Labels}, err
+	model, err := b.withHead(f.Classes, layers...)
+	return &headFit{settings: *b.settings, parts: model, x: head.Matrix{Width: b.Width(), Values: f.Values}, want: want}, err
+}
+
+// firstOfHead gives the parameters of the first layer above the backbone.
+func (b *Backbone) firstOfHead(model *nn.Model) []*graph.Param {
+	return graph.Layers(model)[b.depth+1].State()
 }
 
 // Linear fits a logistic regression.
 func (b *Backbone) Linear(ctx context.Context, f Features) (*nn.Model, error) {
-	r, cached, err := b.headRun(f, nn.Dense(nn.Classes))
+	fit, err := b.newFit(f, nn.Dense(nn.Classes))
 	if err != nil {
 		return nil, err
 	}
-	return r.model, r.fitLinear(ctx, graph.Layers(r.model)[b.depth+1], cached)
+	return fit.model, fit.run(ctx)
 }
 
 // MLP fits a head with one hidden layer.
 func (b *Backbone) MLP(ctx context.Context, f Features) (*nn.Model, error) {
-	r, cached, err := b.headRun(f, nn.Dense(256), nn.ReLU(), nn.Dropout(0.3), nn.Dense(nn.Classes))
+	fit, err := b.newFit(f, nn.Dense(256), nn.ReLU(), nn.Dropout(0.3), nn.Dense(nn.Classes))
 	if err != nil {
 		return nil, err
 	}
-	_, head, err := b.split(r.model)
-	if err != nil {
+	scaling := fit.x.Standardise(math.Sqrt(float64(b.Width())))
+	if err := fit.run(ctx); err != nil {
 		return nil, err
 	}
-	mean, scale := cached.standardise(math.Sqrt(float64(b.Width())))
-	if err := r.fitLayers(ctx, head, cached); err != nil {
-		return nil, err
-	}
-	first := graph.Layers(r.model)[b.depth+1]
-	unstandardise(first.State()[0].Data, first.State()[1].Data, mean, scale)
-	return r.model, nil
+	hidden := b.firstOfHead(fit.model)
+	scaling.FoldInto(hidden[0].Data, hidden[1].Data)
+	return fit.model, nil
 }
 
 // Tree grows a decision tree.
 func (b *Backbone) Tree(ctx context.Context, f Features) (*nn.Model, error) {
-	_, cached, err := b.headRun(f, nn.Dense(nn.Classes))
+	fit, err := b.newFit(f, nn.Dense(nn.Classes)) // The tree's size is not known yet.
 	if err != nil {
 		return nil, err
 	}
-	grown, err := growTree(ctx, cached, len(f.Classes))
+	tree, err := head.GrowTree(ctx, fit.x, f.Labels, len(f.Classes))
 	if err != nil {
 		return nil, err
 	}
-	model, err := b.with(f.Classes, nn.TreeOp{Splits: len(grown.splits), Outputs: len(f.Classes)})
+	grown, err := b.withHead(f.Classes, nn.TreeOp{Splits: len(tree.Splits), Outputs: len(f.Classes)})
 	if err != nil {
 		return nil, err
 	}
-	params := graph.Layers(model)[b.depth+1].State()
-	for i, split := range grown.splits {
+	params := b.firstOfHead(grown.model)
+	for i, split := range tree.Splits {
 		copy(params[0].Data[i*len(split):], split[:])
 	}
-	copy(params[1].Data, grown.leaves)
-	return model, nil
+	copy(params[1].Data, tree.Leaves)
+	return grown.model, nil
 }
 
 // FineTune is [FineTune] for images whose features are known, which spares its first pass over them.
@@ -83,7 +86,7 @@ func (b *Backbone) FineTune(ctx context.Context, f Features, images *data.Set, o
 	if err != nil {
 		return nil, err
 	}
-	soften(graph.Layers(model)[b.depth+1])
+	shrinkLogits(b.firstOfHead(model))
 	return train(ctx, images, options, func(r *run) error {
 		if !slices.Equal(r.chosen.Classes(), f.Classes) {
 			return fmt.Errorf("the features are of the classes %q, and the images of %q", f.Classes, r.chosen.Classes())

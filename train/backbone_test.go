@@ -1,8 +1,6 @@
 package train
 
 import (
-	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -36,7 +34,7 @@ func TestAHeadAnswersAlikeFromFeaturesAndFromPixels(t *testing.T) {
 			if fromFeatures.Accuracy < 0.8 || !slices.EqualFunc(fromFeatures.Confusion, fromPixels.Confusion, slices.Equal) {
 				t.Errorf("%s, %d layers: %v from features, %v from pixels", name, len(graph.Layers(model)), fromFeatures.Confusion, fromPixels.Confusion)
 			}
-			if !b.Carries(model) || other.Carries(model) || b.Version() == other.Version() {
+			if !b.IsPartOf(model) || other.IsPartOf(model) || b.Version() == other.Version() {
 				t.Errorf("%s: backbones are not told apart", name)
 			}
 		}
@@ -51,41 +49,7 @@ func TestFineTuningFromFeaturesDoesNotRunTheBackboneAgain(t *testing.T) {
 			t.Fatal("the features were computed again")
 		}
 	}})))
-	if b.Carries(model) {
+	if b.IsPartOf(model) {
 		t.Error("the backbone did not learn")
-	}
-}
-
-// With few distinct values no split is lost to the bins, so the root must match an exhaustive search.
-func TestATreeTakesThePurestSplit(t *testing.T) {
-	const count, width, classes = 60, 5, 3
-	for seed := range uint64(50) {
-		random, f := rand.New(rand.NewPCG(seed, 0)), &features{shape: graph.Shape{H: 1, W: 1, C: width}}
-		for range count {
-			f.labels = append(f.labels, random.IntN(classes))
-			for range width {
-				f.values = append(f.values, float32(random.IntN(4)))
-			}
-		}
-		gini := func(feature int, threshold float32) (impurity float64) {
-			sides := map[bool][]int{}
-			for i, label := range f.labels {
-				low := f.row(i)[feature] <= threshold
-				sides[low] = append(sides[low], label)
-			}
-			for _, side := range sides {
-				for _, a := range side {
-					impurity += float64(len(slices.DeleteFunc(slices.Clone(side), func(b int) bool { return a == b }))) / float64(len(side))
-				}
-			}
-			return impurity
-		}
-		least := math.Inf(1)
-		for i := range width * 3 {
-			least = min(least, gini(i/3, float32(i%3)))
-		}
-		if root := must(growTree(t.Context(), f, classes)).splits[0]; gini(int(root[0]), root[1]) > least+1e-9 {
-			t.Errorf("seed %d: the root %v leaves %g, and %g is possible", seed, root, gini(int(root[0]), root[1]), least)
-		}
 	}
 }

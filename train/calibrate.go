@@ -59,7 +59,7 @@ func (r *run) calibrate(ctx context.Context) (err error) {
 	case scores == nil || scores.Images < fewestToCalibrate:
 		r.hooks.notef("Confidence is not calibrated: that takes %d validation images, and a test part does not count.", fewestToCalibrate)
 	default:
-		r.model.Temperature = scores.sample.temperature()
+		r.model.Temperature = scores.sample.temperature(r.model.OutputKind())
 		r.hooks.notef("Confidence is calibrated on %d images, with a temperature of %.2f.", len(scores.sample.labels), r.model.Temperature)
 	}
 	return err
@@ -75,7 +75,7 @@ type logitSample struct {
 //
 // The likelihood of all classes, which is the usual aim, serves less well after label smoothing:
 // it flattens the unlikely classes, and the few images whose label is among those would decide.
-func (s logitSample) temperature() float32 {
+func (s logitSample) temperature(kind nn.OutputKind) float32 {
 	classes := len(s.logits) / len(s.labels)
 	// As in Platt's scaling, no answer counts as certain, so a sample without mistakes has an optimum too.
 	doubt := 1 / float64(len(s.labels)+2)
@@ -83,8 +83,8 @@ func (s logitSample) temperature() float32 {
 	loss := func(logTemperature float64) (total float64) {
 		for i, label := range s.labels {
 			logits := s.logits[i*classes:][:classes]
-			nn.Softmax(probabilities, logits, float32(math.Exp2(logTemperature)))
-			best, target := argmax(logits), doubt
+			kind.Probabilities(probabilities, logits, float32(math.Exp2(logTemperature)))
+			best, target := kind.Answer(logits), doubt
 			if best == label {
 				target = 1 - doubt
 			}

@@ -29,7 +29,7 @@ func TestTheTemperatureThatDrewTheLabelsIsFound(t *testing.T) {
 				}
 				sample.logits, sample.labels = append(sample.logits, logits...), append(sample.labels, label)
 			}
-			if got := sample.temperature(); math.Abs(float64(got/want)-1) > 0.08 {
+			if got := sample.temperature(nn.OneClass); math.Abs(float64(got/want)-1) > 0.08 {
 				t.Errorf("%d classes: temperature %g, want %g", classes, got, want)
 			}
 		}
@@ -39,7 +39,7 @@ func TestTheTemperatureThatDrewTheLabelsIsFound(t *testing.T) {
 func TestASampleWithoutMistakesDoesNotMakeAModelCertain(t *testing.T) {
 	sample := logitSample{slices.Repeat([]float32{2, 0}, 48), make([]int, 48)}
 	probabilities := make([]float32, 2)
-	if nn.Softmax(probabilities, []float32{2, 0}, sample.temperature()); math.Abs(float64(probabilities[0])-49.0/50) > 1e-3 {
+	if nn.Softmax(probabilities, []float32{2, 0}, sample.temperature(nn.OneClass)); math.Abs(float64(probabilities[0])-49.0/50) > 1e-3 {
 		t.Errorf("after 48 right answers the confidence is %g, and the rule of succession gives 0.98", probabilities[0])
 	}
 }

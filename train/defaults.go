@@ -3,6 +3,7 @@ package train
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/head"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -46,17 +48,9 @@ func suggest[T any](s *settings, name string, field *T, value T) {
 
 func (s *settings) commonDefaults() {
 	s.fit, s.freeze, s.augment = string(data.Squash), nn.None, "none"
-	s.optimizer, s.schedule, s.lossName, s.precision = "sgd", "one-cycle", "cross-entropy", "auto"
+	s.optimizer, s.schedule, s.lossName, s.precision = "sgd", "one-cycle", "cross-entropy", device.Auto
 	s.batch, s.lr, s.lowestLR, s.momentum = 64, 0.01, 1, 0.9
 	s.checkpointEvery, s.hashes = 30*time.Second, true
-}
-
-// trainingPrecision is the arithmetic that weights are learnt in. Scores are in fp32 unless asked.
-func (s *settings) trainingPrecision() string {
-	if s.precision == "bf16" || s.precision == "auto" && device.CPU.Capabilities().BFloat16 {
-		return "bf16"
-	}
-	return "fp32"
 }
 
 // smallAndGrey tells digits, letters and icons, which a mirror may turn into something else, from photos.
@@ -70,12 +64,37 @@ func (r *run) suggestArchitecture(ctx context.Context) error {
 	if r.given["arch"] || !smallAndGrey(r.profile) || r.profile.Classes > mostClasses {
 		return nil
 	}
-	alike, err := likeness(ctx, r.chosen.Only(data.Train), r.profile.Range16)
+	accuracy, err := neighbourAccuracy(ctx, r.chosen.Only(data.Train), r.profile.Range16)
 	r.arch = greyNet
-	if alike >= easy {
+	if accuracy >= easy {
 		r.arch = digitNet
 	}
 	return err
+}
+
+// neighbourAccuracy is the share of a sample whose nearest neighbour, pixel by pixel, has their own class.
+// Where it is high a very small network learns all that there is to learn, in far less time.
+func neighbourAccuracy(ctx context.Context, images *data.Set, range16 data.Range16) (accuracy float64, err error) {
+	const most, side = 1000, 14
+	sample, _ := images.PerClass(max(most/len(images.Classes()), 2), 0)
+	sample, err = sample.Prepare(ctx, data.Preprocess{Height: side, Width: side, Channels: 1, Range16: range16}, data.PrepareConfig{})
+	if _, unreadable := errors.AsType[*data.UnreadableError](err); unreadable {
+		return 0, nil // Reading all the images decides whether enough are left.
+	}
+	if err != nil || sample.Len() < 2 {
+		return 0, err
+	}
+	loader, err := data.NewLoader(sample, data.LoaderConfig{Batch: sample.Len()})
+	if err != nil {
+		return 0, err
+	}
+	for batch, err := range loader.Epoch(ctx, 0, 0) { // There is one.
+		if err != nil {
+			return 0, err
+		}
+		accuracy = head.NeighbourAccuracy(head.Matrix{Width: side * side, Values: batch.Images}, batch.Labels)
+	}
+	return accuracy, nil
 }
 
 // scratchInput chooses how a new network sees images. designed is what it was made for, if anything.

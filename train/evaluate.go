@@ -3,11 +3,11 @@ package train
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -22,6 +22,9 @@ func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ..
 	}
 	if model == nil || images == nil {
 		return nil, errors.New("evaluation needs a model and images")
+	}
+	if _, err := s.device.InferencePrecision(model.Quantized()); err != nil {
+		return nil, asSettingError(err)
 	}
 	if images, err = images.Exclude(s.exclude...); err != nil {
 		return nil, err
@@ -47,8 +50,8 @@ func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ..
 		}
 	}
 	if unseen.Len() == 0 {
-		return nil, fmt.Errorf("the model trained on all %d of these images, on near copies or on others of their groups, "+
-			"so a score on them would flatter it; give other images, or --include-trained", images.Len())
+		return nil, setting.Errorf("the model trained on all %d of these images, on near copies or on others of their groups, "+
+			"so a score on them would flatter it; give other images, or set %s", images.Len(), setting.Name("include-trained"))
 	}
 	result, err := s.score(ctx, pass{task: "Scoring", precision: s.precision}, model, unseen)
 	if err != nil {
@@ -73,19 +76,21 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 			confusion[class] = make([]int, classes)
 		}
 	}
-	var total float64
+	kind, all, want := model.OutputKind(), setTargets(images), targets{}
+	objective, total := logLoss[kind](0), 0.0
 	var sample logitSample
 	unused, probabilities, answers := make([]float32, classes), make([]float32, classes), make([]Answer, images.Len())
 	sampleEvery := 1 + images.Len()*classes/mostKeptLogits
 	err = s.infer(ctx, how, network, images, func(image int, logits []float32) {
-		label, predicted := images.Label(image), argmax(logits)
+		label, predicted := images.Label(image), kind.Answer(logits)
 		confusion[label][predicted]++
-		nn.Softmax(probabilities, logits, model.Temperature)
+		kind.Probabilities(probabilities, logits, model.Temperature)
 		answers[image] = Answer{label, predicted, probabilities[predicted]}
 		if image%sampleEvery == 0 {
 			sample.logits, sample.labels = append(sample.logits, logits...), append(sample.labels, label)
 		}
-		loss, _ := crossEntropy{}.Loss(logits, []int{label}, unused)
+		want = all.pick(want, image)
+		loss, _ := objective(logits, want, unused) // Only a caller's own loss can fail.
 		total += loss
 	})
 	result := summarise(model.Labels, confusion)

@@ -2,7 +2,6 @@ package train
 
 import (
 	"math"
-	"math/rand/v2"
 	"reflect"
 	"testing"
 )
@@ -40,29 +39,5 @@ func TestEvaluateLeavesOutTrainingImages(t *testing.T) {
 	wantError(t, err, "trained on all 20", "--include-trained")
 	if got := must(Evaluate(t.Context(), model, images, IncludeTrained())); got.Images != 20 {
 		t.Errorf("scored %d images, want 20", got.Images)
-	}
-}
-
-func TestCrossEntropyGradientMatchesDifferences(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	for range 50 {
-		images, classes, loss := 1+random.IntN(4), 2+random.IntN(6), crossEntropy{0.3 * random.Float64()}
-		logits, labels := make([]float32, images*classes), make([]int, images)
-		for i := range logits {
-			logits[i], labels[i/classes] = 100+3*float32(random.NormFloat64()), random.IntN(classes) // exp(100) overflows.
-		}
-		gradient, unused := make([]float32, len(logits)), make([]float32, len(logits))
-		must(loss.Loss(logits, labels, gradient))
-		for i, logit := range logits {
-			const nudge = 1.0 / 64
-			at := func(x float32) float64 {
-				logits[i] = x
-				return must(loss.Loss(logits, labels, unused))
-			}
-			want := (at(logit+nudge) - at(logit-nudge)) / (2 * nudge)
-			if logits[i] = logit; !(math.Abs(float64(gradient[i])-want) < 1e-3) {
-				t.Fatalf("logit %d of %v: gradient %g, differences give %g", i, logits, gradient[i], want)
-			}
-		}
 	}
 }

@@ -21,7 +21,7 @@ import (
 func Fit(ctx context.Context, network nn.Layer, images *data.Set, options ...Option) (*nn.Model, error) {
 	return train(ctx, images, options, func(r *run) error {
 		if r.freeze != nn.None {
-			return &SettingError{"freeze", r.freeze, errors.New("a new network has nothing worth keeping; use cnn finetune")}
+			return &SettingError{"freeze", r.freeze, errors.New("a new network has nothing worth keeping; fine-tune a trained one")}
 		}
 		designed, _ := network.(nn.Architecture)
 		if network != nil {
@@ -36,7 +36,7 @@ func Fit(ctx context.Context, network nn.Layer, images *data.Set, options ...Opt
 				return &SettingError{"arch", r.arch, err}
 			}
 			if strings.EqualFold(r.arch, "zoo/"+designed.Name) {
-				r.hooks.notef("This starts from random weights; cnn finetune --from %s starts from trained ones, if the zoo has them.", r.arch)
+				r.hooks.notef("This starts from random weights; fine-tuning from %s starts from trained ones, if the zoo has them.", r.arch)
 				r.arch = designed.Name // The defaults go by this name.
 			}
 			network = designed

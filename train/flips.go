@@ -24,7 +24,7 @@ func (r *run) considerFlips(ctx context.Context) error {
 		return err
 	}
 	sample, _ := r.images.train.PerClass(clamp(1000/len(r.model.Labels), 10, 50), r.seed)
-	mirrored, err := r.score(ctx, pass{task: "Trying mirror images", precision: r.trainingPrecision(), mirrored: true}, r.model, sample)
+	mirrored, err := r.score(ctx, pass{task: "Trying mirror images", precision: r.device.TrainingPrecision(), mirrored: true}, r.model, sample)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -33,7 +34,7 @@ func wantError(t *testing.T, err error, texts ...string) {
 		t.Fatalf("no error, want one with %q", texts)
 	}
 	for _, text := range texts {
-		if !strings.Contains(err.Error(), text) {
+		if !strings.Contains(setting.WithFlags(err), text) {
 			t.Errorf("the error lacks %q: %v", text, err)
 		}
 	}

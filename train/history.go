@@ -19,7 +19,7 @@ func (r *run) record() *nn.Model {
 	model := *r.model
 	model.History = append(slices.Clone(model.History), nn.Run{
 		Date: time.Now().UTC().Truncate(time.Second), Images: r.images.train.Len(), Seconds: r.elapsed().Round(time.Millisecond).Seconds(),
-		Settings: r.settingsThatRan(), Epochs: r.state.Epochs,
+		Data: r.dataName, From: r.sourceName, Settings: r.settingsThatRan(), Epochs: r.state.Epochs,
 	})
 	if r.scores != nil {
 		model.Scores = r.scores.Scores(r.images.valName)

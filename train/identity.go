@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 // identity is all that decides a run's result.
@@ -27,11 +29,7 @@ type imagesDigest struct {
 }
 
 func digestImages(images *data.Set) imagesDigest {
-	labels := make([]int, images.Len())
-	for i := range labels {
-		labels[i] = images.Label(i)
-	}
-	return imagesDigest{images.Len(), digest(fmt.Append(nil, images.Hashes(), labels))}
+	return imagesDigest{images.Len(), digest(fmt.Append(nil, images.Hashes(), setTargets(images).classes))}
 }
 
 func digest(content []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(content)) }
@@ -50,30 +48,30 @@ func (r *run) identify() (identity, error) {
 }
 
 // changesSince lists, for people, how a run differs from an earlier one.
-func (now identity) changesSince(then identity) (changes []string) {
+func (now identity) changesSince(then identity) (changes []error) {
 	if !slices.Equal(then.Classes, now.Classes) {
-		changes = append(changes, "the classes changed")
+		changes = append(changes, errors.New("the classes changed"))
 	}
 	for name, pair := range map[string][2]imagesDigest{"training": {then.Train, now.Train}, "held-out": {then.Val, now.Val}} {
 		if pair[0] != pair[1] {
-			changes = append(changes, fmt.Sprintf("the %s images changed (%d then, %d now)", name, pair[0].Count, pair[1].Count))
+			changes = append(changes, fmt.Errorf("the %s images changed (%d then, %d now)", name, pair[0].Count, pair[1].Count))
 		}
 	}
 	var before, after map[string]json.RawMessage
 	if err := errors.Join(json.Unmarshal(then.Settings, &before), json.Unmarshal(now.Settings, &after)); err != nil {
-		return append(changes, "its settings cannot be read")
+		return append(changes, errors.New("its settings cannot be read"))
 	}
 	all := maps.Clone(after)
 	maps.Copy(all, before)
 	for name := range all {
 		was, is := cmp.Or(string(before[name]), "unset"), cmp.Or(string(after[name]), "unset")
 		if was != is {
-			changes = append(changes, fmt.Sprintf("--%s was %s and is now %s", name, was, is))
+			changes = append(changes, setting.Errorf("%s was %s and is now %s", setting.Name(name), was, is))
 		}
 	}
 	if len(changes) == 0 && then.Start != now.Start {
-		changes = append(changes, "the network or the model that it started from changed")
+		changes = append(changes, errors.New("the network or the model that it started from changed"))
 	}
-	slices.Sort(changes)
+	slices.SortFunc(changes, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	return changes
 }

@@ -85,3 +85,12 @@ func TestPicturesAreInvertedOnlyWhenAsked(t *testing.T) {
 		t.Errorf("older checkpoints would not match the settings %s", recorded)
 	}
 }
+
+// Small classes of damaged files can be most of the sample, and little of the set.
+func TestAnUnreadableSampleHasNoNeighbourAccuracy(t *testing.T) {
+	damaged := func() ([]byte, error) { return []byte("no image"), nil }
+	images := must(data.New([]data.Example{{Class: "a", Read: damaged}, {Class: "b", Read: damaged}}))
+	if accuracy, err := neighbourAccuracy(t.Context(), images, data.Range16{}); accuracy != 0 || err != nil {
+		t.Errorf("got %g and %v", accuracy, err)
+	}
+}

@@ -25,7 +25,7 @@ func (r *run) loop(ctx context.Context) error {
 		}
 	}
 	r.batches = keptLoader{} // The passes to come need its memory.
-	if err := r.settleStatistics(ctx); err != nil {
+	if err := r.recomputeStatistics(ctx); err != nil {
 		return err
 	}
 	if err := r.model.Write(io.Discard); err != nil { // No loss has been taken since the last step.

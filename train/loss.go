@@ -3,6 +3,9 @@ package train
 import (
 	"math"
 	"slices"
+
+	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/nn/custom"
 )
 
 // Loss says how wrong a batch of predictions is. The loop calls it from one goroutine at a time.
@@ -10,6 +13,68 @@ type Loss interface {
 	// Loss returns the batch's mean loss, and overwrites gradient with the derivative of that mean
 	// by each logit. Both logits and gradient are [len(labels), classes].
 	Loss(logits []float32, labels []int, gradient []float32) (float64, error)
+}
+
+// objective is a [Loss] on targets of any kind.
+type objective func(logits []float32, want targets, gradient []float32) (float64, error)
+
+func objectiveOf(loss Loss) objective {
+	return func(logits []float32, want targets, gradient []float32) (float64, error) {
+		return loss.Loss(logits, want.classes, gradient)
+	}
+}
+
+// logLoss is the usual objective for each kind of output. Held-out images are scored by it, unsmoothed.
+var logLoss = map[nn.OutputKind]func(smoothing float64) objective{
+	nn.OneClass: func(smoothing float64) objective { return objectiveOf(crossEntropy{smoothing}) },
+}
+
+// objective is what the settings have a model's training minimise.
+func (s *settings) objective(kind nn.OutputKind) objective {
+	chosen := logLoss[kind](s.smoothing)
+	if s.loss != nil {
+		chosen = objectiveOf(s.loss)
+	} else if s.lossName == "focal" {
+		chosen = objectiveOf(custom.Focal(2))
+	}
+	if s.classWeights != nil {
+		return chosen.weighted(s.classWeights)
+	}
+	return chosen
+}
+
+// weighted scales each image's gradient by its class's weight. The loss that it reports stays the
+// plain mean, which can be compared with the held-out images'.
+func (o objective) weighted(classWeights []float32) objective {
+	return func(logits []float32, want targets, gradient []float32) (float64, error) {
+		loss, err := o(logits, want, gradient)
+		for i := range gradient {
+			gradient[i] *= want.weight(i/len(classWeights), classWeights)
+		}
+		return loss, err
+	}
+}
+
+// classWeights gives each class its count to the power of -balance, scaled so that the mean over
+// the images is 1. It is nil where that would change next to nothing.
+func classWeights(counts []int, balance float64) []float32 {
+	const most, negligible = 10, 0.1 // A heavier image would jolt the weights whenever it came up.
+	unscaled := func(count int) float64 { return math.Pow(float64(max(count, 1)), -balance) }
+	var images, total float64
+	for _, count := range counts {
+		images += float64(count)
+		total += unscaled(count) * float64(count)
+	}
+	weights, matters := make([]float32, len(counts)), false
+	for class, count := range counts {
+		weight := min(unscaled(count)*images/total, most)
+		weights[class] = float32(weight)
+		matters = matters || count > 0 && math.Abs(weight-1) > negligible
+	}
+	if !matters {
+		return nil
+	}
+	return weights
 }
 
 // crossEntropy is softmax with cross-entropy, as PyTorch's cross_entropy with label_smoothing.

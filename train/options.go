@@ -3,9 +3,11 @@ package train
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/backend/device"
 )
 
 // An Option changes a run. Where two set the same thing, the later one holds.
@@ -28,10 +30,21 @@ func newSettings(options []Option) (*settings, error) {
 	if s.val == restOfImages && s.perClass == "" {
 		return nil, &SettingError{"val", s.val, errors.New("it holds out what per-class leaves over; set per-class too")}
 	}
-	return s, nil
+	var err error
+	s.device, err = device.Open(s.deviceName, s.precision)
+	return s, asSettingError(err)
 }
 
-// Set changes any of the [Settings] as its flag would: Set("weight-decay", "1e-4").
+// newTrainingSettings also refuses what only inference can do.
+func newTrainingSettings(options []Option) (*settings, error) {
+	s, err := newSettings(options)
+	if s != nil && s.precision == device.Int8 {
+		err = &SettingError{"precision", string(s.precision), errors.New("it is for inference; train in auto, fp32 or bf16")}
+	}
+	return s, err
+}
+
+// Set changes any of the [Settings] by name, as a recipe does: Set("weight-decay", "1e-4").
 func Set(name string, value any) Option {
 	return func(s *settings) error {
 		s.given[name] = true
@@ -87,6 +100,20 @@ func Checkpoint(path string) Option { return apply(func(s *settings) { s.checkpo
 // Resume goes on from the [Checkpoint] if there is one, to the weights that an unbroken run would
 // have reached. If the data or the settings have changed, the run fails and says which.
 func Resume() Option { return apply(func(s *settings) { s.resume = true }) }
+
+// Provenance names the images, and any model that is fine-tuned, in the new model's [nn.Run]. Of a
+// path only the last part is kept, since a model is passed around.
+func Provenance(data, source string) Option {
+	return apply(func(s *settings) {
+		if s.dataName, s.sourceName = data, source; data != "" {
+			whole, _ := filepath.Abs(data) // Gives "." its name.
+			s.dataName = filepath.Base(whole)
+		}
+		if exists(source) { // zoo/NAME stays whole.
+			s.sourceName = filepath.Base(source)
+		}
+	})
+}
 
 // IncludeTrained has [Evaluate] score the images that the model trained on too.
 func IncludeTrained() Option { return apply(func(s *settings) { s.includeTrained = true }) }

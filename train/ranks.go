@@ -9,34 +9,59 @@ import (
 	"strings"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/mpi"
 )
 
 // Ranks is the processes of an MPI job, as one of them sees them. nil is a process that works alone.
-type Ranks = mpi.Group
+type Ranks struct{ group *mpi.Group }
 
 // JoinRanks finds the processes that mpirun or srun started beside this one, and gives nil if there
 // are none. It fails if there are some and the build lacks the tag mpi. Call it once, and Close the
 // result before the program ends.
-func JoinRanks() (*Ranks, error) { return mpi.Join() }
+func JoinRanks() (*Ranks, error) {
+	group, err := mpi.Join()
+	if group == nil {
+		return nil, err
+	}
+	return &Ranks{group}, err
+}
+
+// members is nil for a process that works alone, and its methods then do nothing.
+func (r *Ranks) members() *mpi.Group {
+	if r == nil {
+		return nil
+	}
+	return r.group
+}
+
+// Rank is this process's number, from 0.
+func (r *Ranks) Rank() int { return r.members().Rank() }
+
+// Size is the number of processes.
+func (r *Ranks) Size() int { return r.members().Size() }
+
+// Cores is this rank's share of its host's.
+func (r *Ranks) Cores() int { return r.members().Cores() }
+
+// Meet waits for every rank to call it. If any passes an error, all get one.
+func (r *Ranks) Meet(err error) error { return r.members().Meet(err) }
+
+// Close leaves the job.
+func (r *Ranks) Close() { r.members().Close() }
 
 // Across shares a run of [Fit] or [FineTune] among ranks, each of which must make the same call. All
 // return the same weights, or all fail. [Batch] counts the images of all ranks together, and only
 // rank 0 reads and writes the [Checkpoint].
 func Across(ranks *Ranks) Option {
 	return apply(func(s *settings) {
-		if s.ranks = ranks; s.threads == 0 {
+		if s.ranks = ranks.members(); s.threads == 0 {
 			s.threads = ranks.Cores()
 		}
 	})
 }
 
-func shareOf(ranks *Ranks) data.Share { return data.Share{Part: ranks.Rank(), Of: ranks.Size()} }
-
-// largestShare is the most images that a rank gets of a batch.
-func largestShare(ranks *Ranks, batch int) int { return (batch + ranks.Size() - 1) / ranks.Size() }
+func shareOf(ranks *mpi.Group) data.Share { return data.Share{Part: ranks.Rank(), Of: ranks.Size()} }
 
 // agreeOnSettings stops ranks that would take different steps, or lay their gradients out differently.
 func (s *settings) agreeOnSettings() error {
@@ -48,11 +73,11 @@ func (s *settings) agreeOnSettings() error {
 	if err := json.Unmarshal(record, &values); err != nil {
 		return err
 	}
-	facts := map[string]string{"the instruction set": device.CPU.Capabilities().ISA, "--resume": strconv.FormatBool(s.resume)}
+	facts := map[string]string{"the instruction set": s.device.Capabilities().ISA, "resume": strconv.FormatBool(s.resume)}
 	for name, value := range values {
-		facts["--"+name] = strings.Trim(string(value), `"`)
+		facts[name] = strings.Trim(string(value), `"`)
 	}
-	return s.ranks.Agree(facts, "the ranks are set up differently", "give all the same flags, and on unlike processors the same CNN_ISA and --precision")
+	return s.ranks.Agree(facts, "the ranks are set up differently", "give all the same settings, and on unlike processors the same CNN_ISA and precision")
 }
 
 // agreeOnStart stops ranks that differ in what the run has made of its settings and its data.
@@ -73,32 +98,30 @@ func (r *run) agreeOnStart(id identity) error {
 func (r *run) noteSmallShares() {
 	const enough = 8
 	if share := r.batch / r.ranks.Size(); r.normsLearn && share < enough && r.ranks.Size() > 1 {
-		r.hooks.notef("Batch norm sees only one rank's %d images of each batch, which may cost accuracy; --batch %d would give it %d.",
+		r.hooks.notef("Batch norm sees only one rank's %d images of each batch, which may cost accuracy; a batch of %d would give it %d.",
 			share, enough*r.ranks.Size(), enough)
 	}
 }
 
-// takeLeadersWeights gives every rank the weights of rank 0. Each fits the head for itself, and on
+// broadcastWeights gives every rank the weights of rank 0. Each fits the head for itself, and on
 // another number of threads would round differently.
-func (r *run) takeLeadersWeights() error {
+func (r *run) broadcastWeights() error {
 	if err := r.ranks.Meet(nil); err != nil {
 		return err
 	}
 	buckets := r.ranks.NewBuckets()
-	for _, step := range graph.Layers(r.model) {
-		for _, param := range step.State() {
-			if r.ranks.Rank() > 0 {
-				clear(param.Data)
-			}
-			buckets.Add(param.Data)
+	for _, param := range graph.State(r.model) {
+		if r.ranks.Rank() > 0 {
+			clear(param.Data)
 		}
+		buckets.Add(param.Data)
 	}
 	buckets.Wait()
 	return nil
 }
 
-// leaders gives every rank the value that rank 0 has.
-func leaders(ranks *Ranks, value float64) (float64, error) {
+// fromRank0 gives every rank the value that rank 0 has.
+func fromRank0(ranks *mpi.Group, value float64) (float64, error) {
 	message, err := ranks.Broadcast(binary.LittleEndian.AppendUint64(nil, math.Float64bits(value)))
 	if err != nil {
 		return value, err

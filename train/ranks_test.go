@@ -13,6 +13,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/mpi"
 	"github.com/cnn/cnn/internal/mpi/mpitest"
 	"github.com/cnn/cnn/nn"
 )
@@ -24,8 +25,8 @@ func plainNet() nn.Layer {
 
 // fitAcross runs Fit on each of so many ranks, with the options that it is given for that rank.
 func fitAcross(ctx context.Context, size int, network func() nn.Layer, options func(rank int) []Option) ([]*nn.Model, []error) {
-	return mpitest.Run(size, func(ranks *Ranks) (*nn.Model, error) {
-		return Fit(ctx, network(), patches(20, 1, "red", "green", "blue"), quickly(append(options(ranks.Rank()), Across(ranks))...)...)
+	return mpitest.Run(size, func(ranks *mpi.Group) (*nn.Model, error) {
+		return Fit(ctx, network(), patches(20, 1, "red", "green", "blue"), quickly(append(options(ranks.Rank()), Across(&Ranks{ranks}))...)...)
 	})
 }
 
@@ -81,7 +82,7 @@ func TestRanksShareStatisticsAndFlips(t *testing.T) {
 }
 
 // The first norm's input does not depend on how a batch is shared, so neither may its mean.
-func TestRanksSettleStatisticsOnAllImages(t *testing.T) {
+func TestRanksRecomputeStatisticsOnAllImages(t *testing.T) {
 	options := func(int) []Option { return []Option{Batch(7), Epochs(1), LearningRate(1e-9), Set("precision", "fp32")} }
 	network := func() nn.Layer { return nn.Sequential(nn.BatchNorm(), nn.GlobalAvgPool(), nn.Dense(nn.Classes)) }
 	alone, errs := fitAcross(t.Context(), 1, network, options)
@@ -96,9 +97,9 @@ func TestRanksSettleStatisticsOnAllImages(t *testing.T) {
 func TestRanksFineTuneAsOneProcess(t *testing.T) {
 	source := must(Fit(t.Context(), plainNet(), patches(20, 1, "red", "green"), quickly()...))
 	for _, freeze := range []string{nn.None, nn.Backbone} {
-		tune := func(ranks *Ranks) (*nn.Model, error) {
+		tune := func(ranks *mpi.Group) (*nn.Model, error) {
 			return FineTune(t.Context(), source, patches(12, 2, "blue", "yellow", "red"),
-				Epochs(2), Batch(7), Freeze(freeze), Set("precision", "fp32"), Threads(1+ranks.Rank()), Across(ranks))
+				Epochs(2), Batch(7), Freeze(freeze), Set("precision", "fp32"), Threads(1+ranks.Rank()), Across(&Ranks{ranks}))
 		}
 		models, errs := mpitest.Run(2, tune)
 		got, want := agreed(t, models, errs), must(tune(nil))
@@ -142,7 +143,7 @@ func TestAnInterruptedRankStopsAllAndOthersResume(t *testing.T) {
 	unbroken, errs := fitAcross(t.Context(), 1, plainNet, options)
 	want := agreed(t, unbroken, errs)
 
-	_, errs = mpitest.Run(2, func(ranks *Ranks) (*nn.Model, error) {
+	_, errs = mpitest.Run(2, func(ranks *mpi.Group) (*nn.Model, error) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		interrupt := Observe(Hooks{Step: func(p Progress) {
@@ -150,7 +151,7 @@ func TestAnInterruptedRankStopsAllAndOthersResume(t *testing.T) {
 				cancel()
 			}
 		}})
-		return Fit(ctx, plainNet(), patches(20, 1, "red", "green", "blue"), quickly(append(options(ranks.Rank()), interrupt, Across(ranks))...)...)
+		return Fit(ctx, plainNet(), patches(20, 1, "red", "green", "blue"), quickly(append(options(ranks.Rank()), interrupt, Across(&Ranks{ranks}))...)...)
 	})
 	if _, saved := errors.AsType[*Interrupted](errs[0]); !saved || !exists(path) {
 		t.Fatalf("rank 0 saved no checkpoint: %v", errs)
@@ -181,10 +182,10 @@ func (l refusingLoss) Loss(logits []float32, labels []int, gradient []float32) (
 
 func TestRanksFailTogether(t *testing.T) {
 	for want, option := range map[string]func(rank int) Option{
-		"the loss: not this batch":                  func(rank int) Option { return WithLoss(refusingLoss{rank == 1}) },
-		`--seed is "0" on rank 0 and "1" on rank 1`: func(rank int) Option { return Seed(uint64(rank)) },
-		"use a larger batch or fewer ranks":         func(int) Option { return Batch(2) },
-		"training diverged":                         func(int) Option { return LearningRate(1e12) },
+		"the loss: not this batch":                func(rank int) Option { return WithLoss(refusingLoss{rank == 1}) },
+		`seed is "0" on rank 0 and "1" on rank 1`: func(rank int) Option { return Seed(uint64(rank)) },
+		"use a larger batch or fewer ranks":       func(int) Option { return Batch(2) },
+		"training diverged":                       func(int) Option { return LearningRate(1e12) },
 		"the ranks see different data": func(rank int) Option {
 			return Validation(patches(3, uint64(7+rank/2), "red"))
 		},

@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -53,7 +53,7 @@ func (r *run) findCheckpoint() error {
 }
 
 func (r *run) cannotResume(err error) error {
-	return fmt.Errorf("cannot resume from %s: %w; leave out --resume to start again", r.checkpointPath, err)
+	return setting.Errorf("cannot resume from %s: %w; leave out %s to start again", r.checkpointPath, err, setting.Name("resume"))
 }
 
 // resumesFormat1 reports whether the run must split its images as the release that began it did.
@@ -69,7 +69,7 @@ func (r *run) takeSavedPreprocess() {
 		topByte := data.Range16{White: math.MaxUint16} // With no range, narrow images would be refused.
 		if r.saved.model.Preprocess.Range16 = topByte; used != topByte {
 			r.hooks.notef("The checkpoint's run reads only the top byte of 16-bit values, and these lie within %v. "+
-				"To learn from all their detail, leave out --resume.", used)
+				"To learn from all their detail, start again rather than resume.", used)
 		}
 	}
 	r.model.Preprocess = r.saved.model.Preprocess
@@ -95,7 +95,11 @@ func (r *run) restore() error {
 		return err
 	}
 	if changes := identity.changesSince(r.saved.state.Identity); len(changes) > 0 {
-		return r.cannotResume(errors.New(strings.Join(changes, "; ")))
+		all := changes[0]
+		for _, change := range changes[1:] {
+			all = fmt.Errorf("%w; %w", all, change)
+		}
+		return r.cannotResume(all)
 	}
 	r.adopt(r.saved.model, r.saved.state)
 	r.hooks.notef("Resuming from %s, %.0f%% of the way through.", r.checkpointPath, 100*r.state.Done)

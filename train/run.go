@@ -37,11 +37,12 @@ type run struct {
 
 // train is what Fit and FineTune share. build sets the run's model.
 func train(ctx context.Context, images *data.Set, options []Option, build func(*run) error) (*nn.Model, error) {
-	s, err := newSettings(options)
+	s, err := newTrainingSettings(options)
 	if err != nil {
 		return nil, err
 	}
 	r := &run{settings: s, began: time.Now()}
+	defer r.closeTrainer()
 	model, err := r.train(ctx, images, build)
 	if err := s.ranks.Meet(err); err != nil {
 		return nil, r.stopped(ctx, err)
@@ -88,6 +89,12 @@ func (r *run) train(ctx context.Context, images *data.Set, build func(*run) erro
 	return r.record(), nil
 }
 
+func (r *run) closeTrainer() {
+	if r.trainer != nil {
+		r.trainer.Close()
+	}
+}
+
 func (r *run) applyFreeze() error {
 	if err := r.model.Freeze(r.freeze); err != nil {
 		return &SettingError{"freeze", r.freeze, err}
@@ -95,7 +102,7 @@ func (r *run) applyFreeze() error {
 	return nil
 }
 
-// start settles the defaults that depend on the split, and takes up any checkpoint.
+// start chooses the defaults that depend on the split, and takes up any checkpoint.
 func (r *run) start() error {
 	images := r.images
 	if r.pretrained {
@@ -124,7 +131,7 @@ func (r *run) plan() Plan {
 	plan := Plan{
 		Model: r.model, TrainImages: r.images.train.Len(), ValImages: r.images.val.Len(), Skipped: r.images.skipped,
 		Epochs: r.epochs, Batch: r.batch, Optimizer: r.optimizer, LearningRate: r.lr, Augment: r.augment, Freeze: r.freeze,
-		Precision: r.trainingPrecision(), HeldOut: r.images.val,
+		Precision: string(r.device.TrainingPrecision()), HeldOut: r.images.val,
 	}
 	if len(r.stages) > 0 {
 		var each []string
@@ -145,7 +152,7 @@ func (r *run) learn(ctx context.Context) (err error) {
 			return err
 		}
 		r.state.HeadFitted = true
-		if err := r.takeLeadersWeights(); err != nil {
+		if err := r.broadcastWeights(); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package train
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -11,6 +12,9 @@ import (
 	"time"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/mpi"
+	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -30,12 +34,16 @@ type settings struct {
 	epochs, batch                            int
 	stages                                   []stage
 	time, checkpointEvery                    time.Duration
-	optimizer, schedule, lossName, precision string
+	optimizer, schedule, lossName            string
 	lr, lowestLR, momentum, decay, smoothing float64
 	balance                                  float64
 	classWeights                             []float32 // from balance and the training images; may be nil
 	seed                                     uint64
 	hashes, calibrates                       bool
+
+	deviceName string
+	precision  device.Precision
+	device     device.Backend // of that name and precision; every plan comes from it
 
 	given map[string]bool // the names that the user set
 
@@ -46,7 +54,8 @@ type settings struct {
 	resume, includeTrained bool
 	threads                int
 	hooks                  Hooks
-	ranks                  *Ranks
+	ranks                  *mpi.Group
+	dataName, sourceName   string
 }
 
 // Setting describes something that [Set], a recipe or a flag of the same name can change.
@@ -92,7 +101,7 @@ func (s *settings) table() []Setting {
 		bind("label-smoothing", "the `SHARE` of each label that cross-entropy spreads over all classes", &s.smoothing, share),
 		bind("balance", "the `AMOUNT` by which rare classes count for more: from 0, all images alike, to 1, all classes alike", &s.balance, number(0, 1, "from 0 to 1")),
 		bind("init", "`HOW` the first weights are drawn: pytorch, he or xavier", &s.init, oneOf(string(nn.PyTorch), string(nn.He), string(nn.Xavier))),
-		bind("precision", "the arithmetic's `NAME`: fp32, bf16, or auto for bf16 where the processor has it", &s.precision, parsePrecision),
+		bind("precision", "the arithmetic's `NAME`: fp32, bf16, or auto for bf16 where the processor has it", &s.precision, device.ParsePrecision),
 		bind("calibrate", "calibrate confidence, on some training images if only a test part is held out (`true|false`)", &s.calibrates, yesOrNo),
 		bind("seed", "the `N` that picks the split, the first weights and every random choice", &s.seed, parseSeed),
 		bind("checkpoint-every", "the least `DURATION` between checkpoints", &s.checkpointEvery, duration),
@@ -114,15 +123,22 @@ type SettingError struct {
 	Err         error
 }
 
-func (e *SettingError) Error() string { return fmt.Sprintf("%s %q: %v", e.Name, e.Value, e.Err) }
+func (e *SettingError) Error() string { return (*setting.Error)(e).Error() }
 
 func (e *SettingError) Unwrap() error { return e.Err }
+
+func asSettingError(err error) error {
+	if wrong, ok := errors.AsType[*setting.Error](err); ok {
+		return (*SettingError)(wrong)
+	}
+	return err
+}
 
 func (s *settings) set(name, text string) error {
 	table := s.table()
 	names := make([]string, len(table))
-	for i, setting := range table {
-		names[i] = setting.Name
+	for i, each := range table {
+		names[i] = each.Name
 	}
 	err := fmt.Errorf("there is no such setting; there are %s", strings.Join(names, ", "))
 	if i := slices.Index(names, name); i >= 0 {
@@ -137,14 +153,14 @@ func (s *settings) set(name, text string) error {
 // record gives the settings that shape the weights as a JSON object, with no folder names in it.
 func (s *settings) record() (json.RawMessage, error) {
 	values := map[string]any{}
-	for _, setting := range s.table() {
-		values[setting.Name] = setting.value()
-		if text, ok := setting.value().(fmt.Stringer); ok {
-			values[setting.Name] = text.String()
+	for _, each := range s.table() {
+		values[each.Name] = each.value()
+		if text, ok := each.value().(fmt.Stringer); ok {
+			values[each.Name] = text.String()
 		}
 	}
 	values["arch"], values["val"], values["stages"] = baseName(s.arch), baseName(s.val), s.stages
-	values["precision"] = s.trainingPrecision()
+	values["precision"] = s.device.TrainingPrecision()
 	if !s.lightOnDark { // Checkpoints from before there was such a setting must compare equal.
 		delete(values, "light-on-dark")
 	}

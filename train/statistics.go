@@ -8,7 +8,7 @@ import (
 	"github.com/cnn/cnn/nn"
 )
 
-// withFixedStatistics gives a twin of the model, on the same weights, whose norms train as they predict.
+// withFixedStatistics gives a copy of the model, on the same weights, whose norms train as they predict.
 func withFixedStatistics(model *nn.Model) (*nn.Model, error) {
 	nodes := model.Nodes()
 	for i, node := range nodes {
@@ -17,17 +17,17 @@ func withFixedStatistics(model *nn.Model) (*nn.Model, error) {
 			nodes[i].Op = norm
 		}
 	}
-	twin, err := nn.Build(nodes, model.Preprocess, model.Labels, nn.WithWeights(model.Weights()))
+	fixed, err := nn.Build(nodes, model.Preprocess, model.Labels, nn.WithWeights(model.Weights()))
 	if err != nil {
 		return nil, err
 	}
 	originals := graph.Layers(model)
-	for i, step := range graph.Layers(twin) {
+	for i, step := range graph.Layers(fixed) {
 		for j, param := range step.State() {
 			param.Frozen = originals[i].State()[j].Frozen
 		}
 	}
-	return twin, nil
+	return fixed, nil
 }
 
 // statisticsImages is the number of images from which the norms' statistics are recomputed.
@@ -39,21 +39,21 @@ func (r *run) statisticsImages() int {
 	return min(r.images.train.Len(), max(enough, r.batch)) / r.batch * r.batch
 }
 
-// settleStatistics recomputes the norms' running statistics with the final weights, on images as
+// recomputeStatistics measures the norms' running statistics with the final weights, on images as
 // prediction will see them. After few steps or strong augmentation the running ones are off.
-func (r *run) settleStatistics(ctx context.Context) error {
+func (r *run) recomputeStatistics(ctx context.Context) error {
 	if err := r.store(); err != nil { // If the pass is cut short, the checkpoint holds the statistics from before it.
 		return err
 	}
 	batches := r.statisticsImages() / r.batch
-	if batches == 0 || r.state.Settled {
+	if batches == 0 || r.state.Recomputed {
 		return nil
 	}
 	loader, err := data.NewLoader(r.images.train, data.LoaderConfig{Batch: r.batch, Shuffle: true, Seed: r.seed, Share: shareOf(r.ranks)})
 	if err != nil {
 		return err
 	}
-	report := r.hooks.counter("Settling batch norm")
+	report := r.hooks.counter("Recomputing batch norm")
 	for batch, err := range loader.Epoch(ctx, 0, 0) {
 		if err != nil {
 			return err
@@ -62,12 +62,12 @@ func (r *run) settleStatistics(ctx context.Context) error {
 			break
 		}
 		r.trainer.plan.SetNormMomentum(1 / float32(batch.Number+1))
-		if err := r.trainer.measure(batch); err != nil {
+		if err := r.trainer.updateStatistics(batch); err != nil {
 			return err
 		}
 		report((batch.Number+1)*r.batch, batches*r.batch)
 	}
 	err = r.trainer.Store()
-	r.state.Settled = err == nil
+	r.state.Recomputed = err == nil
 	return err
 }

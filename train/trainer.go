@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
+	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend"
-	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/mpi"
+	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
-	"github.com/cnn/cnn/nn/custom"
 )
 
 // ErrDiverged is in the error of a run whose loss or weights ran away.
@@ -23,25 +24,26 @@ type Trainer struct {
 	// Rate is the learning rate of the steps to come.
 	Rate float64
 
-	settings *settings
-	plan     backend.Training
-	loss     Loss
-	input    int // values in an image
-	classes  int
-	steps    int            // taken so far
-	shares   []float64      // of Rate, for each parameter
-	rates    []backend.Rate // scratch
-	outputs  [][]float32    // the logits, [batch, classes]
-	gradient []float32      // by them
-	correct  int            // in the last batch
-	ranks    *Ranks         // that share each batch
-	buckets  *mpi.Buckets
+	settings  *settings
+	plan      backend.Training
+	kind      nn.OutputKind
+	objective objective
+	input     int // values in an image
+	classes   int
+	steps     int            // taken so far
+	shares    []float64      // of Rate, for each parameter
+	rates     []backend.Rate // scratch
+	outputs   [][]float32    // the logits, [batch, classes]
+	gradient  []float32      // by them
+	correct   int            // in the last batch
+	buckets   *mpi.Buckets
 }
 
 // NewTrainer plans the training of a model. Of the settings it reads batch (64), optimizer (sgd),
 // lr (0.01), momentum (0.9), weight-decay (0), lowest-lr, loss, label-smoothing (0), precision and seed.
+// Close it when done.
 func NewTrainer(model *nn.Model, options ...Option) (*Trainer, error) {
-	s, err := newSettings(options)
+	s, err := newTrainingSettings(options)
 	if err != nil {
 		return nil, err
 	}
@@ -54,14 +56,14 @@ func (s *settings) trainerOf(model *nn.Model) (*Trainer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := s.sharedTrainer(network, s.ranks)
+	t, err := s.newTrainer(network, model.OutputKind())
 	if err != nil {
 		return nil, err
 	}
-	steps, shares := graph.Layers(model), map[*graph.Param]float64{}
-	for i, step := range steps {
-		for _, param := range step.State() {
-			shares[param] = math.Pow(s.lowestLR, 1-float64(i)/float64(max(len(steps)-1, 1)))
+	layers, shares := graph.Layers(model), map[*graph.Param]float64{}
+	for i, layer := range layers {
+		for _, param := range layer.State() {
+			shares[param] = math.Pow(s.lowestLR, 1-float64(i)/float64(max(len(layers)-1, 1)))
 		}
 	}
 	for i, param := range t.plan.Params() {
@@ -70,34 +72,18 @@ func (s *settings) trainerOf(model *nn.Model) (*Trainer, error) {
 	return t, nil
 }
 
-// newTrainer makes a trainer that works alone.
-func (s *settings) newTrainer(network *graph.Graph) (*Trainer, error) {
-	return s.sharedTrainer(network, nil)
-}
-
-func (s *settings) sharedTrainer(network *graph.Graph, ranks *Ranks) (*Trainer, error) {
-	batch := largestShare(ranks, s.batch)
-	plan, err := device.CPU.NewTraining(network, backend.Options{Batch: batch, Threads: s.threads, BFloat16: s.trainingPrecision() == "bf16"})
+func (s *settings) newTrainer(network *graph.Graph, kind nn.OutputKind) (*Trainer, error) {
+	batch := (s.batch + s.ranks.Size() - 1) / s.ranks.Size() // a rank's largest share
+	plan, err := s.device.Training(network, batch, s.threads)
 	if err != nil {
 		return nil, err
 	}
 	params, classes := len(plan.Params()), network.Shape(network.Last()).Size()
-	t := &Trainer{
-		Rate: s.lr, settings: s, plan: plan, loss: s.loss, input: network.Shape(graph.Input).Size(), classes: classes,
+	return &Trainer{
+		Rate: s.lr, settings: s, plan: plan, kind: kind, objective: s.objective(kind), input: network.Shape(graph.Input).Size(), classes: classes,
 		shares: slices.Repeat([]float64{1}, params), rates: make([]backend.Rate, params), gradient: make([]float32, batch*classes),
-		outputs: plan.Signature().Room(), ranks: ranks, buckets: ranks.NewBuckets(),
-	}
-	switch {
-	case t.loss != nil:
-	case s.lossName == "focal":
-		t.loss = custom.Focal(2)
-	default:
-		t.loss = crossEntropy{s.smoothing}
-	}
-	if s.classWeights != nil {
-		t.loss = balancedLoss{t.loss, s.classWeights}
-	}
-	return t, nil
+		outputs: plan.Signature().Room(), buckets: s.ranks.NewBuckets(),
+	}, nil
 }
 
 // Step learns from one batch, of images in [len(labels), height, width, channels], and returns the
@@ -107,59 +93,72 @@ func (t *Trainer) Step(images []float32, labels []int) (float64, error) {
 		return 0, fmt.Errorf("a batch holds 1 to %d labels and %d values for each; this one has %d labels and %d values",
 			t.settings.batch, t.input, len(labels), len(images))
 	}
-	if slices.Min(labels) < 0 || slices.Max(labels) >= t.classes {
-		return 0, fmt.Errorf("labels must be from 0 to %d", t.classes-1)
+	want := targets{labels}
+	if err := want.check(t.classes); err != nil {
+		return 0, err
 	}
-	loss, err := t.assess(images, labels)
+	return t.step(images, want, 1)
+}
+
+// learn is [Trainer.Step] on a loader's batch.
+func (t *Trainer) learn(batch *data.Batch) (float64, error) {
+	return t.step(batch.Images, batchTargets(batch), fractionOf(batch))
+}
+
+// step is the forward pass, the loss, the backward pass and the update. The images are this rank's
+// fraction of the batch, possibly none. It leaves the same weights, moments and statistics on every rank.
+func (t *Trainer) step(images []float32, want targets, fraction float64) (float64, error) {
+	ranks := t.settings.ranks
+	if err := ranks.Meet(nil); err != nil {
+		return 0, err
+	}
+	loss, gradient, err := t.forwardAndLoss(images, want)
+	if ranks.Size() > 1 {
+		loss, err = t.backwardOnAllRanks(loss, gradient, fraction, err)
+	} else if err == nil {
+		err = t.plan.Backward(gradient, nil)
+	}
 	if err != nil {
 		return 0, err
 	}
-	if err := t.checkLoss(loss); err != nil {
-		return 0, err
-	}
-	if err := t.plan.Backward(t.gradient[:len(labels)*t.classes], nil); err != nil {
-		return 0, err
+	if !sane(loss) {
+		return 0, t.diverged(fmt.Sprintf("the loss became %.3g", loss))
 	}
 	return loss, t.plan.Update(t.nextUpdate())
 }
 
-// assess gives some images' mean loss, and leaves their part of a full batch's gradient in t.gradient.
-func (t *Trainer) assess(images []float32, labels []int) (float64, error) {
+// forwardAndLoss gives some images' mean loss, and their part of a full batch's gradient by the logits.
+func (t *Trainer) forwardAndLoss(images []float32, want targets) (loss float64, gradient []float32, err error) {
+	if t.correct = 0; want.len() == 0 {
+		return 0, nil, nil
+	}
 	logits, err := t.forward(images, t.steps)
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
-	gradient := t.gradient[:len(labels)*t.classes]
-	loss, err := t.loss.Loss(logits, labels, gradient)
-	if err != nil {
-		return 0, fmt.Errorf("the loss: %w", err)
+	gradient = t.gradient[:len(logits)]
+	if loss, err = t.objective(logits, want, gradient); err != nil {
+		return 0, nil, fmt.Errorf("the loss: %w", err)
 	}
-	t.correct = 0
-	for i, label := range labels {
-		if argmax(logits[i*t.classes:][:t.classes]) == label {
-			t.correct++
-		}
-	}
-	if fullness := float32(len(labels)) / float32(t.settings.batch); fullness < 1 {
+	t.correct = want.correct(t.kind, logits)
+	if fullness := float32(want.len()) / float32(t.settings.batch); fullness < 1 {
 		for i := range gradient {
 			gradient[i] *= fullness
 		}
 	}
-	return loss, nil
+	return loss, gradient, nil
 }
 
-func (t *Trainer) checkLoss(loss float64) error {
-	if !sane(loss) {
-		return t.diverged(fmt.Sprintf("the loss became %.3g", loss))
-	}
-	return nil
-}
-
-// forward runs a batch with the dropout masks of the given step, which differ from rank to rank.
+// forward runs a batch with the dropout masks of the given step.
 func (t *Trainer) forward(images []float32, step int) ([]float32, error) {
-	const goldenRatio = 0x9e3779b97f4a7c15 // Keeps the masks of neighbouring seeds apart.
 	logits := t.outputs[0][:len(images)/t.input*t.classes]
-	return logits, t.plan.Forward(images, t.settings.seed*goldenRatio+uint64(t.ranks.Rank())<<40+uint64(step), t.outputs...)
+	return logits, t.plan.Forward(images, t.maskSeed(step), t.outputs...)
+}
+
+// maskSeed picks a step's dropout masks, which differ from rank to rank.
+func (t *Trainer) maskSeed(step int) uint64 {
+	const goldenRatio = 0x9e3779b97f4a7c15 // Keeps the masks of neighbouring seeds apart.
+	return t.settings.seed*goldenRatio + uint64(t.settings.ranks.Rank())<<40 + uint64(step)
 }
 
 // nextUpdate counts a step, and gives the optimiser's settings for it.
@@ -178,28 +177,34 @@ func (t *Trainer) nextUpdate() backend.Update {
 // Store writes what has been learnt to the model.
 func (t *Trainer) Store() error { return t.plan.Store() }
 
+// Close frees the trainer's memory at once. What has not been stored is lost.
+func (t *Trainer) Close() { t.plan.Close() }
+
 // Precision is the arithmetic of the steps: fp32 or bf16.
-func (t *Trainer) Precision() string { return t.settings.trainingPrecision() }
+func (t *Trainer) Precision() string { return string(t.settings.device.TrainingPrecision()) }
 
 // Threads is the number of threads that a step runs on.
 func (t *Trainer) Threads() int { return t.plan.Threads() }
 
+// LayerTime is one row of a profile. Limit is the least that Time could be on this machine, given its
+// peak arithmetic and the bandwidth of its memory.
+type LayerTime struct {
+	Name, Pass, Algorithm string
+	Time, Limit           time.Duration
+}
+
 // Profile calls run, which should take steps, and reports each layer's mean time.
-func (t *Trainer) Profile(run func()) []backend.LayerTime { return t.plan.Profile(run) }
+func (t *Trainer) Profile(run func()) (rows []LayerTime) {
+	for _, row := range t.plan.Profile(run) {
+		rows = append(rows, LayerTime(row))
+	}
+	return rows
+}
 
 // sane is false for NaN, and for a loss from which no run comes back.
 func sane(loss float64) bool { return math.Abs(loss) < 1e8 }
 
 func (t *Trainer) diverged(symptom string) error {
-	return fmt.Errorf("%w at step %d: %s, most likely because the learning rate of %g is too high; try --lr %g or lower",
-		ErrDiverged, t.steps, symptom, t.settings.lr, rounded(min(t.settings.lr/10, 0.01)))
-}
-
-func argmax(values []float32) (best int) {
-	for i, value := range values {
-		if value > values[best] {
-			best = i
-		}
-	}
-	return best
+	return setting.Errorf("%w at step %d: %s, most likely because the learning rate of %g is too high; try %s %g or lower",
+		ErrDiverged, t.steps, symptom, t.settings.lr, setting.Name("lr"), rounded(min(t.settings.lr/10, 0.01)))
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -135,12 +134,4 @@ func parseVal(text string) (string, error) {
 func parseGroupBy(text string) (string, error) {
 	_, err := regexp.Compile(text)
 	return text, err
-}
-
-func parsePrecision(text string) (string, error) {
-	precision, err := oneOf("auto", "fp32", "bf16")(text)
-	if precision == "bf16" && !device.CPU.Capabilities().BFloat16 {
-		err = fmt.Errorf("the instruction set in use, %s, has no bf16 here; use auto or fp32", device.CPU.Capabilities().ISA)
-	}
-	return precision, err
 }

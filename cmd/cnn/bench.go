@@ -21,6 +21,7 @@ type benchmark struct {
 	size, precision         string
 	seconds                 float64
 	profile                 bool
+	device                  device.Backend
 }
 
 func newBenchCommand() *cobra.Command {
@@ -65,16 +66,17 @@ and weight decay. The figure comes from the median step, after three to warm up.
 
 func (b benchmark) run(cmd *cobra.Command, job, name string) (*benchResult, error) {
 	ctx := cmd.Context()
-	options := []train.Option{train.Batch(b.batch), train.Threads(b.threads), train.LearningRate(0.006), train.Set("weight-decay", 1e-4)}
-	switch b.precision = strings.ToLower(b.precision); {
-	case b.precision != "int8":
-		options = append(options, train.Set("precision", b.precision))
-	case job == "train":
-		return nil, usagef("--precision int8 is for inference; train in auto, fp32 or bf16")
-	case !device.CPU.Capabilities().Int8:
-		return nil, usagef("--precision int8: the instruction set in use, %s, has no int8 here; use fp32", device.CPU.Capabilities().ISA)
+	options := []train.Option{
+		train.Batch(b.batch), train.Threads(b.threads), train.Set("precision", b.precision), train.LearningRate(0.006), train.Set("weight-decay", 1e-4),
 	}
-	if err := train.Check(options...); err != nil {
+	var err error
+	if job == "train" && strings.EqualFold(b.precision, string(device.Int8)) {
+		return nil, usagef("--precision int8 is for inference; train in auto, fp32 or bf16")
+	}
+	if b.device, err = device.Open("", device.Precision(b.precision)); err == nil {
+		err = train.Check(options...)
+	}
+	if err != nil {
 		return nil, asUsage(err)
 	}
 	if !(b.seconds > 0 && b.seconds < 1e6) || b.threads < 0 || b.classes < 0 || b.classes > limit.Labels {
@@ -93,18 +95,17 @@ func (b benchmark) run(cmd *cobra.Command, job, name string) (*benchResult, erro
 	if err != nil {
 		return nil, err
 	}
+	defer work.plan.Close()
 	median, err := medianStep(ctx, work.step, b.seconds)
 	if err != nil {
 		return nil, err
 	}
 	result := &benchResult{
 		Job: job, Network: name, Input: model.Input().String(), Batch: b.batch, ImagesPerSecond: float64(b.batch) / median.Seconds(),
-		StepSeconds: median.Seconds(), Precision: work.precision, ISA: device.CPU.Capabilities().ISA, Threads: work.plan.Threads(),
+		StepSeconds: median.Seconds(), Precision: work.precision, ISA: b.device.Capabilities().ISA, Threads: work.plan.Threads(),
 	}
 	if b.profile {
-		for _, row := range work.plan.Profile(func() { _, err = medianStep(ctx, work.step, b.seconds/2) }) {
-			result.Profile = append(result.Profile, profileRow{row.Name, row.Pass, row.Algorithm, row.Time.Seconds(), row.Limit.Seconds()})
-		}
+		result.Profile = work.profile(func() { _, err = medianStep(ctx, work.step, b.seconds/2) })
 	}
 	return result, err
 }

@@ -4,6 +4,9 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/train"
 )
 
 type benchResult struct {
@@ -25,6 +28,17 @@ type profileRow struct {
 	Algorithm    string  `json:"algorithm"`
 	Seconds      float64 `json:"seconds"`
 	LimitSeconds float64 `json:"limit_seconds"`
+}
+
+// profiler turns the Profile method of a trainer, or of an inference, into one that gives rows to print.
+func profiler[Row train.LayerTime | backend.LayerTime](profile func(run func()) []Row) func(run func()) []profileRow {
+	return func(run func()) (rows []profileRow) {
+		for _, each := range profile(run) {
+			row := train.LayerTime(each)
+			rows = append(rows, profileRow{row.Name, row.Pass, row.Algorithm, row.Time.Seconds(), row.Limit.Seconds()})
+		}
+		return rows
+	}
 }
 
 func printBenchmark(cmd *cobra.Command, result *benchResult) error {

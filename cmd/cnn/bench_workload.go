@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
@@ -25,9 +24,10 @@ import (
 type workload struct {
 	step      func() error
 	precision string
+	profile   func(run func()) []profileRow
 	plan      interface {
 		Threads() int
-		Profile(run func()) []backend.LayerTime
+		Close()
 	}
 }
 
@@ -83,7 +83,7 @@ func (b benchmark) training(model *nn.Model, options []train.Option) (workload, 
 		_, err := trainer.Step(images, labels)
 		return err
 	}
-	return workload{step, trainer.Precision(), trainer}, nil
+	return workload{step, trainer.Precision(), profiler(trainer.Profile), trainer}, nil
 }
 
 func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
@@ -91,12 +91,10 @@ func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
 		return workload{}, usagef("a batch of %d images of %v takes %.0f GiB; use a smaller --batch", b.batch, model.Input(), bytes/(1<<30))
 	}
 	images, _ := b.randomBatch(model)
-	switch {
-	case model.Quantized() && b.precision != "auto" && b.precision != "int8":
-		return workload{}, usagef("--precision %s: this model is quantized; time the one that it was made from", b.precision)
-	case model.Quantized() && device.CPU.Capabilities().Int8:
-		b.precision = "int8"
-	case b.precision == "int8":
+	switch asked := b.device.Precision; {
+	case model.Quantized() && asked != device.Auto && asked != device.Int8:
+		return workload{}, usagef("--precision %s: this model is quantized; time the one that it was made from", asked)
+	case !model.Quantized() && asked == device.Int8:
 		model.Temperature = math.MaxFloat32 // Makes every answer a tie, so that none on noise counts as a lost class.
 		if model, err = nn.QuantizeOn(model, images); err != nil {
 			return workload{}, err
@@ -106,10 +104,16 @@ func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
 	if err != nil {
 		return workload{}, err
 	}
-	plan, err := device.CPU.NewInference(network, backend.Options{Batch: b.batch, Threads: b.threads, BFloat16: b.precision == "bf16"})
-	logits := make([]float32, b.batch*len(model.Labels))
-	step := func() error { return plan.Run(images, logits) }
-	return workload{step, strings.Replace(b.precision, "auto", "fp32", 1), plan}, err
+	precision, err := b.device.InferencePrecision(model.Quantized())
+	if err != nil {
+		return workload{}, err
+	}
+	plan, err := b.device.Inference(network, b.batch, b.threads)
+	if err != nil {
+		return workload{}, err
+	}
+	step := func() error { return plan.Each(images, func(int, []float32) {}) }
+	return workload{step, string(precision), profiler(plan.Profile), plan}, nil
 }
 
 // mostBatchBytes bounds the random images, which int8 needs before a plan can refuse them.

@@ -58,7 +58,7 @@ Images that the model trained on are left out, with their near copies and their 
 			result, err := train.Evaluate(cmd.Context(), model, images, append(options, train.Observe(display.hooks()))...)
 			display.bar.clear()
 			if err != nil {
-				return err
+				return asUsage(err)
 			}
 			// A report that fails must not cost the scores.
 			suspects, err := page.write(cmd, report.Config{Model: model, Scores: result, Images: images, ModelName: modelName, DataName: filepath.Base(path)})
@@ -69,7 +69,7 @@ Images that the model trained on are left out, with their near copies and their 
 	cmd.Flags().StringVar(&path, "data", "", labelledImagesHelp)
 	excludeFlag(cmd, &exclude)
 	cmd.Flags().BoolVar(&includeTrained, "include-trained", false, "score the images that the model trained on too")
-	cmd.Flags().StringVar(&precision, "precision", "fp32", "the arithmetic's `NAME`: fp32 or bf16")
+	precisionFlag(cmd, &precision)
 	page.add(cmd)
 	addONNXFlags(cmd)
 	require(cmd, "model", "data")

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend/device"
+	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
@@ -30,6 +31,10 @@ labels; with labels, both models are also scored as cnn eval would score them.`,
 			if err != nil {
 				return err
 			}
+			if can := device.CPU.Capabilities(); !can.Int8 {
+				logf(cmd, "The instruction set in use, %s, has no int8, so the check of the answers simulates it. "+
+					"Here the model runs, and is scored, in fp32 on rounded weights.", can.ISA)
+			}
 			images, err := data.OpenContext(cmd.Context(), path)
 			if err != nil {
 				return quantizeUnlabelled(cmd, model, path, err, out)
@@ -39,7 +44,13 @@ labels; with labels, both models are also scored as cnn eval would score them.`,
 			if err != nil {
 				return err
 			}
-			return quantize(cmd, model, chosen, nil, out)
+			display := newTrainingDisplay(cmd)
+			result, err := train.Quantize(cmd.Context(), model, chosen, train.Observe(display.hooks()))
+			display.bar.clear()
+			if err != nil {
+				return err
+			}
+			return saveQuantized(cmd, result, out)
 		},
 	}
 	modelFlag(cmd, &modelName)
@@ -72,50 +83,23 @@ func quantizeUnlabelled(cmd *cobra.Command, model *nn.Model, path string, reason
 	if err != nil {
 		return err
 	}
-	return quantize(cmd, model, images, reason, out)
-}
-
-// quantize scores both models too, unless unmeasured says why it cannot.
-func quantize(cmd *cobra.Command, model *nn.Model, images *data.Set, unmeasured error, out string) error {
-	if !device.CPU.Capabilities().Int8 {
-		logf(cmd, "The instruction set in use, %s, has no int8, so the check of the answers simulates it. "+
-			"Here the model runs, and is scored, in fp32 on rounded weights.", device.CPU.Capabilities().ISA)
-	}
-	quantized, agreement, err := nn.QuantizeAndCompare(cmd.Context(), model, images)
-	if err != nil {
+	result := &train.Quantization{Unscored: reason}
+	if result.Model, result.Agreement, err = nn.QuantizeAndCompare(cmd.Context(), model, images); err != nil {
 		return err
 	}
-	var before, after *train.Evaluation
-	if unmeasured == nil {
-		before, after, unmeasured = scoreBoth(cmd, model, quantized, images)
-	}
-	switch {
-	case cmd.Context().Err() != nil:
-		return cmd.Context().Err()
-	case unmeasured != nil:
-		logf(cmd, "The accuracy was not measured: %s", printable(unmeasured.Error()))
-	default:
+	return saveQuantized(cmd, result, out)
+}
+
+func saveQuantized(cmd *cobra.Command, result *train.Quantization, out string) error {
+	agreement, before, after := result.Agreement, result.Before, result.After
+	if result.Unscored != nil {
+		logf(cmd, "The accuracy was not measured: %s", printable(setting.WithFlags(result.Unscored)))
+	} else {
 		logSkipped(cmd, before.Skipped)
-		quantized.Scores = after.Scores("")
 	}
-	if err := quantized.Save(out); err != nil {
+	if err := result.Model.Save(out); err != nil {
 		return err
 	}
-	return printQuantized(cmd, out, agreement, before, after)
-}
-
-func scoreBoth(cmd *cobra.Command, model, quantized *nn.Model, images *data.Set) (before, after *train.Evaluation, err error) {
-	display := newTrainingDisplay(cmd)
-	defer display.bar.clear()
-	if before, err = train.Evaluate(cmd.Context(), model, images, train.Observe(display.hooks())); err != nil {
-		return nil, nil, err
-	}
-	after, err = train.Evaluate(cmd.Context(), quantized, images, train.Observe(display.hooks()))
-	return before, after, err
-}
-
-// printQuantized gives no scores if after is nil.
-func printQuantized(cmd *cobra.Command, out string, agreement nn.Agreement, before, after *train.Evaluation) error {
 	switch {
 	case wantsJSON(cmd) && after == nil:
 		return printJSON(cmd, map[string]any{"model": out, "agreement": agreement, "images": 0, "accuracy_before": nil, "accuracy": nil})

@@ -89,7 +89,8 @@ func (j *trainingJob) run(cmd *cobra.Command, learn func(*data.Set, []train.Opti
 	}
 	defer func() { _ = images.Close() }()
 	display := newTrainingDisplay(cmd)
-	options := append(j.settings, train.Checkpoint(checkpointOf(j.out)), train.Observe(display.hooks()), train.Across(j.ranks))
+	options := append(j.settings, train.Checkpoint(checkpointOf(j.out)), train.Observe(display.hooks()), train.Across(j.ranks),
+		train.Provenance(name, j.from))
 	if j.resume {
 		options = append(options, train.Resume())
 	}
@@ -100,11 +101,6 @@ func (j *trainingJob) run(cmd *cobra.Command, learn func(*data.Set, []train.Opti
 	}
 	if err != nil || j.ranks.Rank() > 0 {
 		return asUsage(err)
-	}
-	record := &model.History[len(model.History)-1]
-	record.Data, record.From = name, j.from
-	if fileExists(j.from) {
-		record.From = filepath.Base(j.from) // A model is passed around, so it names no folders.
 	}
 	if err := j.save(cmd, model); err != nil {
 		return err
@@ -150,9 +146,6 @@ func (j *trainingJob) openData(cmd *cobra.Command) (images *data.Set, name strin
 		images, err = sample.Fashion()
 		return images, "the Fashion-MNIST sample", err
 	}
-	if images, err = data.OpenContext(cmd.Context(), j.data); err != nil {
-		return nil, "", err
-	}
-	whole, _ := filepath.Abs(j.data) // Gives "." its name.
-	return images, filepath.Base(whole), nil
+	images, err = data.OpenContext(cmd.Context(), j.data)
+	return images, j.data, err
 }

@@ -20,7 +20,9 @@ const (
 
 // Meet waits for all ranks. It returns err, or else the error that another rank came with.
 func (g *Group) Meet(err error) error {
-	_, err = g.exchange(nil, err)
+	if g != nil { // Each step calls it, and a process that works alone then allocates nothing.
+		_, err = g.exchange(nil, err)
+	}
 	return err
 }
 

@@ -12,7 +12,7 @@ import (
 // classify gives a model's label for each image, from the features if they are all that it needs.
 // An image that the model refuses gets no label, and so counts against it.
 func (r *round) classify(ctx context.Context, model *nn.Model, examples []example) (labels []string, err error) {
-	if r.backbone != nil && r.backbone.Carries(model) {
+	if r.backbone != nil && r.backbone.IsPartOf(model) {
 		values, err := r.features.read(ctx, examples, r.backbone.Width())
 		if err != nil {
 			return nil, err

@@ -5,47 +5,31 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/mpi"
 )
 
-// learn is [Trainer.Step] on a loader's batch, of which this rank holds a share, possibly an empty one.
-// It leaves the same weights, moments and statistics on every rank.
-func (t *Trainer) learn(batch *data.Batch) (float64, error) {
-	if t.ranks.Size() == 1 {
-		return t.Step(batch.Images, batch.Labels)
+// backwardOnAllRanks sums the gradients over the ranks, and gives the whole batch's loss. A rank does
+// its part of every sum even after a failure, or the others would wait for ever.
+func (t *Trainer) backwardOnAllRanks(loss float64, gradient []float32, fraction float64, failure error) (float64, error) {
+	sums := &batchSums{
+		Buckets: t.buckets, rounded: t.settings.device.TrainingPrecision() == device.BF16,
+		loss: float32(loss * fraction), correct: float32(t.correct), failure: failure,
 	}
-	if err := t.ranks.Meet(nil); err != nil {
-		return 0, err
-	}
-	// From here on, a rank does its part of every sum whatever goes wrong.
-	sums := &batchSums{Buckets: t.buckets, rounded: t.Precision() == "bf16"}
-	var gradient []float32
-	if len(batch.Labels) > 0 {
-		var loss float64
-		if loss, sums.failure = t.assess(batch.Images, batch.Labels); sums.failure == nil {
-			gradient, sums.loss, sums.correct = t.gradient[:len(batch.Labels)*t.classes], float32(loss*fractionOf(batch)), float32(t.correct)
-		}
-	}
-	if err := t.plan.(backend.DataParallel).BackwardAll(gradient, float32(fractionOf(batch)), sums); err != nil {
-		return 0, err
-	}
-	loss := float64(sums.loss)
+	err := t.plan.(backend.DataParallel).BackwardAll(gradient, float32(fraction), sums)
 	t.correct = int(sums.correct)
-	if err := t.checkLoss(loss); err != nil {
-		return 0, err
-	}
-	return loss, t.plan.Update(t.nextUpdate())
+	return float64(sums.loss), err
 }
 
-// measure has the norms' running statistics take in a batch, with no learning.
-func (t *Trainer) measure(batch *data.Batch) (err error) {
+// updateStatistics has the norms' running statistics take in a batch, with no learning.
+func (t *Trainer) updateStatistics(batch *data.Batch) (err error) {
 	if len(batch.Labels) > 0 {
 		_, err = t.forward(batch.Images, batch.Number)
 	}
-	if err != nil || t.ranks.Size() == 1 {
+	if err != nil || t.settings.ranks.Size() == 1 {
 		return err
 	}
-	if err := t.ranks.Meet(nil); err != nil {
+	if err := t.settings.ranks.Meet(nil); err != nil {
 		return err
 	}
 	return t.plan.(backend.DataParallel).AverageStatistics(float32(fractionOf(batch)), &batchSums{Buckets: t.buckets})
@@ -80,6 +64,7 @@ func (b *batchSums) Wait(failure error) error {
 	return failure
 }
 
+// fractionOf is this rank's part of a batch.
 func fractionOf(batch *data.Batch) float64 {
 	return float64(len(batch.Labels)) / float64(len(batch.Whole))
 }

@@ -1,4 +1,4 @@
-package train
+package head
 
 import (
 	"context"
@@ -12,15 +12,15 @@ const (
 	treeLeaves = 8192 // at most
 )
 
-// tree is a decision tree as [nn.TreeOp] stores it.
-type tree struct {
-	splits [][4]float32
-	leaves []float32 // [leaves, classes], the logarithms of the classes' shares
+// Tree is a decision tree, laid out as a tree layer stores it.
+type Tree struct {
+	Splits [][4]float32 // feature, threshold, and the places of the lower and the higher side
+	Leaves []float32    // [leaves, classes], the logarithms of the classes' shares
 }
 
 // grower grows a tree by CART's rule: each split is the one that leaves the least Gini impurity.
 type grower struct {
-	tree
+	Tree
 	labels             []int
 	classes, leastLeaf int
 	thresholds         [][]float32 // [feature][bin], the highest value in each bin but the last
@@ -28,29 +28,30 @@ type grower struct {
 	sorted             []int       // scratch: a node's labels, in the order of one feature
 }
 
-func growTree(ctx context.Context, f *features, classes int) (tree, error) {
-	count := len(f.labels)
-	g := &grower{labels: f.labels, classes: classes, leastLeaf: max(2, (count+treeLeaves-1)/treeLeaves), sorted: make([]int, count)}
-	for k := range f.shape.Size() {
-		g.addFeature(f, k)
+// GrowTree fits a tree to the rows.
+func GrowTree(ctx context.Context, m Matrix, labels []int, classes int) (Tree, error) {
+	count := len(labels)
+	g := &grower{labels: labels, classes: classes, leastLeaf: max(2, (count+treeLeaves-1)/treeLeaves), sorted: make([]int, count)}
+	for k := range m.Width {
+		g.addFeature(m, k)
 	}
 	images := make([]int, count)
 	for i := range images {
 		images[i] = i
 	}
-	if g.grow(ctx, images, 0); len(g.splits) == 0 {
-		g.splits = make([][4]float32, 1) // Both ways lead to the only leaf.
+	if g.grow(ctx, images, 0); len(g.Splits) == 0 {
+		g.Splits = make([][4]float32, 1) // Both ways lead to the only leaf.
 	}
-	return g.tree, ctx.Err()
+	return g.Tree, ctx.Err()
 }
 
 // addFeature sorts one feature's values into bins. A threshold lies halfway between two values, so
 // that rounding in the backbone seldom changes an answer.
-func (g *grower) addFeature(f *features, k int) {
+func (g *grower) addFeature(m Matrix, k int) {
 	const sampled = 2048
 	var sample, thresholds []float32
-	for i := 0; i < len(f.labels); i += len(f.labels)/sampled + 1 {
-		sample = append(sample, f.row(i)[k])
+	for i := 0; i < len(g.labels); i += len(g.labels)/sampled + 1 {
+		sample = append(sample, m.Row(i)[k])
 	}
 	slices.Sort(sample)
 	for bin := 1; bin < treeBins; bin++ {
@@ -60,9 +61,9 @@ func (g *grower) addFeature(f *features, k int) {
 		}
 	}
 	thresholds = slices.Compact(thresholds)
-	bins := make([]uint8, len(f.labels))
+	bins := make([]uint8, len(g.labels))
 	for i := range bins {
-		bin, _ := slices.BinarySearch(thresholds, f.row(i)[k])
+		bin, _ := slices.BinarySearch(thresholds, m.Row(i)[k])
 		bins[i] = uint8(bin)
 	}
 	g.thresholds, g.bins = append(g.thresholds, thresholds), append(g.bins, bins)
@@ -88,18 +89,18 @@ func (g *grower) grow(ctx context.Context, images []int, depth int) float32 {
 			low++
 		}
 	}
-	place := len(g.splits)
-	g.splits = append(g.splits, [4]float32{})
+	place := len(g.Splits)
+	g.Splits = append(g.Splits, [4]float32{})
 	below, above := g.grow(ctx, images[:low], depth+1), g.grow(ctx, images[low:], depth+1)
-	g.splits[place] = [4]float32{float32(feature), g.thresholds[feature][bin], below, above}
+	g.Splits[place] = [4]float32{float32(feature), g.thresholds[feature][bin], below, above}
 	return float32(place)
 }
 
 // addLeaf spreads one more image over the classes, so that a small leaf is less sure.
 func (g *grower) addLeaf(counts []int, total int) float32 {
-	place := -len(g.leaves) / g.classes
+	place := -len(g.Leaves) / g.classes
 	for _, count := range counts {
-		g.leaves = append(g.leaves, float32(math.Log((float64(count)+1/float64(g.classes))/float64(total+1))))
+		g.Leaves = append(g.Leaves, float32(math.Log((float64(count)+1/float64(g.classes))/float64(total+1))))
 	}
 	return float32(place)
 }
