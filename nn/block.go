@@ -84,7 +84,7 @@ func Residual(layers ...Layer) Layer {
 		at = at.inside()
 		y := b.add(Sequential(layers...), at, x)
 		if y != x && b.err == nil {
-			b.silence(&b.steps[y-1])
+			b.zeroScale(&b.steps[y-1])
 		}
 		if out, stride := b.graph.Shape(y), b.strideBetween(x, y); b.graph.Shape(x) != out {
 			conv := ConvOp{Filters: out.C, Window: Window{Kernel: Pair{1, 1}, Stride: stride}}
@@ -94,8 +94,8 @@ func Residual(layers ...Layer) Layer {
 	})
 }
 
-// silence zeroes the scale of a batch norm whose weights were just drawn.
-func (b *builder) silence(step *Step) {
+// zeroScale zeroes the scale of a batch norm whose weights were just drawn.
+func (b *builder) zeroScale(step *Step) {
 	if _, isNorm := step.Op.(BatchNormOp); isNorm && b.drawing {
 		clear(step.params[0].Data)
 	}

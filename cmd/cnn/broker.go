@@ -1,13 +1,6 @@
 package main
 
 import (
-	"context"
-	"fmt"
-	"log/slog"
-	"net/netip"
-	"os"
-	"path/filepath"
-
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/infer/broker"
@@ -26,7 +19,8 @@ disk. It has no replication and no login: production belongs on a real cluster.`
   cnn broker --listen 127.0.0.1:9093 --dir ./topics`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			running, err := startBroker(cmd.Context(), config, newLogger(cmd))
+			config.Log = newLogger(cmd)
+			running, err := broker.Start(cmd.Context(), config)
 			if err != nil {
 				return err
 			}
@@ -37,24 +31,4 @@ disk. It has no replication and no login: production belongs on a real cluster.`
 	cmd.Flags().StringVar(&config.Addr, "listen", broker.DefaultAddr, "`HOST:PORT` to listen on")
 	cmd.Flags().StringVar(&config.Dir, "dir", "", brokerDirHelp)
 	return cmd
-}
-
-func startBroker(ctx context.Context, config broker.Config, log *slog.Logger) (*broker.Broker, error) {
-	if config.Dir == "" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			return nil, fmt.Errorf("no folder for the embedded broker: %w; name one (see --help)", err)
-		}
-		config.Dir = filepath.Join(cache, "cnn", "broker")
-	}
-	config.Log = log
-	running, err := broker.Start(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	log.Info("started the embedded broker", "addr", running.Addr(), "dir", config.Dir)
-	if addr, err := netip.ParseAddrPort(running.Addr()); err != nil || !addr.Addr().IsLoopback() {
-		log.Warn("the embedded broker has no login: whoever can reach it can read and write every topic")
-	}
-	return running, nil
 }

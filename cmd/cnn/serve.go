@@ -1,16 +1,12 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -19,19 +15,18 @@ import (
 	"github.com/cnn/cnn/infer/serving"
 	"github.com/cnn/cnn/infer/stream"
 	"github.com/cnn/cnn/infer/web"
-	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/nn"
 )
 
 type serveFlags struct {
-	models              []string
-	delivery, precision string
-	learnerDir          string
-	http                httpFlags
-	kafka               kafkaFlags
-	answering           serving.Config
-	stream              stream.Config
-	broker              broker.Config
+	models     []string
+	delivery   string
+	learnerDir string
+	http       httpFlags
+	kafka      kafkaFlags
+	answering  serving.Config
+	stream     stream.Config
+	broker     broker.Config
 }
 
 func newServeCommand() *cobra.Command {
@@ -55,7 +50,7 @@ servers with the same command. A model file that is replaced is swapped in while
 	flags.StringVar(&f.learnerDir, "models", "", "serve the best model in the `DIR` of cnn learn, and follow its promotions")
 	flags.IntVar(&f.answering.Top, "top", serving.DefaultTop, "how many of the likeliest classes an answer lists")
 	flags.Float32Var(&f.answering.MinConfidence, "min-confidence", 0, `answer "unknown" under this confidence, from 0 to 1`)
-	flags.StringVar(&f.precision, "precision", "fp32", "the arithmetic's `NAME`: fp32 or bf16")
+	precisionFlag(cmd, &f.answering.Precision)
 	flags.BoolVar(&f.stream.Route, "route", false, "also write each prediction to a topic for its class")
 	flags.StringVar(&f.delivery, "delivery", "exactly-once", "`guarantee`: exactly-once, or at-least-once on a cluster without transactions")
 	f.http.register(cmd, "also serve HTTP")
@@ -74,16 +69,14 @@ servers with the same command. A model file that is replaced is swapped in while
 
 func (f *serveFlags) check() (err error) {
 	f.stream.AtLeastOnce = f.delivery == "at-least-once"
-	f.answering.BFloat16 = f.precision == "bf16"
-	switch confidence := f.answering.MinConfidence; {
-	case !f.stream.AtLeastOnce && f.delivery != "exactly-once":
+	if !f.stream.AtLeastOnce && f.delivery != "exactly-once" {
 		return usagef("--delivery must be exactly-once or at-least-once, not %q", f.delivery)
-	case !f.answering.BFloat16 && f.precision != "fp32":
-		return usagef("--precision must be fp32 or bf16, not %q", f.precision)
-	case !(confidence >= 0 && confidence <= 1):
-		return usagef("--min-confidence must be from 0 to 1, not %v", confidence)
-	case f.answering.Top < 1 || f.answering.Top > limit.AnswerClasses:
-		return usagef("--top must be from 1 to %d, not %d", limit.AnswerClasses, f.answering.Top)
+	}
+	if f.answering.Top == 0 { // The library would take it for the default.
+		return usagef("--top must be at least 1")
+	}
+	if err := f.answering.Validate(); err != nil {
+		return usageError{err}
 	}
 	f.stream.Cluster, err = f.kafka.cluster()
 	return err
@@ -94,18 +87,16 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	log := newLogger(cmd)
-	f.answering.Log, f.stream.Log = log, log
+	f.answering.Log, f.stream.Log, f.broker.Log = log, log, log
 	service := serving.New(f.answering)
 	if err := f.loadModels(cmd, service); err != nil {
 		return err
 	}
-	if len(f.stream.Cluster.Brokers) == 0 {
-		closeBroker, startErr := f.embedBroker(cmd.Context(), log)
-		if startErr != nil {
-			return startErr
-		}
-		defer func() { err = errors.Join(err, closeBroker()) }()
+	stopBroker, err := f.stream.Cluster.StartOrJoin(cmd.Context(), f.broker)
+	if err != nil {
+		return err
 	}
+	defer func() { err = errors.Join(err, stopBroker()) }()
 	server, err := stream.NewServer(service, f.stream)
 	if err != nil {
 		return usageError{err}
@@ -141,22 +132,4 @@ func (f *serveFlags) loadModels(cmd *cobra.Command, service *serving.Service) er
 		}
 	}
 	return nil
-}
-
-// embedBroker starts the embedded broker, or joins the one that an earlier command started.
-func (f *serveFlags) embedBroker(ctx context.Context, log *slog.Logger) (closeBroker func() error, err error) {
-	embedded, err := startBroker(ctx, f.broker, log)
-	if err == nil {
-		f.stream.Cluster.Brokers = []string{embedded.Addr()}
-		return embedded.Close, nil
-	}
-	if errors.Is(err, broker.ErrInUse) || errors.Is(err, syscall.EADDRINUSE) {
-		f.stream.Cluster.Brokers = []string{f.broker.Addr}
-		if client, dialErr := f.stream.Cluster.Connect(ctx); dialErr == nil {
-			client.Close()
-			log.Info("using the broker that is already running", "addr", f.broker.Addr)
-			return func() error { return nil }, nil
-		}
-	}
-	return nil, fmt.Errorf("%w; choose another --broker-listen or --broker-dir, or name a cluster with --brokers", err)
 }

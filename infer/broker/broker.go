@@ -13,6 +13,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
 	"strconv"
 	"sync"
 	"time"
@@ -23,6 +26,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
+	"github.com/cnn/cnn/internal/kafka"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -31,8 +35,6 @@ const (
 	DefaultAddr = "127.0.0.1:9092"
 	// DefaultPartitions is the number of partitions of a new topic.
 	DefaultPartitions = 12
-	// ClusterID tells clients that they are talking to this broker.
-	ClusterID = "cnn-embedded"
 )
 
 // ErrInUse means that another broker holds the folder.
@@ -41,7 +43,7 @@ var ErrInUse = errors.New("another broker is using this folder")
 // Config says where a broker listens and keeps its topics.
 type Config struct {
 	Addr string       // DefaultAddr if empty; port 0 picks a free one
-	Dir  string       // required, and created if missing; other files in it are left alone
+	Dir  string       // cnn/broker in the user's cache folder if empty; created if missing; other files in it are left alone
 	Log  *slog.Logger // silent if nil
 }
 
@@ -56,7 +58,11 @@ type Broker struct {
 // Start opens the folder, repairs it if its last broker crashed, and listens until Close.
 func Start(ctx context.Context, config Config) (_ *Broker, err error) {
 	if config.Dir == "" {
-		return nil, errors.New("the broker needs a folder for its topics")
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fmt.Errorf("no folder for the embedded broker: %w; name one", err)
+		}
+		config.Dir = filepath.Join(cache, "cnn", "broker")
 	}
 	log := cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	folder, err := openFolder(config.Dir)
@@ -84,6 +90,11 @@ func Start(ctx context.Context, config Config) (_ *Broker, err error) {
 	if err != nil {
 		_ = listener.Close()
 		return nil, fmt.Errorf("opening the broker's folder %s: %w", config.Dir, err)
+	}
+
+	log.Info("started the embedded broker", "addr", b.addr, "dir", config.Dir)
+	if addr, err := netip.ParseAddrPort(b.addr); err != nil || !addr.Addr().IsLoopback() {
+		log.Warn("the embedded broker has no login: whoever can reach it can read and write every topic")
 	}
 
 	trimming, stopTrimming := context.WithCancel(context.WithoutCancel(ctx))
@@ -115,7 +126,7 @@ func open(dir string, listener namedListener, log *slog.Logger) (*Broker, error)
 		kfake.MaxVersions(versions),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
 		kfake.DataDir(dir),
-		kfake.ClusterID(ClusterID),
+		kfake.ClusterID(kafka.EmbeddedID),
 		kfake.AllowAutoTopicCreation(),
 		kfake.DefaultNumPartitions(DefaultPartitions),
 		kfake.WithLogger(kfakeLogger{log}),

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/cnn/cnn/internal/kafka"
 )
 
 const (
@@ -73,7 +75,7 @@ func holdsOurTopics(path string) bool {
 		ClusterID string `json:"cluster_id"`
 	}
 	text, _ := os.ReadFile(filepath.Join(path, metaFile))
-	return json.Unmarshal(text, &meta) == nil && meta.ClusterID == ClusterID
+	return json.Unmarshal(text, &meta) == nil && meta.ClusterID == kafka.EmbeddedID
 }
 
 // foreignTemporaryFile finds a file that kfake did not write but would delete when it opens.

@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"strconv"
 	"strings"
@@ -11,49 +10,18 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/cnn/cnn/internal/kafka"
 )
 
 const (
-	// PartitionBytes is what a partition keeps of the records that its groups are done with, unless
-	// its topic sets retention.bytes.
-	PartitionBytes = 8 << 20
-
 	segmentBytes = 2 << 20 // Disk space comes back a segment at a time.
 	trimInterval = 2 * time.Second
 	// backlogWarning is the size of a partition at which the log names the group that it waits for.
-	backlogWarning = 8 * PartitionBytes
+	backlogWarning = 8 * kafka.PartitionBytes
 
-	retentionBytes = "retention.bytes"
-	retentionMs    = "retention.ms"
+	retentionMs = "retention.ms"
 )
-
-// KeepAll has the embedded broker keep every record of a topic, for groups that are yet to come.
-// It leaves alone a topic with a retention.bytes of its own, and any other cluster.
-func KeepAll(ctx context.Context, admin *kadm.Client, topic string) error {
-	metadata, err := admin.BrokerMetadata(ctx)
-	if err != nil || metadata.Cluster != ClusterID {
-		return err
-	}
-	described, err := admin.DescribeTopicConfigs(ctx, topic)
-	for _, resource := range described {
-		for _, setting := range resource.Configs {
-			if setting.Key == retentionBytes && setting.MaybeValue() != "-1" {
-				return nil
-			}
-		}
-	}
-	if err == nil {
-		var altered kadm.AlterConfigsResponses
-		altered, err = admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{{Name: retentionBytes, Value: new("-1")}}, topic)
-		for _, response := range altered {
-			err = errors.Join(err, response.Err)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("setting %s on topic %s: %w", retentionBytes, topic, err)
-	}
-	return nil
-}
 
 // trimmer bounds the topics' size, which matters because kfake reads the whole log into memory after
 // a crash. It takes the place of kfake's own retention, which does not wait for any group.
@@ -144,9 +112,9 @@ func (t *trimmer) trimTopic(ctx context.Context, topic string, groups readers) (
 	if policy := info.Configs["cleanup.policy"]; policy != nil && !strings.Contains(*policy, "delete") {
 		return nil
 	}
-	budget, isSet := setting(info, retentionBytes)
+	budget, isSet := setting(info, kafka.RetentionBytes)
 	if !isSet && len(groups) > 0 { // With no group yet, its images are still unanswered.
-		budget = PartitionBytes
+		budget = kafka.PartitionBytes
 	}
 	var unexpired kadm.ListedOffsets
 	if age, _ := setting(info, retentionMs); age >= 0 {

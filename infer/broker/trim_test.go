@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/cnn/cnn/internal/kafka"
 )
 
 var silent = slog.New(slog.DiscardHandler)
@@ -43,7 +45,7 @@ func TestTrimmingDropsOnlyWhatEveryGroupHasCommitted(t *testing.T) {
 	client := connect(t, b)
 	const records = 3 // each over the budget by itself
 	for range records {
-		old := &kgo.Record{Value: make([]byte, PartitionBytes+1), Timestamp: time.Now().AddDate(-1, 0, 0)}
+		old := &kgo.Record{Value: make([]byte, kafka.PartitionBytes+1), Timestamp: time.Now().AddDate(-1, 0, 0)}
 		check(t, client.ProduceSync(t.Context(), old).FirstErr())
 	}
 	expectStart := func(want int64) {
@@ -64,7 +66,7 @@ func TestTrimmingDropsOnlyWhatEveryGroupHasCommitted(t *testing.T) {
 }
 
 func TestRetentionWaitsForAPausedGroup(t *testing.T) {
-	for name, value := range map[string]string{retentionBytes: "1000", retentionMs: "1000"} {
+	for name, value := range map[string]string{kafka.RetentionBytes: "1000", retentionMs: "1000"} {
 		b := start(t, t.TempDir())
 		trimmer := newTrimmer(b, silent)
 		check(t, b.cluster.CreateTopic("t", 1, map[string]string{name: value}))
@@ -97,7 +99,7 @@ func TestKeptAndCompactedTopicsStayWhole(t *testing.T) {
 		b := start(t, dir)
 		check(t, b.cluster.CreateTopic("t", 1, settings))
 		if settings == nil {
-			check(t, KeepAll(t.Context(), b.admin, "t"))
+			check(t, kafka.KeepAll(t.Context(), b.admin, "t"))
 		}
 		fill(t, b)
 		commit(t, b, "first", 10)
@@ -108,8 +110,8 @@ func TestKeptAndCompactedTopicsStayWhole(t *testing.T) {
 
 func TestKeepAllRespectsATopicsOwnRetention(t *testing.T) {
 	b := start(t, t.TempDir())
-	check(t, b.cluster.CreateTopic("t", 1, map[string]string{retentionBytes: "1000"}))
-	check(t, KeepAll(t.Context(), b.admin, "t"))
+	check(t, b.cluster.CreateTopic("t", 1, map[string]string{kafka.RetentionBytes: "1000"}))
+	check(t, kafka.KeepAll(t.Context(), b.admin, "t"))
 	fill(t, b)
 	expectTrimmedTo(t, newTrimmer(b, silent), 9)
 }

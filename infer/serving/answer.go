@@ -19,12 +19,12 @@ func (s *Service) Answer(ctx context.Context, requests []Request) ([]Answer, err
 	if len(models) == 0 {
 		return nil, errors.New("no model is loaded")
 	}
-	offer := menu{models: models, listed: len(models)}
+	set := modelSet{models: models, listed: len(models)}
 	if s.follower != nil {
 		requests = slices.Clone(requests)
-		offer.models = s.follower.named(ctx, models, requests)
+		set.models = s.follower.named(ctx, models, requests)
 	}
-	results, err := offer.predict(ctx, requests)
+	results, err := set.predict(ctx, requests)
 	if err != nil {
 		return nil, err
 	}
@@ -32,8 +32,8 @@ func (s *Service) Answer(ctx context.Context, requests []Request) ([]Answer, err
 	for i := range requests {
 		request, first := &requests[i], len(answers)
 		fault := request.Err
-		for m, model := range offer.models {
-			if !offer.asks(request, m) {
+		for m, model := range set.models {
+			if !set.asks(request, m) {
 				continue
 			}
 			result := &results[m][0]
@@ -47,12 +47,12 @@ func (s *Service) Answer(ctx context.Context, requests []Request) ([]Answer, err
 				answer.Label, answer.Abstained = Unknown, true
 			}
 			if request.Model == AllModels {
-				answer.Answers = offer.listed
+				answer.Answers = set.listed
 			}
 			answers = append(answers, answer)
 		}
 		if fault == nil && len(answers) == first {
-			fault = offer.unknown(request.Model)
+			fault = set.unknown(request.Model)
 		}
 		if fault != nil {
 			answers = append(answers[:first], Answer{Request: i, ID: request.ID, Error: fmt.Sprintf("%.1000s", fault)})
@@ -61,13 +61,13 @@ func (s *Service) Answer(ctx context.Context, requests []Request) ([]Answer, err
 	return answers, nil
 }
 
-// menu is the models that one batch can ask.
-type menu struct {
+// modelSet is the models that one batch can ask.
+type modelSet struct {
 	models []namedModel
 	listed int // those after so many are builds that answer only to their own id
 }
 
-func (m menu) asks(r *Request, model int) bool {
+func (m modelSet) asks(r *Request, model int) bool {
 	switch {
 	case r.Err != nil:
 		return false
@@ -80,7 +80,7 @@ func (m menu) asks(r *Request, model int) bool {
 }
 
 // predict gives each model's results for the requests that ask it. Their errors are the images' own.
-func (m menu) predict(ctx context.Context, requests []Request) ([][]infer.Result, error) {
+func (m modelSet) predict(ctx context.Context, requests []Request) ([][]infer.Result, error) {
 	results, files := make([][]infer.Result, len(m.models)), make([][]byte, 0, len(requests))
 	for index, model := range m.models {
 		files = files[:0]
@@ -99,7 +99,7 @@ func (m menu) predict(ctx context.Context, requests []Request) ([][]infer.Result
 	return results, nil
 }
 
-func (m menu) unknown(name string) error {
+func (m modelSet) unknown(name string) error {
 	var names []string
 	for _, model := range m.models[:m.listed] {
 		names = append(names, model.name)

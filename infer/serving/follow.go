@@ -16,8 +16,8 @@ import (
 // Best is the name under which a learner's best build is served.
 const Best = "best"
 
-// spareBuilds is how many builds stay in memory for having been asked for by id.
-const spareBuilds = 4
+// cachedBuilds is how many builds stay in memory for having been asked for by id.
+const cachedBuilds = 4
 
 // follower keeps a service in step with a learner's folder.
 type follower struct {
@@ -27,13 +27,16 @@ type follower struct {
 	failure string            // the last that was logged
 
 	mutex  sync.Mutex
-	spares []namedModel // the least recently used first
+	cached []namedModel // the least recently used first
 }
 
 // Follow serves a learner's folder: its best build as the default, under the name [Best], the newest
 // of each kind under the kind's name, and any other under its id. [Service.Watch] keeps up with it.
 // The folder need not have a build yet. Call Follow once, before the service is in use.
 func (s *Service) Follow(ctx context.Context, dir string) error {
+	if err := s.config.Validate(); err != nil {
+		return err
+	}
 	s.follower = &follower{service: s, dir: dir, served: map[string]string{}}
 	err := s.follower.catchUp(ctx)
 	if len(s.current()) > 0 {
@@ -117,7 +120,7 @@ func (f *follower) named(ctx context.Context, models []namedModel, requests []Re
 		}
 		if faults[id] == nil {
 			var build namedModel
-			if build, faults[id] = f.spare(ctx, id); faults[id] == nil {
+			if build, faults[id] = f.loadCached(ctx, id); faults[id] == nil {
 				models = append(slices.Clip(models), build)
 			}
 		}
@@ -126,19 +129,19 @@ func (f *follower) named(ctx context.Context, models []namedModel, requests []Re
 	return models
 }
 
-func (f *follower) spare(ctx context.Context, id string) (_ namedModel, err error) {
+func (f *follower) loadCached(ctx context.Context, id string) (_ namedModel, err error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	build := namedModel{name: id}
-	if i := find(f.spares, id); i >= 0 {
-		build = f.spares[i]
-		f.spares = slices.Delete(f.spares, i, i+1)
+	if i := find(f.cached, id); i >= 0 {
+		build = f.cached[i]
+		f.cached = slices.Delete(f.cached, i, i+1)
 	} else if build.Predictor, err = f.load(ctx, id); err != nil {
 		return build, err
 	}
-	f.spares = append(f.spares, build)
-	if len(f.spares) > spareBuilds {
-		f.spares = slices.Delete(f.spares, 0, 1)
+	f.cached = append(f.cached, build)
+	if len(f.cached) > cachedBuilds {
+		f.cached = slices.Delete(f.cached, 0, 1)
 	}
 	return build, nil
 }

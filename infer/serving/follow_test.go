@@ -16,7 +16,7 @@ func TestFollowingALearner(t *testing.T) {
 	check(t, service.Follow(t.Context(), dir))
 	check(t, os.MkdirAll(filepath.Join(dir, infer.ModelsFolder), 0o700))
 	var ids, versions []string
-	for i := range 2 + spareBuilds {
+	for i := range 2 + cachedBuilds {
 		model := servetest.Model(t, uint64(i), "cat", "dog")
 		ids, versions = append(ids, fmt.Sprintf("%036d", i)), append(versions, model.Version())
 		check(t, model.Save(infer.BuildPath(dir, ids[i])))

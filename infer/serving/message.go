@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/internal/bom"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -33,7 +34,7 @@ type Request struct {
 // The JSON's own "id" and "model" override the arguments.
 func ParseRequest(body []byte, id, model string) Request {
 	r := Request{ID: id, Model: model, Image: body}
-	if text := bytes.TrimLeft(body, "\ufeff \t\r\n"); bytes.HasPrefix(text, []byte("{")) {
+	if text := bytes.TrimLeft(bom.Decode(body), " \t\r\n"); bytes.HasPrefix(text, []byte("{")) {
 		r.Err = r.readJSON(text)
 	}
 	if len(r.ID) > limit.IDBytes {

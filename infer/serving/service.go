@@ -14,6 +14,7 @@ import (
 
 	"github.com/cnn/cnn/infer"
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -23,9 +24,24 @@ const DefaultTop = 5
 // Config shapes the answers. Its zero value is fine.
 type Config struct {
 	Top           int          // DefaultTop if zero
-	MinConfidence float32      // under this, the label is Unknown
-	BFloat16      bool         // see [infer.BFloat16]
+	MinConfidence float32      // from 0 to 1; under this, the label is Unknown
+	Precision     string       // as for [infer.Precision]; "auto" if empty
 	Log           *slog.Logger // silent if nil
+}
+
+// Validate reports the first setting that is wrong. A service with one refuses every model.
+func (c Config) Validate() error {
+	switch {
+	case !(c.MinConfidence >= 0 && c.MinConfidence <= 1):
+		return setting.Invalid("min-confidence", c.MinConfidence, "it must be from 0 to 1")
+	case c.Top < 0 || c.Top > limit.AnswerClasses:
+		return setting.Invalid("top", c.Top, "it must be from 1 to %d", limit.AnswerClasses)
+	}
+	return infer.Check(c.options()...)
+}
+
+func (c Config) options() []infer.Option {
+	return []infer.Option{infer.Top(cmp.Or(c.Top, DefaultTop)), infer.Precision(cmp.Or(c.Precision, "auto"))}
 }
 
 // Service answers requests with its models. It is safe for concurrent use.
@@ -47,7 +63,6 @@ type namedModel struct {
 
 // New makes a service with no models yet.
 func New(config Config) *Service {
-	config.Top = min(cmp.Or(config.Top, DefaultTop), limit.AnswerClasses)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	return &Service{config: config, metrics: newMetrics(), loaded: make(chan struct{})}
 }
@@ -58,6 +73,9 @@ func (s *Service) Metrics() *Metrics { return s.metrics }
 // Set serves a model under a name, in place of any that had it. The first name is the default.
 // Requests in progress finish with the old model, and a model that does not work changes nothing.
 func (s *Service) Set(ctx context.Context, name string, model *nn.Model) error {
+	if err := s.config.Validate(); err != nil {
+		return err
+	}
 	if name == "" || name == AllModels || !utf8.ValidString(name) {
 		return fmt.Errorf("a model cannot be called %q", name)
 	}
@@ -93,7 +111,7 @@ func (s *Service) install(models ...namedModel) {
 func (s *Service) Loaded() <-chan struct{} { return s.loaded }
 
 func (s *Service) warm(ctx context.Context, model *nn.Model) (*infer.Predictor, error) {
-	predictor, err := infer.New(model, infer.Top(s.config.Top), infer.BFloat16(s.config.BFloat16))
+	predictor, err := infer.New(model, s.config.options()...)
 	if err == nil {
 		err = predictor.Warm()
 	}

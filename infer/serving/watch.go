@@ -40,7 +40,7 @@ func (s *Service) load(ctx context.Context, file *modelFile) error {
 		return err
 	}
 	if model.NumbersOnly() {
-		s.config.Log.Warn("the model does not name its classes, so a label is an output's position, from 0; --onnx-labels names them", "model", file.name)
+		s.config.Log.Warn("the model does not name its classes, so a label is an output's position, from 0; give the ONNX file its labels to name them", "model", file.name)
 	}
 	return s.Set(ctx, file.name, model)
 }

@@ -7,12 +7,12 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/internal/kafka"
 )
 
 // whenElected joins the group, which serves only as an election: whoever is given partition 0 does
 // all the work, until the next rebalance.
-func whenElected(ctx context.Context, config Config, member *stream.Member, client *kgo.Client) error {
+func whenElected(ctx context.Context, config Config, member *kafka.Member, client *kgo.Client) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	terms := make(chan context.Context)

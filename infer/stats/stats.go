@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/internal/kafka"
 )
 
 // The default topic for summaries, and the default group.
@@ -34,7 +35,7 @@ type Config struct {
 
 	Cluster         stream.Cluster
 	Topic, OutTopic string // "predictions" and "class-stats"
-	Group, Instance string // "cnn-stats"; see [stream.Cluster.Member]
+	Group, Instance string // "cnn-stats"; by default the host's name and a number; keep it over restarts
 	Start           stream.Start
 
 	OnSummary func(Summary) // called once a summary is on the topic
@@ -50,7 +51,7 @@ func (c Config) Validate() error {
 	if cmp.Or(c.Topic, stream.PredictionsTopic) == cmp.Or(c.OutTopic, Topic) {
 		return errors.New("summaries cannot go to the topic that they are made from")
 	}
-	return c.Windows.Validate()
+	return c.Windows.validate()
 }
 
 // Run writes summaries until ctx ends, and then returns nil. It rides out a cluster's outages.
@@ -68,7 +69,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer client.Close()
-	member, err := cluster.Member(cmp.Or(config.Group, Group), config.Instance)
+	member, err := kafka.NewMember(cluster.Prefix+cmp.Or(config.Group, Group), config.Instance)
 	if err != nil {
 		return err
 	}
@@ -81,7 +82,7 @@ func Run(ctx context.Context, config Config) error {
 	if err := ensureTopics(client); err != nil {
 		return err
 	}
-	if err := config.Start.Pin(ctx, client, member.Group, config.Topic); err != nil {
+	if err := kafka.Start(config.Start).Pin(ctx, client, member.Group, config.Topic); err != nil {
 		return err
 	}
 	return member.Retry(ctx, config.Log, func() error {

@@ -92,8 +92,8 @@ func TestTimeWaitsForAnOpenTransaction(t *testing.T) {
 	check(t, dead.ProduceSync(ctx, prediction(1, "a", "cat", 0.5)).FirstErr())
 
 	config, at := Config{Windows: Windows{Kind: Tumbling, Size: time.Second}, Topic: "predictions"}, epoch.UnixMilli()
-	w := &worker{Config: config, client: dead, tracker: newTracker(config, map[int32]bookmark{0: {progress: progress{Latest: at}, Watermark: at}}, time.Now())}
-	check(t, w.aim(ctx))
+	w := &worker{Config: config, client: dead, tracker: newTracker(config, map[int32]checkpoint{0: {progress: progress{Latest: at}, Watermark: at}}, time.Now())}
+	check(t, w.markBacklog(ctx))
 	if w.tracker.step(time.Now().Add(time.Minute)); w.tracker.watermark != at {
 		t.Errorf("time went on by %d ms, past whatever the transaction hides", w.tracker.watermark-at)
 	}

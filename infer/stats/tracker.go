@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxLateOffsets keeps a bookmark within the 4,096 bytes that Kafka stores with a commit.
+	// maxLateOffsets keeps a checkpoint within the 4,096 bytes that Kafka stores with a commit.
 	maxLateOffsets = 180
 	// quietAfter is how long a topic has no record before time goes on by the clock.
 	quietAfter = time.Second
@@ -47,9 +47,9 @@ func (p progress) trusted(at, reach int64) int64 {
 	return max(agreed, at)
 }
 
-// bookmark is stored with a partition's committed offset, which is that of its oldest record in an
+// checkpoint is stored with a partition's committed offset, which is that of its oldest record in an
 // open window. With it a restart rebuilds the windows as they were.
-type bookmark struct {
+type checkpoint struct {
 	Offset    int64   `json:"-"`
 	progress          // as in place
 	Read      int64   `json:"read"`           // the records before this offset had been taken in,
@@ -80,12 +80,12 @@ type tracker struct {
 	late, malformed, future int
 }
 
-func newTracker(config Config, bookmarks map[int32]bookmark, now time.Time) *tracker {
+func newTracker(config Config, checkpoints map[int32]checkpoint, now time.Time) *tracker {
 	t := &tracker{
 		aggregator: newAggregator(config.Windows), by: config.By, clock: config.Clock,
 		partitions: map[int32]*partition{}, lastRecord: now,
 	}
-	for id, mark := range bookmarks {
+	for id, mark := range checkpoints {
 		t.partitions[id] = &partition{next: mark.Offset, progress: mark.progress, late: mark.Late}
 		t.watermark = max(t.watermark, mark.Watermark)
 	}
@@ -184,8 +184,8 @@ func shortened(group string) string {
 	return fmt.Sprintf("%.64s...%016x", group, xxhash.Sum64String(group))
 }
 
-// aim sets the offsets that count as the end of the backlog.
-func (t *tracker) aim(ends map[int32]int64) {
+// markBacklog sets the offsets that count as the end of the backlog.
+func (t *tracker) markBacklog(ends map[int32]int64) {
 	for id, p := range t.partitions {
 		p.end = ends[id]
 		t.horizon = max(t.horizon, p.Latest)
@@ -222,17 +222,17 @@ func (t *tracker) step(now time.Time) (due []Summary, caughtUp bool) {
 	return t.advance(t.watermark), caughtUp
 }
 
-// bookmarks says what to commit once the summaries returned so far have been written.
-func (t *tracker) bookmarks() map[int32]bookmark {
+// checkpoints says what to commit once the summaries returned so far have been written.
+func (t *tracker) checkpoints() map[int32]checkpoint {
 	oldest := t.oldest()
-	marks := map[int32]bookmark{}
+	marks := map[int32]checkpoint{}
 	for id, p := range t.partitions {
 		from, held := oldest[id]
 		if !held {
 			from = place{offset: p.next, progress: p.progress}
 		}
 		p.late = slices.DeleteFunc(p.late, func(offset int64) bool { return offset < from.offset })
-		marks[id] = bookmark{
+		marks[id] = checkpoint{
 			Offset: from.offset, progress: from.progress, Read: p.next, Late: slices.Clone(p.late), Watermark: t.watermark,
 		}
 	}

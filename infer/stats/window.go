@@ -34,7 +34,7 @@ type Windows struct {
 }
 
 // Validate reports the first setting that is out of range.
-func (w Windows) Validate() error {
+func (w Windows) validate() error {
 	switch {
 	case !slices.Contains([]Kind{Tumbling, Hopping, Sliding, Session}, w.Kind):
 		return fmt.Errorf("a window is tumbling, hopping, sliding or session, not %q", w.Kind)

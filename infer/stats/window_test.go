@@ -38,7 +38,7 @@ type feed struct {
 }
 
 func newFeed(config Config) *feed {
-	return &feed{config: config, tracker: newTracker(config, map[int32]bookmark{0: {}, 1: {}, 2: {}}, today)}
+	return &feed{config: config, tracker: newTracker(config, map[int32]checkpoint{0: {}, 1: {}, 2: {}}, today)}
 }
 
 func (f *feed) put(partition int, record *kgo.Record) {
@@ -48,7 +48,7 @@ func (f *feed) put(partition int, record *kgo.Record) {
 
 // catchUp reads what is new, one partition after another.
 func (f *feed) catchUp() {
-	f.tracker.aim(map[int32]int64{0: int64(len(f.log[0])), 1: int64(len(f.log[1])), 2: int64(len(f.log[2]))})
+	f.tracker.markBacklog(map[int32]int64{0: int64(len(f.log[0])), 1: int64(len(f.log[1])), 2: int64(len(f.log[2]))})
 	for id, records := range f.log {
 		for _, record := range records[f.tracker.partitions[int32(id)].next:] {
 			f.tracker.take(record, today, false)
@@ -58,9 +58,9 @@ func (f *feed) catchUp() {
 	}
 }
 
-// restart forgets all but the bookmarks.
+// restart forgets all but the checkpoints.
 func (f *feed) restart() {
-	marks := f.tracker.bookmarks()
+	marks := f.tracker.checkpoints()
 	f.tracker = newTracker(f.config, marks, today)
 	for id, mark := range marks {
 		for _, record := range f.log[id][mark.Offset:mark.Read] {
@@ -180,7 +180,7 @@ func TestOneWrongDateInABacklogChangesNoOtherWindow(t *testing.T) {
 			}
 		}
 		written := slices.DeleteFunc(f.finish(), func(s Summary) bool { return s.Label == "wrong" })
-		if mark := f.tracker.bookmarks()[0]; wrong == year && mark.Offset != mark.Read {
+		if mark := f.tracker.checkpoints()[0]; wrong == year && mark.Offset != mark.Read {
 			t.Errorf("%s: the commit waits at %d of %d for a year", windows.Kind, mark.Offset, mark.Read)
 		}
 		return outline(written)
@@ -202,7 +202,7 @@ func TestWindowsCloseWhenTheServersClockIsAhead(t *testing.T) {
 		f := newFeed(Config{Windows: kinds[0]})
 		for second := range 30 { // A live stream: each record is read as it arrives.
 			now := epoch.Add(time.Duration(second)*time.Second - ahead)
-			f.tracker.aim(map[int32]int64{0: int64(second)})
+			f.tracker.markBacklog(map[int32]int64{0: int64(second)})
 			f.put(0, prediction(second, "k", "a", 0.5))
 			f.tracker.take(f.log[0][second], now, false)
 			due, _ := f.tracker.step(now)

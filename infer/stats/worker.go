@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/internal/kafka"
 )
 
 const (
@@ -27,7 +27,7 @@ var errNewPartitions = errors.New("the topic has gained partitions")
 // worker is the active process, for one generation of the group.
 type worker struct {
 	Config
-	member     *stream.Member
+	member     *kafka.Member
 	memberID   string
 	generation int32
 	client     *kgo.Client
@@ -36,12 +36,12 @@ type worker struct {
 }
 
 func (w *worker) run(ctx context.Context) error {
-	bookmarks, err := w.fetchBookmarks(ctx)
+	checkpoints, err := w.fetchCheckpoints(ctx)
 	if err != nil {
 		return err
 	}
-	w.tracker = newTracker(w.Config, bookmarks, time.Now())
-	if err := w.replay(ctx, bookmarks); err != nil {
+	w.tracker = newTracker(w.Config, checkpoints, time.Now())
+	if err := w.replay(ctx, checkpoints); err != nil {
 		return err
 	}
 	reader, err := w.openReader(ctx)
@@ -54,7 +54,7 @@ func (w *worker) run(ctx context.Context) error {
 	var committed time.Time
 	for caughtUp := true; ctx.Err() == nil; {
 		if caughtUp {
-			if err := w.aim(ctx); err != nil {
+			if err := w.markBacklog(ctx); err != nil {
 				return err
 			}
 		}
@@ -72,8 +72,8 @@ func (w *worker) run(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// fetchBookmarks gives every partition a bookmark that lies within its log.
-func (w *worker) fetchBookmarks(ctx context.Context) (map[int32]bookmark, error) {
+// fetchCheckpoints gives every partition a checkpoint that lies within its log.
+func (w *worker) fetchCheckpoints(ctx context.Context) (map[int32]checkpoint, error) {
 	admin := kadm.NewClient(w.client)
 	topics, err := admin.ListTopics(ctx, w.Topic)
 	if err != nil {
@@ -88,19 +88,19 @@ func (w *worker) fetchBookmarks(ctx context.Context) (map[int32]bookmark, error)
 	if err != nil {
 		return nil, err
 	}
-	bookmarks := map[int32]bookmark{}
+	checkpoints := map[int32]checkpoint{}
 	for id, start := range starts[w.Topic] {
 		commit := commits[w.Topic][id]
-		var mark bookmark
+		var mark checkpoint
 		_ = json.Unmarshal([]byte(commit.Metadata), &mark) // Offsets that were set by hand have none.
 		mark.Offset = max(commit.At, start.Offset)
-		bookmarks[id] = mark
+		checkpoints[id] = mark
 	}
-	return bookmarks, nil
+	return checkpoints, nil
 }
 
 // replay rebuilds the windows that were open at the last commit.
-func (w *worker) replay(ctx context.Context, bookmarks map[int32]bookmark) error {
+func (w *worker) replay(ctx context.Context, checkpoints map[int32]checkpoint) error {
 	if w.Clock { // When the records were first read is not known; they count as arriving now.
 		return nil
 	}
@@ -109,13 +109,13 @@ func (w *worker) replay(ctx context.Context, bookmarks map[int32]bookmark) error
 		return err
 	}
 	defer reader.Close()
-	for id, mark := range bookmarks {
+	for id, mark := range checkpoints {
 		for p := w.tracker.partitions[id]; p.next < mark.Read; {
 			err := read(ctx, reader, func(record *kgo.Record, now time.Time) {
-				if end := bookmarks[record.Partition].Read; record.Offset < end {
+				if end := checkpoints[record.Partition].Read; record.Offset < end {
 					w.tracker.take(record, now, true)
 				} else {
-					w.tracker.partitions[record.Partition].next = max(end, bookmarks[record.Partition].Offset)
+					w.tracker.partitions[record.Partition].next = max(end, checkpoints[record.Partition].Offset)
 					reader.PauseFetchPartitions(map[string][]int32{w.Topic: {record.Partition}})
 				}
 			})
@@ -156,9 +156,9 @@ func read(ctx context.Context, reader *kgo.Client, take func(*kgo.Record, time.T
 	return ctx.Err()
 }
 
-// aim counts what lies behind an open transaction as backlog, so that time waits for it. A dead
+// markBacklog counts what lies behind an open transaction as backlog, so that time waits for it. A dead
 // server's transaction can hide other servers' answers for longer than any grace period.
-func (w *worker) aim(ctx context.Context) error {
+func (w *worker) markBacklog(ctx context.Context) error {
 	listed, err := kadm.NewClient(w.client).ListEndOffsets(ctx, w.Topic)
 	if err = cmp.Or(err, listed.Error()); err != nil {
 		return err
@@ -168,7 +168,7 @@ func (w *worker) aim(ctx context.Context) error {
 	}
 	ends := map[int32]int64{}
 	listed.Each(func(end kadm.ListedOffset) { ends[end.Partition] = end.Offset })
-	w.tracker.aim(ends)
+	w.tracker.markBacklog(ends)
 	return nil
 }
 
@@ -215,12 +215,12 @@ func isRefusal(err error) bool {
 	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge) || errors.Is(err, kerr.InvalidRecord)
 }
 
-// commit stores the bookmarks under the worker's own generation, so that the group refuses them once
+// commit stores the checkpoints under the worker's own generation, so that the group refuses them once
 // another process has taken over.
 func (w *worker) commit(ctx context.Context) error {
 	topic := kmsg.NewOffsetCommitRequestTopic()
 	topic.Topic, topic.TopicID = w.Topic, w.topicID
-	for id, mark := range w.tracker.bookmarks() {
+	for id, mark := range w.tracker.checkpoints() {
 		metadata, err := json.Marshal(mark)
 		if err != nil {
 			return err

@@ -10,15 +10,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/cnn/cnn/infer/serving"
+	"github.com/cnn/cnn/internal/kafka"
 	"github.com/cnn/cnn/internal/limit"
 )
 
-// ModelHeader is the record header that picks a model.
-const ModelHeader = "model"
+// modelHeader is the record header that picks a model.
+const modelHeader = "model"
 
-// UnroutedHeader marks an error that is no verdict on its image: the prediction was written, but its
+// unroutedHeader marks an error that is no verdict on its image: the prediction was written, but its
 // copy was not. The value is the class's topic.
-const UnroutedHeader = "cnn-unrouted"
+const unroutedHeader = "cnn-unrouted"
 
 // batch holds the buffers that one batch leaves to the next.
 type batch struct {
@@ -52,7 +53,7 @@ func (s *Server) answer(ctx context.Context, session *session, fetches kgo.Fetch
 	}
 
 	before := session.client.CommittedOffsets()[s.config.Topics.Images]
-	delivering, cancel := context.WithTimeout(ctx, requestTimeout)
+	delivering, cancel := context.WithTimeout(ctx, kafka.RequestTimeout)
 	defer cancel()
 	s.writingSince.Store(new(time.Now()))
 	defer s.writingSince.Store(nil)
@@ -82,7 +83,7 @@ func (b *batch) reset() {
 func readRequest(image *kgo.Record) serving.Request {
 	var model string
 	for _, header := range image.Headers {
-		if header.Key == ModelHeader {
+		if header.Key == modelHeader {
 			model = string(header.Value)
 		}
 	}
@@ -138,7 +139,7 @@ func (s *Server) addRecords(ctx context.Context, b *batch, answer *serving.Answe
 	routed := record
 	routed.Key = []byte(answer.Label)
 	if refusal := b.add(class, routed, answer.ID); refusal != nil {
-		record.Headers = []kgo.RecordHeader{{Key: UnroutedHeader, Value: []byte(class.name)}}
+		record.Headers = []kgo.RecordHeader{{Key: unroutedHeader, Value: []byte(class.name)}}
 		reason := "the prediction was not copied to its class's topic: " + refusal.Error()
 		return s.addError(ctx, b, record, serving.Answer{ID: answer.ID, Source: answer.Source, Error: reason})
 	}
@@ -165,7 +166,7 @@ func (s *Server) addError(ctx context.Context, b *batch, record kgo.Record, answ
 }
 
 func isUnrouted(record *kgo.Record) bool {
-	return len(record.Headers) == 1 && record.Headers[0].Key == UnroutedHeader
+	return len(record.Headers) == 1 && record.Headers[0].Key == unroutedHeader
 }
 
 func (b *batch) encode(answer *serving.Answer) []byte {

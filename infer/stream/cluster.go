@@ -19,6 +19,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/cnn/cnn/infer/broker"
+	"github.com/cnn/cnn/internal/kafka"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 // The default topics and group.
@@ -30,7 +32,6 @@ const (
 
 const (
 	connectTimeout = 5 * time.Second
-	requestTimeout = 30 * time.Second
 
 	// A client holds one fetch from each broker, so these bound its memory whatever the backlog, and
 	// [decompressor] keeps to the first. A larger record still arrives, but by itself, so there is room
@@ -111,33 +112,15 @@ func (c Cluster) ping(ctx context.Context, client *kgo.Client) error {
 	at := c.String()
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
-	case isAny(err, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState):
-		return fmt.Errorf("the Kafka login at %s failed: %w; check --sasl, --sasl-user and the password", at, err)
+	case kafka.IsAny(err, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState):
+		return setting.Errorf("the Kafka login at %s failed: %w; check %s, %s and the password", at, err, setting.Name("sasl"), setting.Name("sasl-user"))
 	case unverified:
-		return fmt.Errorf("the certificate of Kafka at %s is not trusted: %w; name its authority with --tls-ca", at, err)
+		return setting.Errorf("the certificate of Kafka at %s is not trusted: %w; name its authority with %s", at, err, setting.Name("tls-ca"))
 	case errors.Is(err, io.EOF):
-		return fmt.Errorf("%w at %s: it hung up (%w); check the --tls and --sasl settings and the password", ErrUnreachable, at, err)
+		return setting.Errorf("%w at %s: it hung up (%w); check the %s and %s settings and the password",
+			ErrUnreachable, at, err, setting.Name("tls"), setting.Name("sasl"))
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("%w at %s: no answer in time", ErrUnreachable, at)
 	}
 	return fmt.Errorf("%w at %s: %w", ErrUnreachable, at, err)
-}
-
-func isAny(err error, targets ...error) bool {
-	for _, target := range targets {
-		if errors.Is(err, target) {
-			return true
-		}
-	}
-	return false
-}
-
-// pause waits for the duration, and reports whether ctx is still live.
-func pause(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
 }

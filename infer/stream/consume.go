@@ -10,6 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/cnn/cnn/internal/kafka"
 )
 
 // A batch is whatever has arrived, so an idle server adds no wait. Under load it grows until it takes
@@ -35,7 +37,7 @@ func (s *Server) consume(ctx context.Context, session *session) error {
 	defer abandon()
 	defer context.AfterFunc(ctx, func() {
 		if !errors.Is(context.Cause(ctx), errTopicDeleted) {
-			pause(finishing, stopTimeout)
+			kafka.Pause(finishing, stopTimeout)
 		}
 		abandon()
 	})()
@@ -87,7 +89,7 @@ func pauseFailed(client *kgo.Client, fetches kgo.Fetches, log *slog.Logger) kgo.
 			for i := range topic.Partitions {
 				p := &topic.Partitions[i]
 				_, lost := errors.AsType[*kgo.ErrDataLoss](p.Err)
-				if p.Err == nil || lost || topic.Topic == "" || p.Partition < 0 || isAny(p.Err, kerr.UnknownTopicID,
+				if p.Err == nil || lost || topic.Topic == "" || p.Partition < 0 || kafka.IsAny(p.Err, kerr.UnknownTopicID,
 					kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.SaslAuthenticationFailed) {
 					continue
 				}
@@ -106,7 +108,7 @@ func checkFetches(fetches kgo.Fetches, log *slog.Logger) error {
 	for _, failure := range fetches.Errors() {
 		if _, lost := errors.AsType[*kgo.ErrDataLoss](failure.Err); lost {
 			log.Warn("the cluster lost records", "error", failure.Err) // The client has found its place again.
-		} else if !isAny(failure.Err, context.Canceled, context.DeadlineExceeded) {
+		} else if !kafka.IsAny(failure.Err, context.Canceled, context.DeadlineExceeded) {
 			return fmt.Errorf("reading %s: %w", cmp.Or(failure.Topic, "from Kafka"), failure.Err)
 		}
 	}

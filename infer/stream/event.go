@@ -1,12 +1,13 @@
 package stream
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"unicode/utf8"
+
+	"github.com/cnn/cnn/internal/bom"
 )
 
 // The default topics and group of a learner.
@@ -82,8 +83,8 @@ func parseLabelled(text []byte) (l Labelled, err error) {
 }
 
 func decodeJSON(text []byte, into any) error {
-	if !utf8.Valid(text) { // The decoder would put a mark in place of each such byte, and so change a label.
+	if text = bom.Decode(text); !utf8.Valid(text) { // The decoder would put a mark in place of each such byte, and so change a label.
 		return errors.New("it is not in UTF-8")
 	}
-	return json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into)
+	return json.Unmarshal(text, into)
 }

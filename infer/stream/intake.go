@@ -12,7 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/cnn/cnn/infer/broker"
+	"github.com/cnn/cnn/internal/kafka"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 // LearnInstance is a learner's default name in its group. It is the same everywhere, so that a second
@@ -45,7 +46,7 @@ func (c IntakeConfig) ensure(ctx context.Context, watch *topicWatch, topic strin
 	case topic == c.Errors || err != nil:
 		return err
 	}
-	return broker.KeepAll(ctx, kadm.NewClient(watch.admin), topic) // A later learner reads it from its start.
+	return kafka.KeepAll(ctx, kadm.NewClient(watch.admin), topic) // A later learner reads it from its start.
 }
 
 // Sink is what an [Intake] feeds. Offsets are committed once its calls have returned, so what they
@@ -74,7 +75,7 @@ type Arrival struct {
 type Intake struct {
 	config   IntakeConfig // with the prefix and the defaults applied
 	sink     Sink
-	member   *Member
+	member   *kafka.Member
 	producer *kgo.Client
 }
 
@@ -98,15 +99,15 @@ func OpenIntake(ctx context.Context, config IntakeConfig, sink Sink) (*Intake, e
 	}
 	defer admin.Close()
 	in, limits := &Intake{config: config, sink: sink}, map[string]int32{}
-	if in.member, err = cluster.Member(cmp.Or(config.Group, LearnGroup), cmp.Or(config.Instance, LearnInstance)); err != nil {
+	if in.member, err = kafka.NewMember(cluster.Prefix+cmp.Or(config.Group, LearnGroup), cmp.Or(config.Instance, LearnInstance)); err != nil {
 		return nil, err
 	}
 	for topic, contents := range topics {
 		if err = config.ensure(ctx, newTopicWatch(admin), topic); err == nil && contents == Images {
-			err = config.Start.Pin(ctx, admin, in.member.Group, topic)
+			err = kafka.Start(config.Start).Pin(ctx, admin, in.member.Group, topic)
 		}
 		if err != nil {
-			return nil, cmp.Or(in.member.refusal(err), err)
+			return nil, cmp.Or(in.member.Refusal(err), err)
 		}
 		limits[topic] = batchLimit(ctx, admin, topic)
 	}
@@ -134,7 +135,7 @@ func (in *Intake) Publish(ctx context.Context, event Event) error {
 
 // produce does not outwait ctx, as the client would for records that are in flight.
 func (in *Intake) produce(ctx context.Context, records ...*kgo.Record) kgo.ProduceResults {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, kafka.RequestTimeout)
 	defer cancel()
 	done := make(chan kgo.ProduceResults, 1)
 	go func() { done <- in.producer.ProduceSync(ctx, records...) }()
@@ -159,8 +160,8 @@ func (in *Intake) Run(ctx context.Context) error {
 		}
 		return watch.during(ctx, in.consume)
 	})
-	if in.member.replaced {
-		return fmt.Errorf("another learner has joined group %s; give each folder its own --group", in.member.Group)
+	if in.member.Replaced {
+		return setting.Errorf("another learner has joined group %s; give each folder its own %s", in.member.Group, setting.Name("group"))
 	}
 	return err
 }

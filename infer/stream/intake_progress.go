@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/cnn/cnn/infer/serving"
+	"github.com/cnn/cnn/internal/kafka"
 	"github.com/cnn/cnn/internal/offsets"
 )
 
@@ -41,7 +42,7 @@ func (in *Intake) CatchUp(ctx context.Context) error {
 			return fmt.Errorf("finding the end of %s: %w", topic, err)
 		}
 		for !in.reached(ctx, reader, topic, ends) {
-			if !pause(ctx, 100*time.Millisecond) {
+			if !kafka.Pause(ctx, 100*time.Millisecond) {
 				return fmt.Errorf("reading %s to its end: %w", topic, ctx.Err())
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cnn/cnn/infer/serving"
+	"github.com/cnn/cnn/internal/kafka"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -37,7 +38,7 @@ func (in *Intake) consume(ctx context.Context) error {
 		kgo.KeepControlRecords(), kgo.BlockRebalanceOnPoll(), kgo.WithContext(ctx))
 	client, err := kgo.NewClient(in.config.Cluster.options(options...)...)
 	if err != nil {
-		return permanent{err}
+		return kafka.Permanent{Err: err}
 	}
 	defer client.CloseAllowingRebalance()
 	for ctx.Err() == nil {
@@ -108,7 +109,7 @@ func (in *Intake) relay(ctx context.Context, records []*kgo.Record) error {
 	for _, result := range in.produce(ctx, payloads...) {
 		if errors.Is(result.Err, kerr.MessageTooLarge) {
 			faults[sources[result.Record]] = fmt.Errorf("the image does not fit topic %s; raise its %s",
-				in.config.Training, maxMessageBytes)
+				in.config.Training, kafka.MaxMessageBytes)
 		} else if result.Err != nil {
 			return result.Err
 		}

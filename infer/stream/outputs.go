@@ -10,6 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/cnn/cnn/internal/kafka"
 )
 
 // refusalTime is how long a topic that refused a write is done without, before it is tried again.
@@ -82,7 +84,7 @@ func (o *outputs) batchBytes(topic string) int32 {
 // isTopicRefusal reports whether a topic's settings or ACLs are the cause of an error. An outage is no
 // refusal: it is waited out, so that nothing is lost to it.
 func isTopicRefusal(err error) bool {
-	return isAny(err, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed,
+	return kafka.IsAny(err, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed,
 		kerr.PolicyViolation, kerr.InvalidTopicException, kerr.InvalidPartitions, kerr.InvalidReplicationFactor,
 		kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.MessageTooLarge, kerr.RecordListTooLarge)
 }
@@ -107,9 +109,9 @@ func (o *outputs) adapt(ctx context.Context, err error) error {
 	switch topic := o.topics[failed.topic]; {
 	case failed.several:
 		o.separately = true
-	case isAny(err, kerr.InvalidRecord, kerr.CorruptMessage) && !topic.needsKeys:
+	case kafka.IsAny(err, kerr.InvalidRecord, kerr.CorruptMessage) && !topic.needsKeys:
 		topic.needsKeys = true
-	case isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge) && topic.batchBytes > minBatchBytes:
+	case kafka.IsAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge) && topic.batchBytes > minBatchBytes:
 		if describeTopic(ctx, o.watch.admin, topic.name).batchBytes >= topic.batchBytes {
 			topic.ceiling = max(topic.batchBytes/2, minBatchBytes)
 		}
@@ -130,7 +132,7 @@ func (t *output) admit(record *kgo.Record, id string) error {
 	const framing = 100 // of a batch with one record
 	if bytes := framing + echoedBytes(record) + len(record.Value); bytes > int(t.batchBytes) {
 		return fmt.Errorf("the answer's %d bytes do not fit topic %s, which takes %d; raise its %s",
-			bytes, t.name, t.batchBytes, maxMessageBytes)
+			bytes, t.name, t.batchBytes, kafka.MaxMessageBytes)
 	}
 	return nil
 }

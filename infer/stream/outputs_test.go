@@ -14,11 +14,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/cnn/cnn/infer/serving"
+	"github.com/cnn/cnn/internal/kafka"
 	"github.com/cnn/cnn/internal/servetest"
 )
 
 // abstaining sends every prediction to one class topic.
-var abstaining, abstained = serving.Config{MinConfidence: 2}, AbstainedTopic(PredictionsTopic)
+var abstaining, abstained = serving.Config{MinConfidence: 1}, AbstainedTopic(PredictionsTopic)
 
 func (r *rig) createTopic(name string, settings map[string]*string) {
 	_, err := kadm.NewClient(r.client).CreateTopic(r.Context(), 3, 1, settings, name)
@@ -123,7 +124,7 @@ func TestAnAnswerTooLargeForItsTopicBecomesAnError(t *testing.T) {
 		t.Run(fmt.Sprint("settings hidden ", hidden), func(t *testing.T) {
 			r := newRig(t)
 			for _, topic := range []string{PredictionsTopic, "infer-errors"} {
-				r.createTopic(topic, map[string]*string{maxMessageBytes: new("150000")})
+				r.createTopic(topic, map[string]*string{kafka.MaxMessageBytes: new("150000")})
 			}
 			if hidden {
 				r.hideSettings()
@@ -132,7 +133,7 @@ func TestAnAnswerTooLargeForItsTopicBecomesAnError(t *testing.T) {
 			r.putPictures(30)
 			r.start(Config{}, serving.Config{})
 			r.expectCounts(map[string]int{PredictionsTopic: 30, "infer-errors": 1})
-			if failure := r.answers("infer-errors")[0]; failure.ID != "infer/0/0" || !strings.Contains(failure.Error, maxMessageBytes) {
+			if failure := r.answers("infer-errors")[0]; failure.ID != "infer/0/0" || !strings.Contains(failure.Error, kafka.MaxMessageBytes) {
 				t.Errorf("got %+v", failure)
 			}
 		})

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/cnn/cnn/infer/serving"
+	"github.com/cnn/cnn/internal/kafka"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -129,13 +130,13 @@ func (s *sender) produce(ctx context.Context, requests iter.Seq[serving.Request]
 		}
 		record := &kgo.Record{Topic: s.Topics.Images, Key: []byte(request.ID), Value: request.Image, Headers: s.Headers}
 		if request.Model != "" {
-			record.Headers = append([]kgo.RecordHeader{{Key: ModelHeader, Value: []byte(request.Model)}}, s.Headers...)
+			record.Headers = append([]kgo.RecordHeader{{Key: modelHeader, Value: []byte(request.Model)}}, s.Headers...)
 		}
 		s.inbox.expect()
 		s.producer.Produce(ctx, record, func(record *kgo.Record, err error) {
 			t.source, t.err = sourceOf(record), err
 			if err != nil && !errors.Is(err, kerr.MessageTooLarge) {
-				t.err = permanent{fmt.Errorf("writing to %s: %w", record.Topic, err)}
+				t.err = kafka.Permanent{Err: fmt.Errorf("writing to %s: %w", record.Topic, err)}
 			}
 			s.inbox.stored(t.source, err == nil)
 			close(t.stored)
@@ -152,12 +153,12 @@ func (s *sender) settle(ctx context.Context, t *ticket, report func(serving.Answ
 	case <-time.After(s.Timeout):
 		return cmp.Or(s.Cluster.ping(ctx, s.producer), fmt.Errorf("the broker did not take %s within %s", t.id, s.Timeout))
 	}
-	if _, fatal := errors.AsType[permanent](t.err); fatal {
+	if _, fatal := errors.AsType[kafka.Permanent](t.err); fatal {
 		return t.err
 	}
 	if errors.Is(t.err, kerr.MessageTooLarge) {
 		t.err = fmt.Errorf("its %d bytes do not fit topic %s, which takes %d at once; raise the topic's %s (cnn goes up to %d)",
-			t.bytes, s.Topics.Images, s.recordBytes, maxMessageBytes, limit.RecordBytes)
+			t.bytes, s.Topics.Images, s.recordBytes, kafka.MaxMessageBytes, limit.RecordBytes)
 	}
 	if t.err != nil {
 		return report(serving.Answer{ID: t.id, Error: t.err.Error()})

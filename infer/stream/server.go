@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/cnn/cnn/infer/serving"
+	"github.com/cnn/cnn/internal/kafka"
 )
 
 const (
@@ -26,7 +27,7 @@ type Config struct {
 	Cluster  Cluster
 	Topics   Topics
 	Group    string // "cnn-serve" if empty
-	Instance string // see [Cluster.Member]
+	Instance string // by default the host's name and a number; keep it over restarts
 	Start    Start  // for a new group
 
 	AtLeastOnce bool         // do without transactions; a crash may then repeat answers
@@ -40,7 +41,7 @@ type Server struct {
 	service *serving.Service
 	metrics *metrics
 
-	member  *Member
+	member  *kafka.Member
 	admin   *kgo.Client
 	outputs outputs
 	routes  map[routeKey]string // the names of the classes' topics
@@ -97,15 +98,15 @@ func (s *Server) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer s.admin.Close()
-	if s.member, err = cluster.Member(cmp.Or(s.config.Group, ServeGroup), s.config.Instance); err != nil {
+	if s.member, err = kafka.NewMember(cluster.Prefix+cmp.Or(s.config.Group, ServeGroup), s.config.Instance); err != nil {
 		return err
 	}
 	defer s.member.Close(ctx, s.admin)
 	if err = s.openTopics(ctx, newTopicWatch(s.admin)); err == nil {
-		err = s.config.Start.Pin(ctx, s.admin, s.member.Group, s.config.Topics.Images)
+		err = kafka.Start(s.config.Start).Pin(ctx, s.admin, s.member.Group, s.config.Topics.Images)
 	}
 	if err != nil {
-		return cmp.Or(s.member.refusal(err), err)
+		return cmp.Or(s.member.Refusal(err), err)
 	}
 
 	select {
@@ -173,7 +174,7 @@ func (s *Server) openTopics(ctx context.Context, watch *topicWatch) error {
 
 // watchCluster reports outages, which the consumer itself sits out in silence.
 func (s *Server) watchCluster(ctx context.Context) {
-	for pause(ctx, pingInterval) {
+	for kafka.Pause(ctx, pingInterval) {
 		err := s.config.Cluster.ping(ctx, s.admin)
 		switch {
 		case ctx.Err() != nil || s.unreachable.Swap(err != nil) == (err != nil):

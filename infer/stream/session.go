@@ -3,7 +3,6 @@ package stream
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -13,6 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/cnn/cnn/internal/kafka"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 const (
@@ -56,7 +58,7 @@ func (s *Server) openSession(ctx context.Context) (_ *session, err error) {
 	}
 	if err != nil {
 		cancel()
-		return nil, permanent{err}
+		return nil, kafka.Permanent{Err: err}
 	}
 	if opened.transactions != nil {
 		if err := opened.fencePredecessor(ctx); err != nil {
@@ -75,23 +77,23 @@ func followSource(string) func(*kgo.Record, int) int {
 
 // fencePredecessor aborts whatever an earlier process of the same name left open.
 func (s *session) fencePredecessor(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, kafka.RequestTimeout)
 	defer cancel()
-	const remedy = "on a cluster without transactions, use --delivery at-least-once"
+	remedy := setting.Errorf("on a cluster without transactions, use %s at-least-once", setting.Name("delivery"))
 	versions, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, s.client)
 	if err != nil {
 		return err
 	}
 	if !kversion.FromApiVersionsResponse(versions).HasKey(kmsg.EndTxn.Int16()) {
-		return permanent{errors.New("the cluster offers no transactions; " + remedy)}
+		return kafka.Permanent{Err: fmt.Errorf("the cluster offers no transactions; %w", remedy)}
 	}
 	if _, _, err = s.client.ProducerID(ctx); err == nil {
 		return nil
 	}
-	err = fmt.Errorf("cannot start a transaction: %w; %s", err, remedy)
-	if isAny(err, kerr.TransactionalIDAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.UnsupportedVersion,
+	err = fmt.Errorf("cannot start a transaction: %w; %w", err, remedy)
+	if kafka.IsAny(err, kerr.TransactionalIDAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.UnsupportedVersion,
 		kerr.UnsupportedForMessageFormat, kerr.InvalidRequest, kerr.InvalidTransactionTimeout) {
-		return permanent{err}
+		return kafka.Permanent{Err: err}
 	}
 	return err
 }
@@ -161,7 +163,7 @@ func (s *session) write(ctx context.Context, records []*kgo.Record, separately b
 func (s *session) awaitCompletion(ctx context.Context) {
 	for time.Since(s.lastEnd) < completionTime {
 		described, _ := kadm.NewClient(s.client).DescribeTransactions(ctx, s.id)
-		if described[s.id].State != "PrepareCommit" || !pause(ctx, time.Millisecond) {
+		if described[s.id].State != "PrepareCommit" || !kafka.Pause(ctx, time.Millisecond) {
 			return
 		}
 	}

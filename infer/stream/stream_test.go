@@ -24,8 +24,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/cnn/cnn/infer/serving"
+	"github.com/cnn/cnn/internal/kafka"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/servetest"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 var check = servetest.Check
@@ -211,7 +213,7 @@ func TestBadInputGoesToTheErrorsTopic(t *testing.T) {
 		&kgo.Record{Key: []byte("empty"), Value: []byte{}},
 		&kgo.Record{Key: []byte("tombstone")},
 		&kgo.Record{Key: []byte("path"), Value: []byte(`{"image": "./cat.png"}`)},
-		&kgo.Record{Key: []byte("no such model"), Value: picture, Headers: header(ModelHeader, "fish")},
+		&kgo.Record{Key: []byte("no such model"), Value: picture, Headers: header(modelHeader, "fish")},
 		&kgo.Record{Key: []byte("headers"), Value: picture, Headers: header("h", string(huge))},
 		&kgo.Record{Key: huge, Value: picture},
 		&kgo.Record{Key: []byte("k"), Value: envelope("7", "birds"), Headers: header("trace", "abc")},
@@ -370,7 +372,7 @@ func TestAClusterWithoutTransactionsNamesTheFlag(t *testing.T) {
 	r := newRig(t)
 	r.refuseProducerIDs(kerr.TransactionalIDAuthorizationFailed)
 	server := r.start(Config{}, serving.Config{})
-	if err := server.wait(); err == nil || !strings.Contains(err.Error(), "--delivery at-least-once") {
+	if err := server.wait(); err == nil || !strings.Contains(setting.WithFlags(err), "--delivery at-least-once") {
 		t.Fatalf("got %v", err)
 	}
 	r.start(Config{AtLeastOnce: true}, serving.Config{})
@@ -384,28 +386,11 @@ func TestOfTwoServersWithOneNameTheOlderStops(t *testing.T) {
 	r.putPictures(3)
 	r.awaitCommits()
 	r.start(Config{}, serving.Config{})
-	if err := server.wait(); err == nil || !strings.Contains(err.Error(), "--instance") {
+	if err := server.wait(); err == nil || !strings.Contains(setting.WithFlags(err), "--instance") {
 		t.Fatalf("got %v", err)
 	}
 	r.putPictures(3)
 	r.expectOnceInOrder()
-}
-
-func TestInstancesTakeTheFirstFreeSlot(t *testing.T) {
-	t.Setenv("TMPDIR", t.TempDir())
-	claim := func(suffix string) *Member {
-		member, err := Cluster{}.Member("g", "")
-		check(t, err)
-		if !strings.HasSuffix(member.Instance, suffix) {
-			t.Errorf("got %s, want slot %s", member.Instance, suffix)
-		}
-		t.Cleanup(func() { check(t, member.lock.Close()) })
-		return member
-	}
-	first := claim("-0")
-	claim("-1")
-	check(t, first.lock.Close())
-	claim("-0")
 }
 
 func (r *rig) send(config SendConfig, requests ...serving.Request) (reports []serving.Answer, err error) {
@@ -448,7 +433,7 @@ func TestSendNamesTheLimitAndGoesOn(t *testing.T) {
 	requests[3] = serving.Request{ID: "photo", Image: make([]byte, 3<<20)}
 	reports, err := r.send(SendConfig{Topics: Topics{Images: "small"}}, requests...)
 	check(t, err)
-	if len(reports) != 1 || reports[0].ID != "photo" || !strings.Contains(reports[0].Error, maxMessageBytes) {
+	if len(reports) != 1 || reports[0].ID != "photo" || !strings.Contains(reports[0].Error, kafka.MaxMessageBytes) {
 		t.Errorf("got %+v", reports)
 	}
 	if reports, err = r.send(SendConfig{}, serving.Request{ID: "largest", Image: make([]byte, limit.RecordImageBytes)}); err != nil || len(reports) > 0 {

@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/cnn/cnn/internal/kafka"
 )
 
 const watchInterval = time.Second
@@ -37,7 +39,7 @@ func (w *topicWatch) during(ctx context.Context, work func(context.Context) erro
 	defer watcher.Wait()
 	defer cancel(nil)
 	watcher.Go(func() {
-		for pause(ctx, watchInterval) {
+		for kafka.Pause(ctx, watchInterval) {
 			if err := w.check(ctx); err != nil {
 				cancel(err)
 				return

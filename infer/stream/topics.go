@@ -15,12 +15,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/cnn/cnn/infer/broker"
+	"github.com/cnn/cnn/internal/kafka"
 	"github.com/cnn/cnn/internal/limit"
 )
 
 const (
-	maxTopicName    = 249
-	maxMessageBytes = "max.message.bytes"
+	maxTopicName = 249
 	// defaultBatchBytes is the most that a topic with Kafka's default settings takes at once.
 	defaultBatchBytes = 1048588
 	// minBatchBytes is the lowest limit that the client can keep to.
@@ -49,7 +49,7 @@ func (c Cluster) ensureTopic(ctx context.Context, client *kgo.Client, name strin
 	if !legalTopic.MatchString(name) {
 		return id, fmt.Errorf("%q cannot name a topic: use up to %d letters, digits, dots, dashes and underscores", name, maxTopicName)
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, kafka.RequestTimeout)
 	defer cancel()
 	admin := kadm.NewClient(client)
 	for created := false; ; created = true {
@@ -67,16 +67,16 @@ func (c Cluster) ensureTopic(ctx context.Context, client *kgo.Client, name strin
 				return id, fmt.Errorf("topic %s is missing and cannot be created: %w; have the cluster's owner create it", name, err)
 			}
 		}
-		pause(ctx, 20*time.Millisecond) // News of a topic takes a moment to reach every broker.
+		kafka.Pause(ctx, 20*time.Millisecond) // News of a topic takes a moment to reach every broker.
 	}
 }
 
 func topicSettings(contents Contents, clusterID string) map[string]*string {
 	switch {
 	case contents == Images:
-		return map[string]*string{maxMessageBytes: new(strconv.Itoa(limit.RecordBytes))}
-	case clusterID == broker.ClusterID:
-		return map[string]*string{"retention.bytes": new(strconv.Itoa(2 * broker.PartitionBytes))}
+		return map[string]*string{kafka.MaxMessageBytes: new(strconv.Itoa(limit.RecordBytes))}
+	case clusterID == kafka.EmbeddedID:
+		return map[string]*string{kafka.RetentionBytes: new(strconv.Itoa(2 * kafka.PartitionBytes))}
 	}
 	return nil
 }
@@ -84,7 +84,7 @@ func topicSettings(contents Contents, clusterID string) map[string]*string {
 func (c Cluster) createTopic(ctx context.Context, admin *kadm.Client, name string, settings map[string]*string) error {
 	const clusterDefault = -1
 	_, err := admin.CreateTopic(ctx, int32(cmp.Or(c.Partitions, broker.DefaultPartitions)), clusterDefault, settings, name)
-	if settings != nil && isAny(err, kerr.PolicyViolation, kerr.InvalidConfig) {
+	if settings != nil && kafka.IsAny(err, kerr.PolicyViolation, kerr.InvalidConfig) {
 		return c.createTopic(ctx, admin, name, nil) // Hosted clusters cap the size of a record.
 	}
 	if errors.Is(err, kerr.TopicAlreadyExists) {
@@ -107,7 +107,7 @@ func describeTopic(ctx context.Context, client *kgo.Client, topic string) topicR
 	described, _ := kadm.NewClient(client).DescribeTopicConfigs(ctx, topic)
 	for _, resource := range described {
 		for _, setting := range resource.Configs {
-			if bytes, err := strconv.Atoi(setting.MaybeValue()); setting.Key == maxMessageBytes && err == nil {
+			if bytes, err := strconv.Atoi(setting.MaybeValue()); setting.Key == kafka.MaxMessageBytes && err == nil {
 				rules.batchBytes = int32(min(max(bytes, minBatchBytes), limit.RecordBytes))
 			} else if setting.Key == "cleanup.policy" {
 				rules.needsKeys = strings.Contains(setting.MaybeValue(), "compact")

@@ -33,6 +33,7 @@ var layers = [][]string{
 	{"internal/backend"},
 	{"internal/graph"},
 	{"internal/kernel"},
+	{"internal/kafka"},
 	{"internal/setting"},
 	{
 		"internal/atomicfile", "internal/dense", "internal/limit", "internal/littleendian", "internal/mpi", "internal/offsets",

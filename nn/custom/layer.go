@@ -119,7 +119,7 @@ func (l layer) newFunction() (nn.Function, error) {
 	}}}, nil
 }
 
-// function computes a layer for one of the engine's plans.
+// function computes a layer for one plan.
 type function struct{ runner }
 
 func (f *function) Forward(images int, x []float32, weights [][]float32, y []float32) error {

@@ -32,7 +32,7 @@ func (a *affine) is(scale, shift float64) bool {
 }
 
 // then follows what is pending with a scale and shift for each channel i.
-func (f flow) then(next func(i int) (scale, shift float64)) flow {
+func (f symbolic) then(next func(i int) (scale, shift float64)) symbolic {
 	both := &affine{make([]float64, f.size.C), make([]float64, f.size.C)}
 	for i := range f.size.C {
 		scale, shift := next(i)
@@ -46,17 +46,17 @@ func (f flow) then(next func(i int) (scale, shift float64)) flow {
 }
 
 // linear is then with the same scale and shift for all channels.
-func (f flow) linear(scale, shift float64) flow {
+func (f symbolic) linear(scale, shift float64) symbolic {
 	if scale == 1 && shift == 0 {
 		return f
 	}
 	return f.then(func(int) (float64, float64) { return scale, shift })
 }
 
-func (f flow) times(factor float32) flow { return f.linear(float64(factor), 0) }
+func (f symbolic) times(factor float32) symbolic { return f.linear(float64(factor), 0) }
 
 // perChannel reads a constant that is to be broadcast against x as one value for each channel.
-func (c *call) perChannel(x flow, k *constant) (flow, []float64, error) {
+func (c *call) perChannel(x symbolic, k *constant) (symbolic, []float64, error) {
 	values := convert[float64](k.asFloats())
 	if len(values) == 1 && len(k.dims) <= len(x.dims) {
 		return x, slices.Repeat(values, x.size.C), nil
@@ -72,14 +72,14 @@ func (c *call) perChannel(x flow, k *constant) (flow, []float64, error) {
 			return x, values, nil
 		}
 		if x.before != nil && along > 0 && x.dims[along] == x.size.C {
-			return x, convert[float64](x.inEngineOrder(k.asFloats())), nil
+			return x, convert[float64](x.inGraphOrder(k.asFloats())), nil
 		}
 	}
 	return x, nil, errors.New("its constant must be one number, or one for each channel")
 }
 
 // settle applies what is pending, by the cheapest means.
-func (c *converter) settle(x flow) (flow, error) {
+func (c *converter) settle(x symbolic) (symbolic, error) {
 	if x.pending.is(1, 0) {
 		x.pending = nil
 		return x, nil
@@ -88,7 +88,7 @@ func (c *converter) settle(x flow) (flow, error) {
 }
 
 // absorb is settle even where the scale is 1 and the shift 0.
-func (c *converter) absorb(x flow) (flow, error) {
+func (c *converter) absorb(x symbolic) (symbolic, error) {
 	a := x.pending
 	x.pending = nil
 	if !x.shared && c.foldInto(&c.layers[x.source], a) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// value is a *constant, a flow, or a stretched flow.
+// value is a *constant, a symbolic tensor, or an expanded one.
 type value interface {
 	// shape is ONNX's shape of the tensor, with the batch.
 	shape() []int
@@ -30,8 +30,8 @@ func (c *call) constant(i int) *constant {
 	return k
 }
 
-// flow returns the first input of an operator that is being lowered.
-func (c *call) flow() flow { return c.in[0].(flow) }
+// symbolic returns the first input of an operator that is being lowered.
+func (c *call) symbolic() symbolic { return c.in[0].(symbolic) }
 
 func (c *call) attribute(name string) *attributeProto {
 	for _, attribute := range c.node.Attributes {

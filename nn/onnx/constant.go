@@ -123,8 +123,8 @@ func (k *constant) transposed(order ...int) *constant {
 	return k.strided(pick(k.dims, order), 0, pick(k.strides(), order))
 }
 
-// stretchedTo broadcasts k to a shape that broadcast has allowed.
-func (k *constant) stretchedTo(dims []int) *constant {
+// broadcastTo broadcasts k to a shape that broadcast has allowed.
+func (k *constant) broadcastTo(dims []int) *constant {
 	steps := make([]int, len(dims))
 	for axis, stride := range k.strides() {
 		if k.dims[axis] != 1 {

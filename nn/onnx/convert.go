@@ -62,8 +62,8 @@ func (c *converter) spend(dims []int) error {
 	return nil
 }
 
-// run converts a graph whose input is the given flow, and returns its first output.
-func (c *converter) run(g *graphProto, input string, image flow) (value, error) {
+// run converts a graph whose input is the given symbolic tensor, and returns its first output.
+func (c *converter) run(g *graphProto, input string, image symbolic) (value, error) {
 	var err error
 	if c.network, err = graph.New(image.size); err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func (c *converter) run(g *graphProto, input string, image flow) (value, error) 
 	return c.values[output], nil
 }
 
-var errStretched = errors.New("it reads the result of Expand, which only Mul can, as a gate")
+var errExpanded = errors.New("it reads the result of Expand, which only Mul can, as a gate")
 
 func (c *converter) convert(node *nodeProto) error {
 	op, call := operators[node.Operator], &call{converter: c, node: node}
@@ -134,11 +134,11 @@ func (c *converter) convert(node *nodeProto) error {
 // accepts checks the kind of a node's input.
 func (op operator) accepts(node *nodeProto, i int, in value) error {
 	switch x := in.(type) {
-	case stretched:
+	case expanded:
 		if node.Operator != "Mul" {
-			return errStretched
+			return errExpanded
 		}
-	case flow:
+	case symbolic:
 		if i > 0 && !op.anyInput {
 			return fmt.Errorf("its input %q depends on the image, where a constant is needed", node.Inputs[i])
 		}
@@ -154,7 +154,7 @@ func (c *converter) define(name string, result value) error {
 	if c.values[name] != nil || name == "" {
 		return fmt.Errorf("the name %q is empty or used twice", name)
 	}
-	if x, isFlow := result.(flow); isFlow {
+	if x, isSymbolic := result.(symbolic); isSymbolic {
 		var err error
 		if x.pending != nil {
 			err = c.spend([]int{x.size.C})
@@ -173,7 +173,7 @@ func (c *converter) define(name string, result value) error {
 }
 
 // apply settles the inputs and adds a layer for the node.
-func (c *call) apply(op graph.Op, in ...flow) (flow, error) {
+func (c *call) apply(op graph.Op, in ...symbolic) (symbolic, error) {
 	for i := range in {
 		var err error
 		if in[i], err = c.settle(in[i]); err != nil {
@@ -195,7 +195,7 @@ func (c *call) layerName() string {
 
 // add appends a layer. Its result has the view of its first input, which the caller corrects if
 // the layer changes the size.
-func (c *converter) add(name string, op graph.Op, in ...flow) (flow, error) {
+func (c *converter) add(name string, op graph.Op, in ...symbolic) (symbolic, error) {
 	added := layer{name: name, op: op}
 	for _, x := range in {
 		added.in = append(added.in, x.source)
@@ -205,7 +205,7 @@ func (c *converter) add(name string, op graph.Op, in ...flow) (flow, error) {
 		return in[0], err
 	}
 	c.layers = append(c.layers, added)
-	y := flow{source: source, size: c.network.Shape(source), order: in[0].order, dims: in[0].dims, before: in[0].before, final: in[0].final}
+	y := symbolic{source: source, size: c.network.Shape(source), order: in[0].order, dims: in[0].dims, before: in[0].before, final: in[0].final}
 	if y.isVector() {
 		y.order = channelsFirst
 	}

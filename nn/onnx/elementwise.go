@@ -12,19 +12,19 @@ import (
 // The operators in this file work on each value by itself.
 
 func lowerActivation(activation graph.Activation) handler {
-	return func(c *call) (value, error) { return c.apply(activation, c.flow()) }
+	return func(c *call) (value, error) { return c.apply(activation, c.symbolic()) }
 }
 
 // lowerHardSigmoid turns ONNX's clip(alpha*x + beta, 0, 1) into PyTorch's, which has 1/6 and 1/2.
 func lowerHardSigmoid(c *call) (value, error) {
 	alpha, beta := float64(c.float("alpha", onlyAttribute, 0.2)), float64(c.float("beta", onlyAttribute, 0.5))
-	return c.apply(graph.HardSigmoid, c.flow().linear(6*alpha, 6*beta-3))
+	return c.apply(graph.HardSigmoid, c.symbolic().linear(6*alpha, 6*beta-3))
 }
 
 // lowerClip finds the activation that has the right bends, and moves them into place.
 func lowerClip(c *call) (value, error) {
 	const endless = math.MaxFloat32
-	x, low, high := c.flow(), float64(c.float("min", 1, -endless)), float64(c.float("max", 2, endless))
+	x, low, high := c.symbolic(), float64(c.float("min", 1, -endless)), float64(c.float("max", 2, endless))
 	activation, scale, shift := graph.ReLU6, (high-low)/6, low // clip(x) = activation((x-shift)/scale)*scale + shift
 	switch {
 	case !(low < high):
@@ -49,7 +49,7 @@ func lowerClip(c *call) (value, error) {
 
 // lowerSoftmax leaves the softmax out: a model ends at its logits, and the predictor applies it.
 func lowerSoftmax(c *call) (value, error) {
-	x, otherwise := c.flow(), -1
+	x, otherwise := c.symbolic(), -1
 	if c.opset < 13 {
 		otherwise = 1
 	}
@@ -66,15 +66,15 @@ func lowerSoftmax(c *call) (value, error) {
 
 func lowerArithmetic(c *call) (value, error) {
 	if c.constant(0) == nil && c.constant(1) == nil {
-		return c.combineFlows()
+		return c.combineSymbolic()
 	}
 	in, k, constantFirst := c.in[0], c.constant(1), false
 	if k == nil {
 		in, k, constantFirst = c.in[1], c.constant(0), true
 	}
-	x, isFlow := in.(flow)
-	if !isFlow {
-		return nil, errStretched
+	x, isSymbolic := in.(symbolic)
+	if !isSymbolic {
+		return nil, errExpanded
 	}
 	x, values, err := c.perChannel(x, k)
 	if err != nil {
@@ -96,11 +96,11 @@ func lowerArithmetic(c *call) (value, error) {
 	}), nil
 }
 
-func (c *call) combineFlows() (value, error) {
+func (c *call) combineSymbolic() (value, error) {
 	if c.node.Operator == "Mul" {
 		return c.multiply()
 	}
-	a, b := c.flow(), c.in[1].(flow)
+	a, b := c.symbolic(), c.in[1].(symbolic)
 	if !sameView(a, b) {
 		var errA, errB error
 		a, errA = c.flattened(a)
@@ -120,19 +120,19 @@ func (c *call) multiply() (value, error) {
 	if err != nil {
 		return nil, err
 	}
-	x, gate, factor := unstretched(c.in[0]), unstretched(c.in[1]), 1.0
+	x, gate, factor := unexpanded(c.in[0]), unexpanded(c.in[1]), 1.0
 	if x.size.Size() < gate.size.Size() {
 		x, gate = gate, x
 	}
 	if !slices.Equal(x.dims, dims) || !sameView(x, gate) && !gates(gate, x) {
 		return nil, errors.New("its inputs must have one shape, or one of them a single value for each channel")
 	}
-	for _, f := range []*flow{&x, &gate} { // A plain factor can wait until after the product.
+	for _, f := range []*symbolic{&x, &gate} { // A plain factor can wait until after the product.
 		if f.pending != nil && f.pending.is(f.pending.scale[0], 0) {
 			factor, f.pending = factor*f.pending.scale[0], nil
 		}
 	}
-	var y flow
+	var y symbolic
 	if activation, found := c.selfGated(x, gate); found {
 		y, err = c.apply(activation, x)
 	} else if activation, found := c.selfGated(gate, x); found {
@@ -143,22 +143,22 @@ func (c *call) multiply() (value, error) {
 	return y.linear(factor, 0), err
 }
 
-func unstretched(v value) flow {
-	if s, ok := v.(stretched); ok {
+func unexpanded(v value) symbolic {
+	if s, ok := v.(expanded); ok {
 		return s.gate
 	}
-	return v.(flow)
+	return v.(symbolic)
 }
 
 // gates reports whether ONNX broadcasts gate as one value for each channel of x.
-func gates(gate, x flow) bool {
+func gates(gate, x symbolic) bool {
 	along := 1 + slices.Index(gate.dims[1:], x.size.C)
 	return gate.size == graph.Shape{H: 1, W: 1, C: x.size.C} && len(gate.dims) == len(x.dims) &&
 		(x.size.C == 1 || x.channelsAlong(along))
 }
 
 // selfGated recognises x*sigmoid(x) and x*hardsigmoid(x), which are one activation each.
-func (c *call) selfGated(x, gate flow) (graph.Activation, bool) {
+func (c *call) selfGated(x, gate symbolic) (graph.Activation, bool) {
 	layer := c.layers[gate.source]
 	inner, _ := layer.op.(graph.Activation)
 	whole, found := map[graph.Activation]graph.Activation{graph.Sigmoid: graph.SiLU, graph.HardSigmoid: graph.HardSwish}[inner]

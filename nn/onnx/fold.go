@@ -40,7 +40,7 @@ func foldConstantOfShape(c *call) (value, error) {
 	if err := c.spend(dims); err != nil {
 		return nil, err
 	}
-	return fill.reshaped(nil).stretchedTo(dims), nil
+	return fill.reshaped(nil).broadcastTo(dims), nil
 }
 
 func foldCast(c *call) (value, error) {
@@ -161,7 +161,7 @@ func (c *call) operands(n int) ([]*constant, error) {
 	}
 	operands := make([]*constant, n)
 	for i := range operands {
-		operands[i] = c.constant(i).stretchedTo(dims)
+		operands[i] = c.constant(i).broadcastTo(dims)
 	}
 	return operands, nil
 }

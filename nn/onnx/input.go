@@ -101,14 +101,14 @@ func declaredShape(input *valueInfoProto) ([]int, error) {
 }
 
 // imageOf works out how the graph's input holds an image. given may be nil.
-func imageOf(input *valueInfoProto, given *data.Preprocess) (flow, error) {
+func imageOf(input *valueInfoProto, given *data.Preprocess) (symbolic, error) {
 	dims, err := declaredShape(input)
 	if err != nil {
-		return flow{}, err
+		return symbolic{}, err
 	}
 	given = cmp.Or(given, &data.Preprocess{})
 	isChannels := func(size int) bool { return size == 1 || size == 3 }
-	x := flow{order: channelsFirst}
+	x := symbolic{order: channelsFirst}
 	switch {
 	case len(dims) == 4 && isChannels(dims[1]):
 		x.size = graph.Shape{C: dims[1], H: dims[2], W: dims[3]}

@@ -18,8 +18,8 @@ import (
 
 // classifier lists the layers that lead from the image to one logit for each class.
 func (c *converter) classifier(output value) ([]layer, error) {
-	y, isFlow := output.(flow)
-	if !isFlow {
+	y, isSymbolic := output.(symbolic)
+	if !isSymbolic {
 		return nil, errors.New("its output does not come from a layer")
 	}
 	y, err := c.settle(y)

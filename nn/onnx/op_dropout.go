@@ -21,5 +21,5 @@ func lowerDropout(c *call) (value, error) {
 	if c.float("", 2, 0) != 0 {
 		return nil, errors.New("it drops values when predicting too; export the model in evaluation mode")
 	}
-	return c.apply(graph.Dropout{Rate: c.float("ratio", 1, 0.5)}, c.flow())
+	return c.apply(graph.Dropout{Rate: c.float("ratio", 1, 0.5)}, c.symbolic())
 }

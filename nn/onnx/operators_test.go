@@ -102,7 +102,7 @@ func evaluate(t *testing.T, content []byte, inputPath string, order []axis) (*co
 	if err != nil {
 		return nil, err
 	}
-	name, x := "unused", flow{size: graph.Shape{H: 1, W: 1, C: 1}, order: order, shared: true}
+	name, x := "unused", symbolic{size: graph.Shape{H: 1, W: 1, C: 1}, order: order, shared: true}
 	if order != nil {
 		name = file.Graph.Inputs[0].Name
 		if x.dims, err = declaredShape(file.Graph.Inputs[0]); err != nil {
@@ -124,7 +124,7 @@ func evaluate(t *testing.T, content []byte, inputPath string, order []axis) (*co
 	switch y := output.(type) {
 	case *constant:
 		return y, nil
-	case flow:
+	case symbolic:
 		y, err = (&call{converter: c, node: &nodeProto{}}).apply(graph.Identity, y)
 		Check(t, err)
 		network, err := graph.New(x.size)
@@ -136,5 +136,5 @@ func evaluate(t *testing.T, content []byte, inputPath string, order []axis) (*co
 		in := x.reorder(readFloats(t, inputPath), x.order, channelsLast)
 		return &constant{dims: y.dims, floats: y.reorder(runGraph(t, network, in), channelsLast, y.order)}, nil
 	}
-	return nil, errStretched
+	return nil, errExpanded
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/cnn/cnn/internal/limit"
 )
 
-// The operators in this file only move values about, and work on constants and flows alike.
+// The operators in this file only move values about, and work on constants and symbolic tensors alike.
 
 var errMixesImages = errors.New("it mixes the images of a batch, or has the batch size written into it")
 
@@ -31,15 +31,15 @@ func shapeOf(c *call) (value, error) {
 // reshaped gives the first input another shape.
 func (c *call) reshaped(dims []int) (value, error) {
 	old := c.in[0].shape()
-	x, isFlow := c.in[0].(flow)
+	x, isSymbolic := c.in[0].(symbolic)
 	switch {
 	case len(dims) > limit.ONNXRank:
 		return nil, fmt.Errorf("its result has over %d axes", limit.ONNXRank)
-	case isFlow && (len(dims) == 0 || dims[0] != old[0]):
+	case isSymbolic && (len(dims) == 0 || dims[0] != old[0]):
 		return nil, errMixesImages
 	case product(dims) != product(old):
 		return nil, fmt.Errorf("shape %v cannot become %v", old, dims)
-	case isFlow:
+	case isSymbolic:
 		x.dims = dims
 		return x, nil
 	}
@@ -64,7 +64,7 @@ func flatten(c *call) (value, error) {
 	old := c.in[0].shape()
 	axis := position(c.int("axis", 1), len(old), 0, len(old))
 	result, err := c.reshaped([]int{product(old[:axis]), product(old[axis:])})
-	if x, isFlow := result.(flow); isFlow && x.ordered(channelsFirst) {
+	if x, isSymbolic := result.(symbolic); isSymbolic && x.ordered(channelsFirst) {
 		return c.flattened(x) // It costs nothing before a dense layer, and lets any other follow.
 	}
 	return result, err
@@ -111,7 +111,7 @@ func transpose(c *call) (value, error) {
 		}
 		return k.transposed(order...), nil
 	}
-	x := c.flow()
+	x := c.symbolic()
 	if order[0] != 0 {
 		return nil, errMixesImages
 	}
@@ -132,11 +132,11 @@ func expand(c *call) (value, error) {
 	case slices.Equal(dims, old):
 		return c.in[0], nil
 	case c.constant(0) == nil:
-		gate, err := c.settle(c.flow())
-		return stretched{gate, dims}, err
+		gate, err := c.settle(c.symbolic())
+		return expanded{gate, dims}, err
 	}
 	if err := c.spend(dims); err != nil {
 		return nil, err
 	}
-	return c.constant(0).stretchedTo(dims), nil
+	return c.constant(0).broadcastTo(dims), nil
 }

@@ -41,7 +41,7 @@ func (c *call) window(in graph.Shape, kernel []int) (graph.Window, error) {
 }
 
 // applyToImage is apply for a layer whose result ONNX sees with the channels first.
-func (c *call) applyToImage(op graph.Op, x flow) (flow, error) {
+func (c *call) applyToImage(op graph.Op, x symbolic) (symbolic, error) {
 	y, err := c.apply(op, x)
 	if err != nil {
 		return y, err
@@ -69,7 +69,7 @@ func lowerPool(c *call) (value, error) {
 
 // lowerReduce serves ReduceMean, ReduceMax and the global pools.
 func lowerReduce(c *call) (value, error) {
-	x := c.flow()
+	x := c.symbolic()
 	axes, err := resolveAxes(c.ints("axes", 1), len(x.dims))
 	if err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func lowerReduce(c *call) (value, error) {
 	return y, err
 }
 
-// zeroPadding is the engine's way to pad by itself.
+// zeroPadding is the graph's way to pad by itself.
 func zeroPadding(before, after [2]int) graph.AvgPool {
 	one := [2]int{1, 1}
 	return graph.AvgPool{Window: graph.Window{Kernel: one, Stride: one, Before: before, After: after}, CountPadding: true}
@@ -118,7 +118,7 @@ func isZeroPadding(pool graph.AvgPool) bool {
 }
 
 func lowerPad(c *call) (value, error) {
-	x, pads, fill := c.flow(), c.ints("pads", 1), float64(c.float("value", 2, 0))
+	x, pads, fill := c.symbolic(), c.ints("pads", 1), float64(c.float("value", 2, 0))
 	if !(math.Abs(fill) <= largestShift) {
 		return nil, fmt.Errorf("it pads with %g; only values within ±%d are supported", fill, largestShift)
 	}
@@ -150,7 +150,7 @@ func lowerPad(c *call) (value, error) {
 }
 
 // absorbPadding moves a layer of zero padding into the window of the convolution that reads it.
-func (c *call) absorbPadding(x flow, w *graph.Window) flow {
+func (c *call) absorbPadding(x symbolic, w *graph.Window) symbolic {
 	layer := c.layers[x.source]
 	pool, _ := layer.op.(graph.AvgPool)
 	if !isZeroPadding(pool) || min(w.Before[0], w.Before[1], w.After[0], w.After[1]) < 0 {
@@ -174,11 +174,11 @@ func lowerConcat(c *call) (value, error) {
 		return nil, err
 	}
 	errNotChannels := errors.New("it must join the results of layers along their channels")
-	parts := make([]flow, len(c.in))
+	parts := make([]symbolic, len(c.in))
 	var order []axis
 	for i, in := range c.in {
-		part, isFlow := in.(flow)
-		if !isFlow {
+		part, isSymbolic := in.(symbolic)
+		if !isSymbolic {
 			return nil, errNotChannels
 		}
 		if parts[i], err = c.flattened(part); err != nil {

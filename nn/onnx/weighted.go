@@ -48,7 +48,7 @@ func lowerConv(c *call) (value, error) {
 
 // lowerDense serves Gemm and MatMul, which lacks Gemm's attributes and its third input.
 func lowerDense(c *call) (value, error) {
-	x, err := c.settle(c.flow())
+	x, err := c.settle(c.symbolic())
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func lowerDense(c *call) (value, error) {
 	case inputs != x.dims[last]:
 		return nil, fmt.Errorf("its weights take %d values, but it is given %d", inputs, x.dims[last])
 	case inputs == x.size.Size():
-		op = graph.Dense{Weight: &graph.Param{Dims: weight.dims, Data: x.inEngineOrder(weight.asFloats())}}
+		op = graph.Dense{Weight: &graph.Param{Dims: weight.dims, Data: x.inGraphOrder(weight.asFloats())}}
 	case x.channelsAlong(last): // Keras's Dense on an image is a 1x1 convolution.
 		pointwise := &graph.Param{Dims: []int{outputs, inputs, 1, 1}, Data: slices.Clone(weight.asFloats())}
 		op = graph.Conv{Window: graph.Window{Kernel: [2]int{1, 1}, Stride: [2]int{1, 1}}, Weight: pointwise}
@@ -96,7 +96,7 @@ func lowerDense(c *call) (value, error) {
 }
 
 func lowerBatchNorm(c *call) (value, error) {
-	x, err := c.flattened(c.flow())
+	x, err := c.flattened(c.symbolic())
 	if err != nil {
 		return nil, err
 	}

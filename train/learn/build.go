@@ -31,7 +31,7 @@ func (l *Learner) Build(ctx context.Context, kinds ...Kind) error {
 	for _, kind := range kinds {
 		build, failure := l.newBuild(kind), err
 		if failure == nil {
-			failure = r.enter(ctx, comparison, build)
+			failure = r.addCandidate(ctx, comparison, build)
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -95,25 +95,25 @@ func (r *round) prepare(ctx context.Context) (*comparison, error) {
 	return r.newComparison(ctx)
 }
 
-// enter builds, scores and registers one candidate.
-func (r *round) enter(ctx context.Context, c *comparison, build Build) error {
+// addCandidate builds, scores and registers one candidate.
+func (r *round) addCandidate(ctx context.Context, c *comparison, build Build) error {
 	model, err := r.fit(ctx, build, c.images)
 	if err != nil {
 		return err
 	}
-	marks, err := r.mark(ctx, c, model)
+	scores, err := r.evaluate(ctx, c, model)
 	if err != nil {
 		return err
 	}
 	build.TrainImages, build.Outcome = model.History[len(model.History)-1].Images, "not promoted: the build was cut short"
-	if marks.now.Images > 0 {
-		model.Scores = marks.now.Scores("held-out")
+	if scores.now.Images > 0 {
+		model.Scores = scores.now.Scores("held-out")
 	}
-	if err := r.folder.register(ctx, r.scored(build, marks.now), model); err != nil {
+	if err := r.folder.register(ctx, r.scored(build, scores.now), model); err != nil {
 		return err
 	}
-	r.config.Log.Info("built", "kind", build.Kind, "id", build.ID, "accuracy", marks.now.Accuracy, "f1", marks.now.F1, "seconds", secondsSince(build.Date))
-	c.candidates = append(c.candidates, entrant{build.ID, build.Kind, model.Labels, marks})
+	r.config.Log.Info("built", "kind", build.Kind, "id", build.ID, "accuracy", scores.now.Accuracy, "f1", scores.now.F1, "seconds", secondsSince(build.Date))
+	c.candidates = append(c.candidates, scoredModel{build.ID, build.Kind, model.Labels, scores})
 	return nil
 }
 

@@ -166,7 +166,7 @@ func TestABaselineWithNoImagesIsNotReplacedByWrongLabels(t *testing.T) {
 
 func TestObjections(t *testing.T) {
 	// model is right on so many of 200 images of each class, now and by the trusted labels.
-	model := func(classes string, now, then int) entrant {
+	model := func(classes string, now, then int) scoredModel {
 		score := func(classes string, right int) *train.Evaluation {
 			var truth, predicted []string
 			for _, class := range strings.Split(classes, "") {
@@ -175,10 +175,10 @@ func TestObjections(t *testing.T) {
 			}
 			return train.Score(truth, predicted)
 		}
-		return entrant{id: "id", classes: strings.Split(classes, ""), marks: marks{score(classes, now), score("abc", then), train.Score(nil, nil)}}
+		return scoredModel{id: "id", classes: strings.Split(classes, ""), scores: scores{score(classes, now), score("abc", then), train.Score(nil, nil)}}
 	}
 	c := &comparison{best: model("abc", 180, 190), byAccuracy: true, minHeldOut: 5}
-	for _, candidate := range []entrant{model("abc", 181, 190), model("abcd", 181, 189), model("xy", 181, 190)} {
+	for _, candidate := range []scoredModel{model("abc", 181, 190), model("abcd", 181, 189), model("xy", 181, 190)} {
 		check(t, c.objection(candidate))
 	}
 	wantError(t, c.objection(model("abc", 180, 200)), "it scores 90.00%")

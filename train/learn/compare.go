@@ -16,24 +16,24 @@ import (
 // comparison sets candidates against the best so far, on the held-out images that none has trained on.
 type comparison struct {
 	images     []example
-	trusted    labelling // the labels when the best was built
-	references []example // each with the label to check it by; see [round.references]
-	best       entrant   // has no id if there is none
-	candidates []entrant
+	trusted    labelling   // the labels when the best was built
+	references []example   // each with the label to check it by; see [round.references]
+	best       scoredModel // has no id if there is none
+	candidates []scoredModel
 
 	byAccuracy bool
 	minHeldOut int
 }
 
-type entrant struct {
+type scoredModel struct {
 	id      string
 	kind    Kind
 	classes []string
-	marks
+	scores
 }
 
-// marks are a model's scores by the labels as they are now, by the trusted ones, and on the references.
-type marks struct{ now, then, reference *train.Evaluation }
+// scores are a model's scores by the labels as they are now, by the trusted ones, and on the references.
+type scores struct{ now, then, reference *train.Evaluation }
 
 func (r *round) newComparison(ctx context.Context) (*comparison, error) {
 	c := &comparison{images: r.prints.unseenBy(r.config.From, r.heldOut), byAccuracy: r.config.ByAccuracy, minHeldOut: r.config.MinHeldOut}
@@ -48,18 +48,18 @@ func (r *round) newComparison(ctx context.Context) (*comparison, error) {
 	if c.trusted, err = r.folder.journal.labellingOf(ctx, pointer.Best); err != nil {
 		return nil, err
 	}
-	c.images, c.best = r.prints.unseenBy(best, c.images), entrant{id: pointer.Best, classes: best.Labels}
+	c.images, c.best = r.prints.unseenBy(best, c.images), scoredModel{id: pointer.Best, classes: best.Labels}
 	if c.references, err = r.references(ctx, c, best); err != nil {
 		return nil, err
 	}
-	c.best.marks, err = r.mark(ctx, c, best)
+	c.best.scores, err = r.evaluate(ctx, c, best)
 	return c, err
 }
 
-func (r *round) mark(ctx context.Context, c *comparison, model *nn.Model) (marks, error) {
+func (r *round) evaluate(ctx context.Context, c *comparison, model *nn.Model) (scores, error) {
 	predicted, err := r.classify(ctx, model, slices.Concat(c.images, c.references))
 	if err != nil {
-		return marks{}, err
+		return scores{}, err
 	}
 	var now, then struct{ truth, predicted []string }
 	for i, e := range c.images {
@@ -74,7 +74,7 @@ func (r *round) mark(ctx context.Context, c *comparison, model *nn.Model) (marks
 	for _, e := range c.references {
 		reference = append(reference, e.label)
 	}
-	return marks{train.Score(now.truth, now.predicted), train.Score(then.truth, then.predicted), train.Score(reference, predicted[len(c.images):])}, nil
+	return scores{train.Score(now.truth, now.predicted), train.Score(then.truth, then.predicted), train.Score(reference, predicted[len(c.images):])}, nil
 }
 
 func (c *comparison) score(e *train.Evaluation) float64 {
@@ -85,7 +85,7 @@ func (c *comparison) score(e *train.Evaluation) float64 {
 }
 
 // objection says why a candidate may not replace the best, or is nil.
-func (c *comparison) objection(candidate entrant) error {
+func (c *comparison) objection(candidate scoredModel) error {
 	for _, class := range candidate.classes {
 		if images := heldOutOf(candidate.now, class); images < c.minHeldOut {
 			return fmt.Errorf("class %q has %d held-out images that no model has trained on, and needs %d", class, images, c.minHeldOut)
@@ -131,7 +131,7 @@ func without(classes, others []string) []string {
 }
 
 // winner is the best of the candidates that meet no objection, and the simpler of two that tie.
-func (c *comparison) winner() (winner entrant) {
+func (c *comparison) winner() (winner scoredModel) {
 	for _, candidate := range c.candidates {
 		if c.objection(candidate) == nil && (winner.id == "" || c.score(candidate.now) > c.score(winner.now)) {
 			winner = candidate

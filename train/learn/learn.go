@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -59,7 +60,7 @@ func Open(ctx context.Context, config Config) (_ *Learner, err error) {
 	}
 	l.lock = flock.New(filepath.Join(config.Dir, "learn.lock"))
 	if locked, err := l.lock.TryLock(); !locked {
-		return nil, cmp.Or(err, fmt.Errorf("another learner is using %s; stop it, or give this one another --dir", config.Dir))
+		return nil, cmp.Or(err, setting.Errorf("another learner is using %s; stop it, or give this one another %s", config.Dir, setting.Name("dir")))
 	}
 	if err := l.open(ctx); err != nil {
 		return nil, errors.Join(err, l.Close())

@@ -2,12 +2,12 @@ package learn
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 // checkOurs refuses a folder in which the learner would take someone else's files for its own. A
@@ -20,8 +20,8 @@ func checkOurs(dir string) error {
 	for _, name := range []string{imagesFolder, draftsFolder, infer.ModelsFolder, infer.PointerFile, featuresFile} {
 		path := filepath.Join(dir, name)
 		if files, err := os.ReadDir(path); len(files) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("%s is in the way: a learner needs that name, and there is no %s beside it to show that one made it; "+
-				"give a new folder as --dir, and any images that you have as --data", path, logFile)
+			return setting.Errorf("%s is in the way: a learner needs that name, and there is no %s beside it to show that one made it; "+
+				"give a new folder as %s, and any images that you have as %s", path, logFile, setting.Name("dir"), setting.Name("data"))
 		}
 	}
 	return nil

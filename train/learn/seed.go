@@ -82,11 +82,11 @@ func (r *round) adopt(ctx context.Context, model *nn.Model) error {
 	if r.fingerprint(ctx, r.heldOut, model.Preprocess) == nil {
 		c.images = r.prints.unseenBy(model, r.heldOut)
 	}
-	marks, err := r.mark(ctx, &c, model)
+	scores, err := r.evaluate(ctx, &c, model)
 	if err != nil {
 		return fmt.Errorf("the baseline: %w", err)
 	}
 	build.TrainImages, build.Outcome = len(model.TrainedOn), "the baseline"
 	r.config.Log.Info("the baseline is the best until it is beaten", "id", build.ID)
-	return r.folder.register(ctx, r.scored(build, marks.now), model)
+	return r.folder.register(ctx, r.scored(build, scores.now), model)
 }
