@@ -102,7 +102,8 @@ func quantize(source *Model, images batches) (*Model, comparison, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	before, err := model.answers(calibration, images)
+	defer calibration.Close()
+	before, err := model.answers(backend.NewRunner(calibration), images)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -39,7 +39,7 @@ func margin(probabilities []float32, class int) float32 {
 	return probabilities[class] - rival
 }
 
-func (m *Model) answers(plan backend.Inference, images batches) (answers []answer, err error) {
+func (m *Model) answers(plan *backend.Runner, images batches) (answers []answer, err error) {
 	err = m.classify(plan, images, func(probabilities []float32) {
 		class := slices.Index(probabilities, slices.Max(probabilities))
 		answers = append(answers, answer{class, margin(probabilities, class)})
@@ -48,18 +48,18 @@ func (m *Model) answers(plan backend.Inference, images batches) (answers []answe
 }
 
 // classify lends each image's probabilities to visit, in order.
-func (m *Model) classify(plan backend.Inference, images batches, visit func(probabilities []float32)) error {
-	logits, probabilities := plan.Signature().Room()[0], make([]float32, len(m.Labels))
+func (m *Model) classify(plan *backend.Runner, images batches, visit func(probabilities []float32)) error {
+	probabilities := make([]float32, len(m.Labels))
 	for batch, err := range images {
 		if err != nil {
 			return err
 		}
-		if err := plan.Run(batch.Images, logits); err != nil {
-			return err
-		}
-		for row := range slices.Chunk(logits[:len(batch.Images)/m.input.Size()*len(m.Labels)], len(m.Labels)) {
-			Softmax(probabilities, row, m.Temperature)
+		err = plan.Each(batch.Images, func(_ int, logits []float32) {
+			m.OutputKind().Probabilities(probabilities, logits, m.Temperature)
 			visit(probabilities)
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -88,11 +88,12 @@ func (m *Model) compareWith(before []answer, images batches) (comparison, error)
 	if err != nil {
 		return nil, err
 	}
+	defer plan.Close()
 	rows := make(comparison, len(m.Labels))
 	for class, label := range m.Labels {
 		rows[class].label = label
 	}
-	err = m.classify(plan, images, func(probabilities []float32) {
+	err = m.classify(backend.NewRunner(plan), images, func(probabilities []float32) {
 		old := before[0]
 		row, now := &rows[old.class], margin(probabilities, old.class)
 		row.images, row.margin, row.drift = row.images+1, row.margin+old.margin, row.drift+max(now-old.margin, old.margin-now)
