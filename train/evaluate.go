@@ -14,7 +14,7 @@ import (
 // Evaluate scores a model on the set's test part, else its validation part, else all of it. Classes
 // are matched by name, and images that the model trained on are left out and counted, with their near
 // copies and the rest of their groups. Of the options
-// it heeds [IncludeTrained], [Observe], [Threads] and the settings exclude and precision, where auto is fp32.
+// it heeds [IncludeTrained], [Observe], [Threads] and the settings exclude and precision, as a predictor takes it.
 func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ...Option) (*Evaluation, error) {
 	s, err := newSettings(options)
 	if err != nil {

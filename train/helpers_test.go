@@ -28,10 +28,14 @@ func check(t *testing.T, err error) {
 	}
 }
 
+// wantError looks for texts in the error as the command prints it.
 func wantError(t *testing.T, err error, texts ...string) {
 	t.Helper()
 	if err == nil {
 		t.Fatalf("no error, want one with %q", texts)
+	}
+	if strings.Contains(err.Error(), " --") {
+		t.Errorf("a Go caller reads of a flag: %v", err)
 	}
 	for _, text := range texts {
 		if !strings.Contains(setting.WithFlags(err), text) {

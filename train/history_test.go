@@ -2,6 +2,7 @@ package train
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -32,6 +33,20 @@ func TestHistoryRecordsOnlyWhatRan(t *testing.T) {
 			if recorded[setting] != nil {
 				t.Errorf("%s: the history has %s %v", name, setting, recorded[setting])
 			}
+		}
+	}
+}
+
+func TestProvenanceNamesNoFolders(t *testing.T) {
+	images, path := patches(10, 1, "red", "green"), filepath.Join(t.TempDir(), "first.zip")
+	model := must(Fit(t.Context(), tinyNet(), images, quickly(Epochs(1), Provenance(".", ""))...))
+	check(t, model.Save(path))
+	for _, source := range []string{path, "zoo/lenet5"} {
+		model = must(FineTune(t.Context(), model, images, Freeze(nn.Backbone), Provenance("private/photos/", source)))
+	}
+	for i, want := range [][2]string{{"train", ""}, {"photos", "first.zip"}, {"photos", "zoo/lenet5"}} {
+		if run := model.History[i]; [2]string{run.Data, run.From} != want {
+			t.Errorf("run %d is on %q from %q, want %q", i, run.Data, run.From, want)
 		}
 	}
 }

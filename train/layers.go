@@ -66,8 +66,7 @@ func linearLayer(head *graph.Graph) (layer graph.Dense, ok bool) {
 	return layer, ok && layer.Bias != nil
 }
 
-// parts is a model cut where its features are: [settings.infer] on the backbone extracts them. Both
-// graphs share the model's parameters.
+// parts is a model cut where its features are. Both graphs share the model's parameters.
 type parts struct {
 	model          *nn.Model
 	depth          int          // the layers in the backbone

@@ -13,9 +13,9 @@ import (
 // An Option changes a run. Where two set the same thing, the later one holds.
 type Option func(*settings) error
 
-// Check reports the first option that is wrong whatever the data, so that a caller need not load any.
+// Check reports the first option that is wrong for training whatever the data, so that a caller need not load any.
 func Check(options ...Option) error {
-	_, err := newSettings(options)
+	_, err := newTrainingSettings(options)
 	return err
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,8 +27,8 @@ func newBenchCommand() *cobra.Command {
 	var b benchmark
 	cmd := &cobra.Command{
 		Use:   "bench train|infer ARCH|MODEL",
-		Short: "Time the engine",
-		Long: `Time the engine, on random images that are already in memory.
+		Short: "Time a network",
+		Long: `Time a network, on random images that are already in memory.
 
 ARCH is a name from cnn zoo or a YAML file. A MODEL is timed at its own size, classes and precision.
 A training step is the forward pass, the loss, the backward pass and SGD with Nesterov momentum
@@ -66,15 +65,13 @@ and weight decay. The figure comes from the median step, after three to warm up.
 
 func (b benchmark) run(cmd *cobra.Command, job, name string) (*benchResult, error) {
 	ctx := cmd.Context()
-	options := []train.Option{
-		train.Batch(b.batch), train.Threads(b.threads), train.Set("precision", b.precision), train.LearningRate(0.006), train.Set("weight-decay", 1e-4),
+	options := []train.Option{train.Batch(b.batch), train.Threads(b.threads), train.LearningRate(0.006), train.Set("weight-decay", 1e-4)}
+	if job == "train" {
+		options = append(options, train.Set("precision", b.precision))
 	}
-	var err error
-	if job == "train" && strings.EqualFold(b.precision, string(device.Int8)) {
-		return nil, usagef("--precision int8 is for inference; train in auto, fp32 or bf16")
-	}
-	if b.device, err = device.Open("", device.Precision(b.precision)); err == nil {
-		err = train.Check(options...)
+	err := train.Check(options...)
+	if err == nil {
+		b.device, err = device.Open("", device.Precision(b.precision))
 	}
 	if err != nil {
 		return nil, asUsage(err)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/infer"
 	"github.com/cnn/cnn/internal/quote"
 	"github.com/cnn/cnn/train"
 	"github.com/cnn/cnn/train/report"
@@ -39,7 +40,7 @@ Images that the model trained on are left out, with their near copies and their 
 			if includeTrained {
 				options = append(options, train.IncludeTrained())
 			}
-			if err := train.Check(options...); err != nil {
+			if err := infer.Check(infer.Precision(precision)); err != nil {
 				return asUsage(err)
 			}
 			if err := page.check(cmd); err != nil {

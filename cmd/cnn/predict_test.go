@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/internal/backend/device"
 )
 
 const (
@@ -72,4 +73,25 @@ func TestInspectAModel(t *testing.T) {
 func TestZooListsModels(t *testing.T) {
 	runCLI(t, "zoo").expect(t, exitDone, "cnn14", "zoo/resnet18", "46.8 MB", "71.49%", "Apache-2.0")
 	runCLI(t, "zoo", "--json").expect(t, exitDone, `"model":"zoo/lenet5"`)
+}
+
+func TestEveryCommandTakesTheSamePrecisions(t *testing.T) {
+	inTrainingFolder(t)
+	runCLI(t, trainArgs("--epochs", "1")...).expect(t, exitDone)
+	runCLI(t, "quantize", "--model", "model.zip", "--data", "photos", "--out", "small.zip").expect(t, exitDone)
+	can, status := device.CPU.Capabilities(), map[bool]int{true: exitDone, false: exitWrongUse}
+	for _, c := range []struct {
+		model, precision string
+		works            bool
+	}{
+		{"model.zip", "AUTO", true}, {"model.zip", "fp32", true}, {"model.zip", "bf16", can.BFloat16},
+		{"model.zip", "fp16", false}, {"small.zip", "int8", can.Int8},
+	} {
+		for _, command := range [][]string{
+			{"predict", "photos", "--model"}, {"eval", "--data", "photos", "--model"}, {"bench", "infer", "--seconds", "0.01"},
+		} {
+			runCLI(t, append(command, c.model, "--precision", c.precision)...).expect(t, status[c.works])
+		}
+	}
+	runCLI(t, "predict", "photos", "--model", "model.zip", "--precision", "int8").expect(t, exitWrongUse, `--precision "int8"`)
 }
