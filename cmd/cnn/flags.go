@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cnn/cnn/internal/bom"
 	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/train"
 )
@@ -88,5 +89,5 @@ func readSecret(file, variable string) (string, error) {
 		return os.Getenv(variable), nil
 	}
 	text, err := os.ReadFile(file)
-	return strings.Trim(string(text), "\ufeff\r\n"), err
+	return strings.Trim(string(bom.Decode(text)), "\r\n"), err
 }
