@@ -1,5 +1,11 @@
 package nn
 
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
 // OutputKind says what a model's logits mean. Training, evaluation and prediction all ask it, and
 // read logits in no other way.
 type OutputKind string
@@ -11,9 +17,23 @@ const OneClass OutputKind = "one-class"
 func (m *Model) OutputKind() OutputKind { return OneClass }
 
 // Probabilities fills probabilities from one image's logits, at a [Model.Temperature]. It reports
-// whether the logits were numbers.
+// whether the logits were numbers; if not, every class is as likely as any other.
 func (OutputKind) Probabilities(probabilities, logits []float32, temperature float32) (finite bool) {
-	return Softmax(probabilities, logits, temperature)
+	largest, divisor := float64(slices.Max(logits)), float64(cmp.Or(temperature, 1))
+	finite = !math.IsNaN(largest) && !math.IsInf(largest, 0)
+	var sum float64
+	for i, logit := range logits {
+		weight := 1.0
+		if finite {
+			weight = math.Exp((float64(logit) - largest) / divisor)
+		}
+		probabilities[i] = float32(weight)
+		sum += weight
+	}
+	for i := range logits {
+		probabilities[i] = float32(float64(probabilities[i]) / sum)
+	}
+	return finite
 }
 
 // Answer is the class that one image's logits choose. A tie goes to the earlier class.

@@ -22,7 +22,7 @@ func TestTheTemperatureThatDrewTheLabelsIsFound(t *testing.T) {
 				for k := range logits {
 					logits[k] = 2.5 * want * float32(random.NormFloat64())
 				}
-				nn.Softmax(probabilities, logits, want)
+				nn.OneClass.Probabilities(probabilities, logits, want)
 				label := 0
 				for left := random.Float32(); label < classes-1 && left > probabilities[label]; label++ {
 					left -= probabilities[label]
@@ -39,7 +39,7 @@ func TestTheTemperatureThatDrewTheLabelsIsFound(t *testing.T) {
 func TestASampleWithoutMistakesDoesNotMakeAModelCertain(t *testing.T) {
 	sample := logitSample{slices.Repeat([]float32{2, 0}, 48), make([]int, 48)}
 	probabilities := make([]float32, 2)
-	if nn.Softmax(probabilities, []float32{2, 0}, sample.temperature(nn.OneClass)); math.Abs(float64(probabilities[0])-49.0/50) > 1e-3 {
+	if nn.OneClass.Probabilities(probabilities, []float32{2, 0}, sample.temperature(nn.OneClass)); math.Abs(float64(probabilities[0])-49.0/50) > 1e-3 {
 		t.Errorf("after 48 right answers the confidence is %g, and the rule of succession gives 0.98", probabilities[0])
 	}
 }

@@ -51,7 +51,7 @@ func (c Config) Validate() error {
 	if cmp.Or(c.Topic, stream.PredictionsTopic) == cmp.Or(c.OutTopic, Topic) {
 		return errors.New("summaries cannot go to the topic that they are made from")
 	}
-	return c.Windows.validate()
+	return c.validate()
 }
 
 // Run writes summaries until ctx ends, and then returns nil. It rides out a cluster's outages.

@@ -14,8 +14,12 @@ func (h Holder) held() *Graph { return h.graph }
 // Model is an *nn.Model.
 type Model interface {
 	Validate() error
-	held() *Graph
+	holder
 }
+
+type holder interface{ held() *Graph }
+
+var _ holder = Holder{}
 
 // Of gives a copy of a valid model's graph. The parameters are the model's own, so that storing a
 // training plan's weights updates the model.
