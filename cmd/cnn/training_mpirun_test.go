@@ -57,11 +57,11 @@ func startRanks(t *testing.T, ranks int, args ...string) (wait func() outcome) {
 
 // inPlainFolder is inTrainingFolder with a network that has no batch norm. The arguments give 24
 // training images in batches of 11, 11 and 2.
-func inPlainFolder(t *testing.T) []string {
+func inPlainFolder(t *testing.T, more ...string) []string {
 	t.Helper()
 	inTrainingFolder(t)
 	putFile(t, "net.yaml", "layers:\n  - conv: {filters: 8, kernel: 3}\n  - tanh\n  - globalavgpool\n  - dense: classes\n")
-	return slices.Clip(trainArgs("--batch", "11", "--precision", "fp32", "--json"))
+	return slices.Clip(trainArgs(append(more, "--batch", "11", "--precision", "fp32", "--json")...))
 }
 
 func wantLossesOf(t *testing.T, path, reference string) {
@@ -107,7 +107,7 @@ func TestMPIRanksFollowOneProcess(t *testing.T) {
 }
 
 func TestMPIRanksStopWithOneMessage(t *testing.T) {
-	args := append(inPlainFolder(t), "--data", "photosRANK")
+	args := inPlainFolder(t, "--data", "photosRANK")
 	stops := func(message string) {
 		t.Helper()
 		if o := startRanks(t, 2, args...)().expect(t, exitFailure); strings.Count(o.stderr, message) != 1 || fileExists("model.zip") {
