@@ -13,6 +13,7 @@ type Profile struct {
 	Images, Classes int
 	Height, Width   int       // medians; 0 if no sampled image can be read
 	Grey            bool      // no sampled image has colour
+	LightOnDark     bool      // grey marks on a black background, as in MNIST, so Preprocess.LightOnDark may suit
 	Range16         Range16   // see [Set.Range16]; the colours are measured in it
 	Mean, Std       []float32 // of pixels in 0..1: one value if Grey, else three
 }
@@ -24,12 +25,14 @@ const (
 	profileImagesAClass = 3
 	profileSide         = 64 // larger pictures are reduced to this before they are measured
 	greyTolerance       = 4  // compression leaves grey pictures this much colour
+	blackBorder         = 32 // the mean border of a light-on-dark set is darker than this
 )
 
 // imageStats is what a Profile takes from one image.
 type imageStats struct {
 	width, height  int
-	colour         bool
+	colour, light  bool // light is of the background
+	border         int  // its mean level
 	mean, meanOfSq [3]float64
 }
 
@@ -90,7 +93,7 @@ func (s *Set) Profile() Profile {
 	var all imageStats
 	for _, one := range stats {
 		widths, heights = append(widths, one.width), append(heights, one.height)
-		all.colour = all.colour || one.colour
+		all.colour, all.light, all.border = all.colour || one.colour, all.light || one.light, all.border+one.border
 		for c := range 3 {
 			all.mean[c] += one.mean[c] / float64(len(stats))
 			all.meanOfSq[c] += one.meanOfSq[c] / float64(len(stats))
@@ -98,6 +101,7 @@ func (s *Set) Profile() Profile {
 	}
 	profile.Width, profile.Height = median(widths), median(heights)
 	profile.Grey = !all.colour && !s.anyClassHasColour(order, range16)
+	profile.LightOnDark = profile.Grey && !all.light && all.border < blackBorder*len(stats)
 	for c := range 3 {
 		const leastStd = 0.01 // so that it can always be divided by
 		variance := max(all.meanOfSq[c]-all.mean[c]*all.mean[c], leastStd*leastStd)
@@ -111,7 +115,9 @@ func (s *Set) Profile() Profile {
 
 func statsOf(r *imaging.Resizer, pic *imaging.Picture) (one imageStats) {
 	one.width, one.height = pic.Size()
-	pixels := r.Scale(pic, min(one.width, profileSide), min(one.height, profileSide), 3)
+	width := min(one.width, profileSide)
+	pixels := r.Scale(pic, width, min(one.height, profileSide), 3)
+	one.border, one.light = imaging.LightBackground(pixels, 3*width, 3)
 	share := 1 / float64(len(pixels)/3)
 	for pixel := range slices.Chunk(pixels, 3) {
 		one.colour = one.colour || slices.Max(pixel)-slices.Min(pixel) > greyTolerance

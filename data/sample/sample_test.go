@@ -16,7 +16,7 @@ func describe(set *data.Set, err error) {
 	fmt.Printf("%q\n", set.Classes())
 	fmt.Println("train", set.Only(data.Train).Counts())
 	fmt.Println("test", set.Only(data.Test).Counts())
-	fmt.Println(profile.Height, profile.Width)
+	fmt.Println(profile.Height, profile.Width, "light on dark:", profile.LightOnDark)
 }
 
 func ExampleDigits() {
@@ -25,7 +25,7 @@ func ExampleDigits() {
 	// ["0" "1" "2" "3" "4" "5" "6" "7" "8" "9"]
 	// train [400 400 400 400 400 400 400 400 400 400]
 	// test [100 100 100 100 100 100 100 100 100 100]
-	// 28 28
+	// 28 28 light on dark: true
 }
 
 func ExampleFashion() {
@@ -34,5 +34,5 @@ func ExampleFashion() {
 	// ["T-shirt/top" "Trouser" "Pullover" "Dress" "Coat" "Sandal" "Shirt" "Sneaker" "Bag" "Ankle boot"]
 	// train [160 160 160 160 160 160 160 160 160 160]
 	// test [50 50 50 50 50 50 50 50 50 50]
-	// 28 28
+	// 28 28 light on dark: true
 }

@@ -5,8 +5,8 @@ import "slices"
 // darkestBackground is the least brightness of a border that counts as a light background.
 const darkestBackground = 96
 
-// lightBackground returns the mean of a picture's border, and whether that is a light background with darker marks on it.
-func lightBackground(pixels []uint8, row, channels int) (level int, ok bool) {
+// LightBackground returns the mean of a picture's border, and whether that is a light background with darker marks on it.
+func LightBackground(pixels []uint8, row, channels int) (level int, ok bool) {
 	total, count := sum(pixels[:row])+sum(pixels[len(pixels)-row:]), 2*row
 	for start := row; start < len(pixels)-row; start += row {
 		total += sum(pixels[start:][:channels]) + sum(pixels[start+row-channels:][:channels])

@@ -78,7 +78,7 @@ func (r *Resizer) Fit(dst []uint8, pic *Picture, target Target) {
 	pixels := r.resize(pic, x, y, target.Filter, target.Channels)
 	row := x.count * target.Channels
 	if target.LightOnDark {
-		if background, ok := lightBackground(pixels, row, target.Channels); ok {
+		if background, ok := LightBackground(pixels, row, target.Channels); ok {
 			invert(pixels, background)
 		}
 	}
