@@ -6,17 +6,19 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/internal/backend/backendtest"
+	"github.com/cnn/cnn/internal/backend/cpu/plan"
+	"github.com/cnn/cnn/internal/kernel"
 	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
 func TestTheCasesReachEveryAlgorithm(t *testing.T) {
-	for _, set := range dispatch.Available() {
+	for _, set := range append(dispatch.Available(), kernel.AVX512.Twin()) {
 		var used []string
 		for _, c := range backendtest.Cases {
 			b := backendtest.Build(1, c.In)
 			c.Layers(b)
-			for _, s := range must(newTraining(b.Graph, Options{Batch: c.Images, Threads: 2, kernels: set})).steps {
-				used = append(used, s.pass+" "+s.algorithm)
+			for _, s := range must(newTraining(b.Graph, plan.Target{Batch: c.Images, Threads: 2, Kernels: set})).steps {
+				used = append(used, s.Pass+" "+s.Algorithm)
 			}
 		}
 		for _, want := range [][2]string{

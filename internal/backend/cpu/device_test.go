@@ -6,18 +6,19 @@ import (
 
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/backend/backendtest"
+	"github.com/cnn/cnn/internal/backend/cpu/plan"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
 // tuned is the CPU with a choice of kernels and threads.
-type tuned Options
+type tuned plan.Target
 
 func (tuned) Capabilities() backend.Capabilities { return Device{}.Capabilities() }
 
-func (d tuned) with(o backend.Options) Options {
+func (d tuned) with(o backend.Options) plan.Target {
 	d.Batch, d.BFloat16 = o.Batch, o.BFloat16
-	return Options(d)
+	return plan.Target(d)
 }
 
 func (d tuned) NewInference(g *graph.Graph, o backend.Options) (backend.Inference, error) {
@@ -32,7 +33,7 @@ func (d tuned) NewTraining(g *graph.Graph, o backend.Options) (backend.Training,
 func targets() (list []backendtest.Target) {
 	sets := dispatch.Available()
 	for i, set := range append(sets, sets[0].Twin()) {
-		device := tuned{Threads: []int{2, 1, 7, 3}[i%4], kernels: set}
+		device := tuned{Threads: []int{2, 1, 7, 3}[i%4], Kernels: set}
 		list = append(list, backendtest.Target{Name: set.Name, Device: device, Poison: func(p backend.Plan) { p.(interface{ poison() }).poison() }})
 	}
 	return list
@@ -49,9 +50,9 @@ func TestTraining(t *testing.T) {
 }
 
 // poison fills a plan's working memory with NaN, which no later run may pick up.
-func (p *plan) poison() {
-	for _, m := range p.team.members {
-		for _, memory := range [][]float32{m.arena, m.scratch} {
+func (p *runner) poison() {
+	for _, m := range p.team.Workers {
+		for _, memory := range [][]float32{m.Arena, m.Scratch} {
 			for i := range memory {
 				memory[i] = float32(math.NaN())
 			}

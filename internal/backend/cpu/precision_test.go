@@ -7,53 +7,61 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/internal/backend/backendtest"
+	"github.com/cnn/cnn/internal/backend/cpu/plan"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/kernel"
 	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
-func uses(p *plan, algorithm string) bool {
-	return slices.ContainsFunc(p.steps, func(s *step) bool { return strings.HasSuffix(s.algorithm, algorithm) })
+func uses(p *runner, algorithm string) bool {
+	return slices.ContainsFunc(p.steps, func(s *plan.Step) bool { return strings.HasSuffix(s.Algorithm, algorithm) })
 }
 
-func eachNarrowSet(t *testing.T, p kernel.Precision, seeds uint64, run func(t *testing.T, b *backendtest.Builder, o Options)) {
-	t.Helper()
+// narrowSets is the processor's own kernels, if they have the precisions, and the portable twin of AVX-512.
+func narrowSets(precisions ...kernel.Precision) []*kernel.Set {
 	best := dispatch.Available()[0]
-	if !best.Has(p) {
-		t.Skip("this processor does not multiply in this precision")
+	if slices.ContainsFunc(precisions, func(p kernel.Precision) bool { return !best.Has(p) }) {
+		return []*kernel.Set{kernel.AVX512.Twin()}
 	}
+	return []*kernel.Set{best, kernel.AVX512.Twin()}
+}
+
+func eachNarrowSet(t *testing.T, p kernel.Precision, seeds uint64, run func(t *testing.T, b *backendtest.Builder, o plan.Target)) {
+	t.Helper()
+	sets := narrowSets(p)
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			run(t, backendtest.Smooth(seed), Options{Batch: 4 + int(seed%4), Threads: 1 + int(seed%3), kernels: []*kernel.Set{best, best.Twin()}[seed/2%2]})
+			t.Parallel()
+			run(t, backendtest.Smooth(seed), plan.Target{Batch: 4 + int(seed%4), Threads: 1 + int(seed%3), Kernels: sets[int(seed/2)%len(sets)]})
 		})
 	}
 }
 
 func TestBFloat16StaysWithinItsRounding(t *testing.T) {
-	eachNarrowSet(t, kernel.BFloat16, 24, func(t *testing.T, b *backendtest.Builder, o Options) {
+	eachNarrowSet(t, kernel.BFloat16, 24, func(t *testing.T, b *backendtest.Builder, o plan.Target) {
 		compareBFloat16(t, b, o, "direct bf16", "gradient bf16")
 	})
 }
 
 // compareBFloat16 checks the output and every gradient against float32, for a network of 12 outputs.
-func compareBFloat16(t *testing.T, b *backendtest.Builder, o Options, algorithms ...string) {
+func compareBFloat16(t *testing.T, b *backendtest.Builder, o plan.Target, algorithms ...string) {
 	t.Helper()
-	o.cached = max(o.cached, b.Pick(0, 1))
-	narrow := backendtest.CompareBFloat16(t, tuned(o), b, o.Batch).(*Training)
+	o.CachedValues = max(o.CachedValues, b.Pick(0, 1))
+	narrow := backendtest.CompareBFloat16(t, tuned(o), b, o.Batch).(*training)
 	for _, algorithm := range algorithms {
-		if !uses(narrow.plan, algorithm) {
+		if !uses(narrow.runner, algorithm) {
 			t.Errorf("the plan does not use %q", algorithm)
 		}
 	}
 }
 
 func TestWinogradInBFloat16StaysWithinItsRounding(t *testing.T) {
-	eachNarrowSet(t, kernel.BFloat16, 6, func(t *testing.T, b *backendtest.Builder, o Options) {
+	eachNarrowSet(t, kernel.BFloat16, 6, func(t *testing.T, b *backendtest.Builder, o plan.Target) {
 		b = backendtest.Build(b.Uint64(), graph.Shape{H: 11 + b.IntN(6), W: 11 + b.IntN(6), C: 2}).Conv(96, 1, 1).Then(graph.Tanh)
 		b.Conv(b.Pick(96, 128), 3, 1).Then(graph.Tanh).Dense(12)
 		compareBFloat16(t, b, o, ",3) bf16", ",3) weight gradient bf16")
 	})
-	eachNarrowSet(t, kernel.BFloat16, 3, func(t *testing.T, b *backendtest.Builder, o Options) {
+	eachNarrowSet(t, kernel.BFloat16, 3, func(t *testing.T, b *backendtest.Builder, o plan.Target) {
 		b = backendtest.Build(b.Uint64(), graph.Shape{H: 9, W: 4 + b.IntN(6), C: 2}).Conv(150, 1, 1).Then(graph.Tanh)
 		op := b.NewConv(150, 260, 1, backendtest.Square(3, 1, 1))
 		op.Bias = nil
@@ -62,7 +70,7 @@ func TestWinogradInBFloat16StaysWithinItsRounding(t *testing.T) {
 }
 
 func TestEveryLayerTakesTensorsOfBFloat16(t *testing.T) {
-	eachNarrowSet(t, kernel.BFloat16, 24, func(t *testing.T, b *backendtest.Builder, o Options) {
+	eachNarrowSet(t, kernel.BFloat16, 24, func(t *testing.T, b *backendtest.Builder, o plan.Target) {
 		b = backendtest.Build(b.Uint64(), graph.Shape{H: 9, W: 8, C: 3}).Conv(20, 3, 1)
 		x := b.Last()
 		[]func(){
@@ -75,18 +83,18 @@ func TestEveryLayerTakesTensorsOfBFloat16(t *testing.T) {
 			func() { b.From(x, graph.Multiply{}, b.Then(graph.GlobalAvgPool{}).Then(graph.Sigmoid).Last()) },
 			func() { b.Then(graph.Flatten{}).Then(graph.Add{}, b.Last()) },
 		}[o.Batch%4*2+b.IntN(2)]()
-		o.cached = 1
+		o.CachedValues = 1
 		compareBFloat16(t, b.Dense(12), o)
 	})
 }
 
 func TestInt8StaysWithinItsRounding(t *testing.T) {
 	const tolerance = 16.0 / 256 // five layers, whose typical value is an eighth of their range
-	eachNarrowSet(t, kernel.Int8, 24, func(t *testing.T, b *backendtest.Builder, o Options) {
+	eachNarrowSet(t, kernel.Int8, 24, func(t *testing.T, b *backendtest.Builder, o plan.Target) {
 		x := b.Random(o.Batch*b.Shape(graph.Input).Size(), 0, 1)
 		want := quantise(b, o, x)
 		narrow := must(newInference(b.Graph, o))
-		if !uses(narrow.plan, "int8") {
+		if !uses(narrow.runner, "int8") {
 			t.Error("the plan does not use int8")
 		}
 		if off := backendtest.Differs(backendtest.Run(narrow, x), want); !(off < tolerance) {
@@ -96,8 +104,8 @@ func TestInt8StaysWithinItsRounding(t *testing.T) {
 }
 
 // quantise gives the layers the widest of the ranges that they see on some batches, and returns the results in float32.
-func quantise(b *backendtest.Builder, o Options, batches ...[]float32) (result []float32) {
-	var calibrations []*Calibration
+func quantise(b *backendtest.Builder, o plan.Target, batches ...[]float32) (result []float32) {
+	var calibrations []*calibration
 	for _, x := range batches {
 		c := must(newCalibration(b.Graph, o))
 		calibrations, result = append(calibrations, c), append(result, backendtest.Run(c, x)...)
@@ -123,22 +131,20 @@ func quantise(b *backendtest.Builder, o Options, batches ...[]float32) (result [
 
 // Here tensors are stored narrow, for the convolutions and sums that read them.
 func TestTheCasesPredictInNarrowPrecisions(t *testing.T) {
-	best := dispatch.Available()[0]
-	if !best.Has(kernel.BFloat16) || !best.Has(kernel.Int8) {
-		t.Skip("this processor does not have both narrow precisions")
-	}
+	t.Parallel()
+	sets := narrowSets(kernel.BFloat16, kernel.Int8)
 	for name, c := range backendtest.Cases {
-		for i, set := range []*kernel.Set{best, best.Twin()} {
-			b, o := backendtest.Build(1, c.In), Options{Batch: c.Images, Threads: 1 + 6*i, kernels: set}
+		for i, set := range sets {
+			b, o := backendtest.Build(1, c.In), plan.Target{Batch: c.Images, Threads: 1 + 6*i, Kernels: set}
 			c.Layers(b)
 			x := b.Random(o.Batch*c.In.Size(), 0.2, 1)
 			o.BFloat16 = true
 			rounded := must(newInference(b.Graph, o))
 			o.BFloat16 = false
 			want := quantise(b, o, slices.Collect(slices.Chunk(x, c.In.Size()))...) // so that no image is clipped
-			for plan, tolerance := range map[*Inference]float64{rounded: backendtest.BFloat16Tolerance, must(newInference(b.Graph, o)): 16.0 / 256} {
-				plan.poison()
-				if off := backendtest.Differs(backendtest.Run(plan, x), want); !(off < tolerance) {
+			for narrow, tolerance := range map[*inference]float64{rounded: backendtest.BFloat16Tolerance, must(newInference(b.Graph, o)): 16.0 / 256} {
+				narrow.poison()
+				if off := backendtest.Differs(backendtest.Run(narrow, x), want); !(off < tolerance) {
 					t.Errorf("%s on %s is off by %g, over %g", name, set.Name, off, tolerance)
 				}
 			}
@@ -147,8 +153,8 @@ func TestTheCasesPredictInNarrowPrecisions(t *testing.T) {
 }
 
 // Values that bytes and bfloat16 hold exactly leave no room for a misplaced weight.
-func TestRunsOfFewChannelsAreExactOnWholeNumbers(t *testing.T) {
-	eachNarrowSet(t, kernel.Int8, 160, func(t *testing.T, b *backendtest.Builder, o Options) {
+func TestPackedChannelsAreExactOnWholeNumbers(t *testing.T) {
+	eachNarrowSet(t, kernel.Int8, 160, func(t *testing.T, b *backendtest.Builder, o plan.Target) {
 		b = backendtest.Build(b.Uint64(), graph.Shape{H: 2 + b.IntN(8), W: 2 + b.IntN(14), C: b.Pick(1, 2, 3, 6, 19)})
 		if b.IntN(2) == 0 {
 			b.Then(graph.ReLU)

@@ -4,15 +4,17 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/internal/backend/backendtest"
+	"github.com/cnn/cnn/internal/backend/cpu/ints"
+	"github.com/cnn/cnn/internal/backend/cpu/plan"
 	"github.com/cnn/cnn/internal/graph"
 )
 
 // busyShare is the share of the threads' time that is spent multiplying, if a step's tasks are equally long.
-func busyShare(p *plan) float64 {
+func busyShare(p *runner) float64 {
 	var work, waited float64
 	for _, s := range p.steps {
-		tasks := s.tasks(p.Batch)
-		work, waited = work+s.products, waited+s.products*float64(roundUp(tasks, p.Threads()))/float64(tasks)
+		tasks := s.Tasks(p.signature.Batch)
+		work, waited = work+s.Products, waited+s.Products*float64(ints.RoundUp(tasks, p.Threads()))/float64(tasks)
 	}
 	return work / waited
 }
@@ -26,8 +28,8 @@ func TestWorkSplitsForManyThreads(t *testing.T) {
 	}
 	b.Then(graph.GlobalAvgPool{}).Dense(100)
 	for _, threads := range []int{8, 64} {
-		inference, training := must(newInference(b.Graph, Options{Batch: 1, Threads: threads})), must(newTraining(b.Graph, Options{Batch: 32, Threads: threads}))
-		if one, many := busyShare(inference.plan), busyShare(training.plan); min(one, many) < 0.7 {
+		inference, training := must(newInference(b.Graph, plan.Target{Batch: 1, Threads: threads})), must(newTraining(b.Graph, plan.Target{Batch: 32, Threads: threads}))
+		if one, many := busyShare(inference.runner), busyShare(training.runner); min(one, many) < 0.7 {
 			t.Errorf("%d threads are busy for %.2f of the time with one image, and %.2f in training", threads, one, many)
 		}
 	}

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package cpu
-
-func preferHugePages([]float32) {}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package plan
+
+func preferHugePages([]float32) {}
