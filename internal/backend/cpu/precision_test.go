@@ -29,6 +29,9 @@ func narrowSets(precisions ...kernel.Precision) []*kernel.Set {
 func eachNarrowSet(t *testing.T, p kernel.Precision, seeds uint64, run func(t *testing.T, b *backendtest.Builder, o plan.Target)) {
 	t.Helper()
 	sets := narrowSets(p)
+	if testing.Short() { // the twin is slow under the race detector or an emulator
+		seeds = max(seeds/6, 1)
+	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
@@ -134,8 +137,12 @@ func TestTheCasesPredictInNarrowPrecisions(t *testing.T) {
 	t.Parallel()
 	sets := narrowSets(kernel.BFloat16, kernel.Int8)
 	for name, c := range backendtest.Cases {
-		for i, set := range sets {
-			b, o := backendtest.Build(1, c.In), plan.Target{Batch: c.Images, Threads: 1 + 6*i, Kernels: set}
+		if testing.Short() && strings.HasPrefix(name, "winograd") {
+			continue // the largest
+		}
+		for i, threads := range []int{1, 7} {
+			set := sets[i%len(sets)]
+			b, o := backendtest.Build(1, c.In), plan.Target{Batch: c.Images, Threads: threads, Kernels: set}
 			c.Layers(b)
 			x := b.Random(o.Batch*c.In.Size(), 0.2, 1)
 			o.BFloat16 = true

@@ -8,7 +8,10 @@ import (
 )
 
 // The formats that need no range.
-var FP32, BF16 = kernel.Format{}, kernel.Format{Precision: kernel.BFloat16}
+var (
+	FP32 = kernel.Format{}
+	BF16 = kernel.Format{Precision: kernel.BFloat16}
+)
 
 // Tensor is a tensor in the arena.
 type Tensor struct {

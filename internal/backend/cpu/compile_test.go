@@ -50,3 +50,20 @@ func TestAMissingOperationIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestFusionStopsWhereSomethingLearns(t *testing.T) {
+	b := backendtest.Build(1, graph.Shape{H: 8, W: 8, C: 3}).Conv(4, 3, 1).Norm().Then(graph.ReLU).Then(graph.MaxPool{Window: backendtest.Square(2, 2, 0)})
+	b.Residual(func() { b.Conv(4, 3, 1).Norm() }).Then(graph.ReLU).Then(graph.Flatten{}).Then(graph.Dropout{Rate: 0.5}).Dense(2)
+	for training, want := range map[bool][][2]graph.Value{
+		false: {{1, 3}, {4, 4}, {5, 8}, {11, 11}},
+		true:  {{1, 1}, {2, 4}, {5, 5}, {6, 6}, {7, 7}, {8, 8}, {10, 10}, {11, 11}},
+	} {
+		var got [][2]graph.Value
+		for _, l := range fuse(b.Graph, training).layers {
+			got = append(got, [2]graph.Value{l.first, l.last})
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("with training %v, the layers span the values %v, not %v", training, got, want)
+		}
+	}
+}
