@@ -33,11 +33,10 @@ var layers = [][]string{
 	{"internal/backend"},
 	{"internal/graph"},
 	{"internal/kernel"},
-	{"internal/kafka"},
-	{"internal/setting"},
 	{
-		"internal/atomicfile", "internal/dense", "internal/limit", "internal/littleendian", "internal/mpi", "internal/offsets",
-		"internal/bom", "internal/classname", "internal/expect", "internal/quote", "internal/safetensors", "internal/splitmix",
+		"internal/atomicfile", "internal/bom", "internal/classname", "internal/dense", "internal/expect", "internal/kafka",
+		"internal/limit", "internal/littleendian", "internal/mpi", "internal/offsets", "internal/quote", "internal/safetensors",
+		"internal/setting", "internal/splitmix",
 	},
 }
 
@@ -114,7 +113,7 @@ func moduleImports(t *testing.T) map[string][]string {
 		}
 		return nil
 	})
-	if err != nil || len(imports["cmd/cnn/main.go"])+len(imports["cmd/cnn/train.go"]) == 0 {
+	if err != nil || len(imports["cmd/cnn/train.go"]) == 0 {
 		t.Fatalf("the module's imports were not found: %v", err)
 	}
 	return imports
