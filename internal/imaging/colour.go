@@ -18,14 +18,9 @@ func (r *Resizer) convert(space colourSpace, stored, channels int) []uint8 {
 		}
 		return r.converted
 	}
-	switch space {
-	case yCbCrSpace:
+	if space == yCbCrSpace {
 		for p := pixels; len(p) >= 3; p = p[3:] {
 			p[0], p[1], p[2] = yCbCrToRGB(p[0], p[1], p[2])
-		}
-	case bgrSpace:
-		for p := pixels; len(p) >= 3; p = p[3:] {
-			p[0], p[2] = p[2], p[0]
 		}
 	}
 	if channels == 3 {

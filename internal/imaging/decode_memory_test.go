@@ -36,7 +36,7 @@ func TestWhatCannotFitIsRefusedUnread(t *testing.T) {
 		t.Errorf("allocated %d bytes", spent)
 	}
 	photo := withFrame(baseline, 8000, 6000, 0x22)
-	need := memoryToDecode(photo, "jpeg", image.Config{Width: 8000, Height: 6000}, Target{Width: 224, Height: 224})
+	need := must(open(photo)).memoryFor(Target{Width: 224, Height: 224})
 	if need > small.most {
 		t.Errorf("a 48-megapixel photo is put at %d MiB", need>>20)
 	}
@@ -55,12 +55,13 @@ func TestTheEstimateCoversWhatADecodeAllocates(t *testing.T) {
 	}
 	gcBallast()
 	for name, file := range all {
-		header, format, err := ReadHeader(file)
-		expect.NoError(t, err)
 		for _, target := range []Target{{Height: 32, Width: 32, Channels: 3, Range16: Range16{0, 60000}}, {Height: 400, Width: 400, Channels: 3}} {
-			need, pixels := memoryToDecode(file, format, header, target), make([]uint8, target.Len())
+			opened := must(open(file))
+			opened.decoder = formatOf(file).newDecoder() // One from the pool would have its buffers already.
+			opened.header = must(opened.decoder.readHeader(file))
+			need, pixels := opened.memoryFor(target), make([]uint8, target.Len())
 			spent := int64(allocatedBy(func() {
-				pic := must(decodeFullSize(file, format, target)) // What OpenCV allocates cannot be counted.
+				pic := must(opened.decoder.decode(file, opened.header, target))
 				new(Resizer).Fit(pixels, &pic, target)
 			}))
 			if spent > need+overhead || need > 5*spent {

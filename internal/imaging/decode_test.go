@@ -3,7 +3,6 @@ package imaging
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"image"
@@ -236,27 +235,4 @@ func FuzzView(f *testing.F) {
 			t.Errorf("decoded: %v, resized: %v, error: %v", entered, left, err)
 		}
 	})
-}
-
-func TestAScaledDecoderIsAskedForNoMoreThanIsNeeded(t *testing.T) {
-	const width, height = 803, 597
-	img := datatest.Scene(1, width, height)
-	file, asked := datatest.PNG(img), 0
-	defer delete(scaledDecoders, "png")
-	scaledDecoders["png"] = func(_ []byte, _ image.Config, shrink int) (image.Image, error) {
-		if asked = shrink; shrink == 1 {
-			return nil, errors.ErrUnsupported
-		}
-		reduced := image.NewRGBA(image.Rect(0, 0, (width-1)/shrink+1, (height-1)/shrink+1))
-		for i := range len(reduced.Pix) / 4 {
-			x, y := i%reduced.Rect.Dx(), i/reduced.Rect.Dx()
-			reduced.Set(x, y, img.At(min(x*shrink+shrink/2, width-1), min(y*shrink+shrink/2, height-1)))
-		}
-		return reduced, nil
-	}
-	for side, shrink := range map[int]int{300: 1, 90: 2, 40: 4, 16: 8} {
-		target := Target{Height: side, Width: side, Channels: 3}
-		expect.Within(t, fmt.Sprint(side), must(fitFile(target, file)), fitted(target, img), 2)
-		expect.Equal(t, "reduction", asked, shrink)
-	}
 }

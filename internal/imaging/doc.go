@@ -6,6 +6,6 @@
 // decodes it and reads its EXIF orientation. The [Picture] stays as its decoder left it, since resizing
 // turns it upright and converts its colours at almost no cost.
 //
-// A decoder of ours is a package under this one, and imports nothing from it. It registers a new format
-// with package image, as pnm does, or takes over a known one by an entry in scaledDecoders.
+// A decoder of ours is a package under this one, and imports nothing from it. A file here, such as
+// decode_png.go, makes it an entry of the table in format.go. Other formats come from package image.
 package imaging

@@ -20,7 +20,6 @@ type colourSpace int
 const (
 	greySpace colourSpace = iota
 	rgbSpace
-	bgrSpace
 	yCbCrSpace
 )
 
@@ -29,6 +28,24 @@ type plane struct {
 	pix              []uint8
 	stride, step     int
 	shrinkX, shrinkY int // how many of the picture's pixels one of the plane's covers
+}
+
+// packedPicture shares opaque pixels of so many bytes each: 1 for grey, 3 for RGB, or 4 for RGB and a byte that is not read.
+func packedPicture(width, height int, pix []uint8, stride, step int) Picture {
+	if step == 1 {
+		return planarPicture(width, height, 1, greySpace, plane{pix, stride, 1, 1, 1})
+	}
+	return planarPicture(width, height, 1, rgbSpace, plane{pix, stride, step, 1, 1})
+}
+
+// planarPicture shares a plane for each channel of a width x height picture that was decoded at 1/scale
+// of that size, rounded up. The planes' own factors are relative to the scaled size.
+func planarPicture(width, height, scale int, space colourSpace, planes ...plane) Picture {
+	pic := Picture{width: width, height: height, space: space}
+	for i, p := range planes {
+		pic.planes[i] = plane{p.pix, p.stride, p.step, scale * p.shrinkX, scale * p.shrinkY}
+	}
+	return pic
 }
 
 // Size is the upright size.
@@ -78,32 +95,25 @@ var chromaShrinks = map[image.YCbCrSubsampleRatio]image.Point{
 // newPicture shares img's pixels if they are opaque bytes, and otherwise lays a copy over white.
 func newPicture(img image.Image) Picture {
 	size := img.Bounds().Size()
-	packed := func(space colourSpace, pix []uint8, stride, step int) Picture {
-		return Picture{width: size.X, height: size.Y, space: space, planes: [3]plane{{pix, stride, step, 1, 1}}}
-	}
 	solid, canTell := img.(interface{ Opaque() bool })
 	opaque := canTell && solid.Opaque()
 	switch img := img.(type) {
 	case *image.Gray:
-		return packed(greySpace, img.Pix, img.Stride, 1)
+		return packedPicture(size.X, size.Y, img.Pix, img.Stride, 1)
 	case *image.RGBA:
 		if opaque {
-			return packed(rgbSpace, img.Pix, img.Stride, 4)
+			return packedPicture(size.X, size.Y, img.Pix, img.Stride, 4)
 		}
 	case *image.NRGBA:
 		if opaque {
-			return packed(rgbSpace, img.Pix, img.Stride, 4)
+			return packedPicture(size.X, size.Y, img.Pix, img.Stride, 4)
 		}
-	case *bgrImage:
-		return packed(bgrSpace, img.pix, 3*size.X, 3)
 	case *image.Paletted:
-		return packed(rgbSpace, expandPalette(img), 3*size.X, 3)
+		return packedPicture(size.X, size.Y, expandPalette(img), 3*size.X, 3)
 	case *image.YCbCr:
 		if shrink, ok := chromaShrinks[img.SubsampleRatio]; ok && img.Rect.Min == (image.Point{}) {
-			pic := packed(yCbCrSpace, img.Y, img.YStride, 1)
-			pic.planes[1] = plane{img.Cb, img.CStride, 1, shrink.X, shrink.Y}
-			pic.planes[2] = plane{img.Cr, img.CStride, 1, shrink.X, shrink.Y}
-			return pic
+			return planarPicture(size.X, size.Y, 1, yCbCrSpace, plane{img.Y, img.YStride, 1, 1, 1},
+				plane{img.Cb, img.CStride, 1, shrink.X, shrink.Y}, plane{img.Cr, img.CStride, 1, shrink.X, shrink.Y})
 		}
 	}
 	flat, op := image.NewRGBA(img.Bounds()), draw.Src
@@ -112,7 +122,7 @@ func newPicture(img image.Image) Picture {
 		op = draw.Over
 	}
 	draw.Draw(flat, flat.Rect, img, flat.Rect.Min, op)
-	return packed(rgbSpace, flat.Pix, flat.Stride, 4)
+	return packedPicture(size.X, size.Y, flat.Pix, flat.Stride, 4)
 }
 
 func expandPalette(img *image.Paletted) []uint8 {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"image"
 	"image/color"
+	"image/jpeg"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -88,7 +89,7 @@ func TestACropReadsOnlyWhatItConverted(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for trial := range 300 {
 		side := func() int { return 1 + random.IntN(60) }
-		pic := must(decodeFullSize(datatest.JPEG(datatest.Scene(trial, side(), side())), "jpeg", Target{}))
+		pic := newPicture(must(jpeg.Decode(peekable(datatest.JPEG(datatest.Scene(trial, side(), side()))))))
 		pic.orientation = exifOrientations[uint16(1+trial%8)]
 		p := Target{Height: side(), Width: side(), Channels: 3, Fit: Crop, CropFraction: 0.3 + 0.7*random.Float64(), Filter: Bicubic}
 		// The two differ in what an earlier picture left in their memory.
