@@ -17,6 +17,7 @@ type (
 	Map        = kernel.Map
 	Resample   = kernel.Resample
 	Transform  = kernel.Transform
+	Unfilter   = kernel.Unfilter
 	Update     = kernel.Update
 	View       = kernel.View
 )
@@ -208,6 +209,12 @@ func Routines() kernel.Routines {
 		SGD:      sgdF32,
 		Adam:     adamF32,
 		Resample: resampleU8,
+		Unfilter: [kernel.RowFilters]func(*Unfilter){
+			kernel.FilterSub:     unfilterSub,
+			kernel.FilterUp:      unfilterUp,
+			kernel.FilterAverage: unfilterAverage,
+			kernel.FilterPaeth:   unfilterPaeth,
+		},
 	}
 }
 
@@ -549,3 +556,15 @@ func adamF32(args *Update)
 
 //go:noescape
 func resampleU8(args *Resample)
+
+//go:noescape
+func unfilterSub(args *Unfilter)
+
+//go:noescape
+func unfilterUp(args *Unfilter)
+
+//go:noescape
+func unfilterAverage(args *Unfilter)
+
+//go:noescape
+func unfilterPaeth(args *Unfilter)

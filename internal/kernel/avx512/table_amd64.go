@@ -17,6 +17,7 @@ type (
 	Map        = kernel.Map
 	Resample   = kernel.Resample
 	Transform  = kernel.Transform
+	Unfilter   = kernel.Unfilter
 	Update     = kernel.Update
 	View       = kernel.View
 )
@@ -391,6 +392,12 @@ func Routines() kernel.Routines {
 		Adam:       adamF32,
 		Interleave: interleaveBF16,
 		Resample:   resampleU8,
+		Unfilter: [kernel.RowFilters]func(*Unfilter){
+			kernel.FilterSub:     unfilterSub,
+			kernel.FilterUp:      unfilterUp,
+			kernel.FilterAverage: unfilterAverage,
+			kernel.FilterPaeth:   unfilterPaeth,
+		},
 	}
 }
 
@@ -1635,3 +1642,15 @@ func interleaveBF16(args *Interleave)
 
 //go:noescape
 func resampleU8(args *Resample)
+
+//go:noescape
+func unfilterSub(args *Unfilter)
+
+//go:noescape
+func unfilterUp(args *Unfilter)
+
+//go:noescape
+func unfilterAverage(args *Unfilter)
+
+//go:noescape
+func unfilterPaeth(args *Unfilter)

@@ -43,6 +43,7 @@ var families = []struct {
 	{"update", writeUpdates},
 	{"interleave", writeInterleave},
 	{"resample", writeResample},
+	{"unfilter", writeUnfilters},
 }
 
 func main() {
@@ -71,6 +72,7 @@ type (
 	Map = kernel.Map
 	Resample = kernel.Resample
 	Transform = kernel.Transform
+	Unfilter = kernel.Unfilter
 	Update = kernel.Update
 	View = kernel.View
 )

@@ -17,6 +17,7 @@ type (
 	Map        = kernel.Map
 	Resample   = kernel.Resample
 	Transform  = kernel.Transform
+	Unfilter   = kernel.Unfilter
 	Update     = kernel.Update
 	View       = kernel.View
 )
