@@ -6,13 +6,15 @@ import (
 
 	"github.com/bep/imagemeta"
 	"golang.org/x/image/riff"
+
+	"github.com/cnn/cnn/internal/imaging/tiff"
 )
 
 // orientation turns a stored picture upright: mirror its axes, then swap them.
 type orientation struct{ mirrorX, mirrorY, transposed bool }
 
 var exifFormats = map[string]imagemeta.ImageFormat{
-	"jpeg": imagemeta.JPEG, "png": imagemeta.PNG, "tiff": imagemeta.TIFF, "webp": imagemeta.TIFF,
+	"jpeg": imagemeta.JPEG, "png": imagemeta.PNG, "tiff": imagemeta.TIFF,
 }
 
 var exifOrientations = map[uint16]orientation{
@@ -25,13 +27,32 @@ var exifOrientations = map[uint16]orientation{
 	8: {transposed: true, mirrorX: true},
 }
 
+// orientationOf reads the tag from EXIF data, or else from an XMP packet. Either may be missing or broken,
+// which is no reason to refuse a good picture. It allocates nothing.
+func orientationOf(exif, xmp []byte) orientation {
+	code := tiff.Orientation(bytes.TrimPrefix(exif, []byte("Exif\x00\x00"))) // as JPEG and many others mark it
+	if code == 0 {
+		code = orientationInXMP(xmp)
+	}
+	return exifOrientations[code]
+}
+
+// orientationInXMP finds tiff:Orientation="6" or <tiff:Orientation>6</tiff:Orientation>. It is 0 if neither is there.
+func orientationInXMP(xmp []byte) uint16 {
+	_, rest, _ := bytes.Cut(xmp, []byte("tiff:Orientation"))
+	if rest = bytes.TrimLeft(rest, "=\"'> \t\r\n"); len(rest) > 0 && rest[0] >= '1' && rest[0] <= '8' {
+		return uint16(rest[0] - '0')
+	}
+	return 0
+}
+
 func readOrientation(file []byte, format string) (orient orientation) {
+	if format == "webp" {
+		return orientationOf(chunkOfWebP(file, "EXIF"), chunkOfWebP(file, "XMP "))
+	}
 	container, ok := exifFormats[format]
 	if !ok || format == "png" && !bytes.Contains(file, []byte("eXIf")) { // Few have that chunk, and a digit is soon decoded.
 		return orient
-	}
-	if format == "webp" {
-		file = exifOfWebP(file)
 	}
 	// Broken EXIF is no reason to refuse a good picture.
 	_, _ = imagemeta.Decode(imagemeta.Options{
@@ -46,15 +67,14 @@ func readOrientation(file []byte, format string) (orient orientation) {
 	return orient
 }
 
-// exifOfWebP returns the EXIF chunk, which is a TIFF file. Many writers put JPEG's marker before it.
-func exifOfWebP(file []byte) []byte {
+func chunkOfWebP(file []byte, wanted string) []byte {
 	_, chunks, err := riff.NewReader(bytes.NewReader(file))
 	for err == nil {
 		var name riff.FourCC
 		var chunk io.Reader
-		if name, _, chunk, err = chunks.Next(); err == nil && string(name[:]) == "EXIF" {
-			exif, _ := io.ReadAll(chunk)
-			return bytes.TrimPrefix(exif, []byte("Exif\x00\x00"))
+		if name, _, chunk, err = chunks.Next(); err == nil && string(name[:]) == wanted {
+			content, _ := io.ReadAll(chunk)
+			return content
 		}
 	}
 	return nil
