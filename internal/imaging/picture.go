@@ -9,9 +9,10 @@ import (
 // Picture is an opaque image as its decoder left it: not yet upright, and in its own colour space.
 type Picture struct {
 	width, height int // as stored
+	scale         int // it was decoded at 1/scale of that size, rounded up
 	orientation   orientation
 	space         colourSpace
-	planes        [3]plane   // three for yCbCrSpace, else one
+	planes        [4]plane   // one for each channel, or one for all of RGB
 	sixteenBit    *samples16 // what the planes were reduced from; nil for an 8-bit image
 }
 
@@ -21,14 +22,21 @@ const (
 	greySpace colourSpace = iota
 	rgbSpace
 	yCbCrSpace
+	cmykSpace         // 0 is no ink
+	invertedCMYKSpace // 255 is no ink, as in Adobe's JPEG files
+	yCCKSpace         // the amounts of cyan, magenta and yellow as if they were RGB in YCbCr, and inverted black
 )
+
+func (s colourSpace) hasInks() bool { return s >= cmykSpace }
 
 // plane holds pixel (x, y) from pix[y*stride+x*step] on.
 type plane struct {
 	pix              []uint8
 	stride, step     int
-	shrinkX, shrinkY int // how many of the picture's pixels one of the plane's covers
+	shrinkX, shrinkY int // how many of the scaled picture's pixels one of the plane's covers
 }
+
+func (p plane) channels() int { return min(p.step, 3) }
 
 // packedPicture shares opaque pixels of so many bytes each: 1 for grey, 3 for RGB, or 4 for RGB and a byte that is not read.
 func packedPicture(width, height int, pix []uint8, stride, step int) Picture {
@@ -39,13 +47,23 @@ func packedPicture(width, height int, pix []uint8, stride, step int) Picture {
 }
 
 // planarPicture shares a plane for each channel of a width x height picture that was decoded at 1/scale
-// of that size, rounded up. The planes' own factors are relative to the scaled size.
+// of that size, rounded up.
 func planarPicture(width, height, scale int, space colourSpace, planes ...plane) Picture {
-	pic := Picture{width: width, height: height, space: space}
-	for i, p := range planes {
-		pic.planes[i] = plane{p.pix, p.stride, p.step, scale * p.shrinkX, scale * p.shrinkY}
-	}
+	pic := Picture{width: width, height: height, scale: scale, space: space}
+	copy(pic.planes[:], planes)
 	return pic
+}
+
+func (p *Picture) scaledSize() image.Point {
+	return image.Pt((p.width-1)/p.scale+1, (p.height-1)/p.scale+1)
+}
+
+// channels is 1 for grey, or 3 for what becomes RGB.
+func (p *Picture) channels() int {
+	if p.IsGrey() {
+		return 1
+	}
+	return 3
 }
 
 // Size is the upright size.
@@ -65,11 +83,7 @@ func (p *Picture) Image() image.Image {
 		return p.sixteenBit.upright(p.orientation)
 	}
 	width, height := p.Size()
-	channels := 3
-	if p.IsGrey() {
-		channels = 1
-	}
-	return ToImage(new(Resizer).Scale(p, width, height, channels), width, height, channels)
+	return ToImage(new(Resizer).Scale(p, width, height, p.channels()), width, height, p.channels())
 }
 
 // ToImage wraps grey or RGB bytes in a standard image.

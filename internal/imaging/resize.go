@@ -1,14 +1,29 @@
+// Resizing is a separable convolution in fixed point, with one pass along each axis. The kernel filters
+// down columns, where neighbouring bytes share their weights, so the other pass transposes before and after.
+
 package imaging
 
-import "slices"
+import (
+	"image"
+	"slices"
 
-// Resizing is a separable convolution in fixed point: one pass down the columns and one across the rows.
+	"github.com/cnn/cnn/internal/kernel"
+)
+
+// Pretrained networks learnt from libjpeg and Pillow, and on doubtful pictures even the order of
+// rounding changes their answer. So a picture is resized in the same steps as there: colours are
+// converted first, and rows are filtered before columns. Only a picture that shrinks to under
+// 1/shortcutRatio of its area, where this would be most of the work, is resized as it is stored.
+const shortcutRatio = 8
 
 // Resizer holds the working memory of one resize at a time. The zero value is ready.
 type Resizer struct {
-	across, down                 taps
-	firstPass, planar, converted []uint8
-	rgb, chroma, transposed      []uint8 // for inPillowOrder
+	taps                   tapsCache
+	converted              []uint8    // the picture in grey or RGB, before resizing
+	enlarged               [4][]uint8 // a row of each of its planes
+	strip, filteredStrip   []uint8    // a few rows, transposed
+	firstPass              []uint8
+	planar, upright, final []uint8 // the result: [C,H,W] as stored, then upright, then [H,W,C]
 }
 
 func grow[T any](buffer []T, length int) []T { return slices.Grow(buffer[:0], length)[:length] }
@@ -16,66 +31,13 @@ func grow[T any](buffer []T, length int) []T { return slices.Grow(buffer[:0], le
 // Scale returns the whole picture, upright, at a size of its own: [height,width,channels], valid until r is used again.
 func (r *Resizer) Scale(pic *Picture, width, height, channels int) []uint8 {
 	x, y := Target{Width: width, Height: height}.windows(pic.Size())
-	return r.resize(pic, x, y, Bilinear, channels)
-}
-
-// resize returns the upright picture's window as grey or RGB bytes, [y.count,x.count,channels],
-// valid until r is used again.
-func (r *Resizer) resize(source *Picture, x, y window, filter Filter, channels int) []uint8 {
-	pic := r.inPillowOrder(*source, x, y, channels)
-	planes, stored := pic.planes[:1], 3
-	switch {
-	case pic.space == greySpace || pic.space == yCbCrSpace && channels == 1:
-		stored = 1
-	case pic.space == yCbCrSpace:
-		planes = pic.planes[:]
-	}
-	row := x.count * stored
-	r.planar = grow(r.planar, y.count*row)
-	unchanged := x.whole() && y.whole() && pic.orientation == (orientation{})
-	if first := planes[0]; unchanged && first.step == stored && first.shrinkX == 1 {
-		for i := range y.count {
-			copy(r.planar[i*row:][:row], first.pix[i*first.stride:])
-		}
-		return r.convert(pic.space, stored, channels)
-	}
-
-	// The picture is turned upright by the order in which its pixels are written.
-	out := grid{pix: r.planar, filtered: stored, carried: row}
-	if pic.orientation.transposed {
-		x, y, out.filtered, out.carried = y, x, out.carried, out.filtered
-	}
-	if pic.orientation.mirrorX {
-		x.first = x.resized - x.count - x.first
-		out.origin, out.filtered = out.origin+(x.count-1)*out.filtered, -out.filtered
-	}
-	if pic.orientation.mirrorY {
-		y.first = y.resized - y.count - y.first
-		out.origin, out.carried = out.origin+(y.count-1)*out.carried, -out.carried
-	}
-	for i, plane := range planes {
-		if i < 2 { // the two chroma planes share their taps
-			r.across.plan(filter, x, plane.shrinkX)
-			r.down.plan(filter, y, plane.shrinkY)
-		}
-		// Both passes filter down columns, where neighbouring bytes share their weights:
-		// the first writes its result transposed.
-		columns := (r.across.end - r.across.start) * plane.step
-		r.firstPass = grow(r.firstPass, columns*y.count)
-		corner := r.down.start*plane.stride + r.across.start*plane.step
-		r.down.apply(grid{pix: r.firstPass, filtered: 1, carried: y.count}, plane.pix[corner:], plane.stride, columns)
-		for c := range stored / len(planes) {
-			r.across.apply(out, r.firstPass[c*y.count:], plane.step*y.count, y.count)
-			out.origin++
-		}
-	}
-	return r.convert(pic.space, stored, channels)
+	return r.resize(*pic, x, y, Bilinear, channels)
 }
 
 // Fit fills dst with the picture as the target describes it.
 func (r *Resizer) Fit(dst []uint8, pic *Picture, target Target) {
 	x, y := target.windows(pic.Size())
-	pixels := r.resize(pic, x, y, target.Filter, target.Channels)
+	pixels := r.resize(*pic, x, y, target.Filter, target.Channels)
 	row := x.count * target.Channels
 	if target.LightOnDark {
 		if background, ok := LightBackground(pixels, row, target.Channels); ok {
@@ -91,4 +53,83 @@ func (r *Resizer) Fit(dst []uint8, pic *Picture, target Target) {
 	for i := range y.count {
 		copy(dst[((top+i)*target.Width+left)*target.Channels:], pixels[i*row:][:row])
 	}
+}
+
+// resize returns the upright picture's window as grey or RGB bytes, [y.count,x.count,channels],
+// valid until r is used again.
+func (r *Resizer) resize(pic Picture, x, y window, filter Filter, channels int) []uint8 {
+	if pic.space == yCbCrSpace && channels == 1 {
+		pic.space = greySpace
+	}
+	if x.whole() && y.whole() && pic.scale == 1 && pic.orientation == (orientation{}) && pic.channels() == channels {
+		return r.scaledPixels(&pic)
+	}
+	before, after := float64(x.source)*float64(y.source), float64(x.resized)*float64(y.resized)
+	asPillow := pic.scale == 1 && before < shortcutRatio*after
+	if pic.orientation.transposed {
+		x, y = y, x
+	}
+	across := axis{window: x, filter: filter, scale: pic.scale, shrink: 1, mirrored: pic.orientation.mirrorX}
+	down := axis{window: y, filter: filter, scale: pic.scale, shrink: 1, mirrored: pic.orientation.mirrorY}
+	if pic.space.hasInks() || asPillow && pic.space == yCbCrSpace {
+		columns, rows := r.taps.of(across), r.taps.of(down)
+		pixels := r.convert(&pic, image.Rect(columns.start, rows.start, columns.end, rows.end))
+		pic.space, pic.planes[0] = rgbSpace, plane{pixels, 3 * pic.scaledSize().X, 3, 1, 1}
+	}
+
+	area := x.count * y.count
+	r.planar = grow(r.planar, pic.channels()*area)
+	for c, p := range pic.planes[:pic.channels()/pic.planes[0].channels()] {
+		across.shrink, down.shrink = p.shrinkX, p.shrinkY
+		r.filterPlane(r.planar[c*area:], p, r.taps.of(across), r.taps.of(down), asPillow && !pic.orientation.transposed)
+	}
+	if !pic.orientation.transposed {
+		return r.pack(r.planar, pic.space, channels)
+	}
+	r.upright = grow(r.upright, len(r.planar))
+	for at := 0; at < len(r.planar); at += area {
+		transpose(r.upright[at:], y.count, r.planar[at:], x.count, y.count, x.count)
+	}
+	return r.pack(r.upright, pic.space, channels)
+}
+
+// filterPlane makes both passes, and writes the plane's channels as [C,H,W].
+func (r *Resizer) filterPlane(dst []uint8, p plane, across, down *taps, rowsFirst bool) {
+	width, height := across.count, down.count
+	p.pix = p.pix[down.start*p.stride+across.start*p.step:]
+	if !rowsFirst {
+		columns := (across.end - across.start) * p.step
+		r.firstPass = grow(r.firstPass, height*columns)
+		down.apply(r.firstPass, p.pix, p.stride, columns)
+		p.pix, p.stride = r.firstPass, columns
+		r.filterRows(dst, p, height, across)
+		return
+	}
+	rows := down.end - down.start
+	r.firstPass = grow(r.firstPass, p.channels()*rows*width)
+	r.filterRows(r.firstPass, p, rows, across)
+	for c := range p.channels() {
+		down.apply(dst[c*height*width:], r.firstPass[c*rows*width:], width, width)
+	}
+}
+
+// filterRows filters along each row of a plane, and writes its channels as [C,rows,W]. It takes a strip of rows
+// at a time, which stays in the cache.
+func (r *Resizer) filterRows(dst []uint8, p plane, rows int, across *taps) {
+	const strip = kernel.VectorBytes
+	columns, width, height := (across.end-across.start)*p.step, across.count, min(rows, strip)
+	r.strip, r.filteredStrip = grow(r.strip, columns*strip), grow(r.filteredStrip, width*strip)
+	for y := 0; y < rows; y += strip {
+		top := min(y, rows-height) // The last strip overlaps the one before it.
+		transpose(r.strip, strip, p.pix[top*p.stride:], p.stride, height, columns)
+		for c := range p.channels() {
+			across.apply(r.filteredStrip, r.strip[c*strip:], p.step*strip, strip)
+			transpose(dst[(c*rows+top)*width:], width, r.filteredStrip, strip, width, height)
+		}
+	}
+}
+
+// transpose takes so many rows and columns of src.
+func transpose(dst []uint8, dstStride int, src []uint8, srcStride, rows, columns int) {
+	kernels().Transpose(&kernel.Transpose{Out: dst, OutStride: dstStride, In: src, InStride: srcStride, Rows: rows, Columns: columns})
 }

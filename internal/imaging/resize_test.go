@@ -94,7 +94,7 @@ func TestACropReadsOnlyWhatItConverted(t *testing.T) {
 		p := Target{Height: side(), Width: side(), Channels: 3, Fit: Crop, CropFraction: 0.3 + 0.7*random.Float64(), Filter: Bicubic}
 		// The two differ in what an earlier picture left in their memory.
 		white := func() []uint8 { return slices.Repeat([]uint8{255}, 3*60*60) }
-		fresh, used := new(Resizer), &Resizer{rgb: white(), transposed: white()}
+		fresh, used := new(Resizer), &Resizer{converted: white(), strip: white()}
 		want, got := make([]uint8, p.Len()), make([]uint8, p.Len())
 		fresh.Fit(want, &pic, p)
 		used.Fit(got, &pic, p)

@@ -64,14 +64,13 @@ func (t Target) windows(width, height int) (x, y window) {
 	return x, y
 }
 
-// reduction is the factor, 1, 2, 4 or 8, by which a decoder may shrink a width x height picture. It
-// leaves enough pixels that our own filter, not the decoder's, shapes the result.
+// reduction is the factor, 1, 2, 4 or 8, by which a decoder may shrink a width x height picture: the
+// largest that leaves a sample for each resized pixel.
 func (t Target) reduction(width, height int) int {
-	const spare = 3
 	x, y := t.windows(width, height)
-	shrink := 8
-	for shrink > 1 && (x.source < spare*shrink*x.resized || y.source < spare*shrink*y.resized) {
-		shrink /= 2
+	scale := 8
+	for scale > 1 && (x.source < scale*x.resized || y.source < scale*y.resized) {
+		scale /= 2
 	}
-	return shrink
+	return scale
 }

@@ -34,9 +34,14 @@ type Routines struct {
 	Activated  [ActivatedOps][Activations]MapRoutines
 	Transform  map[winograd.Tile]*Transforms
 	SGD, Adam  func(*Update)
-	Interleave func(*Interleave)           // nil where there is no bfloat16
-	Resample   func(*Resample)             // may be nil
-	Unfilter   [RowFilters]func(*Unfilter) // any may be nil
+	Interleave func(*Interleave) // nil where there is no bfloat16
+
+	// Routines on pixels may be nil.
+	Resample            func(*Resample)
+	Transpose           func(*Transpose)
+	Upsample            func(*Upsample)
+	PackRGB, YCbCrToRGB func(*Colours)
+	Unfilter            [RowFilters]func(*Unfilter) // any may be nil
 }
 
 // NewSet makes a set of the routines that were written for an instruction set.

@@ -1,4 +1,4 @@
-// One pass of separable resampling, in fixed point: [K] weights x [K,W] bytes -> [W] bytes.
+// One pass of separable resampling, in fixed point: [H,K] weights x [rows,W] bytes -> [H,W] bytes.
 
 package kernel
 
@@ -7,61 +7,78 @@ import "encoding/binary"
 // WeightBits is the precision of a [Resample]'s weights: a byte times a weight, with overshoot, fits 32 bits.
 const WeightBits = 22
 
-// Resample holds the arguments of [Set.ResampleRow]:
+// VectorBytes is the length of the shortest row of pixels that assembly takes. Shorter ones are left to the twins.
+const VectorBytes = 32
+
+// Resample holds the arguments of [Set.Resample]:
 //
-//	Out[x] = Σₖ Weights[k] · In[k·Stride+x] / 2^WeightBits, rounded and clamped to a byte
+//	Out[y·OutStride+x] = Σₖ Weights[y·Taps+k] · In[(Firsts[y]+k)·InStride+x] / 2^WeightBits
 //
-// Its strides count bytes. There must be a weight, and the sum must lie between -256 and 767.
+// Its strides count bytes. The sum must lie between -256 and 511, and is rounded and clamped to a byte.
 type Resample struct {
-	Out, In []uint8
-	Weights []int32
-	Stride  int
+	Out, In             []uint8
+	OutStride, InStride int
+	Firsts, Weights     []int32
+	Taps, Columns       int
 }
 
-// ResampleRow computes r, for any length of Out. Every set gives the same bytes.
-func (s *Set) ResampleRow(r *Resample) {
-	columns := len(r.Out)
-	_ = r.In[(len(r.Weights)-1)*r.Stride+columns-1]
-	if s.routines.Resample == nil || columns < s.Lanes {
+// Resample filters down each column. Every set gives the same bytes.
+func (s *Set) Resample(r *Resample) {
+	var last uint32 // A negative entry becomes a large one.
+	for _, first := range r.Firsts {
+		last = max(last, uint32(first))
+	}
+	checkRows(r.In, int(last)+r.Taps, r.Columns, r.InStride)
+	checkRows(r.Out, len(r.Firsts), r.Columns, r.OutStride)
+	_ = r.Weights[len(r.Firsts)*r.Taps-1]
+	if s.routines.Resample == nil || r.Columns < VectorBytes {
 		resampleTwin(r)
 		return
 	}
-	part := *r
-	part.Out = r.Out[:columns/s.Lanes*s.Lanes]
-	s.routines.Resample(onStack(&part))
-	if len(part.Out) < columns { // one more vector, which overlaps the one before it
-		part.Out, part.In = r.Out[columns-s.Lanes:], r.In[columns-s.Lanes:]
-		s.routines.Resample(onStack(&part))
+	s.routines.Resample(onStack(r))
+}
+
+// checkRows panics unless pix holds so many rows, and at least one: these sizes come from image files.
+func checkRows(pix []uint8, rows, columns, stride int) {
+	if rows < 1 || columns < 1 || stride < 0 || (rows-1)*stride+columns > len(pix) {
+		panic("kernel: rows of pixels reach beyond their buffer")
 	}
 }
 
 // sumBias rounds a weighted sum and lifts it by 256, so that undershoot never borrows from the next lane.
 const sumBias = 256<<WeightBits + 1<<(WeightBits-1)
 
-func lowLane(sums uint64) uint8  { return uint8(min(max(int(uint32(sums)>>WeightBits)-256, 0), 255)) }
+func lowLane(sums uint64) uint8  { return clampedLevel(int(uint32(sums) >> WeightBits)) }
 func highLane(sums uint64) uint8 { return lowLane(sums >> 32) }
 
-// resampleTwin also serves NEON. It sums eight columns with four multiplications a row: each word has
-// two 32-bit lanes, for columns k and k+4.
 func resampleTwin(r *Resample) {
+	for y, first := range r.Firsts {
+		resampleRow(r.Out[y*r.OutStride:][:r.Columns], r.In[int(first)*r.InStride:], r.Weights[y*r.Taps:][:r.Taps], r.InStride)
+	}
+}
+
+// resampleRow sums eight columns with four multiplications a row: each word has two 32-bit lanes, for columns k and k+4.
+func resampleRow(out, in []uint8, weights []int32, stride int) {
 	const lanes = 1<<32 + 1
 	x := 0
-	for ; x+8 <= len(r.Out); x += 8 {
+	for ; x+8 <= len(out); x += 8 {
 		var a, b, c, d uint64 = sumBias * lanes, sumBias * lanes, sumBias * lanes, sumBias * lanes
-		for k, weight := range r.Weights {
-			eight, factor := binary.LittleEndian.Uint64(r.In[k*r.Stride+x:]), uint64(weight)
+		for k, weight := range weights {
+			eight, factor := binary.LittleEndian.Uint64(in[k*stride+x:]), uint64(weight)
 			a += (eight & (0xff * lanes)) * factor
 			b += (eight >> 8 & (0xff * lanes)) * factor
 			c += (eight >> 16 & (0xff * lanes)) * factor
 			d += (eight >> 24 & (0xff * lanes)) * factor
 		}
-		*(*[8]uint8)(r.Out[x:]) = [8]uint8{lowLane(a), lowLane(b), lowLane(c), lowLane(d), highLane(a), highLane(b), highLane(c), highLane(d)}
+		o := (*[8]uint8)(out[x:])
+		o[0], o[1], o[2], o[3] = lowLane(a), lowLane(b), lowLane(c), lowLane(d)
+		o[4], o[5], o[6], o[7] = highLane(a), highLane(b), highLane(c), highLane(d)
 	}
-	for ; x < len(r.Out); x++ {
+	for ; x < len(out); x++ {
 		total := uint64(sumBias)
-		for k, weight := range r.Weights {
-			total += uint64(r.In[k*r.Stride+x]) * uint64(weight)
+		for k, weight := range weights {
+			total += uint64(in[k*stride+x]) * uint64(weight)
 		}
-		r.Out[x] = lowLane(total)
+		out[x] = lowLane(total)
 	}
 }

@@ -16,6 +16,9 @@ type (
 	Interleave = kernel.Interleave
 	Map        = kernel.Map
 	Resample   = kernel.Resample
+	Transpose  = kernel.Transpose
+	Upsample   = kernel.Upsample
+	Colours    = kernel.Colours
 	Transform  = kernel.Transform
 	Unfilter   = kernel.Unfilter
 	Update     = kernel.Update
@@ -206,9 +209,13 @@ func Routines() kernel.Routines {
 				},
 			},
 		},
-		SGD:      sgdF32,
-		Adam:     adamF32,
-		Resample: resampleU8,
+		SGD:        sgdF32,
+		Adam:       adamF32,
+		Resample:   resampleU8,
+		Transpose:  transposeU8,
+		Upsample:   upsampleU8,
+		PackRGB:    packRGB,
+		YCbCrToRGB: yCbCrToRGB,
 		Unfilter: [kernel.RowFilters]func(*Unfilter){
 			kernel.FilterSub:     unfilterSub,
 			kernel.FilterUp:      unfilterUp,
@@ -556,6 +563,18 @@ func adamF32(args *Update)
 
 //go:noescape
 func resampleU8(args *Resample)
+
+//go:noescape
+func transposeU8(args *Transpose)
+
+//go:noescape
+func upsampleU8(args *Upsample)
+
+//go:noescape
+func packRGB(args *Colours)
+
+//go:noescape
+func yCbCrToRGB(args *Colours)
 
 //go:noescape
 func unfilterSub(args *Unfilter)

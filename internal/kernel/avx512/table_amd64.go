@@ -16,6 +16,9 @@ type (
 	Interleave = kernel.Interleave
 	Map        = kernel.Map
 	Resample   = kernel.Resample
+	Transpose  = kernel.Transpose
+	Upsample   = kernel.Upsample
+	Colours    = kernel.Colours
 	Transform  = kernel.Transform
 	Unfilter   = kernel.Unfilter
 	Update     = kernel.Update
@@ -392,6 +395,10 @@ func Routines() kernel.Routines {
 		Adam:       adamF32,
 		Interleave: interleaveBF16,
 		Resample:   resampleU8,
+		Transpose:  transposeU8,
+		Upsample:   upsampleU8,
+		PackRGB:    packRGB,
+		YCbCrToRGB: yCbCrToRGB,
 		Unfilter: [kernel.RowFilters]func(*Unfilter){
 			kernel.FilterSub:     unfilterSub,
 			kernel.FilterUp:      unfilterUp,
@@ -1642,6 +1649,18 @@ func interleaveBF16(args *Interleave)
 
 //go:noescape
 func resampleU8(args *Resample)
+
+//go:noescape
+func transposeU8(args *Transpose)
+
+//go:noescape
+func upsampleU8(args *Upsample)
+
+//go:noescape
+func packRGB(args *Colours)
+
+//go:noescape
+func yCbCrToRGB(args *Colours)
 
 //go:noescape
 func unfilterSub(args *Unfilter)

@@ -42,7 +42,7 @@ var families = []struct {
 	{"transform", writeTransforms},
 	{"update", writeUpdates},
 	{"interleave", writeInterleave},
-	{"resample", writeResample},
+	{"pixels", writePixels},
 	{"unfilter", writeUnfilters},
 }
 
@@ -71,6 +71,9 @@ type (
 	Interleave = kernel.Interleave
 	Map = kernel.Map
 	Resample = kernel.Resample
+	Transpose = kernel.Transpose
+	Upsample = kernel.Upsample
+	Colours = kernel.Colours
 	Transform = kernel.Transform
 	Unfilter = kernel.Unfilter
 	Update = kernel.Update

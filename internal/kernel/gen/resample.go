@@ -1,52 +1,55 @@
-// Fixed-point resampling of a row: [K] weights x [K,W] bytes -> [W] bytes. See kernel.Resample.
+// Fixed-point resampling down columns: [H,K] weights x [rows,W] bytes -> [H,W] bytes. See kernel.Resample.
 
 package main
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/cnn/cnn/internal/kernel"
 )
 
-// writeResample is for amd64 alone, so it spells its instructions itself. It takes whole vectors.
-func writeResample(f *file) string {
-	if f.arch != "amd64" {
-		return ""
+// resample sums 32 columns in four vectors. Each takes four bytes from either half of a row, which
+// is the order that packing undoes.
+func resample(r *routine) {
+	m, column, row, weight, tap := r.x86(), r.register(), r.register(), r.register(), r.register()
+	out, stride := r.from(r.register(), r.field("Out")), r.from(r.register(), r.field("InStride"))
+	first, weights, top := r.from(r.register(), r.field("Firsts")), r.from(r.register(), r.field("Weights")), r.register()
+	sums, widen := r.newVectors(4), r.newVectors(4)
+	for quarter, v := range widen {
+		m.instruction("VMOVDQU", m.bytePattern(fmt.Sprint("widen", quarter), func(i int) int {
+			return []int{4*quarter + i/4, zeroByte, zeroByte, zeroByte}[i%4]
+		}), v)
 	}
-	return fmt.Sprintf("Resample: %s,\n", f.routine("resampleU8", "Resample", func(r *routine) {
-		m, column, row, weight := r.x86(), r.register(), r.register(), r.register()
-		out, end := r.from(r.register(), r.field("Out")), r.endOf("Weights")
-		r.eachVector(column, r.length("Out"), func() {
-			sum, levels, factor := r.loaded(constant(math.Float32frombits(1<<(kernel.WeightBits-1)))), r.vector(), r.vector()
-			r.set(row, r.field("In"))
-			r.set(weight, r.field("Weights"))
-			r.loop(func() {
+	r.eachEntry(first, r.endOf("Firsts"), func(entry scalar) {
+		r.emit("IMULQ %s, %s", stride, r.from(top, entry))
+		r.increase(top, r.field("In"))
+		r.eachBlock(column, r.field("Columns"), kernel.VectorBytes, func() {
+			levels, factor, product := r.vector(), r.vector(), r.vector()
+			for _, sum := range sums {
+				m.instruction("VMOVDQU", m.wordPairs(0, 1<<(kernel.WeightBits-1-16)), sum) // a half, for rounding
+			}
+			r.set(row, top)
+			r.set(weight, weights)
+			r.repeat(tap, r.field("Taps"), func() {
 				r.broadcast(factor, address{base: weight})
-				m.instruction("VPMOVZXBD", fmt.Sprintf("(%s)(%s*1)", row, column), levels)
-				m.instruction("VPMULLD", factor, levels, levels)
-				m.instruction("VPADDD", levels, sum, sum)
-				r.increase(row, r.field("Stride"))
+				m.instruction("VMOVDQU", byteAt(row, column, 0), levels)
+				for quarter, sum := range sums {
+					m.instruction("VPSHUFB", widen[quarter], levels, product)
+					m.instruction("VPMULLD", factor, product, product)
+					m.instruction("VPADDD", product, sum, sum)
+				}
+				r.increase(row, stride)
 				r.increase(weight, literal(4))
-			}, func(top string) { r.jumpIfBelow(weight, end, top) })
-			// The sum may not fit an int32, but does once it is lifted by 256 and read without a sign.
-			m.instruction("VPADDD", constant(math.Float32frombits(256<<kernel.WeightBits)), sum, sum)
-			m.instruction("VPSRLD", string(literal(kernel.WeightBits)), sum, sum)
-			m.instruction("VPSUBUSW", constant(math.Float32frombits(256)), sum, sum)
-			m.storeBytes(fmt.Sprintf("(%s)(%s*1)", out, column), sum, levels)
+			})
+			for _, sum := range sums {
+				m.instruction("VPSRAD", string(literal(kernel.WeightBits)), sum, sum)
+			}
+			m.instruction("VPACKSSDW", sums[1], sums[0], sums[0])
+			m.instruction("VPACKSSDW", sums[3], sums[2], sums[2])
+			m.instruction("VPACKUSWB", sums[2], sums[0], sums[0])
+			m.instruction("VMOVDQU", sums[0], byteAt(out, column, 0))
 		})
-	}))
-}
-
-// storeBytes stores small whole numbers, as at most 255.
-func (m *amd64) storeBytes(at string, v, spare vector) {
-	if m.wide() {
-		m.instruction("VPMOVUSDB", v, at)
-		return
-	}
-	low, high := fmt.Sprint("X", v), fmt.Sprint("X", spare)
-	m.instruction("VEXTRACTI128", "$1", v, high)
-	m.instruction("VPACKSSDW", high, low, low)
-	m.instruction("VPACKUSWB", low, low, low)
-	m.instruction("VMOVQ", low, at)
+		r.set(weights, weight)
+		r.increase(out, r.field("OutStride"))
+	})
 }

@@ -16,6 +16,9 @@ type (
 	Interleave = kernel.Interleave
 	Map        = kernel.Map
 	Resample   = kernel.Resample
+	Transpose  = kernel.Transpose
+	Upsample   = kernel.Upsample
+	Colours    = kernel.Colours
 	Transform  = kernel.Transform
 	Unfilter   = kernel.Unfilter
 	Update     = kernel.Update
