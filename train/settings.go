@@ -105,7 +105,7 @@ func (s *settings) table() []Setting {
 		bind("calibrate", "calibrate confidence, on some training images if only a test part is held out (`true|false`)", &s.calibrates, yesOrNo),
 		bind("seed", "the `N` that picks the split, the first weights and every random choice", &s.seed, parseSeed),
 		bind("checkpoint-every", "the least `DURATION` between checkpoints", &s.checkpointEvery, duration),
-		bind("hashes", "store the training images' hashes, so that eval can leave them out (`true|false`)", &s.hashes, yesOrNo),
+		bind("hashes", "store hashes and fingerprints of the images, so that eval and finetune can leave out what was trained on (`true|false`)", &s.hashes, yesOrNo),
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 	"github.com/cnn/cnn/train/report"
 )
 
+const uncheckedScore = "The model has no hashes of some or all of its training images; if any of those are among these, the score flatters."
+
 func newEvalCommand() *cobra.Command {
 	var (
 		modelName, path, precision string
@@ -83,7 +85,7 @@ func printEvaluation(cmd *cobra.Command, result *train.Evaluation, suspects []tr
 		logf(cmd, "Left out %d images that the model trained on, or that are near copies of such images or in their groups.", result.LeftOut)
 	}
 	if result.Unchecked {
-		logf(cmd, "The model has no hashes of some or all of its training images; if any of those are among these, the score flatters.")
+		logf(cmd, uncheckedScore)
 	}
 	if wantsJSON(cmd) {
 		return printJSON(cmd, struct {

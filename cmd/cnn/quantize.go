@@ -96,6 +96,9 @@ func saveQuantized(cmd *cobra.Command, result *train.Quantization, out string) e
 		logf(cmd, "The accuracy was not measured: %s", printable(setting.WithFlags(result.Unscored)))
 	} else {
 		logSkipped(cmd, before.Skipped)
+		if before.Unchecked {
+			logf(cmd, uncheckedScore)
+		}
 	}
 	if err := result.Model.Save(out); err != nil {
 		return err
