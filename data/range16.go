@@ -9,10 +9,11 @@ import (
 )
 
 // Range16 says which values of a 16-bit picture become black and white. Cameras and scanners often
-// use so little of the scale that the top byte alone holds nothing. 8-bit pictures are not affected.
+// use so little of the scale that the top byte alone holds nothing. It serves a TIFF's floating-point,
+// signed and 32-bit samples too. 8-bit pictures are not affected.
 type Range16 struct {
-	Black uint16 `json:"black"`
-	White uint16 `json:"white"`
+	Black float64 `json:"black"`
+	White float64 `json:"white"`
 }
 
 func (r Range16) String() string { return imaging.Range16(r).String() }
@@ -50,7 +51,7 @@ func (s *Set) Range16() Range16 {
 	sample = slices.Compact(slices.Sorted(slices.Values(append(sample, probes...))))
 	extents, eightBit := make([]*imaging.Extent, len(sample)), make([]bool, len(sample))
 	_ = inParallel(context.Background(), len(sample), nil, func(_ *imaging.Resizer, i int) {
-		_ = s.items[sample[i]].view(imaging.Target{Width: 1, Height: 1, Range16: imaging.WholeScale}, func(pic *imaging.Picture) {
+		_ = s.items[sample[i]].view(imaging.FullSize, func(pic *imaging.Picture) {
 			if extent, ok := pic.Extent(); ok {
 				extents[i] = &extent
 			} else {

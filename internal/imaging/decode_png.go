@@ -38,7 +38,7 @@ func (d *pngDecoder) memory(file []byte, h header, target Target) int64 {
 
 func (d *pngDecoder) decode(file []byte, h header, target Target) (Picture, error) {
 	options := png.Options{Shrink: shrinkOfPNG(h, target)}
-	if IsSixteenBit(h.ColorModel) && target.Range16 != WholeScale && target.Range16 != (Range16{}) {
+	if IsSixteenBit(h.ColorModel) && target.Range16.stretches() {
 		options.Levels = d.levelsOf(target.Range16)
 	}
 	img, err := d.rows.Decode(file, options)
@@ -67,7 +67,7 @@ func (d *pngDecoder) levelsOf(r Range16) *png.Levels {
 	if d.ranged != r {
 		d.levels, d.ranged = new(png.Levels), r
 		for value := range d.levels {
-			d.levels[value] = r.level(uint16(value))
+			d.levels[value] = r.ofIntegers().level(float64(value))
 		}
 	}
 	return d.levels

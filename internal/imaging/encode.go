@@ -2,14 +2,21 @@ package imaging
 
 import (
 	"bytes"
+	"encoding/binary"
 	"image"
 	"image/png"
 	"sync"
+
+	"github.com/cnn/cnn/internal/imaging/tiff"
 )
 
 // Pixels gives the bytes that tell a picture from others: its rows in grey or RGBA, laid over white.
-// They are 8-bit, except where that would lose a 16-bit picture's content. Do not change them.
+// They are 8-bit, except where that would lose a deeper picture's content. Do not change them.
 func Pixels(img image.Image) []byte {
+	if floats, ok := img.(*tiff.Float); ok {
+		samples, _ := binary.Append(nil, binary.LittleEndian, floats.Samples)
+		return append(samples, floats.Alpha...)
+	}
 	if IsSixteenBit(img.ColorModel()) {
 		if samples := newSamples16(img); samples.extent().narrow() {
 			return newSamples16(samples.upright(orientation{})).pix

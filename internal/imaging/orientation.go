@@ -13,8 +13,22 @@ import (
 // orientation turns a stored picture upright: mirror its axes, then swap them.
 type orientation struct{ mirrorX, mirrorY, transposed bool }
 
+// place says where pixel (x, y) of a stored picture of this size goes.
+func (o orientation) place(x, y, width, height int) (int, int) {
+	if o.mirrorX {
+		x = width - 1 - x
+	}
+	if o.mirrorY {
+		y = height - 1 - y
+	}
+	if o.transposed {
+		return y, x
+	}
+	return x, y
+}
+
 var exifFormats = map[string]imagemeta.ImageFormat{
-	"jpeg": imagemeta.JPEG, "png": imagemeta.PNG, "tiff": imagemeta.TIFF,
+	"jpeg": imagemeta.JPEG,
 }
 
 var exifOrientations = map[uint16]orientation{
@@ -30,7 +44,11 @@ var exifOrientations = map[uint16]orientation{
 // orientationOf reads the tag from EXIF data, or else from an XMP packet. Either may be missing or broken,
 // which is no reason to refuse a good picture. It allocates nothing.
 func orientationOf(exif, xmp []byte) orientation {
-	code := tiff.Orientation(bytes.TrimPrefix(exif, []byte("Exif\x00\x00"))) // as JPEG and many others mark it
+	return orientationFor(tiff.Orientation(bytes.TrimPrefix(exif, []byte("Exif\x00\x00"))), xmp) // JPEG and many others mark it so.
+}
+
+// orientationFor takes the tag's value, which is 0 if there is none.
+func orientationFor(code uint16, xmp []byte) orientation {
 	if code == 0 {
 		code = orientationInXMP(xmp)
 	}
@@ -51,7 +69,7 @@ func readOrientation(file []byte, format string) (orient orientation) {
 		return orientationOf(chunkOfWebP(file, "EXIF"), chunkOfWebP(file, "XMP "))
 	}
 	container, ok := exifFormats[format]
-	if !ok || format == "png" && !bytes.Contains(file, []byte("eXIf")) { // Few have that chunk, and a digit is soon decoded.
+	if !ok {
 		return orient
 	}
 	// Broken EXIF is no reason to refuse a good picture.

@@ -8,20 +8,27 @@ import (
 // rangeMargin is the fraction of its span by which a range reaches beyond the values seen.
 const rangeMargin = 8
 
-// Extent is the part of the 16-bit scale that pictures use, apart from lone hot or dead pixels.
+// Extent is the values that pictures use, apart from lone hot or dead pixels.
 type Extent struct {
 	all       Range16
-	measured  Range16 // without the stuck values
-	usesLower bool    // the lower byte is more than a copy of the upper, as it is in a widened 8-bit picture
+	measured  Range16      // without the stuck values
+	usesLower bool         // the lower byte is more than a copy of the upper, as it is in a widened 8-bit picture
+	scales    [][2]float64 // see [tiff.Float]; nil for 16-bit pictures
 }
 
-var noExtent = Extent{all: Range16{math.MaxUint16, 0}, measured: Range16{math.MaxUint16, 0}}
+var noExtent = Extent{all: Range16{math.Inf(1), math.Inf(-1)}, measured: Range16{math.Inf(1), math.Inf(-1)}}
 
-// isStuck tells the two ends of the scale, which also stand for dead columns, masks and overflow.
-func isStuck(value uint16) bool { return value == 0 || value == math.MaxUint16 }
+// isStuck tells the two ends of the 16-bit scale, which also stand for dead columns, masks and overflow, and
+// the values with which maps are filled where they have no data.
+func isStuck(value float64) bool {
+	return value == 0 || value == math.MaxUint16 || value == -9999 || value == math.MinInt16 || value == math.MinInt32 || math.Abs(value) >= 1e30
+}
 
 func (e Extent) union(other Extent) Extent {
-	return Extent{e.all.union(other.all), e.measured.union(other.measured), e.usesLower || other.usesLower}
+	if e.scales == nil {
+		e.scales = other.scales
+	}
+	return Extent{e.all.union(other.all), e.measured.union(other.measured), e.usesLower || other.usesLower, e.scales}
 }
 
 // values is the range that holds the content.
@@ -40,10 +47,13 @@ func (e Extent) narrow() bool {
 
 func (s *samples16) extent() Extent {
 	e := noExtent
-	s.each(func(x, y, channel int, value uint16) {
-		e.usesLower = e.usesLower || value>>8 != value&0xff
+	if s.floats != nil {
+		e.usesLower, e.scales = true, s.floats.Scales
+	}
+	s.each(func(x, y, channel int, value float64) {
+		e.usesLower = e.usesLower || int(value)%0x101 != 0
 		point := Range16{value, value}
-		if e.measured.holds(point) || isStuck(value) && e.all.holds(point) {
+		if e.measured.holds(point) || isStuck(value) && e.all.holds(point) || math.IsNaN(value) {
 			return
 		}
 		reach, backed := noExtent.all, min(2, s.width*s.height-1) // Two neighbours make a line.
@@ -63,10 +73,10 @@ func (s *samples16) extent() Extent {
 
 // neighboursAround counts the neighbours of a value that are at most it, and at least it.
 func (s *samples16) neighboursAround(x, y, channel int) (below, above int) {
-	value := s.at(x, y, channel)
+	value := s.value(x, y, channel)
 	for j := max(y-1, 0); j < min(y+2, s.height); j++ {
 		for i := max(x-1, 0); i < min(x+2, s.width); i++ {
-			other := s.at(i, j, channel)
+			other := s.value(i, j, channel)
 			if i == x && j == y || isStuck(other) && other != value {
 				continue
 			}
@@ -95,10 +105,15 @@ func ChooseRange16(byClass [][]Extent, besideEightBit bool) Range16 {
 	used := withoutOutliers(byClass)
 	values := used.values()
 	// Pictures that use much of the scale are meant as they are, and so are those that must match 8-bit ones.
-	if !used.usesLower || values.span() <= 0 || values.span() > math.MaxUint16/2 || !used.narrow() && besideEightBit {
-		return WholeScale
+	scale, customary := used.scale()
+	if !used.usesLower || values.span() <= 0 || customary && scale.holds(values) && (values.span() > scale.span()/2 || besideEightBit) {
+		return scale
 	}
-	return values.widened(values.span() / rangeMargin)
+	if used.scales != nil {
+		return values.widened(values.span() / rangeMargin)
+	}
+	wide := values.widened(math.Floor(values.span() / rangeMargin))
+	return Range16{max(wide.Black, 0), min(wide.White, math.MaxUint16)}
 }
 
 // withoutOutliers joins the extents of pictures, less the odd one that lies far from all the rest, as
@@ -106,7 +121,7 @@ func ChooseRange16(byClass [][]Extent, besideEightBit bool) Range16 {
 func withoutOutliers(byClass [][]Extent) Extent {
 	usual := noExtent.all
 	for _, extents := range byClass {
-		var blacks, whites []uint16
+		var blacks, whites []float64
 		for _, e := range extents {
 			blacks, whites = append(blacks, e.values().Black), append(whites, e.values().White)
 		}

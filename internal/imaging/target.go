@@ -32,7 +32,7 @@ type Target struct {
 }
 
 // FullSize asks a decoder for every pixel.
-var FullSize = Target{Width: limit.ImageSide, Height: limit.ImageSide, Range16: WholeScale}
+var FullSize = Target{Width: limit.ImageSide, Height: limit.ImageSide, Range16: AnyRange}
 
 // Len is the number of bytes.
 func (t Target) Len() int { return t.Height * t.Width * t.Channels }
