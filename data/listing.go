@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/cnn/cnn/internal/dataset"
 )
@@ -30,6 +31,7 @@ func List(ctx context.Context, paths ...string) (*Listing, error) {
 			l.addUnreadable(path, publicError(err))
 			continue
 		}
+		l.images = slices.Grow(l.images, len(found.Entries))
 		for _, e := range found.Entries {
 			l.images = append(l.images, new(exampleOf(e)))
 		}

@@ -21,7 +21,7 @@ func listTar(ctx context.Context, name string) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	var stream io.Reader = source
+	var stream io.Reader
 	store, release := source, source.Close
 	if !hasSuffix(name, ".tar") {
 		defer func() { _ = source.Close() }()
@@ -37,17 +37,40 @@ func listTar(ctx context.Context, name string) (*tree, error) {
 		}
 	}
 	a := &archive{tree: tree{root: name, closer: closerFunc(sync.OnceValue(release))}}
-	if err := a.readTar(ctx, tar.NewReader(stream), store, store != source); err != nil {
+	if stream == nil {
+		err = a.listInPlace(ctx, store)
+	} else {
+		err = a.unpack(ctx, tar.NewReader(stream), store)
+	}
+	if err != nil {
 		return nil, errors.Join(err, release())
 	}
 	return a.finish(), nil
 }
 
-// readTar lists r's entries. Their content lies in store, or is copied there.
-func (a *archive) readTar(ctx context.Context, r *tar.Reader, store *os.File, copying bool) error {
-	buffer := make([]byte, 1<<16)
+func (a *archive) listInPlace(ctx context.Context, store *os.File) error {
+	size, err := store.Seek(0, io.SeekEnd)
+	if err != nil {
+		return damagedArchive(err)
+	}
+	lister := &tarLister{source: newBufferedSeeker(store, size)}
+	return a.readTar(ctx, lister.Next, store, func() (int64, error) { return lister.source.Seek(0, io.SeekCurrent) })
+}
+
+// unpack copies the content of r's files to store.
+func (a *archive) unpack(ctx context.Context, r *tar.Reader, store *os.File) error {
+	buffer, end := make([]byte, 1<<16), int64(0)
+	return a.readTar(ctx, r.Next, store, func() (int64, error) {
+		size, err := io.CopyBuffer(struct{ io.Writer }{store}, r, buffer) // A file's ReadFrom would make a buffer each time.
+		end += size
+		return end - size, err
+	})
+}
+
+// readTar lists the entries that next gives. place says where in store the latest one's content lies.
+func (a *archive) readTar(ctx context.Context, next func() (*tar.Header, error), store *os.File, place func() (int64, error)) error {
 	for ctx.Err() == nil {
-		header, err := r.Next()
+		header, err := next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
@@ -63,10 +86,7 @@ func (a *archive) readTar(ctx context.Context, r *tar.Reader, store *os.File, co
 		case header.Typeflag == tar.TypeLink:
 			a.links = append(a.links, [2]string{path, cleanEntryName(header.Linkname)})
 		case header.Typeflag == tar.TypeReg:
-			offset, err := store.Seek(0, io.SeekCurrent)
-			if err == nil && copying {
-				_, err = io.CopyBuffer(struct{ io.Writer }{store}, r, buffer) // A file's ReadFrom would make a buffer each time.
-			}
+			offset, err := place()
 			if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Op == "write" {
 				return cannotUnpack(err)
 			} else if err != nil {

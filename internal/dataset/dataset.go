@@ -33,8 +33,9 @@ type Entry struct {
 	Part   Part
 	Group  string // from a table's group column
 
-	Image image.Image            // a row of an IDX or CSV file of pixels
-	Read  func() ([]byte, error) // returns an image file; safe for concurrent use
+	Image image.Image                   // a row of an IDX or CSV file of pixels
+	Read  func() ([]byte, error)        // returns an image file; safe for concurrent use
+	Open  func() (io.ReadCloser, error) // opens what Read returns, to look at its start; nil from [List]
 }
 
 // Skipped is a file or a row that could not be used.

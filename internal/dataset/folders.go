@@ -127,7 +127,7 @@ func (l *layout) addClassesOrShards(parent folder, part Part) {
 	for _, class := range children {
 		labels := []string{class.name()}
 		for _, image := range class.images {
-			e := Entry{Name: l.name(image.path), Path: image.path, Labels: labels, Part: part, Read: image.read}
+			e := Entry{Name: l.name(image.path), Path: image.path, Labels: labels, Part: part, Read: image.read, Open: image.open}
 			if subfolder, _, deeper := strings.Cut(image.path[len(class.path):], "/"); deeper {
 				e.Subfolder = subfolder
 			}

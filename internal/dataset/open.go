@@ -106,7 +106,7 @@ func (t *tree) readUnlabelled(ctx context.Context) (Contents, error) {
 			return found, err
 		}
 	}
-	found := Contents{Skipped: t.skipped}
+	found := Contents{Skipped: t.skipped, Entries: make([]Entry, 0, len(images))}
 	for _, image := range images {
 		found.Entries = append(found.Entries, Entry{Name: t.name(image.path), Read: image.read})
 	}

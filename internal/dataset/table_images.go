@@ -84,7 +84,8 @@ func (t *table) locateImages() error {
 			return fmt.Errorf("%q may be %s or %s; write the images' whole paths in the table", e.Path, paths[0], paths[1])
 		}
 		e.Path = append(paths, t.fromTable(e.Path))[0]
-		e.Name, e.Read, e.Subfolder = t.tree.name(e.Path), t.tree.lookup(e.Path).read, path.Dir(e.Path)
+		image := t.tree.lookup(e.Path)
+		e.Name, e.Read, e.Open, e.Subfolder = t.tree.name(e.Path), image.read, image.open, path.Dir(e.Path)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
 	"os"
@@ -83,8 +84,15 @@ func compareFiles(a, b file) int { return strings.Compare(a.path, b.path) }
 
 // sort orders the files by path. Of those that an archive holds twice, the last is kept, as on unpacking.
 func (t *tree) sort() {
-	slices.Reverse(t.files)
-	slices.SortStableFunc(t.files, compareFiles)
+	order := make([]int, len(t.files)) // A stable sort of the files themselves takes several times as long.
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int { return cmp.Or(compareFiles(t.files[i], t.files[j]), j-i) })
+	unsorted := slices.Clone(t.files)
+	for i, from := range order {
+		t.files[i] = unsorted[from]
+	}
 	t.files = slices.CompactFunc(t.files, func(a, b file) bool { return a.path == b.path })
 }
 
