@@ -53,14 +53,20 @@ func (s *Set) nearCopies() nearcopy.UnionFind {
 	return groups
 }
 
-// joinFrames joins nearly identical images of one class, where the pair is allowed.
-func (s *Set) joinFrames(groups nearcopy.UnionFind, allowed func(i, j int) bool) {
-	byClass, thumbnails := make([][]int, len(s.classes)), make([]*nearcopy.Thumbnail, s.Len())
+// thumbnails gives each image's, and class by class the images that have one.
+func (s *Set) thumbnails() (byClass [][]int, thumbnails []*nearcopy.Thumbnail) {
+	byClass, thumbnails = make([][]int, len(s.classes)), make([]*nearcopy.Thumbnail, s.Len())
 	for i, it := range s.items {
 		if thumbnails[i] = it.thumbnail; it.thumbnail != nil {
 			byClass[it.label] = append(byClass[it.label], i)
 		}
 	}
+	return byClass, thumbnails
+}
+
+// joinFrames joins nearly identical images of one class, where the pair is allowed.
+func (s *Set) joinFrames(groups nearcopy.UnionFind, allowed func(i, j int) bool) {
+	byClass, thumbnails := s.thumbnails()
 	for _, members := range byClass {
 		groups.JoinFrames(members, thumbnails, allowed)
 	}

@@ -3,6 +3,7 @@ package data
 import (
 	"errors"
 	"image"
+	"io"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -32,6 +33,9 @@ type Example struct {
 	path      string // below the data set's root, with slashes
 	subfolder string // the first folder below its class's
 	tableRow  bool   // from an IDX or CSV file of pixels, so no frame of a camera
+
+	open   func() (io.ReadCloser, error) // reads a file piece by piece; may be nil
+	origin *Example                      // the same in all views of a set, also in those that change Group
 }
 
 // Hash identifies an image by its content: the XXH64 of its file, or of its pixels if it has no
@@ -50,20 +54,17 @@ func (e *Example) view(target imaging.Target, use func(*imaging.Picture)) error 
 	return imaging.View(file, target, use)
 }
 
-// viewAndHash is view, which hashes the content too from the same reading of it.
-func (e *Example) viewAndHash(target imaging.Target, use func(*imaging.Picture)) (hash Hash, err error) {
-	if e.Image != nil {
-		err = e.view(target, func(pic *imaging.Picture) {
-			hash = xxhash.Sum64(imaging.Pixels(e.Image))
-			use(pic)
-		})
-		return hash, err
-	}
-	file, err := e.file()
-	if err != nil {
-		return 0, err
-	}
-	return xxhash.Sum64(file), imaging.View(file, target, use)
+// pixelHash is the hash of an example whose Image is within the limits.
+func (e *Example) pixelHash() Hash { return xxhash.Sum64(imaging.Pixels(e.Image)) }
+
+// checkedPixelHash is pixelHash for any Image. One that is refused has the hash 0, and Prepare reports it.
+func (e *Example) checkedPixelHash() (hash Hash) {
+	_ = e.view(imaging.FullSize, func(*imaging.Picture) { hash = e.pixelHash() })
+	return hash
+}
+
+func exampleOfFile(file []byte) *Example {
+	return &Example{Read: func() ([]byte, error) { return file, nil }}
 }
 
 // file returns the example as an image file.

@@ -58,6 +58,6 @@ func fromContents(found dataset.Contents, err error) (*Set, error) {
 func exampleOf(e dataset.Entry) Example {
 	return Example{
 		Name: e.Name, Part: Part(e.Part), Group: e.Group, Image: e.Image, Read: e.Read,
-		path: e.Path, subfolder: e.Subfolder, tableRow: e.Image != nil,
+		path: e.Path, subfolder: e.Subfolder, tableRow: e.Image != nil, open: e.Open,
 	}
 }

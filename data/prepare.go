@@ -5,23 +5,26 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"runtime"
 	"slices"
 
 	"github.com/cnn/cnn/internal/dataset"
 	"github.com/cnn/cnn/internal/imaging"
 	"github.com/cnn/cnn/internal/limit"
-	"github.com/cnn/cnn/internal/nearcopy"
 )
 
 // PrepareConfig tunes [Set.Prepare]. The zero value is fine.
 type PrepareConfig struct {
-	// CacheBytes bounds the resized pixels that are kept in memory; images beyond it are decoded
-	// again in each epoch, with the same result. Zero means 1 GiB, or an eighth of the memory if that
-	// is less, and a negative number no cache.
+	// CacheBytes bounds the resized pixels that are kept in memory. Zero means 1 GiB, or an eighth of
+	// the memory if that is less. Beyond it, large photos are kept resized in a temporary file, and other
+	// images are decoded again in each epoch, all with the same result. A negative number keeps nothing.
 	CacheBytes int64
-	// Again reads a prepared set once more if some of its images are beyond the cache, as a part of a
-	// larger set may be.
+	// Again fills the cache anew if some of a prepared set's images are beyond it, as those of a part
+	// of a larger set may be.
 	Again bool
+	// Earlier lists prepared views of the same set, from [Set.ProfileFor] say. What one of them has
+	// decoded, for the same size, is not decoded again. Any may be nil.
+	Earlier []*Set
 	// Progress is called now and then, by one goroutine at a time.
 	Progress func(done, total int)
 	// Ranks, if not nil, are processes that all make this call. Each reads a share of the images, and
@@ -29,15 +32,13 @@ type PrepareConfig struct {
 	Ranks Ranks
 }
 
-// decoded is what one decoding tells of an image.
+// decoded is what a prepared set keeps of an image.
 type decoded struct {
-	hash          Hash
-	width, height int
-	thumbnail     *nearcopy.Thumbnail    // nil for a row of a table
-	fingerprints  []nearcopy.Fingerprint // without their class
-	pixels        []uint8                // [H,W,C] as the set's Preprocess sizes them; nil beyond the cache
-	cache         *cache                 // keeps pixels alive
-	verify        bool                   // several ranks read the file, and must find the same content
+	description
+	pixels  []uint8 // [H,W,C] as the set's Preprocess sizes them; nil beyond the cache
+	cache   *cache  // keeps pixels alive
+	spilled spilled // where a large photo's pixels are, beyond the cache
+	verify  bool    // several ranks read the file, and must find the same content
 }
 
 // cache is a block of memory that lasts as long as it is referred to. A slice of its bytes does not count.
@@ -55,14 +56,14 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 		return s, nil
 	}
 	ranks := cmp.Or[Ranks](config.Ranks, oneRank)
-	if err := s.agreeOnListing(ranks, p); err != nil {
+	if err := s.agreeOnListing(ranks); err != nil {
 		return nil, err
 	}
 	room, err := commonCacheBytes(ranks, max(cmp.Or(config.CacheBytes, limit.CacheBytes()), 0))
 	if err != nil {
 		return nil, err
 	}
-	size, target := p.Len(), p.target()
+	size := p.Len()
 	cached := int(min(room/int64(size), int64(s.Len())))
 	cache, err := newCache(cached * size)
 	if err != nil {
@@ -72,20 +73,10 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 	for i := range cached {
 		results[i].pixels, results[i].cache = cache.bytes[i*size:][:size], cache
 	}
-	mine := (s.Len() - ranks.Rank() + ranks.Size() - 1) / ranks.Size()
+	decoder, mine := s.newPreparer(p.target(), config), (s.Len()-ranks.Rank()+ranks.Size()-1)/ranks.Size()
 	err = inParallel(ctx, mine, config.Progress, func(r *imaging.Resizer, k int) {
 		i := k*ranks.Size() + ranks.Rank()
-		example, result := s.items[i].Example, &results[i]
-		result.hash, faults[i] = example.viewAndHash(target, func(pic *imaging.Picture) {
-			result.width, result.height = pic.Size()
-			if !example.tableRow {
-				result.thumbnail = nearcopy.NewThumbnail(r, pic)
-				result.fingerprints = nearcopy.Fingerprints(r, pic, result.thumbnail)
-			}
-			if i < cached {
-				r.Fit(result.pixels, pic, target)
-			}
-		})
+		faults[i] = decoder.fill(&results[i], s.items[i].Example, r)
 	})
 	if err == nil {
 		err = allGatherDecoded(ranks, results, faults)
@@ -109,6 +100,64 @@ func (s *Set) Prepare(ctx context.Context, p Preprocess, config PrepareConfig) (
 	}
 	prepared.preprocess, prepared.skipped = p, slices.Concat(s.skipped, skippedOf(failures))
 	return prepared, nil
+}
+
+// preparer gets each image's description and pixels, by decoding it only if no earlier set has them.
+type preparer struct {
+	target  imaging.Target
+	earlier map[*Example]*decoded // by origin
+	spill   *spillFile
+}
+
+func (s *Set) newPreparer(target imaging.Target, config PrepareConfig) *preparer {
+	p := &preparer{target, map[*Example]*decoded{}, newSpillFile(limit.SpillBytes)}
+	if config.CacheBytes < 0 {
+		p.spill = newSpillFile(0)
+	}
+	for _, set := range append(slices.Clip(config.Earlier), s) {
+		if set != nil && set.preprocess.target() == target {
+			for _, it := range set.items {
+				p.earlier[it.origin] = it.decoded
+			}
+		}
+	}
+	return p
+}
+
+// fill completes d, which has room for its pixels if it is within the cache.
+func (p *preparer) fill(d *decoded, e *Example, r *imaging.Resizer) (err error) {
+	if earlier := p.earlier[e.origin]; earlier != nil && p.reuse(d, earlier) {
+		return nil
+	}
+	d.description, err = e.describe(r, p.target, func(pic *imaging.Picture) {
+		if width, height := pic.Size(); d.pixels != nil {
+			r.Fit(d.pixels, pic, p.target)
+		} else if e.Image == nil && isLarge(width, height, p.target) {
+			d.spilled = p.spill.put(p.target.Len(), func() []uint8 { return resized(r, pic, p.target) })
+		}
+	}, nil)
+	return err
+}
+
+// reuse reports whether earlier has all that d needs.
+func (p *preparer) reuse(d, earlier *decoded) bool {
+	defer runtime.KeepAlive(earlier) // and so its cache
+	d.description = earlier.description
+	switch {
+	case d.pixels != nil:
+		return copy(d.pixels, earlier.pixels) > 0 || earlier.spilled.read(d.pixels)
+	case earlier.pixels == nil:
+		d.spilled = earlier.spilled
+	case isLarge(d.width, d.height, p.target):
+		d.spilled = p.spill.put(p.target.Len(), func() []uint8 { return earlier.pixels })
+	}
+	return true
+}
+
+func resized(r *imaging.Resizer, pic *imaging.Picture, target imaging.Target) []uint8 {
+	pixels := make([]uint8, target.Len())
+	r.Fit(pixels, pic, target)
+	return pixels
 }
 
 // Preprocess is what the set was prepared with: the zero value if it was not.

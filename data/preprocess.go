@@ -93,7 +93,7 @@ func (p Preprocess) Validate() error {
 // FromBytes decodes an image file into the first Len values of dst, as [H,W,C]. Large pictures
 // wait for each other, so memory is bounded however many calls are made at once.
 func (p Preprocess) FromBytes(dst []float32, file []byte) error {
-	return p.fromExample(dst, &Example{Read: func() ([]byte, error) { return file, nil }})
+	return p.fromExample(dst, exampleOfFile(file))
 }
 
 // FromImage is FromBytes for a picture in memory.
@@ -136,10 +136,14 @@ var imageReaders = sync.Pool{New: func() any { return new(imageReader) }}
 
 // read decodes an example and returns its pixels as p sizes them, valid until r is used again.
 func (r *imageReader) read(example *Example, p Preprocess) ([]uint8, error) {
-	target := p.target()
+	target, pixels := p.target(), r.room(p)
+	err := example.view(target, func(pic *imaging.Picture) { r.resizer.Fit(pixels, pic, target) })
+	return pixels, err
+}
+
+func (r *imageReader) room(p Preprocess) []uint8 {
 	r.pixels = slices.Grow(r.pixels[:0], p.Len())[:p.Len()]
-	err := example.view(target, func(pic *imaging.Picture) { r.resizer.Fit(r.pixels, pic, target) })
-	return r.pixels, err
+	return r.pixels
 }
 
 // ToImage undoes the scaling of one image's tensor, to show the picture as the network sees it.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/internal/imaging"
+	"github.com/cnn/cnn/internal/limit"
 )
 
 // Profile is what a sample of the images looks like: enough to choose a [Preprocess] and a network.
@@ -36,15 +37,55 @@ type imageStats struct {
 	mean, meanOfSq [3]float64
 }
 
+// profiler decodes each image of a sample once, and keeps what Prepare would make of the large ones.
+type profiler struct {
+	*Set
+	stats        map[int]imageStats // by image; zero if it cannot be read
+	grey, colour *Set               // prepared, since only the whole sample tells which is wanted
+	room         int                // for so many more images in those
+}
+
+func (s *Set) newProfiler(likely Preprocess, keptBytes int64) *profiler {
+	p := &profiler{Set: s, stats: map[int]imageStats{}, grey: s.with(nil), colour: s.with(nil)}
+	p.grey.preprocess, p.colour.preprocess = likely, likely
+	p.grey.preprocess.Channels, p.colour.preprocess.Channels = 1, 3
+	p.room = int(keptBytes / int64(p.grey.preprocess.Len()+p.colour.preprocess.Len()))
+	return p
+}
+
 // measure looks at the images that can be read. The others are for Prepare to report.
-func (s *Set) measure(indices []int, range16 Range16) []imageStats {
-	stats := make([]imageStats, len(indices))
-	_ = inParallel(context.Background(), len(indices), nil, func(r *imaging.Resizer, i int) {
-		_ = s.items[indices[i]].view(imaging.Target{Width: profileSide, Height: profileSide, Range16: imaging.Range16(range16)}, func(pic *imaging.Picture) {
-			stats[i] = statsOf(r, pic)
-		})
+func (p *profiler) measure(indices []int) (stats []imageStats) {
+	fresh := slices.DeleteFunc(slices.Clone(indices), func(i int) bool { _, known := p.stats[i]; return known })
+	type result struct {
+		stats        imageStats
+		grey, colour decoded
+	}
+	results, greyTarget, target := make([]result, len(fresh)), p.grey.preprocess.target(), p.colour.preprocess.target()
+	_ = inParallel(context.Background(), len(fresh), nil, func(r *imaging.Resizer, k int) {
+		var one result
+		found, err := p.items[fresh[k]].describe(r, target, func(pic *imaging.Picture) {
+			if width, height := pic.Size(); k < p.room && isLarge(width, height, target) {
+				one.grey.pixels, one.colour.pixels = resized(r, pic, greyTarget), resized(r, pic, target)
+			}
+		}, func(pic *imaging.Picture) { one.stats = statsOf(r, pic) })
+		if one.grey.description, one.colour.description = found, found; err == nil {
+			results[k] = one
+		}
 	})
-	return slices.DeleteFunc(stats, func(one imageStats) bool { return one.width == 0 })
+	for k, i := range fresh {
+		if p.stats[i] = results[k].stats; results[k].grey.pixels != nil {
+			it := p.items[i]
+			p.grey.items = append(p.grey.items, item{it.Example, &results[k].grey, it.label})
+			p.colour.items = append(p.colour.items, item{it.Example, &results[k].colour, it.label})
+			p.room--
+		}
+	}
+	for _, i := range indices {
+		if one := p.stats[i]; one.width > 0 {
+			stats = append(stats, one)
+		}
+	}
+	return stats
 }
 
 func (s *Set) profileOrder() []int { return newRandom(0, forProfiling, 0).Perm(s.Len()) }
@@ -61,16 +102,16 @@ func (s *Set) firstOfEachClass(order []int, most int) (first []int) {
 }
 
 // anyClassHasColour looks at a few images of every class, since colour may be all that marks a rare one.
-func (s *Set) anyClassHasColour(order []int, range16 Range16) bool {
-	stats := s.measure(s.firstOfEachClass(order, profileImagesAClass), range16)
+func (p *profiler) anyClassHasColour(order []int) bool {
+	stats := p.measure(p.firstOfEachClass(order, profileImagesAClass))
 	return slices.ContainsFunc(stats, func(one imageStats) bool { return one.colour })
 }
 
 // sample looks at the first images of an order: fewer of them if they are large, and so slow to decode.
-func (s *Set) sample(order []int, range16 Range16) (stats []imageStats) {
+func (p *profiler) sample(order []int) (stats []imageStats) {
 	var pixels int64
 	for round := range slices.Chunk(order[:min(len(order), profileImages)], profileRound) {
-		for _, one := range s.measure(round, range16) {
+		for _, one := range p.measure(round) {
 			stats, pixels = append(stats, one), pixels+int64(one.width*one.height)
 		}
 		if pixels >= profilePixels {
@@ -82,9 +123,24 @@ func (s *Set) sample(order []int, range16 Range16) (stats []imageStats) {
 
 // Profile decodes a small sample, the same each time.
 func (s *Set) Profile() Profile {
-	order, range16 := s.profileOrder(), s.Range16()
-	stats := s.sample(order, range16)
-	profile := Profile{Images: s.Len(), Classes: len(s.classes), Range16: range16}
+	return s.newProfiler(Preprocess{Height: profileSide, Width: profileSide, Range16: s.Range16()}, 0).profile()
+}
+
+// ProfileFor is [Set.Profile] for a caller who expects to prepare the set for likely, but for its
+// channels, its scaling and its 16-bit range. It also gives the sample's large photos, as [PrepareConfig].Earlier.
+func (s *Set) ProfileFor(likely Preprocess) (Profile, []*Set) {
+	if likely.Validate() != nil {
+		return s.Profile(), nil // Prepare will say what is wrong.
+	}
+	likely.Range16 = s.Range16()
+	p := s.newProfiler(likely, limit.CacheBytes()/4)
+	return p.profile(), []*Set{p.grey, p.colour}
+}
+
+func (p *profiler) profile() Profile {
+	order := p.profileOrder()
+	stats := p.sample(order)
+	profile := Profile{Images: p.Len(), Classes: len(p.classes), Range16: p.colour.preprocess.Range16}
 	if len(stats) == 0 {
 		return profile
 	}
@@ -100,7 +156,7 @@ func (s *Set) Profile() Profile {
 		}
 	}
 	profile.Width, profile.Height = median(widths), median(heights)
-	profile.Grey = !all.colour && !s.anyClassHasColour(order, range16)
+	profile.Grey = !all.colour && !p.anyClassHasColour(order)
 	profile.LightOnDark = profile.Grey && !all.light && all.border < blackBorder*len(stats)
 	for c := range 3 {
 		const leastStd = 0.01 // so that it can always be divided by

@@ -2,6 +2,7 @@ package data
 
 import (
 	"context"
+	"io"
 	"math"
 	"slices"
 
@@ -68,15 +69,30 @@ func (s *Set) Range16() Range16 {
 	return Range16(imaging.ChooseRange16(byClass, slices.Contains(eightBit, true)))
 }
 
-// isSixteenBit reads no more than the header. A file that cannot be read is for Prepare to report.
+// isSixteenBit looks only at the header. A file that cannot be read is for Prepare to report.
 func (e *Example) isSixteenBit() bool {
 	if e.Image != nil {
 		return imaging.IsSixteenBit(e.Image.ColorModel())
 	}
-	file, err := e.file()
-	if err != nil {
-		return false
+	header, _, err := imaging.ReadHeader(e.start())
+	if err != nil { // A header can lie anywhere in its file.
+		file, _ := e.file()
+		header, _, err = imaging.ReadHeader(file)
 	}
-	header, _, err := imaging.ReadHeader(file)
 	return err == nil && imaging.IsSixteenBit(header.ColorModel)
+}
+
+// start gives enough of a file to hold a camera's metadata and header, or nil if it can only be read whole.
+func (e *Example) start() []byte {
+	const length = 128 << 10
+	if e.open == nil {
+		return nil
+	}
+	r, err := e.open()
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = r.Close() }()
+	start, _ := io.ReadAll(io.LimitReader(r, length))
+	return start
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/cnn/cnn/internal/dataset"
-	"github.com/cnn/cnn/internal/imaging"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/mpi"
 	"github.com/cnn/cnn/internal/nearcopy"
@@ -34,7 +33,7 @@ type Ranks interface {
 var oneRank *mpi.Group
 
 // agreeOnListing compares the ranks' sets by all that is known before any file is read.
-func (s *Set) agreeOnListing(ranks Ranks, p Preprocess) error {
+func (s *Set) agreeOnListing(ranks Ranks) error {
 	if ranks.Size() == 1 {
 		return nil
 	}
@@ -42,8 +41,7 @@ func (s *Set) agreeOnListing(ranks Ranks, p Preprocess) error {
 	for _, it := range s.items {
 		_, _ = fmt.Fprintln(names, it.label, it.Part, it.Group)
 		if it.Image != nil {
-			hash, _ := it.viewAndHash(p.target(), func(*imaging.Picture) {})
-			_, _ = fmt.Fprintln(contents, hash)
+			_, _ = fmt.Fprintln(contents, it.checkedPixelHash())
 			continue
 		}
 		_, _ = fmt.Fprintln(names, it.path)

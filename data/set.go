@@ -81,7 +81,7 @@ func newSet(examples []Example) *Set {
 		if e.Name == "" {
 			e.Name = "image " + strconv.Itoa(i)
 		}
-		e.Part, e.path = cmp.Or(e.Part, Train), cmp.Or(e.path, e.Name)
+		e.Part, e.path, e.origin = cmp.Or(e.Part, Train), cmp.Or(e.path, e.Name), e
 		s.items[i] = item{Example: e, label: labels[classname.Key(e.Class)]}
 	}
 	return s

@@ -24,8 +24,8 @@ type SplitConfig struct {
 	// Seen is that of the model that will be fine-tuned. In a random split, what it trained on is
 	// not held out, and what it held out stays so.
 	Seen Seen
-	// Shuffled divides the images as the runs in checkpoints of format 1 did, so that those can go on.
-	Shuffled bool
+	// Saved, if not nil, asks for the split of a run in a checkpoint of format 1, so that it can go on.
+	Saved *SavedSplit
 }
 
 // Split divides a prepared set, which must be [Set.Trainable]. Each class gives its share, and
@@ -46,8 +46,8 @@ func (s *Set) Split(config SplitConfig) (train, val *Set, err error) {
 	if config.Fraction == 0 && config.PerClass == 0 {
 		own, config.Fraction = s.ForTraining().Only(Validation, Test), defaultHeldOut
 	}
-	if config.Shuffled {
-		return pool.splitShuffled(own, config)
+	if config.Saved != nil {
+		return pool.findSavedSplit(own, config)
 	}
 	if own, err = own.Apart(pool, config.GroupBy); err != nil {
 		return nil, nil, err

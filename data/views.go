@@ -8,7 +8,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/cnn/cnn/internal/classname"
-	"github.com/cnn/cnn/internal/imaging"
 	"github.com/cnn/cnn/internal/setting"
 )
 
@@ -142,7 +141,7 @@ func (s *Set) StablePerClass(n int, seed uint64) (kept, rest *Set) {
 	for i, it := range s.items {
 		identity := xxhash.Sum64String(it.path)
 		if it.Image != nil {
-			identity, _ = it.viewAndHash(imaging.FullSize, func(*imaging.Picture) {}) // Prepare reports a fault.
+			identity = it.checkedPixelHash()
 		}
 		order[i], keys[i] = i, randomKey(seed^identity, forBalancing, 0, int(seed))
 	}

@@ -46,8 +46,11 @@ func (w *worker) serve(ctx context.Context, epoch int, tasks <-chan task) {
 	runtime.KeepAlive(set) // and so its cache
 }
 
-// load decodes an image that is beyond the cache.
+// load gives the pixels of an image that is beyond the cache.
 func (w *worker) load(it item, p Preprocess) ([]uint8, error) {
+	if pixels := w.reader.room(p); it.spilled.read(pixels) {
+		return pixels, nil
+	}
 	example := it.Example
 	if it.verify && it.Image == nil {
 		file, err := it.file()
@@ -57,7 +60,7 @@ func (w *worker) load(it item, p Preprocess) ([]uint8, error) {
 		if xxhash.Sum64(file) != it.hash {
 			return nil, errOtherContent
 		}
-		example = &Example{Read: func() ([]byte, error) { return file, nil }}
+		example = exampleOfFile(file)
 	}
 	return w.reader.read(example, p)
 }

@@ -178,3 +178,33 @@ func TestAResumedRunKeepsTheNetworkThatItBeganWith(t *testing.T) {
 		}
 	}
 }
+
+// These runs split JPEG photos by another decoder's thumbnails, and some pairs only just count as
+// frames of one scene. A run is refused unless it has the very images that its checkpoint names.
+func TestCheckpointsOfFormat1KeepTheirSplitOfPhotos(t *testing.T) {
+	const folder = "testdata/format1/photos/"
+	images := must(data.Open(folder + "photos.zip"))
+	defer func() { check(t, images.Close()) }()
+	for _, name := range []string{"hashes", "no-hashes", "fine-tune"} {
+		path := filepath.Join(t.TempDir(), "run.ckpt")
+		check(t, os.WriteFile(path, must(os.ReadFile(folder+name+".ckpt")), 0o600))
+		var o outcome
+		options := []Option{
+			Set("precision", "fp32"), Augment(), Epochs(100), LearningRate(0.001), Set("hashes", name != "no-hashes"),
+			Checkpoint(path), Resume(), Observe(Hooks{Note: func(text string) { o.notes += text }}),
+		}
+		resume := func(images *data.Set) (*nn.Model, error) {
+			if name == "fine-tune" {
+				return FineTune(t.Context(), must(nn.Load(folder+"source.zip")), images, options...)
+			}
+			return Fit(t.Context(), nil, images, append(options, Set("arch", folder+"../net.yaml"))...)
+		}
+		_, fewer := images.PerClass(1, 0)
+		_, err := resume(fewer)
+		wantError(t, err, "images changed")
+		if _, err := resume(images); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		o.wantNote(t, "Resuming from")
+	}
+}

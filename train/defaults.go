@@ -58,10 +58,10 @@ func smallAndGrey(images data.Profile) bool {
 	return images.Grey && max(images.Height, images.Width) <= 40
 }
 
+// suggestArchitecture puts another network in the place of photoNet if the images are small and grey.
 func (r *run) suggestArchitecture(ctx context.Context) error {
 	const mostClasses, easy = 64, 0.81
-	suggest(r.settings, "arch", &r.arch, photoNet)
-	if r.given["arch"] || !smallAndGrey(r.profile) || r.profile.Classes > mostClasses {
+	if !smallAndGrey(r.profile) || r.profile.Classes > mostClasses {
 		return nil
 	}
 	accuracy, err := neighbourAccuracy(ctx, r.chosen.Only(data.Train), r.profile.Range16)

@@ -14,7 +14,7 @@ import (
 // Evaluate scores a model on the set's test part, else its validation part, else all of it. Classes
 // are matched by name, and images that the model trained on are left out and counted, with their near
 // copies and the rest of their groups. Of the options
-// it heeds [IncludeTrained], [Observe], [Threads] and the settings exclude and precision, as a predictor takes it.
+// it heeds [IncludeTrained], [KeepFeatures], [Observe], [Threads] and the settings exclude and precision, as a predictor takes it.
 func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ...Option) (*Evaluation, error) {
 	s, err := newSettings(options)
 	if err != nil {
@@ -53,7 +53,11 @@ func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ..
 		return nil, setting.Errorf("the model trained on all %d of these images, on near copies or on others of their groups, "+
 			"so a score on them would flatter it; give other images, or set %s", images.Len(), setting.Name("include-trained"))
 	}
-	result, err := s.score(ctx, pass{task: "Scoring", precision: s.precision}, model, unseen)
+	how := pass{task: "Scoring", precision: s.precision}
+	if s.keepFeatures {
+		how.features = newKeptFeatures(model, unseen)
+	}
+	result, err := s.score(ctx, how, model, unseen)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +85,11 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 	var sample logitSample
 	unused, probabilities, answers := make([]float32, classes), make([]float32, classes), make([]Answer, images.Len())
 	sampleEvery := 1 + images.Len()*classes/mostKeptLogits
-	err = s.infer(ctx, how, network, images, func(image int, logits []float32) {
+	err = s.infer(ctx, how, how.features.addTo(network), images, func(image int, outputs []float32) {
+		logits := outputs[:classes]
+		if how.features != nil {
+			how.features.set(image, outputs[classes:])
+		}
 		label, predicted := images.Label(image), kind.Answer(logits)
 		confusion[label][predicted]++
 		kind.Probabilities(probabilities, logits, model.Temperature)
@@ -94,7 +102,7 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 		total += loss
 	})
 	result := summarise(model.Labels, confusion)
-	result.loss, result.sample = total/float64(images.Len()), sample
+	result.loss, result.sample, result.features = total/float64(images.Len()), sample, how.features
 	result.Scored, result.Answers, result.Thresholds = images, answers, thresholds(answers)
 	result.Reliability, result.CalibrationError = reliability(answers)
 	return result, err

@@ -29,8 +29,9 @@ type Evaluation struct {
 	Scored  *data.Set `json:"-"` // prepared, and with the model's classes
 	Answers []Answer  `json:"-"` // for each image of Scored
 
-	loss   float64 // mean cross-entropy
-	sample logitSample
+	loss     float64 // mean cross-entropy
+	sample   logitSample
+	features *keptFeatures // nil without [KeepFeatures]
 }
 
 // ClassScore is one class's part of an [Evaluation]. A score with nothing to divide by is 0.

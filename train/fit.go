@@ -24,22 +24,16 @@ func Fit(ctx context.Context, network nn.Layer, images *data.Set, options ...Opt
 			return &SettingError{"freeze", r.freeze, errors.New("a new network has nothing worth keeping; fine-tune a trained one")}
 		}
 		designed, _ := network.(nn.Architecture)
-		if network != nil {
-			r.arch = designed.Name
-		} else {
-			err := r.suggestArchitecture(ctx)
-			if err != nil {
-				return err
-			}
-			r.takeSavedArchitecture()
-			if designed, err = zoo.Architecture(r.arch); err != nil {
-				return &SettingError{"arch", r.arch, err}
-			}
-			if strings.EqualFold(r.arch, "zoo/"+designed.Name) {
-				r.hooks.notef("This starts from random weights; fine-tuning from %s starts from trained ones, if the zoo has them.", r.arch)
-				r.arch = designed.Name // The defaults go by this name.
-			}
+		var err error
+		if network == nil {
+			designed, err = r.chooseArchitecture(ctx)
 			network = designed
+		} else {
+			r.arch = designed.Name
+			r.takeProfile(r.scratchInput(largePhotos, designed.Input))
+		}
+		if err != nil {
+			return err
 		}
 		pre := r.scratchInput(r.profile, designed.Input)
 		model, err := nn.Build(network, pre, r.chosen.Classes(), nn.Seed(r.seed), nn.Initialise(nn.Init(r.init)))
@@ -49,6 +43,27 @@ func Fit(ctx context.Context, network nn.Layer, images *data.Set, options ...Opt
 		r.model, model.Architecture = model, designed.Name
 		return nil
 	})
+}
+
+// chooseArchitecture takes the profile, and gives the network that the settings name or the images suggest.
+func (r *run) chooseArchitecture(ctx context.Context) (designed nn.Architecture, err error) {
+	suggest(r.settings, "arch", &r.arch, photoNet)
+	if designed, err = zoo.Architecture(r.arch); err != nil {
+		return designed, &SettingError{"arch", r.arch, err}
+	}
+	if strings.EqualFold(r.arch, "zoo/"+designed.Name) {
+		r.hooks.notef("This starts from random weights; fine-tuning from %s starts from trained ones, if the zoo has them.", r.arch)
+		r.arch = designed.Name // The defaults go by this name.
+	}
+	r.takeProfile(r.scratchInput(largePhotos, designed.Input))
+	if r.given["arch"] {
+		return designed, nil
+	}
+	if err := r.suggestArchitecture(ctx); err != nil {
+		return designed, err
+	}
+	r.takeSavedArchitecture()
+	return zoo.Architecture(r.arch)
 }
 
 // FineTune makes a model for the images' classes from a trained one, which it leaves unchanged.
@@ -64,6 +79,7 @@ func FineTune(ctx context.Context, from *nn.Model, images *data.Set, options ...
 				return &SettingError{name, value, errors.New("in fine-tuning, the source model decides this")}
 			}
 		}
+		r.takeProfile(r.transferInput(largePhotos, from))
 		model, changes, err := from.Adapt(r.chosen.Classes(), r.transferInput(r.profile, from), r.seed)
 		for _, note := range changes.Notes {
 			r.hooks.notef("%s", note)

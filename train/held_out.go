@@ -40,7 +40,14 @@ func (r *run) divide(images *data.Set, fraction float64) (train, val *data.Set, 
 }
 
 func (r *run) splitConfig(fraction float64) data.SplitConfig {
-	return data.SplitConfig{Fraction: fraction, Seed: r.seed, GroupBy: r.groupBy, Seen: r.model.Seen, Shuffled: r.resumesFormat1()}
+	config := data.SplitConfig{Fraction: fraction, Seed: r.seed, GroupBy: r.groupBy, Seen: r.model.Seen}
+	if r.resumesFormat1() {
+		config.Saved = &data.SavedSplit{
+			TrainedOn: r.saved.model.TrainedOn,
+			IsTrain:   func(images *data.Set) bool { return digestImages(images) == r.saved.state.Identity.Train },
+		}
+	}
+	return config
 }
 
 // scorable drops the held-out images that this run's training images or the source's give away, and tells hooks of them.

@@ -36,7 +36,7 @@ func (h Hooks) counter(task string) func(done, total int) {
 type Plan struct {
 	Model                  *nn.Model // as it starts; read it only during the call
 	TrainImages, ValImages int
-	HeldOut                *data.Set // the images that are scored
+	TrainedOn, HeldOut     *data.Set // the images that are learnt from, and those that are scored
 	Skipped                []data.Skipped
 	Epochs                 int  // 0 with HeadOnly, or if the time budget decides
 	HeadOnly               bool // the head is fitted to cached features, and the loop's settings do not apply

@@ -86,7 +86,8 @@ func (r *run) fillSplit(ctx context.Context, result *split, heldOut *data.Set, f
 	if r.val != "" || heldOut != nil {
 		images = images.Only(data.Train)
 	}
-	config := data.PrepareConfig{Progress: r.hooks.counter("Reading images"), Ranks: r.ranks}
+	config := data.PrepareConfig{Progress: r.hooks.counter("Reading images"), Ranks: r.ranks, Earlier: r.profiled}
+	r.profiled = nil
 	if r.splitsPerClass() {
 		config.CacheBytes = heldOutCacheBytes() // Most of them will be held out.
 	}

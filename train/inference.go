@@ -13,13 +13,14 @@ type pass struct {
 	task      string           // for the hooks
 	precision device.Precision // fp32 unless it is bf16
 	mirrored  bool
+	features  *keptFeatures // are filled in by a pass that scores; may be nil
 }
 
-// infer lends use each image's number, and what the graph makes of it. Each rank runs its share of
+// infer lends use each image's number, and the graph's outputs for it, end to end. Each rank runs its share of
 // the images, and all are told of all.
 func (s *settings) infer(ctx context.Context, how pass, g *graph.Graph, images *data.Set, use func(image int, output []float32)) error {
 	const valuesInBatch = 1 << 21
-	input, width, share := g.Shape(graph.Input), g.Shape(g.Last()).Size(), shareOf(s.ranks)
+	input, share := g.Shape(graph.Input), shareOf(s.ranks)
 	batchSize := min(clamp(valuesInBatch/input.Size(), 1, 256), images.Len())
 	plan, err := s.device.In(how.precision).Inference(g, batchSize, s.threads)
 	if err != nil {
@@ -30,6 +31,7 @@ func (s *settings) infer(ctx context.Context, how pass, g *graph.Graph, images *
 	if err != nil {
 		return err
 	}
+	width := plan.Width()
 	room, done, report := make([]float32, batchSize*share.Of*width), 0, s.hooks.counter(how.task)
 	for batch, err := range loader.Epoch(ctx, 0, 0) {
 		if err != nil {

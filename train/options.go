@@ -118,6 +118,19 @@ func Provenance(data, source string) Option {
 // IncludeTrained has [Evaluate] score the images that the model trained on too.
 func IncludeTrained() Option { return apply(func(s *settings) { s.includeTrained = true }) }
 
+// KeepFeatures has [Evaluate] keep the features of the images that it scores, up to 4 KiB each, for [FeaturesFrom].
+func KeepFeatures() Option { return apply(func(s *settings) { s.keepFeatures = true }) }
+
+// FeaturesFrom spares [FindSuspects] from running a model again on the images of an evaluation, which
+// was made with [KeepFeatures]. It may be nil.
+func FeaturesFrom(e *Evaluation) Option {
+	return apply(func(s *settings) {
+		if e != nil {
+			s.keptFeatures = e.features
+		}
+	})
+}
+
 // Observe reports a run's progress to hooks.
 func Observe(hooks Hooks) Option { return apply(func(s *settings) { s.hooks = hooks }) }
 

@@ -53,6 +53,8 @@ func (r *run) findCheckpoint() error {
 		return r.cannotResume(errors.New("it is a model, but not a checkpoint"))
 	}
 	r.saved = &savedRun{model, old}
+	suggest(r.settings, "channels", &r.channels, model.Input().C) // Whether faint colour counts can depend on the decoder.
+	r.given["channels"] = true
 	return nil
 }
 
@@ -83,7 +85,7 @@ func (r *run) takeSavedPreprocess() {
 // which also depends on how they are read.
 func (r *run) takeSavedArchitecture() {
 	inferred := func(arch string) bool { return arch == digitNet || arch == greyNet }
-	if r.saved != nil && !r.given["arch"] && inferred(r.arch) && inferred(r.saved.model.Architecture) {
+	if r.saved != nil && inferred(r.arch) && inferred(r.saved.model.Architecture) {
 		r.arch = r.saved.model.Architecture
 	}
 }

@@ -18,6 +18,7 @@ type run struct {
 	began       time.Time
 	chosen      *data.Set // before decoding
 	profile     data.Profile
+	profiled    []*data.Set // the photos that were decoded for the profile, until all are read
 	images      *split
 	model       *nn.Model
 	pretrained  bool
@@ -35,7 +36,7 @@ type run struct {
 	scores     *Evaluation // the latest, on the held-out images
 }
 
-// train is what Fit and FineTune share. build sets the run's model.
+// train is what Fit and FineTune share. build takes the run's profile, and sets its model.
 func train(ctx context.Context, images *data.Set, options []Option, build func(*run) error) (*nn.Model, error) {
 	s, err := newTrainingSettings(options)
 	if err != nil {
@@ -64,7 +65,6 @@ func (r *run) train(ctx context.Context, images *data.Set, build func(*run) erro
 	if r.chosen, rest, err = r.chooseImages(images); err != nil {
 		return nil, err
 	}
-	r.profile = r.chosen.Only(data.Train).Profile()
 	if err := build(r); err != nil {
 		return nil, err
 	}
@@ -87,6 +87,13 @@ func (r *run) train(ctx context.Context, images *data.Set, build func(*run) erro
 		return nil, err
 	}
 	return r.record(), nil
+}
+
+// largePhotos stands in for the profile, to tell at which size its sample is likely to be needed.
+var largePhotos = data.Profile{Height: 3000, Width: 4000}
+
+func (r *run) takeProfile(likely data.Preprocess) {
+	r.profile, r.profiled = r.chosen.Only(data.Train).ProfileFor(likely)
 }
 
 func (r *run) closeTrainer() {
@@ -131,7 +138,7 @@ func (r *run) plan() Plan {
 	plan := Plan{
 		Model: r.model, TrainImages: r.images.train.Len(), ValImages: r.images.val.Len(), Skipped: r.images.skipped,
 		Epochs: r.epochs, Batch: r.batch, Optimizer: r.optimizer, LearningRate: r.lr, Augment: r.augment, Freeze: r.freeze,
-		Precision: string(r.device.TrainingPrecision()), HeldOut: r.images.val,
+		Precision: string(r.device.TrainingPrecision()), TrainedOn: r.images.train, HeldOut: r.images.val,
 	}
 	if len(r.stages) > 0 {
 		var each []string

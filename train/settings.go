@@ -52,6 +52,8 @@ type settings struct {
 	validation             *data.Set
 	checkpointPath         string
 	resume, includeTrained bool
+	keepFeatures           bool
+	keptFeatures           *keptFeatures // from an earlier evaluation
 	threads                int
 	hooks                  Hooks
 	ranks                  *mpi.Group

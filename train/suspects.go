@@ -23,7 +23,7 @@ type Suspect struct {
 //
 // Each image is judged by a linear classifier that was fitted to the features of all the others, so
 // its own label has no say. The models only give the features, and need not know the classes. The
-// set must be prepared for them all. Of the options it heeds [Observe] and [Threads].
+// set must be prepared for them all. Of the options it heeds [FeaturesFrom], [Observe] and [Threads].
 func FindSuspects(ctx context.Context, models []*nn.Model, images *data.Set, options ...Option) ([]Suspect, error) {
 	s, err := newSettings(options)
 	if err != nil {
@@ -32,16 +32,10 @@ func FindSuspects(ctx context.Context, models []*nn.Model, images *data.Set, opt
 	if images == nil || images.Len() == 0 || len(models) == 0 {
 		return nil, errors.New("checking labels needs a model and images")
 	}
-	const mostFeatures = 1024
 	var each []head.Matrix
 	for _, model := range models {
-		cut, err := cutAfter(model, nn.Backbone)
+		x, err := s.hashedFeatures(ctx, model, images, mostFeatures/len(models))
 		if err != nil {
-			return nil, err
-		}
-		width := cut.features().Size()
-		x := head.NewMatrix(images.Len(), min(width, mostFeatures/len(models)))
-		if err := s.infer(ctx, pass{task: "Checking labels"}, cut.backbone, images, x.Hasher(width)); err != nil {
 			return nil, err
 		}
 		x.Standardise(1 / math.Sqrt(float64(len(models))))

@@ -42,6 +42,9 @@ Images that the model trained on are left out, with their near copies and their 
 			if includeTrained {
 				options = append(options, train.IncludeTrained())
 			}
+			if page.path != "" {
+				options = append(options, train.KeepFeatures())
+			}
 			if err := infer.Check(infer.Precision(precision)); err != nil {
 				return asUsage(err)
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/nearcopy"
 )
 
 // inspectData decodes every image of a data set, and prints its classes and faults.
@@ -50,8 +51,9 @@ func printDataReport(cmd *cobra.Command, path string, checked *data.Set) error {
 func checkImages(cmd *cobra.Command, set *data.Set) (*data.Set, error) {
 	bar := newProgress(cmd, "Checking images")
 	defer bar.clear()
-	// Nothing is cached, so any size will do, and a small one lets a decoder skip detail.
-	return set.Prepare(cmd.Context(), data.Preprocess{Height: 16, Width: 16, Channels: 1, Range16: set.Range16()}, data.PrepareConfig{
+	// Nothing is cached, so a decoder may skip all detail that fingerprints do not need.
+	const side = nearcopy.LeastSide
+	return set.Prepare(cmd.Context(), data.Preprocess{Height: side, Width: side, Channels: 1, Range16: set.Range16()}, data.PrepareConfig{
 		CacheBytes: -1,
 		Progress:   func(done, total int) { bar.update(int64(done), int64(total)) },
 	})

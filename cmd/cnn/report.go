@@ -57,8 +57,11 @@ func (f *reportFlag) write(cmd *cobra.Command, config report.Config) ([]train.Su
 }
 
 // writeForRun reports on a model that has just been trained and saved.
-func (f *reportFlag) writeForRun(cmd *cobra.Command, j *trainingJob, model *nn.Model, images, heldOut *data.Set) (_ []train.Suspect, err error) {
-	config := report.Config{Model: model, ModelName: j.out, Images: images, DataName: model.History[len(model.History)-1].Data, ToScore: heldOut}
+func (f *reportFlag) writeForRun(cmd *cobra.Command, j *trainingJob, model *nn.Model, images *data.Set, plan train.Plan) (_ []train.Suspect, err error) {
+	heldOut := plan.HeldOut
+	config := report.Config{
+		Model: model, ModelName: j.out, Images: images, DataName: model.History[len(model.History)-1].Data, ToScore: heldOut, Prepared: plan.TrainedOn,
+	}
 	if val := flagText(cmd, "val"); f.path != "" && heldOut.Len() > 0 && val != "rest" && fileExists(val) {
 		if config.Elsewhere, err = data.OpenContext(cmd.Context(), val); err != nil {
 			return nil, err

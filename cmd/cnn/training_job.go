@@ -105,7 +105,7 @@ func (j *trainingJob) run(cmd *cobra.Command, learn func(*data.Set, []train.Opti
 	if err := j.save(cmd, model); err != nil {
 		return err
 	}
-	suspects, err := j.page.writeForRun(cmd, j, model, images, display.plan.HeldOut)
+	suspects, err := j.page.writeForRun(cmd, j, model, images, display.plan)
 	return cmp.Or(j.report(cmd, model, display.plan, suspects), err) // A page that fails must not hide where the model is.
 }
 

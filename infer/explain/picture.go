@@ -7,38 +7,43 @@ import (
 	"golang.org/x/image/draw"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/imaging"
 )
 
 // Frame draws the part of an image file that a network is shown, with a longer side of so many
 // pixels. A picture that the network sees squashed keeps its own proportions. A 16-bit
 // picture that pre has no range for is drawn in its own.
 func Frame(file []byte, pre data.Preprocess, side int) (image.Image, error) {
-	picture, err := data.Decode(file)
+	if frame, err := frameIn(pre.Range16, file, pre, side); err == nil {
+		return frame, nil
+	}
+	alone, err := data.New([]data.Example{{Class: "any", Read: func() ([]byte, error) { return file, nil }}})
 	if err != nil {
 		return nil, err
 	}
-	size := picture.Bounds().Size()
-	if pre.Fit == data.Crop || pre.Fit == data.Pad {
-		size = image.Pt(pre.Width, pre.Height)
-	}
-	size = size.Mul(side).Div(max(size.X, size.Y))
-	view := data.Preprocess{
-		Height: max(size.Y, 1), Width: max(size.X, 1), Channels: 3, Fit: pre.Fit, CropFraction: pre.CropFraction, Filter: data.Bicubic,
-		Range16: pre.Range16,
-	}
-	pixels := make([]float32, view.Len())
-	if view.FromImage(pixels, picture) == nil {
-		return view.ToImage(pixels), nil
-	}
-	alone, err := data.FromImages([]image.Image{picture}, []string{"any"})
-	if err != nil {
+	return frameIn(alone.Range16(), file, pre, side)
+}
+
+func frameIn(range16 data.Range16, file []byte, pre data.Preprocess, side int) (frame image.Image, err error) {
+	if err := (data.Preprocess{Height: side, Width: side, Channels: 3, Fit: pre.Fit, CropFraction: pre.CropFraction}).Validate(); err != nil {
 		return nil, err
 	}
-	view.Range16 = alone.Range16()
-	if err := view.FromImage(pixels, picture); err != nil {
-		return nil, err
+	target := imaging.Target{
+		Width: side, Height: side, Channels: 3, Fit: imaging.Fit(pre.Fit), CropFraction: pre.CropFraction,
+		Filter: imaging.Filter(data.Bicubic), Range16: imaging.Range16(range16),
 	}
-	return view.ToImage(pixels), nil
+	err = imaging.View(file, target, func(pic *imaging.Picture) {
+		width, height := pic.Size()
+		if pre.Fit == data.Crop || pre.Fit == data.Pad {
+			width, height = pre.Width, pre.Height
+		}
+		longer := max(width, height)
+		target.Width, target.Height = max(width*side/longer, 1), max(height*side/longer, 1)
+		pixels := make([]uint8, target.Len())
+		new(imaging.Resizer).Fit(pixels, pic, target)
+		frame = imaging.ToImage(pixels, target.Width, target.Height, target.Channels)
+	})
+	return frame, err
 }
 
 // Over lays the heat over a [Frame], which turns grey: blue where it is cold, through yellow to red.

@@ -14,6 +14,8 @@ const (
 	DataEntries = 5_000_000
 	// ArchiveBytes is the most that an archive may unpack to.
 	ArchiveBytes int64 = 128 << 30
+	// SpillBytes is the most that one set keeps, in a temporary file, of the photos beyond its cache.
+	SpillBytes int64 = 32 << 30
 	// TableBytes is the largest IDX or CSV file, unpacked. Its pixels are held in memory.
 	TableBytes = 1<<31 - 1
 	// RowBytes is the longest row of a CSV file.

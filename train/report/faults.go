@@ -26,12 +26,14 @@ func (p *page) addFaults(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	images, err = images.Prepare(ctx, p.Model.Preprocess, data.PrepareConfig{CacheBytes: limit.CacheBytes() / 4, Progress: func(done, total int) {
-		if p.Hooks.Working != nil {
-			p.Hooks.Working("Reading images for the report", done, total)
-		}
-	}})
-	if err != nil {
+	config := data.PrepareConfig{CacheBytes: limit.CacheBytes() / 4, Earlier: []*data.Set{p.Prepared}}
+	if p.Scores != nil {
+		config.Earlier = append(config.Earlier, p.Scores.Scored)
+	}
+	if p.Hooks.Working != nil {
+		config.Progress = func(done, total int) { p.Hooks.Working("Reading images for the report", done, total) }
+	}
+	if images, err = images.Prepare(ctx, p.Model.Preprocess, config); err != nil {
 		return err
 	}
 	p.Skipped = images.Skipped()
@@ -40,7 +42,7 @@ func (p *page) addFaults(ctx context.Context) error {
 	if images.Len() > mostChecked {
 		images, _ = images.PerClass(max(mostChecked/len(images.Classes()), 2), 0)
 	}
-	if p.Suspects, err = train.FindSuspects(ctx, judges, images, train.Observe(p.Hooks)); err != nil {
+	if p.Suspects, err = train.FindSuspects(ctx, judges, images, train.FeaturesFrom(p.Scores), train.Observe(p.Hooks)); err != nil {
 		return err
 	}
 	p.Checked = images.Len()

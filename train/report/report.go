@@ -25,12 +25,15 @@ type Config struct {
 	Model *nn.Model
 
 	// Scores come from [train.Evaluate], or else are taken on ToScore, which was held out. With neither the page has none.
+	// With [train.KeepFeatures], the model need not run on the scored images again.
 	Scores  *train.Evaluation
 	ToScore *data.Set
 
 	// Images are searched for wrong labels and duplicates, the training images among them too.
 	// Classes that the model does not know are left out. Elsewhere is for held-out images that are not among them.
 	Images, Elsewhere *data.Set
+	// Prepared is a view of Images that is prepared for the model, and so need not be decoded again. It may be nil.
+	Prepared *data.Set
 	// Source is the model that Model was fine-tuned from. It has learnt no wrong label by heart,
 	// so it helps to judge them.
 	Source *nn.Model
@@ -82,7 +85,7 @@ func New(ctx context.Context, config Config) (*Report, error) {
 		}
 	}
 	if p.Scores == nil && p.ToScore != nil && p.ToScore.Len() > 0 {
-		if p.Scores, err = train.Evaluate(ctx, p.Model, only(p.ToScore, p.Model.Labels), train.Observe(p.Hooks)); err != nil {
+		if p.Scores, err = train.Evaluate(ctx, p.Model, only(p.ToScore, p.Model.Labels), train.KeepFeatures(), train.Observe(p.Hooks)); err != nil {
 			return nil, err
 		}
 		p.Scores.Unchecked = false // The caller held them out.
