@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"image"
+	"image/color"
 	"runtime"
 	"sync"
 
@@ -46,11 +47,16 @@ func (b *decodingBudget) reserve(need int64, header image.Config, work func() er
 
 // memoryToResize estimates the bytes that resizing a picture for target holds at once.
 func memoryToResize(header image.Config, target Target) int64 {
-	// A picture that shrinks little is converted and turned whole. The first pass of any resize keeps one side.
-	const wholeCopies, firstPass = 11, 4
+	// A picture that shrinks little is converted whole, and so is one in CMYK. The first pass of any resize keeps one side.
+	const wholeCopies, firstPass, rgb = 11, 4, 3
 	width, height := int64(header.Width), int64(header.Height)
 	if area := int64(target.Width) * int64(target.Height); width*height < shortcutRatio*area {
 		return wholeCopies * width * height
 	}
-	return firstPass * max(width, height) * int64(max(target.Width, target.Height))
+	need := firstPass * max(width, height) * int64(max(target.Width, target.Height))
+	if header.ColorModel == color.CMYKModel {
+		scale := int64(target.reduction(header.Width, header.Height))
+		need += rgb * (width / scale) * (height / scale)
+	}
+	return need
 }

@@ -122,11 +122,11 @@ func (r *Resizer) pack(planar []uint8, space colourSpace, channels int) []uint8 
 		}
 		return colours.First
 	}
-	r.final = grow(r.final, 3*len(colours.First))
-	if colours.Out = r.final; space == yCbCrSpace {
+	r.converted = grow(r.converted, 3*len(colours.First))
+	if colours.Out = r.converted; space == yCbCrSpace {
 		kernels().YCbCrToRGB(&colours)
 	} else {
 		kernels().PackRGB(&colours)
 	}
-	return r.final
+	return r.converted
 }

@@ -13,17 +13,16 @@ import (
 // Pretrained networks learnt from libjpeg and Pillow, and on doubtful pictures even the order of
 // rounding changes their answer. So a picture is resized in the same steps as there: colours are
 // converted first, and rows are filtered before columns. Only a picture that shrinks to under
-// 1/shortcutRatio of its area, where this would be most of the work, is resized as it is stored.
+// 1/shortcutRatio of its decoded area, where this would be most of the work, is resized as it is stored.
 const shortcutRatio = 8
 
 // Resizer holds the working memory of one resize at a time. The zero value is ready.
 type Resizer struct {
-	taps                   tapsCache
-	converted              []uint8    // the picture in grey or RGB, before resizing
-	enlarged               [4][]uint8 // a row of each of its planes
-	strip, filteredStrip   []uint8    // a few rows, transposed
-	firstPass              []uint8
-	planar, upright, final []uint8 // the result: [C,H,W] as stored, then upright, then [H,W,C]
+	taps                 tapsCache
+	converted            []uint8    // [H,W,C] in grey or RGB: the picture, and at last the result
+	enlarged             [4][]uint8 // a row of each of its planes
+	strip, filteredStrip []uint8    // a few rows, transposed
+	firstPass, planar    []uint8    // [C,H,W] after each pass
 }
 
 func grow[T any](buffer []T, length int) []T { return slices.Grow(buffer[:0], length)[:length] }
@@ -64,8 +63,8 @@ func (r *Resizer) resize(pic Picture, x, y window, filter Filter, channels int) 
 	if x.whole() && y.whole() && pic.scale == 1 && pic.orientation == (orientation{}) && pic.channels() == channels {
 		return r.scaledPixels(&pic)
 	}
-	before, after := float64(x.source)*float64(y.source), float64(x.resized)*float64(y.resized)
-	asPillow := pic.scale == 1 && before < shortcutRatio*after
+	size := pic.scaledSize()
+	asPillow := float64(size.X)*float64(size.Y) < shortcutRatio*float64(x.resized)*float64(y.resized)
 	if pic.orientation.transposed {
 		x, y = y, x
 	}
@@ -74,7 +73,7 @@ func (r *Resizer) resize(pic Picture, x, y window, filter Filter, channels int) 
 	if pic.space.hasInks() || asPillow && pic.space == yCbCrSpace {
 		columns, rows := r.taps.of(across), r.taps.of(down)
 		pixels := r.convert(&pic, image.Rect(columns.start, rows.start, columns.end, rows.end))
-		pic.space, pic.planes[0] = rgbSpace, plane{pixels, 3 * pic.scaledSize().X, 3, 1, 1}
+		pic.space, pic.planes[0] = rgbSpace, plane{pixels, 3 * size.X, 3, 1, 1}
 	}
 
 	area := x.count * y.count
@@ -86,11 +85,11 @@ func (r *Resizer) resize(pic Picture, x, y window, filter Filter, channels int) 
 	if !pic.orientation.transposed {
 		return r.pack(r.planar, pic.space, channels)
 	}
-	r.upright = grow(r.upright, len(r.planar))
+	r.firstPass = grow(r.firstPass, len(r.planar)) // It is free again.
 	for at := 0; at < len(r.planar); at += area {
-		transpose(r.upright[at:], y.count, r.planar[at:], x.count, y.count, x.count)
+		transpose(r.firstPass[at:], y.count, r.planar[at:], x.count, y.count, x.count)
 	}
-	return r.pack(r.upright, pic.space, channels)
+	return r.pack(r.firstPass, pic.space, channels)
 }
 
 // filterPlane makes both passes, and writes the plane's channels as [C,H,W].

@@ -6,6 +6,7 @@ import (
 	"image"
 	"image/color"
 	"image/jpeg"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -137,4 +138,81 @@ func TestLightOnDarkReadsBothWays(t *testing.T) {
 	expect.Equal(t, "as trained", fitted(p, digit(0, 255)), want)
 	expect.Equal(t, "black on white", fitted(p, digit(255, 0)), want)
 	expect.Equal(t, "a dim photograph", fitted(p, digit(150, 60)), want)
+}
+
+func TestReductionJustCoversTheTarget(t *testing.T) {
+	target := Target{Height: 224, Width: 224, Fit: Crop, CropFraction: 0.95} // 235 pixels before the crop
+	for size, want := range map[image.Point]int{{300, 200}: 1, {640, 469}: 1, {640, 470}: 2, {1920, 1080}: 4, {3024, 4032}: 8} {
+		expect.Equal(t, fmt.Sprint(size), target.reduction(size.X, size.Y), want)
+	}
+}
+
+// boxAverages is a grey picture as a decoder reduces it. The last row and column fill up the boxes at the edges.
+func boxAverages(width, height, scale int, level func(x, y int) float64) Picture {
+	columns, rows := (width-1)/scale+1, (height-1)/scale+1
+	pix := make([]uint8, columns*rows)
+	for i := range pix {
+		var total float64
+		for j := range scale * scale {
+			total += level(min(i%columns*scale+j%scale, width-1), min(i/columns*scale+j/scale, height-1))
+		}
+		pix[i] = uint8(total/float64(scale*scale) + 0.5)
+	}
+	return planarPicture(width, height, scale, greySpace, plane{pix, columns, 1, 1, 1})
+}
+
+func TestAReducedPictureKeepsItsPlaceAndSharpness(t *testing.T) {
+	const width, height = 403, 297 // no multiple of any scale
+	for _, scale := range []int{2, 4, 8} {
+		waves := func(x, y int) float64 {
+			return 128 + 50*math.Sin(0.7*float64(x)/float64(scale)) + 50*math.Cos(0.6*float64(y)/float64(scale))
+		}
+		full, reduced := boxAverages(width, height, 1, waves), boxAverages(width, height, scale, waves)
+		for code := range uint16(8) {
+			full.orientation, reduced.orientation = exifOrientations[code+1], exifOrientations[code+1]
+			p := Target{Height: 256 / scale, Width: 256 / scale, Channels: 1, Fit: Crop, CropFraction: 0.9, Filter: Bicubic}
+			want, got := make([]uint8, p.Len()), make([]uint8, p.Len())
+			new(Resizer).Fit(want, &full, p)
+			new(Resizer).Fit(got, &reduced, p)
+			if mean, _ := expect.Differences(got, want); mean > 0.6 {
+				t.Errorf("1/%d, orientation %d: differs by %.2f levels on average", scale, code+1, mean)
+			}
+		}
+	}
+}
+
+// photo is noise in 4:2:0, as the JPEG decoder leaves it for a target.
+func photo(width, height int, target Target) Picture {
+	random, scale := rand.New(rand.NewPCG(7, 8)), target.reduction(width, height)
+	columns, rows, chroma := (width-1)/scale+1, (height-1)/scale+1, max(2/scale, 1)
+	return planarPicture(width, height, scale, yCbCrSpace, noisePlane(random, columns, rows, 1, 1),
+		noisePlane(random, columns, rows, chroma, chroma), noisePlane(random, columns, rows, chroma, chroma))
+}
+
+func TestAResizerIsUsedAgainWithoutAllocating(t *testing.T) {
+	r, pixels := new(Resizer), make([]uint8, 3*40*40)
+	fitAll := func(pic *Picture) {
+		for side := 30; side <= 40; side++ { // more sizes than the cache of taps holds
+			r.Fit(pixels[:3*side*side], pic, Target{Height: side, Width: side, Channels: 3})
+		}
+	}
+	for _, side := range []int{35, 60, 300} {
+		pic := photo(side, side, Target{Height: 40, Width: 40})
+		for range len(r.taps) {
+			fitAll(&pic)
+		}
+		expect.Equal(t, "allocations", testing.AllocsPerRun(3, func() { fitAll(&pic) }), 0)
+	}
+}
+
+func BenchmarkFit(b *testing.B) {
+	target := Target{Height: 224, Width: 224, Channels: 3, Fit: Crop, CropFraction: 0.95, Filter: Bicubic}
+	for _, size := range []image.Point{{300, 200}, {1920, 1080}, {4032, 3024}} {
+		pic, r, pixels := photo(size.X, size.Y, target), new(Resizer), make([]uint8, target.Len())
+		b.Run(fmt.Sprint(size.X, "x", size.Y), func(b *testing.B) {
+			for b.Loop() {
+				r.Fit(pixels, &pic, target)
+			}
+		})
+	}
 }
