@@ -76,7 +76,7 @@ func (d *pngDecoder) levelsOf(r Range16) *png.Levels {
 // shrinkOfPNG is the side of the boxes that a picture is averaged in as it is decoded. It leaves enough pixels
 // that our own filter shapes the result, and leaves alone a picture whose memory does not matter.
 func shrinkOfPNG(h header, target Target) int {
-	const spare, fewestPixels = 4, 512 * 512
+	const spare, fewestPixels = 5, 512 * 512
 	most := int(math.Sqrt(float64(h.Width) * float64(h.Height) / fewestPixels))
 	if most < 2 {
 		return 1

@@ -103,3 +103,22 @@ func TestALargeSixteenBitPNGKeepsItsRange(t *testing.T) {
 	target.Range16 = Range16{1000, 2023}
 	expect.Within(t, "pixels", must(fitFile(target, file)), fitted(target, img), 1)
 }
+
+func TestALargePNGIsShrunkAsItIsDecoded(t *testing.T) {
+	img := hardEdges(2003, 1501)
+	file := must(EncodePNG(img))
+	for _, target := range []Target{
+		{Height: 28, Width: 28, Channels: 1}, {Height: 100, Width: 133, Channels: 1},
+		{Height: 128, Width: 128, Channels: 1, Fit: Crop, CropFraction: 0.875, Filter: Bicubic},
+	} {
+		expect.NoError(t, View(file, target, func(pic *Picture) {
+			if kept := len(pic.planes[0].pix); kept > len(img.Pix)/3 {
+				t.Errorf("%d pixels are kept for %v", kept, target)
+			}
+		}))
+		mean, largest := expect.Differences(must(fitFile(target, file)), fitted(target, img))
+		if mean > 0.5 || largest > 3 {
+			t.Errorf("%v: differs from the full-size resize by %.2f levels on average, and %v at most", target, mean, largest)
+		}
+	}
+}
