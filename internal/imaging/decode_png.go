@@ -1,7 +1,6 @@
 package imaging
 
 import (
-	"image"
 	"math"
 
 	"github.com/cnn/cnn/internal/imaging/png"
@@ -16,8 +15,9 @@ type pngDecoder struct {
 	rows *png.Decoder
 
 	// For 16-bit files:
-	levels *png.Levels
-	ranged Range16 // what levels was made for
+	samples samples16
+	levels  *png.Levels
+	ranged  Range16 // what levels was made for
 }
 
 func (d *pngDecoder) readHeader(file []byte) (header, error) {
@@ -29,11 +29,7 @@ func (d *pngDecoder) readHeader(file []byte) (header, error) {
 }
 
 func (d *pngDecoder) memory(file []byte, h header, target Target) int64 {
-	need := png.Memory(file, shrinkOfPNG(h, target))
-	if IsSixteenBit(h.ColorModel) {
-		need *= 2 // for the copies in pictureFor
-	}
-	return need
+	return png.Memory(file, shrinkOfPNG(h, target))
 }
 
 func (d *pngDecoder) decode(file []byte, h header, target Target) (Picture, error) {
@@ -53,14 +49,10 @@ func (d *pngDecoder) decode(file []byte, h header, target Target) (Picture, erro
 	if img.Samples == nil {
 		return pic, nil
 	}
-	bounds, stride := image.Rect(0, 0, img.Width, img.Height), len(img.Samples)/img.Height
-	var samples image.Image = &image.NRGBA64{Pix: img.Samples, Stride: stride, Rect: bounds}
-	if img.Channels == 1 {
-		samples = &image.Gray16{Pix: img.Samples, Stride: stride, Rect: bounds}
-	}
-	checked, err := pictureFor(samples, target)
-	pic.sixteenBit = checked.sixteenBit
-	return pic, err
+	step := len(img.Samples) / (img.Width * img.Height)
+	d.samples = samples16{pix: img.Samples, width: img.Width, height: img.Height, stride: img.Width * step, colours: img.Channels, step: step}
+	pic.sixteenBit = &d.samples
+	return pic, d.samples.check(target)
 }
 
 func (d *pngDecoder) levelsOf(r Range16) *png.Levels {

@@ -62,9 +62,6 @@ func TestAPNGIsTurnedByItsEXIF(t *testing.T) {
 
 func TestASmallPNGCostsNoAllocation(t *testing.T) {
 	for name, img := range pngKinds(28, 28) {
-		if IsSixteenBit(img.ColorModel()) {
-			continue
-		}
 		for _, target := range []Target{tiny, {Height: 28, Width: 28, Channels: 1}} {
 			file, pixels, resizer := datatest.PNG(img), make([]uint8, target.Len()), new(Resizer)
 			fit := func() { expect.NoError(t, View(file, target, func(pic *Picture) { resizer.Fit(pixels, pic, target) })) }
