@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -21,15 +23,21 @@ const modelHeader = "model"
 // copy was not. The value is the class's topic.
 const unroutedHeader = "cnn-unrouted"
 
+// partSize is how many requests of a large batch are classified while the answers to those before are written.
+// With a small model, writing only at the end would leave all cores but one idle for much of the time.
+const partSize = 2048
+
 // batch holds the buffers that one batch leaves to the next.
 type batch struct {
 	images    []*kgo.Record
 	requests  []serving.Request
-	records   []kgo.Record
-	text      []byte           // the values of the records, end to end
+	answers   []serving.Answer // those written so far
 	unwritten []serving.Answer // errors that the errors topic cannot take
+	records   []kgo.Record     // of the part in hand
+	text      []byte           // their values, end to end
 }
 
+// answer classifies what was polled, writes the answers and commits.
 func (s *Server) answer(ctx context.Context, session *session, fetches kgo.Fetches, b *batch) error {
 	defer b.reset()
 	for image := range fetches.RecordsAll() {
@@ -38,45 +46,101 @@ func (s *Server) answer(ctx context.Context, session *session, fetches kgo.Fetch
 			b.requests = append(b.requests, readRequest(image))
 		}
 	}
-	answers, err := s.service.Answer(ctx, b.requests)
-	if err != nil {
-		return err
-	}
-	for i := range answers {
-		if err := s.addRecords(ctx, b, &answers[i]); err != nil {
+	for answers, err := range s.classify(ctx, b.requests) {
+		if err == nil {
+			err = s.write(ctx, session, b, answers)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	records := make([]*kgo.Record, len(b.records))
-	for i := range records {
-		records[i] = &b.records[i]
-	}
-
-	before := session.client.CommittedOffsets()[s.config.Topics.Images]
-	delivering, cancel := context.WithTimeout(ctx, kafka.RequestTimeout)
-	defer cancel()
-	s.writingSince.Store(new(time.Now()))
-	defer s.writingSince.Store(nil)
-	if committed, err := session.deliver(delivering, records, s.outputs.separately); !committed {
+	before, committed := session.client.CommittedOffsets()[s.config.Topics.Images], false
+	err := s.timed(ctx, session, func(ctx context.Context) (err error) {
+		committed, err = session.commit(ctx)
+		return err
+	})
+	if !committed {
 		s.metrics.retried.Inc()
-		return s.outputs.adapt(ctx, err)
+		return err
 	}
 	s.outputs.separately = false
 	for _, answer := range b.unwritten {
 		s.metrics.unwritten.Inc()
 		s.config.Log.Error("the errors topic cannot take an error", "id", answer.ID, "source", answer.Source, "error", answer.Error)
 	}
-	s.service.Metrics().Delivered("kafka", answers, func(request int) time.Time { return b.images[request].Timestamp })
+	s.service.Metrics().Delivered("kafka", b.answers, func(request int) time.Time { return b.images[request].Timestamp })
 	s.metrics.committed(fetches, before, s.config.Log)
 	return nil
+}
+
+// classify yields the answers part by part, and works on the next part while the loop's body runs.
+func (s *Server) classify(ctx context.Context, requests []serving.Request) iter.Seq2[[]serving.Answer, error] {
+	return func(yield func([]serving.Answer, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		var ahead sync.WaitGroup
+		defer ahead.Wait()
+		defer cancel()
+		var next []serving.Answer
+		var failure error
+		answerFrom := func(first int) {
+			next, failure = s.service.Answer(ctx, requests[first:min(first+partSize, len(requests))])
+			for i := range next {
+				next[i].Request += first
+			}
+		}
+		answerFrom(0)
+		for first := partSize; ; first += partSize {
+			answers, err := next, failure
+			more := err == nil && first < len(requests)
+			if more {
+				ahead.Go(func() { answerFrom(first) })
+			}
+			if !yield(answers, err) || !more {
+				return
+			}
+			ahead.Wait()
+		}
+	}
+}
+
+// write produces the records for one part's answers.
+func (s *Server) write(ctx context.Context, session *session, b *batch, answers []serving.Answer) error {
+	clear(b.records)
+	b.records, b.text = b.records[:0], b.text[:0]
+	for i := range answers {
+		if err := s.addRecords(ctx, b, &answers[i]); err != nil {
+			return err
+		}
+	}
+	b.answers = append(b.answers, answers...)
+	records := make([]*kgo.Record, len(b.records))
+	for i := range records {
+		records[i] = &b.records[i]
+	}
+	err := s.timed(ctx, session, func(ctx context.Context) error { return session.write(ctx, records, s.outputs.separately) })
+	if err != nil {
+		s.metrics.retried.Inc()
+	}
+	return s.outputs.adapt(ctx, err)
+}
+
+// timed runs a step of writing, which ends the session if it takes too long. [Server.Ready] sees it stall.
+func (s *Server) timed(ctx context.Context, session *session, step func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, kafka.RequestTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, session.cancel)() // Not every request heeds ctx.
+	s.writingSince.Store(new(time.Now()))
+	defer s.writingSince.Store(nil)
+	return step(ctx)
 }
 
 // reset lets go of the images, which pin whole fetches in memory.
 func (b *batch) reset() {
 	clear(b.images)
 	clear(b.requests)
+	clear(b.answers)
 	clear(b.records)
-	*b = batch{b.images[:0], b.requests[:0], b.records[:0], b.text[:0], nil}
+	*b = batch{images: b.images[:0], requests: b.requests[:0], answers: b.answers[:0], records: b.records[:0], text: b.text[:0]}
 }
 
 // readRequest takes a record's key and headers off if they are too large to repeat.

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// A transaction opens only once its batch is classified, so it can be short. Readers wait this long
-	// for one whose server died and did not come back.
+	// A transaction opens only once there are answers, and a batch takes about a second, so it can be short.
+	// Readers wait this long for one whose server died and did not come back.
 	transactionTimeout = 20 * time.Second
 	// completionTime is how long after a commit the cluster may well be writing its markers still.
 	completionTime = 50 * time.Millisecond
@@ -33,6 +33,7 @@ type session struct {
 	cancel       context.CancelFunc
 	closed       sync.Once
 	id           string    // of the transactions
+	begun        bool      // a transaction is open
 	lastEnd      time.Time // of a transaction
 }
 
@@ -98,23 +99,12 @@ func (s *session) fencePredecessor(ctx context.Context) error {
 	return err
 }
 
-// deliver writes the answers to everything polled, and commits its offsets. It returns false with no
-// error when a rebalance took the batch back: its records then come again, here or elsewhere.
-func (s *session) deliver(ctx context.Context, answers []*kgo.Record, separately bool) (committed bool, err error) {
-	defer context.AfterFunc(ctx, s.cancel)() // Not every request heeds ctx.
-	if s.transactions != nil {
-		s.awaitCompletion(ctx)
-		if err := s.transactions.Begin(); err != nil {
-			return false, err
-		}
-	}
-	// Neither way of committing looks at whether the answers were written.
-	if err := s.write(ctx, answers, separately); err != nil {
-		return false, err
-	}
+// commit commits the offsets of everything polled, and does not look at whether the answers were written. It
+// returns false with no error when a rebalance took the batch back: its records then come again, here or elsewhere.
+func (s *session) commit(ctx context.Context) (committed bool, err error) {
 	if s.transactions != nil {
 		committed, err = s.transactions.End(ctx, kgo.TryCommit)
-		s.lastEnd = time.Now()
+		s.begun, s.lastEnd = false, time.Now()
 		return committed, err
 	}
 	err = s.client.CommitUncommittedOffsets(ctx)
@@ -132,8 +122,15 @@ func (e *writeError) Error() string { return fmt.Sprintf("writing to %s: %v", e.
 
 func (e *writeError) Unwrap() error { return e.err }
 
-// write produces the records all at once, or one topic after another.
+// write produces the records all at once, or one topic after another. A batch's first write begins its transaction.
 func (s *session) write(ctx context.Context, records []*kgo.Record, separately bool) error {
+	if s.transactions != nil && !s.begun {
+		s.awaitCompletion(ctx)
+		if err := s.transactions.Begin(); err != nil {
+			return err
+		}
+		s.begun = true
+	}
 	defer context.AfterFunc(ctx, s.closeClient)() // Nothing less fails records that are waiting for a retry.
 	groups := map[string][]*kgo.Record{"": records}
 	if separately {
