@@ -1,9 +1,12 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,8 +14,12 @@ import (
 	"github.com/cnn/cnn/infer"
 )
 
-// fewImages is too few to repay the planning and the memory of a whole batch.
-const fewImages = 8
+const (
+	// fewImages is too few to repay the planning and the memory of a whole batch.
+	fewImages = 8
+	// flushInterval is the least time between writes of results, since a write costs as much as decoding a digit.
+	flushInterval = 20 * time.Millisecond
+)
 
 func newPredictCommand() *cobra.Command {
 	var modelName, precision, explainDir string
@@ -83,10 +90,14 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 
 // predictFiles prints a line for each image, and writes its heat map unless maps is nil.
 func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, images *data.Listing, maps *heatMaps) (err error) {
-	failed := 0
+	lines := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
+	cmd.SetOut(lines)
+	defer func() { err = cmp.Or(err, lines.Flush()) }()
+	failed, flushed := 0, time.Now()
 	for i, result := range predictor.PredictListing(cmd.Context(), images) {
 		if _, unreadable := errors.AsType[infer.ImageError](result.Err); unreadable {
 			failed++
+			_ = lines.Flush() // Its message must follow the lines before. The next write reports any failure.
 		} else if result.Err != nil {
 			return result.Err
 		}
@@ -98,6 +109,9 @@ func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, images *data.L
 		}
 		if err := printResult(cmd, images.Name(i), result, heatMap); err != nil {
 			return err
+		}
+		if time.Since(flushed) > flushInterval {
+			_, flushed = lines.Flush(), time.Now()
 		}
 	}
 	if failed > 0 {
