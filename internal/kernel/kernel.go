@@ -34,6 +34,7 @@ type Routines struct {
 	Activated  [ActivatedOps][Activations]MapRoutines
 	Transform  map[winograd.Tile]*Transforms
 	SGD, Adam  func(*Update)
+	IDCT       [9]func(*IDCT)    // by the size of the result; may be nil
 	Interleave func(*Interleave) // nil where there is no bfloat16
 
 	// Routines on pixels may be nil.

@@ -13,6 +13,7 @@ type (
 	Extent     = kernel.Extent
 	Format     = kernel.Format
 	Gemm       = kernel.Gemm
+	IDCT       = kernel.IDCT
 	Interleave = kernel.Interleave
 	Map        = kernel.Map
 	Resample   = kernel.Resample
@@ -209,8 +210,13 @@ func Routines() kernel.Routines {
 				},
 			},
 		},
-		SGD:        sgdF32,
-		Adam:       adamF32,
+		SGD:  sgdF32,
+		Adam: adamF32,
+		IDCT: [9]func(*IDCT){
+			2: idctI16To2x2,
+			4: idctI16To4x4,
+			8: idctI16To8x8,
+		},
 		Resample:   resampleU8,
 		Transpose:  transposeU8,
 		Upsample:   upsampleU8,
@@ -560,6 +566,15 @@ func sgdF32(args *Update)
 
 //go:noescape
 func adamF32(args *Update)
+
+//go:noescape
+func idctI16To2x2(args *IDCT)
+
+//go:noescape
+func idctI16To4x4(args *IDCT)
+
+//go:noescape
+func idctI16To8x8(args *IDCT)
 
 //go:noescape
 func resampleU8(args *Resample)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/cnn/cnn/internal/kernel"
 )
 
 // amd64 spells AVX-512 and AVX2. DI points at the arguments, and AX is the scratch register.
@@ -15,6 +17,13 @@ type amd64 struct {
 
 func newAMD64(r *routine) machine {
 	return &amd64{r: r, free: []scalar{"BX", "CX", "DX", "SI", "R8", "R9", "R10", "R11", "R12", "R13", "R14", "R15"}}
+}
+
+// useAVX2 gives AVX-512's file the same code as AVX2's, for the image kernels, which are laid out for 256 bits.
+func (f *file) useAVX2() {
+	if f.arch == "amd64" {
+		f.target = &target{kernel.AVX2, f.arch, 16, newAMD64}
+	}
 }
 
 func (m *amd64) wide() bool { return m.r.Lanes == 16 }

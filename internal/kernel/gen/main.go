@@ -41,6 +41,7 @@ var families = []struct {
 	{"map", writeMaps},
 	{"transform", writeTransforms},
 	{"update", writeUpdates},
+	{"idct", writeIDCT},
 	{"interleave", writeInterleave},
 	{"pixels", writePixels},
 	{"unfilter", writeUnfilters},
@@ -68,6 +69,7 @@ type (
 	Extent = kernel.Extent
 	Format = kernel.Format
 	Gemm = kernel.Gemm
+	IDCT = kernel.IDCT
 	Interleave = kernel.Interleave
 	Map = kernel.Map
 	Resample = kernel.Resample

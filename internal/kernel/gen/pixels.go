@@ -13,7 +13,7 @@ func writePixels(f *file) string {
 	if f.arch != "amd64" {
 		return ""
 	}
-	f.target = &target{kernel.AVX2, f.arch, 16, newAMD64}
+	f.useAVX2()
 	return fmt.Sprintf("Resample: %s,\nTranspose: %s,\nUpsample: %s,\nPackRGB: %s,\nYCbCrToRGB: %s,\n",
 		f.routine("resampleU8", "Resample", resample),
 		f.routine("transposeU8", "Transpose", transposeBytes),

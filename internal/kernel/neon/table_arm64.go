@@ -13,6 +13,7 @@ type (
 	Extent     = kernel.Extent
 	Format     = kernel.Format
 	Gemm       = kernel.Gemm
+	IDCT       = kernel.IDCT
 	Interleave = kernel.Interleave
 	Map        = kernel.Map
 	Resample   = kernel.Resample
@@ -239,6 +240,11 @@ func Routines() kernel.Routines {
 		},
 		SGD:  sgdF32,
 		Adam: adamF32,
+		IDCT: [9]func(*IDCT){
+			2: idctI16To2x2,
+			4: idctI16To4x4,
+			8: idctI16To8x8,
+		},
 	}
 }
 
@@ -649,3 +655,12 @@ func sgdF32(args *Update)
 
 //go:noescape
 func adamF32(args *Update)
+
+//go:noescape
+func idctI16To2x2(args *IDCT)
+
+//go:noescape
+func idctI16To4x4(args *IDCT)
+
+//go:noescape
+func idctI16To8x8(args *IDCT)
