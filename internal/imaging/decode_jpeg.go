@@ -1,57 +1,68 @@
 package imaging
 
 import (
-	"cmp"
-	"encoding/binary"
 	"image"
 	"image/color"
-	_ "image/jpeg" // It registers the format with package image.
+	"runtime"
+	"sync/atomic"
+
+	"github.com/cnn/cnn/internal/imaging/jpeg"
 )
 
-var jpegFormat = format{magics: []string{"\xff\xd8"}, newDecoder: func() decoder { return jpegDecoder{} }}
-
-type jpegDecoder struct{ registeredDecoder }
-
-func (jpegDecoder) memory(file []byte, h header, _ Target) int64 { return memoryOfJPEG(file, h.Config) }
-
-// memoryOfJPEG counts a byte for each sample, and four more for its coefficient in a progressive file.
-func memoryOfJPEG(file []byte, header image.Config) int64 {
-	const largestBlock = 32
-	pixels := int64(header.Width+largestBlock) * int64(header.Height+largestBlock)
-	components, progressive := frameOfJPEG(file)
-	var sum, finest int64 = 0, 1
-	for ; len(components) >= 3; components = components[3:] {
-		density := int64(components[1]>>4) * int64(components[1]&15)
-		sum, finest = sum+density, max(finest, density)
-	}
-	need := pixels * cmp.Or(sum, 4) / finest
-	if progressive {
-		need *= 5
-	}
-	switch header.ColorModel {
-	case color.RGBAModel:
-		need += 4 * pixels
-	case color.CMYKModel:
-		need += 8 * pixels
-	}
-	return need
+var jpegFormat = format{
+	magics:     []string{"\xff\xd8"},
+	newDecoder: func() decoder { return &jpegDecoder{planes: jpeg.NewDecoder(kernels())} },
 }
 
-// frameOfJPEG finds the frame header, passing over stray bytes as the decoder does. Each component
-// has three bytes, of which the second holds its sampling factors.
-func frameOfJPEG(file []byte) (components []byte, progressive bool) {
-	const baseline, progressiveFrame, firstRestart, lastRestart = 0xc0, 0xc2, 0xd0, 0xd7
-	for rest := file[2:]; len(rest) >= 4; {
-		marker := rest[1]
-		if rest[0] != 0xff || marker == 0 || marker == 0xff || marker >= firstRestart && marker <= lastRestart {
-			rest = rest[1:]
-			continue
-		}
-		end := min(2+int(binary.BigEndian.Uint16(rest[2:])), len(rest))
-		if marker >= baseline && marker <= progressiveFrame {
-			return rest[min(10, end):end], marker == progressiveFrame
-		}
-		rest = rest[end:]
+// jpegSpaces are by [jpeg.Space].
+var jpegSpaces = [...]struct {
+	space colourSpace
+	model color.Model
+}{
+	jpeg.Grey:  {greySpace, color.GrayModel},
+	jpeg.YCbCr: {yCbCrSpace, color.YCbCrModel},
+	jpeg.RGB:   {rgbSpace, color.RGBAModel},
+	jpeg.CMYK:  {invertedCMYKSpace, color.CMYKModel},
+	jpeg.YCCK:  {yCCKSpace, color.CMYKModel},
+}
+
+// jpegsInProgress lets a photo that is decoded alone take the idle cores.
+var jpegsInProgress atomic.Int32
+
+type jpegDecoder struct {
+	planes *jpeg.Decoder
+	header jpeg.Header
+}
+
+func (d *jpegDecoder) readHeader(file []byte) (_ header, err error) {
+	d.header, err = jpeg.ReadHeader(file)
+	h := &d.header
+	return header{image.Config{ColorModel: jpegSpaces[h.Space].model, Width: h.Width, Height: h.Height}, "jpeg", orientationOf(h.EXIF, h.XMP)}, err
+}
+
+func (d *jpegDecoder) options(target Target) jpeg.Options {
+	return jpeg.Options{Shrink: target.reduction(d.header.Width, d.header.Height), LumaOnly: target.Channels == 1, Threads: runtime.GOMAXPROCS(0)}
+}
+
+func (d *jpegDecoder) memory(_ []byte, _ header, target Target) int64 {
+	return d.header.Memory(d.options(target))
+}
+
+func (d *jpegDecoder) decode(file []byte, _ header, target Target) (Picture, error) {
+	options := d.options(target)
+	options.Threads -= int(jpegsInProgress.Add(1)) - 1
+	defer jpegsInProgress.Add(-1)
+	return d.decodeWith(file, options)
+}
+
+func (d *jpegDecoder) decodeWith(file []byte, options jpeg.Options) (Picture, error) {
+	img, err := d.planes.Decode(file, options)
+	if err != nil {
+		return Picture{}, explainDecoding("jpeg", err)
 	}
-	return nil, true
+	pic := planarPicture(d.header.Width, d.header.Height, options.Shrink, jpegSpaces[img.Space].space)
+	for i, p := range img.Planes {
+		pic.planes[i] = plane{p.Pix, p.Stride, 1, p.ShrinkX, p.ShrinkY}
+	}
+	return pic, nil
 }

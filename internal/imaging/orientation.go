@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 
-	"github.com/bep/imagemeta"
 	"golang.org/x/image/riff"
 
 	"github.com/cnn/cnn/internal/imaging/tiff"
@@ -25,10 +24,6 @@ func (o orientation) place(x, y, width, height int) (int, int) {
 		return y, x
 	}
 	return x, y
-}
-
-var exifFormats = map[string]imagemeta.ImageFormat{
-	"jpeg": imagemeta.JPEG,
 }
 
 var exifOrientations = map[uint16]orientation{
@@ -64,25 +59,11 @@ func orientationInXMP(xmp []byte) uint16 {
 	return 0
 }
 
-func readOrientation(file []byte, format string) (orient orientation) {
+func readOrientation(file []byte, format string) orientation {
 	if format == "webp" {
 		return orientationOf(chunkOfWebP(file, "EXIF"), chunkOfWebP(file, "XMP "))
 	}
-	container, ok := exifFormats[format]
-	if !ok {
-		return orient
-	}
-	// Broken EXIF is no reason to refuse a good picture.
-	_, _ = imagemeta.Decode(imagemeta.Options{
-		R: bytes.NewReader(file), ImageFormat: container, Sources: imagemeta.EXIF,
-		ShouldHandleTag: func(tag imagemeta.TagInfo) bool { return tag.Tag == "Orientation" && tag.Namespace == "IFD0" },
-		HandleTag: func(tag imagemeta.TagInfo) error {
-			code, _ := tag.Value.(uint16)
-			orient = exifOrientations[code]
-			return imagemeta.ErrStopWalking
-		},
-	})
-	return orient
+	return orientation{}
 }
 
 func chunkOfWebP(file []byte, wanted string) []byte {

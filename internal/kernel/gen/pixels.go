@@ -4,8 +4,6 @@ package main
 
 import (
 	"fmt"
-
-	"github.com/cnn/cnn/internal/kernel"
 )
 
 // writePixels writes the same 256-bit code for AVX2 and AVX-512.
