@@ -30,8 +30,8 @@ func TestWhatCannotFitIsRefusedUnread(t *testing.T) {
 	decoding = func() *decodingBudget { return small }
 	gcBallast()
 	if spent := allocatedBy(func() {
-		_, err := fitFile(tiny, withFrame(progressive, 11500, 11500, 0x11))
-		expect.Mentions(t, err, "11500 by 11500", "1902 MiB", "266 MiB", "GOMEMLIMIT")
+		_, err := decodeImage(withFrame(progressive, 11500, 11500, 0x11))
+		expect.Mentions(t, err, "11500 by 11500", "2572 MiB", "266 MiB", "GOMEMLIMIT")
 	}); spent > 1<<20 {
 		t.Errorf("allocated %d bytes", spent)
 	}

@@ -2,7 +2,11 @@
 
 package jpeg
 
-import "math/bits"
+import (
+	"fmt"
+	"io"
+	"math/bits"
+)
 
 type arithmeticDecoder struct {
 	qmDecoder
@@ -22,10 +26,9 @@ func (a *arithmeticDecoder) start(data []byte) {
 }
 
 func (a *arithmeticDecoder) status() (rest []byte, err error) {
-	// An encoder leaves out the zeros before a marker. With no marker, only those that are read ahead may be missing.
-	const readAhead = 4
-	if len(a.rest) < 2 && a.next > a.filled+readAhead {
-		return nil, errCutOff
+	// An encoder leaves out the zeros before a marker, and any number of zeros decodes to something.
+	if len(a.rest) < 2 && a.next > a.filled {
+		return nil, fmt.Errorf("its arithmetic-coded pixels have no end marker to show that they are whole: %w", io.ErrUnexpectedEOF)
 	}
 	if a.damaged {
 		return nil, malformed("coded data")
