@@ -104,7 +104,7 @@ func TestEveryOrientationComesOutUpright(t *testing.T) {
 		for _, fit := range []Fit{Squash, Crop, Pad} {
 			p := Target{Height: 23, Width: 32, Channels: 3, Fit: fit}
 			expect.Within(t, fmt.Sprint("orientation ", code, " ", fit), must(fitFile(p, file)), fitted(p, decoded), 3)
-			p.Height, p.Width = 13, 11 // decoded at a reduced scale
+			p.Height, p.Width = 9, 11 // decoded at a reduced scale
 			if mean, _ := expect.Differences(must(fitFile(p, file)), fitted(p, decoded)); mean > 2 {
 				t.Errorf("orientation %d, %s: differs by %.1f levels on average", code, fit, mean)
 			}

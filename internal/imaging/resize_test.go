@@ -140,9 +140,9 @@ func TestLightOnDarkReadsBothWays(t *testing.T) {
 	expect.Equal(t, "a dim photograph", fitted(p, digit(150, 60)), want)
 }
 
-func TestReductionJustCoversTheTarget(t *testing.T) {
+func TestReductionLeavesSamplesToSpare(t *testing.T) {
 	target := Target{Height: 224, Width: 224, Fit: Crop, CropFraction: 0.95} // 235 pixels before the crop
-	for size, want := range map[image.Point]int{{300, 200}: 1, {640, 469}: 1, {640, 470}: 2, {1920, 1080}: 4, {3024, 4032}: 8} {
+	for size, want := range map[image.Point]int{{300, 200}: 1, {1280, 939}: 1, {1920, 1080}: 2, {3264, 2448}: 4, {3024, 4032}: 8} {
 		expect.Equal(t, fmt.Sprint(size), target.reduction(size.X, size.Y), want)
 	}
 }

@@ -64,13 +64,18 @@ func (t Target) windows(width, height int) (x, y window) {
 	return x, y
 }
 
-// reduction is the factor, 1, 2, 4 or 8, by which a decoder may shrink a width x height picture: the
-// largest that leaves a sample for each resized pixel.
+// reduction is the factor, 1, 2, 4 or 8, by which a decoder may shrink a width x height picture. With
+// only one sample for each resized pixel, the decoder's box filter would change a tenth of the doubtful
+// answers. Two cost little, but the step from 1/8 to 1/4 nearly doubles the time, so there fewer will do.
 func (t Target) reduction(width, height int) int {
 	x, y := t.windows(width, height)
-	scale := 8
-	for scale > 1 && (x.source < scale*x.resized || y.source < scale*y.resized) {
-		scale /= 2
+	switch shrinks := min(float64(x.source)/float64(x.resized), float64(y.source)/float64(y.resized)); {
+	case shrinks >= 8*1.4:
+		return 8
+	case shrinks >= 4*2:
+		return 4
+	case shrinks >= 2*2:
+		return 2
 	}
-	return scale
+	return 1
 }
