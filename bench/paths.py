@@ -5,20 +5,19 @@
 
 A command is timed as a whole process, with its files in the page cache. A ratio under 1 means that cnn
 is the faster. "Engine" is `cnn bench`'s time for as many images, already decoded, and "Pillow" is a script
-that decodes them on every core. The photos are enlargements, which decode faster than a camera's.
+that decodes them on every core.
 """
 
 import argparse
 import json
 import os
 import socket
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -27,37 +26,15 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
-import paths_inputs
+import image_sets
+from commands import ROOT, Word, exported, output, seconds, timed
 from confluent_kafka import Consumer, Producer, TopicPartition
-from serve import PARTITIONS, ROOT
-from serve_peer import decode
+from predict_peer import with_pillow
+from serve import PARTITIONS
 
-Word = str | Path
 Row = tuple[str, float, str, float]  # the path, our seconds, what they are set against, and its seconds
 PHOTO_MODEL, DIGIT_MODEL = "zoo/resnet18", "zoo/lenet5"
 CLIENTS = 16
-# A run that is shorter than this is repeated, and the median counts.
-SHORT_SECONDS, REPEATS = 0.7, 5
-
-
-def output(*command: Word) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
-    if done.returncode:
-        sys.exit(f"{' '.join(map(str, command))[:500]} failed:\n{done.stderr}")
-    return done.stdout
-
-
-def timed(work: Callable[..., object], *arguments: Any) -> float:
-    times: list[float] = []
-    while not times or (times[-1] < SHORT_SECONDS and len(times) < REPEATS):
-        began = time.perf_counter()
-        work(*arguments)
-        times.append(time.perf_counter() - began)
-    return statistics.median(times)
-
-
-def seconds(*command: Word) -> float:
-    return timed(output, *command)
 
 
 @contextmanager
@@ -101,7 +78,7 @@ def await_ready(address: str) -> None:
 
 def decode_all(files: list[bytes], preprocess: dict[str, Any]) -> None:
     for file in files:
-        decode(file, preprocess)
+        with_pillow(file, preprocess)
 
 
 def write_durably(path: Path, content: bytes) -> None:
@@ -142,7 +119,7 @@ class Bench:
     shrink: int
 
     def files(self, name: str) -> list[Path]:
-        return sorted((self.inputs / name).glob("*/*"))
+        return image_sets.files_of(self.inputs / name)
 
     def warm(self, names: list[str]) -> None:
         """Read large inputs into the page cache, or whoever goes first would pay for the disk."""
@@ -150,15 +127,9 @@ class Bench:
             for file in self.files(name) or [self.inputs / name]:
                 file.read_bytes()
 
-    def exported(self, model: Word) -> Path:
-        """Return the file with what `cnn export --json` printed."""
-        onnx = self.scratch / f"{Path(model).stem}.onnx"
-        if not (about := onnx.with_suffix(".json")).exists():
-            about.write_text(output(self.cnn, "export", "--json", "--model", model, "--out", onnx))
-        return about
-
     def peer(self, model: Word, path: Path, *flags: Word) -> float:
-        return seconds(sys.executable, ROOT / "bench/predict_peer.py", path, "--model", self.exported(model), *flags)
+        about = exported(self.cnn, model, self.scratch)
+        return seconds(sys.executable, ROOT / "bench/predict_peer.py", path, "--model", about, *flags)
 
     def engine(self, job: str, model: Word, batch: int, images: float) -> float:
         flags = ["--batch", str(batch), "--seconds", str(1 / self.shrink), "--precision", "fp32" if job == "infer" else "auto"]
@@ -172,16 +143,6 @@ class Bench:
         """Also leaves the model in saved.zip."""
         output("go", "build", "-o", self.scratch / "library", "./bench/library")
         return dict(json.loads(output(self.scratch / "library", model, self.scratch / "saved.zip", *files)))
-
-    def predict(self) -> Iterator[Row]:
-        for name, kind, batch in ("jpegs", "Caltech JPEGs", "16"), ("photos", "photos of 12 megapixels", "8"):
-            path = f"`predict`, resnet18, {len(self.files(name))} {kind}"
-            ours = seconds(self.cnn, "predict", "--json", "--model", PHOTO_MODEL, self.inputs / name)
-            for flag, against in ("--no-draft", "Pillow, ONNX Runtime"), ("--draft", "The same with `draft`"):
-                yield path, ours, against, self.peer(PHOTO_MODEL, self.inputs / name, "--batch", batch, flag)
-        ours = seconds(self.cnn, "predict", "--json", "--model", DIGIT_MODEL, self.inputs / "many")
-        peer = self.peer(DIGIT_MODEL, self.inputs / "many", "--batch", "512")
-        yield f"`predict`, lenet5, {len(self.files('many')):,} PNGs", ours, "Pillow, ONNX Runtime", peer
 
     def start(self) -> Iterator[Row]:
         for model, name in (DIGIT_MODEL, "few"), (PHOTO_MODEL, "jpegs"):
@@ -213,8 +174,8 @@ class Bench:
             yield path, ours, "PyTorch, less its import", peer["seconds"]
 
     def epoch(self) -> Iterator[Row]:
-        for name in "few", "many", "photos":
-            kind, arch, batch = ("photos of 12 megapixels", "small", 8) if name == "photos" else ("PNGs", "lenet5", 512)
+        for name in "few", "many", "photos-420":
+            kind, arch, batch = ("photos of 12 megapixels", "small", 8) if name == "photos-420" else ("PNGs", "lenet5", 512)
             count, ours = len(self.files(name)), self.training(name, "--arch", arch)
             pillow = self.peer(self.scratch / "trained.zip", self.inputs / name, "--only-decode", "--batch", str(batch))
             (self.scratch / "trained.json").unlink()
@@ -280,7 +241,7 @@ class Bench:
         for model, name, count, batch in (DIGIT_MODEL, "many", 5000, 256), (PHOTO_MODEL, "jpegs", 256, 32):
             files = self.files(name)[:count]
             ours = self.library_seconds(model, files)
-            preprocess = json.loads(self.exported(model).read_text())["preprocess"]
+            preprocess = json.loads(exported(self.cnn, model, self.scratch).read_text())["preprocess"]
             pillow = timed(decode_all, [file.read_bytes() for file in files], preprocess)
             for manner, size, cores in ("together", batch, len(os.sched_getaffinity(0))), ("singly", 1, 1):
                 path = f"`Predictor`, {Path(model).name}, {len(files):,} files {manner}"
@@ -288,7 +249,6 @@ class Bench:
 
 
 PATHS = {
-    "predict": Bench.predict,
     "start": Bench.start,
     "scan": Bench.scan,
     "classes": Bench.classes,
@@ -302,27 +262,25 @@ PATHS = {
 }
 
 
-INPUTS = {"predict": ["jpegs", "photos", "many"], "scan": ["many", "many.zip", "many.tar"], "epoch": ["many", "photos"]}
+SETS = ["few", "many", "jpegs", "each-class", "calibration", "photos-420", "2-classes", "1000-classes"]
+WARMED = {"scan": ["many", "many.zip", "many.tar"], "epoch": ["many", "photos-420"]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("inputs", type=Path, help="the folder in which generated inputs are kept")
-    parser.add_argument("--datasets", type=Path, default=os.environ.get("CNN_DATASETS", "."), help="default: $CNN_DATASETS")
+    image_sets.add_flags(parser)
     parser.add_argument("--cnn", type=Path, default="cnn", help="the program (default: ./cnn)")
     parser.add_argument("--only", default=",".join(PATHS), metavar="NAMES", help="some of %(default)s; or none")
-    parser.add_argument("--shrink", type=int, default=1, metavar="N", help="use an Nth of the images, to see that it runs")
     args = parser.parse_args()
     names = [] if args.only == "none" else args.only.split(",")
     if unknown := set(names) - set(PATHS):
         parser.error(f"there is no path {', '.join(unknown)}; choose from {', '.join(PATHS)}")
-    inputs = args.inputs.resolve() / ("full" if args.shrink == 1 else f"shrunk-{args.shrink}")
-    paths_inputs.make(args.datasets / "101_ObjectCategories", inputs, args.shrink)
+    inputs = image_sets.make(args, SETS)
     print("| Path | cnn, s | Against | Its time, s | Ratio |\n|---|--:|---|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(args.cnn.resolve(), inputs, Path(scratch), args.shrink)
         for name in names:
-            bench.warm(INPUTS.get(name, []))
+            bench.warm(WARMED.get(name, []))
             for path, ours, against, theirs in PATHS[name](bench):
                 print(f"| {path} | {ours:.3g} | {against} | {theirs:.3g} | {ours / theirs:.2f} |", flush=True)
 

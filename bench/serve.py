@@ -23,12 +23,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from commands import ROOT
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 from PIL import Image
 
-ROOT = Path(__file__).resolve().parent.parent
 PARTITIONS = 12
 MAX_BYTES = 32 << 20
 STICKY_SECONDS = 0.01

@@ -6,53 +6,16 @@ after each batch is written. It delivers at least once, which costs less than tr
 """
 
 import argparse
-import io
 import json
 import multiprocessing
 import os
 import signal
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import onnxruntime as ort
 from confluent_kafka import Consumer, Message, Producer
-from numpy.typing import NDArray
-from PIL import Image
-
-TOP = 5
-
-
-def decode(file: bytes, pre: dict[str, Any]) -> NDArray[np.uint8]:
-    """Return the picture at the network's size, [H,W] or [H,W,3]."""
-    size, mode = (pre["width"], pre["height"]), "L" if pre["channels"] == 1 else "RGB"
-    image: Image.Image = Image.open(io.BytesIO(file))
-    image.draft(mode, size)
-    if image.mode != mode:
-        image = image.convert(mode)
-    if image.size != size:
-        width, height = image.size
-        box = (0.0, 0.0, float(width), float(height))
-        if pre.get("fit") == "crop":
-            scale = min(width / size[0], height / size[1]) * pre.get("crop_fraction", 1)
-            left, top = (width - size[0] * scale) / 2, (height - size[1] * scale) / 2
-            box = (left, top, width - left, height - top)
-        image = image.resize(size, Image.Resampling[pre.get("filter", "bilinear").upper()], box)
-    return np.asarray(image)
-
-
-def classify(session: ort.InferenceSession, pre: dict[str, Any], files: list[bytes]) -> NDArray[np.float32]:
-    """Return probabilities, [N,classes]."""
-    pixels = np.stack([decode(file, pre) for file in files]).reshape(len(files), pre["height"], pre["width"], -1)
-    x = np.ascontiguousarray(pixels.transpose(0, 3, 1, 2), dtype=np.float32)
-    x *= pre.get("range", 1) / 255
-    x -= np.float32(pre.get("mean", 0)).reshape(-1, 1, 1)
-    x /= np.float32(pre.get("std", 1)).reshape(-1, 1, 1)
-    logits = session.run(None, {"input": x})[0]
-    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-    probabilities: NDArray[np.float32] = weights / weights.sum(axis=1, keepdims=True)
-    return probabilities
+from predict_peer import classify, to_tensor, with_pillow
 
 
 def answer(image: Message, labels: list[str], best: list[int], shares: list[float], now: str) -> str:
@@ -91,11 +54,10 @@ def work(args: argparse.Namespace) -> None:
     while True:
         if not (images := consumer.consume(args.batch, timeout=0.05)):
             continue
-        probabilities = classify(session, model["preprocess"], [image.value() or b"" for image in images])
-        best = np.argsort(-probabilities, axis=1)[:, :TOP]
-        shares = np.take_along_axis(probabilities, best, axis=1)
+        pre = model["preprocess"]
+        best, shares = classify(session, to_tensor([with_pillow(image.value() or b"", pre) for image in images], pre))
         now = datetime.now(UTC).isoformat()
-        for image, row, share in zip(images, best.tolist(), shares.tolist(), strict=True):
+        for image, row, share in zip(images, best, shares, strict=True):
             value = answer(image, model["classes"], row, share, now)
             producer.produce(args.out_topic, value, image.key(), partition=image.partition() or 0)
         producer.flush()

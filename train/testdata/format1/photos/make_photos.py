@@ -57,7 +57,8 @@ with (
 
 common = ["--precision", "fp32", "--augment", "none", "--lr", "0.001"]
 scratch = ["train", "--arch", "../net.yaml"]
-subprocess.run([sys.argv[1], *scratch, *common, "--data", "some.zip", "--epochs", "1", "--val", "0", "--out", "source.zip"], check=True)
+flags = ["--data", "some.zip", "--epochs", "1", "--val", "0", "--out", "source.zip"]
+subprocess.run([sys.argv[1], *scratch, *common, *flags], check=True)
 os.remove("some.zip")
 runs = {"hashes": scratch, "no-hashes": [*scratch, "--hashes", "false"], "fine-tune": ["finetune", "--from", "source.zip"]}
 for name, words in runs.items():
