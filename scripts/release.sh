@@ -13,7 +13,7 @@ mkdir -p dist
 dist=$PWD/dist
 export CGO_ENABLED=0 GOOS GOARCH
 
-# Prints the licence of Go and of each module that is linked in.
+# Prints the licence of Go, of each module that is linked in, and of the HEIC and AVIF decoders.
 licences() {
   {
     echo "Go $(go env GOROOT)"
@@ -21,6 +21,10 @@ licences() {
   } | while read -r module folder; do
     printf '\n==== %s ====\n\n' "$module"
     find "$folder/" -maxdepth 1 -type f \( -iname '*licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) -exec cat {} +
+  done
+  for file in data/heif/lib/LICENSE.*; do
+    printf '\n==== %s ====\n\n' "$file"
+    cat "$file"
   done
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/cnn/cnn/data/heif" // Phones' photos.
 	"github.com/cnn/cnn/internal/setting"
 )
 

@@ -98,7 +98,7 @@ func explainDecoding(format string, err error) error {
 	case errors.Is(err, errUnsupported):
 		return err
 	case errors.Is(err, image.ErrFormat):
-		return errors.New("not an image in a known format (JPEG, PNG, WebP, GIF, BMP, TIFF or PNM)")
+		return errors.New("not an image in a known format (JPEG, PNG, WebP, GIF, BMP, TIFF, PNM, HEIC or AVIF)")
 	default:
 		return fmt.Errorf("the %s file is cut off, damaged or of a rare kind: %w", format, err)
 	}

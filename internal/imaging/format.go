@@ -13,6 +13,7 @@ var formats = []*format{
 	&jpegFormat,
 	&pngFormat,
 	&tiffFormat,
+	&heifFormat,
 }
 
 // A format is a kind of image file.
