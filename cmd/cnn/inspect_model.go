@@ -78,7 +78,7 @@ func describePreprocess(input nn.Shape, pre data.Preprocess) string {
 		string(cmp.Or(pre.Filter, data.Bilinear)), when(pre.BGR, "BGR"),
 		when(true, "0..%g", cmp.Or(pre.Range, 1)),
 		when(pre.Mean != nil, "mean %.4g", pre.Mean), when(pre.Std != nil, "std %.4g", pre.Std),
-		when(pre.Range16 != data.Range16{}, "16-bit values from %v", pre.Range16),
+		when(pre.Range16 != data.Range16{}, "16-bit and float values from %v", pre.Range16),
 		when(pre.LightOnDark, "turned light on dark"),
 	)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"image/color"
 
 	"github.com/cnn/cnn/internal/imaging/tiff"
 )
@@ -19,7 +20,7 @@ func (d *tiffDecoder) readHeader(file []byte) (h header, err error) {
 	h.format = "tiff"
 	if d.page, err = tiff.Open(file); err != nil {
 		if feature, ok := errors.AsType[tiff.UnsupportedError](err); ok {
-			err = fmt.Errorf("a TIFF file with %s %w", feature, errUnsupported)
+			err = fmt.Errorf("a TIFF file with %w %w", feature, errUnsupported)
 		}
 		return h, err
 	}
@@ -30,6 +31,9 @@ func (d *tiffDecoder) readHeader(file []byte) (h header, err error) {
 
 func (d *tiffDecoder) memory(_ []byte, h header, _ Target) int64 {
 	_, copied := bytesAPixel(h.ColorModel)
+	if h.ColorModel == color.RGBA64Model { // Its colours are first divided by alpha, in a copy.
+		copied *= 2
+	}
 	return d.page.Memory() + copied*int64(h.Width)*int64(h.Height)
 }
 
@@ -67,14 +71,14 @@ func (b *jpegBlocks) decode(file []byte, size image.Point, samples int, toRGB bo
 	}
 	if samples == 3 && (toRGB || pic.planes[1].shrinkX > 1) { // Slide scanners call subsampled YCbCr "RGB".
 		pic.space = yCbCrSpace
-		return b.resizer.Scale(&pic, h.Width, h.Height, 3), nil
+		return b.resizer.scaledPixels(&pic), nil
 	}
 	b.pixels = grow(b.pixels, h.Width*h.Height*samples)
 	for c, plane := range pic.planes[:samples] {
 		for y := range h.Height {
 			from, to := plane.pix[y/plane.shrinkY*plane.stride:], b.pixels[y*h.Width*samples+c:]
 			for x := range h.Width {
-				to[x*samples] = from[x/plane.shrinkX*plane.step]
+				to[x*samples] = from[x/plane.shrinkX]
 			}
 		}
 	}

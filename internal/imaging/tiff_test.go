@@ -69,7 +69,7 @@ func (f fixture) check(t *testing.T, tolerance float64) {
 
 func TestTIFFsMatchOtherReaders(t *testing.T) {
 	all := fixtures("testdata/tiffs.zip")
-	if len(all) < 99 {
+	if len(all) < 102 {
 		t.Errorf("only %d files", len(all))
 	}
 	for _, f := range all {

@@ -2,9 +2,8 @@
 //
 //	strip or tile --decompress--> rows of bytes --unpack, undo the predictor--> samples --canvas--> image
 //
-// No Go library that we know of reads planar, floating-point and JPEG-compressed files together, and
-// golang.org/x/image/tiff reads none of them. So the layout is ours, and the codecs are libraries', apart from
-// PackBits and the fax codes.
+// golang.org/x/image/tiff and its fork github.com/hhrutter/tiff read no BigTIFF, planar or floating-point file, and
+// their parts cannot be used alone. So the layout is ours. LZW, Deflate and Zstandard are libraries'.
 package tiff
 
 import (
@@ -12,6 +11,8 @@ import (
 	"fmt"
 	"image"
 	"slices"
+
+	"github.com/cnn/cnn/internal/limit"
 )
 
 // The photometric interpretations that are read.
@@ -94,9 +95,8 @@ func (p *Page) Metadata() (orientation uint16, xmp []byte) {
 }
 
 func (p *Page) readSamples() error {
-	const mostSamples = 1024 // above a hyperspectral camera's bands
 	p.samples, p.bits, p.sampleFormat = p.first(tagSamplesPerPixel, 1), p.first(tagBitsPerSample, 1), p.first(tagSampleFormat, 1)
-	if p.samples < 1 || p.samples > mostSamples {
+	if p.samples < 1 || p.samples > limit.TIFFSamples {
 		return unsupported("%d samples a pixel", p.samples)
 	}
 	for i, depths := 0, p.field(tagBitsPerSample); i < p.samples; i++ {
@@ -184,7 +184,7 @@ func (p *Page) readCompression() error {
 }
 
 func (p *Page) readBlocks() error {
-	const planar, mostSide, mostBytes = 2, 1 << 20, 4 << 30
+	const planar, mostSide = 2, 1 << 20
 	if p.planes = 1; p.first(tagPlanar, 1) == planar {
 		p.planes = p.samples
 	}
@@ -206,8 +206,8 @@ func (p *Page) readBlocks() error {
 		return unsupported("chroma that is subsampled in this way")
 	}
 	across, down := p.grid()
-	if float64(across)*float64(down)*float64(p.blockBytes()) > mostBytes { // A few bytes may stand for any number.
-		return unsupported("over %d GiB of samples", mostBytes>>30)
+	if float64(across)*float64(down)*float64(p.blockBytes()) > limit.TIFFBytes { // A few bytes may stand for any number.
+		return unsupported("over %d GiB of samples", limit.TIFFBytes>>30)
 	}
 	if p.offsets.count() < across*down*p.planes {
 		return errors.New("some of its strips or tiles are missing")
