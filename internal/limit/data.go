@@ -8,10 +8,6 @@ const (
 	ImageSide = 1<<16 - 1
 	// ImageBytes is the largest image file.
 	ImageBytes = 256 << 20
-	// TIFFBytes is the most that the strips or tiles of a page may unpack to.
-	TIFFBytes = 4 << 30
-	// TIFFSamples is the most bands, which is above what a hyperspectral camera has.
-	TIFFSamples = 1 << 10
 	// InputSide is the longest side that pictures are resized to.
 	InputSide = 1 << 13
 	// DataEntries is the most files in a folder or an archive, and the most rows in an IDX or CSV file.
