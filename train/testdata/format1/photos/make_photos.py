@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 os.chdir(os.path.dirname(os.path.abspath(__file__)))
-random = np.random.default_rng(1)
+random = np.random.default_rng(3)
 
 
 def scene(size: tuple[int, int]) -> Image.Image:
@@ -47,9 +47,9 @@ with (
     for i in range(20):
         picture = scene((1024, 768) if i < 3 else (192, 144))
         files = [jpeg(picture)]
-        if i < 6:
+        if i < 10:
             files.append(next_frame(picture))
-        elif i < 9:
+        elif i < 13:
             files.append(jpeg(picture.resize((96, 72))))
         for k, file in enumerate(files):
             for archive in (photos, some) if i >= 12 else (photos,):
