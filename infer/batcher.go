@@ -81,6 +81,14 @@ func newBatcher(g *graph.Graph, c config, interpret func([]float32) Result) *bat
 	return b
 }
 
+// planFor gives the plan for several images, or for a lone one.
+func (b *batcher) planFor(several bool) (*backend.Runner, error) {
+	if several {
+		return b.batched()
+	}
+	return b.single()
+}
+
 func (b *batcher) warm() error {
 	if _, err := b.single(); err != nil {
 		return err
@@ -182,11 +190,7 @@ func (b *batcher) drain() {
 }
 
 func (b *batcher) run(requests []*request) {
-	choose := b.batched
-	if len(requests) == 1 && !requests[0].bulk {
-		choose = b.single
-	}
-	plan, err := choose()
+	plan, err := b.planFor(len(requests) > 1 || requests[0].bulk)
 	finished := 0
 	if err == nil {
 		b.inputs = slices.Grow(b.inputs[:0], len(requests)*b.size)

@@ -18,14 +18,17 @@ func (p *Predictor) one(ctx context.Context, fill func(x []float32) error) (Pred
 // fill is no longer called.
 func (p *Predictor) many(ctx context.Context, n int, fill func(i int, x []float32) error) iter.Seq2[int, Result] {
 	return func(yield func(int, Result) bool) {
+		var workers sync.WaitGroup
+		defer workers.Wait()
+		if n > 0 {
+			workers.Go(func() { _, _ = p.batcher.planFor(n > 1) }) // while the first images are decoded, which then report any error
+		}
 		if n == 1 {
 			prediction, err := p.one(ctx, func(x []float32) error { return fill(0, x) })
 			yield(0, Result{prediction, err})
 			return
 		}
 		ctx, cancel := context.WithCancel(ctx)
-		var workers sync.WaitGroup
-		defer workers.Wait()
 		defer cancel()
 
 		// The capacity of inOrder is how far the workers may run ahead of the loop that reads it.
