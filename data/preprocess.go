@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cnn/cnn/internal/dataset"
 	"github.com/cnn/cnn/internal/imaging"
 	"github.com/cnn/cnn/internal/limit"
 )
@@ -111,10 +112,14 @@ func (p Preprocess) fromExample(dst []float32, example *Example) error {
 	r := imageReaders.Get().(*imageReader)
 	defer imageReaders.Put(r)
 	pixels, err := r.read(example, p)
-	if err == nil {
-		p.scaling().tabulate().apply(dst, pixels)
+	if err != nil {
+		return err
 	}
-	return err
+	if s := p.scaling(); r.levels == nil || r.levels.scaling != s {
+		r.levels = s.tabulate()
+	}
+	r.levels.apply(dst, pixels)
+	return nil
 }
 
 // target is all of p but its scaling.
@@ -126,10 +131,14 @@ func (p Preprocess) target() imaging.Target {
 	}
 }
 
+// mostKeptBytes is the largest buffer for files that an imageReader keeps.
+const mostKeptBytes = 16 << 20
+
 // imageReader holds the working memory for reading one image at a time.
 type imageReader struct {
-	resizer imaging.Resizer
-	pixels  []uint8
+	resizer      imaging.Resizer
+	file, pixels []uint8
+	levels       *levels // the last that were used
 }
 
 var imageReaders = sync.Pool{New: func() any { return new(imageReader) }}
@@ -137,8 +146,18 @@ var imageReaders = sync.Pool{New: func() any { return new(imageReader) }}
 // read decodes an example and returns its pixels as p sizes them, valid until r is used again.
 func (r *imageReader) read(example *Example, p Preprocess) ([]uint8, error) {
 	target, pixels := p.target(), r.room(p)
-	err := example.view(target, func(pic *imaging.Picture) { r.resizer.Fit(pixels, pic, target) })
-	return pixels, err
+	fit := func(pic *imaging.Picture) { r.resizer.Fit(pixels, pic, target) }
+	if example.open == nil {
+		return pixels, example.view(target, fit)
+	}
+	file, err := dataset.ReadInto(r.file, example.open) // New memory for a photo's file would cost a good part of decoding it.
+	if err != nil {
+		return nil, err
+	}
+	if cap(file) <= mostKeptBytes {
+		r.file = file
+	}
+	return pixels, imaging.View(file, target, fit)
 }
 
 func (r *imageReader) room(p Preprocess) []uint8 {

@@ -35,7 +35,7 @@ type Entry struct {
 
 	Image image.Image                   // a row of an IDX or CSV file of pixels
 	Read  func() ([]byte, error)        // returns an image file; safe for concurrent use
-	Open  func() (io.ReadCloser, error) // opens what Read returns, to look at its start; nil from [List]
+	Open  func() (io.ReadCloser, error) // opens what Read returns; may be nil
 }
 
 // Skipped is a file or a row that could not be used.

@@ -25,11 +25,14 @@ var errTooManyEntries = fmt.Errorf("it has more than the limit of %d entries", l
 
 // ReadFile reads an image file, and refuses one that is over the size limit.
 func ReadFile(path string) ([]byte, error) {
-	return file{open: func() (io.ReadCloser, error) { return os.Open(path) }}.read()
+	return ReadInto(nil, func() (io.ReadCloser, error) { return os.Open(path) })
 }
 
-func (f file) read() ([]byte, error) {
-	r, err := f.open()
+func (f file) read() ([]byte, error) { return ReadInto(nil, f.open) }
+
+// ReadInto is [ReadFile] for an [Entry.Open]. It overwrites buffer if that has room.
+func ReadInto(buffer []byte, open func() (io.ReadCloser, error)) ([]byte, error) {
+	r, err := open()
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +41,7 @@ func (f file) read() ([]byte, error) {
 	if size > limit.ImageBytes {
 		return nil, limit.ErrImageBytes
 	}
-	var content bytes.Buffer
+	content := bytes.NewBuffer(buffer[:0])
 	content.Grow(int(size) + bytes.MinRead)
 	size, err = content.ReadFrom(io.LimitReader(r, limit.ImageBytes+1))
 	if size > limit.ImageBytes {
@@ -50,7 +53,7 @@ func (f file) read() ([]byte, error) {
 // sizeOf is the size of an open file, or 0 if it does not tell.
 func sizeOf(r io.Reader) int64 {
 	switch r := r.(type) {
-	case section:
+	case interface{ Size() int64 }:
 		return r.Size()
 	case fs.File:
 		if info, err := r.Stat(); err == nil {

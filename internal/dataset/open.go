@@ -108,7 +108,7 @@ func (t *tree) readUnlabelled(ctx context.Context) (Contents, error) {
 	}
 	found := Contents{Skipped: t.skipped, Entries: make([]Entry, 0, len(images))}
 	for _, image := range images {
-		found.Entries = append(found.Entries, Entry{Name: t.name(image.path), Read: image.read})
+		found.Entries = append(found.Entries, Entry{Name: t.name(image.path), Read: image.read, Open: image.open})
 	}
 	return found, nil
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"syscall"
 
 	"github.com/cnn/cnn/internal/limit"
 )
@@ -98,14 +97,8 @@ func (w *folderWalk) walk(ctx context.Context, folder, resolved string) error {
 		case mode.IsDir():
 			w.links = append(w.links, child)
 		case mode.IsRegular():
-			w.files = append(w.files, w.regularFile(child))
+			w.files = append(w.files, file{child, func() (io.ReadCloser, error) { return openRegular(w.name(child)) }})
 		}
 	}
 	return nil
-}
-
-// regularFile is diskFile for what is no pipe. O_NONBLOCK means nothing to such a file, but spares package os
-// four system calls to set it and clear it again, which cost as much as decoding a digit.
-func (t *tree) regularFile(path string) file {
-	return file{path, func() (io.ReadCloser, error) { return os.OpenFile(t.name(path), os.O_RDONLY|syscall.O_NONBLOCK, 0) }}
 }
