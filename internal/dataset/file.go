@@ -64,8 +64,8 @@ func sizeOf(r io.Reader) int64 {
 }
 
 func hasImageExtension(name string) bool {
-	return hasSuffix(name, ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff",
-		".pbm", ".pgm", ".ppm", ".pnm", ".heic", ".heif", ".avif")
+	return hasSuffix(name, ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".btf",
+		".pbm", ".pgm", ".ppm", ".pnm", ".heic", ".heif", ".hif", ".avif")
 }
 
 // isImage goes by the name where that promises an image, so that a broken one is reported, and
