@@ -87,4 +87,6 @@ func (h Header) Config() image.Config {
 }
 
 // rowBytes is the stored size of so many pixels.
-func (h Header) rowBytes(pixels int) int { return (pixels*colourTypes[h.colour].samples*h.depth + 7) / 8 }
+func (h Header) rowBytes(pixels int) int {
+	return (pixels*colourTypes[h.colour].samples*h.depth + 7) / 8
+}
