@@ -72,9 +72,9 @@ def over_white(colours: np.ndarray, alpha: np.ndarray) -> np.ndarray:
 
 def combinations() -> None:
     """Each type holds the levels 0 to 255 in a narrow range, so that its low bits count."""
-    types = {"u1": (0, 1), "i1": (-128, 1), "u2": (51200, 1), "i2": (-100, 1), "u4": (70000, 3), "i4": (-70000, 300)}
-    types |= {"f2": (-128, 1), "f4": (300, 2**-8), "f8": (-1, 2**-7)}
-    colours = {
+    types: dict[str, tuple[float, float]] = {"u1": (0, 1), "i1": (-128, 1), "u2": (51200, 1), "i2": (-100, 1)}
+    types |= {"u4": (70000, 3), "i4": (-70000, 300), "f2": (-128, 1), "f4": (300, 2**-8), "f8": (-1, 2**-7)}
+    colours: dict[str, tuple[np.ndarray, np.ndarray, dict[str, Any]]] = {
         "grey": (GREY, GREY, {"photometric": "minisblack"}),
         "rgb": (RGB, RGB, {"photometric": "rgb"}),
         "infrared": (np.dstack([RGB, BAND]), RGB, {"photometric": "rgb", "extrasamples": [0]}),
@@ -172,12 +172,13 @@ def pages() -> None:
     for name, images in {"pages": [(RGB, 2), (GREY, 2)], "thumbnail-first": [(GREY[::4, ::4], 1), (RGB, 0)]}.items():
         file = io.BytesIO()
         with tifffile.TiffWriter(file) as tiff:
-            for samples, kind in images:
-                tiff.write(samples, subfiletype=kind, metadata=None)
+            for samples, role in images:
+                tiff.write(samples, subfiletype=role, metadata=None)
         add(name, file.getvalue(), RGB)
     xmp = b'<x tiff:Orientation="6"/>'
     add("turned-big", written(np.rot90(RGB), bigtiff=True, extratags=[(274, "H", 1, 6, True)]), RGB)
-    add("turned-float-by-xmp", written(np.rot90(RGB).astype("f4"), photometric="rgb", extratags=[(700, "B", len(xmp), xmp, True)]), RGB)
+    turned = written(np.rot90(RGB).astype("f4"), photometric="rgb", extratags=[(700, "B", len(xmp), xmp, True)])
+    add("turned-float-by-xmp", turned, RGB)
     for kind, hole in ("f4", np.nan), ("f4", -3.4028235e38), ("f8", 999), ("i4", -5), ("u2", 9999):
         samples = np.where(x < 9, hole, GREY * (257.0 if kind == "u2" else 1.0)).astype(kind)
         add(f"no-data-{kind}-{hole}", written(samples, extratags=[(42113, "s", 0, str(hole), True)]), np.where(x < 9, 0, GREY))
