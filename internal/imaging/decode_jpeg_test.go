@@ -147,6 +147,7 @@ func BenchmarkDecodeJPEG(b *testing.B) {
 		for scale := 1; scale <= 8; scale *= 2 {
 			b.Run(fmt.Sprint(colours, "/", scale), func(b *testing.B) {
 				d := newWholeJPEGDecoder()
+				must(d.pixels(files[0], scale, 1+2*i)) // Its buffers are made once, as the peer's are.
 				for b.Loop() {
 					for _, file := range files {
 						must(d.pixels(file, scale, 1+2*i))

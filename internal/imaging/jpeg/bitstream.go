@@ -82,14 +82,11 @@ func (c cursor) skip(w *window, n uint) cursor {
 // peek gives the next n bits, of 0 to 32.
 func (c cursor) peek(n uint) uint64 { return c.bits >> 32 >> ((32 - n) & 63) }
 
-// slide is for a cursor beyond the limit. It reports false if the data has run out.
-func (w *window) slide(c cursor) (cursor, bool) {
-	if w.ended {
-		return c, false
-	}
+// slide is for a cursor beyond the limit, while there is more data.
+func (w *window) slide(c cursor) cursor {
 	w.fill(c.next)
 	c.next = 0
-	return c, true
+	return c
 }
 
 // overran reports whether a cursor has taken more bits than the interval has.

@@ -9,14 +9,15 @@ import (
 )
 
 func (h *huffmanDecoder) decodeProgressive(s *scan, units []unit, from, to int) {
-	w, c, ok := &h.window, h.cursor, true
+	w, c := &h.window, h.cursor
 	for mcu := from; mcu < to; mcu++ {
 		for i := range units {
 			if c.next > w.limit {
-				if c, ok = w.slide(c); !ok {
+				if w.ended {
 					h.cursor = c
 					return
 				}
+				c = w.slide(c)
 			}
 			switch u := &units[i]; {
 			case s.first > 0 && s.refines:

@@ -36,12 +36,13 @@ func (h *huffmanDecoder) decode(s *scan, c *chunk, from, to int) {
 }
 
 func (h *huffmanDecoder) decodeSequential(blocks []placedUnit) {
-	w, c, ok := &h.window, h.cursor, true
+	w, c := &h.window, h.cursor
 	for i := range blocks {
 		if c.next > w.limit {
-			if c, ok = w.slide(c); !ok {
+			if w.ended {
 				break
 			}
+			c = w.slide(c)
 		}
 		u := &blocks[i]
 		dc := u.dc.lookup[c.ahead>>(64-lookupBits)]
