@@ -12,13 +12,15 @@ import (
 // Pool runs numbered tasks. The calling goroutine is thread 0. The others start when there is work,
 // spin briefly between rounds, and exit when idle, so a pool needs no closing.
 type Pool struct {
-	threads []*thread
-	do      func(thread, task int)
-	_       [64]byte
-	round   atomic.Int64
-	_       [64]byte
-	pending atomic.Int64
-	_       [64]byte
+	threads  []*thread
+	do       func(thread, task int)
+	_        [64]byte
+	round    atomic.Int64
+	_        [64]byte
+	pending  atomic.Int64
+	parked   atomic.Bool // thread 0 waits for a signal on finished
+	_        [64]byte
+	finished chan struct{}
 }
 
 type thread struct {
@@ -33,7 +35,7 @@ type thread struct {
 
 // NewPool makes a pool of so many threads, which call do for each task.
 func NewPool(threads int, do func(thread, task int)) *Pool {
-	p := &Pool{do: do}
+	p := &Pool{do: do, finished: make(chan struct{}, 1)}
 	for i := range threads {
 		p.threads = append(p.threads, &thread{loop: func() { p.loop(i) }})
 	}
@@ -60,33 +62,41 @@ func (p *Pool) Run(tasks int) {
 		}
 	}
 	p.work(0)
-	for !spin(func() bool { return p.pending.Load() == 0 }) {
-		runtime.Gosched()
+	if spin(func() bool { return p.pending.Load() == 0 }) {
+		return
 	}
+	p.parked.Store(true) // A slice of a batch can take a large part of a second.
+	for p.pending.Load() != 0 {
+		<-p.finished
+	}
+	p.parked.Store(false)
 }
 
 func (p *Pool) loop(self int) {
-	const idleTimeout = 300 * time.Microsecond
 	for {
 		round := p.round.Load()
-		p.work(self)
-		for idle := time.Now(); !spin(func() bool { return p.round.Load() != round }); runtime.Gosched() {
-			if time.Since(idle) > idleTimeout {
-				p.threads[self].running.Store(false)
-				return
-			}
+		if p.work(self); !spin(func() bool { return p.round.Load() != round }) {
+			p.threads[self].running.Store(false)
+			return
 		}
 	}
 }
 
-// spin waits a few microseconds for done. Callers yield between spins, to the goroutines that decode images.
+// spin waits briefly for done. It yields every few microseconds, to the goroutines that decode images.
 func spin(done func() bool) bool {
-	for range 1 << 13 {
-		if done() {
-			return true
+	const timeout = 300 * time.Microsecond
+	for began := (time.Time{}); ; runtime.Gosched() {
+		for range 1 << 13 {
+			if done() {
+				return true
+			}
+		}
+		if began.IsZero() { // Most waits end before it is worth reading the clock.
+			began = time.Now()
+		} else if time.Since(began) > timeout {
+			return false
 		}
 	}
-	return false
 }
 
 // work takes the thread's own tasks from the front, and then the others' from the back.
@@ -105,7 +115,10 @@ func (p *Pool) work(self int) {
 			}
 		}
 	}
-	if done > 0 {
-		p.pending.Add(int64(-done))
+	if done > 0 && p.pending.Add(int64(-done)) == 0 && p.parked.Load() {
+		select {
+		case p.finished <- struct{}{}:
+		default:
+		}
 	}
 }

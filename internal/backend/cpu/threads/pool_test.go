@@ -3,6 +3,7 @@ package threads
 import (
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
 )
 
@@ -17,5 +18,23 @@ func TestEachTaskRunsOnceAndIdleThreadsExit(t *testing.T) {
 		for slices.ContainsFunc(pool.threads, func(t *thread) bool { return t.running.Load() }) {
 			runtime.Gosched() // the test's time limit ends this if they never exit
 		}
+	}
+}
+
+func TestTheCallerParksUntilALongTaskIsDone(t *testing.T) {
+	var pool *Pool
+	var started, finished atomic.Int32
+	pool = NewPool(2, func(thread, _ int) {
+		for started.Add(1); started.Load()%2 == 1; { // so that each thread has one
+			runtime.Gosched()
+		}
+		for thread == 1 && !pool.parked.Load() {
+			runtime.Gosched()
+		}
+		finished.Add(1)
+	})
+	pool.Run(2)
+	if finished.Load() != 2 {
+		t.Error("Run returned early")
 	}
 }
