@@ -32,6 +32,7 @@ from PIL import Image
 PARTITIONS = 12
 MAX_BYTES = 32 << 20
 STICKY_SECONDS = 0.01
+WARM_SECONDS = 12  # before latencies count: the broker compiles its code for many small requests meanwhile
 
 
 def run(*command: str | Path) -> str:
@@ -127,12 +128,12 @@ class Bench:
         return (warm[-1][1] - warm[0][1]) / (warm[-1][0] - warm[0][0])
 
     def latencies(self, model: str, files: list[bytes], rate: float) -> list[float]:
-        """Return the seconds from produce to a committed answer that has been read, after 3 s of warm-up."""
+        """Return the seconds from produce to a committed answer that has been read, after a warm-up."""
         topic, out = self.new_topic(), self.new_topic()
         reader = Consumer({"bootstrap.servers": self.brokers, "group.id": "reader", "enable.auto.commit": False})
         reader.assign([TopicPartition(out, i, 0) for i in range(PARTITIONS)])
         load = multiprocessing.get_context("spawn").Process(
-            target=produce_steadily, args=(self.brokers, topic, files, rate, 3 + self.seconds)
+            target=produce_steadily, args=(self.brokers, topic, files, rate, WARM_SECONDS + self.seconds)
         )
         times: list[tuple[float, float]] = []
         with running(*self.ours(model), "--brokers", self.brokers, "--topic", topic, "--out-topic", out, "--group", out):
@@ -144,7 +145,7 @@ class Bench:
                     heard = time.monotonic()
                     times += [(float(answer.key() or b""), heard) for answer in answers]
         reader.close()
-        warm = min(times)[0] + 3
+        warm = min(times)[0] + WARM_SECONDS
         return [read - sent for sent, read in times if sent > warm]
 
     def predict_rate(self, model: str, paths: list[Path]) -> float:

@@ -45,17 +45,20 @@ func (s scaling) tabulate() *levels {
 }
 
 func (l *levels) apply(dst []float32, pixels []uint8) {
-	first, second, third := &l.values[0], &l.values[1%l.channels], &l.values[2%l.channels]
-	swapped, i := l.source[0] != 0, 0
-	for ; i+3 <= len(pixels); i += 3 {
+	first, second, third := &l.values[0], &l.values[1], &l.values[2]
+	if dst = dst[:len(pixels)]; l.channels == 1 {
+		for i, level := range pixels {
+			dst[i] = first[level]
+		}
+		return
+	}
+	swapped := l.source[0] != 0
+	for i := 0; i+3 <= len(pixels); i += 3 {
 		in, out := pixels[i:i+3:i+3], dst[i:i+3:i+3]
 		a, b, c := in[0], in[1], in[2]
 		if swapped {
 			a, c = c, a
 		}
 		out[0], out[1], out[2] = first[a], second[b], third[c]
-	}
-	for ; i < len(pixels); i++ {
-		dst[i] = first[pixels[i]]
 	}
 }

@@ -61,7 +61,8 @@ log.cleaner.dedupe.buffer.size=8388608
 EOF
 }
 
-java_options=(-cp "$libs/*" "-Xmx${KAFKA_HEAP:-512m}" -XX:+UseSerialGC -Dorg.slf4j.simpleLogger.showDateTime=true)
+# The collector is set as in Kafka's own start script.
+java_options=(-cp "$libs/*" "-Xmx${KAFKA_HEAP:-512m}" -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -Dorg.slf4j.simpleLogger.showDateTime=true)
 
 launch() {
   local home=$dir/node$1

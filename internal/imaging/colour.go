@@ -48,6 +48,9 @@ func Recolour(pixels []uint8, channels int, brightness, contrast, saturation flo
 }
 
 func sum(pixels []uint8) (total int) {
+	for ; len(pixels) >= 4; pixels = pixels[4:] {
+		total += int(pixels[0]) + int(pixels[1]) + int(pixels[2]) + int(pixels[3])
+	}
 	for _, pixel := range pixels {
 		total += int(pixel)
 	}

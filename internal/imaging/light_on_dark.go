@@ -20,7 +20,8 @@ func LightBackground(pixels []uint8, row, channels int) (level int, ok bool) {
 func invert(pixels []uint8, background int) {
 	const leastContrast = 32 // a blank page's noise is not stretched into marks
 	contrast := max(background-int(slices.Min(pixels)), leastContrast)
+	gain := 255<<24/contrast + 1 // so fine that the product is the exact quotient
 	for i, pixel := range pixels {
-		pixels[i] = clampByte((background - int(pixel)) * 255 / contrast)
+		pixels[i] = uint8(max(background-int(pixel), 0) * gain >> 24)
 	}
 }

@@ -22,7 +22,7 @@ func (r *Resizer) convert(pic *Picture, needed image.Rectangle) []uint8 {
 		out := r.converted[(y*size.X+needed.Min.X)*channels:][:needed.Dx()*channels]
 		row := func(c int) []uint8 { return r.enlargedRow(pic, c, y)[needed.Min.X:needed.Max.X] }
 		switch {
-		case first.step > 1:
+		case first.step > 1 || pic.space == greySpace && first.shrinkX*first.shrinkY == 1:
 			copyPixels(out, first.pix[y*first.stride+needed.Min.X*first.step:], first.step)
 		case pic.space == greySpace:
 			copy(out, row(0))
@@ -41,9 +41,9 @@ func (r *Resizer) convert(pic *Picture, needed image.Rectangle) []uint8 {
 	return r.converted
 }
 
-// copyPixels fills dst with the first three bytes of each step.
+// copyPixels fills dst with up to three bytes of each step.
 func copyPixels(dst, src []uint8, step int) {
-	if step == 3 {
+	if step <= 3 {
 		copy(dst, src)
 		return
 	}
