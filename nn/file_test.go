@@ -120,7 +120,7 @@ func TestBadManifestsAreRefused(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{`"format":1,"labels":[`, `"format":2,"labels":7,"other":[`, "format 2, and this release reads up to format 1"},
 		{`"format":1,`, ``, "states no format"},
-		{`"relu",`, `"gelu",`, `unknown type "gelu"; a newer release`},
+		{`"relu",`, `"mish",`, `unknown type "mish"; a newer release`},
 		{`"filters":2`, `"filters":2,"transposed":true`, "transposed"},
 		{`"height":4`, `"height":4,"gamma":2`, "gamma"},
 		{`"filters":2`, `"filters":3`, "has shape [2 1 3 3]"},

@@ -10,7 +10,7 @@ type plainOp struct {
 
 func init() {
 	for _, op := range []Op{
-		Identity(), ReLU(), ReLU6(), Sigmoid(), Tanh(), SiLU(), HardSigmoid(), HardSwish(),
+		Identity(), ReLU(), ReLU6(), Sigmoid(), Tanh(), SiLU(), HardSigmoid(), HardSwish(), GELU(),
 		GlobalAvgPool(), Flatten(), AddOp(), MultiplyOp(), ConcatOp(),
 	} {
 		define(op)
@@ -44,6 +44,9 @@ func HardSigmoid() Op { return plainOp{"hardsigmoid", graph.HardSigmoid} }
 
 // HardSwish is x * hardsigmoid(x).
 func HardSwish() Op { return plainOp{"hardswish", graph.HardSwish} }
+
+// GELU is x times the standard normal distribution function of x. It is the exact form, not that with tanh.
+func GELU() Op { return plainOp{"gelu", graph.GELU} }
 
 // GlobalAvgPool averages each channel over the whole image.
 func GlobalAvgPool() Op { return plainOp{"globalavgpool", graph.GlobalAvgPool{}} }

@@ -15,6 +15,7 @@ const (
 	SiLU
 	HardSigmoid
 	HardSwish
+	GELU // the exact form, not that with tanh
 
 	Activations // how many there are
 )

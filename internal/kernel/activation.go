@@ -17,11 +17,12 @@ const (
 	SiLU
 	HardSigmoid
 	HardSwish
+	GELU
 	Activations // their number
 )
 
 // Monotonic reports whether f never decreases.
-func (f Activation) Monotonic() bool { return f != SiLU && f != HardSwish }
+func (f Activation) Monotonic() bool { return f != SiLU && f != HardSwish && f != GELU }
 
 // FitsGemm reports whether a matrix product can end in f.
 func (f Activation) FitsGemm() bool { return f.Clamps() || f == HardSwish }
@@ -45,6 +46,8 @@ func (f Activation) value(z float32) float32 {
 		return ReLU6.value(z+3) / 6
 	case HardSwish:
 		return z * HardSigmoid.value(z)
+	case GELU:
+		return z * normalBelow(z)
 	default:
 		return z
 	}
@@ -68,10 +71,15 @@ func (f Activation) slope(z float32) float32 {
 		return inside(z, -3, 3) / 6
 	case HardSwish:
 		return HardSigmoid.value(z) + z*HardSigmoid.slope(z)
+	case GELU:
+		return normalBelow(z) + z*float32(math.Exp(-float64(z*z)/2)/math.Sqrt(2*math.Pi))
 	default:
 		return 1
 	}
 }
+
+// normalBelow is the standard normal distribution function.
+func normalBelow(z float32) float32 { return float32(1+math.Erf(float64(z)/math.Sqrt2)) / 2 }
 
 func inside(z, low, high float32) float32 {
 	if low < z && z < high {

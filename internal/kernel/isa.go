@@ -44,6 +44,7 @@ func (s *Set) Twin() *Set {
 func (isa ISA) inGo() *Set {
 	s := NewSet(isa, Routines{SGD: sgdTwin, Adam: adamTwin, Interleave: interleaveTwin})
 	s.addGemmTwins()
+	s.addLayerNormTwins()
 	s.addMapTwins()
 	s.addTransformTwins()
 	return s

@@ -115,6 +115,8 @@ func (c *converter) foldInto(l *layer, a *affine) bool {
 		l.op = op
 	case graph.BatchNorm:
 		a.rescale(op.Scale, op.Shift)
+	case graph.LayerNorm:
+		a.rescale(op.Scale, op.Shift)
 	case nil: // Scaling the image is preprocessing, which fine-tuning must leave alone.
 		if c.inputScaling != nil || slices.Min(a.scale) <= 0 {
 			return false

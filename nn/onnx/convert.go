@@ -119,6 +119,9 @@ func (c *converter) convert(node *nodeProto) error {
 		}
 		call.in = append(call.in, in)
 	}
+	if call.makesTerm() {
+		handle = lowerTerm
+	}
 	if handle == nil && op.fold == nil {
 		return errors.New("it is supported only on the image, not on constants")
 	} else if handle == nil {

@@ -134,8 +134,8 @@ func nodeOf(file *modelProto, operator string) *nodeProto {
 
 func TestImportRefusesByName(t *testing.T) {
 	for want, change := range map[string]func(*modelProto){
-		"Gelu; MaxPool with dilations=1,2; com.example.Gemm": func(f *modelProto) {
-			nodeOf(f, "Relu").Operator, nodeOf(f, "Gemm").Domain = "Gelu", "com.example"
+		"Celu; MaxPool with dilations=1,2; com.example.Gemm": func(f *modelProto) {
+			nodeOf(f, "Relu").Operator, nodeOf(f, "Gemm").Domain = "Celu", "com.example"
 			nodeOf(f, "MaxPool").Attributes[1] = withInts("dilations", 1, 2)
 		},
 		"operator set 6":                func(f *modelProto) { f.Opsets[0].Version = 6 },

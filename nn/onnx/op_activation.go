@@ -1,6 +1,8 @@
 package onnx
 
 import (
+	"math"
+
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
@@ -13,9 +15,11 @@ var activations = map[graph.Activation]struct {
 	graph.Identity: {nn.Identity(), "Identity"}, graph.ReLU: {nn.ReLU(), "Relu"}, graph.ReLU6: {layer: nn.ReLU6()},
 	graph.Sigmoid: {nn.Sigmoid(), "Sigmoid"}, graph.Tanh: {nn.Tanh(), "Tanh"}, graph.SiLU: {layer: nn.SiLU()},
 	graph.HardSigmoid: {layer: nn.HardSigmoid()}, graph.HardSwish: {nn.HardSwish(), "HardSwish"},
+	graph.GELU: {layer: nn.GELU()},
 }
 
 func init() {
+	operators["Gelu"] = operator{inputs: 1, attributes: "approximate=none", lower: lowerActivation(graph.GELU)}
 	define(mapping[graph.Activation]{
 		write: func(w *writer, op graph.Activation, in []result) result {
 			return result{name: w.activation(op, in[0].name), vector: in[0].vector}
@@ -32,6 +36,10 @@ func (w *writer) activation(activation graph.Activation, x string) string {
 		return w.node("Mul", []string{x, w.node("Sigmoid", []string{x})})
 	case graph.HardSigmoid:
 		return w.node("HardSigmoid", []string{x}, withFloat("alpha", 1.0/6))
+	case graph.GELU: // Gelu is newer than the exported operator set. Runtimes fuse these nodes, which are PyTorch's.
+		erf := w.node("Erf", []string{w.node("Div", []string{x, w.scalar(math.Sqrt2)})})
+		twice := w.node("Mul", []string{x, w.node("Add", []string{erf, w.scalar(1)})})
+		return w.node("Mul", []string{twice, w.scalar(0.5)})
 	default:
 		return w.node(activations[activation].operator, []string{x})
 	}

@@ -15,6 +15,7 @@ var activations = map[graph.Activation]func(z float64) float64{
 	graph.SiLU:        func(z float64) float64 { return z / (1 + math.Exp(-z)) },
 	graph.HardSigmoid: func(z float64) float64 { return min(max(z/6+0.5, 0), 1) },
 	graph.HardSwish:   func(z float64) float64 { return z * min(max(z/6+0.5, 0), 1) },
+	graph.GELU:        func(z float64) float64 { return z * math.Erfc(-z/math.Sqrt2) / 2 },
 }
 
 func init() {

@@ -29,7 +29,7 @@ func CheckTraining(t *testing.T, device backend.Device) {
 	for name, test := range map[string]func(*testing.T, backend.Device){
 		"steps repeat exactly": stepsRepeatExactly, "optimisers": optimisersFollowTheirDefinitions, "running statistics": runningStatistics,
 		"dropout": dropoutKeepsTheMeanAndMasksTheGradient, "wrong use": wrongUseIsAnError,
-		"several outputs": severalOutputs, "input gradient": inputGradient,
+		"several outputs": severalOutputs, "input gradient": inputGradient, "stochastic depth": stochasticDepthDropsWholeImages,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, device) })
 	}

@@ -4,7 +4,8 @@
 //	batch norm [activation] [max pool]            the pool only on the batch's statistics
 //	activation [max pool]                         the pool only if there is a backward pass
 //
-// Any other operation is a layer by itself. Lazy tensors fuse more than this, with no pass.
+// A layer scale counts as a batch norm. Any other operation is a layer by itself. Lazy tensors fuse
+// more than this, with no pass.
 
 package cpu
 
@@ -29,7 +30,7 @@ type network struct {
 // layer is an operation with those that are fused after it.
 type layer struct {
 	name        string
-	op          graph.Op // a Dense becomes a Conv as large as its input
+	op          graph.Op // a Dense becomes a Conv as large as its input, and a LayerScale a BatchNorm
 	in          []graph.Value
 	first, last graph.Value // the first operation's result, and the layer's
 	shape       graph.Shape // of the layer's result
@@ -71,7 +72,7 @@ func (n *network) doesNothing(v graph.Value) bool {
 	node := n.Nodes[v]
 	switch traits := node.Op.Traits(); {
 	case traits.Has(graph.PassesThrough | graph.Elementwise):
-		return !n.training || node.Op == graph.Identity || node.Op == graph.Dropout{Rate: 0}
+		return !n.training || node.Op == graph.Identity || node.Op == graph.Dropout{} || node.Op == graph.StochasticDepth{}
 	case node.Op == graph.Flatten{}:
 		in := n.shapes[node.In[0]]
 		return in.H*in.W == 1 || n.onlyDenseSees(v)
@@ -96,6 +97,9 @@ func (n *network) newLayer(v graph.Value, node graph.Node) *layer {
 	if dense, is := l.op.(graph.Dense); is {
 		in := n.shapes[l.in[0]]
 		l.op = graph.Conv{Window: graph.Window{Kernel: [2]int{in.H, in.W}}, Weight: dense.Weight, Bias: dense.Bias, Input: dense.Input}
+	}
+	if scale, is := l.op.(graph.LayerScale); is {
+		l.op = scale.AsNorm()
 	}
 	switch op := l.op.(type) {
 	case graph.Conv:
@@ -136,6 +140,12 @@ func (n *network) fuseEpilogue(l *layer) {
 		switch op := next.Op.(type) {
 		case graph.BatchNorm:
 			l.norms = append(l.norms, op)
+		case graph.LayerScale:
+			l.norms = append(l.norms, op.AsNorm())
+		case graph.StochasticDepth:
+			if !n.doesNothing(n.Users[l.last][0]) {
+				return
+			}
 		case graph.Add:
 			other, earlier := n.holder[next.In[1-slices.Index(next.In, l.last)]]
 			if !earlier {

@@ -14,10 +14,10 @@ func init() { register(emitDropout) }
 
 func emitDropout(e *emitter, l *layer, op graph.Dropout, in []*value) *value {
 	x, mask, t := in[0], e.NewTensor(l.shape, plan.FP32), e.training
-	threshold, kept, layer := uint32(op.Rate*(1<<16)), math.Float32bits(1/(1-op.Rate)), uint64(l.first)
+	threshold, kept := uint32(op.Rate*(1<<16)), math.Float32bits(1/(1-op.Rate))
 	e.ByRegion("dropout", l.shape, func(w *plan.Worker, at plan.Region, _ int) {
 		values := mask.View(w, at).Data[:at.Rows*at.Pixels*at.Channels]
-		start := splitMix64(t.seed) + layer<<40 + uint64(at.Row*at.Pixels*at.Channels)
+		start := t.firstCounter(l) + uint64(at.Row*at.Pixels*at.Channels)
 		for i := 0; i < len(values); i += 4 {
 			bits := splitMix64(start + uint64(i))
 			for j := range values[i : i+4] {
@@ -26,10 +26,18 @@ func emitDropout(e *emitter, l *layer, op graph.Dropout, in []*value) *value {
 			}
 		}
 	}, mask)
+	return masked(x, mask)
+}
+
+// masked is x times a mask, which needs no gradient.
+func masked(x *value, mask plan.Lazy) *value {
 	return &value{Lazy: plan.Product(x.Lazy, mask), back: func(dy plan.Lazy) {
 		x.addGradient(func() plan.Lazy { return plan.Product(dy, mask) })
 	}}
 }
+
+// firstCounter is where a layer's random numbers start, in the forward pass under way.
+func (t *training) firstCounter(l *layer) uint64 { return splitMix64(t.seed) + uint64(l.first)<<40 }
 
 // splitMix64 is that generator's output for step n.
 func splitMix64(n uint64) uint64 {

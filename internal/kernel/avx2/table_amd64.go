@@ -15,6 +15,7 @@ type (
 	Gemm       = kernel.Gemm
 	IDCT       = kernel.IDCT
 	Interleave = kernel.Interleave
+	LayerNorm  = kernel.LayerNorm
 	Map        = kernel.Map
 	Resample   = kernel.Resample
 	Transpose  = kernel.Transpose
@@ -105,6 +106,7 @@ func Routines() kernel.Routines {
 				{activateSiLUF32},
 				{activateHardSigmoidF32},
 				{activateHardSwishF32},
+				{activateGELUF32},
 			},
 			{
 				{reduceIdentityF32},
@@ -115,6 +117,7 @@ func Routines() kernel.Routines {
 				{reduceSiLUF32},
 				{reduceHardSigmoidF32},
 				{reduceHardSwishF32},
+				{reduceGELUF32},
 			},
 			{
 				{backpropIdentityF32},
@@ -125,8 +128,11 @@ func Routines() kernel.Routines {
 				{backpropSiLUF32},
 				{backpropHardSigmoidF32},
 				{backpropHardSwishF32},
+				{backpropGELUF32},
 			},
 		},
+		LayerNorm:         layerNormF32,
+		LayerNormBackward: layerNormBackwardF32,
 		Transform: map[winograd.Tile]*kernel.Transforms{
 			{Outputs: 7, Kernel: 2}: {
 				{
@@ -440,6 +446,21 @@ func reduceHardSwishF32(args *Map)
 
 //go:noescape
 func backpropHardSwishF32(args *Map)
+
+//go:noescape
+func activateGELUF32(args *Map)
+
+//go:noescape
+func reduceGELUF32(args *Map)
+
+//go:noescape
+func backpropGELUF32(args *Map)
+
+//go:noescape
+func layerNormF32(args *LayerNorm)
+
+//go:noescape
+func layerNormBackwardF32(args *LayerNorm)
 
 //go:noescape
 func winogradInputF32From8To8(args *Transform)

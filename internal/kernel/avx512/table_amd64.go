@@ -15,6 +15,7 @@ type (
 	Gemm       = kernel.Gemm
 	IDCT       = kernel.IDCT
 	Interleave = kernel.Interleave
+	LayerNorm  = kernel.LayerNorm
 	Map        = kernel.Map
 	Resample   = kernel.Resample
 	Transpose  = kernel.Transpose
@@ -267,6 +268,7 @@ func Routines() kernel.Routines {
 				{activateSiLUF32, activateSiLUF32BF16Out, activateSiLUF32U8Out, activateSiLUF32BF16X, activateSiLUF32BF16OutBF16X, activateSiLUF32U8OutBF16X, nil, nil, nil, activateSiLUF32, activateSiLUF32BF16Out, activateSiLUF32U8Out, activateSiLUF32BF16X, activateSiLUF32BF16OutBF16X, activateSiLUF32U8OutBF16X, nil, nil, nil},
 				{activateHardSigmoidF32, activateHardSigmoidF32BF16Out, activateHardSigmoidF32U8Out, activateHardSigmoidF32BF16X, activateHardSigmoidF32BF16OutBF16X, activateHardSigmoidF32U8OutBF16X, nil, nil, nil, activateHardSigmoidF32, activateHardSigmoidF32BF16Out, activateHardSigmoidF32U8Out, activateHardSigmoidF32BF16X, activateHardSigmoidF32BF16OutBF16X, activateHardSigmoidF32U8OutBF16X, nil, nil, nil},
 				{activateHardSwishF32, activateHardSwishF32BF16Out, activateHardSwishF32U8Out, activateHardSwishF32BF16X, activateHardSwishF32BF16OutBF16X, activateHardSwishF32U8OutBF16X, nil, nil, nil, activateHardSwishF32, activateHardSwishF32BF16Out, activateHardSwishF32U8Out, activateHardSwishF32BF16X, activateHardSwishF32BF16OutBF16X, activateHardSwishF32U8OutBF16X, nil, nil, nil},
+				{activateGELUF32, activateGELUF32BF16Out, activateGELUF32U8Out, activateGELUF32BF16X, activateGELUF32BF16OutBF16X, activateGELUF32U8OutBF16X, nil, nil, nil, activateGELUF32, activateGELUF32BF16Out, activateGELUF32U8Out, activateGELUF32BF16X, activateGELUF32BF16OutBF16X, activateGELUF32U8OutBF16X, nil, nil, nil},
 			},
 			{
 				{reduceIdentityF32, reduceIdentityF32, reduceIdentityF32, reduceIdentityF32BF16X, reduceIdentityF32BF16X, reduceIdentityF32BF16X, nil, nil, nil, reduceIdentityF32BF16Y, reduceIdentityF32BF16Y, reduceIdentityF32BF16Y, reduceIdentityF32BF16XBF16Y, reduceIdentityF32BF16XBF16Y, reduceIdentityF32BF16XBF16Y, nil, nil, nil},
@@ -277,6 +279,7 @@ func Routines() kernel.Routines {
 				{reduceSiLUF32, reduceSiLUF32, reduceSiLUF32, reduceSiLUF32BF16X, reduceSiLUF32BF16X, reduceSiLUF32BF16X, nil, nil, nil, reduceSiLUF32BF16Y, reduceSiLUF32BF16Y, reduceSiLUF32BF16Y, reduceSiLUF32BF16XBF16Y, reduceSiLUF32BF16XBF16Y, reduceSiLUF32BF16XBF16Y, nil, nil, nil},
 				{reduceHardSigmoidF32, reduceHardSigmoidF32, reduceHardSigmoidF32, reduceHardSigmoidF32BF16X, reduceHardSigmoidF32BF16X, reduceHardSigmoidF32BF16X, nil, nil, nil, reduceHardSigmoidF32BF16Y, reduceHardSigmoidF32BF16Y, reduceHardSigmoidF32BF16Y, reduceHardSigmoidF32BF16XBF16Y, reduceHardSigmoidF32BF16XBF16Y, reduceHardSigmoidF32BF16XBF16Y, nil, nil, nil},
 				{reduceHardSwishF32, reduceHardSwishF32, reduceHardSwishF32, reduceHardSwishF32BF16X, reduceHardSwishF32BF16X, reduceHardSwishF32BF16X, nil, nil, nil, reduceHardSwishF32BF16Y, reduceHardSwishF32BF16Y, reduceHardSwishF32BF16Y, reduceHardSwishF32BF16XBF16Y, reduceHardSwishF32BF16XBF16Y, reduceHardSwishF32BF16XBF16Y, nil, nil, nil},
+				{reduceGELUF32, reduceGELUF32, reduceGELUF32, reduceGELUF32BF16X, reduceGELUF32BF16X, reduceGELUF32BF16X, nil, nil, nil, reduceGELUF32BF16Y, reduceGELUF32BF16Y, reduceGELUF32BF16Y, reduceGELUF32BF16XBF16Y, reduceGELUF32BF16XBF16Y, reduceGELUF32BF16XBF16Y, nil, nil, nil},
 			},
 			{
 				{backpropIdentityF32, backpropIdentityF32BF16Out, nil, backpropIdentityF32BF16X, backpropIdentityF32BF16OutBF16X, nil, nil, nil, nil, backpropIdentityF32BF16Y, backpropIdentityF32BF16OutBF16Y, nil, backpropIdentityF32BF16XBF16Y, backpropIdentityF32BF16OutBF16XBF16Y, nil, nil, nil, nil},
@@ -287,8 +290,11 @@ func Routines() kernel.Routines {
 				{backpropSiLUF32, backpropSiLUF32BF16Out, nil, backpropSiLUF32BF16X, backpropSiLUF32BF16OutBF16X, nil, nil, nil, nil, backpropSiLUF32BF16Y, backpropSiLUF32BF16OutBF16Y, nil, backpropSiLUF32BF16XBF16Y, backpropSiLUF32BF16OutBF16XBF16Y, nil, nil, nil, nil},
 				{backpropHardSigmoidF32, backpropHardSigmoidF32BF16Out, nil, backpropHardSigmoidF32BF16X, backpropHardSigmoidF32BF16OutBF16X, nil, nil, nil, nil, backpropHardSigmoidF32BF16Y, backpropHardSigmoidF32BF16OutBF16Y, nil, backpropHardSigmoidF32BF16XBF16Y, backpropHardSigmoidF32BF16OutBF16XBF16Y, nil, nil, nil, nil},
 				{backpropHardSwishF32, backpropHardSwishF32BF16Out, nil, backpropHardSwishF32BF16X, backpropHardSwishF32BF16OutBF16X, nil, nil, nil, nil, backpropHardSwishF32BF16Y, backpropHardSwishF32BF16OutBF16Y, nil, backpropHardSwishF32BF16XBF16Y, backpropHardSwishF32BF16OutBF16XBF16Y, nil, nil, nil, nil},
+				{backpropGELUF32, backpropGELUF32BF16Out, nil, backpropGELUF32BF16X, backpropGELUF32BF16OutBF16X, nil, nil, nil, nil, backpropGELUF32BF16Y, backpropGELUF32BF16OutBF16Y, nil, backpropGELUF32BF16XBF16Y, backpropGELUF32BF16OutBF16XBF16Y, nil, nil, nil, nil},
 			},
 		},
+		LayerNorm:         layerNormF32,
+		LayerNormBackward: layerNormBackwardF32,
 		Transform: map[winograd.Tile]*kernel.Transforms{
 			{Outputs: 7, Kernel: 2}: {
 				{
@@ -1493,6 +1499,66 @@ func backpropHardSwishF32BF16XBF16Y(args *Map)
 
 //go:noescape
 func backpropHardSwishF32BF16OutBF16XBF16Y(args *Map)
+
+//go:noescape
+func activateGELUF32(args *Map)
+
+//go:noescape
+func activateGELUF32BF16Out(args *Map)
+
+//go:noescape
+func activateGELUF32U8Out(args *Map)
+
+//go:noescape
+func activateGELUF32BF16X(args *Map)
+
+//go:noescape
+func activateGELUF32BF16OutBF16X(args *Map)
+
+//go:noescape
+func activateGELUF32U8OutBF16X(args *Map)
+
+//go:noescape
+func reduceGELUF32(args *Map)
+
+//go:noescape
+func reduceGELUF32BF16X(args *Map)
+
+//go:noescape
+func reduceGELUF32BF16Y(args *Map)
+
+//go:noescape
+func reduceGELUF32BF16XBF16Y(args *Map)
+
+//go:noescape
+func backpropGELUF32(args *Map)
+
+//go:noescape
+func backpropGELUF32BF16Out(args *Map)
+
+//go:noescape
+func backpropGELUF32BF16X(args *Map)
+
+//go:noescape
+func backpropGELUF32BF16OutBF16X(args *Map)
+
+//go:noescape
+func backpropGELUF32BF16Y(args *Map)
+
+//go:noescape
+func backpropGELUF32BF16OutBF16Y(args *Map)
+
+//go:noescape
+func backpropGELUF32BF16XBF16Y(args *Map)
+
+//go:noescape
+func backpropGELUF32BF16OutBF16XBF16Y(args *Map)
+
+//go:noescape
+func layerNormF32(args *LayerNorm)
+
+//go:noescape
+func layerNormBackwardF32(args *LayerNorm)
 
 //go:noescape
 func winogradInputF32From8To8(args *Transform)

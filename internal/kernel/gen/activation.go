@@ -54,6 +54,7 @@ var activations = []activation{
 		r.compute(multiplyAdd, slope, ramp, constant(1.0/6))
 		r.compute(multiply, gradient, gradient, slope)
 	}},
+	{"GELU", (*routine).gelu, (*routine).geluChain},
 }
 
 // gemmActivations lists the activations that a matrix product can end in.

@@ -39,6 +39,7 @@ var families = []struct {
 }{
 	{"gemm", writeGemms},
 	{"map", writeMaps},
+	{"layernorm", writeLayerNorms},
 	{"transform", writeTransforms},
 	{"update", writeUpdates},
 	{"idct", writeIDCT},
@@ -71,6 +72,7 @@ type (
 	Gemm = kernel.Gemm
 	IDCT = kernel.IDCT
 	Interleave = kernel.Interleave
+	LayerNorm = kernel.LayerNorm
 	Map = kernel.Map
 	Resample = kernel.Resample
 	Transpose = kernel.Transpose

@@ -4525,3 +4525,578 @@ l4:
 	SUB $1, R19
 	CBNZ R19, l1
 	RET
+
+TEXT ·activateGELUF32(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $1044000396, R2 // 0.18181819
+	VDUP R2, V30.S4
+	MOVW $-1082130432, R2 // -1
+	VDUP R2, V29.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V28.S4
+	MOVW $1087692564, R2 // 6.652231
+	VDUP R2, V27.S4
+	MOVW $1114315969, R2 // 58.77808
+	VDUP R2, V26.S4
+	MOVW $1111831129, R2 // 49.299168
+	VDUP R2, V25.S4
+	MOVW $1111144499, R2 // 46.679882
+	VDUP R2, V24.S4
+	MOVW $1093679333, R2 // 11.01389
+	VDUP R2, V23.S4
+	MOVW $1082944892, R2 // 4.388365
+	VDUP R2, V22.S4
+	MOVW $1106882265, R2 // 31.210375
+	VDUP R2, V21.S4
+	MOVW $1114670323, R2 // 60.129833
+	VDUP R2, V20.S4
+	MOVW $1112299682, R2 // 51.086555
+	VDUP R2, V19.S4
+	MOVW $1104063160, R2 // 25.833359
+	VDUP R2, V18.S4
+	MOVW $1089578352, R2 // 7.551445
+	VDUP R2, V17.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V16.S4
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F1
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	VMOV V29.B16, V6.B16
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	VMOV V28.B16, V6.B16
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	VMOV V27.B16, V6.B16
+	VMOV V26.B16, V7.B16
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	VMOV V25.B16, V6.B16
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	VMOV V24.B16, V7.B16
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	VMOV V23.B16, V6.B16
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	VMOV V22.B16, V7.B16
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	VMOV V21.B16, V6.B16
+	VMOV V20.B16, V7.B16
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	VMOV V19.B16, V6.B16
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	VMOV V18.B16, V7.B16
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	VMOV V17.B16, V6.B16
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	VMOV V28.B16, V7.B16
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	WORD $0x6e27fc84 // fdiv v4.4s, v4.4s, v7.4s
+	WORD $0x4e24f7a4 // fmax v4.4s, v29.4s, v4.4s
+	WORD $0x4ea4f784 // fmin v4.4s, v28.4s, v4.4s
+	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
+	WORD $0x4e24cc63 // fmla v3.4s, v3.4s, v4.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F3, 0(R2)
+	ADD R4<<2, R7, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
+	WORD $0x4e24f7a4 // fmax v4.4s, v29.4s, v4.4s
+	WORD $0x4ea4f784 // fmin v4.4s, v28.4s, v4.4s
+	WORD $0x6e24dc85 // fmul v5.4s, v4.4s, v4.4s
+	VMOV V27.B16, V6.B16
+	VMOV V26.B16, V7.B16
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	VMOV V25.B16, V6.B16
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	VMOV V24.B16, V7.B16
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	VMOV V23.B16, V6.B16
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	VMOV V22.B16, V7.B16
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	VMOV V21.B16, V6.B16
+	VMOV V20.B16, V7.B16
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	VMOV V19.B16, V6.B16
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	VMOV V18.B16, V7.B16
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	VMOV V17.B16, V6.B16
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	VMOV V28.B16, V7.B16
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	WORD $0x6e27fc84 // fdiv v4.4s, v4.4s, v7.4s
+	WORD $0x4e24f7a4 // fmax v4.4s, v29.4s, v4.4s
+	WORD $0x4ea4f784 // fmin v4.4s, v28.4s, v4.4s
+	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
+	WORD $0x4e24cc63 // fmla v3.4s, v3.4s, v4.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F3, 0(R2)
+	ADD R4<<2, R7, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·reduceGELUF32(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $1043469891, R2 // 0.17391305
+	VDUP R2, V30.S4
+	MOVW $-1082130432, R2 // -1
+	VDUP R2, V29.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V28.S4
+	MOVW $1118784143, R2 // 87.64562
+	VDUP R2, V27.S4
+	MOVW $1140263349, R2 // 494.07584
+	VDUP R2, V26.S4
+	MOVW $1090506457, R2 // 7.994
+	VDUP R2, V25.S4
+	MOVW $1127408440, R2 // 178.88757
+	VDUP R2, V24.S4
+	MOVW $-1052995728, R2 // -11.785019
+	VDUP R2, V23.S4
+	MOVW $1091751832, R2 // 9.175682
+	VDUP R2, V22.S4
+	MOVW $1135662273, R2 // 353.66214
+	VDUP R2, V21.S4
+	MOVW $1130723438, R2 // 229.47043
+	VDUP R2, V20.S4
+	MOVW $1123985340, R2 // 127.32761
+	VDUP R2, V19.S4
+	MOVW $1110650844, R2 // 44.796738
+	VDUP R2, V18.S4
+	MOVW $1092340133, R2 // 9.73673
+	VDUP R2, V17.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V16.S4
+	MOVD (Map_X+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_Y+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F1
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F2
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	VMOV V29.B16, V9.B16
+	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
+	VMOV V27.B16, V9.B16
+	VMOV V26.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V25.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V24.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V23.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V22.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	VMOV V21.B16, V9.B16
+	VMOV V20.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V19.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V18.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V17.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
+	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
+	WORD $0x4e26cce7 // fmla v7.4s, v7.4s, v6.4s
+	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	ADD R4<<2, R7, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e26f7a6 // fmax v6.4s, v29.4s, v6.4s
+	WORD $0x4ea6f786 // fmin v6.4s, v28.4s, v6.4s
+	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
+	VMOV V27.B16, V9.B16
+	VMOV V26.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V25.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V24.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V23.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V22.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	VMOV V21.B16, V9.B16
+	VMOV V20.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V19.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V18.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V17.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
+	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
+	WORD $0x4e26cce7 // fmla v7.4s, v7.4s, v6.4s
+	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	ADD R4<<2, R7, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd463 // fadd v3.4s, v3.4s, v31.4s
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ F3, 0(R2)
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	MOVD (Map_Sum2)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ F4, 0(R2)
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·backpropGELUF32(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $1043469891, R2 // 0.17391305
+	VDUP R2, V30.S4
+	MOVW $-1082130432, R2 // -1
+	VDUP R2, V29.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V28.S4
+	MOVW $1118784143, R2 // 87.64562
+	VDUP R2, V27.S4
+	MOVW $1140263349, R2 // 494.07584
+	VDUP R2, V26.S4
+	MOVW $1090506457, R2 // 7.994
+	VDUP R2, V25.S4
+	MOVW $1127408440, R2 // 178.88757
+	VDUP R2, V24.S4
+	MOVW $-1052995728, R2 // -11.785019
+	VDUP R2, V23.S4
+	MOVW $1091751832, R2 // 9.175682
+	VDUP R2, V22.S4
+	MOVW $1135662273, R2 // 353.66214
+	VDUP R2, V21.S4
+	MOVW $1130723438, R2 // 229.47043
+	VDUP R2, V20.S4
+	MOVW $1123985340, R2 // 127.32761
+	VDUP R2, V19.S4
+	MOVW $1110650844, R2 // 44.796738
+	VDUP R2, V18.S4
+	MOVW $1092340133, R2 // 9.73673
+	VDUP R2, V17.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V16.S4
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Y+View_Data)(R0), R16
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F0
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F1
+	MOVD (Map_A)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F2
+	MOVD (Map_B)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	VMOV V29.B16, V9.B16
+	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
+	VMOV V27.B16, V9.B16
+	VMOV V26.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V25.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V24.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V23.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V22.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	VMOV V21.B16, V9.B16
+	VMOV V20.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V19.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V18.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V17.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
+	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
+	WORD $0x4e26cce7 // fmla v7.4s, v7.4s, v6.4s
+	VMOV V4.B16, V8.B16
+	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
+	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F8, 0(R2)
+	ADD R4<<2, R7, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD R4<<2, R15, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R15
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V1.B16, V6.B16
+	WORD $0x4e20cca6 // fmla v6.4s, v5.4s, v0.4s
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e26f7a6 // fmax v6.4s, v29.4s, v6.4s
+	WORD $0x4ea6f786 // fmin v6.4s, v28.4s, v6.4s
+	WORD $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
+	VMOV V27.B16, V9.B16
+	VMOV V26.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V25.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V24.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V23.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V22.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	VMOV V21.B16, V9.B16
+	VMOV V20.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V19.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V18.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V17.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
+	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
+	WORD $0x4e26cce7 // fmla v7.4s, v7.4s, v6.4s
+	VMOV V4.B16, V8.B16
+	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
+	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F8, 0(R2)
+	ADD R4<<2, R7, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD R4<<2, R15, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R15
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
