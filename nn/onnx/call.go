@@ -13,6 +13,11 @@ type value interface {
 
 func (k *constant) shape() []int { return k.dims }
 
+// outputs are the results of a node that has several, one for each.
+type outputs []value
+
+func (o outputs) shape() []int { return o[0].shape() }
+
 // call is one node with its inputs. The converter has checked their number and kinds against the
 // table of operators, so handlers take them without asking.
 type call struct {

@@ -42,7 +42,7 @@ func (k *constant) reshaped(dims []int) *constant {
 }
 
 type number interface {
-	int | int32 | int64 | uint8 | float32 | float64
+	int | int32 | int64 | uint8 | uint16 | float32 | float64
 }
 
 func convert[To, From number](values []From) []To {

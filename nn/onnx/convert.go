@@ -34,15 +34,7 @@ type converter struct {
 
 // newConverter loads the model's constants.
 func newConverter(model *modelProto, folder string) (*converter, error) {
-	c := &converter{loader: loader{folder: folder}, values: map[string]value{}, readers: map[string]int{}}
-	for _, set := range model.Opsets {
-		if isStandard(set.Domain) {
-			c.opset = int(set.Version)
-		}
-	}
-	if c.opset < oldestOpset {
-		return nil, fmt.Errorf("it uses operator set %d; export it with set %d or later", c.opset, oldestOpset)
-	}
+	c := &converter{loader: loader{folder: folder}, opset: model.opset(), values: map[string]value{}, readers: map[string]int{}}
 	for _, tensor := range model.Graph.Initializers {
 		k, err := c.load(tensor)
 		if err != nil {
@@ -99,10 +91,10 @@ func (c *converter) convert(node *nodeProto) error {
 	if len(node.Inputs) < op.inputs || len(node.Outputs) == 0 {
 		return errors.New("it lacks an input or an output")
 	}
-	if slices.ContainsFunc(node.Outputs[1:], func(name string) bool { return name != "" && c.readers[name] > 0 }) {
+	if !op.several && slices.ContainsFunc(node.Outputs[1:], func(name string) bool { return name != "" && c.readers[name] > 0 }) {
 		return errors.New("only its first output is supported")
 	}
-	if op.anyInput && node.Operator != "Concat" && len(node.Inputs) > op.inputs {
+	if op.anyInput && !op.variadic && len(node.Inputs) > op.inputs {
 		return errors.New("it has too many inputs")
 	}
 	handle := op.fold
@@ -131,7 +123,16 @@ func (c *converter) convert(node *nodeProto) error {
 	if err != nil {
 		return err
 	}
-	return c.define(node.Outputs[0], result)
+	results, several := result.(outputs)
+	if !several {
+		return c.define(node.Outputs[0], result)
+	}
+	for i, result := range results {
+		if err := c.define(node.Outputs[i], result); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // accepts checks the kind of a node's input.

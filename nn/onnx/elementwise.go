@@ -96,6 +96,21 @@ func lowerArithmetic(c *call) (value, error) {
 	}), nil
 }
 
+// sum adds its inputs two at a time.
+func sum(c *call) (total value, err error) {
+	total = c.in[0]
+	for _, next := range c.in[1:] {
+		add, handle := &call{c.converter, &nodeProto{Name: c.node.Name, Operator: "Add"}, []value{total, next}}, lowerArithmetic
+		if add.constant(0) != nil && add.constant(1) != nil {
+			handle = foldArithmetic
+		}
+		if total, err = handle(add); err != nil {
+			return nil, err
+		}
+	}
+	return total, nil
+}
+
 func (c *call) combineSymbolic() (value, error) {
 	if c.node.Operator == "Mul" {
 		return c.multiply()

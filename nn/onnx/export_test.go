@@ -31,6 +31,8 @@ func randomOp(random *rand.Rand, in nn.Shape) nn.Op {
 		nn.AvgPoolOp{Window: nn.Window{Kernel: nn.Pair{1, 1}, Padding: window.Padding}, CountPadding: true},
 		nn.BatchNormOp{Epsilon: float32(random.IntN(2)) / 10, FixedStatistics: either()},
 		nn.AddOp(), nn.MultiplyOp(), nn.ConcatOp(),
+		nn.LocalResponseNormOp{Size: 3, Alpha: 0.5, Beta: 0.75, Bias: 2}, nn.LeakyReLU(0.2),
+		nn.ChannelSlice(random.IntN(2), in.C-random.IntN(2)), nn.ChannelShuffle(1 + random.IntN(3)),
 	}
 	if random.IntN(3) == 0 {
 		ops = []nn.Op{

@@ -48,56 +48,83 @@ func foldCast(c *call) (value, error) {
 	if err := c.spend(k.dims); err != nil {
 		return nil, err
 	}
-	switch to := int32(c.int("to", 0)); to {
-	case float32Type, float64Type:
+	switch to := int32(c.int("to", 0)); {
+	case isFloat(to):
 		return &constant{dims: k.dims, floats: k.asFloats()}, nil
-	case int32Type, int64Type:
+	case to == int32Type || to == int64Type:
 		return &constant{dims: k.dims, integer: true, ints: k.asInts()}, nil
 	default:
 		return nil, unsupportedType(to)
 	}
 }
 
+// gathered reads a Gather: its axis, the places along that which it picks, and the shape of its result.
+func (c *call) gathered() (axis int, chosen, dims []int, err error) {
+	if axis, err = c.axis(0); err != nil {
+		return 0, nil, nil, err
+	}
+	old, chosen := c.in[0].shape(), c.ints("", 1)
+	for i, index := range chosen {
+		if index < -old[axis] || index >= old[axis] {
+			return 0, nil, nil, fmt.Errorf("an index lies outside an axis of size %d", old[axis])
+		}
+		chosen[i] = (index + old[axis]) % old[axis]
+	}
+	return axis, chosen, slices.Concat(old[:axis], c.constant(1).dims, old[axis+1:]), nil
+}
+
 func foldGather(c *call) (value, error) {
-	k, indices := c.constant(0), c.constant(1)
-	axis, err := c.axis(0)
+	axis, chosen, dims, err := c.gathered()
 	if err != nil {
 		return nil, err
 	}
-	rows, inner, chosen := k.dims[axis], product(k.dims[axis+1:]), c.ints("", 1)
-	if slices.ContainsFunc(chosen, func(row int) bool { return row < -rows || row >= rows }) {
-		return nil, fmt.Errorf("an index lies outside an axis of size %d", rows)
-	}
-	dims := slices.Concat(k.dims[:axis], indices.dims, k.dims[axis+1:])
 	if err := c.spend(dims); err != nil {
 		return nil, err
 	}
+	k := c.constant(0)
+	rows, inner := k.dims[axis], product(k.dims[axis+1:])
 	return k.rearranged([]int{product(k.dims[:axis]), len(chosen), inner}, func(i []int) int {
-		return (i[0]*rows+(chosen[i[1]]+rows)%rows)*inner + i[2]
+		return (i[0]*rows+chosen[i[1]])*inner + i[2]
 	}).reshaped(dims), nil
 }
 
-func foldSlice(c *call) (value, error) {
-	k, starts, ends := c.constant(0), c.ints("starts", 1), c.ints("ends", 2)
+// sliceRange is what a Slice keeps of one axis.
+type sliceRange struct{ axis, start, length, step int }
+
+func (c *call) ranges() ([]sliceRange, error) {
+	dims, starts, ends := c.in[0].shape(), c.ints("starts", 1), c.ints("ends", 2)
 	steps := c.ints("", 4, slices.Repeat([]int{1}, len(starts))...)
-	axes, err := resolveAxes(c.ints("axes", 3, count(0, len(starts))...), len(k.dims))
+	axes, err := resolveAxes(c.ints("axes", 3, count(0, len(starts))...), len(dims))
 	if err != nil {
 		return nil, err
 	}
 	if len(starts) != len(axes) || len(ends) != len(axes) || len(steps) != len(axes) || slices.Contains(steps, 0) {
 		return nil, errors.New("each axis needs a start, an end and a step other than 0")
 	}
-	dims, strides, first := slices.Clone(k.dims), k.strides(), 0
+	ranges := make([]sliceRange, len(axes))
 	for i, axis := range axes {
 		size, step := dims[axis], steps[i]
 		start, end := position(starts[i], size, 0, size), position(ends[i], size, 0, size)
-		dims[axis] = max((end-start+step-1)/step, 0)
+		length := (end - start + step - 1) / step
 		if step < 0 {
 			start, end = position(starts[i], size, 0, size-1), position(ends[i], size, -1, size-1)
-			dims[axis] = max((start-end-step-1)/-step, 0)
+			length = (start - end - step - 1) / -step
 		}
-		first += start * strides[axis]
-		strides[axis] *= step
+		ranges[i] = sliceRange{axis, start, max(length, 0), step}
+	}
+	return ranges, nil
+}
+
+func foldSlice(c *call) (value, error) {
+	ranges, err := c.ranges()
+	if err != nil {
+		return nil, err
+	}
+	k := c.constant(0)
+	dims, strides, first := slices.Clone(k.dims), k.strides(), 0
+	for _, r := range ranges {
+		first += r.start * strides[r.axis]
+		dims[r.axis], strides[r.axis] = r.length, strides[r.axis]*r.step
 	}
 	if err := c.spend(dims); err != nil {
 		return nil, err

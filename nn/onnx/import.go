@@ -2,7 +2,7 @@
 //
 // [Export] writes a model for ONNX Runtime and its like, with the labels and the preprocessing in
 // the metadata. [Import] takes such a file back without loss, and takes image classifiers from
-// PyTorch and Keras, whose models can then be served or fine-tuned like any other.
+// PyTorch, Keras and elsewhere, whose models can then be served or fine-tuned like any other.
 package onnx
 
 import (
@@ -25,6 +25,7 @@ type Option func(*settings)
 type settings struct {
 	preprocess *data.Preprocess
 	labels     []string
+	size       [2]int // the height and width where neither the graph nor preprocess has them, or zeros
 }
 
 // Preprocess says how a picture becomes the graph's input; [Scaling] has the usual ways. Where the
@@ -105,7 +106,7 @@ func modelOf(file *modelProto, folder string, options []Option) (*nn.Model, erro
 	if err != nil {
 		return nil, err
 	}
-	image, err := imageOf(input, s.preprocess)
+	image, err := c.imageOf(file.Graph, input, s)
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +136,11 @@ func parse(content []byte) (*modelProto, error) {
 	graph := file.Graph
 	if len(graph.Nodes) > limit.ONNXNodes {
 		return nil, fmt.Errorf("it has %d nodes, over the limit of %d", len(graph.Nodes), limit.ONNXNodes)
+	}
+	if file.opset() < 1 {
+		return nil, errors.New("it names no operator set, so it may be cut off; copy or export it again")
+	} else if file.opset() < firstModernOpset {
+		dropLegacyAttributes(graph.Nodes)
 	}
 	if err := checkOperators(graph.Nodes); err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ import (
 
 var asItComes = Preprocess(data.Preprocess{})
 
-// ExpectFrameworksAnswers checks each NAME.EXPORTER.onnx in a folder against NAME.input and NAME.output.
+// ExpectFrameworksAnswers checks each NAME.EXPORTER.onnx in a folder against NAME.output, for NAME.input or else [waves].
 func ExpectFrameworksAnswers(t *testing.T, folder string, tolerance float64) {
 	t.Helper()
 	paths, err := filepath.Glob(filepath.Join(folder, "*.onnx"))
@@ -31,7 +31,10 @@ func ExpectFrameworksAnswers(t *testing.T, folder string, tolerance float64) {
 			model, err := Import(path, asItComes)
 			Check(t, err)
 			name, _, _ := strings.Cut(filepath.Base(path), ".")
-			x, pre := readFloats(t, filepath.Join(folder, name+".input")), model.Preprocess
+			x, pre := waves(model), model.Preprocess
+			if input := filepath.Join(folder, name+".input"); exists(input) {
+				x = readFloats(t, input)
+			}
 			for i := range x {
 				if pre.Mean != nil { // The graph's own scaling has become preprocessing.
 					x[i] = (x[i] - pre.Mean[i%pre.Channels]) / pre.Std[i%pre.Channels]
@@ -46,9 +49,14 @@ func ExpectFrameworksAnswers(t *testing.T, folder string, tolerance float64) {
 	}
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func TestImportGivesTheFrameworksAnswers(t *testing.T) { ExpectFrameworksAnswers(t, "testdata", 1e-5) }
 
-// The folder is made by testdata/from_torch.py and from_keras.py, given the names of architectures.
+// The folder is made by testdata/from_torch.py, from_keras.py and from_zoo.py, given the names of architectures.
 func TestImportOfWholeArchitectures(t *testing.T) {
 	folder := os.Getenv("CNN_ONNX_MODELS")
 	if folder == "" {
@@ -138,8 +146,8 @@ func TestImportRefusesByName(t *testing.T) {
 			nodeOf(f, "Relu").Operator, nodeOf(f, "Gemm").Domain = "Celu", "com.example"
 			nodeOf(f, "MaxPool").Attributes[1] = withInts("dilations", 1, 2)
 		},
-		"operator set 6":                func(f *modelProto) { f.Opsets[0].Version = 6 },
-		"float16":                       func(f *modelProto) { f.Graph.Initializers[0].Type = 10 },
+		"no operator set":               func(f *modelProto) { f.Opsets = nil },
+		"uint8":                         func(f *modelProto) { f.Graph.Initializers[0].Type = 2 },
 		"does not hold the":             func(f *modelProto) { f.Graph.Initializers[0].Raw = []byte{1} },
 		"over the limit":                func(f *modelProto) { f.Graph.Initializers[0].Dims = []int64{1 << 40, 1 << 40} },
 		"does not come before it":       func(f *modelProto) { slices.Reverse(f.Graph.Nodes) },
@@ -221,7 +229,8 @@ func TestScrambledGraphsNeverPanic(t *testing.T) {
 	random, kinds := rand.New(rand.NewPCG(3, 4)), slices.Sorted(maps.Keys(operators))
 	odd := func() int64 { return []int64{-9, -2, -1, 0, 1, 2, 3, 4, 6, 1 << 31, math.MinInt64}[random.IntN(11)] }
 	for round := range 3000 {
-		name := []string{"plain.script.onnx", "branches.script.onnx", "stack.keras.onnx", "blocks.keras.onnx"}[round%4]
+		name := []string{"plain.script.onnx", "branches.script.onnx", "stack.keras.onnx", "blocks.keras.onnx",
+			"shuffled.script.onnx", "found/caffe.set3.onnx"}[round%6]
 		content := edited(t, name, func(file *modelProto) {
 			nodes := file.Graph.Nodes
 			at := random.IntN(len(nodes))

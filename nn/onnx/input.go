@@ -90,7 +90,7 @@ func declaredShape(input *valueInfoProto) ([]int, error) {
 	if input.Type == nil || input.Type.Tensor == nil || input.Type.Tensor.Shape == nil {
 		return nil, fmt.Errorf("its input, %q, has no shape", input.Name)
 	}
-	if element := input.Type.Tensor.Element; element != float32Type {
+	if element := input.Type.Tensor.Element; !isFloat(element) {
 		return nil, fmt.Errorf("its input, %q: %w", input.Name, unsupportedType(element))
 	}
 	var dims []int64
@@ -100,14 +100,35 @@ func declaredShape(input *valueInfoProto) ([]int, error) {
 	return clamped(dims), nil
 }
 
-// imageOf works out how the graph's input holds an image. given may be nil.
-func imageOf(input *valueInfoProto, given *data.Preprocess) (symbolic, error) {
+// openChannels tells, for an input that does not state its channels, along which axis they lie and
+// how many the first convolution takes. A transpose before that puts them last.
+func (c *converter) openChannels(g *graphProto) (along, count int) {
+	along = 1
+	for _, node := range g.Nodes {
+		if node.Operator == "Transpose" {
+			along = 3
+		} else if node.Operator == "Conv" && len(node.Inputs) > 1 {
+			if weight, _ := c.values[node.Inputs[1]].(*constant); weight != nil && len(weight.dims) == 4 {
+				return along, weight.dims[1] * (&call{node: node}).int("group", 1)
+			}
+			break
+		}
+	}
+	return along, 3
+}
+
+// imageOf works out how the graph's input holds an image.
+func (c *converter) imageOf(g *graphProto, input *valueInfoProto, s settings) (symbolic, error) {
 	dims, err := declaredShape(input)
 	if err != nil {
 		return symbolic{}, err
 	}
-	given = cmp.Or(given, &data.Preprocess{})
+	given := cmp.Or(s.preprocess, &data.Preprocess{})
 	isChannels := func(size int) bool { return size == 1 || size == 3 }
+	if len(dims) == 4 && !isChannels(dims[1]) && !isChannels(dims[3]) {
+		along, count := c.openChannels(g)
+		dims[along] = cmp.Or(dims[along], given.Channels, count)
+	}
 	x := symbolic{order: channelsFirst}
 	switch {
 	case len(dims) == 4 && isChannels(dims[1]):
@@ -121,7 +142,7 @@ func imageOf(input *valueInfoProto, given *data.Preprocess) (symbolic, error) {
 	default:
 		return x, fmt.Errorf("its input has shape %v, which is not a batch of images with 1 or 3 channels", dims)
 	}
-	x.size.H, x.size.W = cmp.Or(x.size.H, given.Height), cmp.Or(x.size.W, given.Width)
+	x.size.H, x.size.W = cmp.Or(x.size.H, given.Height, s.size[0]), cmp.Or(x.size.W, given.Width, s.size[1])
 	if x.size.H < 1 || x.size.W < 1 {
 		return x, setting.Errorf("it does not state the size of its images; give it with %s HxW", setting.Name("onnx-size"))
 	}

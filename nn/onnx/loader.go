@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/cnn/cnn/internal/half"
 	"github.com/cnn/cnn/internal/limit"
 	"github.com/cnn/cnn/internal/littleendian"
 )
@@ -20,7 +21,7 @@ type loader struct {
 }
 
 func (l *loader) load(t *tensorProto) (*constant, error) {
-	k := &constant{dims: clamped(t.Dims), integer: t.Type != float32Type && t.Type != float64Type}
+	k := &constant{dims: clamped(t.Dims), integer: !isFloat(t.Type)}
 	size := product(k.dims)
 	if l.loaded += size; len(k.dims) > limit.ONNXRank || l.loaded > limit.Parameters {
 		return nil, fmt.Errorf("its shape, %v, is over the limit of %d axes, or of %d values in a model", k.dims, limit.ONNXRank, limit.Parameters)
@@ -31,6 +32,10 @@ func (l *loader) load(t *tensorProto) (*constant, error) {
 		k.floats, err = values[float32, float32](l, t, t.Floats, size)
 	case float64Type:
 		k.floats, err = values[float32, float64](l, t, t.Doubles, size)
+	case float16Type:
+		k.floats, err = l.halves(t, size, half.Float16)
+	case bfloat16Type:
+		k.floats, err = l.halves(t, size, half.BFloat16)
 	case int32Type:
 		k.ints, err = values[int64, int32](l, t, t.Int32s, size)
 	case int64Type:
@@ -43,8 +48,18 @@ func (l *loader) load(t *tensorProto) (*constant, error) {
 	return k, err
 }
 
+// halves reads 16-bit floating-point numbers, whose list holds their bits.
+func (l *loader) halves(t *tensorProto, size int, widen func(uint16) float32) ([]float32, error) {
+	stored, err := values[uint16, uint16](l, t, convert[uint16](t.Int32s), size)
+	floats := make([]float32, len(stored))
+	for i, bits := range stored {
+		floats[i] = widen(bits)
+	}
+	return floats, err
+}
+
 func unsupportedType(code int32) error {
-	names := map[int32]string{2: "uint8", 3: "int8", 6: "int32", 7: "int64", 8: "string", 10: "float16", 16: "bfloat16"}
+	names := map[int32]string{2: "uint8", 3: "int8", 6: "int32", 7: "int64", 8: "string"}
 	name, known := names[code]
 	if !known {
 		name = "number " + strconv.Itoa(int(code))

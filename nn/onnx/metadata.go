@@ -74,6 +74,9 @@ func readMetadata(file *modelProto, key string, into any) error {
 }
 
 func statedSettings(file *modelProto) (settings, error) {
+	if lookup(file.Metadata, preprocessKey) == "" && lookup(file.Metadata, labelsKey) == "" {
+		return yoloSettings(file), nil
+	}
 	var s settings
 	if err := readMetadata(file, labelsKey, &s.labels); err != nil {
 		return s, err
@@ -110,7 +113,7 @@ func restore(file *modelProto, c *converter, s settings) *nn.Model {
 	if s.preprocess == nil || readMetadata(file, originKey, &o) != nil || len(o.Layers) == 0 || len(file.Graph.Inputs) != 1 {
 		return nil
 	}
-	image, err := imageOf(file.Graph.Inputs[0], s.preprocess)
+	image, err := c.imageOf(file.Graph, file.Graph.Inputs[0], s)
 	if err != nil {
 		return nil
 	}

@@ -10,9 +10,6 @@ import (
 	"github.com/cnn/cnn/internal/graph"
 )
 
-// oldestOpset is the first version of ONNX's operator set that is read. Before it, broadcasting had other rules.
-const oldestOpset = 7
-
 // handler turns a node into a constant, or into layers.
 type handler func(*call) (value, error)
 
@@ -25,6 +22,10 @@ type operator struct {
 	fold, lower handler
 	// anyInput lets lower have the image in any of its inputs. Otherwise all but the first are constants.
 	anyInput bool
+	// variadic allows any number of such inputs.
+	variadic bool
+	// several says that the handlers give [outputs]. Otherwise only the first output may be read.
+	several bool
 	// rearranges says that lower only moves values about, so that it may follow the last softmax.
 	rearranges bool
 }
@@ -36,7 +37,7 @@ var operators = map[string]operator{
 	"Conv":               {inputs: 2, attributes: windowAttributes + "dilations group", lower: lowerConv},
 	"Gemm":               {inputs: 2, attributes: "alpha beta transA=0 transB", lower: lowerDense},
 	"MatMul":             {inputs: 2, lower: lowerDense},
-	"BatchNormalization": {inputs: 5, attributes: "epsilon momentum spatial=1 training_mode=0", lower: lowerBatchNorm},
+	"BatchNormalization": {inputs: 5, attributes: "epsilon momentum spatial training_mode=0", lower: lowerBatchNorm},
 
 	"MaxPool":           {inputs: 1, attributes: windowAttributes + "ceil_mode dilations=1 storage_order", lower: lowerPool},
 	"AveragePool":       {inputs: 1, attributes: windowAttributes + "ceil_mode dilations=1 count_include_pad", lower: lowerPool},
@@ -56,15 +57,20 @@ var operators = map[string]operator{
 	"Softmax":     {inputs: 1, attributes: "axis", lower: lowerSoftmax},
 	"LogSoftmax":  {inputs: 1, attributes: "axis", lower: lowerSoftmax},
 
-	"Add":    {inputs: 2, fold: foldArithmetic, lower: lowerArithmetic, anyInput: true},
-	"Sub":    {inputs: 2, fold: foldArithmetic, lower: lowerArithmetic, anyInput: true},
-	"Mul":    {inputs: 2, fold: foldArithmetic, lower: lowerArithmetic, anyInput: true},
-	"Div":    {inputs: 2, fold: foldArithmetic, lower: lowerArithmetic},
-	"Concat": {inputs: 1, attributes: "axis", fold: foldConcat, lower: lowerConcat, anyInput: true},
+	"Add": arithmetic(true),
+	"Sub": arithmetic(true),
+	"Mul": arithmetic(true),
+	"Div": arithmetic(false),
+	"Sum": {inputs: 1, fold: sum, lower: sum, anyInput: true, variadic: true},
+
+	"Concat": {inputs: 1, attributes: "axis", fold: foldConcat, lower: lowerConcat, anyInput: true, variadic: true},
+	"Split":  {inputs: 1, attributes: "axis split num_outputs", lower: lowerSplit, several: true},
+	"Slice":  {inputs: 1, attributes: "starts ends axes", fold: foldSlice, lower: lowerSlice},
+	"Gather": {inputs: 2, attributes: "axis", fold: foldGather, lower: lowerGather},
 
 	"Identity":  {inputs: 1, fold: same, lower: same, rearranges: true},
 	"Cast":      {inputs: 1, attributes: "to saturate round_mode", fold: foldCast, lower: lowerCast, rearranges: true},
-	"Reshape":   {inputs: 2, attributes: "allowzero", fold: reshape, lower: reshape, rearranges: true},
+	"Reshape":   {inputs: 1, attributes: "allowzero shape", fold: reshape, lower: reshape, rearranges: true},
 	"Flatten":   {inputs: 1, attributes: "axis", fold: flatten, lower: flatten, rearranges: true},
 	"Squeeze":   {inputs: 1, attributes: "axes", fold: squeeze, lower: squeeze, rearranges: true},
 	"Unsqueeze": {inputs: 1, attributes: "axes", fold: unsqueeze, lower: unsqueeze, rearranges: true},
@@ -74,10 +80,12 @@ var operators = map[string]operator{
 
 	"Constant":        {attributes: "value value_float value_floats value_int value_ints", fold: foldConstant},
 	"ConstantOfShape": {inputs: 1, attributes: "value", fold: foldConstantOfShape},
-	"Gather":          {inputs: 2, attributes: "axis", fold: foldGather},
-	"Slice":           {inputs: 1, attributes: "starts ends axes", fold: foldSlice},
 	"Equal":           {inputs: 2, fold: foldEqual},
 	"Where":           {inputs: 3, fold: foldWhere},
+}
+
+func arithmetic(anyInput bool) operator {
+	return operator{inputs: 2, attributes: "axis", fold: withLegacyAxis(foldArithmetic), lower: withLegacyAxis(lowerArithmetic), anyInput: anyInput}
 }
 
 func isStandard(domain string) bool { return domain == "" || domain == "ai.onnx" }

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,7 +70,10 @@ func runCase(t *testing.T, base string) (operator, outcome string) {
 		if errors.Is(err, os.ErrNotExist) {
 			continue
 		}
-		changed(t, content, func(file *modelProto) { operator = file.Graph.Nodes[len(file.Graph.Nodes)-1].Operator })
+		var element int32
+		changed(t, content, func(file *modelProto) {
+			operator, element = file.Graph.Nodes[len(file.Graph.Nodes)-1].Operator, file.Graph.Outputs[0].Type.Tensor.Element
+		})
 		got, err := evaluate(t, content, base+".image.input", try.order)
 		if err != nil {
 			if refusal == nil || operators[operator].fold == nil {
@@ -83,13 +87,30 @@ func runCase(t *testing.T, base string) (operator, outcome string) {
 		if last := map[string]func([]float32, int) []float32{"Softmax": softmax, "LogSoftmax": logSoftmax}[operator]; last != nil {
 			got.floats = last(got.floats, got.len()/got.dims[0])
 		}
-		expectClose(t, "as "+try.way, got.asFloats(), readFloats(t, base+".output"), 1e-4) // Some cases give four decimals.
+		tolerance := 1e-4                                // Some cases give four decimals.
+		if share, narrow := roundings[element]; narrow { // We compute in float32, so ours are the exact values.
+			tolerance, got.floats = share, overflowed(got.floats, element)
+		}
+		expectClose(t, "as "+try.way, got.asFloats(), readFloats(t, base+".output"), tolerance)
 		ways = append(ways, try.way)
 	}
 	if ways == nil {
 		return operator, fmt.Sprint("refused: ", strings.TrimSuffix(refusal.Error(), operatorsHint))
 	}
 	return operator, "passes as " + strings.Join(slices.Compact(ways), " and ")
+}
+
+// roundings has the spacing of each 16-bit type's numbers, as a share of their size.
+var roundings = map[int32]float64{float16Type: 0x1p-10, bfloat16Type: 0x1p-7}
+
+// overflowed makes infinite the values that are too large for float16, if that is their type.
+func overflowed(values []float32, element int32) []float32 {
+	for i, value := range values {
+		if element == float16Type && math.Abs(float64(value)) >= 65520 {
+			values[i] *= float32(math.Inf(1))
+		}
+	}
+	return values
 }
 
 // evaluate converts a graph whose input may have any shape, and runs it. With no order it has no input.

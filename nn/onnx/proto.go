@@ -52,6 +52,16 @@ func countParts(message protoreflect.MessageDescriptor, encoded []byte) (parts i
 	}
 }
 
+// opset is the version of ONNX's own operators that a model uses, or 0.
+func (m *modelProto) opset() int {
+	for _, set := range m.Opsets {
+		if isStandard(set.Domain) {
+			return int(set.Version)
+		}
+	}
+	return 0
+}
+
 type opsetProto struct {
 	Domain  string `protobuf:"bytes,1,opt,name=domain"`
 	Version int64  `protobuf:"varint,2,opt,name=version"`
@@ -125,12 +135,19 @@ type tensorProto struct {
 
 // The values of tensorProto.Type that the package knows.
 const (
-	float32Type = 1
-	int32Type   = 6
-	int64Type   = 7
-	boolType    = 9
-	float64Type = 11
+	float32Type  = 1
+	int32Type    = 6
+	int64Type    = 7
+	boolType     = 9
+	float16Type  = 10
+	float64Type  = 11
+	bfloat16Type = 16
 )
+
+// isFloat reports whether a type is one of those that are computed in float32.
+func isFloat(code int32) bool {
+	return code == float32Type || code == float64Type || code == float16Type || code == bfloat16Type
+}
 
 type valueInfoProto struct {
 	Name string     `protobuf:"bytes,1,opt,name=name"`

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -15,7 +16,7 @@ var errMixesImages = errors.New("it mixes the images of a batch, or has the batc
 func same(c *call) (value, error) { return c.in[0], nil }
 
 func lowerCast(c *call) (value, error) {
-	if to := int32(c.int("to", 0)); to != float32Type {
+	if to := int32(c.int("to", 0)); !isFloat(to) {
 		return nil, unsupportedType(to)
 	}
 	return c.in[0], nil
@@ -47,7 +48,7 @@ func (c *call) reshaped(dims []int) (value, error) {
 }
 
 func reshape(c *call) (value, error) {
-	old, dims := c.in[0].shape(), c.ints("", 1)
+	old, dims := c.in[0].shape(), c.ints("shape", 1)
 	for i := range min(len(dims), len(old)) {
 		if dims[i] == 0 && c.int("allowzero", 0) == 0 {
 			dims[i] = old[i]
@@ -116,7 +117,11 @@ func transpose(c *call) (value, error) {
 		return nil, errMixesImages
 	}
 	spans, err := x.spans()
-	if err != nil {
+	if groups, found := x.shuffledGroups(order); err != nil && found {
+		y, err := c.apply(graph.ChannelShuffle{Groups: groups}, x)
+		y.dims = pick(x.dims, order)
+		return y, err
+	} else if err != nil {
 		return nil, err
 	}
 	x.dims, x.order = pick(x.dims, order), slices.Concat(pick(spans, order)...)

@@ -34,14 +34,7 @@ func emitConcat(e *emitter, l *layer, _ graph.Concat, in []*value) *value {
 	return &value{Lazy: out, back: func(dy plan.Lazy) {
 		whole := e.Store(dy, l.shape, plan.FP32)
 		for i, x := range in {
-			x.addGradient(func() plan.Lazy {
-				dx := e.NewTensor(x.shape, plan.FP32)
-				e.ByRegion("split", x.shape, func(w *plan.Worker, at plan.Region, _ int) {
-					w.Fill(dx.View(w, at), at.Extent, 0)
-					plan.CopyChannels(dx.View(w, at), whole.View(w, at.WithChannels(starts[i], 0)), at.Extent, dx.Shape.C)
-				}, whole, dx)
-				return dx
-			})
+			x.addGradient(func() plan.Lazy { return sliceChannels(e.Builder, whole, l.shape, starts[i], x.shape) })
 		}
 	}}
 }

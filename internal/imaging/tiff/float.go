@@ -4,6 +4,8 @@ import (
 	"image"
 	"image/color"
 	"math"
+
+	"github.com/cnn/cnn/internal/half"
 )
 
 // Float is an image of measurements, which have no set black and white: floating-point or signed
@@ -119,18 +121,9 @@ func (p *Page) toFloat(sample uint64) float32 {
 	case p.sampleFormat != floating:
 		return float32(sample)
 	case p.bits == 16:
-		return halfToFloat(uint16(sample))
+		return half.Float16(uint16(sample))
 	case p.bits == 32:
 		return math.Float32frombits(uint32(sample))
 	}
 	return float32(math.Float64frombits(sample))
-}
-
-// halfToFloat widens an IEEE 754 binary16 number. Infinity becomes NaN, as neither is data.
-func halfToFloat(half uint16) float32 {
-	const exponent = 0x7c00
-	if half&exponent == exponent {
-		return float32(math.NaN())
-	}
-	return math.Float32frombits(uint32(half&0x8000)<<16|uint32(half&0x7fff)<<13) * 0x1p112 // The factor moves the exponent's bias.
 }

@@ -56,6 +56,24 @@ class Plain(nn.Module):
         return F.log_softmax(self.head(x.amax((2, 3)) + x.flatten(2).mean(-1)), 1)
 
 
+class Shuffled(nn.Module):
+    """The way that torchvision's GoogLeNet scales its input, and the splits of ShuffleNet V2 and YOLO."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(nn.Conv2d(3, 8, 3), nn.LeakyReLU(0.2))
+        self.branch = nn.Conv2d(4, 4, 3, padding=1)
+        self.head = nn.Linear(5, 5)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = torch.cat([x[:, i].unsqueeze(1) * (i + 1) - 0.3 for i in range(3)], 1)
+        left, right = self.stem(x.index_select(1, torch.tensor([2, 1, 0]))).chunk(2, 1)
+        x = torch.cat([left, self.branch(right)], 1)
+        images, channels, height, width = x.shape
+        x = x.view(images, 2, channels // 2, height, width).transpose(1, 2).reshape(images, channels, height, width)
+        return self.head(x.split([3, 5], 1)[1].mean((2, 3)))
+
+
 def write(folder: Path, name: str, net: nn.Module, height: int, width: int) -> None:
     for layer in net.modules():
         if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
@@ -86,3 +104,4 @@ if __name__ == "__main__":
     if not sys.argv[2:]:
         write(out, "branches", Branches(), 19, 13)
         write(out, "plain", Plain(), 10, 8)
+        write(out, "shuffled", Shuffled(), 6, 5)

@@ -25,6 +25,8 @@ def with_constants(model: onnx.ModelProto, operands: list[Any], inputs: int) -> 
     for info, operand in zip(model.graph.input[inputs:], operands[inputs:], strict=True):
         copy.graph.initializer.append(numpy_helper.from_array(np.asarray(operand), info.name))
     del copy.graph.input[inputs:]
+    if model.graph.node[0].op_type == "Split":  # A network has one output too.
+        del copy.graph.output[1:]
     return copy
 
 
@@ -65,7 +67,7 @@ def write(folder: Path, operators: list[str]) -> None:
         if joins and image.dtype == np.float32 and image.shape == operands[1].shape:
             model, image = with_stacked_input(case.model, operands)
         onnx.save(model, folder / f"{name}.image.onnx")
-        if image.dtype.kind == "f":
+        if "float" in image.dtype.name:
             image.astype(np.float32).tofile(folder / f"{name}.image.input")
 
 
