@@ -17,6 +17,7 @@ import (
 	"github.com/cnn/cnn/data/sample"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/zoo"
 )
 
 func TestDefaultsLearnDigits(t *testing.T) {
@@ -212,7 +213,7 @@ func TestChoiceOfImages(t *testing.T) {
 func TestStepAllocatesNothing(t *testing.T) {
 	pre := data.Preprocess{Height: 28, Width: 28, Channels: 1}
 	for _, optimiser := range []string{"sgd", "adamw"} {
-		trainer := must(NewTrainer(formulaModel(t, "lenet5", pre), Batch(4), Set("optimizer", optimiser)))
+		trainer := must(NewTrainer(formulaModel(t, must(zoo.Architecture("lenet5")), pre), Batch(4), Set("optimizer", optimiser)))
 		images, labels := noise(4*pre.Len(), 1), []int{1, 2, 3, 4}
 		if allocations := testing.AllocsPerRun(20, func() { must(trainer.Step(images, labels)) }); allocations > 0 {
 			t.Errorf("%s: %g allocations in a step", optimiser, allocations)

@@ -113,6 +113,8 @@ func (c *converter) convert(node *nodeProto) error {
 	}
 	if call.makesTerm() {
 		handle = lowerTerm
+	} else if call.isStrided() {
+		handle = lowerStrided
 	}
 	if handle == nil && op.fold == nil {
 		return errors.New("it is supported only on the image, not on constants")

@@ -70,8 +70,11 @@ func (p partial) shape() []int { return p.x.dims }
 
 var errPartial = errors.New("it is supported only as a part of GELU, or of a layer norm or global response norm over the channels, as PyTorch writes those")
 
+// partsOnly has the attributes of the operators that mean nothing outside the formulas.
+var partsOnly = map[string]string{"Erf": "", "Pow": "", "Sqrt": "", "ReduceL2": "axes keepdims=1 noop_with_empty_axes=0"}
+
 func init() {
-	for name, attributes := range map[string]string{"Erf": "", "Pow": "", "Sqrt": "", "ReduceL2": "axes keepdims=1 noop_with_empty_axes=0"} {
+	for name, attributes := range partsOnly {
 		operators[name] = operator{inputs: 1, attributes: attributes, fold: operators[name].fold, lower: lowerTerm}
 	}
 }
@@ -85,7 +88,7 @@ func (c *call) makesTerm() bool {
 		return false
 	}
 	x, isSymbolic := c.in[0].(symbolic)
-	return isSymbolic && c.reducesOnly(x, channels)
+	return isSymbolic && x.size.C > 1 && c.reducesOnly(x, channels)
 }
 
 // reducesOnly reports whether the node reduces just these axes of x, and keeps their places.
@@ -96,7 +99,7 @@ func (c *call) reducesOnly(x symbolic, wanted ...axis) bool {
 		return false
 	}
 	reduced := slices.Sorted(slices.Values(slices.Concat(pick(spans, axes)...)))
-	return slices.Equal(reduced, x.significant(wanted)) && x.size.C > 1
+	return slices.Equal(reduced, x.significant(wanted))
 }
 
 func (c *call) operand(i int) (p partial) {
@@ -111,11 +114,13 @@ func (c *call) operand(i int) (p partial) {
 
 func lowerTerm(c *call) (value, error) {
 	operator, a, b := c.node.Operator, c.operand(0), c.operand(1)
-	if slices.Contains([]string{"Add", "Mul"}, operator) && (c.constant(0) != nil || c.constant(1) != nil) {
-		return c.scaleTerm()
-	}
-	if slices.Contains([]string{"Add", "Mul"}, operator) && a.term > b.term {
-		a, b = b, a
+	if operator == "Add" || operator == "Mul" {
+		if c.constant(0) != nil || c.constant(1) != nil {
+			return c.scaleTerm()
+		}
+		if a.term > b.term {
+			a, b = b, a
+		}
 	}
 	next, found := steps[step{operator, a.term, b.term}]
 	if !found || b.term != noTerm && (a.x.source != b.x.source || !sameView(a.x, b.x)) {

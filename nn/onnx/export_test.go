@@ -36,9 +36,13 @@ func randomOp(random *rand.Rand, in nn.Shape) nn.Op {
 	}
 	if random.IntN(3) == 0 {
 		ops = []nn.Op{
-			nn.Identity(), nn.ReLU(), nn.ReLU6(), nn.Sigmoid(), nn.Tanh(), nn.SiLU(), nn.HardSigmoid(), nn.HardSwish(),
+			nn.Identity(), nn.ReLU(), nn.ReLU6(), nn.Sigmoid(), nn.Tanh(), nn.SiLU(), nn.HardSigmoid(), nn.HardSwish(), nn.GELU(),
+			nn.LayerNormOp{Epsilon: 0.1}, nn.GlobalResponseNorm(), nn.StochasticDepth(0.25),
 			nn.Dropout(0.25), nn.GlobalAvgPool(), nn.Flatten(), nn.DenseOp{Units: in.C, Bias: either()},
 		}
+	}
+	if in.C%2 == 0 { // Not the picture, whose scaling an import takes for preprocessing.
+		ops = append(ops, nn.LayerScale(1))
 	}
 	return ops[random.IntN(len(ops))]
 }
@@ -67,7 +71,7 @@ func randomModel(t testing.TB, seed uint64) *nn.Model {
 	for _, step := range graph.Layers(model) {
 		for _, param := range step.State() {
 			for i := range param.Data {
-				if _, isNorm := step.Op.(graph.BatchNorm); isNorm {
+				if !step.Op.Traits().Has(graph.Projects) { // New norms and scales would hide a mistake.
 					param.Data[i] = 0.5 + random.Float32()
 				}
 			}

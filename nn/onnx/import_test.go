@@ -76,7 +76,9 @@ func kindsOf(model *nn.Model) string {
 func TestImportLeavesOnlyTheAuthorsLayers(t *testing.T) {
 	for file, want := range map[string]string{
 		"plain.dynamo.onnx": "conv relu maxpool hardswish maxpool globalavgpool add dense",
-		"stack.keras.onnx":  "conv relu maxpool conv tanh avgpool flatten batchnorm dense sigmoid dense",
+		"convnext.script11.onnx": "conv layernorm conv layernorm conv gelu conv add layernorm conv conv layernorm conv gelu globalresponsenorm conv add " +
+			"conv layernorm conv gelu globalresponsenorm conv add globalavgpool layernorm dense",
+		"stack.keras.onnx": "conv relu maxpool conv tanh avgpool flatten batchnorm dense sigmoid dense",
 		"blocks.keras.onnx": "conv silu conv hardswish globalavgpool conv hardsigmoid multiply add batchnorm relu6 avgpool maxpool " +
 			"conv conv concat globalavgpool dense sigmoid multiply maxpool globalavgpool concat dense",
 		"branches.script11.onnx": "conv silu conv hardswish globalavgpool conv relu conv hardsigmoid multiply add batchnorm relu6 conv " +

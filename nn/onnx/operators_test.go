@@ -45,7 +45,7 @@ func TestOperatorCases(t *testing.T) {
 		})
 	}
 	for operator := range operators {
-		if !passed[operator] {
+		if _, isPart := partsOnly[operator]; !passed[operator] && !isPart {
 			t.Errorf("no case of %s passes", operator)
 		}
 	}

@@ -12,6 +12,8 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from timm.layers import LayerNorm2d
+from timm.models.convnext import ConvNeXtBlock
 from torch import Tensor, nn
 
 STEPS, BATCH, CLASSES = 10, 8, 10
@@ -46,6 +48,15 @@ def cnn14() -> nn.Module:
     )
 
 
+def convnext() -> nn.Module:
+    """A block of each version, for 24x32 images."""
+    return nn.Sequential(
+        *(nn.Conv2d(3, 12, 4, 4), LayerNorm2d(12), ConvNeXtBlock(12, ls_init_value=0.5)),
+        *(LayerNorm2d(12), nn.Conv2d(12, 20, 2, 2), ConvNeXtBlock(20, ls_init_value=None, use_grn=True)),
+        *(nn.AdaptiveAvgPool2d(1), LayerNorm2d(20), nn.Flatten(), nn.Linear(20, CLASSES)),
+    )
+
+
 def losses(build: Callable[[], nn.Module], shape: tuple[int, int, int], optimiser_name: str) -> list[float]:
     model = build().double()
     layers = [layer for layer in model.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
@@ -72,7 +83,7 @@ def losses(build: Callable[[], nn.Module], shape: tuple[int, int, int], optimise
 
 
 def main() -> None:
-    networks = {"lenet5": (lenet5, (28, 28, 1)), "cnn14": (cnn14, (36, 52, 3))}
+    networks = {"lenet5": (lenet5, (28, 28, 1)), "cnn14": (cnn14, (36, 52, 3)), "convnext": (convnext, (24, 32, 3))}
     recorded = {
         f"{name}/{optimiser}": losses(build, shape, optimiser)
         for name, (build, shape) in networks.items()

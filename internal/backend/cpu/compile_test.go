@@ -67,3 +67,10 @@ func TestFusionStopsWhereSomethingLearns(t *testing.T) {
 		}
 	}
 }
+
+func TestAConvNeXtBlockPredictsInFourSteps(t *testing.T) {
+	b := backendtest.Build(1, graph.Shape{H: 8, W: 8, C: 4}).ConvNeXtBlock(false)
+	if layers := fuse(b.Graph, false).layers; len(layers) != 4 {
+		t.Errorf("it has %d layers; GELU, the layer scale and the sum should be in their convolutions", len(layers))
+	}
+}

@@ -91,6 +91,15 @@ func TestEveryLayerTakesTensorsOfBFloat16(t *testing.T) {
 	})
 }
 
+func TestConvNeXtTrainsInBFloat16(t *testing.T) {
+	eachNarrowSet(t, kernel.BFloat16, 4, func(t *testing.T, b *backendtest.Builder, o plan.Target) {
+		b = backendtest.Build(b.Uint64(), graph.Shape{H: 20, W: 16, C: 3}).Grouped(20, 1, backendtest.Square(4, 4, 0)).LayerNorm()
+		b.ConvNeXtBlock(o.Batch%2 == 0).Then(graph.StochasticDepth{Rate: 0.2})
+		o.CachedValues = 1
+		compareBFloat16(t, b.Dense(12), o, "direct bf16")
+	})
+}
+
 func TestInt8StaysWithinItsRounding(t *testing.T) {
 	const tolerance = 16.0 / 256 // five layers, whose typical value is an eighth of their range
 	eachNarrowSet(t, kernel.Int8, 24, func(t *testing.T, b *backendtest.Builder, o plan.Target) {

@@ -53,6 +53,8 @@ def write(folder: Path, operators: list[str]) -> None:
             continue
         if not all(info.type.HasField("tensor_type") for info in case.model.graph.input):
             continue  # Identity of sequences and optionals, which cannot be constants.
+        if nodes[0].op_type == "LayerNormalization":
+            del case.model.graph.output[1:]  # Every case also asks for the statistics, as only training does.
         operands, outputs = (
             [numpy_helper.to_array(x) if isinstance(x, onnx.TensorProto) else np.asarray(x) for x in tensors]
             for tensors in case.data_sets[0]
