@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -53,7 +54,7 @@ var operators = map[string]operator{
 	"HardSwish":   {inputs: 1, lower: lowerActivation(graph.HardSwish)},
 	"Swish":       {inputs: 1, attributes: "alpha=1", lower: lowerActivation(graph.SiLU)},
 	"HardSigmoid": {inputs: 1, attributes: "alpha beta", lower: lowerHardSigmoid},
-	"Clip":        {inputs: 1, attributes: "min max", lower: lowerClip},
+	"Clip":        {inputs: 1, attributes: "min max", fold: foldClip, lower: lowerClip},
 	"Softmax":     {inputs: 1, attributes: "axis", lower: lowerSoftmax},
 	"LogSoftmax":  {inputs: 1, attributes: "axis", lower: lowerSoftmax},
 
@@ -80,6 +81,8 @@ var operators = map[string]operator{
 
 	"Constant":        {attributes: "value value_float value_floats value_int value_ints", fold: foldConstant},
 	"ConstantOfShape": {inputs: 1, attributes: "value", fold: foldConstantOfShape},
+	"Ceil":            {inputs: 1, fold: foldEach(math.Ceil)},
+	"Floor":           {inputs: 1, fold: foldEach(math.Floor)},
 	"Equal":           {inputs: 2, fold: foldEqual},
 	"Where":           {inputs: 3, fold: foldWhere},
 }

@@ -57,11 +57,11 @@ class Plain(nn.Module):
 
 
 class Shuffled(nn.Module):
-    """The way that torchvision's GoogLeNet scales its input, and the splits of ShuffleNet V2 and YOLO."""
+    """The way that torchvision's GoogLeNet scales its input, TensorFlow's padding, and ShuffleNet V2's splits."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Sequential(nn.Conv2d(3, 8, 3), nn.LeakyReLU(0.2))
+        self.stem = nn.Sequential(timm.layers.Conv2dSame(3, 8, 3, 2), nn.LeakyReLU(0.2))
         self.branch = nn.Conv2d(4, 4, 3, padding=1)
         self.head = nn.Linear(5, 5)
 
