@@ -52,7 +52,7 @@ func (r *run) chooseArchitecture(ctx context.Context) (designed nn.Architecture,
 		return designed, &SettingError{"arch", r.arch, err}
 	}
 	if strings.EqualFold(r.arch, "zoo/"+designed.Name) {
-		r.hooks.notef("This starts from random weights; fine-tuning from %s starts from trained ones, if the zoo has them.", r.arch)
+		r.hooks.notef("This starts from random weights; cnn finetune starts from the trained ones of %s, if the zoo has them.", r.arch)
 		r.arch = designed.Name // The defaults go by this name.
 	}
 	r.takeProfile(r.scratchInput(largePhotos, designed.Input))

@@ -6,6 +6,7 @@ import (
 	"image"
 	"image/color"
 
+	"github.com/cnn/cnn/internal/imaging/scratch"
 	"github.com/cnn/cnn/internal/imaging/tiff"
 )
 
@@ -73,7 +74,7 @@ func (b *jpegBlocks) decode(file []byte, size image.Point, samples int, toRGB bo
 		pic.space = yCbCrSpace
 		return b.resizer.scaledPixels(&pic), nil
 	}
-	b.pixels = grow(b.pixels, h.Width*h.Height*samples)
+	b.pixels = scratch.Resize(b.pixels, h.Width*h.Height*samples)
 	for c, plane := range pic.planes[:samples] {
 		for y := range h.Height {
 			from, to := plane.pix[y/plane.shrinkY*plane.stride:], b.pixels[y*h.Width*samples+c:]

@@ -5,6 +5,7 @@ package imaging
 import (
 	"image"
 
+	"github.com/cnn/cnn/internal/imaging/scratch"
 	"github.com/cnn/cnn/internal/kernel"
 )
 
@@ -17,7 +18,7 @@ func (r *Resizer) scaledPixels(pic *Picture) []uint8 {
 // convert is scaledPixels, right only within the part that is needed.
 func (r *Resizer) convert(pic *Picture, needed image.Rectangle) []uint8 {
 	size, channels, first := pic.scaledSize(), pic.channels(), pic.planes[0]
-	r.converted = grow(r.converted, size.X*size.Y*channels)
+	r.converted = scratch.Resize(r.converted, size.X*size.Y*channels)
 	for y := needed.Min.Y; y < needed.Max.Y; y++ {
 		out := r.converted[(y*size.X+needed.Min.X)*channels:][:needed.Dx()*channels]
 		row := func(c int) []uint8 { return r.enlargedRow(pic, c, y)[needed.Min.X:needed.Max.X] }
@@ -62,7 +63,7 @@ func (r *Resizer) enlargedRow(pic *Picture, c, y int) []uint8 {
 	if p.shrinkX == 1 && !interpolated {
 		return near
 	}
-	r.enlarged[c] = grow(r.enlarged[c], samples*p.shrinkX)
+	r.enlarged[c] = scratch.Resize(r.enlarged[c], samples*p.shrinkX)
 	out, other := r.enlarged[c], min(max(own+y%2*2-1, 0), (size.Y-1)/p.shrinkY)
 	switch {
 	case !interpolated:
@@ -122,7 +123,7 @@ func (r *Resizer) pack(planar []uint8, space colourSpace, channels int) []uint8 
 		}
 		return colours.First
 	}
-	r.converted = grow(r.converted, 3*len(colours.First))
+	r.converted = scratch.Resize(r.converted, 3*len(colours.First))
 	if colours.Out = r.converted; space == yCbCrSpace {
 		kernels().YCbCrToRGB(&colours)
 	} else {

@@ -5,8 +5,8 @@ package imaging
 
 import (
 	"image"
-	"slices"
 
+	"github.com/cnn/cnn/internal/imaging/scratch"
 	"github.com/cnn/cnn/internal/kernel"
 )
 
@@ -24,8 +24,6 @@ type Resizer struct {
 	strip, filteredStrip []uint8    // a few rows, transposed
 	firstPass, planar    []uint8    // [C,H,W] after each pass
 }
-
-func grow[T any](buffer []T, length int) []T { return slices.Grow(buffer[:0], length)[:length] }
 
 // Scale returns the whole picture, upright, at a size of its own: [height,width,channels], valid until r is used again.
 func (r *Resizer) Scale(pic *Picture, width, height, channels int) []uint8 {
@@ -77,7 +75,7 @@ func (r *Resizer) resize(pic Picture, x, y window, filter Filter, channels int) 
 	}
 
 	area := x.count * y.count
-	r.planar = grow(r.planar, pic.channels()*area)
+	r.planar = scratch.Resize(r.planar, pic.channels()*area)
 	for c, p := range pic.planes[:pic.channels()/pic.planes[0].channels()] {
 		across.shrink, down.shrink = p.shrinkX, p.shrinkY
 		r.filterPlane(r.planar[c*area:], p, r.taps.of(across), r.taps.of(down), asPillow && !pic.orientation.transposed)
@@ -85,7 +83,7 @@ func (r *Resizer) resize(pic Picture, x, y window, filter Filter, channels int) 
 	if !pic.orientation.transposed {
 		return r.pack(r.planar, pic.space, channels)
 	}
-	r.firstPass = grow(r.firstPass, len(r.planar)) // It is free again.
+	r.firstPass = scratch.Resize(r.firstPass, len(r.planar)) // It is free again.
 	for at := 0; at < len(r.planar); at += area {
 		transpose(r.firstPass[at:], y.count, r.planar[at:], x.count, y.count, x.count)
 	}
@@ -98,14 +96,14 @@ func (r *Resizer) filterPlane(dst []uint8, p plane, across, down *taps, rowsFirs
 	p.pix = p.pix[down.start*p.stride+across.start*p.step:]
 	if !rowsFirst {
 		columns := (across.end - across.start) * p.step
-		r.firstPass = grow(r.firstPass, height*columns)
+		r.firstPass = scratch.Resize(r.firstPass, height*columns)
 		down.apply(r.firstPass, p.pix, p.stride, columns)
 		p.pix, p.stride = r.firstPass, columns
 		r.filterRows(dst, p, height, across)
 		return
 	}
 	rows := down.end - down.start
-	r.firstPass = grow(r.firstPass, p.channels()*rows*width)
+	r.firstPass = scratch.Resize(r.firstPass, p.channels()*rows*width)
 	r.filterRows(r.firstPass, p, rows, across)
 	for c := range p.channels() {
 		down.apply(dst[c*height*width:], r.firstPass[c*rows*width:], width, width)
@@ -117,7 +115,7 @@ func (r *Resizer) filterPlane(dst []uint8, p plane, across, down *taps, rowsFirs
 func (r *Resizer) filterRows(dst []uint8, p plane, rows int, across *taps) {
 	const strip = kernel.VectorBytes
 	columns, width, height := (across.end-across.start)*p.step, across.count, min(rows, strip)
-	r.strip, r.filteredStrip = grow(r.strip, columns*strip), grow(r.filteredStrip, width*strip)
+	r.strip, r.filteredStrip = scratch.Resize(r.strip, columns*strip), scratch.Resize(r.filteredStrip, width*strip)
 	for y := 0; y < rows; y += strip {
 		top := min(y, rows-height) // The last strip overlaps the one before it.
 		transpose(r.strip, strip, p.pix[top*p.stride:], p.stride, height, columns)

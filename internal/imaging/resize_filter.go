@@ -4,6 +4,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/cnn/cnn/internal/imaging/scratch"
 	"github.com/cnn/cnn/internal/kernel"
 	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
@@ -98,7 +99,7 @@ func (t *taps) plan(a axis) {
 		t.start, t.end, t.each = min(t.start, s.first), max(t.end, s.first+s.count), max(t.each, s.count)
 	}
 	// The kernel wants as many taps for each pixel, so zeros fill the rest.
-	t.firsts, t.weights = grow(t.firsts, a.count), grow(t.weights, a.count*t.each)
+	t.firsts, t.weights = scratch.Resize(t.firsts, a.count), scratch.Resize(t.weights, a.count*t.each)
 	clear(t.weights)
 	packed := t.packed
 	for i, s := range t.spans {
@@ -118,7 +119,7 @@ func (t *taps) weigh(resized int) (first int, weights []float64, total float64) 
 	low, high := max(int(centre-support+0.5), 0), min(int(centre+support+0.5), t.source)
 	weightOf := func(pixel int) float64 { return t.filter.at(math.Abs(float64(pixel)+0.5-centre) / stretch) }
 	if shrink == 1 {
-		t.exact = grow(t.exact, high-low)
+		t.exact = scratch.Resize(t.exact, high-low)
 		for i := range t.exact {
 			t.exact[i] = weightOf(low + i)
 			total += t.exact[i]
@@ -130,7 +131,7 @@ func (t *taps) weigh(resized int) (first int, weights []float64, total float64) 
 	inPlane := func(pixel int) float64 { return min(max((float64(pixel)+0.5)*perPixel-0.5, 0), float64(last)) }
 	first = max(int(inPlane(low))-1, 0) // one more at each end, for sharpening
 	count := min(int(inPlane(high-1))+2, last) - first + 1
-	t.exact = grow(t.exact, count+1)
+	t.exact = scratch.Resize(t.exact, count+1)
 	clear(t.exact)
 	for pixel := low; pixel < high; pixel++ {
 		weight, place := weightOf(pixel), inPlane(pixel)
@@ -149,7 +150,7 @@ func (t *taps) weigh(resized int) (first int, weights []float64, total float64) 
 // linearly. A strength of 1/8 would cancel their variance; a little more comes nearest to a photo resized from full size.
 func (t *taps) sharpen(weights []float64) []float64 {
 	const strength = 0.15
-	t.sharpened = grow(t.sharpened, len(weights))
+	t.sharpened = scratch.Resize(t.sharpened, len(weights))
 	for i, weight := range weights {
 		t.sharpened[i] = weight + strength*(2*weight-weights[max(i-1, 0)]-weights[min(i+1, len(weights)-1)])
 	}

@@ -2,7 +2,10 @@
 
 package jpeg
 
-import "github.com/cnn/cnn/internal/kernel"
+import (
+	"github.com/cnn/cnn/internal/imaging/scratch"
+	"github.com/cnn/cnn/internal/kernel"
+)
 
 // chunkMCUs are decoded and then transformed, while their coefficients are in the first-level cache.
 const chunkMCUs = 2 * kernel.IDCTBlocks
@@ -21,7 +24,7 @@ type placedUnit struct {
 // reset aims a scan's units at the chunk's own coefficients.
 func (c *chunk) reset(s *scan, outputs *[mostComponents]output) {
 	c.units = append(c.units[:0], s.units...)
-	c.coefficients = zeroed(c.coefficients, len(c.units)*chunkMCUs*64+len(block{}))
+	c.coefficients = scratch.Zeros(c.coefficients, len(c.units)*chunkMCUs*64+len(block{}))
 	rest := c.coefficients
 	for i := range c.units {
 		u := &c.units[i]

@@ -152,19 +152,3 @@ func (d *Decoder) isWhole() bool {
 func malformed(segment string) error { return errors.New("its " + segment + " is malformed") }
 
 func divideUp(a, b int) int { return (a + b - 1) / b }
-
-// resized gives a buffer of a length, with any content.
-func resized[T any](buffer []T, length int) []T {
-	if cap(buffer) < length {
-		return make([]T, length)
-	}
-	return buffer[:length]
-}
-
-// zeroed gives a buffer of so many zeros.
-func zeroed[T any](buffer []T, length int) []T {
-	if cap(buffer) >= length {
-		clear(buffer[:length])
-	}
-	return resized(buffer, length)
-}

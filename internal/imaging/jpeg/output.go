@@ -3,6 +3,7 @@
 package jpeg
 
 import (
+	"github.com/cnn/cnn/internal/imaging/scratch"
 	"github.com/cnn/cnn/internal/kernel"
 )
 
@@ -96,10 +97,10 @@ func (o *output) reset(h *Header, i int, options Options) {
 	c, smallest := h.components[i], 8/options.Shrink
 	o.layout, o.begun, o.unfinished = h.layout(i, options), false, 1<<64-1
 	o.covered, o.by = sampling{h.finest.across * smallest, h.finest.down * smallest}, sampling{c.across * o.size, c.down * o.size}
-	o.basis, o.pix = kernel.IDCTBases[o.size], resized(o.pix, o.stride()*o.rows*o.size)
+	o.basis, o.pix = kernel.IDCTBases[o.size], scratch.Resize(o.pix, o.stride()*o.rows*o.size)
 	if h.Progressive {
-		o.coefficients = zeroed(o.coefficients, o.groups*o.rows*o.groupLength+len(block{}))
-		o.nonzero = zeroed(o.nonzero, o.blocks())
+		o.coefficients = scratch.Zeros(o.coefficients, o.groups*o.rows*o.groupLength+len(block{}))
+		o.nonzero = scratch.Zeros(o.nonzero, o.blocks())
 	}
 }
 
@@ -144,7 +145,7 @@ func (o *output) plane(width, height int) Plane {
 	if o.covered.across%o.by.across == 0 && o.covered.down%o.by.down == 0 {
 		return Plane{o.pix, o.stride(), o.covered.across / o.by.across, o.covered.down / o.by.down}
 	}
-	o.spread = resized(o.spread, width*height)
+	o.spread = scratch.Resize(o.spread, width*height)
 	for y := range height {
 		row := o.pix[(2*y+1)*o.by.down/(2*o.covered.down)*o.stride():]
 		for x := range width {

@@ -2,6 +2,8 @@
 
 package png
 
+import "github.com/cnn/cnn/internal/imaging/scratch"
+
 // A pass has the pixels at (left + i·stepX, top + j·stepY).
 type pass struct{ left, top, stepX, stepY int }
 
@@ -31,7 +33,7 @@ type canvas struct {
 func (c *canvas) reset(h Header, shrink, size int) {
 	c.file, c.shrink, c.size = h, shrink, size
 	c.width, c.height = ceilDiv(h.Width, shrink), ceilDiv(h.Height, shrink)
-	c.pix, c.sums = grow(c.pix, c.height*c.width*size), c.sums[:0]
+	c.pix, c.sums = scratch.Resize(c.pix, c.height*c.width*size), c.sums[:0]
 }
 
 func (c *canvas) row(y int) []uint8 { return c.pix[y*c.width*c.size:][:c.width*c.size] }
@@ -92,7 +94,7 @@ func (c *canvas) sumsOf(y int) []uint32 {
 		rows, y = 1, 0
 	}
 	if len(c.sums) == 0 {
-		c.sums = grow(c.sums, rows*length)
+		c.sums = scratch.Resize(c.sums, rows*length)
 		clear(c.sums)
 	}
 	return c.sums[y*length:][:length]

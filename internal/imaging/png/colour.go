@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+
+	"github.com/cnn/cnn/internal/imaging/scratch"
 )
 
 const opaque = math.MaxUint16
@@ -90,7 +92,7 @@ func (c *converter) convert(stored []uint8, pixels int) []uint8 {
 	if c.storedAsIs() {
 		return stored
 	}
-	c.row = grow(c.row, pixels*c.channels)
+	c.row = scratch.Resize(c.row, pixels*c.channels)
 	switch c.colour {
 	case grey, indexed:
 		c.lookUp(stored, pixels)
@@ -145,7 +147,7 @@ func (c *converter) expand(stored []uint8, pixels int) []uint8 {
 	if c.channels == 1 || c.colour == rgbAlpha {
 		return stored
 	}
-	c.wideRow = grow(c.wideRow, 8*pixels)
+	c.wideRow = scratch.Resize(c.wideRow, 8*pixels)
 	size := c.rowBytes(1)
 	for x := range pixels {
 		in, out := stored[x*size:][:size], (*[8]uint8)(c.wideRow[8*x:])
@@ -165,7 +167,7 @@ func (c *converter) expand(stored []uint8, pixels int) []uint8 {
 
 // reduce gives [pixels,channels] bytes for a row from expand.
 func (c *converter) reduce(wide []uint8, pixels int, levels *Levels) []uint8 {
-	c.row = grow(c.row, pixels*c.channels)
+	c.row = scratch.Resize(c.row, pixels*c.channels)
 	if c.channels == 1 {
 		for x := range c.row {
 			if c.row[x] = wide[2*x]; levels != nil {

@@ -7,7 +7,6 @@ package png
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/cnn/cnn/internal/kernel"
 )
@@ -128,5 +127,3 @@ func (d *Decoder) readPass(h Header, p pass, levels *Levels) error {
 	}
 	return nil
 }
-
-func grow[T any](buffer []T, length int) []T { return slices.Grow(buffer[:0], length)[:length] }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
+	"github.com/cnn/cnn/internal/imaging/scratch"
 	"github.com/cnn/cnn/internal/kernel"
 )
 
@@ -51,9 +52,9 @@ func (r *rowReader) open(chunks []byte) error {
 // startPass readies the reader for rows of one size, with zeros above the first.
 func (r *rowReader) startPass(rowBytes, pixelBytes int) {
 	padded := rowBytes + kernel.UnfilterSlack
-	r.filtered = grow(r.filtered, 1+padded)
+	r.filtered = scratch.Resize(r.filtered, 1+padded)
 	r.rows = kernel.Unfilter{
-		Out: grow(r.rows.Out, padded), In: r.filtered[1:], Above: grow(r.rows.Above, padded), Bytes: rowBytes, Pixel: pixelBytes,
+		Out: scratch.Resize(r.rows.Out, padded), In: r.filtered[1:], Above: scratch.Resize(r.rows.Above, padded), Bytes: rowBytes, Pixel: pixelBytes,
 	}
 	clear(r.rows.Out)
 }
