@@ -44,7 +44,7 @@ var badYAML = map[string]string{
 	"size: big\nlayers: []":                 `line 1: size "big"`,
 	"channels: 2\nlayers: []":               "1 for grey",
 	"layers: relu":                          "a list of layers",
-	"layers:\n- relu\n- mish":               `line 3: there is no layer "mish"; there are add, avgpool`,
+	"layers:\n- relu\n- mish":               `line 3: there is no layer "mish"; there are add, attention, avgpool`,
 	"layers: [softmax]":                     "leave softmax out",
 	"layers: [conv]":                        `conv needs its number of filters, as in "conv: 32"`,
 	"layers: [dense: -1]":                   `dense needs its number of units`,

@@ -23,6 +23,12 @@ type builder struct {
 	err     error
 }
 
+// inferrer is an operation with settings that may be left to the layers before it. The step keeps
+// what was inferred, so that it holds for images of another size too.
+type inferrer interface {
+	inferred(in graph.Shape, before []Step) (Op, error)
+}
+
 // place says what a layer is called: the names of the blocks around it, and its own if it has one.
 type place struct{ prefix, name string }
 
@@ -71,6 +77,12 @@ func (b *builder) tryOp(op Op, at place, in []graph.Value) error {
 	}
 	if sized, ok := op.(projection); ok && sized.outputs() == Classes {
 		op = sized.withOutputs(b.classes)
+	}
+	if open, ok := op.(inferrer); ok {
+		var err error
+		if op, err = open.inferred(b.graph.Shape(in[0]), b.steps); err != nil {
+			return err
+		}
 	}
 	step := Step{Node: Node{Name: at.prefix + at.name, Op: op}, in: in}
 	if len(step.Name) > limit.NameBytes {

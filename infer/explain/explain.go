@@ -20,6 +20,7 @@ var ErrNoMap = errors.New("a heat map needs a network with a convolution whose r
 type Explainer struct {
 	model *nn.Model
 	layer graph.Node
+	grid  graph.Shape       // the layer's map, with which its result ends
 	below backend.Inference // up to and including the layer
 	above backend.Training
 }
@@ -34,7 +35,7 @@ func New(model *nn.Model) (*Explainer, error) {
 	if !found {
 		return nil, ErrNoMap
 	}
-	e := &Explainer{model: model, layer: g.Nodes[features]}
+	e := &Explainer{model: model, layer: g.Nodes[features], grid: mapOf(g, features)}
 	above, err := g.InEvaluation().Between(features, g.Last())
 	if err != nil {
 		return nil, err
@@ -45,23 +46,6 @@ func New(model *nn.Model) (*Explainer, error) {
 	}
 	e.above, err = device.CPU.NewTraining(above, backend.Options{Batch: 1})
 	return e, err
-}
-
-// lastFeatureMap finds the last value after a convolution that all of the signal passes through and
-// that is at least 4x4, or failing that 2x2. What only pools a map or passes it on does not count.
-func lastFeatureMap(g *graph.Graph) (_ graph.Value, found bool) {
-	first := 1 + graph.Value(slices.IndexFunc(g.Nodes[1:], func(n graph.Node) bool { return n.Op.Traits().Has(graph.Projects | graph.Slides) }))
-	for _, side := range []int{4, 2} {
-		earliest := g.Last() // of the values that later operations read
-		for v := g.Last(); v >= first && first > graph.Input; v-- {
-			n := g.Nodes[v]
-			if earliest >= v && n.Op.Traits()&(graph.Pools|graph.PassesThrough) == 0 && min(n.Shape.H, n.Shape.W) >= side {
-				return v, true
-			}
-			earliest = min(earliest, slices.Min(n.In))
-		}
-	}
-	return 0, false
 }
 
 // Layer names the layer that the maps are of.
@@ -96,11 +80,13 @@ func (e *Explainer) Heat(file []byte, class int) (Heat, error) {
 	if err := e.above.Backward(chosen, gradient); err != nil {
 		return Heat{}, err
 	}
-	weights := make([]float32, e.layer.Shape.C) // each channel's gradient, summed over the map
+	leading := len(features) - e.grid.Size() // a class token and registers have no place in the picture
+	features, gradient = features[leading:], gradient[leading:]
+	weights := make([]float32, e.grid.C) // each channel's gradient, summed over the map
 	for i, value := range gradient {
 		weights[i%len(weights)] += value
 	}
-	heat := Heat{Height: e.layer.Shape.H, Width: e.layer.Shape.W}
+	heat := Heat{Height: e.grid.H, Width: e.grid.W}
 	for place := range slices.Chunk(features, len(weights)) {
 		var sum float32
 		for channel, value := range place {

@@ -58,9 +58,10 @@ func TestHeatMatchesPyTorchOnTheZoo(t *testing.T) {
 	if python == "" {
 		t.Skip("set CNN_PYTHON to a Python with torch")
 	}
-	for _, name := range []string{"resnet18", "cnn14"} { // One averages its last map, and one has dense layers and dropout above it.
+	// The first averages its last map, and the second has dense layers and dropout above it.
+	for _, network := range []nn.Layer{must(zoo.Architecture("resnet18")), must(zoo.Architecture("cnn14")), transformer(nn.ClassToken)} {
 		pre := data.Preprocess{Height: 128, Width: 160, Channels: 3}
-		model, path := must(nn.Build(must(zoo.Architecture(name)), pre, []string{"a", "b", "c"})), filepath.Join(t.TempDir(), "model.zip")
+		model, path := must(nn.Build(network, pre, []string{"a", "b", "c"})), filepath.Join(t.TempDir(), "model.zip")
 		if err := model.Save(path); err != nil {
 			t.Fatal(err)
 		}
@@ -88,6 +89,23 @@ func TestTheLayerIsTheLastMapOfSomeSize(t *testing.T) {
 	}
 	if _, err := layer(8, nn.ReLU(), nn.Dense(4)); !errors.Is(err, ErrNoMap) {
 		t.Errorf("a network of dense layers gives %v", err)
+	}
+}
+
+// transformer has positions for another grid than any that it is given, larger one way and smaller the other.
+func transformer(pooling nn.Pooling) nn.Layer {
+	block := nn.Residual(nn.Conv(36, 1), nn.Attention(2), nn.Tanh(), nn.Conv(12, 1))
+	return nn.Sequential(nn.Conv(12, 16, nn.Stride(16)), nn.TokensOp{Class: true, Registers: 2, Grid: nn.Pair{13, 3}},
+		nn.Named("first", block), nn.Named("last", block), nn.TokenPool(pooling), nn.Dense(nn.Classes))
+}
+
+func TestATransformersMapIsOfPatchesThatHaveASay(t *testing.T) {
+	for pooling, want := range map[nn.Pooling]string{nn.ClassToken: "first.add1", nn.MeanPatch: "last.add1", nn.ClassAndMean: "last.add1"} {
+		explainer := must(New(must(nn.Build(transformer(pooling), data.Preprocess{Height: 64, Width: 80, Channels: 3}, []string{"a", "b"}))))
+		a, b := must(explainer.Heat(must(os.ReadFile(picture)), 0)), must(explainer.Heat(must(os.ReadFile(picture)), 1))
+		if explainer.Layer() != want || a.Height != 4 || a.Width != 5 || len(a.Values) != 20 || slices.Max(slices.Concat(a.Values, b.Values)) != 1 {
+			t.Errorf("pooling by %s, the maps are of %s, want %s: %v and %v", pooling, explainer.Layer(), want, a, b)
+		}
 	}
 }
 

@@ -67,6 +67,7 @@ const (
 	Sum                      // Out = Value · Σ X[tap]
 	MaxBackward              // Out[tap number Y] += X
 	SumBackward              // Out[each tap] += Value · X
+	Exp                      // Out = exp(X-C), held between 2⁻⁴⁰ and 2⁴⁰; Sum1 += Out
 	MapOps                   // their number
 )
 
@@ -152,6 +153,11 @@ func (s *Set) addMapTwins() {
 			for _, tap := range m.Taps {
 				*out.tap(tap) += m.Value * x.get()
 			}
+		}),
+		Exp: twin(func(m *Map, c int, out, x, _ cell) {
+			power := float32(min(max(math.Exp(float64(x.get()-m.C[c])), 0x1p-40), 0x1p40))
+			m.Sum1[c] += power
+			out.set(power)
 		}),
 	}
 	for f := range Activations {

@@ -116,6 +116,9 @@ func (c *converter) convert(node *nodeProto) error {
 	} else if call.isStrided() {
 		handle = lowerStrided
 	}
+	if part := call.transformerPart(); part != nil {
+		handle = part
+	}
 	if handle == nil && op.fold == nil {
 		return errors.New("it is supported only on the image, not on constants")
 	} else if handle == nil {

@@ -44,6 +44,10 @@ func (c *call) reshaped(dims []int) (value, error) {
 		x.dims = dims
 		return x, nil
 	}
+	if h, isHeads := c.in[0].(heads); isHeads {
+		h.dims = dims
+		return h, nil
+	}
 	return c.constant(0).reshaped(dims), nil
 }
 
@@ -98,13 +102,22 @@ func unsqueeze(c *call) (value, error) {
 	return c.reshaped(dims)
 }
 
-func transpose(c *call) (value, error) {
+// permutation reads a Transpose's order of the axes.
+func (c *call) permutation() ([]int, error) {
 	rank := len(c.in[0].shape())
 	reversed := count(0, rank)
 	slices.Reverse(reversed)
 	order, err := resolveAxes(c.ints("perm", onlyAttribute, reversed...), rank)
 	if err != nil || len(order) != rank {
 		return nil, fmt.Errorf("its perm is not an order of %d axes", rank)
+	}
+	return order, nil
+}
+
+func transpose(c *call) (value, error) {
+	order, err := c.permutation()
+	if err != nil {
+		return nil, err
 	}
 	if k := c.constant(0); k != nil {
 		if err := c.spend(k.dims); err != nil {

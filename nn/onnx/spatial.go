@@ -67,15 +67,27 @@ func lowerPool(c *call) (value, error) {
 	return c.applyToImage(graph.AvgPool{Window: window, Ceil: ceil, CountPadding: c.int("count_include_pad", 0) != 0}, x)
 }
 
-// lowerReduce serves ReduceMean, ReduceMax and the global pools.
+// reduction reads ReduceMean, ReduceMax or a global pool: the axes that it reduces, and the shape of its result.
+func (c *call) reduction() (axes, dims []int, err error) {
+	old := c.in[0].shape()
+	if axes, err = resolveAxes(c.ints("axes", 1), len(old)); strings.HasPrefix(c.node.Operator, "Global") {
+		axes = count(2, len(old))
+	}
+	for i, size := range old {
+		if !slices.Contains(axes, i) {
+			dims = append(dims, size)
+		} else if c.int("keepdims", 1) != 0 {
+			dims = append(dims, 1)
+		}
+	}
+	return axes, dims, err
+}
+
 func lowerReduce(c *call) (value, error) {
 	x := c.symbolic()
-	axes, err := resolveAxes(c.ints("axes", 1), len(x.dims))
+	axes, dims, err := c.reduction()
 	if err != nil {
 		return nil, err
-	}
-	if strings.HasPrefix(c.node.Operator, "Global") {
-		axes = count(2, len(x.dims))
 	}
 	spans, err := x.spans()
 	if err != nil {
@@ -96,14 +108,7 @@ func lowerReduce(c *call) (value, error) {
 		op = graph.GlobalAvgPool{}
 	}
 	y, err := c.apply(op, x)
-	y.dims = nil
-	for i, size := range x.dims {
-		if !slices.Contains(axes, i) {
-			y.dims = append(y.dims, size)
-		} else if c.int("keepdims", 1) != 0 {
-			y.dims = append(y.dims, 1)
-		}
-	}
+	y.dims = dims
 	return y, err
 }
 

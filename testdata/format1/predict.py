@@ -28,6 +28,16 @@ def pad(x: Tensor, settings: dict[str, Any], stride: list[int], value: float = 0
     return functional.pad(x, (left, right, top, bottom), value=value)
 
 
+def tokens(x: Tensor, settings: dict[str, Any], weights: dict[str, Tensor]) -> Tensor:
+    rows, columns = settings["grid"]
+    embedded, grid = weights["pos_embed"].tensor_split([-rows * columns], 1)
+    grid = functional.interpolate(grid.mT.unflatten(2, (rows, columns)), x.shape[2:], mode="bicubic", antialias=True)
+    leading = [weights[name] for name in ("cls_token", "reg_token") if name in weights]
+    sequence = torch.cat([*leading, (x + grid).flatten(2).mT], 1)
+    sequence[:, : embedded.shape[1]] += embedded
+    return sequence.mT[:, :, None]
+
+
 def run_layer(kind: str, settings: dict[str, Any], weights: dict[str, Tensor], inputs: list[Tensor]) -> Tensor:
     x, ceil = inputs[0], settings.get("ceil", False)
     stride = settings.get("stride", [1, 1] if kind == "conv" else settings.get("kernel", []))
@@ -49,6 +59,14 @@ def run_layer(kind: str, settings: dict[str, Any], weights: dict[str, Tensor], i
             return sums / counts
         case "globalavgpool":
             return x.mean((2, 3), keepdim=True)
+        case "tokens":
+            return tokens(x, settings, weights)
+        case "attention":
+            query, key, value = x[:, :, 0].unflatten(1, (3, settings["heads"], -1)).mT.unbind(1)
+            return functional.scaled_dot_product_attention(query, key, value).mT.flatten(1, 2)[:, :, None]
+        case "tokenpool":
+            first, mean = x[..., :1], x[..., settings["prefix"] :].mean(3, keepdim=True)
+            return torch.cat({"class": [first], "mean": [mean], "both": [first, mean]}[settings["pooling"]], 1)
         case "flatten":
             return x.flatten(1)[..., None, None]
         case "add":

@@ -257,6 +257,7 @@ func Routines() kernel.Routines {
 			{sumF32, sumF32BF16Out, sumF32U8Out, sumF32, sumF32BF16Out, sumF32U8Out, sumF32, sumF32BF16Out, sumF32U8Out, sumF32, sumF32BF16Out, sumF32U8Out, sumF32, sumF32BF16Out, sumF32U8Out, sumF32, sumF32BF16Out, sumF32U8Out},
 			{maxBackwardF32, maxBackwardF32, maxBackwardF32, maxBackwardF32BF16X, maxBackwardF32BF16X, maxBackwardF32BF16X, nil, nil, nil, maxBackwardF32BF16Y, maxBackwardF32BF16Y, maxBackwardF32BF16Y, maxBackwardF32BF16XBF16Y, maxBackwardF32BF16XBF16Y, maxBackwardF32BF16XBF16Y, nil, nil, nil},
 			{sumBackwardF32, sumBackwardF32, sumBackwardF32, sumBackwardF32BF16X, sumBackwardF32BF16X, sumBackwardF32BF16X, nil, nil, nil, sumBackwardF32, sumBackwardF32, sumBackwardF32, sumBackwardF32BF16X, sumBackwardF32BF16X, sumBackwardF32BF16X, nil, nil, nil},
+			{expF32, expF32BF16Out, expF32U8Out, expF32BF16X, expF32BF16OutBF16X, expF32U8OutBF16X, nil, nil, nil, expF32, expF32BF16Out, expF32U8Out, expF32BF16X, expF32BF16OutBF16X, expF32U8OutBF16X, nil, nil, nil},
 		},
 		Activated: [...][kernel.Activations]kernel.MapRoutines{
 			{
@@ -1067,6 +1068,24 @@ func sumBackwardF32(args *Map)
 
 //go:noescape
 func sumBackwardF32BF16X(args *Map)
+
+//go:noescape
+func expF32(args *Map)
+
+//go:noescape
+func expF32BF16Out(args *Map)
+
+//go:noescape
+func expF32U8Out(args *Map)
+
+//go:noescape
+func expF32BF16X(args *Map)
+
+//go:noescape
+func expF32BF16OutBF16X(args *Map)
+
+//go:noescape
+func expF32U8OutBF16X(args *Map)
 
 //go:noescape
 func activateIdentityF32(args *Map)

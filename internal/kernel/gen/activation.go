@@ -2,11 +2,7 @@
 
 package main
 
-import (
-	"math"
-
-	"github.com/cnn/cnn/internal/kernel"
-)
+import "github.com/cnn/cnn/internal/kernel"
 
 type activation struct {
 	name  string
@@ -114,25 +110,10 @@ func (r *routine) tanh(z vector) {
 	r.compute(subtract, z, z, constant(1))
 }
 
-// logistic computes 1/(1 + exp(-steepness·z)). The exponential is 2ⁿ·2ᶠ, with n whole and |f| ≤ ½.
+// logistic computes 1/(1 + exp(-steepness·z)).
 func (r *routine) logistic(z vector, steepness float64) {
-	// Adding this rounds to a whole number, and leaves n+127, the exponent field of 2ⁿ, in the low bits.
-	const rounder = constant(3<<22 + 127)
 	r.scope(func() {
-		power, sum, next := r.vector(), r.vector(), r.vector()
-		r.compute(multiply, z, z, constant(-steepness*math.Log2E))
-		r.clamp(z, -40, 40) // far enough for float32, and near enough that no gradient turns denormal
-		r.compute(add, power, z, rounder)
-		r.compute(subtract, sum, power, rounder)
-		r.compute(subtract, z, z, sum)
-		r.shiftLeft(power, power, 23)
-		taylor := func(k int) constant { return constant(math.Pow(math.Ln2, float64(k)) / math.Gamma(float64(k+1))) }
-		r.load(sum, taylor(6))
-		for k := 5; k >= 0; k-- {
-			r.load(next, taylor(k))
-			r.compute(multiplyAdd, next, sum, z)
-			sum, next = next, sum
-		}
+		power, sum := r.exp(z, -steepness)
 		r.load(z, constant(1))
 		r.compute(multiplyAdd, z, sum, power)
 		r.load(sum, constant(1))

@@ -68,6 +68,7 @@ var mappings = []mapping{
 			})
 		}
 	}},
+	{"exp", "Out X", "", exponentials},
 }
 
 func binary(op arithmetic) func(*mapper) func() {

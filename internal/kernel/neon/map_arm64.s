@@ -1247,6 +1247,155 @@ l4:
 	CBNZ R14, l1
 	RET
 
+TEXT ·expF32(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $1069066811, R2 // 1.442695
+	VDUP R2, V30.S4
+	MOVW $-1038090240, R2 // -40
+	VDUP R2, V29.S4
+	MOVW $1109393408, R2 // 40
+	VDUP R2, V28.S4
+	MOVW $1262485631, R2 // 1.2583039e+07
+	VDUP R2, V27.S4
+	MOVW $958497929, R2 // 0.0001540353
+	VDUP R2, V26.S4
+	MOVW $984531967, R2 // 0.0013333558
+	VDUP R2, V25.S4
+	MOVW $1008571739, R2 // 0.009618129
+	VDUP R2, V24.S4
+	MOVW $1029920839, R2 // 0.05550411
+	VDUP R2, V23.S4
+	MOVW $1047920112, R2 // 0.2402265
+	VDUP R2, V22.S4
+	MOVW $1060205080, R2 // 0.6931472
+	VDUP R2, V21.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V20.S4
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F0
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F2
+	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
+	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	VMOV V29.B16, V6.B16
+	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
+	VMOV V28.B16, V6.B16
+	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
+	WORD $0x4e3bd443 // fadd v3.4s, v2.4s, v27.4s
+	WORD $0x4ebbd464 // fsub v4.4s, v3.4s, v27.4s
+	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	VSHL $23, V3.S4, V3.S4
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	VMOV V24.B16, V4.B16
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	VMOV V23.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	VMOV V22.B16, V4.B16
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	VMOV V21.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	VMOV V20.B16, V4.B16
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	WORD $0x6e23dc82 // fmul v2.4s, v4.4s, v3.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F2, 0(R2)
+	ADD R4<<2, R7, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F2
+	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
+	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	WORD $0x4e22f7a2 // fmax v2.4s, v29.4s, v2.4s
+	WORD $0x4ea2f782 // fmin v2.4s, v28.4s, v2.4s
+	WORD $0x4e3bd443 // fadd v3.4s, v2.4s, v27.4s
+	WORD $0x4ebbd464 // fsub v4.4s, v3.4s, v27.4s
+	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	VSHL $23, V3.S4, V3.S4
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	VMOV V24.B16, V4.B16
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	VMOV V23.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	VMOV V22.B16, V4.B16
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	VMOV V21.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	VMOV V20.B16, V4.B16
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	WORD $0x6e23dc82 // fmul v2.4s, v4.4s, v3.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F2, 0(R2)
+	ADD R4<<2, R7, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd421 // fadd v1.4s, v1.4s, v31.4s
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ F1, 0(R2)
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
 TEXT ·activateIdentityF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R8

@@ -123,6 +123,7 @@ func Routines() kernel.Routines {
 			{sumF32},
 			{maxBackwardF32},
 			{sumBackwardF32},
+			{expF32},
 		},
 		Activated: [...][kernel.Activations]kernel.MapRoutines{
 			{
@@ -463,6 +464,9 @@ func maxBackwardF32(args *Map)
 
 //go:noescape
 func sumBackwardF32(args *Map)
+
+//go:noescape
+func expF32(args *Map)
 
 //go:noescape
 func activateIdentityF32(args *Map)

@@ -74,7 +74,7 @@ class Shuffled(nn.Module):
         return self.head(x.split([3, 5], 1)[1].mean((2, 3)))
 
 
-def write(folder: Path, name: str, net: nn.Module, height: int, width: int) -> None:
+def write(folder: Path, name: str, net: nn.Module, height: int, width: int, oldest: int = 11) -> None:
     for layer in net.modules():
         if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
             nn.init.uniform_(layer.weight, 0.5, 1.5)
@@ -88,7 +88,7 @@ def write(folder: Path, name: str, net: nn.Module, height: int, width: int) -> N
     y.numpy().tofile(folder / f"{name}.output")
     torch.onnx.export(net, (x,), folder / f"{name}.script.onnx", dynamo=False,
                       input_names=["x"], dynamic_axes={"x": {0: "batch"}})  # fmt: skip
-    torch.onnx.export(net, (x[:1],), folder / f"{name}.script11.onnx", dynamo=False, opset_version=11)
+    torch.onnx.export(net, (x[:1],), folder / f"{name}.script{oldest}.onnx", dynamo=False, opset_version=oldest)
     program = torch.onnx.export(net, (x,), dynamic_shapes=[{0: "batch"}], verbose=False)
     assert program is not None
     for node in program.model.graph:

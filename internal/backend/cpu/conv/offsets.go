@@ -37,6 +37,9 @@ func offsets(b *plan.Builder, start int, axes ...axis) []int32 {
 	return table
 }
 
+// Offsets lists 0, stride, 2·stride and so on, for matrix products outside this package.
+func Offsets(b *plan.Builder, count, stride int) []int32 { return offsets(b, 0, axis{count, stride}) }
+
 // windowStarts lists where the window starts in a tile, for a grid of at most the tile's own.
 func windowStarts(b *plan.Builder, t *plan.InputTile, grid [2]int, depth int) []int32 {
 	row := t.Width * depth
