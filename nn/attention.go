@@ -6,7 +6,7 @@ import (
 	"github.com/cnn/cnn/internal/graph"
 )
 
-// AttentionOp is multi-head scaled dot-product attention among tokens, 1xTx3C -> 1xTxC. The channels
+// AttentionOp is multi-head scaled dot-product attention among tokens or pixels, HxWx3C -> HxWxC. The channels
 // of its input are the query, the key and the value, as timm's "qkv" gives them. It has no weights.
 type AttentionOp struct {
 	Heads int `json:"heads"`

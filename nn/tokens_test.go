@@ -50,7 +50,7 @@ func TestATransformerKeepsItsWeightsAtAnotherSize(t *testing.T) {
 
 func TestMisplacedTransformerLayersAreRefused(t *testing.T) {
 	for layers, want := range map[string]string{
-		"attention":                           "put a tokens layer before it",
+		"tokenpool: {prefix: 0}":              "not a map of 2x3x6",
 		"tokenpool":                           "put a tokens layer before it",
 		"tokens, attention: 3":                "6 channels are not a query, a key and a value for each of 3 heads",
 		"tokens, attention: 0":                "each of 0 heads",

@@ -5,20 +5,20 @@ import (
 	"math"
 )
 
-// Attention is multi-head scaled dot-product attention, 1xTx3C -> 1xTxC. The channels of a token are
-// its query, its key and its value, each of them a head after the other.
+// Attention is multi-head scaled dot-product attention, HxWx3C -> HxWxC, with each pixel as a token.
+// A token's channels are its query, its key and its value, each of them a head after the other.
 type Attention struct{ Heads int }
 
 // OutputShape implements [Op].
 func (a Attention) OutputShape(in ...Shape) (Shape, error) {
-	x, err := onlyTokens(in)
+	x, err := only(in)
 	if err != nil {
 		return x, err
 	}
 	if a.Heads < 1 || x.C%3 != 0 || x.C/3%a.Heads != 0 {
 		return x, fmt.Errorf("%d channels are not a query, a key and a value for each of %d heads; give it a multiple of three times the heads", x.C, a.Heads)
 	}
-	return Shape{1, x.W, x.C / 3}, nil
+	return Shape{x.H, x.W, x.C / 3}, nil
 }
 
 // Scale is the factor on the products of queries and keys, for a result of the given shape.

@@ -99,10 +99,12 @@ type TokenPool struct {
 
 // OutputShape implements [Op].
 func (p TokenPool) OutputShape(in ...Shape) (Shape, error) {
-	x, err := onlyTokens(in)
+	x, err := only(in)
 	switch {
 	case err != nil:
 		return x, err
+	case x.H != 1:
+		return x, fmt.Errorf("it takes a sequence of tokens, not a map of %v; put a tokens layer before it", x)
 	case !p.Class && !p.Mean:
 		return x, errors.New("it takes neither the class token nor the mean")
 	case p.Prefix < 0 || p.Prefix >= x.W:
@@ -118,11 +120,3 @@ func (TokenPool) Params() []*Param { return nil }
 
 // Traits implements [Op].
 func (TokenPool) Traits() Traits { return Pools }
-
-func onlyTokens(in []Shape) (Shape, error) {
-	x, err := only(in)
-	if err == nil && x.H != 1 {
-		err = fmt.Errorf("it takes a sequence of tokens, not a map of %v; put a tokens layer before it", x)
-	}
-	return x, err
-}

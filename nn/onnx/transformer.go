@@ -41,7 +41,7 @@ func (c *call) transformerPart() handler {
 			return lowerLeadingTokens
 		}
 	case "Transpose":
-		if isSymbolic && x.size.H == 1 && len(x.dims) == 5 && slices.Index(c.ints("perm", onlyAttribute), 0) > 0 {
+		if isSymbolic && len(x.dims) == 5 && slices.Index(c.ints("perm", onlyAttribute), 0) > 0 {
 			return splitHeads
 		}
 	case "Slice", "Gather":

@@ -82,7 +82,8 @@ func splitHeads(c *call) (value, error) {
 	for i, a := range order {
 		h.lengths[a] = x.dims[i]
 	}
-	if h.lengths[keyAxis] = x.size.W; h.lengths[tokenAxis] != x.size.W || h.lengths[thirdAxis] != 3 || x.before != nil {
+	h.lengths[keyAxis] = x.size.H * x.size.W
+	if h.lengths[tokenAxis] != h.lengths[keyAxis] || h.lengths[thirdAxis] != 3 || !x.ordered(channelsLast) && !x.ordered(channelsFirst) {
 		return nil, errMixesImages
 	}
 	return c.transposeHeads(h.laidOut(order...))

@@ -11,7 +11,9 @@ func init() {
 	define(func(_ *reference, op graph.Attention, in []batch) formula {
 		qkv, width := in[0], in[0].C/3
 		size, rows := width/op.Heads, map[[3]int][]float64{}
-		return func(n, _, query, c int) (sum float64) {
+		qkv.H, qkv.W = 1, qkv.H*qkv.W
+		return func(n, y, x, c int) (sum float64) {
+			query := y*in[0].W + x
 			row := [3]int{n, query, c / size}
 			if rows[row] == nil {
 				scores := make([]float64, qkv.W)
@@ -28,7 +30,7 @@ func init() {
 			return sum
 		}
 	})
-	Cases["attention with heads that share vectors"] = Case{graph.Shape{H: 1, W: 7, C: 4}, 3, func(b *Builder) {
+	Cases["attention with heads that share vectors"] = Case{graph.Shape{H: 3, W: 5, C: 4}, 3, func(b *Builder) {
 		b.Conv(45, 1, 1).Then(graph.Attention{Heads: 3}).Conv(6, 1, 1).Then(graph.Attention{Heads: 2})
 	}}
 	Cases["attention with several panels"] = Case{graph.Shape{H: 1, W: 67, C: 5}, 2, func(b *Builder) {

@@ -1,4 +1,4 @@
-// Fused multi-head attention, [N,1,T,3C] -> [N,1,T,C].
+// Fused multi-head attention, [N,H,W,3C] -> [N,H,W,C], among the H*W tokens.
 //
 // A task takes one head of one image, and a panel of its queries at a time, so the attention matrix
 // never leaves the cache; the backward pass computes it again. A panel is held transposed, [keys,queries].
@@ -54,10 +54,10 @@ func emitAttention(e *emitter, l *layer, op graph.Attention, in []*value) *value
 }
 
 func newAttention(b *plan.Builder, op graph.Attention, out graph.Shape) *attention {
-	size, lanes, widest := out.C/op.Heads, b.Kernels.Lanes, b.Kernels.MaxWidth()
+	tokens, size, lanes, widest := out.H*out.W, out.C/op.Heads, b.Kernels.Lanes, b.Kernels.MaxWidth()
 	a := &attention{
-		heads: op.Heads, tokens: out.W, size: size, depth: b.Depth(size), panels: ints.CeilDiv(out.W, widest), scale: op.Scale(out),
-		tokenRows: conv.Offsets(b, out.W, b.Depth(size)), panelRows: conv.Offsets(b, max(out.W, size), widest),
+		heads: op.Heads, tokens: tokens, size: size, depth: b.Depth(size), panels: ints.CeilDiv(tokens, widest), scale: op.Scale(out),
+		tokenRows: conv.Offsets(b, tokens, b.Depth(size)), panelRows: conv.Offsets(b, max(tokens, size), widest),
 		consecutive: conv.Offsets(b, max(widest, size), 1),
 		identity:    rowMatrix{data: plan.Allocate(lanes * lanes), stride: lanes}, zeros: plan.Allocate(widest),
 	}
@@ -139,7 +139,7 @@ func (h head) asLeft(panel rowMatrix, count int) leftMatrix {
 
 // view starts at the head's first channel in a part of a tensor.
 func (h head) view(t *plan.Tensor, part int) kernel.View {
-	return t.View(h.w, plan.Region{Row: h.image, Channel: (part*h.heads + h.number) * h.size})
+	return t.View(h.w, plan.Region{Row: h.image * t.Shape.H, Channel: (part*h.heads + h.number) * h.size})
 }
 
 // load copies the head's part of a tensor, whose tokens lie too far apart to share the cache well.

@@ -128,7 +128,7 @@ func (t *tokenTable) setGradients(w *plan.Worker, gradient []float32) {
 // gridResampling is a separable interpolation, as a matrix for each axis. Their transposes give its gradient.
 type gridResampling struct {
 	rows, columns leftMatrix
-	pixels        []int32         // offsets that are a pixel apart
+	pixels        []int32 // offsets that are a pixel apart
 	depth         int
 }
 
