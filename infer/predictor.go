@@ -37,6 +37,9 @@ func New(model *nn.Model, options ...Option) (*Predictor, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := model.CheckHead(); err != nil {
+		return nil, err
+	}
 	network, err := graph.Of(model)
 	if err != nil {
 		return nil, err

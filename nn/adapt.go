@@ -20,12 +20,20 @@ type Changes struct {
 // Adapt makes a copy of the model to fine-tune, for other labels and other images.
 //
 // The head, which is the last convolution or dense layer, gets a row for each label, and classes
-// that m knows keep theirs. A first convolution is adapted to another number of channels. A dense
+// that m knows keep theirs; a [Model.Headless] model gains a dense layer called "head".
+// A first convolution is adapted to another number of channels. A dense
 // layer whose input changes size is drawn anew, with every layer after it. The copy keeps m's
 // history and its record of the images that it has seen, and drops its scores and its training state.
 func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model, Changes, error) {
 	if err := m.Validate(); err != nil {
 		return nil, Changes{}, err
+	}
+	if m.Headless {
+		headed, err := m.withBlankHead()
+		if err != nil {
+			return nil, Changes{}, err
+		}
+		return headed.Adapt(labels, pre, seed)
 	}
 	head, err := m.head()
 	if err != nil {

@@ -85,16 +85,7 @@ func assemble(network Layer, pre data.Preprocess, labels []string, tensors map[s
 }
 
 func build(network Layer, pre data.Preprocess, labels []string, b *builder) (*Model, error) {
-	err := pre.Validate()
-	if err != nil {
-		return nil, err
-	}
-	if b.graph, err = graph.New(graph.Shape(inputShape(pre))); err != nil {
-		return nil, err
-	}
-	b.classes, b.names, b.counts = len(labels), map[string]bool{Input: true}, map[string]int{}
-	b.add(network, place{}, graph.Input)
-	if err := b.finish(); err != nil {
+	if err := b.flatten(network, pre, len(labels)); err != nil {
 		return nil, err
 	}
 	if out := b.steps[len(b.steps)-1].Output; labels == nil && out.C <= limit.Labels {
@@ -104,6 +95,20 @@ func build(network Layer, pre data.Preprocess, labels []string, b *builder) (*Mo
 	}
 	model := &Model{Labels: slices.Clone(labels), Preprocess: pre, input: inputShape(pre), steps: b.steps, network: graph.Hold(b.graph)}
 	return model, model.Validate()
+}
+
+// flatten turns a whole network into b's steps.
+func (b *builder) flatten(network Layer, pre data.Preprocess, classes int) error {
+	err := pre.Validate()
+	if err != nil {
+		return err
+	}
+	if b.graph, err = graph.New(graph.Shape(inputShape(pre))); err != nil {
+		return err
+	}
+	b.classes, b.names, b.counts = classes, map[string]bool{Input: true}, map[string]int{}
+	b.add(network, place{}, graph.Input)
+	return b.finish()
 }
 
 func inputShape(pre data.Preprocess) Shape {

@@ -40,6 +40,9 @@ func (m *Model) Depth(through string) (int, error) {
 }
 
 func (m *Model) backboneDepth() (int, error) {
+	if m.Headless {
+		return len(m.steps), nil
+	}
 	depth, err := m.head()
 	if i := slices.IndexFunc(m.steps, func(s Step) bool { return s.Name == m.firstNew }); i >= 0 {
 		depth = i

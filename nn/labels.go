@@ -13,6 +13,9 @@ import (
 // They cannot if the labels only number the outputs and the numbers may stand for other classes:
 // PyTorch and Keras sort folders as text, so their third output of twelve is the folder 10.
 func (m *Model) CheckClasses(classes []string) error {
+	if err := m.CheckHead(); err != nil {
+		return err
+	}
 	if !m.NumbersOnly() {
 		return nil
 	}

@@ -23,6 +23,7 @@ type Model struct {
 	Architecture string          // a name for people, such as resnet18
 	Labels       []string        // one for each output; [Model.Adapt] changes their number
 	Unlabelled   bool            // nothing named the outputs, so Labels only numbers them; see [Model.CheckClasses]
+	Headless     bool            // the outputs are features, which Labels only numbers; [Model.Adapt] adds a head
 	Preprocess   data.Preprocess // [Model.Adapt] changes its size and channels
 	Temperature  float32         // divides the logits so that confidence is calibrated; 1 if zero
 	History      []Run           // how it was trained, oldest first

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +53,7 @@ func QuantizeAndCompare(ctx context.Context, model *Model, images *data.Set) (*M
 }
 
 func calibrationSet(ctx context.Context, model *Model, images *data.Set) (*data.Set, error) {
-	if err := model.Validate(); err != nil {
+	if err := cmp.Or(model.Validate(), model.CheckHead()); err != nil {
 		return nil, err
 	}
 	if images == nil || images.Len() == 0 {
@@ -68,7 +69,7 @@ func calibrationSet(ctx context.Context, model *Model, images *data.Set) (*data.
 // QuantizeOn is [Quantize] for images that are already preprocessed, as [images, height, width, channels].
 // It fails if a class is lost on them, but leaves it to the caller that they show every class.
 func QuantizeOn(model *Model, images []float32) (*Model, error) {
-	if err := model.Validate(); err != nil {
+	if err := cmp.Or(model.Validate(), model.CheckHead()); err != nil {
 		return nil, err
 	}
 	if len(images) == 0 || len(images)%model.input.Size() != 0 {

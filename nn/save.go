@@ -36,6 +36,7 @@ type manifest struct {
 	Architecture string                `json:"architecture,omitempty"`
 	Labels       []string              `json:"labels"`
 	Unlabelled   bool                  `json:"unlabelled,omitempty"`
+	Headless     bool                  `json:"headless,omitempty"`
 	Preprocess   json.RawMessage       `json:"preprocess"`
 	Temperature  float32               `json:"temperature,omitempty"`
 	Scores       *Scores               `json:"scores,omitempty"`
@@ -104,7 +105,7 @@ func (m *Model) describe() ([]byte, error) {
 	}
 	content := manifest{
 		Format: formatVersion, Architecture: m.Architecture, Labels: m.Labels, Unlabelled: m.NumbersOnly(), Preprocess: pre,
-		Temperature: m.Temperature, Scores: m.Scores, History: m.History, Int8: m.ranges, Layers: m.Nodes(),
+		Headless: m.Headless, Temperature: m.Temperature, Scores: m.Scores, History: m.History, Int8: m.ranges, Layers: m.Nodes(),
 	}
 	if m.Checkpoint != nil { // A resumed run must find the same backbone.
 		content.FirstNew = m.firstNew

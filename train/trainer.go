@@ -52,6 +52,9 @@ func NewTrainer(model *nn.Model, options ...Option) (*Trainer, error) {
 }
 
 func (s *settings) trainerOf(model *nn.Model) (*Trainer, error) {
+	if err := model.CheckHead(); err != nil {
+		return nil, err
+	}
 	network, err := graph.Of(model)
 	if err != nil {
 		return nil, err

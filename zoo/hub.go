@@ -27,7 +27,10 @@ const (
 	mostRedirects   = 10
 )
 
-var errChecksum = errors.New("its checksum is wrong")
+var (
+	errChecksum    = errors.New("its checksum is wrong")
+	errUnreachable = errors.New("check the network, or set HF_ENDPOINT to a mirror")
+)
 
 // hub fetches files from a Hugging Face hub into a cache with huggingface_hub's layout.
 type hub struct {
@@ -41,7 +44,7 @@ type hub struct {
 // hubFile is one file at one revision.
 type hubFile struct {
 	repository, revision, name string
-	sum                        string // SHA-256, in hex
+	sum                        string // SHA-256, in hex; empty if it is not pinned
 	mostBytes                  int64
 }
 
@@ -79,11 +82,22 @@ func isSet(variable string) bool {
 	return slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(os.Getenv(variable)))
 }
 
-func (h hub) path(file hubFile) string {
-	return filepath.Join(h.cache, "models--"+strings.ReplaceAll(file.repository, "/", "--"), "snapshots", file.revision, file.name)
+func (h hub) folder(repository string) string {
+	return filepath.Join(h.cache, "models--"+strings.ReplaceAll(repository, "/", "--"))
 }
 
-// read passes a file to parse, and succeeds only if its checksum is right. The hub is asked only
+func (h hub) path(file hubFile) string {
+	return filepath.Join(h.folder(file.repository), "snapshots", file.revision, file.name)
+}
+
+func makeFolderFor(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return fmt.Errorf("%w; set HF_HOME to a folder that can be written", err)
+	}
+	return nil
+}
+
+// read passes a file to parse, and succeeds only if any checksum is right. The hub is asked only
 // when the cache lacks the file or holds a damaged copy.
 func (h hub) read(ctx context.Context, file hubFile, progress func(done, total int64), parse func(r io.Reader, size int64) error) error {
 	path := h.path(file)
@@ -95,13 +109,27 @@ func (h hub) read(ctx context.Context, file hubFile, progress func(done, total i
 	if errors.Is(err, errChecksum) {
 		state = "is damaged in the cache"
 	}
-	if h.offline {
-		return fmt.Errorf("%s %s, and HF_HUB_OFFLINE forbids a download", path, state)
-	}
-	if err := h.download(ctx, file, progress); err != nil {
-		return fmt.Errorf("%s %s, and cannot be downloaded from %s: %w", file.name, state, h.endpoint.Redacted(), err)
+	if err := h.fetch(file, state, func() error { return h.download(ctx, file, progress) }); err != nil {
+		return err
 	}
 	return readChecked(path, file, parse)
+}
+
+// fetch runs a request about a file that is in the given state, and says what to do if the hub is out of reach.
+func (h hub) fetch(file hubFile, state string, request func() error) error {
+	elsewhere := fmt.Sprintf("run cnn inspect %s on a machine with a network, and copy %s from its cache into %s",
+		file.repository, filepath.Base(h.folder(file.repository)), h.cache)
+	if h.offline {
+		return fmt.Errorf("%s %s, and HF_HUB_OFFLINE forbids a download; unset it, or %s", file.name, state, elsewhere)
+	}
+	err := request()
+	if errors.Is(err, errUnreachable) {
+		err = fmt.Errorf("%w; or %s", err, elsewhere)
+	}
+	if err != nil {
+		return fmt.Errorf("%s %s, and cannot be downloaded from %s: %w", file.name, state, h.endpoint.Redacted(), err)
+	}
+	return nil
 }
 
 // readChecked hashes a file while it is parsed, so that the check adds little to the time of a start.
@@ -119,7 +147,11 @@ func readChecked(path string, file hubFile, parse func(r io.Reader, size int64) 
 		return errChecksum
 	}
 	checked := make(chan error, 1)
-	go func() { checked <- copyChecked(io.Discard, io.NewSectionReader(cached, 0, info.Size()), file) }()
+	if file.sum == "" {
+		checked <- nil
+	} else {
+		go func() { checked <- copyChecked(io.Discard, io.NewSectionReader(cached, 0, info.Size()), file) }()
+	}
 	err = parse(io.NewSectionReader(cached, 0, info.Size()), info.Size())
 	if err = cmp.Or(<-checked, err); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -129,11 +161,14 @@ func readChecked(path string, file hubFile, parse func(r io.Reader, size int64) 
 
 func copyChecked(w io.Writer, r io.Reader, file hubFile) error {
 	hash := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(w, hash), io.LimitReader(r, file.mostBytes+1)); err != nil {
+	size, err := io.Copy(io.MultiWriter(w, hash), io.LimitReader(r, file.mostBytes+1))
+	switch {
+	case err != nil:
 		return err
-	}
-	if hex.EncodeToString(hash.Sum(nil)) != file.sum {
+	case file.sum != "" && hex.EncodeToString(hash.Sum(nil)) != file.sum:
 		return errChecksum
+	case size > file.mostBytes:
+		return fmt.Errorf("it is over the limit of %d bytes", file.mostBytes)
 	}
 	return nil
 }
@@ -145,21 +180,25 @@ func (h hub) download(ctx context.Context, file hubFile, progress func(done, tot
 	watchdog := time.AfterFunc(h.patience, func() { cancel(fmt.Errorf("nothing arrived for %v", h.patience)) })
 	defer watchdog.Stop()
 
-	body, err := h.get(ctx, file)
+	response, err := h.get(ctx, file)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = body.Close() }()
-	if err := os.MkdirAll(filepath.Dir(h.path(file)), 0o777); err != nil {
-		return fmt.Errorf("%w; set HF_HOME to a folder that can be written", err)
+	defer func() { _ = response.Body.Close() }()
+	if err := makeFolderFor(h.path(file)); err != nil {
+		return err
+	}
+	total := file.mostBytes
+	if file.sum == "" {
+		file.sum, total = announcedSum(response), response.ContentLength
 	}
 	var done int64
 	var broken error
 	watched := readerFunc(func(p []byte) (int, error) {
-		n, err := body.Read(p)
+		n, err := response.Body.Read(p)
 		watchdog.Reset(h.patience)
-		if done += int64(n); progress != nil {
-			progress(min(done, file.mostBytes), file.mostBytes)
+		if done += int64(n); progress != nil && total > 0 {
+			progress(min(done, total), total)
 		}
 		if err != nil && !errors.Is(err, io.EOF) {
 			broken = cmp.Or(context.Cause(ctx), err)
@@ -178,7 +217,7 @@ func (h hub) download(ctx context.Context, file hubFile, progress func(done, tot
 
 // get asks without the token first. The zoo's models are public, so only an endpoint that turns
 // strangers away, such as a company's mirror, ever sees it.
-func (h hub) get(ctx context.Context, file hubFile) (io.ReadCloser, error) {
+func (h hub) get(ctx context.Context, file hubFile) (*http.Response, error) {
 	address := h.endpoint.JoinPath(file.repository, "resolve", file.revision, file.name)
 	response, err := send(ctx, address, "")
 	if err == nil && h.token != "" && wantsToken(response) && sameOrigin(response.Request.URL, address) {
@@ -189,7 +228,7 @@ func (h hub) get(ctx context.Context, file hubFile) (io.ReadCloser, error) {
 		return nil, err
 	}
 	if response.StatusCode == http.StatusOK {
-		return response.Body, nil
+		return response, nil
 	}
 	_ = response.Body.Close()
 	advice := "try again later"
@@ -198,6 +237,9 @@ func (h hub) get(ctx context.Context, file hubFile) (io.ReadCloser, error) {
 		advice = "check HF_TOKEN, which is sent only over https and without HF_HUB_DISABLE_IMPLICIT_TOKEN"
 	case http.StatusNotFound:
 		advice = "check that HF_ENDPOINT serves " + file.repository
+	}
+	if file.revision == "main" && response.StatusCode < http.StatusTooManyRequests { // The hub answers 401 for a name that it lacks.
+		advice = "check the name on huggingface.co/timm, or " + advice
 	}
 	return nil, fmt.Errorf("the answer was %d %s; %s", response.StatusCode, http.StatusText(response.StatusCode), advice)
 }
@@ -230,7 +272,7 @@ func send(ctx context.Context, address *url.URL, token string) (*http.Response, 
 	}}
 	response, err := client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok { // Its own text would show the signed address.
-		return nil, fmt.Errorf("%w; check the network, or set HF_ENDPOINT to a mirror", cmp.Or(context.Cause(ctx), failure.Err))
+		return nil, fmt.Errorf("%w; %w", cmp.Or(context.Cause(ctx), failure.Err), errUnreachable)
 	}
 	return response, err
 }

@@ -117,9 +117,11 @@ func TestBadDownloadsLeaveNothing(t *testing.T) {
 func TestNoNetwork(t *testing.T) {
 	// The server hangs up on every connection, and so keeps its port from anyone else.
 	server := mockHub(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-	_, err := Open(t.Context(), "zoo/resnet18")
-	for _, want := range []string{"zoo/resnet18", "not in the cache", server.URL, "check the network"} {
-		wantError(t, err, want)
+	for _, name := range []string{"zoo/resnet18", "timm/resnet18.tv_in1k"} {
+		_, err := Open(t.Context(), name)
+		for _, want := range []string{name, "not in the cache", server.URL, "check the network", "run cnn inspect timm/resnet18.", "models--timm--resnet18."} {
+			wantError(t, err, want)
+		}
 	}
 	wantEmptyCache(t)
 }

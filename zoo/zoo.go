@@ -1,19 +1,20 @@
 // Package zoo has named architectures and pretrained models, and opens any model by its name.
 //
 // Weights trained on ImageNet are timm's. They come from huggingface.co on first use, are checked
-// against pinned checksums, and stay in the same cache that Python's huggingface_hub uses.
+// against their checksums, and stay in the same cache that Python's huggingface_hub uses.
 // HF_ENDPOINT, HF_TOKEN, HF_HOME, HF_HUB_CACHE and HF_HUB_OFFLINE mean what they mean there.
 package zoo
 
 import (
 	"bytes"
 	"context"
-	"embed"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cnn/cnn/internal/setting"
@@ -21,12 +22,15 @@ import (
 	"github.com/cnn/cnn/nn/onnx"
 )
 
-const prefix = "zoo/"
+const prefix, timmPrefix = "zoo/", "timm/"
 
-// embedded holds lenet5.zip, and ImageNet's class names: WordNet's first lemma for each, made distinct.
+//go:embed embedded/lenet5.zip
+var lenet5Zip []byte
+
+// imageNetLabels has a line for each class: its first lemma in WordNet, made distinct.
 //
-//go:embed embedded
-var embedded embed.FS
+//go:embed embedded/imagenet.txt
+var imageNetLabels string
 
 // An Option changes how [Open] works.
 type Option func(*config)
@@ -46,7 +50,7 @@ func ONNX(options ...onnx.Option) Option {
 	return func(c *config) { c.onnx = append(c.onnx, options...) }
 }
 
-// Open gives the model that a name stands for: zoo/NAME, an .onnx file, or a model zip.
+// Open gives the model that a name stands for: zoo/NAME, timm/NAME, an .onnx file, or a model zip.
 func Open(ctx context.Context, name string, options ...Option) (*nn.Model, error) {
 	var c config
 	for _, option := range options {
@@ -59,18 +63,21 @@ func Open(ctx context.Context, name string, options ...Option) (*nn.Model, error
 	entry, known := find(short)
 	_, statErr := os.Stat(name)
 	missing := errors.Is(statErr, fs.ErrNotExist)
-	switch {
-	case inZoo && known && entry.Pretrained == nil:
-		return nil, setting.Errorf("%s has no pretrained weights; train it with %s %s, or use one of %s", name, setting.Name("arch"), entry.Name, names(true))
-	case inZoo && known && entry.Pretrained.Repository == "":
-		model, _, err := builtInLenet5()
-		return model, err
-	case inZoo && known:
-		model, err := openTimm(ctx, entry, c.progress)
+	naming := func(model *nn.Model, err error) (*nn.Model, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		return model, nil
+	}
+	switch {
+	case inZoo && known && entry.Pretrained == nil:
+		return nil, setting.Errorf("%s has no pretrained weights; train it with %s %s, or use one of %s", name, setting.Name("arch"), entry.Name, names(true))
+	case inZoo && known && entry.Pretrained.Repository == "":
+		return builtInLenet5()
+	case inZoo && known:
+		return naming(openRepository(ctx, entry, c.progress))
+	case inTimm(name):
+		return naming(openTimm(ctx, filepath.ToSlash(name), c.progress))
 	case inZoo && missing:
 		return nil, fmt.Errorf("there is no model %s; the zoo has %s", name, names(true))
 	case known && missing && entry.Pretrained != nil:
@@ -81,7 +88,19 @@ func Open(ctx context.Context, name string, options ...Option) (*nn.Model, error
 	return nn.Load(name)
 }
 
-// Architecture gives the architecture that a name stands for: one of [List], or a YAML file. Its
+// inTimm tells timm/NAME from the path of a model in a folder called timm.
+func inTimm(name string) bool {
+	info, err := os.Stat(name)
+	isFile := err == nil && !info.IsDir() || slices.Contains([]string{".zip", ".onnx", ".ckpt"}, strings.ToLower(filepath.Ext(name)))
+	return strings.HasPrefix(filepath.ToSlash(name), timmPrefix) && !isFile
+}
+
+// Named reports whether a name has the form zoo/NAME or timm/NAME.
+func Named(name string) bool {
+	return strings.HasPrefix(filepath.ToSlash(name), prefix) || strings.HasPrefix(filepath.ToSlash(name), timmPrefix)
+}
+
+// Architecture gives the architecture that a name stands for: one of [List] or [TimmArchitectures], or a YAML file. Its
 // last layer has [nn.Classes] outputs, so it fits any labels.
 func Architecture(name string) (nn.Architecture, error) {
 	if entry, known := find(strings.TrimPrefix(name, prefix)); known {
@@ -89,16 +108,14 @@ func Architecture(name string) (nn.Architecture, error) {
 	}
 	architecture, err := nn.LoadArchitecture(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("there is no architecture or file %s; give a YAML file or one of %s", name, names(false))
+		if m, known := members()[name]; known {
+			return nn.Architecture{Name: name, Input: photos, Network: classifying(m)}, nil
+		}
+		err = fmt.Errorf("there is no architecture or file %s; give a YAML file or one of %s, or of those in cnn zoo --timm", name, names(false))
 	}
 	return architecture, err
 }
 
-func builtInLenet5() (model *nn.Model, size int64, err error) {
-	file, err := embedded.ReadFile("embedded/lenet5.zip")
-	if err != nil {
-		return nil, 0, err
-	}
-	model, err = nn.Read(bytes.NewReader(file), int64(len(file)))
-	return model, int64(len(file)), err
+func builtInLenet5() (*nn.Model, error) {
+	return nn.Read(bytes.NewReader(lenet5Zip), int64(len(lenet5Zip)))
 }

@@ -1,6 +1,8 @@
 package zoo
 
 import (
+	"math"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -27,7 +29,7 @@ func wantError(t *testing.T, err error, want string) {
 }
 
 func build(name string, in nn.Shape, classes int) (*nn.Model, error) {
-	labels := strings.Split(string(must(embedded.ReadFile("embedded/imagenet.txt"))), "\n")[:classes]
+	labels := strings.Split(imageNetLabels, "\n")[:classes]
 	return nn.Build(must(Architecture(name)), data.Preprocess{Height: in.H, Width: in.W, Channels: in.C}, labels)
 }
 
@@ -58,9 +60,13 @@ func TestArchitecturesFitOtherSizes(t *testing.T) {
 }
 
 func TestNamesThatLeadNowhere(t *testing.T) {
+	mockHub(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was asked for", r.URL) })
 	t.Chdir(t.TempDir())
 	for name, want := range map[string]string{
 		"zoo/resnet19": "the zoo has zoo/lenet5, ", "zoo/cnn14": "--arch cnn14", "resnet18": "is called zoo/resnet18",
+		"timm/swin_tiny_patch4_window7_224.ms_in1k": "torch.onnx.export", "timm/resnet50": "the tag", "timm/gone.zip": "does not exist",
+		"timm/resnet50.a/../../b": "the tag", `timm/resnet50.a\..`: "the tag", "timm/resnet50...": "the tag", "timm/resnet50.a?b": "the tag",
+		"timm/../resnet50.a": "is not one of", "timm/": "is not one of",
 		"gone.zip": "gone.zip", "gone.onnx": "gone.onnx",
 	} {
 		_, err := Open(t.Context(), name)
@@ -87,9 +93,30 @@ func TestTimmPreprocess(t *testing.T) {
 		Height: 224, Width: 192, Channels: 3, Fit: data.Crop, CropFraction: 0.95, Filter: data.Bicubic,
 		Mean: []float32{0.1, 0.2, 0.3}, Std: []float32{1, 2, 3},
 	}
-	if got := must(timmPreprocess(strings.NewReader(config))); !reflect.DeepEqual(got, want) {
+	preprocess := func(edits ...string) (data.Preprocess, error) {
+		return must(readTimmConfig(strings.NewReader(strings.NewReplacer(edits...).Replace(config)))).preprocess()
+	}
+	if got := must(preprocess()); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
-	_, err := timmPreprocess(strings.NewReader(strings.Replace(config, "center", "border", 1)))
-	wantError(t, err, "border")
+	if got := must(preprocess("center", "squash", "0.95", "1")); got.Fit != data.Squash {
+		t.Errorf("got %+v", got)
+	}
+	for _, mode := range []string{"border", "squash"} { // The second crops after it squashes.
+		_, err := preprocess("center", mode)
+		wantError(t, err, mode)
+	}
+}
+
+// The figures are from timm's model cards.
+func TestMultiplyAdds(t *testing.T) {
+	if got := must(nn.Measure(must(Architecture("deit_small_patch16_224")), photos, 1000)).MultiplyAdds; got/1e7 != 459 {
+		t.Errorf("DeiT-S costs %d, want 4.6e9", got)
+	}
+	for name, want := range map[string]float64{"resnet50": 4.1e9, "efficientnetv2_s": 5.4e9, "convnext_tiny": 4.47e9} {
+		entry, _ := find(name)
+		if got := float64(must(entry.MultiplyAdds())); math.Abs(got-want) > 0.02*want {
+			t.Errorf("%s costs %g, want %g", name, got, want)
+		}
+	}
 }

@@ -30,12 +30,14 @@ func newBenchCommand() *cobra.Command {
 		Short: "Time a network",
 		Long: `Time a network, on random images that are already in memory.
 
-ARCH is a name from cnn zoo or a YAML file. A MODEL is timed at its own size, classes and precision.
+ARCH is a name from cnn zoo or a YAML file. A MODEL, which is a file, zoo/NAME or timm/NAME, is timed
+at its own size, classes and precision; a backbone with no head gets one of 101 classes.
 A training step is the forward pass, the loss, the backward pass and SGD with Nesterov momentum
 and weight decay. The figure comes from the median step, after three to warm up.`,
 		Example: `  cnn bench train lenet5 --batch 64
   cnn bench infer resnet18 --batch 1 --json
   cnn bench infer model.zip
+  cnn bench infer timm/resnet50.a1_in1k
   cnn bench train cnn14 --batch 50 --profile`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 2 || args[0] != "train" && args[0] != "infer" {

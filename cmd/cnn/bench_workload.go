@@ -31,10 +31,10 @@ type workload struct {
 	}
 }
 
-// model opens a model's file, or gives an architecture random weights.
+// model opens a model, or gives an architecture random weights.
 func (b benchmark) model(cmd *cobra.Command, name string) (*nn.Model, error) {
 	modelExtension := slices.Contains([]string{".zip", ".onnx", ".ckpt"}, strings.ToLower(filepath.Ext(name)))
-	if isModel := modelExtension || fileExists(name) && namesModel(name); !isModel {
+	if isModel := modelExtension || fileExists(name) && namesModel(name) || !fileExists(name) && zoo.Named(name); !isModel {
 		model, err := b.randomModel(name)
 		if err != nil {
 			return nil, usageError{err}
@@ -44,7 +44,21 @@ func (b benchmark) model(cmd *cobra.Command, name string) (*nn.Model, error) {
 	if b.size != "" || b.classes != 0 {
 		return nil, usagef("--size and --classes are for an architecture; the model %s has its own", name)
 	}
-	return openModel(cmd, name)
+	model, err := openModel(cmd, name)
+	if err == nil && model.Headless {
+		model, _, err = model.Adapt(numberedLabels(photoClasses), model.Preprocess, 0)
+	}
+	return model, err
+}
+
+const photoClasses = 101
+
+func numberedLabels(classes int) []string {
+	labels := make([]string, classes)
+	for i := range labels {
+		labels[i] = strconv.Itoa(i)
+	}
+	return labels
 }
 
 func (b benchmark) randomModel(name string) (*nn.Model, error) {
@@ -62,15 +76,11 @@ func (b benchmark) randomModel(name string) (*nn.Model, error) {
 			return nil, fmt.Errorf("--size %q: %w", b.size, err)
 		}
 	}
-	classes := 101
+	classes := photoClasses
 	if pre.Channels == 1 {
 		classes = 10
 	}
-	labels := make([]string, cmp.Or(b.classes, classes))
-	for i := range labels {
-		labels[i] = strconv.Itoa(i)
-	}
-	return nn.Build(network, pre, labels)
+	return nn.Build(network, pre, numberedLabels(cmp.Or(b.classes, classes)))
 }
 
 func (b benchmark) training(model *nn.Model, options []train.Option) (workload, error) {

@@ -51,7 +51,7 @@ Images that the model trained on are left out, with their near copies and their 
 			if err := page.check(cmd); err != nil {
 				return err
 			}
-			model, err := openModel(cmd, modelName)
+			model, err := openClassifier(cmd, modelName)
 			if err != nil {
 				return err
 			}

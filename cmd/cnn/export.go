@@ -21,7 +21,7 @@ The graph takes "input", any number of preprocessed images with the channels fir
 			if err := checkOutput(cmd, "out", []string{".onnx"}, onnx.CheckExport); err != nil {
 				return err
 			}
-			model, err := openModel(cmd, modelName)
+			model, err := openClassifier(cmd, modelName)
 			if err != nil {
 				return err
 			}

@@ -36,7 +36,7 @@ With --freeze backbone it stops after the head, which takes about one pass over 
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&job.from, "from", "", "the `MODEL` to start from: zoo/NAME, a .zip or an .onnx file")
+	cmd.Flags().StringVar(&job.from, "from", "", "the `MODEL` to start from: zoo/NAME, timm/NAME, a .zip or an .onnx file")
 	job.addFlags(cmd, "arch", "init", "scale")
 	addONNXFlags(cmd)
 	require(cmd, "from")

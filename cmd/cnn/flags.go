@@ -16,7 +16,7 @@ import (
 const labelledImagesHelp = "the labelled images: the `PATH` of class folders, an archive, IDX files or a CSV"
 
 func modelFlag(cmd *cobra.Command, name *string) {
-	cmd.Flags().StringVar(name, "model", "", "the `MODEL`: a .zip, an .onnx file or zoo/NAME")
+	cmd.Flags().StringVar(name, "model", "", "the `MODEL`: a .zip, an .onnx file, zoo/NAME or timm/NAME")
 }
 
 func precisionFlag(cmd *cobra.Command, name *string) {

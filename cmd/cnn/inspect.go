@@ -51,7 +51,7 @@ func namesModel(name string) bool {
 	info, err := os.Stat(name)
 	if err != nil {
 		_, notInZoo := zoo.Architecture(name)
-		return notInZoo == nil || strings.HasPrefix(filepath.ToSlash(name), "zoo/")
+		return notInZoo == nil || zoo.Named(name)
 	}
 	if !info.Mode().IsRegular() {
 		return false

@@ -41,11 +41,15 @@ func printModel(cmd *cobra.Command, model *nn.Model) error {
 	if len(model.Labels) > labelsShown {
 		labels += ", ... (--json lists all)"
 	}
+	labels = fmt.Sprintf("%d: %s", len(model.Labels), labels)
+	if model.Headless {
+		labels = fmt.Sprintf("none: a backbone with no head, which gives %d features; cnn finetune --from takes it", len(model.Labels))
+	}
 	rows = [][]string{
 		{"Network", phrases(model.Architecture, fmt.Sprint(model.Parameters(), " parameters"), when(model.Quantized(), "int8"))},
 		{"Version", model.Version()},
 		{"Input", describePreprocess(model.Input(), model.Preprocess)},
-		{"Labels", fmt.Sprintf("%d: %s", len(model.Labels), labels)},
+		{"Labels", labels},
 	}
 	if model.Temperature != 0 {
 		rows = append(rows, []string{"Temperature", fmt.Sprintf("%.3g", model.Temperature)})
@@ -106,6 +110,6 @@ func printModelJSON(cmd *cobra.Command, name string, model *nn.Model) error {
 		"model": name, "architecture": model.Architecture, "version": model.Version(), "parameters": model.Parameters(),
 		"labels": model.Labels, "preprocess": model.Preprocess, "temperature": cmp.Or(model.Temperature, 1),
 		"history": append([]nn.Run{}, model.History...), "scores": model.Scores,
-		"int8": model.Quantized(), "checkpoint": model.Checkpoint != nil, "layers": layers,
+		"headless": model.Headless, "int8": model.Quantized(), "checkpoint": model.Checkpoint != nil, "layers": layers,
 	})
 }

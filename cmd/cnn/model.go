@@ -1,12 +1,20 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/zoo"
 )
+
+// openClassifier opens a MODEL that must have a head.
+func openClassifier(cmd *cobra.Command, name string) (*nn.Model, error) {
+	model, err := openModel(cmd, name)
+	return model, cmp.Or(err, model.CheckHead())
+}
 
 // openModel opens a MODEL argument, and shows the progress of any download.
 func openModel(cmd *cobra.Command, name string) (*nn.Model, error) {

@@ -55,7 +55,7 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 			if images.Len() == 0 {
 				return fmt.Errorf("there are no images in %s", strings.Join(args, ", "))
 			}
-			model, err := openModel(cmd, modelName)
+			model, err := openClassifier(cmd, modelName)
 			if err != nil {
 				return err
 			}

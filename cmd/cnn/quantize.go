@@ -27,7 +27,7 @@ labels; with labels, both models are also scored as cnn eval would score them.`,
 			if err := checkModelOut(cmd, out); err != nil {
 				return err
 			}
-			model, err := openModel(cmd, modelName)
+			model, err := openClassifier(cmd, modelName)
 			if err != nil {
 				return err
 			}

@@ -39,6 +39,9 @@ func (s *Service) load(ctx context.Context, file *modelFile) error {
 	if err != nil {
 		return err
 	}
+	if err := model.CheckHead(); err != nil {
+		return err
+	}
 	if model.NumbersOnly() {
 		s.config.Log.Warn("the model does not name its classes, so a label is an output's position, from 0; give the ONNX file its labels to name them", "model", file.name)
 	}

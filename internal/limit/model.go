@@ -12,6 +12,8 @@ const (
 	NameBytes = 1 << 10
 	// DescriptionBytes is the largest model.json, safetensors header or checkpoint state.
 	DescriptionBytes = 64 << 20
+	// HubWeightsBytes is the largest file of weights from a model hub.
+	HubWeightsBytes int64 = 4*Parameters + DescriptionBytes
 	// ArchitectureBytes is the largest YAML architecture, and the largest configuration from a model hub.
 	ArchitectureBytes = 1 << 20
 	// ModelExpansion is how many times the size of a model zip one of its entries may unpack to.
