@@ -54,6 +54,9 @@ var Cases = map[string]Case{
 	"made in the reader's band": {graph.Shape{H: 23, W: 19, C: 3}, 3, func(b *Builder) {
 		b.Conv(70, 1, 1).Norm().Then(graph.HardSwish).Grouped(70, 70, Square(3, 2, 1)).Conv(90, 2, 1).Then(graph.ReLU).Then(graph.MaxPool{Window: Square(3, 2, 1)})
 	}},
+	"depthwise 7x7": {graph.Shape{H: 9, W: 14, C: 3}, 2, func(b *Builder) {
+		b.Conv(36, 1, 1).Residual(func() { b.Grouped(36, 36, Square(7, 1, 3)) }).Grouped(36, 36, Square(7, 1, 3)).Conv(3, 1, 1)
+	}},
 	"bottlenecks": {graph.Shape{H: 6, W: 5, C: 3}, 3, func(b *Builder) {
 		b.Conv(32, 1, 1).Then(graph.ReLU)
 		for range 3 {

@@ -93,7 +93,7 @@ func TestEveryLayerTakesTensorsOfBFloat16(t *testing.T) {
 
 func TestConvNeXtTrainsInBFloat16(t *testing.T) {
 	eachNarrowSet(t, kernel.BFloat16, 4, func(t *testing.T, b *backendtest.Builder, o plan.Target) {
-		b = backendtest.Build(b.Uint64(), graph.Shape{H: 20, W: 16, C: 3}).Grouped(20, 1, backendtest.Square(4, 4, 0)).LayerNorm()
+		b = backendtest.Build(b.Uint64(), graph.Shape{H: 20, W: 28, C: 3}).Grouped(20, 1, backendtest.Square(4, 4, 0)).LayerNorm()
 		b.ConvNeXtBlock(o.Batch%2 == 0).Then(graph.StochasticDepth{Rate: 0.2})
 		o.CachedValues = 1
 		compareBFloat16(t, b.Dense(12), o, "direct bf16")

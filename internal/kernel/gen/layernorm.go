@@ -30,16 +30,13 @@ func (n *normaliser) eachChannel(body func()) { n.eachVector(n.index, n.length("
 func (n *normaliser) eachPixel(body func(), fields ...string) {
 	epsilon := n.splat("Epsilon")
 	n.repeat(n.variable(), n.field("Pixels"), func() {
-		n.zero(n.mean)
-		n.eachChannel(func() { n.compute(multiplyAdd, n.mean, n.loaded(n.at["X"]), n.at["Mask"]) })
-		n.average(n.mean)
-		variance := n.loaded(constant(0))
-		n.eachChannel(func() {
+		n.meanOf(n.mean, func(sum vector) { n.compute(multiplyAdd, sum, n.loaded(n.at["X"]), n.at["Mask"]) })
+		variance := n.vector()
+		n.meanOf(variance, func(sum vector) {
 			centred := n.centred()
 			n.compute(multiply, centred, centred, n.at["Mask"])
-			n.compute(multiplyAdd, variance, centred, centred)
+			n.compute(multiplyAdd, sum, centred, centred)
 		})
-		n.average(variance)
 		n.compute(add, variance, variance, epsilon)
 		n.squareRoot(variance, variance)
 		n.load(n.inverse, constant(1))
@@ -49,6 +46,21 @@ func (n *normaliser) eachPixel(body func(), fields ...string) {
 			n.advance(n.at[field].base, n.length("Mask"))
 		}
 	})
+}
+
+// meanOf gives dst the mean over the channels of what addTerm adds. Two sums take turns, so that neither waits for itself.
+func (n *normaliser) meanOf(dst vector, addTerm func(sum vector)) {
+	n.scope(func() {
+		other := n.loaded(constant(0))
+		n.zero(dst)
+		n.eachChannel(func() {
+			n.scope(func() { addTerm(dst) })
+			n.increase(n.index, literal(n.Lanes))
+			n.ifBelow(n.index, n.length("Mask"), func() { addTerm(other) })
+		})
+		n.compute(add, dst, dst, other)
+	})
+	n.average(dst)
 }
 
 // average turns partial sums over the channels into their mean, in every lane.

@@ -21,18 +21,32 @@ TEXT ·layerNormF32(SB), $32-8
 	VLD1R (R2), [V3.S4]
 	MOVD (LayerNorm_Pixels)(R0), R10
 l1:
+	VMOV V30.B16, V4.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $0, R3
 l2:
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F4
+	FMOVQ 0(R2), F5
 	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F31
-	WORD $0x4e3fcc81 // fmla v1.4s, v4.4s, v31.4s
+	WORD $0x4e3fcca1 // fmla v1.4s, v5.4s, v31.4s
+	ADD $4, R3
+	MOVD (LayerNorm_Mask+8)(R0), R2
+	CMP R2, R3
+	BLO l3
+	JMP l4
+l3:
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F5
+	ADD R3<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcca4 // fmla v4.4s, v5.4s, v31.4s
+l4:
 	ADD $4, R3
 	MOVD (LayerNorm_Mask+8)(R0), R2
 	CMP R2, R3
 	BLO l2
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	FMOVQ F1, 0(R4)
 	MOVD R4, R1
 	VLD1R (R1), [V4.S4]
@@ -47,20 +61,36 @@ l2:
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	WORD $0x4e26d481 // fadd v1.4s, v4.4s, v6.4s
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	VMOV V30.B16, V4.B16
+	VMOV V30.B16, V5.B16
+	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $0, R3
-l3:
+l5:
 	ADD R3<<2, R7, R2
-	FMOVQ 0(R2), F5
-	WORD $0x4ea1d4a5 // fsub v5.4s, v5.4s, v1.4s
+	FMOVQ 0(R2), F6
+	WORD $0x4ea1d4c6 // fsub v6.4s, v6.4s, v1.4s
 	ADD R3<<2, R8, R2
 	FMOVQ 0(R2), F31
-	WORD $0x6e3fdca5 // fmul v5.4s, v5.4s, v31.4s
-	WORD $0x4e25cca4 // fmla v4.4s, v5.4s, v5.4s
+	WORD $0x6e3fdcc6 // fmul v6.4s, v6.4s, v31.4s
+	WORD $0x4e26ccc4 // fmla v4.4s, v6.4s, v6.4s
 	ADD $4, R3
 	MOVD (LayerNorm_Mask+8)(R0), R2
 	CMP R2, R3
-	BLO l3
+	BLO l6
+	JMP l7
+l6:
+	ADD R3<<2, R7, R2
+	FMOVQ 0(R2), F6
+	WORD $0x4ea1d4c6 // fsub v6.4s, v6.4s, v1.4s
+	ADD R3<<2, R8, R2
+	FMOVQ 0(R2), F31
+	WORD $0x6e3fdcc6 // fmul v6.4s, v6.4s, v31.4s
+	WORD $0x4e26ccc5 // fmla v5.4s, v6.4s, v6.4s
+l7:
+	ADD $4, R3
+	MOVD (LayerNorm_Mask+8)(R0), R2
+	CMP R2, R3
+	BLO l5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	FMOVQ F4, 0(R4)
 	MOVD R4, R1
 	VLD1R (R1), [V5.S4]
@@ -80,7 +110,7 @@ l3:
 	VMOV V29.B16, V2.B16
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	MOVD $0, R3
-l4:
+l8:
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F5
 	ADD R3<<2, R7, R2
@@ -95,7 +125,7 @@ l4:
 	ADD $4, R3
 	MOVD (LayerNorm_Mask+8)(R0), R2
 	CMP R2, R3
-	BLO l4
+	BLO l8
 	MOVD (LayerNorm_Mask+8)(R0), R2
 	ADD R2<<2, R6, R6
 	MOVD (LayerNorm_Mask+8)(R0), R2
@@ -124,18 +154,32 @@ TEXT ·layerNormBackwardF32(SB), $32-8
 	VLD1R (R2), [V3.S4]
 	MOVD (LayerNorm_Pixels)(R0), R12
 l1:
+	VMOV V30.B16, V4.B16
 	VEOR V1.B16, V1.B16, V1.B16
 	MOVD $0, R3
 l2:
 	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F4
+	FMOVQ 0(R2), F5
 	ADD R3<<2, R10, R2
 	FMOVQ 0(R2), F31
-	WORD $0x4e3fcc81 // fmla v1.4s, v4.4s, v31.4s
+	WORD $0x4e3fcca1 // fmla v1.4s, v5.4s, v31.4s
+	ADD $4, R3
+	MOVD (LayerNorm_Mask+8)(R0), R2
+	CMP R2, R3
+	BLO l3
+	JMP l4
+l3:
+	ADD R3<<2, R9, R2
+	FMOVQ 0(R2), F5
+	ADD R3<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fcca4 // fmla v4.4s, v5.4s, v31.4s
+l4:
 	ADD $4, R3
 	MOVD (LayerNorm_Mask+8)(R0), R2
 	CMP R2, R3
 	BLO l2
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	FMOVQ F1, 0(R4)
 	MOVD R4, R1
 	VLD1R (R1), [V4.S4]
@@ -150,20 +194,36 @@ l2:
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	WORD $0x4e26d481 // fadd v1.4s, v4.4s, v6.4s
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	VMOV V30.B16, V4.B16
+	VMOV V30.B16, V5.B16
+	VEOR V4.B16, V4.B16, V4.B16
 	MOVD $0, R3
-l3:
+l5:
 	ADD R3<<2, R9, R2
-	FMOVQ 0(R2), F5
-	WORD $0x4ea1d4a5 // fsub v5.4s, v5.4s, v1.4s
+	FMOVQ 0(R2), F6
+	WORD $0x4ea1d4c6 // fsub v6.4s, v6.4s, v1.4s
 	ADD R3<<2, R10, R2
 	FMOVQ 0(R2), F31
-	WORD $0x6e3fdca5 // fmul v5.4s, v5.4s, v31.4s
-	WORD $0x4e25cca4 // fmla v4.4s, v5.4s, v5.4s
+	WORD $0x6e3fdcc6 // fmul v6.4s, v6.4s, v31.4s
+	WORD $0x4e26ccc4 // fmla v4.4s, v6.4s, v6.4s
 	ADD $4, R3
 	MOVD (LayerNorm_Mask+8)(R0), R2
 	CMP R2, R3
-	BLO l3
+	BLO l6
+	JMP l7
+l6:
+	ADD R3<<2, R9, R2
+	FMOVQ 0(R2), F6
+	WORD $0x4ea1d4c6 // fsub v6.4s, v6.4s, v1.4s
+	ADD R3<<2, R10, R2
+	FMOVQ 0(R2), F31
+	WORD $0x6e3fdcc6 // fmul v6.4s, v6.4s, v31.4s
+	WORD $0x4e26ccc5 // fmla v5.4s, v6.4s, v6.4s
+l7:
+	ADD $4, R3
+	MOVD (LayerNorm_Mask+8)(R0), R2
+	CMP R2, R3
+	BLO l5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	FMOVQ F4, 0(R4)
 	MOVD R4, R1
 	VLD1R (R1), [V5.S4]
@@ -185,7 +245,7 @@ l3:
 	VMOV V30.B16, V5.B16
 	VMOV V30.B16, V6.B16
 	MOVD $0, R3
-l4:
+l8:
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F7
 	ADD R3<<2, R9, R2
@@ -213,7 +273,7 @@ l4:
 	ADD $4, R3
 	MOVD (LayerNorm_Mask+8)(R0), R2
 	CMP R2, R3
-	BLO l4
+	BLO l8
 	FMOVQ F5, 0(R4)
 	MOVD R4, R1
 	VLD1R (R1), [V7.S4]
@@ -243,7 +303,7 @@ l4:
 	WORD $0x4e29d4e6 // fadd v6.4s, v7.4s, v9.4s
 	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
 	MOVD $0, R3
-l5:
+l9:
 	ADD R3<<2, R5, R2
 	FMOVQ 0(R2), F7
 	VMOV V5.B16, V8.B16
@@ -265,7 +325,7 @@ l5:
 	ADD $4, R3
 	MOVD (LayerNorm_Mask+8)(R0), R2
 	CMP R2, R3
-	BLO l5
+	BLO l9
 	MOVD (LayerNorm_Mask+8)(R0), R2
 	ADD R2<<2, R8, R8
 	MOVD (LayerNorm_Mask+8)(R0), R2
