@@ -61,7 +61,7 @@ func (t TokensOp) String() string { return fmt.Sprintf("%dx%d positions", t.Grid
 
 func (p TokenPoolOp) String() string { return string(p.Pooling) }
 
-func (t TokensOp) inferred(in graph.Shape, _ []Step) (Op, error) {
+func (t TokensOp) inferred(in graph.Shape, _ []Step) (Op, error) { //nolint:unparam // The signature is that of inferrer.
 	t.Grid = cmp.Or(t.Grid, Pair{in.H, in.W})
 	return t, nil
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // Attention is multi-head scaled dot-product attention, HxWx3C -> HxWxC, with each pixel as a token.
-// A token's channels are its query, its key and its value, each of them a head after the other.
+// A token's channels are its query, its key and its value, and each of those has the heads in turn.
 type Attention struct{ Heads int }
 
 // OutputShape implements [Op].

@@ -78,7 +78,7 @@ func (f symbolic) tokensAlong(i int) bool {
 
 // picked reads a Slice or a Gather of one run along one axis, and gives the shape of the result too.
 func (c *call) picked() (part sliceRange, dims []int, err error) {
-	if c.node.Operator == "Gather" {
+	if c.node.Operator == "Gather" && c.constant(1) != nil {
 		if axis, chosen, dims, err := c.gathered(); err == nil && len(chosen) == 1 {
 			return sliceRange{axis, chosen[0], 1, 1}, dims, nil
 		}

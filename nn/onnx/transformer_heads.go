@@ -140,7 +140,7 @@ func (c *call) transposeHeads(h heads) (value, error) {
 	}
 	y, err := c.apply(graph.Attention{Heads: h.lengths[numberAxis]}, h.qkv)
 	switch y.dims = h.dims; {
-	case h.dims[0] != h.lengths[imageAxis]:
+	case len(h.dims) == 0 || h.dims[0] != h.lengths[imageAxis]:
 		return nil, errMixesImages
 	case slices.Equal(h.order, h.laidOut(imageAxis, tokenAxis, numberAxis, featureAxis).order):
 		y.order = channelsLast
