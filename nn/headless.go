@@ -12,7 +12,7 @@ func (m *Model) CheckHead() error {
 	if m == nil || !m.Headless {
 		return nil
 	}
-	return setting.Errorf("%s is a backbone with no head: it gives %d features and knows no classes; fine-tune it on yours first, with %s",
+	return setting.Errorf("%s is a backbone with no head: it gives %d features and knows no classes; fine-tune it on yours first: give it to finetune as %s",
 		cmp.Or(m.Architecture, "the model"), len(m.Labels), setting.Name("from"))
 }
 

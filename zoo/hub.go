@@ -174,13 +174,19 @@ func copyChecked(w io.Writer, r io.Reader, file hubFile) error {
 }
 
 // download puts a file in the cache, whole and checked or not at all.
-func (h hub) download(ctx context.Context, file hubFile, progress func(done, total int64)) error {
+func (h hub) download(ctx context.Context, file hubFile, progress func(done, total int64)) (err error) {
+	pinned := file.sum != ""
+	if !pinned {
+		if file.sum, err = h.announcedSum(ctx, file); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	watchdog := time.AfterFunc(h.patience, func() { cancel(fmt.Errorf("nothing arrived for %v", h.patience)) })
 	defer watchdog.Stop()
 
-	response, err := h.get(ctx, file)
+	response, err := h.ask(ctx, http.MethodGet, file)
 	if err != nil {
 		return err
 	}
@@ -189,8 +195,8 @@ func (h hub) download(ctx context.Context, file hubFile, progress func(done, tot
 		return err
 	}
 	total := file.mostBytes
-	if file.sum == "" {
-		file.sum, total = announcedSum(response), response.ContentLength
+	if !pinned {
+		total = response.ContentLength
 	}
 	var done int64
 	var broken error
@@ -215,19 +221,19 @@ func (h hub) download(ctx context.Context, file hubFile, progress func(done, tot
 	return err
 }
 
-// get asks without the token first. The zoo's models are public, so only an endpoint that turns
+// ask tries without the token first. The zoo's models are public, so only an endpoint that turns
 // strangers away, such as a company's mirror, ever sees it.
-func (h hub) get(ctx context.Context, file hubFile) (*http.Response, error) {
+func (h hub) ask(ctx context.Context, method string, file hubFile) (*http.Response, error) {
 	address := h.endpoint.JoinPath(file.repository, "resolve", file.revision, file.name)
-	response, err := send(ctx, address, "")
+	response, err := send(ctx, method, address, "")
 	if err == nil && h.token != "" && wantsToken(response) && sameOrigin(response.Request.URL, address) {
 		_ = response.Body.Close()
-		response, err = send(ctx, address, h.token)
+		response, err = send(ctx, method, address, h.token)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if response.StatusCode == http.StatusOK {
+	if response.StatusCode == http.StatusOK || describes(response) {
 		return response, nil
 	}
 	_ = response.Body.Close()
@@ -251,8 +257,13 @@ func wantsToken(response *http.Response) bool {
 
 func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
 
-func send(ctx context.Context, address *url.URL, token string) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+// describes reports whether a redirect is already the answer to a HEAD request: what the hub knows of the file.
+func describes(response *http.Response) bool {
+	return response.Request.Method == http.MethodHead && response.StatusCode/100 == 3 && response.Header.Get(commitHeader) != ""
+}
+
+func send(ctx context.Context, method string, address *url.URL, token string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -262,6 +273,9 @@ func send(ctx context.Context, address *url.URL, token string) (*http.Response, 
 	}
 	// The hub redirects to its storage, and net/http would pass the token on to a subdomain or another port.
 	client := http.Client{CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+		if describes(next.Response) {
+			return http.ErrUseLastResponse
+		}
 		if !sameOrigin(next.URL, address) {
 			next.Header.Del("Authorization")
 		}

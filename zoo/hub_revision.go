@@ -14,6 +14,8 @@ import (
 	"github.com/cnn/cnn/internal/atomicfile"
 )
 
+const commitHeader = "X-Repo-Commit"
+
 // The hub's answers, and the cache's refs, are believed only in these forms. A commit becomes part of a path.
 var (
 	commitHash = regexp.MustCompile(`^[0-9a-f]{40}$`)
@@ -30,14 +32,11 @@ func (h hub) latest(ctx context.Context, file hubFile) (string, error) {
 	file.revision = "main"
 	var commit string
 	err := h.fetch(file, "is not in the cache", func() error {
-		ctx, cancel := context.WithTimeoutCause(ctx, h.patience, fmt.Errorf("nothing arrived for %v", h.patience))
-		defer cancel()
-		response, err := h.get(ctx, file)
+		header, err := h.describe(ctx, file)
 		if err != nil {
 			return err
 		}
-		_ = response.Body.Close()
-		if commit = hubAnswer(response).Get("X-Repo-Commit"); !commitHash.MatchString(commit) {
+		if commit = header.Get(commitHeader); !commitHash.MatchString(commit) {
 			return errors.New("the answer names no commit; check any proxy or HF_ENDPOINT")
 		}
 		if err := makeFolderFor(ref); err != nil {
@@ -49,18 +48,19 @@ func (h hub) latest(ctx context.Context, file hubFile) (string, error) {
 }
 
 // announcedSum is the SHA-256 that the hub gives for a large file. It is empty for a small one.
-func announcedSum(response *http.Response) string {
-	header := hubAnswer(response)
+func (h hub) announcedSum(ctx context.Context, file hubFile) (string, error) {
+	header, err := h.describe(ctx, file)
 	tag := strings.Trim(strings.TrimPrefix(cmp.Or(header.Get("X-Linked-Etag"), header.Get("Etag")), "W/"), `"`)
-	return sha256Hash.FindString(tag)
+	return sha256Hash.FindString(tag), err
 }
 
-// hubAnswer is the header of the hub's own answer about a file, which may be a redirect to its storage.
-func hubAnswer(response *http.Response) http.Header {
-	for response.Header.Get("X-Repo-Commit") == "" {
-		if response = response.Request.Response; response == nil {
-			return nil
-		}
+// describe gives the header of the hub's own answer about a file, which may be a redirect to its storage.
+func (h hub) describe(ctx context.Context, file hubFile) (http.Header, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, h.patience, fmt.Errorf("nothing arrived for %v", h.patience))
+	defer cancel()
+	response, err := h.ask(ctx, http.MethodHead, file)
+	if err != nil {
+		return nil, err
 	}
-	return response.Header
+	return response.Header, response.Body.Close()
 }

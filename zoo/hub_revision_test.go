@@ -45,7 +45,9 @@ func (repo repository) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Etag", strings.Repeat("0", 64))
 		_, _ = w.Write(repo.files[name])
 	case "/" + unpinned + "/resolve/main/", "/" + unpinned + "/resolve/" + repo.commit + "/":
-		w.Header().Set("X-Repo-Commit", repo.commit)
+		if r.Method == http.MethodHead { // Some mirrors name it only then.
+			w.Header().Set(commitHeader, repo.commit)
+		}
 		if name == "model.safetensors" {
 			w.Header().Set("X-Linked-Etag", `"`+repo.sum+`"`)
 		}
