@@ -13,7 +13,7 @@ type StochasticDepthOp struct {
 
 func init() { define(StochasticDepth(0.1), "rate") }
 
-// StochasticDepth, as the last layer of a [Residual], skips the others with the given probability. timm calls it drop path.
+// StochasticDepth ends a [Residual], and skips its other layers with the given probability. timm calls it drop path.
 func StochasticDepth(rate float32) StochasticDepthOp { return StochasticDepthOp{rate} }
 
 // Kind implements [Layer].

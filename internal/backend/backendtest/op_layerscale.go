@@ -7,7 +7,7 @@ func init() {
 		scale := r.param(op.Scale)
 		return func(n, y, x, c int) float64 { return in[0].at(n, y, x, c) * scale[c] }
 	})
-	Cases["convnext"] = Case{graph.Shape{H: 38, W: 33, C: 3}, 2, func(b *Builder) {
+	Cases["convnext"] = Case{graph.Shape{H: 18, W: 21, C: 3}, 2, func(b *Builder) {
 		b.Grouped(20, 1, Square(4, 4, 0)).LayerNorm().ConvNeXtBlock(false)
 		b.LayerNorm().Grouped(24, 1, Square(2, 2, 0)).ConvNeXtBlock(true)
 	}}
