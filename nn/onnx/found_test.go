@@ -95,6 +95,12 @@ func TestOpenChannelsComeFromTheFirstConvolution(t *testing.T) {
 	}
 }
 
+func TestNodesMayComeInAnyOrder(t *testing.T) {
+	model, err := Decode(edited(t, "found/caffe.onnx", func(file *modelProto) { slices.Reverse(file.Graph.Nodes) }), asItComes)
+	Check(t, err)
+	expectClose(t, "logits", logits(t, model, waves(model)), readFloats(t, "testdata/found/caffe.output"), 1e-5)
+}
+
 func TestOnlyChannelsAreCut(t *testing.T) {
 	_, err := Decode(edited(t, "found/split.onnx", func(file *modelProto) { nodeOf(file, "Split").Attributes[0].Int = 2 }))
 	expectError(t, err, "(Split)", "only the channels")

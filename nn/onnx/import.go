@@ -148,6 +148,7 @@ func parse(content []byte) (*modelProto, error) {
 	if len(graph.Outputs) != 1 {
 		return nil, fmt.Errorf("it has the outputs %q; export it with one, the scores of the classes", names(graph.Outputs))
 	}
+	graph.Nodes = inOrder(graph.Nodes)
 	return file, nil
 }
 

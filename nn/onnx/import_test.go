@@ -152,7 +152,7 @@ func TestImportRefusesByName(t *testing.T) {
 		"uint8":                         func(f *modelProto) { f.Graph.Initializers[0].Type = 2 },
 		"does not hold the":             func(f *modelProto) { f.Graph.Initializers[0].Raw = []byte{1} },
 		"over the limit":                func(f *modelProto) { f.Graph.Initializers[0].Dims = []int64{1 << 40, 1 << 40} },
-		"does not come before it":       func(f *modelProto) { slices.Reverse(f.Graph.Nodes) },
+		"does not come before it":       func(f *modelProto) { nodeOf(f, "Conv").Inputs[0] = nodeOf(f, "Relu").Outputs[0] },
 		"follows a softmax":             func(f *modelProto) { f.Graph.Nodes = afterSoftmax(f) },
 		"one score for each class":      func(f *modelProto) { f.Graph.Outputs[0].Name = nodeOf(f, "Relu").Outputs[0] },
 		"it has the outputs":            func(f *modelProto) { f.Graph.Outputs = append(f.Graph.Outputs, f.Graph.Inputs[0]) },
