@@ -15,6 +15,9 @@ func (c *call) transformerPart() handler {
 	if len(c.in) == 0 {
 		return nil
 	}
+	if part := c.yoloAttentionPart(); part != nil {
+		return part
+	}
 	for _, in := range c.in {
 		switch in.(type) {
 		case heads:

@@ -56,6 +56,20 @@ class Plain(nn.Module):
         return F.log_softmax(self.head(x.amax((2, 3)) + x.flatten(2).mean(-1)), 1)
 
 
+class AmongPixels(nn.Module):
+    """Attention as YOLO11 lays it out, here in two heads with keys of 3 features and values of 4."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.qkv = nn.Conv2d(8, 2 * (3 + 3 + 4), 1)
+        self.positions = nn.Conv2d(8, 8, 3, padding=1, groups=8)
+
+    def forward(self, x: Tensor) -> Tensor:
+        queries, keys, values = self.qkv(4 * x).view(x.size(0), 2, 10, -1).split([3, 3, 4], 2)
+        shares = (queries.transpose(2, 3) @ keys * 3**-0.5).softmax(-1)
+        return (values @ shares.transpose(2, 3)).view(x.shape) + self.positions(values.reshape(x.shape))
+
+
 class Shuffled(nn.Module):
     """The way that torchvision's GoogLeNet scales its input, TensorFlow's padding, and ShuffleNet V2's splits."""
 
@@ -63,6 +77,7 @@ class Shuffled(nn.Module):
         super().__init__()
         self.stem = nn.Sequential(timm.layers.Conv2dSame(3, 8, 3, 2), nn.LeakyReLU(0.2))
         self.branch = nn.Conv2d(4, 4, 3, padding=1)
+        self.attention = AmongPixels()
         self.head = nn.Linear(5, 5)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -71,7 +86,7 @@ class Shuffled(nn.Module):
         x = torch.cat([left, self.branch(right)], 1)
         images, channels, height, width = x.shape
         x = x.view(images, 2, channels // 2, height, width).transpose(1, 2).reshape(images, channels, height, width)
-        return self.head(x.split([3, 5], 1)[1].mean((2, 3)))
+        return self.head(self.attention(x).split([3, 5], 1)[1].mean((2, 3)))
 
 
 def write(folder: Path, name: str, net: nn.Module, height: int, width: int, oldest: int = 11) -> None:
