@@ -25,7 +25,8 @@ const (
 // zip is about a quarter of the size. It finds the range of each layer's input on up to 10,000
 // images of the set, from its training part if it has one. Their labels need not be the model's.
 //
-// It fails if the copy has lost a class on those images, or if they show too few classes to tell.
+// Layers whose rounding would cost accuracy stay in float32. It fails if no layer is left, or if the images
+// show too few classes to tell.
 // On a processor without int8, and for fine-tuning and export, the copy is a float32 model with rounded weights.
 func Quantize(ctx context.Context, model *Model, images *data.Set) (*Model, error) {
 	quantized, _, err := QuantizeAndCompare(ctx, model, images)
@@ -49,7 +50,13 @@ func QuantizeAndCompare(ctx context.Context, model *Model, images *data.Set) (*M
 	if err != nil {
 		return nil, Agreement{}, err
 	}
-	return quantized, compared.agreement(), nil
+	agreement := compared.agreement()
+	for _, step := range quantized.steps {
+		if _, inInt8 := quantized.ranges[step.Name]; quantizable(step) && !inInt8 {
+			agreement.InFloat++
+		}
+	}
+	return quantized, agreement, nil
 }
 
 func calibrationSet(ctx context.Context, model *Model, images *data.Set) (*data.Set, error) {
@@ -88,14 +95,17 @@ func QuantizeOn(model *Model, images []float32) (*Model, error) {
 // batches gives the same images each time that it is ranged over.
 type batches = iter.Seq2[*data.Batch, error]
 
+// layerRanges has the range of the input of each int8 layer, by its name.
+type layerRanges = map[string][2]float32
+
 func quantize(source *Model, images batches) (*Model, comparison, error) {
-	model, err := source.Clone()
+	float, err := source.Clone()
 	if err != nil {
 		return nil, nil, err
 	}
-	model.useRanges(nil)
-	model.Scores, model.Optimiser, model.Checkpoint = nil, nil, nil
-	g, err := graph.Of(model)
+	float.useRanges(nil)
+	float.Scores, float.Optimiser, float.Checkpoint = nil, nil, nil
+	g, err := graph.Of(float)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -104,38 +114,70 @@ func quantize(source *Model, images batches) (*Model, comparison, error) {
 		return nil, nil, err
 	}
 	defer calibration.Close()
-	before, err := model.answers(backend.NewRunner(calibration), images)
-	if err != nil {
+	q := quantizer{float: float, images: images}
+	if q.before, err = float.answers(backend.NewRunner(calibration), images); err != nil {
 		return nil, nil, err
 	}
-	whole, typical := model.roundWeights(calibration)
+	whole, typical := float.rangesFrom(calibration)
 	if len(whole) == 0 {
 		return nil, nil, errors.New("no convolution or dense layer of the model got any input but zeros; calibrate on typical images")
 	}
 	// Whole ranges keep rare signals, and typical ones have finer levels, which networks such as
 	// EfficientNet need. The images decide, and a tie goes to the ranges that clip nothing.
-	var best comparison
-	var bestRanges map[string][2]float32
-	for _, ranges := range []map[string][2]float32{whole, typical} {
-		model.useRanges(ranges)
-		compared, err := model.compareWith(before, images)
-		if err != nil {
-			return nil, nil, err
-		}
-		if best == nil || compared.beats(best) {
-			best, bestRanges = compared, ranges
-		}
-	}
-	if err := best.checkKept(); err != nil {
+	best, err := q.try(whole)
+	if err != nil {
 		return nil, nil, err
 	}
-	model.useRanges(bestRanges)
-	return model, best, nil
+	other, err := q.try(typical)
+	if err != nil {
+		return nil, nil, err
+	}
+	if other.beats(best.comparison) {
+		best = other
+	}
+	best, err = q.keepNoisiestInFloat(best)
+	return best.model, best.comparison, err
 }
 
-// roundWeights rounds the layers that can multiply in int8, and gives two choices of their ranges.
-func (m *Model) roundWeights(calibration backend.Calibration) (whole, typical map[string][2]float32) {
-	whole, typical = map[string][2]float32{}, map[string][2]float32{}
+// quantizer makes int8 copies of a model, and compares them with it.
+type quantizer struct {
+	float  *Model
+	images batches
+	before []answer // the float model's
+}
+
+// attempt is one such copy.
+type attempt struct {
+	model *Model
+	comparison
+}
+
+func (q quantizer) try(chosen layerRanges) (a attempt, err error) {
+	if a.model, err = q.float.rounded(chosen); err == nil {
+		a.comparison, err = a.model.compareWith(q.before, q.images)
+	}
+	return a, err
+}
+
+// rounded gives a copy in which the layers that have a range multiply in int8.
+func (m *Model) rounded(chosen layerRanges) (*Model, error) {
+	model, err := m.Clone()
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range model.steps {
+		if _, inInt8 := chosen[step.Name]; inInt8 {
+			weight := step.params[0]
+			copy(weight.Data, fromLevels(toLevels(safetensors.Tensor{Dims: weight.Dims, Data: weight.Data})).Data)
+		}
+	}
+	model.useRanges(chosen)
+	return model, nil
+}
+
+// rangesFrom gives two choices of ranges for the layers that can multiply in int8.
+func (m *Model) rangesFrom(calibration backend.Calibration) (whole, typical layerRanges) {
+	whole, typical = layerRanges{}, layerRanges{}
 	pair := func(r graph.Range) [2]float32 { return [2]float32{r.Low, r.High} }
 	for _, step := range m.steps {
 		if !quantizable(step) {
@@ -144,8 +186,6 @@ func (m *Model) roundWeights(calibration backend.Calibration) (whole, typical ma
 		weight := step.params[0]
 		if all, most := pair(calibration.Range(weight)), pair(calibration.TypicalRange(weight)); usable(all) && usable(most) {
 			whole[step.Name], typical[step.Name] = all, most
-			levels, scales := toLevels(safetensors.Tensor{Dims: weight.Dims, Data: weight.Data})
-			copy(weight.Data, fromLevels(levels, scales).Data)
 		}
 	}
 	return whole, typical
@@ -171,7 +211,7 @@ func usable(r [2]float32) bool {
 }
 
 // useRanges makes int8 layers of those that are named, and of no others.
-func (m *Model) useRanges(ranges map[string][2]float32) {
+func (m *Model) useRanges(ranges layerRanges) {
 	nodes := []graph.Node{{Name: Input, Shape: graph.Shape(m.input)}}
 	for _, node := range graph.Layers(m) {
 		input := graph.Range{Low: ranges[node.Name][0], High: ranges[node.Name][1]}
@@ -189,7 +229,7 @@ func (m *Model) useRanges(ranges map[string][2]float32) {
 }
 
 // setRanges takes ranges from a file.
-func (m *Model) setRanges(ranges map[string][2]float32) error {
+func (m *Model) setRanges(ranges layerRanges) error {
 	layers := map[string]bool{}
 	for _, step := range m.steps {
 		layers[step.Name] = quantizable(step)

@@ -1,7 +1,9 @@
 package nn
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/cnn/cnn/data"
@@ -18,14 +20,16 @@ const fewClasses = 10
 // Agreement compares a quantized model with its source, on the images that set its ranges.
 type Agreement struct {
 	Images  int `json:"images"`
-	Same    int `json:"same"`    // the images for which both give one answer
-	Classes int `json:"classes"` // the classes that the source finds in them
+	Same    int `json:"same"`            // the images for which both give one answer
+	Classes int `json:"classes"`         // the classes that the source finds in them
+	InFloat int `json:"layers_in_float"` // those that could have been in int8, and are not
 }
 
 // answer is a model's class for an image, with its margin.
 type answer struct {
-	class  int
-	margin float32
+	class, rival int // rival comes second
+	margin       float32
+	lead         float32 // of the class's logit over the rival's
 }
 
 // margin is the lead of a class's probability over the best of the others: below 0 if it is not the answer.
@@ -40,15 +44,21 @@ func margin(probabilities []float32, class int) float32 {
 }
 
 func (m *Model) answers(plan *backend.Runner, images batches) (answers []answer, err error) {
-	err = m.classify(plan, images, func(probabilities []float32) {
-		class := slices.Index(probabilities, slices.Max(probabilities))
-		answers = append(answers, answer{class, margin(probabilities, class)})
+	err = m.classify(plan, images, func(logits, probabilities []float32) {
+		class, rival := slices.Index(probabilities, slices.Max(probabilities)), -1
+		for other, logit := range logits {
+			if other != class && (rival < 0 || logit > logits[rival]) {
+				rival = other
+			}
+		}
+		rival = max(rival, 0)
+		answers = append(answers, answer{class, rival, margin(probabilities, class), logits[class] - logits[rival]})
 	})
 	return answers, err
 }
 
-// classify lends each image's probabilities to visit, in order.
-func (m *Model) classify(plan *backend.Runner, images batches, visit func(probabilities []float32)) error {
+// classify lends each image's logits and probabilities to visit, in order.
+func (m *Model) classify(plan *backend.Runner, images batches, visit func(logits, probabilities []float32)) error {
 	probabilities := make([]float32, len(m.Labels))
 	for batch, err := range images {
 		if err != nil {
@@ -56,7 +66,7 @@ func (m *Model) classify(plan *backend.Runner, images batches, visit func(probab
 		}
 		err = plan.Each(batch.Images, func(_ int, logits []float32) {
 			m.OutputKind().Probabilities(probabilities, logits, m.Temperature)
-			visit(probabilities)
+			visit(logits, probabilities)
 		})
 		if err != nil {
 			return err
@@ -73,6 +83,7 @@ type classComparison struct {
 	images, changed       int
 	margin, changedMargin float32 // sums, so that a near tie that tips over counts for little
 	drift                 float32 // the sum of the margins' absolute changes
+	lead, squaredChange   float64 // the sums of the leads, and of the squares of their changes
 }
 
 // compareWith runs the quantized model m on the images for which its source gave the answers before.
@@ -93,10 +104,15 @@ func (m *Model) compareWith(before []answer, images batches) (comparison, error)
 	for class, label := range m.Labels {
 		rows[class].label = label
 	}
-	err = m.classify(backend.NewRunner(plan), images, func(probabilities []float32) {
+	byLead := slices.SortedFunc(slices.Values(before), func(a, b answer) int { return cmp.Compare(a.lead, b.lead) })
+	decisive := 4 * byLead[len(byLead)/2].lead // What an outlier's lead has beyond this changes no answer.
+	err = m.classify(backend.NewRunner(plan), images, func(logits, probabilities []float32) {
 		old := before[0]
 		row, now := &rows[old.class], margin(probabilities, old.class)
 		row.images, row.margin, row.drift = row.images+1, row.margin+old.margin, row.drift+max(now-old.margin, old.margin-now)
+		lead := float64(min(old.lead, decisive))
+		change := float64(min(logits[old.class]-logits[old.rival], decisive)) - lead
+		row.lead, row.squaredChange = row.lead+lead, row.squaredChange+change*change
 		if now <= 0 && now < old.margin {
 			row.changed, row.changedMargin = row.changed+1, row.changedMargin+old.margin
 		}
@@ -116,6 +132,16 @@ func (c comparison) drift() (sum float32) {
 		sum += row.drift / float32(max(row.images, 1))
 	}
 	return sum
+}
+
+// noise is the root mean square of the changes to the leads, as a share of the mean lead. Unlike the answers
+// that change, it shows on the images that the model trained on, which are far from any tie.
+func (c comparison) noise() float64 {
+	var images, lead, squaredChange float64
+	for _, row := range c {
+		images, lead, squaredChange = images+float64(row.images), lead+row.lead, squaredChange+row.squaredChange
+	}
+	return math.Sqrt(squaredChange*images) / max(lead, math.SmallestNonzeroFloat32)
 }
 
 // checkKept calls a class lost if int8 changes over a quarter of its answers, weighted by their margins.

@@ -92,3 +92,19 @@ func TestSimulatedInt8RoundsAndClips(t *testing.T) {
 		t.Errorf("got %v and %v, want %v", got, err, want)
 	}
 }
+
+func TestQuantizeKeepsInFloatOnlyTheLayerThatNeedsIt(t *testing.T) {
+	// A huge input that decides nothing leaves the first layer no level for the one that does.
+	model := must(Build(Sequential(Flatten(), Named("first", Dense(1)), Named("second", Dense(2))),
+		data.Preprocess{Height: 1, Width: 2, Channels: 1}, []string{"dark", "light"}))
+	for name, values := range map[string][]float32{"first.weight": {0, 1}, "first.bias": {0}, "second.weight": {0, 20}, "second.bias": {0, -10}} {
+		copy(model.Weights()[name].Float32s(), values)
+	}
+	quantized := must(QuantizeOn(model, slices.Repeat([]float32{1000, 0.1, 1000, 0.9}, 50)))
+	if _, inInt8 := quantized.ranges["second"]; !inInt8 || len(quantized.ranges) != 1 {
+		t.Errorf("the int8 layers are %v, want the second alone", quantized.ranges)
+	}
+	if logits := run(must(quantized.simulatedGraph()), []float32{1000, 0.7}); logits[1] < logits[0] {
+		t.Errorf("a light image has the logits %v", logits)
+	}
+}

@@ -19,7 +19,7 @@ func newQuantizeCommand() *cobra.Command {
 		Long: `Write a model that multiplies in int8, in a zip of about a quarter of the size.
 
 The images set the range of each layer's input, so they must show every class, rare ones
-too. If int8 loses a class that the model finds in them, nothing is written. That needs no
+too. Layers whose rounding would change the model's answers stay in float. That needs no
 labels; with labels, both models are also scored as cnn eval would score them.`,
 		Example: `  cnn quantize --model model.zip --data photos --out model-int8.zip`,
 		Args:    cobra.NoArgs,
@@ -117,6 +117,9 @@ func saveQuantized(cmd *cobra.Command, result *train.Quantization, out string) e
 		printf(cmd, "Expected calibration error %.3f before and %.3f after.", before.CalibrationError, after.CalibrationError)
 	}
 	printf(cmd, "int8 gives the model's own answer for %d of %d images, in %d classes.", agreement.Same, agreement.Images, agreement.Classes)
+	if agreement.InFloat > 0 {
+		printf(cmd, "Layers kept in float, since int8 would cost accuracy there: %d.", agreement.InFloat)
+	}
 	printf(cmd, "Wrote %s.", printable(out))
 	return nil
 }
