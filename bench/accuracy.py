@@ -28,7 +28,8 @@ ROWS = {
     "caltech-30": ("train --data {caltech} --per-class 30 --val rest", ""),
     "finetune": ("finetune --from zoo/resnet18 --data {caltech}", "finetune {caltech} --epochs 3"),
     "finetune-short": ("finetune --from zoo/resnet18 --data {caltech} --epochs 1", ""),
-    "flaws": ("finetune --from zoo/resnet18 --data {parts}/seen", ""),
+    "finetune-default": ("finetune --data {caltech}", ""),
+    "flaws": ("finetune --data {parts}/seen", ""),
 }
 
 

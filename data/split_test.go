@@ -197,3 +197,19 @@ func TestSynsetFoldersAreScoredAgainstImageNetOutputs(t *testing.T) {
 	classes[0], classes[999] = "tench", "toilet tissue"
 	expect.Equal(t, "images", must(set.Match(classes)).Counts()[:4], []int{1, 0, 2, 0})
 }
+
+func TestFoldsAreEvenAndKeepCopiesTogether(t *testing.T) {
+	var examples []Example
+	for i := range 60 { // 20 and 10 pictures, each twice
+		examples = append(examples, Example{Class: fmt.Sprint(i % 30 / 20), Image: datatest.Scene(i%30, 12, 12)})
+	}
+	set := prepare(t, must(New(examples)), tiny)
+	folds, sizes := must(set.Folds(5, SplitConfig{})), [2][5]int{}
+	for i, fold := range folds {
+		sizes[set.Label(i)][fold]++
+		if first := slices.Index(set.Hashes(), set.Hashes()[i]); folds[first] != fold {
+			t.Errorf("image %d is in fold %d, and its copy in %d", i, fold, folds[first])
+		}
+	}
+	expect.Equal(t, "the folds of each class", sizes, [2][5]int{{8, 8, 8, 8, 8}, {4, 4, 4, 4, 4}})
+}

@@ -147,7 +147,7 @@ func (b *Backbone) newFit(f Features, layers ...nn.Layer) (*headFit, error) {
 		return nil, fmt.Errorf("a head needs images, each with %d features and a label from 0 to %d", b.Width(), len(f.Classes)-1)
 	}
 	model, err := b.withHead(f.Classes, layers...)
-	return &headFit{settings: *b.settings, parts: model, x: head.Matrix{Width: b.Width(), Values: f.Values}, want: want}, err
+	return &headFit{settings: *b.settings, parts: model, x: head.Matrix{Width: b.Width(), Values: f.Values}, want: want, folds: want.evenFolds()}, err
 }
 
 // firstOfHead gives the parameters of the first layer above the backbone.
@@ -155,7 +155,7 @@ func (b *Backbone) firstOfHead(model *nn.Model) []*graph.Param {
 	return graph.Layers(model)[b.depth+1].State()
 }
 
-// Linear fits a logistic regression.
+// Linear fits a logistic regression, with the penalty that cross-validation finds best.
 func (b *Backbone) Linear(ctx context.Context, f Features) (*nn.Model, error) {
 	fit, err := b.newFit(f, nn.Dense(nn.Classes))
 	if err != nil {
@@ -202,6 +202,7 @@ func (b *Backbone) Tree(ctx context.Context, f Features) (*nn.Model, error) {
 }
 
 // FineTune is [FineTune] for images whose features are known, which spares its first pass over them.
+// It goes on into the upper layers, unless [Freeze] says otherwise.
 func (b *Backbone) FineTune(ctx context.Context, f Features, images *data.Set, options ...Option) (*nn.Model, error) {
 	model, err := b.Linear(ctx, f)
 	if err != nil {

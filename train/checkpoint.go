@@ -23,6 +23,7 @@ type state struct {
 	Identity identity `json:"identity"`
 
 	HeadFitted   bool       `json:"head_fitted"`
+	Trial        *headScore `json:"trial,omitempty"` // what the upper layers must beat, if they are on trial
 	Steps        int        `json:"steps"`
 	Done         float64    `json:"done"` // the share of the schedule
 	Epochs       []nn.Epoch `json:"epochs"`

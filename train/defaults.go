@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/cnn/cnn/data"
@@ -15,7 +14,7 @@ import (
 	"github.com/cnn/cnn/nn"
 )
 
-// This file is the whole policy for what the user leaves unsaid. It looks at how many images there
+// This file, with source.go and depth.go, is the policy for what the user leaves unsaid. It looks at how many images there
 // are, how large, how colourful and how alike, and at what the network costs; docs/training.md tabulates it.
 
 const (
@@ -128,9 +127,7 @@ func (s *settings) scratchInput(images data.Profile, designed nn.Shape) data.Pre
 func (s *settings) transferInput(images data.Profile, from *nn.Model) data.Preprocess {
 	pre := from.Preprocess
 	natural := size{pre.Height, pre.Width}
-	// Enlarging thumbnails more than about fourfold adds time and nothing else.
-	side := 32 * max((max(images.Height, images.Width)+7)/8, 2)
-	if side < min(pre.Height, pre.Width) && takesAnySize(from) {
+	if side := enlargedSide(images); side < min(pre.Height, pre.Width) && takesAnySize(from) {
 		natural = size{side, side}
 	}
 	channels := pre.Channels
@@ -148,6 +145,11 @@ func (s *settings) transferInput(images data.Profile, from *nn.Model) data.Prepr
 	}
 	pre.BGR = pre.BGR && s.channels == 3
 	return s.shaped(pre)
+}
+
+// enlargedSide is about four times the images' longer side. Enlarging them more adds time and nothing else.
+func enlargedSide(images data.Profile) int {
+	return 32 * max((max(images.Height, images.Width)+7)/8, 2)
 }
 
 func (s *settings) shaped(pre data.Preprocess) data.Preprocess {
@@ -188,12 +190,8 @@ func (s *settings) scratchDefaults(images data.Profile, count int) {
 
 // transferDefaults chooses how a pretrained model learns from count images, once its head fits them.
 func (s *settings) transferDefaults(images data.Profile, count int, model *nn.Model, gainsColour bool) {
-	const plenty = 20_000 // With fewer images, the lowest layers have nothing to gain.
-	if !gainsColour {     // Else the first layer has the most to learn.
+	if !gainsColour { // Else the first layer has the most to learn.
 		suggest(s, "lowest-lr", &s.lowestLR, 0.1)
-		if count < plenty {
-			suggest(s, "freeze", &s.freeze, lowerStages(model))
-		}
 	}
 	work := float64(count) * multiplications(graph.Layers(model))
 	epochs, augment := clamp(int(math.Round(math.Sqrt(1e14/work))), 2, 30), "none"
@@ -246,27 +244,6 @@ func (s *settings) loopDefaults(images data.Profile, count, epochs, batch int, a
 
 // epochsUnderBudget ends a run that has a time budget and very little data.
 const epochsUnderBudget = 1000
-
-// lowerStages names the layer through which to freeze so that the stages above it, each of which
-// starts where the picture shrinks, cost about a billion multiplications an image.
-func lowerStages(model *nn.Model) string {
-	const affordable = 1e9
-	steps, through := graph.Layers(model), nn.None
-	height, sinceStage := model.Input().H, 0
-	for i, step := range steps {
-		if multiplications(steps[sinceStage:]) <= affordable {
-			break
-		}
-		if step.Shape.H == 1 || step.Shape.H >= height {
-			continue
-		}
-		height = step.Shape.H
-		if i > 0 && slices.ContainsFunc(steps[i:], func(s graph.Node) bool { return s.Op.Traits().Has(graph.Projects | graph.Slides) }) {
-			through, sinceStage = steps[i-1].Name, i
-		}
-	}
-	return through
-}
 
 // rounded keeps two significant digits, which reads better and is no worse.
 func rounded(x float64) float64 {

@@ -69,17 +69,21 @@ func (r *run) chooseArchitecture(ctx context.Context) (designed nn.Architecture,
 // FineTune makes a model for the images' classes from a trained one, which it leaves unchanged.
 // It first fits the head to features from one pass over the images, then trains the layers below
 // at lower rates. With [Freeze]([nn.Backbone]) and no augmentation it stops after the head.
+//
+// If from is nil, a backbone of the zoo is chosen to suit the images and the time that they will take, and
+// downloaded if need be. The training images then decide whether any layer below the head learns.
 func FineTune(ctx context.Context, from *nn.Model, images *data.Set, options ...Option) (*nn.Model, error) {
-	if from == nil {
-		return nil, errors.New("fine-tuning needs a model to start from")
-	}
-	return train(ctx, images, options, func(r *run) error {
+	return train(ctx, images, options, func(r *run) (err error) {
 		for name, value := range map[string]string{"arch": r.arch, "init": r.init, "scale": r.scale} {
 			if value != "" {
 				return &SettingError{name, value, errors.New("in fine-tuning, the source model decides this")}
 			}
 		}
-		r.takeProfile(r.transferInput(largePhotos, from))
+		if from != nil {
+			r.takeProfile(r.transferInput(largePhotos, from))
+		} else if from, err = r.chooseSource(ctx); err != nil {
+			return err
+		}
 		model, changes, err := from.Adapt(r.chosen.Classes(), r.transferInput(r.profile, from), r.seed)
 		for _, note := range changes.Notes {
 			r.hooks.notef("%s", note)

@@ -28,8 +28,9 @@ func (r *run) record() *nn.Model {
 }
 
 func (r *run) settingsThatRan() json.RawMessage {
-	var values map[string]json.RawMessage
+	values := map[string]json.RawMessage{}
 	_ = json.Unmarshal(r.state.Identity.Settings, &values) // It was made from such a map.
+	values["freeze"], _ = json.Marshal(r.freeze)           // What was auto is decided by now.
 	if r.headOnly() {
 		for _, name := range loopSettings {
 			delete(values, name)

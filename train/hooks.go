@@ -11,7 +11,7 @@ import (
 // Hooks are told how a run is going, one call at a time. Any of them may be nil.
 type Hooks struct {
 	Note    func(text string)                  // a fault in the data, or a choice that a user would want to know of
-	Working func(task string, done, total int) // long work outside the loop, counted in images
+	Working func(task string, done, total int) // long work outside the loop, in images or bytes
 	Start   func(Plan)                         // before anything is learnt
 	Step    func(Progress)                     // after each batch
 	Epoch   func(Progress, nn.Epoch)           // after each pass over the images
@@ -43,7 +43,9 @@ type Plan struct {
 	Batch                  int
 	Optimizer, Precision   string
 	LearningRate           float64
-	Augment, Freeze        string
+	Augment                string
+	Freeze                 string        // with "auto", the loop runs only if the fitted head leaves much to gain
+	Expected               time.Duration // roughly how long a fine-tune will take, less any such loop; 0 if unknown
 }
 
 // Progress says how far the loop is.

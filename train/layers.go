@@ -97,3 +97,11 @@ func cutAfter(model *nn.Model, through string) (p parts, err error) {
 
 // features is the shape of one image's.
 func (p parts) features() graph.Shape { return p.head.Shape(graph.Input) }
+
+// hasLayerNorm tells transformers and ConvNeXts, whose frozen features are hard to better, from older networks.
+func hasLayerNorm(model *nn.Model) bool {
+	return slices.ContainsFunc(graph.Layers(model), func(layer graph.Node) bool {
+		_, ok := layer.Op.(graph.LayerNorm)
+		return ok
+	})
+}

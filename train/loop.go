@@ -31,6 +31,11 @@ func (r *run) loop(ctx context.Context) error {
 	if err := r.model.Write(io.Discard); err != nil { // No loss has been taken since the last step.
 		return r.trainer.diverged("the weights are no longer numbers")
 	}
+	if r.state.Trial != nil {
+		if err := r.judgeTrial(ctx); err != nil {
+			return err
+		}
+	}
 	return r.endEpoch(ctx)
 }
 

@@ -75,6 +75,7 @@ func Size(height, width int) Option { return Set("size", size{height, width}) }
 func Augment(changes ...data.Augmentation) Option { return Set("augment", data.FormatAugment(changes)) }
 
 // Freeze keeps the weights and statistics up to and including a layer, a block or [nn.Backbone].
+// With "auto", the upper layers learn only if the training images show that they beat the head alone.
 func Freeze(through string) Option { return Set("freeze", through) }
 
 // Seed picks the split, the first weights and every random choice. The same seed on the same

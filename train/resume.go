@@ -140,6 +140,7 @@ func (r *run) adopt(saved *nn.Model, old state) {
 	r.state, r.savedSteps = old, &old.Steps
 	r.state.moments = saved.Optimiser
 	saved.History, saved.Scores, saved.Optimiser, saved.Checkpoint = saved.History[:last], nil, nil, nil
+	r.trial.fallback = r.model
 	saved.Seen, r.model = r.model.Seen, saved
 }
 

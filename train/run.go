@@ -22,8 +22,10 @@ type run struct {
 	images      *split
 	model       *nn.Model
 	pretrained  bool
+	choseSource bool     // the caller named none
 	gainsColour bool     // the pretrained model knew only grey
 	kept        []string // the classes that the pretrained model knew
+	trial       trial    // of the upper layers, if the run is to find out whether they help
 
 	saved      *savedRun // what the run resumes; nil if it starts from the beginning
 	started    bool      // the state is this run's own, and worth saving
@@ -103,7 +105,11 @@ func (r *run) closeTrainer() {
 }
 
 func (r *run) applyFreeze() error {
-	if err := r.model.Freeze(r.freeze); err != nil {
+	through := r.freeze
+	if through == autoFreeze {
+		through = nn.Backbone // until the head is fitted
+	}
+	if err := r.model.Freeze(through); err != nil {
 		return &SettingError{"freeze", r.freeze, err}
 	}
 	return nil
@@ -113,19 +119,26 @@ func (r *run) applyFreeze() error {
 func (r *run) start() error {
 	images := r.images
 	if r.pretrained {
+		r.suggestDepth()
 		r.transferDefaults(r.profile, images.train.Len(), r.model, r.gainsColour)
 	} else {
 		r.scratchDefaults(r.profile, images.train.Len())
+		if images.train.Len() < plentyOfImages && !smallAndGrey(r.profile) {
+			r.hooks.notef("On so few photos, cnn finetune would most likely do far better: it starts from a pretrained network.")
+		}
 	}
 	r.classWeights = classWeights(images.train.Counts(), r.balance)
 	r.rememberImages()
 	if err := r.restore(); err != nil {
 		return err
 	}
+	if err := r.settleDepth(); err != nil {
+		return err
+	}
 	if r.hooks.Start != nil {
 		r.hooks.Start(r.plan())
 	}
-	return r.applyFreeze()
+	return nil
 }
 
 // headOnly reports whether cached features are all that the run needs.
@@ -150,10 +163,13 @@ func (r *run) plan() Plan {
 	if plan.HeadOnly = r.headOnly(); plan.HeadOnly || r.clockEndsRun() {
 		plan.Epochs = 0
 	}
+	if r.pretrained && r.saved == nil {
+		plan.Expected = r.expectedTime()
+	}
 	return plan
 }
 
-func (r *run) learn(ctx context.Context) (err error) {
+func (r *run) learn(ctx context.Context) error {
 	if r.pretrained && !r.state.HeadFitted {
 		if err := r.fitHead(ctx); err != nil {
 			return err
@@ -163,8 +179,19 @@ func (r *run) learn(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if r.headOnly() {
+	switch {
+	case r.headOnly():
 		return r.validate(ctx)
+	case r.state.Trial != nil:
+		return r.tryUpperLayers(ctx)
+	}
+	return r.trainLayers(ctx)
+}
+
+// trainLayers runs the loop over epochs.
+func (r *run) trainLayers(ctx context.Context) (err error) {
+	if err := r.applyFreeze(); err != nil {
+		return err
 	}
 	learner := r.model
 	if r.keepStatistics {

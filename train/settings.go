@@ -92,7 +92,7 @@ func (s *settings) table() []Setting {
 		bind("exclude", "leave out a `CLASS`; may be repeated", &s.exclude, func(class string) ([]string, error) {
 			return append(s.exclude, class), nil
 		}),
-		bind("freeze", "keep the weights up to a `LAYER`; or none, or backbone", &s.freeze, anyText),
+		bind("freeze", "keep the weights up to a `LAYER`; or none, backbone, or auto to let the training images decide", &s.freeze, anyText),
 		bind("keep-statistics", "have batch norm keep the statistics that it came with (`true|false`)", &s.keepStatistics, yesOrNo),
 		bind("optimizer", "the optimiser's `NAME`: sgd (with Nesterov momentum) or adamw", &s.optimizer, oneOf("sgd", "adamw")),
 		bind("momentum", "SGD's momentum or AdamW's first beta, a `SHARE`", &s.momentum, share),

@@ -58,3 +58,49 @@ func (t targets) correct(kind nn.OutputKind, logits []float32) (count int) {
 	}
 	return count
 }
+
+// evenFolds deals each class's images out to the folds in turn.
+func (t targets) evenFolds() []int {
+	folds, dealt := make([]int, t.len()), map[int]int{}
+	for i, class := range t.classes {
+		folds[i] = dealt[class] % foldCount
+		dealt[class]++
+	}
+	return t.sparingLoneFolds(folds)
+}
+
+// sparingLoneFolds gives [noFold] to the classes that lie in one fold: nothing would be left to learn them from.
+func (t targets) sparingLoneFolds(folds []int) []int {
+	latest, spread := map[int]int{}, map[int]bool{}
+	for i, fold := range folds {
+		if other, seen := latest[t.classes[i]]; seen && other != fold {
+			spread[t.classes[i]] = true
+		}
+		latest[t.classes[i]] = fold
+	}
+	for i := range folds {
+		if !spread[t.classes[i]] {
+			folds[i] = noFold
+		}
+	}
+	return folds
+}
+
+// meanClassError is the mean over the classes of the share of their images that are wrong. Images that
+// wrong does not list do not count.
+func (t targets) meanClassError(wrong map[int]bool) (mean float64) {
+	classes := slices.Max(t.classes) + 1
+	images, errors, present := make([]int, classes), make([]int, classes), 0
+	for image, isWrong := range wrong {
+		if images[t.classes[image]]++; isWrong {
+			errors[t.classes[image]]++
+		}
+	}
+	for class, count := range images {
+		if count > 0 {
+			mean += ratio(errors[class], count)
+			present++
+		}
+	}
+	return mean / float64(max(present, 1))
+}

@@ -11,34 +11,38 @@ import (
 func newFinetuneCommand() *cobra.Command {
 	job := &trainingJob{}
 	cmd := &cobra.Command{
-		Use:   "finetune --from MODEL [--data PATH]",
-		Short: "Adapt a trained model to other classes",
-		Long: `Adapt a trained model to other classes.
+		Use:   "finetune [--from MODEL] [--data PATH]",
+		Short: "Adapt a pretrained model to your classes",
+		Long: `Adapt a pretrained model to your classes. It is the way to a good model from a few photos.
 
-A new head is fitted first, then the layers below it are trained at lower rates.
-With --freeze backbone it stops after the head, which takes about one pass over the images.`,
-		Example: `  cnn finetune --from zoo/resnet18 --data photos
-  cnn finetune --from zoo/resnet50 --data photos --freeze backbone
+With no --from, it picks a backbone from the zoo, fits a head to its features in one pass over
+the images, and goes on into the upper layers only if the training images show that this helps.
+With --from, the layers below the head usually learn too; --freeze backbone stops after the head.`,
+		Example: `  cnn finetune --data photos
+  cnn finetune --data photos --time 2m
+  cnn finetune --from zoo/resnet18 --data photos
   cnn finetune --from model.zip --data more-photos --out better.zip
   cnn finetune --from zoo/lenet5`,
 		Args: cobra.NoArgs,
-		RunE: job.onEachRank(func(cmd *cobra.Command) error {
+		RunE: job.onEachRank(func(cmd *cobra.Command) (err error) {
 			if err := job.check(cmd); err != nil {
 				return err
 			}
-			source, err := openModel(cmd, job.from)
-			if err != nil {
-				return err
+			if job.from == "" && cmd.Flags().Changed("from") {
+				return usagef("--from is empty; name a model, or leave it out")
 			}
-			job.page.source = source
+			if job.from != "" {
+				if job.page.source, err = openModel(cmd, job.from); err != nil {
+					return err
+				}
+			}
 			return job.run(cmd, func(images *data.Set, options []train.Option) (*nn.Model, error) {
-				return train.FineTune(cmd.Context(), source, images, options...)
+				return train.FineTune(cmd.Context(), job.page.source, images, options...)
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&job.from, "from", "", "the `MODEL` to start from: zoo/NAME, timm/NAME, a .zip or an .onnx file")
+	cmd.Flags().StringVar(&job.from, "from", "", "the `MODEL` to start from: zoo/NAME, timm/NAME, a .zip or an .onnx file (default: chosen from the data)")
 	job.addFlags(cmd, "arch", "init", "scale")
 	addONNXFlags(cmd)
-	require(cmd, "from")
 	return cmd
 }

@@ -11,10 +11,9 @@ import (
 	"github.com/cnn/cnn/infer/stream"
 	"github.com/cnn/cnn/infer/web"
 	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/train"
 	"github.com/cnn/cnn/train/learn"
 )
-
-const defaultBackbone = "zoo/resnet18"
 
 // learnSettings are those of training that make sense for every build.
 var learnSettings = []string{"size", "channels", "fit", "light-on-dark", "epochs", "time", "batch", "lr", "augment", "freeze", "precision", "seed"}
@@ -46,7 +45,7 @@ It builds on a command, on a --schedule, or --after so many new images. --size, 
 	}
 	flags, config := cmd.Flags(), &f.learning
 	flags.StringVar(&config.Dir, "dir", "", "the `DIR` for the images, the models and the log")
-	flags.StringVar(&f.from, "from", "", "the `MODEL` whose backbone every build starts from (default: the baseline, else "+defaultBackbone+")")
+	flags.StringVar(&f.from, "from", "", "the `MODEL` whose backbone every build starts from (default: the baseline, else "+train.DefaultSource+")")
 	flags.StringVar(&f.data, "data", "", "start with the labelled images at `PATH`")
 	flags.StringVar(&f.baseline, "baseline", "", "the `MODEL` that is the best until a build beats it")
 	flags.StringSliceVar(&f.kinds, "kinds", nil, "a `LIST` of the kinds to build (default linear,tree,mlp,cnn)")
@@ -106,7 +105,7 @@ func (f *learnFlags) run(cmd *cobra.Command) (err error) {
 		}
 	}
 	if f.learning.From = baseline; f.from != "" || baseline == nil {
-		if f.learning.From, err = openModel(cmd, cmp.Or(f.from, defaultBackbone)); err != nil {
+		if f.learning.From, err = openModel(cmd, cmp.Or(f.from, train.DefaultSource)); err != nil {
 			return err
 		}
 	}

@@ -45,7 +45,7 @@ func newRootCommand() *cobra.Command {
 		Short: "Train, fine-tune and serve image classifiers",
 		Example: `  cnn demo
   cnn train --data photos
-  cnn finetune --from zoo/resnet18 --data photos
+  cnn finetune --data photos
   cnn predict --model model.zip cat.jpg`,
 		Version:       buildVersion(),
 		SilenceErrors: true,

@@ -62,6 +62,11 @@ func (f *reportFlag) writeForRun(cmd *cobra.Command, j *trainingJob, model *nn.M
 	config := report.Config{
 		Model: model, ModelName: j.out, Images: images, DataName: model.History[len(model.History)-1].Data, ToScore: heldOut, Prepared: plan.TrainedOn,
 	}
+	if run := model.History[len(model.History)-1]; f.path != "" && f.source == nil && run.From != "" && len(run.Epochs) > 0 {
+		if f.source, err = openModel(cmd, run.From); err != nil { // The run chose it.
+			return nil, err
+		}
+	}
 	if val := flagText(cmd, "val"); f.path != "" && heldOut.Len() > 0 && val != "rest" && fileExists(val) {
 		if config.Elsewhere, err = data.OpenContext(cmd.Context(), val); err != nil {
 			return nil, err

@@ -61,9 +61,19 @@ func (d *trainingDisplay) start(plan train.Plan) {
 	model := plan.Model
 	d.say(fmt.Sprintf("%d classes: %d images to train on, %d held out.", len(model.Labels), plan.TrainImages, plan.ValImages))
 	d.say(fmt.Sprintf("Network: %s, %d parameters, on %v images.", cmp.Or(model.Architecture, "unnamed"), model.Parameters(), model.Input()))
-	if plan.HeadOnly {
-		d.say("Plan: run the backbone once, and fit the head to its features.")
-		return
+	text := "Plan: " + describePlan(plan) + "."
+	if plan.Expected > 0 {
+		text += fmt.Sprintf(" Expect about %v.", plan.Expected)
+	}
+	if plan.Freeze == "auto" {
+		text += " The upper layers follow if the head leaves much to gain."
+	}
+	d.say(text)
+}
+
+func describePlan(plan train.Plan) string {
+	if plan.HeadOnly || plan.Freeze == "auto" {
+		return "run the backbone once, and fit the head to its features"
 	}
 	parts := []string{
 		fmt.Sprint("epochs ", plan.Epochs), fmt.Sprint("batch ", plan.Batch),
@@ -75,7 +85,7 @@ func (d *trainingDisplay) start(plan train.Plan) {
 	if plan.Freeze != nn.None {
 		parts = append(parts, "frozen through "+plan.Freeze)
 	}
-	d.say("Plan: " + strings.Join(parts, "; ") + ".")
+	return strings.Join(parts, "; ")
 }
 
 func (d *trainingDisplay) title(p train.Progress) string {

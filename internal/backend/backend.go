@@ -24,6 +24,9 @@ type Device interface {
 type Capabilities struct {
 	ISA            string // its instruction set, such as avx512 or sm_90
 	BFloat16, Int8 bool   // it multiplies in these
+	// MultiplyAdds is what one thread usually does in a second, in float32. It is a figure for the
+	// instruction set and not a measurement, so that choices made by it can be repeated.
+	MultiplyAdds float64
 }
 
 // Options say how a graph is planned.

@@ -29,7 +29,10 @@ func (Device) Capabilities() backend.Capabilities {
 	if err != nil {
 		return backend.Capabilities{ISA: "none"}
 	}
-	return backend.Capabilities{ISA: set.Name, BFloat16: set.Has(kernel.BFloat16), Int8: set.Has(kernel.Int8)}
+	const perLane = 5e9 // two fused multiply-adds a cycle, at 3 GHz and most of the peak
+	return backend.Capabilities{
+		ISA: set.Name, BFloat16: set.Has(kernel.BFloat16), Int8: set.Has(kernel.Int8), MultiplyAdds: perLane * float64(set.Lanes),
+	}
 }
 
 // NewInference implements [backend.Device].
