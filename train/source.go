@@ -18,19 +18,17 @@ const DefaultSource = "zoo/dinov2_small"
 
 // A candidate is a model that a fine-tune may choose to start from.
 type candidate struct {
-	name   string
-	passes float64 // over the images, at about which it gives a good model
-	reason string
+	name, reason string
 }
 
 // candidates go from the most accurate to the quickest.
 var candidates = []candidate{
-	{DefaultSource, 1, "it has the best features for a few images"},
-	{"zoo/resnet18", 3, DefaultSource + " would take too long"},
-	{"zoo/mobilenetv4_small", 3, "larger networks would take too long"},
+	{DefaultSource, "it has the best features for a few images"},
+	{"zoo/resnet18", DefaultSource + " would take too long"},
+	{"zoo/mobilenetv4_small", "larger networks would take too long"},
 }
 
-// chooseSource takes the profile, and opens the first candidate that is quick enough for the images.
+// chooseSource takes the profile, and opens the first candidate that can pass over the images in time.
 func (r *run) chooseSource(ctx context.Context) (*nn.Model, error) {
 	const usualSide = 224
 	r.takeProfile(data.Preprocess{Height: cmp.Or(r.size.height, usualSide), Width: cmp.Or(r.size.width, usualSide), Channels: 3, Fit: data.Fit(r.fit)})
@@ -73,7 +71,7 @@ func (r *run) firstAffordable() (int, error) {
 			network.Input.H, network.Input.W = side, side
 		}
 		outline, err := nn.Measure(network.Network, network.Input, len(r.chosen.Classes()))
-		if err == nil && r.timeOf(c.passes*float64(outline.MultiplyAdds)*float64(r.imagesToRun())) <= r.patience() {
+		if err == nil && r.timeOf(float64(outline.MultiplyAdds)*float64(r.imagesToRun())) <= r.patience() {
 			return place, nil
 		}
 	}
