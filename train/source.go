@@ -19,13 +19,14 @@ const DefaultSource = "zoo/dinov2_small"
 // A candidate is a model that a fine-tune may choose to start from.
 type candidate struct {
 	name, reason string
+	shrinks      bool // for thumbnails. A transformer keeps its size, since it loses accuracy on fewer patches.
 }
 
 // candidates go from the most accurate to the quickest.
 var candidates = []candidate{
-	{DefaultSource, "it has the best features for a few images"},
-	{"zoo/resnet18", DefaultSource + " would take too long"},
-	{"zoo/mobilenetv4_small", "larger networks would take too long"},
+	{DefaultSource, "it has the best features for a few images", false},
+	{"zoo/resnet18", DefaultSource + " would take too long", true},
+	{"zoo/mobilenetv4_small", "larger networks would take too long", true},
 }
 
 // chooseSource takes the profile, and opens the first candidate that can pass over the images in time.
@@ -65,9 +66,9 @@ func (r *run) firstAffordable() (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if side := enlargedSide(r.profile); r.given["size"] {
+		if r.given["size"] {
 			network.Input.H, network.Input.W = r.size.height, r.size.width
-		} else if side < network.Input.H {
+		} else if side := enlargedSide(r.profile); side < network.Input.H && c.shrinks {
 			network.Input.H, network.Input.W = side, side
 		}
 		outline, err := nn.Measure(network.Network, network.Input, len(r.chosen.Classes()))
