@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/quote"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -82,7 +83,7 @@ func (r *run) chooseDepth(v crossValidation) error {
 	}
 	if worthwhile == 0 {
 		if len(score.Wrong) >= fewestMistakes {
-			r.hooks.notef("The upper layers would add about %v, most likely for little; set epochs to train them anyway.", roughly(takes))
+			r.hooks.notef("The upper layers would add %s, most likely for little; set epochs to train them anyway.", quote.About(takes))
 		}
 		r.stopAtHead()
 		return nil
@@ -90,8 +91,8 @@ func (r *run) chooseDepth(v crossValidation) error {
 	if r.clockEndsRun() {
 		takes = r.time - r.elapsed()
 	}
-	r.hooks.notef("The upper layers will learn too, for about %v. They are kept if they beat the head on %d training images that are set aside.",
-		roughly(takes), len(v.firstFold))
+	r.hooks.notef("The upper layers will learn too, for %s. They are kept if they beat the head on %d training images that are set aside.",
+		quote.About(takes), len(v.firstFold))
 	if r.trial.fallback, err = r.model.Clone(); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func (r *run) expectedTime() time.Duration {
 			expected = min(expected, r.time)
 		}
 	}
-	return roughly(expected)
+	return expected
 }
 
 // loopTime is about how long some epochs take. A layer that learns costs three times its forward pass.
@@ -31,14 +31,4 @@ func (r *run) loopTime(frozenThrough string, images, epochs int) time.Duration {
 	layers := graph.Layers(r.model)
 	depth, _ := r.model.Depth(frozenThrough) // A wrong name is reported when the layers are frozen.
 	return r.timeOf(float64(images) * float64(epochs) * (multiplications(layers) + 2*multiplications(layers[depth:])))
-}
-
-// roughly drops the digits that an estimate cannot support.
-func roughly(d time.Duration) time.Duration {
-	for _, unit := range []time.Duration{10 * time.Minute, time.Minute, 10 * time.Second} {
-		if d >= 3*unit {
-			return d.Round(unit)
-		}
-	}
-	return max(d.Round(time.Second), time.Second)
 }

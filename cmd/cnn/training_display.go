@@ -9,6 +9,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/cnn/cnn/internal/quote"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
@@ -63,7 +64,7 @@ func (d *trainingDisplay) start(plan train.Plan) {
 	d.say(fmt.Sprintf("Network: %s, %d parameters, on %v images.", cmp.Or(model.Architecture, "unnamed"), model.Parameters(), model.Input()))
 	text := "Plan: " + describePlan(plan) + "."
 	if plan.Expected > 0 {
-		text += fmt.Sprintf(" Expect about %v.", plan.Expected)
+		text += " Expect " + quote.About(plan.Expected) + "."
 	}
 	if plan.Freeze == "auto" {
 		text += " The upper layers follow if the head leaves much to gain."
