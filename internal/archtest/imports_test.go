@@ -36,7 +36,7 @@ var layers = [][]string{
 	{
 		"internal/atomicfile", "internal/bom", "internal/classname", "internal/dense", "internal/expect", "internal/kafka",
 		"internal/limit", "internal/littleendian", "internal/mpi", "internal/offsets", "internal/quote", "internal/safetensors",
-		"internal/half", "internal/setting", "internal/splitmix",
+		"internal/half", "internal/setting", "internal/sheet", "internal/splitmix",
 	},
 }
 

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/cnn/cnn/internal/sheet"
 )
 
 // row is a line of a table.
@@ -26,7 +28,7 @@ func (r row) cell(column int) string {
 // addRow takes in a title, the header or an image. A faulty image is skipped; an error ends the reading.
 func (t *table) addRow(cells []string, line int) (err error) {
 	for i := range cells {
-		cells[i] = strings.TrimSpace(cells[i])
+		cells[i] = sheet.Plain(strings.TrimSpace(cells[i]))
 	}
 	if !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
 		return nil
