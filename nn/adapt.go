@@ -24,6 +24,7 @@ type Changes struct {
 // A first convolution is adapted to another number of channels. A dense
 // layer whose input changes size is drawn anew, with every layer after it. The copy keeps m's
 // history and its record of the images that it has seen, and drops its scores and its training state.
+// It is not [Model.MultiLabel] until the caller says so.
 func (m *Model) Adapt(labels []string, pre data.Preprocess, seed uint64) (*Model, Changes, error) {
 	if err := m.Validate(); err != nil {
 		return nil, Changes{}, err

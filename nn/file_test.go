@@ -118,7 +118,7 @@ func TestBadManifestsAreRefused(t *testing.T) {
 	var compact bytes.Buffer
 	must(0, json.Compact(&compact, content[manifestEntry]))
 	for _, c := range []struct{ old, new, want string }{
-		{`"format":1,"labels":[`, `"format":2,"labels":7,"other":[`, "format 2, and this release reads up to format 1"},
+		{`"format":1,"labels":[`, `"format":3,"labels":7,"other":[`, "format 3, and this release reads up to format 2"},
 		{`"format":1,`, ``, "states no format"},
 		{`"relu",`, `"mish",`, `unknown type "mish"; a newer release`},
 		{`"filters":2`, `"filters":2,"transposed":true`, "transposed"},

@@ -23,6 +23,8 @@ type Epoch struct {
 	ValLoss     float64 `json:"val_loss,omitempty"`
 	ValAccuracy float64 `json:"val_accuracy,omitempty"`
 	Seconds     float64 `json:"seconds,omitempty"`
+
+	ValMeanAveragePrecision float64 `json:"val_mean_average_precision,omitempty"` // of a multi-label model
 }
 
 // Scores are a model's results, from 0 to 1, on images that it did not train on.
@@ -32,4 +34,7 @@ type Scores struct {
 	Accuracy          float64 `json:"accuracy"`
 	MeanClassAccuracy float64 `json:"mean_class_accuracy,omitempty"`
 	F1                float64 `json:"f1,omitempty"` // the mean over classes
+
+	// A multi-label model has this too. Its Accuracy is the share of images whose labels are all right.
+	MeanAveragePrecision float64 `json:"mean_average_precision,omitempty"`
 }

@@ -80,6 +80,7 @@ func Read(r io.ReaderAt, size int64) (*Model, error) {
 	model.Architecture, model.Temperature, model.Scores = content.Architecture, content.Temperature, content.Scores
 	model.History, model.Checkpoint, model.firstNew = content.History, checkpoint, content.FirstNew
 	model.Seen, model.Unlabelled, model.Headless = seen, content.Unlabelled, content.Headless
+	model.MultiLabel, model.LabelThresholds = content.MultiLabel, content.Thresholds
 	if optimiser != nil {
 		model.Optimiser = make(map[string][]float32, len(optimiser))
 		for name, t := range optimiser {

@@ -30,6 +30,10 @@ type Model struct {
 	Scores       *Scores         // on held-out images; nil if it was not scored
 	data.Seen                    // the images that it trained and was scored on
 
+	// A MultiLabel model gives an image every label whose probability reaches its threshold: several, or none.
+	MultiLabel      bool
+	LabelThresholds []float32 // one for each of Labels; [DefaultThreshold] for all if nil
+
 	// Optimiser and Checkpoint are what training needs to go on. Where they are nil they take no
 	// room in the zip. Package nn does not look into them.
 	Optimiser  map[string][]float32
@@ -120,6 +124,7 @@ func (m *Model) Clone() (*Model, error) {
 	clone.useRanges(m.ranges)
 	clone.Preprocess.Mean, clone.Preprocess.Std = slices.Clone(m.Preprocess.Mean), slices.Clone(m.Preprocess.Std)
 	clone.History, clone.Seen, clone.Checkpoint = slices.Clone(m.History), m.Seen.Clone(), slices.Clone(m.Checkpoint)
+	clone.LabelThresholds = slices.Clone(m.LabelThresholds)
 	clone.Optimiser = maps.Clone(m.Optimiser)
 	for name, values := range clone.Optimiser {
 		clone.Optimiser[name] = slices.Clone(values)
@@ -151,6 +156,9 @@ func (m *Model) Validate() error {
 	}
 	if !(m.Temperature >= 0 && m.Temperature <= math.MaxFloat32) {
 		return fmt.Errorf("the temperature is %g; it must be above 0", m.Temperature)
+	}
+	if err := m.checkLabelThresholds(); err != nil {
+		return err
 	}
 	return m.Preprocess.Validate()
 }

@@ -13,8 +13,16 @@ import (
 	"github.com/cnn/cnn/internal/safetensors"
 )
 
-// formatVersion is the version of the model zip that this release writes, and the newest that it reads.
-const formatVersion = 1
+// formatVersion is the newest version of the model zip that this release reads.
+const formatVersion = 2
+
+// format is the oldest version whose readers give the model's own answers. Older ones then refuse it.
+func (m *Model) format() int {
+	if m.MultiLabel {
+		return 2
+	}
+	return 1
+}
 
 // The entries of a model zip. All but the first two are optional.
 const (
@@ -37,6 +45,8 @@ type manifest struct {
 	Labels       []string              `json:"labels"`
 	Unlabelled   bool                  `json:"unlabelled,omitempty"`
 	Headless     bool                  `json:"headless,omitempty"`
+	MultiLabel   bool                  `json:"multi_label,omitempty"`
+	Thresholds   []float32             `json:"label_thresholds,omitempty"`
 	Preprocess   json.RawMessage       `json:"preprocess"`
 	Temperature  float32               `json:"temperature,omitempty"`
 	Scores       *Scores               `json:"scores,omitempty"`
@@ -104,8 +114,9 @@ func (m *Model) describe() ([]byte, error) {
 		return nil, err
 	}
 	content := manifest{
-		Format: formatVersion, Architecture: m.Architecture, Labels: m.Labels, Unlabelled: m.NumbersOnly(), Preprocess: pre,
+		Format: m.format(), Architecture: m.Architecture, Labels: m.Labels, Unlabelled: m.NumbersOnly(), Preprocess: pre,
 		Headless: m.Headless, Temperature: m.Temperature, Scores: m.Scores, History: m.History, Int8: m.ranges, Layers: m.Nodes(),
+		MultiLabel: m.MultiLabel, Thresholds: m.LabelThresholds,
 	}
 	if m.Checkpoint != nil { // A resumed run must find the same backbone.
 		content.FirstNew = m.firstNew
