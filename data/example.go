@@ -33,6 +33,7 @@ type Example struct {
 	path      string // below the data set's root, with slashes
 	subfolder string // the first folder below its class's
 	tableRow  bool   // from an IDX or CSV file of pixels, so no frame of a camera
+	source    int    // its place among the paths of OpenAll
 
 	open   func() (io.ReadCloser, error) // reads a file piece by piece; may be nil
 	origin *Example                      // the same in all views of a set, also in those that change Group

@@ -51,6 +51,7 @@ func fromContents(found dataset.Contents, err error) (*Set, error) {
 	}
 	set := newSet(examples)
 	set.skipped, set.emptyClasses, set.closer = skippedOf(found.Skipped), found.EmptyClasses, found.Archive
+	set.notes = found.Notes
 	return set, nil
 }
 
@@ -58,6 +59,6 @@ func fromContents(found dataset.Contents, err error) (*Set, error) {
 func exampleOf(e dataset.Entry) Example {
 	return Example{
 		Name: e.Name, Part: Part(e.Part), Group: e.Group, Image: e.Image, Read: e.Read,
-		path: e.Path, subfolder: e.Subfolder, tableRow: e.Image != nil, open: e.Open,
+		path: e.Path, subfolder: e.Subfolder, tableRow: e.Image != nil, source: e.Source, open: e.Open,
 	}
 }

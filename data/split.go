@@ -42,10 +42,14 @@ func (s *Set) Split(config SplitConfig) (train, val *Set, err error) {
 	if err := s.Trainable(); err != nil {
 		return nil, nil, err
 	}
-	pool, own := s.Only(Train), s.with(nil)
+	own := s.with(nil)
 	if config.Fraction == 0 && config.PerClass == 0 {
+		if s, err = s.SplitAllSources(config); err != nil {
+			return nil, nil, err
+		}
 		own, config.Fraction = s.ForTraining().Only(Validation, Test), defaultHeldOut
 	}
+	pool := s.Only(Train)
 	if config.Saved != nil {
 		return pool.findSavedSplit(own, config)
 	}
@@ -55,15 +59,10 @@ func (s *Set) Split(config SplitConfig) (train, val *Set, err error) {
 	if own = own.Grouped(config.GroupBy).Unseen(config.Seen); own.Len() > 0 {
 		return pool, own, nil
 	}
-	groups, err := pool.groups(config)
+	groups, err := pool.orderedGroups(config)
 	if err != nil {
 		return nil, nil, err
 	}
-	// Those that are held out first come first.
-	priority := [...]int{wasHeldOut: 0, unexposed: 1, nearCopy: 2, trainedOn: 2}
-	slices.SortStableFunc(groups, func(a, b group) int {
-		return cmp.Or(priority[a.exposure]-priority[b.exposure], cmp.Compare(a.key, b.key))
-	})
 	if config.PerClass > 0 {
 		train, val = pool.takePerClass(groups, config.PerClass)
 		return train, val, nil
@@ -74,6 +73,16 @@ func (s *Set) Split(config SplitConfig) (train, val *Set, err error) {
 			"or one group of them (copies count as one); add more")
 	}
 	return train, val, nil
+}
+
+// orderedGroups puts first the groups that are held out first.
+func (s *Set) orderedGroups(config SplitConfig) ([]group, error) {
+	groups, err := s.groups(config)
+	priority := [...]int{wasHeldOut: 0, unexposed: 1, nearCopy: 2, trainedOn: 2}
+	slices.SortStableFunc(groups, func(a, b group) int {
+		return cmp.Or(priority[a.exposure]-priority[b.exposure], cmp.Compare(a.key, b.key))
+	})
+	return groups, err
 }
 
 func (g group) learnt() bool { return g.exposure >= nearCopy }

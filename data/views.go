@@ -3,6 +3,7 @@ package data
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -52,38 +53,24 @@ func (s *Set) Only(parts ...Part) *Set {
 	return s.dropping(func(it item) bool { return !slices.Contains(parts, it.Part) })
 }
 
-// ForTraining leaves out the test part where there is a validation part too.
-func (s *Set) ForTraining() *Set {
-	if s.has(Validation) {
-		return s.Only(Train, Validation)
-	}
-	return s
-}
-
-// ForEvaluation is the test part, else the validation part, else everything.
-func (s *Set) ForEvaluation() *Set {
-	for _, part := range []Part{Test, Validation} {
-		if s.has(part) {
-			return s.Only(part)
-		}
-	}
-	return s
-}
-
 // Without drops the images of a prepared set that have one of these hashes.
 func (s *Set) Without(hashes []Hash) *Set {
 	unwanted := setOf(hashes)
 	return s.dropping(func(it item) bool { return it.decoded != nil && unwanted[it.hash] })
 }
 
-// Exclude drops classes and their images. A name that is not a class is an error.
+// Exclude drops classes and their images. Each is given by its name or, where no class has that name,
+// by a shell pattern such as "tmp_*". One that stands for no class is an error.
 func (s *Set) Exclude(classes ...string) (*Set, error) {
-	for _, class := range classes {
-		if classname.Index(s.classes, class) < 0 && classname.Index(s.emptyClasses, class) < 0 {
-			return nil, fmt.Errorf("cannot exclude %q: the data's classes are %s", class, quoteSome(s.classes))
+	known, unwanted := slices.Concat(s.classes, s.emptyClasses), map[string]bool{}
+	for _, text := range classes {
+		selected := classname.Select(known, text)
+		if selected == nil {
+			return nil, fmt.Errorf("cannot exclude %q: the data's classes are %s", text, quoteSome(s.classes))
 		}
+		maps.Copy(unwanted, setOf(selected))
 	}
-	excluded := func(class string) bool { return classname.Index(classes, class) >= 0 }
+	excluded := func(class string) bool { return unwanted[class] }
 	view, _ := s.relabel(slices.DeleteFunc(s.Classes(), excluded))
 	view.emptyClasses = slices.DeleteFunc(slices.Clone(s.emptyClasses), excluded)
 	return view, nil

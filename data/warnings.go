@@ -2,8 +2,8 @@ package data
 
 import (
 	"fmt"
-	"strings"
 
+	"github.com/cnn/cnn/internal/classname"
 	"github.com/cnn/cnn/internal/quote"
 )
 
@@ -35,12 +35,14 @@ func (r Report) Warnings() (lines []string) {
 // ClassWarnings gives those of the warnings that are about whole classes.
 func (r Report) ClassWarnings() (lines []string) {
 	var lone, allAlike, twins, likeSplit []string
-	byLowerCase := map[string]string{}
+	spellings := map[string]int{}
 	for _, class := range r.Classes {
-		if twin, seen := byLowerCase[strings.ToLower(class.Name)]; seen {
-			twins = append(twins, twin, class.Name)
+		spellings[classname.LooseKey(class.Name)]++
+	}
+	for _, class := range r.Classes {
+		if spellings[classname.LooseKey(class.Name)] > 1 {
+			twins = append(twins, class.Name)
 		}
-		byLowerCase[strings.ToLower(class.Name)] = class.Name
 		if class.Images == 1 && class.Train == 1 {
 			lone = append(lone, class.Name)
 		}
@@ -59,7 +61,7 @@ func (r Report) ClassWarnings() (lines []string) {
 	add("folder read as one class; if the classes are inside it, give its own path, or name the others val or test", likeSplit)
 	add("empty class, left out because its folder has no images", r.EmptyClasses)
 	add("class with only one image, trained on but not scored", lone)
-	add("separate classes whose names differ only in case", twins)
+	add("separate classes whose names differ only in case, spaces, underscores or hyphens", twins)
 	add("class whose pictures nearly all look the same, so its score may flatter unless the group-by setting says what belongs together", allAlike)
 	return lines
 }

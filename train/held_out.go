@@ -28,6 +28,10 @@ func (r *run) divide(images *data.Set, fraction float64) (train, val *data.Set, 
 	}
 	train = images.Only(data.Train)
 	if train.Len() < images.Len() {
+		if images, err = images.SplitAllSources(config); err != nil {
+			return nil, nil, err
+		}
+		train = images.Only(data.Train)
 		if val, err = r.scorable(images.Only(data.Validation, data.Test), train, r.hooks); err != nil || val.Len() > 0 {
 			return train, val, err
 		}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/classname"
 	"github.com/cnn/cnn/internal/limit"
 )
 
@@ -66,7 +67,7 @@ func (r *run) loadImages(ctx context.Context, rest *data.Set) (*split, error) {
 		if heldOut, err = data.OpenContext(ctx, r.val); err != nil {
 			return nil, err
 		}
-		result.close, heldOut = heldOut.Close, withoutClasses(heldOut, r.exclude).ForEvaluation()
+		result.close, heldOut = heldOut.Close, r.withoutExcluded(heldOut).ForEvaluation()
 	}
 	suggest(r.settings, "calibrate", &r.calibrates, true)
 	err = r.fillSplit(ctx, result, heldOut, fraction)
@@ -149,11 +150,15 @@ func (s *settings) prepareHeldOut(ctx context.Context, images *data.Set, classes
 	})
 }
 
-// withoutClasses drops those of the classes that the set has.
-func withoutClasses(images *data.Set, classes []string) *data.Set {
-	for _, class := range classes {
-		if fewer, err := images.Exclude(class); err == nil {
-			images = fewer
+// withoutExcluded drops the excluded classes from held-out images, which need not have them all. A class
+// that is trained on stays: what looks like a pattern here may have been a class's name in the training data.
+func (r *run) withoutExcluded(images *data.Set) *data.Set {
+	trainedOn := classname.Finder(r.chosen.Classes())
+	for _, text := range r.exclude {
+		for _, class := range classname.Select(images.Classes(), text) {
+			if trainedOn(class) < 0 {
+				images, _ = images.Exclude(class) // It is one of the set's own.
+			}
 		}
 	}
 	return images

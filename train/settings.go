@@ -89,7 +89,7 @@ func (s *settings) table() []Setting {
 		bind("val", "what is held out: a `FRACTION` (0.2 if the data has no split), a path, or the rest after per-class", &s.val, parseVal),
 		bind("group-by", "keep groups on one side of the split: subfolder, or a `REGEX` on the path", &s.groupBy, parseGroupBy),
 		bind("per-class", "use at most `N` images of each class; smallest balances the classes", &s.perClass, parsePerClass),
-		bind("exclude", "leave out a `CLASS`; may be repeated", &s.exclude, func(class string) ([]string, error) {
+		bind("exclude", "leave out a `CLASS`, or those that match a pattern such as 'tmp_*'; may be repeated", &s.exclude, func(class string) ([]string, error) {
 			return append(s.exclude, class), nil
 		}),
 		bind("freeze", "keep the weights up to a `LAYER`; or none, backbone, or auto to let the training images decide", &s.freeze, anyText),

@@ -3,11 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/infer"
 	"github.com/cnn/cnn/internal/quote"
 	"github.com/cnn/cnn/train"
@@ -18,10 +16,11 @@ const uncheckedScore = "The model has no hashes of some or all of its training i
 
 func newEvalCommand() *cobra.Command {
 	var (
-		modelName, path, precision string
-		exclude                    []string
-		includeTrained             bool
-		page                       reportFlag
+		modelName, precision string
+		source               dataFlags
+		exclude              []string
+		includeTrained       bool
+		page                 reportFlag
 	)
 	cmd := &cobra.Command{
 		Use:   "eval --model MODEL --data PATH",
@@ -55,7 +54,7 @@ Images that the model trained on are left out, with their near copies and their 
 			if err != nil {
 				return err
 			}
-			images, err := data.OpenContext(cmd.Context(), path)
+			images, err := source.open(cmd)
 			if err != nil {
 				return err
 			}
@@ -67,12 +66,12 @@ Images that the model trained on are left out, with their near copies and their 
 				return asUsage(err)
 			}
 			// A report that fails must not cost the scores.
-			suspects, err := page.write(cmd, report.Config{Model: model, Scores: result, Images: images, ModelName: modelName, DataName: filepath.Base(path)})
+			suspects, err := page.write(cmd, report.Config{Model: model, Scores: result, Images: images, ModelName: modelName, DataName: source.name()})
 			return cmp.Or(printEvaluation(cmd, result, suspects), err)
 		},
 	}
 	modelFlag(cmd, &modelName)
-	cmd.Flags().StringVar(&path, "data", "", labelledImagesHelp)
+	source.add(cmd, labelledImagesHelp)
 	excludeFlag(cmd, &exclude)
 	cmd.Flags().BoolVar(&includeTrained, "include-trained", false, "score the images that the model trained on too")
 	precisionFlag(cmd, &precision)

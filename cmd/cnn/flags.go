@@ -7,13 +7,12 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/cnn/cnn/internal/bom"
 	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/train"
 )
-
-const labelledImagesHelp = "the labelled images: the `PATH` of class folders, an archive, IDX files or a CSV"
 
 func modelFlag(cmd *cobra.Command, name *string) {
 	cmd.Flags().StringVar(name, "model", "", "the `MODEL`: a .zip, an .onnx file, zoo/NAME or timm/NAME")
@@ -24,7 +23,7 @@ func precisionFlag(cmd *cobra.Command, name *string) {
 }
 
 func excludeFlag(cmd *cobra.Command, classes *[]string) {
-	cmd.Flags().StringArrayVar(classes, "exclude", nil, "leave out a `CLASS`; may be repeated")
+	cmd.Flags().StringArrayVar(classes, "exclude", nil, "leave out a `CLASS`, or those that match a pattern such as 'tmp_*'; may be repeated")
 }
 
 // settingFlags adds a flag for each of the named settings of package train, or for all if none is
@@ -55,6 +54,14 @@ func (f *settingFlag) Type() string { return "value" }
 
 // flagText is a flag's value as it was last typed.
 func flagText(cmd *cobra.Command, name string) string { return cmd.Flag(name).Value.String() }
+
+// flagValues is flagText for a flag that may be repeated.
+func flagValues(cmd *cobra.Command, name string) []string {
+	if list, ok := cmd.Flag(name).Value.(pflag.SliceValue); ok {
+		return list.GetSlice()
+	}
+	return []string{flagText(cmd, name)}
+}
 
 // checkSettings puts the recipe, if there is one, before the settings that override it, and refuses wrong ones.
 func checkSettings(recipe string, settings []train.Option) ([]train.Option, error) {

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/infer/stream"
 	"github.com/cnn/cnn/infer/web"
 	"github.com/cnn/cnn/nn"
@@ -19,12 +18,13 @@ import (
 var learnSettings = []string{"size", "channels", "fit", "light-on-dark", "epochs", "time", "batch", "lr", "augment", "freeze", "precision", "seed"}
 
 type learnFlags struct {
-	from, data, baseline, metric string
-	kinds                        []string
-	kafka                        kafkaFlags
-	http                         httpFlags
-	learning                     learn.Config
-	intake                       stream.IntakeConfig
+	from, baseline, metric string
+	data                   dataFlags
+	kinds                  []string
+	kafka                  kafkaFlags
+	http                   httpFlags
+	learning               learn.Config
+	intake                 stream.IntakeConfig
 }
 
 func newLearnCommand() *cobra.Command {
@@ -46,7 +46,7 @@ It builds on a command, on a --schedule, or --after so many new images. --size, 
 	flags, config := cmd.Flags(), &f.learning
 	flags.StringVar(&config.Dir, "dir", "", "the `DIR` for the images, the models and the log")
 	flags.StringVar(&f.from, "from", "", "the `MODEL` whose backbone every build starts from (default: the baseline, else "+train.DefaultSource+")")
-	flags.StringVar(&f.data, "data", "", "start with the labelled images at `PATH`")
+	f.data.add(cmd, "start with the labelled images at `PATH`")
 	flags.StringVar(&f.baseline, "baseline", "", "the `MODEL` that is the best until a build beats it")
 	flags.StringSliceVar(&f.kinds, "kinds", nil, "a `LIST` of the kinds to build (default linear,tree,mlp,cnn)")
 	flags.StringArrayVar(&config.Schedules, "schedule", nil, "build at the times of `[KIND=]CRON`, such as '0 3 * * *' or 'mlp=@every 1h'; may be repeated")
@@ -136,8 +136,8 @@ func (f *learnFlags) run(cmd *cobra.Command) (err error) {
 }
 
 func (f *learnFlags) seed(cmd *cobra.Command, learner *learn.Learner, baseline *nn.Model) error {
-	if f.data != "" {
-		images, err := data.OpenContext(cmd.Context(), f.data)
+	if len(f.data.paths) > 0 {
+		images, err := f.data.open(cmd)
 		if err != nil {
 			return err
 		}

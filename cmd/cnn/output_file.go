@@ -31,8 +31,9 @@ func checkOutput(cmd *cobra.Command, flag string, endings []string, check func(p
 // checkWrite refuses to write what at path if that is one of the command's inputs, under any name,
 // or if check, which knows the kind of file, finds one of another kind there.
 func checkWrite(cmd *cobra.Command, what, path string, check func(path string) error) error {
+	isOutput := func(input string) bool { return sameFile(path, input) }
 	for flag, input := range inputFlags {
-		if cmd.Flags().Changed(flag) && sameFile(path, flagText(cmd, flag)) {
+		if cmd.Flags().Changed(flag) && slices.ContainsFunc(flagValues(cmd, flag), isOutput) {
 			return usagef("%s %s would replace the %s; choose another name", what, path, input)
 		}
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
@@ -11,7 +13,8 @@ import (
 )
 
 func newQuantizeCommand() *cobra.Command {
-	var modelName, path, out string
+	var modelName, out string
+	var source dataFlags
 	var exclude []string
 	cmd := &cobra.Command{
 		Use:   "quantize --model MODEL --data PATH --out FILE.zip",
@@ -35,9 +38,9 @@ labels; with labels, both models are also scored as cnn eval would score them.`,
 				logf(cmd, "The instruction set in use, %s, has no int8, so the check of the answers simulates it. "+
 					"Here the model runs, and is scored, in fp32 on rounded weights.", can.ISA)
 			}
-			images, err := data.OpenContext(cmd.Context(), path)
+			images, err := source.open(cmd)
 			if err != nil {
-				return quantizeUnlabelled(cmd, model, path, err, out)
+				return quantizeUnlabelled(cmd, model, source.paths, err, out)
 			}
 			defer func() { _ = images.Close() }()
 			chosen, err := images.Exclude(exclude...)
@@ -54,7 +57,7 @@ labels; with labels, both models are also scored as cnn eval would score them.`,
 		},
 	}
 	modelFlag(cmd, &modelName)
-	cmd.Flags().StringVar(&path, "data", "", "typical images: the `PATH` of a folder, an archive, IDX files or a CSV")
+	source.add(cmd, "typical images: the `PATH` of a folder, an archive, IDX files or a CSV")
 	cmd.Flags().StringVar(&out, "out", "", "the `FILE` to write")
 	excludeFlag(cmd, &exclude)
 	addONNXFlags(cmd)
@@ -62,12 +65,12 @@ labels; with labels, both models are also scored as cnn eval would score them.`,
 	return cmd
 }
 
-// quantizeUnlabelled takes the images at a path that is no labelled set, for the reason given.
-func quantizeUnlabelled(cmd *cobra.Command, model *nn.Model, path string, reason error, out string) error {
-	if !fileExists(path) {
+// quantizeUnlabelled takes the images at paths that are no labelled set, for the reason given.
+func quantizeUnlabelled(cmd *cobra.Command, model *nn.Model, paths []string, reason error, out string) error {
+	if slices.ContainsFunc(paths, func(path string) bool { return !fileExists(path) }) {
 		return reason
 	}
-	files, err := data.List(cmd.Context(), path)
+	files, err := data.List(cmd.Context(), paths...)
 	if err != nil {
 		return err
 	}

@@ -20,19 +20,20 @@ import (
 
 // trainingJob is what train and finetune share: their flags, and all around the run itself.
 type trainingJob struct {
-	data, from, recipe, out string
-	resume                  bool
-	settings                []train.Option
-	page                    reportFlag
-	began                   time.Time
-	ranks                   *train.Ranks
+	data              dataFlags
+	from, recipe, out string
+	resume            bool
+	settings          []train.Option
+	page              reportFlag
+	began             time.Time
+	ranks             *train.Ranks
 }
 
 // addFlags adds a flag for each of package train's settings. The hidden ones are left out of the help.
 func (j *trainingJob) addFlags(cmd *cobra.Command, hidden ...string) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&j.data, "data", "", labelledImagesHelp)
+	j.data.add(cmd, labelledImagesHelp)
 	flags.StringVar(&j.out, "out", "", "write the model to this `FILE.zip` (default: the first free of model.zip, model-2.zip...)")
 	flags.StringVar(&j.recipe, "recipe", "", "take settings from a `FILE`, or from the built-in cnn14; flags override it")
 	flags.BoolVar(&j.resume, "resume", false, "go on from the checkpoint OUT.ckpt")
@@ -49,8 +50,8 @@ func (j *trainingJob) check(cmd *cobra.Command) (err error) {
 	if j.settings, err = checkSettings(j.recipe, j.settings); err != nil {
 		return err
 	}
-	if j.data == "" && cmd.Flags().Changed("data") {
-		return usagef("--data is empty; give the path of the images")
+	if err := j.data.check(); err != nil {
+		return err
 	}
 	if j.ranks.Rank() > 0 { // It writes nothing, and the folder of --out need not exist on its host.
 		return nil
@@ -141,11 +142,11 @@ func removeCheckpoint(path string) error {
 }
 
 func (j *trainingJob) openData(cmd *cobra.Command) (images *data.Set, name string, err error) {
-	if j.data == "" {
+	if len(j.data.paths) == 0 {
 		logf(cmd, "No --data was given, so this uses the built-in Fashion-MNIST sample.")
 		images, err = sample.Fashion()
 		return images, "the Fashion-MNIST sample", err
 	}
-	images, err = data.OpenContext(cmd.Context(), j.data)
-	return images, j.data, err
+	images, err = j.data.open(cmd)
+	return images, j.data.name(), err
 }

@@ -32,6 +32,7 @@ type Entry struct {
 	Labels []string // one or more, except from [List]
 	Part   Part
 	Group  string // from a table's group column
+	Source int    // which of the data sets given to [Merge] it is from
 
 	Image image.Image                   // a row of an IDX or CSV file of pixels
 	Read  func() ([]byte, error)        // returns an image file; safe for concurrent use
@@ -46,6 +47,7 @@ type Contents struct {
 	Entries      []Entry
 	Skipped      []Skipped
 	EmptyClasses []string  // class folders with no image
+	Notes        []string  // sentences on where the entries depart from their sources
 	Archive      io.Closer // what the entries read from, if they are in one
 }
 
