@@ -10,6 +10,7 @@ type Option func(*config)
 
 type config struct {
 	top, batch, threads int
+	minConfidence       float32
 	deviceName          string
 	precision           device.Precision
 	bfloat16            bool
@@ -18,6 +19,10 @@ type config struct {
 
 // Top sets the length of [Prediction.Top]. The default is 5, and there are never more than the model's classes.
 func Top(k int) Option { return func(c *config) { c.top = k } }
+
+// MinConfidence makes the label [Unknown] where the confidence is under least, or the image is
+// unfamiliar. The default, 0, always gives a class.
+func MinConfidence(least float32) Option { return func(c *config) { c.minConfidence = least } }
 
 // MaxBatch sets the most images that go through the network at once. The default, 0, suits their size.
 func MaxBatch(n int) Option { return func(c *config) { c.batch = n } }
@@ -48,6 +53,8 @@ func newConfig(options []Option) (c config, err error) {
 	switch {
 	case c.top < 1:
 		return c, setting.Invalid("top", c.top, "it must be at least 1")
+	case !(c.minConfidence >= 0 && c.minConfidence <= 1):
+		return c, setting.Invalid("min-confidence", c.minConfidence, "it must be from 0 to 1")
 	case c.batch < 0 || c.batch > largestBatch:
 		return c, setting.Invalid("batch", c.batch, "it must be from 1 to %d", largestBatch)
 	case c.threads < 0:

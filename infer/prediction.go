@@ -6,11 +6,19 @@ import (
 	"sort"
 )
 
+// Unknown is the label of a prediction that abstains; see [MinConfidence].
+const Unknown = "unknown"
+
 // Prediction is what a model makes of one image.
 type Prediction struct {
 	Label      string  `json:"label"`
-	Confidence float32 `json:"confidence"` // the probability of Label
-	Top        []Class `json:"top"`        // the likeliest classes, Label first
+	Confidence float32 `json:"confidence"`          // the probability of Top[0]
+	Abstained  bool    `json:"abstained,omitempty"` // Label is Unknown
+	// Novelty is how far the image lies from those that the model was trained on, and above 1 it is
+	// Unfamiliar. It is 0 from a model that cannot tell.
+	Novelty    float32 `json:"novelty,omitempty"`
+	Unfamiliar bool    `json:"unfamiliar,omitempty"`
+	Top        []Class `json:"top"` // the model's answer, even if it abstains, and then the likeliest other classes
 	// Probabilities follows the model's labels, and sums to 1.
 	Probabilities []float32 `json:"-"`
 }
@@ -35,7 +43,24 @@ func (p *Predictor) interpret(logits []float32) Result {
 			top = top[:min(len(top), p.top)]
 		}
 	}
-	return Result{Prediction: Prediction{top[0].Label, top[0].Probability, top, probabilities}}
+	prediction := Prediction{Label: top[0].Label, Confidence: top[0].Probability, Top: top, Probabilities: probabilities}
+	prediction.abstainUnder(p.minConfidence)
+	return Result{Prediction: prediction}
+}
+
+// abstainUnder applies a [MinConfidence]. Confidence means nothing for an unfamiliar image, however high it is.
+func (p *Prediction) abstainUnder(least float32) {
+	if p.Confidence < least || p.Unfamiliar && least > 0 {
+		p.Label, p.Abstained = Unknown, true
+	}
+}
+
+// UnfamiliarIfKnown is nil from a model that cannot tell, so that JSON need not say false for it.
+func (p *Prediction) UnfamiliarIfKnown() *bool {
+	if p.Novelty == 0 {
+		return nil
+	}
+	return &p.Unfamiliar
 }
 
 // Result is the prediction for one of many images, or the reason that it has none.

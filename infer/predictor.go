@@ -25,10 +25,11 @@ import (
 // Predictor classifies images. It is safe for concurrent use. When idle it has no goroutine
 // running, so it needs no closing: its plans go with it.
 type Predictor struct {
-	model   *nn.Model
-	top     int
-	version func() string
-	batcher *batcher
+	model         *nn.Model
+	top           int
+	minConfidence float32
+	version       func() string
+	batcher       *batcher
 }
 
 // New makes a predictor. The model must not change while it is in use.
@@ -47,7 +48,7 @@ func New(model *nn.Model, options ...Option) (*Predictor, error) {
 	if _, err := c.device.InferencePrecision(model.Quantized()); err != nil {
 		return nil, err
 	}
-	p := &Predictor{model: model, top: min(c.top, len(model.Labels)), version: sync.OnceValue(model.Version)}
+	p := &Predictor{model: model, top: min(c.top, len(model.Labels)), minConfidence: c.minConfidence, version: sync.OnceValue(model.Version)}
 	p.batcher = newBatcher(network, c, p.interpret)
 	return p, nil
 }

@@ -24,6 +24,7 @@ const (
 func newPredictCommand() *cobra.Command {
 	var modelName, precision, explainDir string
 	var top, batch int
+	var minConfidence float32
 	cmd := &cobra.Command{
 		Use:   "predict --model MODEL PATH...",
 		Short: "Classify files and folders",
@@ -43,7 +44,7 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 			case !wantsJSON(cmd) && !cmd.Flags().Changed("top"):
 				top = 1
 			}
-			options := []infer.Option{infer.Top(top), infer.MaxBatch(batch), infer.Precision(precision)}
+			options := []infer.Option{infer.Top(top), infer.MinConfidence(minConfidence), infer.MaxBatch(batch), infer.Precision(precision)}
 			if err := infer.Check(options...); err != nil {
 				return asUsage(err)
 			}
@@ -81,11 +82,16 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 	modelFlag(cmd, &modelName)
 	cmd.Flags().IntVar(&top, "top", 5, "how many of the likeliest classes to give; without --json, one unless this is set")
 	cmd.Flags().IntVar(&batch, "batch", 0, "the most images in the network at once (default: by their size)")
+	minConfidenceFlag(cmd, &minConfidence)
 	precisionFlag(cmd, &precision)
 	cmd.Flags().StringVar(&explainDir, "explain", "", "write each image's Grad-CAM heat map, for its label, into this `DIR`")
 	addONNXFlags(cmd)
 	require(cmd, "model")
 	return cmd
+}
+
+func minConfidenceFlag(cmd *cobra.Command, least *float32) {
+	cmd.Flags().Float32Var(least, "min-confidence", 0, `answer "unknown" under this confidence, from 0 to 1, and for unfamiliar pictures`)
 }
 
 // predictFiles prints a line for each image, and writes its heat map unless maps is nil.
@@ -103,7 +109,7 @@ func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, images *data.L
 		}
 		var heatMap string
 		if maps != nil && result.Err == nil {
-			if heatMap, err = maps.write(images, i, result.Label); err != nil {
+			if heatMap, err = maps.write(images, i, result.Top[0].Label); err != nil {
 				return fmt.Errorf("the heat map of %s: %w", images.Name(i), err)
 			}
 		}
@@ -132,18 +138,25 @@ func printResult(cmd *cobra.Command, path string, result infer.Result, heatMap s
 		return printJSON(cmd, struct {
 			ID string `json:"id"`
 			infer.Prediction
-			HeatMap string `json:"heat_map,omitempty"`
-		}{path, result.Prediction, heatMap})
+			Unfamiliar *bool  `json:"unfamiliar,omitempty"`
+			HeatMap    string `json:"heat_map,omitempty"`
+		}{path, result.Prediction, result.UnfamiliarIfKnown(), heatMap})
 	case result.Err != nil:
 		logf(cmd, "%s: %s", printable(path), printable(result.Err.Error()))
 		return nil
 	}
 	line := printable(path)
-	for _, class := range result.Top {
+	for i, class := range result.Top {
+		if i == 0 && result.Abstained {
+			class.Label = fmt.Sprintf("%s (perhaps %s)", infer.Unknown, class.Label)
+		}
 		line += "\t" + printable(class.Label) + "\t" + percent(float64(class.Probability))
 	}
 	if heatMap != "" {
 		line += "\t" + printable(heatMap)
+	}
+	if result.Unfamiliar {
+		line += "\tunfamiliar"
 	}
 	_, err := fmt.Fprintln(cmd.OutOrStdout(), line)
 	return err

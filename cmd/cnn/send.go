@@ -213,8 +213,6 @@ func (f *sendFlags) print(cmd *cobra.Command, answer serving.Answer) error {
 	if answer.Answers > 0 {
 		answer.ID += " (" + answer.Model + ")"
 	}
-	if answer.Abstained && len(answer.Top) > 0 {
-		answer.Top[0].Label = fmt.Sprintf("%s (perhaps %s)", answer.Label, answer.Top[0].Label)
-	}
-	return printResult(cmd, answer.ID, infer.Result{Prediction: infer.Prediction{Top: answer.Top}}, "")
+	prediction := infer.Prediction{Top: answer.Top, Abstained: answer.Abstained, Unfamiliar: answer.Unfamiliar != nil && *answer.Unfamiliar}
+	return printResult(cmd, answer.ID, infer.Result{Prediction: prediction}, "")
 }

@@ -49,7 +49,7 @@ servers with the same command. A model file that is replaced is swapped in while
 	flags.StringArrayVar(&f.models, "model", nil, "`[NAME=]MODEL`: a model zip, an .onnx file, zoo/NAME or timm/NAME; repeat it for several, the default first")
 	flags.StringVar(&f.learnerDir, "models", "", "serve the best model in the `DIR` of cnn learn, and follow its promotions")
 	flags.IntVar(&f.answering.Top, "top", serving.DefaultTop, "how many of the likeliest classes an answer lists")
-	flags.Float32Var(&f.answering.MinConfidence, "min-confidence", 0, `answer "unknown" under this confidence, from 0 to 1`)
+	minConfidenceFlag(cmd, &f.answering.MinConfidence)
 	precisionFlag(cmd, &f.answering.Precision)
 	flags.BoolVar(&f.stream.Route, "route", false, "also write each prediction to a topic for its class")
 	flags.StringVar(&f.delivery, "delivery", "exactly-once", "`guarantee`: exactly-once, or at-least-once on a cluster without transactions")

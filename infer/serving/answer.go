@@ -42,9 +42,7 @@ func (s *Service) Answer(ctx context.Context, requests []Request) ([]Answer, err
 			answer := Answer{
 				Request: i, ID: request.ID, Model: model.name, Version: model.Version(), Time: now,
 				Label: result.Label, Confidence: result.Confidence, Top: result.Top,
-			}
-			if answer.Confidence < s.config.MinConfidence {
-				answer.Label, answer.Abstained = Unknown, true
+				Abstained: result.Abstained, Novelty: result.Novelty, Unfamiliar: result.UnfamiliarIfKnown(),
 			}
 			if request.Model == AllModels {
 				answer.Answers = set.listed

@@ -18,8 +18,8 @@ import (
 const (
 	// AllModels is the model name that asks each model in turn.
 	AllModels = "all"
-	// Unknown is the label of an answer whose confidence is under the minimum.
-	Unknown = "unknown"
+	// Unknown is the label of an answer that abstains.
+	Unknown = infer.Unknown
 )
 
 // Request asks for one image to be classified.
@@ -72,7 +72,9 @@ type Answer struct {
 	Version    string        `json:"version,omitempty"` // a hash of the weights
 	Label      string        `json:"label,omitempty"`
 	Confidence float32       `json:"confidence,omitempty"`
-	Abstained  bool          `json:"abstained,omitempty"` // Label is Unknown for want of confidence
+	Abstained  bool          `json:"abstained,omitempty"`  // Label is Unknown
+	Novelty    float32       `json:"novelty,omitempty"`    // as in [infer.Prediction]
+	Unfamiliar *bool         `json:"unfamiliar,omitempty"` // nil from a model that cannot tell
 	Top        []infer.Class `json:"top,omitempty"`
 	Time       time.Time     `json:"time,omitzero"`     // when it was classified
 	Answers    int           `json:"answers,omitempty"` // how many the request gets, if more than one
@@ -113,6 +115,10 @@ func (a *Answer) appendPrediction(b []byte) []byte {
 	b = appendNumber(b, `,"confidence":`, a.Confidence)
 	if a.Abstained {
 		b = append(b, `,"abstained":true`...)
+	}
+	if a.Unfamiliar != nil {
+		b = appendNumber(b, `,"novelty":`, a.Novelty)
+		b = strconv.AppendBool(append(b, `,"unfamiliar":`...), *a.Unfamiliar)
 	}
 	b = append(b, `,"top":[`...)
 	for i, class := range a.Top {

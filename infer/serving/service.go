@@ -24,24 +24,21 @@ const DefaultTop = 5
 // Config shapes the answers. Its zero value is fine.
 type Config struct {
 	Top           int          // DefaultTop if zero
-	MinConfidence float32      // from 0 to 1; under this, the label is Unknown
+	MinConfidence float32      // as for [infer.MinConfidence]
 	Precision     string       // as for [infer.Precision]; "auto" if empty
 	Log           *slog.Logger // silent if nil
 }
 
 // Validate reports the first setting that is wrong. A service with one refuses every model.
 func (c Config) Validate() error {
-	switch {
-	case !(c.MinConfidence >= 0 && c.MinConfidence <= 1):
-		return setting.Invalid("min-confidence", c.MinConfidence, "it must be from 0 to 1")
-	case c.Top < 0 || c.Top > limit.AnswerClasses:
+	if c.Top < 0 || c.Top > limit.AnswerClasses {
 		return setting.Invalid("top", c.Top, "it must be from 1 to %d", limit.AnswerClasses)
 	}
 	return infer.Check(c.options()...)
 }
 
 func (c Config) options() []infer.Option {
-	return []infer.Option{infer.Top(cmp.Or(c.Top, DefaultTop)), infer.Precision(cmp.Or(c.Precision, "auto"))}
+	return []infer.Option{infer.Top(cmp.Or(c.Top, DefaultTop)), infer.MinConfidence(c.MinConfidence), infer.Precision(cmp.Or(c.Precision, "auto"))}
 }
 
 // Service answers requests with its models. It is safe for concurrent use.

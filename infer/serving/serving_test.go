@@ -35,6 +35,9 @@ func TestAppendJSONAgreesWithEncodingJSON(t *testing.T) {
 				Top: []infer.Class{{Label: text(), Probability: random.Float32() * 1e-30}, {Label: text()}},
 			}
 		}
+		if i%4 > 1 {
+			answer.Novelty, answer.Unfamiliar = 2-random.Float32(), new(i%4 == 2)
+		}
 		if i%7 > 0 {
 			answer.Source = Source{text(), random.Int32(), random.Int64()}
 		}
