@@ -14,7 +14,7 @@ import (
 // Evaluate scores a model on the set's test part, else its validation part, else all of it. Classes
 // are matched by name, and images that the model trained on are left out and counted, with their near
 // copies and the rest of their groups. Of the options
-// it heeds [IncludeTrained], [KeepFeatures], [Observe], [Threads] and the settings exclude and precision, as a predictor takes it.
+// it heeds [IncludeTrained], [KeepFeatures], [KeepProbabilities], [Observe], [Threads] and the settings exclude and precision, as a predictor takes it.
 func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ...Option) (*Evaluation, error) {
 	s, err := newSettings(options)
 	if err != nil {
@@ -23,36 +23,50 @@ func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ..
 	if model == nil || images == nil {
 		return nil, errors.New("evaluation needs a model and images")
 	}
+	all, unseen, err := s.imagesToScore(ctx, model, images)
+	if err != nil {
+		return nil, err
+	}
+	return s.evaluate(ctx, model, all, unseen)
+}
+
+// imagesToScore prepares the part of a set that is evaluated, and picks those images that the model has not learnt.
+func (s *settings) imagesToScore(ctx context.Context, model *nn.Model, images *data.Set) (part, unseen *data.Set, err error) {
 	if _, err := s.device.InferencePrecision(model.Quantized()); err != nil {
-		return nil, asSettingError(err)
+		return nil, nil, asSettingError(err)
 	}
 	if images, err = images.Exclude(s.exclude...); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := model.CheckClasses(images.Classes()); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if images.Len() == 0 {
-		return nil, errors.New("there are no images to score")
+		return nil, nil, errors.New("there are no images to score")
 	}
 	all := images.Grouped(recordedGroupBy(model))
-	if images, err = s.prepareHeldOut(ctx, all.ForEvaluation(), model.Labels, model.Preprocess); err != nil {
-		return nil, err
+	if part, err = s.prepareHeldOut(ctx, all.ForEvaluation(), model.Labels, model.Preprocess); err != nil {
+		return nil, nil, err
 	}
-	unseen := images
+	unseen = part
 	if !s.includeTrained && len(model.TrainedOn) > 0 {
 		trainPart := all.Subset(nil)
-		if images.Only(data.Train).Len() == 0 {
+		if part.Only(data.Train).Len() == 0 {
 			trainPart = all.Only(data.Train)
 		}
-		if unseen, err = images.UnseenBeside(ctx, trainPart, model.Seen); err != nil {
-			return nil, err
+		if unseen, err = part.UnseenBeside(ctx, trainPart, model.Seen); err != nil {
+			return nil, nil, err
 		}
 	}
 	if unseen.Len() == 0 {
-		return nil, setting.Errorf("the model trained on all %d of these images, on near copies or on others of their groups, "+
-			"so a score on them would flatter it; give other images, or set %s", images.Len(), setting.Name("include-trained"))
+		return nil, nil, setting.Errorf("the model trained on all %d of these images, on near copies or on others of their groups, "+
+			"so a score on them would flatter it; give other images, or set %s", part.Len(), setting.Name("include-trained"))
 	}
+	return part, unseen, nil
+}
+
+// evaluate scores the unseen images of a part, and counts the rest as left out.
+func (s *settings) evaluate(ctx context.Context, model *nn.Model, part, unseen *data.Set) (*Evaluation, error) {
 	how := pass{task: "Scoring", precision: s.precision}
 	if s.keepFeatures {
 		how.features = newKeptFeatures(model, unseen)
@@ -61,7 +75,7 @@ func Evaluate(ctx context.Context, model *nn.Model, images *data.Set, options ..
 	if err != nil {
 		return nil, err
 	}
-	result.LeftOut, result.Skipped = images.Len()-unseen.Len(), images.Skipped()
+	result.LeftOut, result.Skipped = part.Len()-unseen.Len(), part.Skipped()
 	result.Unchecked = lacksHashes(model)
 	return result, nil
 }
@@ -83,6 +97,10 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 	kind, all, want := model.OutputKind(), setTargets(images), targets{}
 	objective, total := logLoss[kind](0), 0.0
 	var sample logitSample
+	var kept []float32 // [images, classes]
+	if s.keepProbabilities {
+		kept = make([]float32, images.Len()*classes)
+	}
 	unused, probabilities, answers := make([]float32, classes), make([]float32, classes), make([]Answer, images.Len())
 	sampleEvery := 1 + images.Len()*classes/mostKeptLogits
 	err = s.infer(ctx, how, how.features.addTo(network), images, func(image int, outputs []float32) {
@@ -94,6 +112,9 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 		confusion[label][predicted]++
 		kind.Probabilities(probabilities, logits, model.Temperature)
 		answers[image] = Answer{label, predicted, probabilities[predicted]}
+		if kept != nil {
+			copy(kept[image*classes:], probabilities)
+		}
 		if image%sampleEvery == 0 {
 			sample.logits, sample.labels = append(sample.logits, logits...), append(sample.labels, label)
 		}
@@ -102,7 +123,7 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 		total += loss
 	})
 	result := summarise(model.Labels, confusion)
-	result.loss, result.sample, result.features = total/float64(images.Len()), sample, how.features
+	result.loss, result.sample, result.features, result.probabilities = total/float64(images.Len()), sample, how.features, kept
 	result.Scored, result.Answers, result.Thresholds = images, answers, thresholds(answers)
 	result.Reliability, result.CalibrationError = reliability(answers)
 	return result, err

@@ -32,6 +32,8 @@ type Evaluation struct {
 	loss     float64 // mean cross-entropy
 	sample   logitSample
 	features *keptFeatures // nil without [KeepFeatures]
+
+	probabilities []float32 // [images, classes]; nil without [KeepProbabilities]
 }
 
 // ClassScore is one class's part of an [Evaluation]. A score with nothing to divide by is 0.

@@ -15,6 +15,7 @@ type Hooks struct {
 	Start   func(Plan)                         // before anything is learnt
 	Step    func(Progress)                     // after each batch
 	Epoch   func(Progress, nn.Epoch)           // after each pass over the images
+	Scored  func(*Evaluation)                  // at the end, with the scores on the held-out images, if there are any
 }
 
 func (h Hooks) notef(format string, args ...any) {

@@ -122,6 +122,9 @@ func IncludeTrained() Option { return apply(func(s *settings) { s.includeTrained
 // KeepFeatures has [Evaluate] keep the features of the images that it scores, up to 4 KiB each, for [FeaturesFrom].
 func KeepFeatures() Option { return apply(func(s *settings) { s.keepFeatures = true }) }
 
+// KeepProbabilities has [Evaluate] keep each class's for every image, for [Evaluation.Probabilities] and the sheet.
+func KeepProbabilities() Option { return apply(func(s *settings) { s.keepProbabilities = true }) }
+
 // FeaturesFrom spares [FindSuspects] from running a model again on the images of an evaluation, which
 // was made with [KeepFeatures]. It may be nil.
 func FeaturesFrom(e *Evaluation) Option {

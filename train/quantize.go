@@ -12,6 +12,7 @@ type Quantization struct {
 	Model         *nn.Model // with the Scores of After
 	Agreement     nn.Agreement
 	Before, After *Evaluation // nil if the images could not be scored
+	Change        *Change     // from Before to After; nil if they are
 	Unscored      error       // the reason for that
 }
 
@@ -39,7 +40,7 @@ func Quantize(ctx context.Context, model *nn.Model, images *data.Set, options ..
 		return nil, ctx.Err()
 	}
 	if q.Unscored = err; err == nil {
-		q.Before, q.Model.Scores = before, q.After.Scores("")
+		q.Before, q.Change, q.Model.Scores = before, changeBetween(before, q.After, 1), q.After.Scores("")
 	}
 	return q, nil
 }

@@ -88,6 +88,9 @@ func (r *run) train(ctx context.Context, images *data.Set, build func(*run) erro
 	if err := r.calibrate(ctx); err != nil {
 		return nil, err
 	}
+	if r.hooks.Scored != nil && r.scores != nil {
+		r.hooks.Scored(r.scores)
+	}
 	return r.record(), nil
 }
 

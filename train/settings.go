@@ -53,6 +53,7 @@ type settings struct {
 	checkpointPath         string
 	resume, includeTrained bool
 	keepFeatures           bool
+	keepProbabilities      bool
 	keptFeatures           *keptFeatures // from an earlier evaluation
 	threads                int
 	hooks                  Hooks
