@@ -3,16 +3,18 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cnn/cnn/internal/quote"
 	"github.com/cnn/cnn/train/learn"
 )
 
 type modelsFlags struct {
-	dir, promote, pin string
-	unpin, rollback   bool
+	dir, promote, pin       string
+	unpin, rollback, images bool
 }
 
 func newModelsCommand() *cobra.Command {
@@ -24,6 +26,7 @@ func newModelsCommand() *cobra.Command {
 Servers follow within a second. The first few characters of an id are enough.`,
 		Example: `  cnn models --dir pets
   cnn models --dir pets --rollback
+  cnn models --dir pets --images
   cnn models --dir pets --pin 3f2a9c1e`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -32,6 +35,9 @@ Servers follow within a second. The first few characters of an id are enough.`,
 				return err
 			}
 			defer func() { _ = folder.Close() }()
+			if f.images {
+				return printStoredImages(cmd, folder)
+			}
 			if err := f.change(cmd, folder); err != nil {
 				return err
 			}
@@ -44,7 +50,8 @@ Servers follow within a second. The first few characters of an id are enough.`,
 	flags.StringVar(&f.pin, "pin", "", "make the build `ID` the best, and promote nothing until --unpin")
 	flags.BoolVar(&f.unpin, "unpin", false, "let builds be promoted again")
 	flags.BoolVar(&f.rollback, "rollback", false, "pin the build that was best before this one")
-	cmd.MarkFlagsMutuallyExclusive("promote", "pin", "unpin", "rollback")
+	flags.BoolVar(&f.images, "images", false, "list the stored images instead, with the ids or paths under which they came")
+	cmd.MarkFlagsMutuallyExclusive("promote", "pin", "unpin", "rollback", "images")
 	require(cmd, "dir")
 	return cmd
 }
@@ -90,6 +97,30 @@ func printBuilds(cmd *cobra.Command, folder *learn.Folder) error {
 			b.ID, b.Date.Local().Format(time.DateTime), string(b.Kind), fmt.Sprint(b.TrainImages), score(b.Accuracy), score(b.F1), stateOf(b), b.Outcome,
 		})
 	}
+	err = printTable(cmd, rows)
+	for _, b := range builds {
+		if len(b.Unscored) > 0 && b.File != "" {
+			logf(cmd, "%.8s has no overall score: there was no image to score %s on.", b.ID, quote.Some(b.Unscored, 10))
+		}
+	}
+	return err
+}
+
+func printStoredImages(cmd *cobra.Command, folder *learn.Folder) error {
+	images, err := folder.Images(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if wantsJSON(cmd) {
+		for _, image := range images {
+			err = errors.Join(err, printJSON(cmd, image))
+		}
+		return err
+	}
+	rows := [][]string{{"FILE", "LABEL", "IDS"}}
+	for _, image := range images {
+		rows = append(rows, []string{image.File, image.Label, strings.Join(image.IDs, ", ")})
+	}
 	return printTable(cmd, rows)
 }
 
@@ -109,8 +140,8 @@ func printWaiting(cmd *cobra.Command, folder *learn.Folder) error {
 	classes, rules, err := folder.Classes(cmd.Context())
 	for _, class := range classes {
 		if class.Waiting {
-			logf(cmd, "The class %q is waiting: it has %d of %d images to train on, and %d of %d held out.",
-				class.Label, class.Train, rules.MinImages, class.HeldOut, rules.MinHeldOut)
+			logf(cmd, "The class %q is waiting: it has %d of %d images to train on, and %d of %d held out. Send about %d more.",
+				class.Label, class.Train, rules.MinImages, class.HeldOut, rules.MinHeldOut, rules.ImagesWanted(class))
 		}
 	}
 	return err

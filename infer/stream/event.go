@@ -7,7 +7,11 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/cnn/cnn/internal/bom"
+	"github.com/cnn/cnn/internal/classname"
+	"github.com/cnn/cnn/internal/limit"
 )
 
 // The default topics and group of a learner.
@@ -25,6 +29,7 @@ type Event struct {
 
 // Labelled is an event's training payload, and a record of the training topic.
 type Labelled struct {
+	ID    string `json:"id,omitempty"` // what its sender calls the image; if the payload has none, the event's key
 	Label string `json:"label"`
 	Image []byte `json:"image"` // an image file
 }
@@ -63,15 +68,12 @@ func ParseEvent(text []byte) (e Event, err error) {
 
 func parseLabelled(text []byte) (l Labelled, err error) {
 	var fields struct {
-		Label json.RawMessage
-		Image []byte
+		ID, Label json.RawMessage
+		Image     []byte
 	}
 	err = decodeJSON(text, &fields)
-	var number json.Number // a fine label
-	if json.Unmarshal(fields.Label, &l.Label) != nil && json.Unmarshal(fields.Label, &number) == nil {
-		l.Label = number.String()
-	}
-	if l.Image = fields.Image; l.Label == "" {
+	l = Labelled{ID: shortID(textOf(fields.ID)), Label: textOf(fields.Label), Image: fields.Image}
+	if l.Label == "" {
 		err = cmp.Or(err, errors.New("it has no label"))
 	} else if len(l.Image) == 0 {
 		err = cmp.Or(err, errors.New("it has no image"))
@@ -81,6 +83,23 @@ func parseLabelled(text []byte) (l Labelled, err error) {
 	}
 	return l, nil
 }
+
+// textOf reads a string or a number, and gives "" for anything else.
+func textOf(value json.RawMessage) (text string) {
+	var number json.Number
+	if json.Unmarshal(value, &text) != nil && json.Unmarshal(value, &number) == nil {
+		return number.String()
+	}
+	return text
+}
+
+// shortID cuts an id to the limit and spells out a binary one: neither is a reason to refuse an image.
+func shortID(id string) string {
+	return classname.Printable(id[:min(len(id), limit.IDBytes)])
+}
+
+// contentKey is a key that tells nothing but the image's content.
+func contentKey(image []byte) []byte { return fmt.Appendf(nil, "%016x", xxhash.Sum64(image)) }
 
 func decodeJSON(text []byte, into any) error {
 	if text = bom.Decode(text); !utf8.Valid(text) { // The decoder would put a mark in place of each such byte, and so change a label.

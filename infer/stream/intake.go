@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -129,8 +128,7 @@ func (in *Intake) Ready() error { return in.config.Cluster.ping(context.Backgrou
 
 // Publish puts an event on the topic. The events of one image share a partition.
 func (in *Intake) Publish(ctx context.Context, event Event) error {
-	key := fmt.Appendf(nil, "%016x", xxhash.Sum64(event.Image))
-	return in.produce(ctx, &kgo.Record{Topic: in.config.Events, Key: key, Value: event.JSON()}).FirstErr()
+	return in.produce(ctx, &kgo.Record{Topic: in.config.Events, Key: contentKey(event.Image), Value: event.JSON()}).FirstErr()
 }
 
 // produce does not outwait ctx, as the client would for records that are in flight.

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -98,6 +99,9 @@ func (in *Intake) relay(ctx context.Context, records []*kgo.Record) error {
 			at, image := records[i].Timestamp, xxhash.Sum64(event.Image)
 			if before := latest[image]; !at.After(before) && before.Sub(at) < sameMoment {
 				at = before.Add(time.Millisecond) // Kafka's times are too coarse to order a quick correction.
+			}
+			if key := records[i].Key; event.ID == "" && !bytes.Equal(key, contentKey(event.Image)) {
+				event.ID = shortID(string(key))
 			}
 			value, _ := json.Marshal(event.Labelled) // Strings and bytes always encode.
 			payload := &kgo.Record{Topic: in.config.Training, Key: []byte(event.Label), Value: value, Timestamp: at}

@@ -64,8 +64,9 @@ func secondsSince(start time.Time) float64 {
 // prepare gets the features, and the scores to beat.
 func (r *round) prepare(ctx context.Context) (*comparison, error) {
 	if len(r.classes) < 2 {
-		return nil, fmt.Errorf("two classes need %d images to train on and %d held out, and of the %d images stored, only %q have that",
-			r.config.MinImages, r.config.MinHeldOut, r.stored, r.classes)
+		return nil, fmt.Errorf("two classes need %d images to train on and %d held out, and of the %d images stored, only %q have that; "+
+			"send more, or lower --min-images and --min-held-out",
+			r.config.MinImages, r.config.MinHeldOut, len(r.all), r.classes)
 	}
 	images, err := setOf(r.training)
 	if err != nil {
@@ -106,22 +107,28 @@ func (r *round) addCandidate(ctx context.Context, c *comparison, build Build) er
 		return err
 	}
 	build.TrainImages, build.Outcome = model.History[len(model.History)-1].Images, "not promoted: the build was cut short"
-	if scores.now.Images > 0 {
+	if build = r.scored(build, model.Labels, scores.now); build.Accuracy != nil {
 		model.Scores = scores.now.Scores("held-out")
 	}
-	if err := r.folder.register(ctx, r.scored(build, scores.now), model); err != nil {
+	if err := r.folder.register(ctx, build, model); err != nil {
 		return err
 	}
-	r.config.Log.Info("built", "kind", build.Kind, "id", build.ID, "accuracy", scores.now.Accuracy, "f1", scores.now.F1, "seconds", secondsSince(build.Date))
+	r.config.Log.Info("built", "kind", build.Kind, "id", build.ID, "accuracy", scores.now.Accuracy, "f1", scores.now.F1,
+		"unscored_classes", len(build.Unscored), "seconds", secondsSince(build.Date))
 	c.candidates = append(c.candidates, scoredModel{build.ID, build.Kind, model.Labels, scores})
 	return nil
 }
 
-// scored completes a build's row.
-func (r *round) scored(build Build, e *train.Evaluation) Build {
-	build.Seconds, build.labelling = secondsSince(build.Date), r.labelling
+// scored completes a build's row. A mean that leaves out some of the model's classes would be read
+// as if it covered them, so such a build has scores only class by class.
+func (r *round) scored(build Build, classes []string, e *train.Evaluation) Build {
+	build.Seconds, build.labelling, build.HeldOutImages = secondsSince(build.Date), r.labelling, e.Images
+	build.Unscored = slices.DeleteFunc(slices.Clone(classes), func(class string) bool { return heldOutOf(e, class) > 0 })
 	if e.Images > 0 {
-		build.HeldOutImages, build.Accuracy, build.F1, build.Evaluation = e.Images, &e.Accuracy, &e.F1, describe(e)
+		build.Evaluation = describe(e, build.Unscored)
+	}
+	if len(build.Unscored) == 0 {
+		build.Accuracy, build.F1 = &e.Accuracy, &e.F1
 	}
 	return build
 }

@@ -177,7 +177,7 @@ func TestObjections(t *testing.T) {
 		}
 		return scoredModel{id: "id", classes: strings.Split(classes, ""), scores: scores{score(classes, now), score("abc", then), train.Score(nil, nil)}}
 	}
-	c := &comparison{best: model("abc", 180, 190), byAccuracy: true, minHeldOut: 5}
+	c := &comparison{best: model("abc", 180, 190), byAccuracy: true, rules: DefaultRules}
 	for _, candidate := range []scoredModel{model("abc", 181, 190), model("abcd", 181, 189), model("xy", 181, 190)} {
 		check(t, c.objection(candidate))
 	}

@@ -2,6 +2,7 @@ package learn
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 )
@@ -32,11 +33,17 @@ type Class struct {
 	Waiting        bool // it has too few to join the builds
 }
 
-func (r Rules) classes(images map[imageID]stored) (classes []Class) {
+// ImagesWanted is about how many more images a class needs, so that it no longer waits.
+func (r Rules) ImagesWanted(c Class) int {
+	toTrain, toHoldOut := float64(max(r.MinImages-c.Train, 0)), float64(max(r.MinHeldOut-c.HeldOut, 0))
+	return int(math.Round(max(toTrain/(1-r.HoldOut), toHoldOut/r.HoldOut)))
+}
+
+func (s sides) classes(images map[imageID]stored) (classes []Class) {
 	counts := map[string]Class{}
 	for id, image := range images {
 		class := counts[image.label]
-		if r.holdsOut(id) {
+		if s.holdsOut(id) {
 			class.HeldOut++
 		} else {
 			class.Train++
@@ -45,7 +52,7 @@ func (r Rules) classes(images map[imageID]stored) (classes []Class) {
 	}
 	for _, label := range slices.Sorted(maps.Keys(counts)) {
 		class := counts[label]
-		class.Label, class.Waiting = label, class.Train < r.MinImages || class.HeldOut < r.MinHeldOut
+		class.Label, class.Waiting = label, class.Train < s.MinImages || class.HeldOut < s.MinHeldOut
 		classes = append(classes, class)
 	}
 	return classes

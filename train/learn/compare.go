@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/internal/quote"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
@@ -22,7 +23,7 @@ type comparison struct {
 	candidates []scoredModel
 
 	byAccuracy bool
-	minHeldOut int
+	rules      Rules
 }
 
 type scoredModel struct {
@@ -36,7 +37,7 @@ type scoredModel struct {
 type scores struct{ now, then, reference *train.Evaluation }
 
 func (r *round) newComparison(ctx context.Context) (*comparison, error) {
-	c := &comparison{images: r.prints.unseenBy(r.config.From, r.heldOut), byAccuracy: r.config.ByAccuracy, minHeldOut: r.config.MinHeldOut}
+	c := &comparison{images: r.prints.unseenBy(r.config.From, r.heldOut), byAccuracy: r.config.ByAccuracy, rules: r.config.Rules}
 	pointer, err := infer.ReadPointer(r.config.Dir)
 	if err != nil || pointer.Best == "" {
 		return c, err
@@ -84,32 +85,53 @@ func (c *comparison) score(e *train.Evaluation) float64 {
 	return e.F1
 }
 
-// objection says why a candidate may not replace the best, or is nil.
+// referenceSlack is how much less accurate than the best a candidate may be on the references, which
+// flatter the best: it has trained on them, or gave them their labels.
+const referenceSlack = 0.1
+
+// objection says why a candidate may not replace the best and what would satisfy that, or is nil.
 func (c *comparison) objection(candidate scoredModel) error {
+	lost, gained := without(c.best.classes, candidate.classes), without(candidate.classes, c.best.classes)
+	var unproven []string // old classes, for which the references must vouch
 	for _, class := range candidate.classes {
-		if images := heldOutOf(candidate.now, class); images < c.minHeldOut {
-			return fmt.Errorf("class %q has %d held-out images that no model has trained on, and needs %d", class, images, c.minHeldOut)
+		switch images := heldOutOf(candidate.now, class); {
+		case images >= c.rules.MinHeldOut:
+		case len(gained) > 0 && heldOutOf(candidate.reference, class) >= c.rules.MinHeldOut:
+			unproven = append(unproven, class)
+		default:
+			return fmt.Errorf("class %q has %d held-out images that no model has trained on, and needs %d; send about %d new images of it, or lower --min-held-out",
+				class, images, c.rules.MinHeldOut, c.rules.ImagesWanted(Class{Train: c.rules.MinImages, HeldOut: images}))
 		}
 	}
 	if c.best.id == "" {
 		return nil
 	}
-	lost, gained := without(c.best.classes, candidate.classes), without(candidate.classes, c.best.classes)
 	if len(lost) > 0 && len(lost) < len(c.best.classes) { // A model of quite other classes has nothing to lose.
-		return fmt.Errorf("it lacks %d of the best's classes, such as %q", len(lost), lost[0])
+		return fmt.Errorf("it lacks %d of the best's classes, such as %q; send images of each until it has %d to train on and %d held out, "+
+			"or drop them with cnn models --promote", len(lost), lost[0], c.rules.MinImages, c.rules.MinHeldOut)
 	}
 	if own, best := c.score(candidate.now), c.score(c.best.now); own <= best {
-		return fmt.Errorf("it scores %.2f%% and the best %.2f%%", 100*own, 100*best)
+		return fmt.Errorf("it scores %.2f%% and the best %.2f%%; it must score higher, so send images of the sort that the best gets wrong", 100*own, 100*best)
 	}
 	own, best, slack := c.score(candidate.then), c.score(c.best.then), 0.0
 	if len(gained) > 0 {
 		slack = 2 * standardError(best, c.best.then.Images)
 	}
 	if own < best-slack {
-		return fmt.Errorf("by the labels at the last promotion it scores %.2f%% and the best %.2f%%", 100*own, 100*best)
+		return fmt.Errorf("by the labels at the last promotion it scores %.2f%% and the best %.2f%%, and it needs %.2f%%; %s",
+			100*own, 100*best, 100*(best-slack), correctOrPromote)
 	}
-	return contradiction(candidate.reference)
+	if err := contradiction(candidate.reference); err != nil {
+		return err
+	}
+	if own, least := candidate.reference.Accuracy, c.best.reference.Accuracy-referenceSlack; len(unproven) > 0 && own < least {
+		return fmt.Errorf("it gets %.2f%% of the best's old images right, and needs %.2f%%; for a fair comparison, send about %d new images each of %s",
+			100*own, 100*least, c.rules.ImagesWanted(Class{Train: c.rules.MinImages}), quote.Some(unproven, 5))
+	}
+	return nil
 }
+
+const correctOrPromote = "correct the labels sent since, or if they are right, use cnn models --promote"
 
 // standardError is that of a share measured on so many images. On old images a new class can only
 // be a wrong answer, so without some slack a class would be kept out by chance or by being new.
@@ -147,9 +169,9 @@ func (r *round) promote(ctx context.Context, c *comparison) error {
 	err := r.folder.update(func(p *infer.Pointer) error {
 		switch {
 		case p.Pinned:
-			overruled = errors.New("the best is pinned")
+			overruled = errors.New("the best is pinned; cnn models --unpin lets the next build replace it")
 		case p.Best != c.best.id:
-			overruled = errors.New("a person chose another best during the build")
+			overruled = errors.New("a person chose another best during the build; build again to compare with that")
 		case winner.id != "":
 			setBest(p, winner.id)
 		}

@@ -60,13 +60,23 @@ func (f *Folder) Builds(ctx context.Context) ([]Build, error) {
 // Classes counts the stored images, by the rules that the learner last ran with.
 func (f *Folder) Classes(ctx context.Context) ([]Class, Rules, error) {
 	rules := DefaultRules
-	events, err := f.journal.labelEvents(ctx)
+	if err := f.journal.fact(ctx, rulesInUse, &rules); err != nil {
+		return nil, rules, err
+	}
+	sides, err := f.journal.sides(ctx, rules)
 	if err != nil {
 		return nil, rules, err
 	}
-	images, err := listImages(f.dir, events)
-	err = errors.Join(err, f.journal.fact(ctx, rulesInUse, &rules))
-	return rules.classes(images), rules, err
+	images, err := f.storedImages(ctx)
+	return sides.classes(images), rules, err
+}
+
+func (f *Folder) storedImages(ctx context.Context) (map[imageID]stored, error) {
+	events, err := f.journal.labelEvents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return listImages(f.dir, events)
 }
 
 // Promote makes a build the best whatever its scores, and takes the labels that it was made with as

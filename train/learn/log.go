@@ -11,6 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/cnn/cnn/internal/quote"
 	"github.com/cnn/cnn/train"
 )
 
@@ -37,7 +38,10 @@ var logSchema = []string{`
 	CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, attempts INTEGER NOT NULL DEFAULT 0);
 	CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL)`, `
 	CREATE TABLE label_events (image TEXT PRIMARY KEY, label TEXT NOT NULL, microseconds INTEGER NOT NULL) WITHOUT ROWID;
-	CREATE TABLE positions (topic TEXT, partition INTEGER, next_offset INTEGER NOT NULL, PRIMARY KEY (topic, partition))`,
+	CREATE TABLE positions (topic TEXT, partition INTEGER, next_offset INTEGER NOT NULL, PRIMARY KEY (topic, partition))`, `
+	CREATE TABLE origins (image TEXT NOT NULL, id TEXT NOT NULL, UNIQUE (image, id));
+	CREATE TABLE sides (image TEXT PRIMARY KEY, held_out INTEGER NOT NULL) WITHOUT ROWID;
+	CREATE TABLE unscored (uuid TEXT PRIMARY KEY, classes TEXT NOT NULL) WITHOUT ROWID`,
 }
 
 // Build is one candidate: a row of training_log, with what the pointer says of it.
@@ -49,8 +53,9 @@ type Build struct {
 	TrainImages   int       `json:"train_images"`
 	HeldOutImages int       `json:"held_out_images"` // that it was scored on
 	Seconds       float64   `json:"seconds"`
-	Accuracy      *float64  `json:"accuracy"` // nil if it was not scored
+	Accuracy      *float64  `json:"accuracy"` // nil unless each of its classes was scored
 	F1            *float64  `json:"f1"`
+	Unscored      []string  `json:"unscored_classes,omitempty"` // its classes that had no image to be scored on
 	Evaluation    string    `json:"evaluation"`
 	File          string    `json:"file"`    // below the folder; empty if it failed or has been pruned
 	Version       string    `json:"version"` // as in its predictions
@@ -68,6 +73,12 @@ type labelling map[imageID]string
 type journal struct{ *sql.DB }
 
 func (j journal) add(ctx context.Context, b Build) error {
+	if len(b.Unscored) > 0 {
+		classes, _ := json.Marshal(b.Unscored) // Strings always encode.
+		if _, err := j.ExecContext(ctx, "REPLACE INTO unscored VALUES (?, ?)", b.ID, string(classes)); err != nil {
+			return err
+		}
+	}
 	_, err := j.ExecContext(ctx, "INSERT INTO training_log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULLIF(?, ''), ?, ?, ?)",
 		b.ID, b.Date.UTC().Format(time.RFC3339), string(b.Kind), b.Split, b.TrainImages, b.HeldOutImages, b.Seconds,
 		b.Accuracy, b.F1, b.Evaluation, b.File, b.Version, b.Outcome, b.labelling)
@@ -83,13 +94,18 @@ func (j journal) builds(ctx context.Context) (builds []Build, err error) {
 	err = query(ctx, j.DB, func(row *sql.Rows) error {
 		var b Build
 		var date string
+		var unscored []byte
 		err := row.Scan(&b.ID, &date, &b.Kind, &b.Split, &b.TrainImages, &b.HeldOutImages, &b.Seconds,
-			&b.Accuracy, &b.F1, &b.Evaluation, &b.File, &b.Version, &b.Outcome)
+			&b.Accuracy, &b.F1, &b.Evaluation, &b.File, &b.Version, &b.Outcome, &unscored)
+		if err != nil {
+			return err
+		}
 		b.Date, _ = time.Parse(time.RFC3339, date)
+		err = json.Unmarshal(unscored, &b.Unscored)
 		builds = append(builds, b)
 		return err
-	}, `SELECT uuid, date, kind, split, train_images, held_out_images, seconds, accuracy, f1, evaluation, COALESCE(file, ''), version, outcome
-		FROM training_log ORDER BY rowid`)
+	}, `SELECT uuid, date, kind, split, train_images, held_out_images, seconds, accuracy, f1, evaluation, COALESCE(file, ''), version, outcome,
+		COALESCE(classes, 'null') FROM training_log LEFT JOIN unscored USING (uuid) ORDER BY training_log.rowid`)
 	return builds, err
 }
 
@@ -146,7 +162,7 @@ func (j journal) readJSON(ctx context.Context, into any, statement string, key s
 }
 
 // describe gives an evaluation as the text of the log.
-func describe(e *train.Evaluation) string {
+func describe(e *train.Evaluation, unscored []string) string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0) // Memory takes any write.
 	_, _ = fmt.Fprintln(table, "CLASS\tIMAGES\tPRECISION\tRECALL\tF1\tMOST OFTEN TAKEN FOR")
@@ -162,5 +178,8 @@ func describe(e *train.Evaluation) string {
 		_, _ = fmt.Fprintf(table, "%s\t%d\t%.4f\t%.4f\t%.4f\t%s\n", class.Class, class.Images, class.Precision, class.Recall, class.F1, commonest)
 	}
 	_ = table.Flush()
+	if len(unscored) > 0 {
+		return text.String() + fmt.Sprintf("No score for %s, which had no held-out image.\n", quote.Classes(unscored))
+	}
 	return text.String() + fmt.Sprintf("Accuracy %.4f, mean F1 %.4f, on %d held-out images.\n", e.Accuracy, e.F1, e.Images)
 }

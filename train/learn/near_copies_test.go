@@ -48,7 +48,7 @@ func TestNearCopiesOfWhatTheBestTrainedOnAreNotScored(t *testing.T) {
 	teachScenes(t, l, 0, 100, 90, 95)
 	check(t, l.SetBaseline(t.Context(), must(nn.Load(filepath.Join(teacher.config.Dir, taught.File)))))
 	for _, b := range []Build{best(t, l), build(t, l, Linear)} {
-		if b.HeldOutImages > taught.HeldOutImages { // Of the copies of those, a fifth are held out here.
+		if b.HeldOutImages != 2*taught.HeldOutImages { // Both copies of each of those are held out here, and nothing else counts.
 			t.Errorf("the %s was scored on %d images, and only %d scenes are new to the best", b.Kind, b.HeldOutImages, taught.HeldOutImages)
 		}
 	}

@@ -17,8 +17,8 @@ func (r *round) references(ctx context.Context, c *comparison, best *nn.Model) (
 	var lacking []string
 	for _, class := range best.Labels {
 		switch {
-		case len(compared[class]) >= c.minHeldOut:
-		case len(trusted[class]) >= c.minHeldOut:
+		case len(compared[class]) >= c.rules.MinHeldOut:
+		case len(trusted[class]) >= c.rules.MinHeldOut:
 			references = append(references, trusted[class]...)
 		default:
 			lacking = append(lacking, class)
@@ -39,7 +39,7 @@ func (r *round) references(ctx context.Context, c *comparison, best *nn.Model) (
 	}
 	answered := answers.group(familiar)
 	for _, class := range lacking {
-		if len(answered[class]) >= c.minHeldOut {
+		if len(answered[class]) >= c.rules.MinHeldOut {
 			references = append(references, answered[class]...)
 		}
 	}
@@ -61,8 +61,8 @@ func (l labelling) group(examples []example) map[string][]example {
 func contradiction(e *train.Evaluation) error {
 	for i, answers := range e.Confusion {
 		if most := slices.Max(answers); most > answers[i] {
-			return fmt.Errorf("it takes %d of %d images that the best knows as %q for %q; if the new labels are right, use cnn models --promote",
-				most, e.PerClass[i].Images, e.PerClass[i].Class, e.PerClass[slices.Index(answers, most)].Class)
+			return fmt.Errorf("it takes %d of %d images that the best knows as %q for %q; %s",
+				most, e.PerClass[i].Images, e.PerClass[i].Class, e.PerClass[slices.Index(answers, most)].Class, correctOrPromote)
 		}
 	}
 	return nil

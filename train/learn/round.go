@@ -22,10 +22,11 @@ type example struct {
 // round is the images at one moment, and the models that are built and compared on them.
 type round struct {
 	*Learner
-	stored    int       // all the images, with those that wait
+	all       []example // also those that wait
 	classes   []string  // those that do not wait
 	training  []example // of those classes
 	heldOut   []example // of any class
+	sides     sides
 	labelling int64
 
 	backbone *train.Backbone // nil until prepare
@@ -36,16 +37,18 @@ func (l *Learner) newRound(ctx context.Context) (*round, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &round{Learner: l, stored: len(images)}
-	examples := l.readable(ctx, images)
-	for _, class := range l.config.classes(images) {
+	r := &round{Learner: l, all: l.readable(ctx, images)}
+	if r.sides, err = l.folder.journal.sides(ctx, l.config.Rules); err != nil {
+		return nil, err
+	}
+	for _, class := range r.sides.classes(images) {
 		if class.Waiting {
 			l.config.Log.Warn("a class waits for more images", "class", class.Label, "train", class.Train, "held_out", class.HeldOut)
 		} else {
 			r.classes = append(r.classes, class.Label)
 		}
 	}
-	r.split(examples, nil)
+	r.split(r.all, nil)
 	return r, nil
 }
 
@@ -53,7 +56,7 @@ func (l *Learner) newRound(ctx context.Context) (*round, error) {
 func (r *round) split(examples []example, leaders map[imageID]imageID) {
 	r.training, r.heldOut = nil, nil
 	for _, e := range examples {
-		if r.config.holdsOut(cmp.Or(leaders[e.id], e.id)) {
+		if r.sides.holdsOut(cmp.Or(leaders[e.id], e.id)) {
 			r.heldOut = append(r.heldOut, e)
 		} else if r.has(e.label) {
 			r.training = append(r.training, e)

@@ -3,6 +3,7 @@ package learn
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cnn/cnn/data"
@@ -20,15 +21,14 @@ func (l *Learner) Seed(ctx context.Context, images *data.Set) error {
 	classes, skipped := images.Classes(), images.Skipped()
 	for next := 0; next < images.Len() && ctx.Err() == nil; {
 		var batch []stream.Arrival
-		var names []string
 		for size := 0; next < images.Len() && len(batch) < batchImages && size < batchBytes; next++ {
 			file, err := images.Bytes(next)
 			if size += len(file); err != nil {
 				skipped = append(skipped, data.Skipped{File: images.Name(next), Reason: err.Error()})
 				continue
 			}
-			image := stream.Labelled{Label: classes[images.Label(next)], Image: file}
-			batch, names = append(batch, stream.Arrival{Labelled: image, Time: seedTime}), append(names, images.Name(next))
+			image := stream.Labelled{ID: images.Name(next), Label: classes[images.Label(next)], Image: file}
+			batch = append(batch, stream.Arrival{Labelled: image, Time: seedTime})
 		}
 		faults, changed, err := l.store.put(ctx, batch)
 		if l.fresh.Add(int64(changed)); err != nil {
@@ -36,7 +36,7 @@ func (l *Learner) Seed(ctx context.Context, images *data.Set) error {
 		}
 		for i, fault := range faults {
 			if fault != nil {
-				skipped = append(skipped, data.Skipped{File: names[i], Reason: fault.Error()})
+				skipped = append(skipped, data.Skipped{File: batch[i].ID, Reason: fault.Error()})
 			}
 		}
 	}
@@ -48,7 +48,7 @@ func (l *Learner) Seed(ctx context.Context, images *data.Set) error {
 }
 
 // SetBaseline makes a model the best, unless the folder has one already. Seed first: the labels that
-// are stored now are taken as right.
+// are stored now are taken as right, and the images that the model has not trained on are the first to be held out.
 func (l *Learner) SetBaseline(ctx context.Context, model *nn.Model) error {
 	l.building.Lock()
 	defer l.building.Unlock()
@@ -68,25 +68,30 @@ func (l *Learner) SetBaseline(ctx context.Context, model *nn.Model) error {
 	if err != nil {
 		return err
 	}
-	return r.adopt(ctx, model)
+	var unseen []example // With no images, or none that it can read, it is the best without a score.
+	if r.fingerprint(ctx, r.all, model.Preprocess) == nil {
+		unseen = r.prints.unseenBy(model, r.all)
+		if err := l.folder.journal.saveSides(ctx, r.sides.suit(r.all, unseen)); err != nil {
+			return err
+		}
+		if r, err = l.newRound(ctx); err != nil {
+			return err
+		}
+	}
+	return r.adopt(ctx, model, slices.DeleteFunc(unseen, func(e example) bool { return !r.sides.holdsOut(e.id) }))
 }
 
-// adopt makes a model that the user brought the best.
-func (r *round) adopt(ctx context.Context, model *nn.Model) error {
+// adopt makes a model that the user brought the best, with its score on some images.
+func (r *round) adopt(ctx context.Context, model *nn.Model, scoredOn []example) error {
 	build := r.newBuild(Baseline)
 	if err := r.saveLabelling(ctx); err != nil {
 		return err
 	}
-	var c comparison
-	// With no images, or none that it can read, it is the best without a score.
-	if r.fingerprint(ctx, r.heldOut, model.Preprocess) == nil {
-		c.images = r.prints.unseenBy(model, r.heldOut)
-	}
-	scores, err := r.evaluate(ctx, &c, model)
+	scores, err := r.evaluate(ctx, &comparison{images: scoredOn}, model)
 	if err != nil {
 		return fmt.Errorf("the baseline: %w", err)
 	}
 	build.TrainImages, build.Outcome = len(model.TrainedOn), "the baseline"
 	r.config.Log.Info("the baseline is the best until it is beaten", "id", build.ID)
-	return r.folder.register(ctx, r.scored(build, scores.now), model)
+	return r.folder.register(ctx, r.scored(build, model.Labels, scores.now), model)
 }

@@ -150,6 +150,9 @@ func (s *store) put(ctx context.Context, arrivals []stream.Arrival) (faults []er
 			}
 		}
 	}
+	if err := s.journal.saveOrigins(ctx, images, faults); err != nil {
+		return nil, 0, err
+	}
 	images = s.latest(images, faults)
 	folders, events := map[string]bool{}, map[imageID]labelEvent{}
 	for _, image := range images {
