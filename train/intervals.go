@@ -1,6 +1,9 @@
 package train
 
-import "math"
+import (
+	"fmt"
+	"math"
+)
 
 // z95 is the standard deviations on either side that hold 95% of a normal distribution.
 const z95 = 1.959963984540054
@@ -9,6 +12,11 @@ const z95 = 1.959963984540054
 type Interval struct {
 	Low  float64 `json:"low"`
 	High float64 `json:"high"`
+}
+
+// String gives the bounds in per cent, rounded outwards, so that only a certainty reads 100.0-100.0.
+func (in Interval) String() string {
+	return fmt.Sprintf("%.1f-%.1f", math.Floor(1000*in.Low)/10, math.Ceil(1000*in.High)/10)
 }
 
 // ShareInterval is Wilson's score interval for a share of so many images, such as a model's

@@ -138,7 +138,8 @@ func printDemo(cmd *cobra.Command, images *data.Set, answers []serving.Answer, t
 	if err := printTable(cmd, rows); err != nil {
 		return err
 	}
-	printf(cmd, "\n%d of %d unseen digits were right (%s), streamed in %.1f s.", right, len(answers), percent(accuracy), took.Seconds())
+	printf(cmd, "\n%d of %d unseen digits were right (%s, 95%% interval %v), streamed in %.1f s.",
+		right, len(answers), percent(accuracy), train.ShareInterval(accuracy, len(answers)), took.Seconds())
 	printf(cmd, "Next, with a folder of class folders: cnn train --data PATH")
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cnn/cnn/infer"
 	"github.com/cnn/cnn/internal/quote"
+	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 	"github.com/cnn/cnn/train/report"
 )
@@ -16,7 +17,8 @@ const uncheckedScore = "The model has no hashes of some or all of its training i
 
 func newEvalCommand() *cobra.Command {
 	var (
-		modelName, precision string
+		modelNames           []string
+		precision, sheetPath string
 		source               dataFlags
 		exclude              []string
 		includeTrained       bool
@@ -24,13 +26,16 @@ func newEvalCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "eval --model MODEL --data PATH",
-		Short: "Score a model on labelled images",
+		Short: "Score a model on labelled images, or compare several",
 		Long: `Score a model on labelled images.
 
 Where the data has splits, it reads test, else val. Classes are matched by name.
-Images that the model trained on are left out, with their near copies and their groups.`,
+Images that the model trained on are left out, with their near copies and their groups.
+
+Several models are compared with the first, on the images that none of them trained on.`,
 		Example: `  cnn eval --model model.zip --data photos
   cnn eval --model model.zip --data photos --report report.html
+  cnn eval --model old.zip --model new.zip --data photos --csv answers.csv
   cnn eval --model zoo/lenet5 --data mnist --json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -44,13 +49,19 @@ Images that the model trained on are left out, with their near copies and their 
 			if page.path != "" {
 				options = append(options, train.KeepFeatures())
 			}
+			if sheetPath != "" {
+				options = append(options, train.KeepProbabilities())
+			}
+			if page.path != "" && len(modelNames) > 1 {
+				return usagef("--report is of one model; give one --model, or compare them with --csv")
+			}
 			if err := infer.Check(infer.Precision(precision)); err != nil {
 				return asUsage(err)
 			}
-			if err := page.check(cmd); err != nil {
+			if err := cmp.Or(page.check(cmd), checkSheet(cmd)); err != nil {
 				return err
 			}
-			model, err := openClassifier(cmd, modelName)
+			models, err := openClassifiers(cmd, modelNames)
 			if err != nil {
 				return err
 			}
@@ -60,25 +71,70 @@ Images that the model trained on are left out, with their near copies and their 
 			}
 			defer func() { _ = images.Close() }()
 			display := newTrainingDisplay(cmd)
-			result, err := train.Evaluate(cmd.Context(), model, images, append(options, train.Observe(display.hooks()))...)
+			options = append(options, train.Observe(display.hooks()))
+			if len(models) > 1 {
+				comparison, err := train.Compare(cmd.Context(), models, images, options...)
+				display.bar.clear()
+				if err != nil {
+					return asUsage(err)
+				}
+				err = writeSheet(cmd, sheetPath, func(path string) error { return comparison.WriteSheet(path, modelNames) })
+				return cmp.Or(printComparison(cmd, comparison, modelNames), err)
+			}
+			model, modelName := models[0], modelNames[0]
+			result, err := train.Evaluate(cmd.Context(), model, images, options...)
 			display.bar.clear()
 			if err != nil {
 				return asUsage(err)
 			}
-			// A report that fails must not cost the scores.
+			// A sheet or a report that fails must not cost the scores.
+			sheetErr := writeSheet(cmd, sheetPath, result.WriteSheet)
 			suspects, err := page.write(cmd, report.Config{Model: model, Scores: result, Images: images, ModelName: modelName, DataName: source.name()})
-			return cmp.Or(printEvaluation(cmd, result, suspects), err)
+			return cmp.Or(printEvaluation(cmd, result, suspects), sheetErr, err)
 		},
 	}
-	modelFlag(cmd, &modelName)
+	cmd.Flags().StringArrayVar(&modelNames, "model", nil, "the `MODEL`: a .zip, an .onnx file, zoo/NAME or timm/NAME; repeat it to compare models")
 	source.add(cmd, labelledImagesHelp)
 	excludeFlag(cmd, &exclude)
 	cmd.Flags().BoolVar(&includeTrained, "include-trained", false, "score the images that the model trained on too")
 	precisionFlag(cmd, &precision)
+	cmd.Flags().StringVar(&sheetPath, "csv", "", "write each image's label, answer and probabilities to this `FILE.csv`")
 	page.add(cmd)
 	addONNXFlags(cmd)
 	require(cmd, "model", "data")
 	return cmd
+}
+
+func openClassifiers(cmd *cobra.Command, names []string) (models []*nn.Model, err error) {
+	models = make([]*nn.Model, len(names))
+	for i, name := range names {
+		if models[i], err = openClassifier(cmd, name); err != nil {
+			return nil, err
+		}
+	}
+	return models, nil
+}
+
+// writeSheet carries out --csv, if it was given.
+func writeSheet(cmd *cobra.Command, path string, write func(path string) error) error {
+	if path == "" {
+		return nil
+	}
+	if err := write(path); err != nil {
+		return fmt.Errorf("--csv: %w", err)
+	}
+	logf(cmd, "Wrote %s.", printable(path))
+	return nil
+}
+
+// evaluationResult is an evaluation in --json.
+type evaluationResult struct {
+	*train.Evaluation
+	Intervals train.Intervals `json:"intervals"`
+}
+
+func newEvaluationResult(e *train.Evaluation) evaluationResult {
+	return evaluationResult{e, e.Intervals()}
 }
 
 func printEvaluation(cmd *cobra.Command, result *train.Evaluation, suspects []train.Suspect) error {
@@ -91,14 +147,18 @@ func printEvaluation(cmd *cobra.Command, result *train.Evaluation, suspects []tr
 	}
 	if wantsJSON(cmd) {
 		return printJSON(cmd, struct {
-			*train.Evaluation
+			evaluationResult
 			Suspects []train.Suspect `json:"suspects,omitzero"`
-		}{result, suspects})
+		}{newEvaluationResult(result), suspects})
 	}
 	rows := [][]string{{"CLASS", "IMAGES", "PRECISION", "RECALL", "F1"}}
-	for _, class := range result.PerClass {
-		if class.Images > 0 {
-			rows = append(rows, []string{class.Class, fmt.Sprint(class.Images), percent(class.Precision), percent(class.Recall), percent(class.F1)})
+	intervals := result.Intervals()
+	for i, class := range result.PerClass {
+		if in := intervals.PerClass[i]; class.Images > 0 {
+			rows = append(rows, []string{
+				class.Class, fmt.Sprint(class.Images),
+				withInterval(class.Precision, in.Precision), withInterval(class.Recall, in.Recall), withInterval(class.F1, in.F1),
+			})
 		}
 	}
 	if err := printTable(cmd, rows); err != nil {
@@ -110,8 +170,9 @@ func printEvaluation(cmd *cobra.Command, result *train.Evaluation, suspects []tr
 	if err := printThresholds(cmd, result); err != nil {
 		return err
 	}
-	printf(cmd, "\nAccuracy %s, mean per class %s, mean F1 %s, on %d images.",
-		percent(result.Accuracy), percent(result.MeanClassAccuracy), percent(result.F1), result.Images)
+	printf(cmd, "\nAccuracy %s, mean per class %s, mean F1 %s, on %d images.\n%s",
+		withInterval(result.Accuracy, intervals.Accuracy), withInterval(result.MeanClassAccuracy, intervals.MeanClassAccuracy),
+		withInterval(result.F1, intervals.F1), result.Images, intervalNote)
 	printUnscored(cmd, result.Unscored)
 	return nil
 }
@@ -127,7 +188,7 @@ func printThresholds(cmd *cobra.Command, result *train.Evaluation) error {
 	rows := [][]string{{"MIN-CONFIDENCE", "COVERAGE", "ERROR RATE", "MISTAKES"}}
 	for _, row := range result.Thresholds {
 		rows = append(rows, []string{
-			fmt.Sprint(row.MinConfidence), percent(row.Coverage), cmp.Or(when(row.Answered > 0, "%s", percent(row.ErrorRate)), "-"),
+			fmt.Sprint(row.MinConfidence), shareOf(row.Coverage, result.Images), shareOf(row.ErrorRate, row.Answered),
 			fmt.Sprintf("%d of %d", row.Mistakes, row.Answered),
 		})
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/nn"
+	"github.com/cnn/cnn/train"
 )
 
 // labelsShown keeps ImageNet's thousand names from filling the screen; --json has them all.
@@ -62,7 +63,7 @@ func printModel(cmd *cobra.Command, model *nn.Model) error {
 	}
 	if scores := model.Scores; scores != nil {
 		rows = append(rows, []string{"Scores", phrases(
-			when(true, "accuracy %s", percent(scores.Accuracy)),
+			"accuracy "+percent(scores.Accuracy)+when(scores.Images > 0, " (95%% interval %v)", train.ShareInterval(scores.Accuracy, scores.Images)),
 			when(scores.MeanClassAccuracy > 0, "mean per class %s", percent(scores.MeanClassAccuracy)),
 			when(scores.F1 > 0, "F1 %.4f", scores.F1),
 			when(scores.Images > 0, "%d images", scores.Images),

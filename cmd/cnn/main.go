@@ -58,6 +58,7 @@ func newRootCommand() *cobra.Command {
 		newEvalCommand(),
 		newBenchCommand(),
 		newPredictCommand(),
+		newEmbedCommand(),
 		newInspectCommand(),
 		newQuantizeCommand(),
 		newDemoCommand(),

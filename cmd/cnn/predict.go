@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,17 +13,14 @@ import (
 	"github.com/cnn/cnn/infer"
 )
 
-const (
-	// fewImages is too few to repay the planning and the memory of a whole batch.
-	fewImages = 8
-	// flushInterval is the least time between writes of results, since a write costs as much as decoding a digit.
-	flushInterval = 20 * time.Millisecond
-)
+// flushInterval is the least time between writes of results, since a write costs as much as decoding a digit.
+const flushInterval = 20 * time.Millisecond
 
 func newPredictCommand() *cobra.Command {
 	var modelName, precision, explainDir string
 	var top, batch int
 	var minConfidence float32
+	var outputs inboxFlags
 	cmd := &cobra.Command{
 		Use:   "predict --model MODEL PATH...",
 		Short: "Classify files and folders",
@@ -34,6 +30,7 @@ and print a line for each.
 An image that cannot be read is reported and the rest go on; the exit status is then 1.`,
 		Example: `  cnn predict --model zoo/resnet50 --top 3 cat.jpg
   cnn predict --model model.zip cat.jpg --explain heat
+  cnn predict --model model.zip inbox --min-confidence 0.8 --csv inbox.csv --sort sorted
   cnn predict --model model.zip photos/ --json > predictions.jsonl`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
@@ -48,14 +45,14 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 			if err := infer.Check(options...); err != nil {
 				return asUsage(err)
 			}
-			images, err := data.List(cmd.Context(), args...)
+			if err := outputs.check(cmd, args); err != nil {
+				return err
+			}
+			images, err := listImages(cmd, args)
 			if err != nil {
 				return err
 			}
 			defer func() { _ = images.Close() }()
-			if images.Len() == 0 {
-				return fmt.Errorf("there are no images in %s", strings.Join(args, ", "))
-			}
 			model, err := openClassifier(cmd, modelName)
 			if err != nil {
 				return err
@@ -63,8 +60,8 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 			if model.NumbersOnly() {
 				logf(cmd, "The model does not name its classes, so an answer is an output's position, from 0; --onnx-labels names them.")
 			}
-			if batch == 0 && images.Len() < fewImages {
-				options = append(options, infer.MaxBatch(1))
+			if batch == 0 {
+				options = append(options, infer.MaxBatch(batchFor(images)))
 			}
 			predictor, err := infer.New(model, options...)
 			if err != nil {
@@ -76,13 +73,17 @@ An image that cannot be read is reported and the rest go on; the exit status is 
 					return err
 				}
 			}
-			return predictFiles(cmd, predictor, images, maps)
+			if err := outputs.open(model); err != nil {
+				return err
+			}
+			return predictFiles(cmd, predictor, images, maps, &outputs)
 		},
 	}
 	modelFlag(cmd, &modelName)
 	cmd.Flags().IntVar(&top, "top", 5, "how many of the likeliest classes to give; without --json, one unless this is set")
 	cmd.Flags().IntVar(&batch, "batch", 0, "the most images in the network at once (default: by their size)")
 	minConfidenceFlag(cmd, &minConfidence)
+	outputs.add(cmd)
 	precisionFlag(cmd, &precision)
 	cmd.Flags().StringVar(&explainDir, "explain", "", "write each image's Grad-CAM heat map, for its label, into this `DIR`")
 	addONNXFlags(cmd)
@@ -94,8 +95,8 @@ func minConfidenceFlag(cmd *cobra.Command, least *float32) {
 	cmd.Flags().Float32Var(least, "min-confidence", 0, `answer "unknown" under this confidence, from 0 to 1, and for unfamiliar pictures`)
 }
 
-// predictFiles prints a line for each image, and writes its heat map unless maps is nil.
-func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, images *data.Listing, maps *heatMaps) (err error) {
+// predictFiles prints a line for each image, hands it to outputs, and writes its heat map unless maps is nil.
+func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, images *data.Listing, maps *heatMaps, outputs *inboxFlags) (err error) {
 	lines := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
 	cmd.SetOut(lines)
 	defer func() { err = cmp.Or(err, lines.Flush()) }()
@@ -106,6 +107,9 @@ func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, images *data.L
 			_ = lines.Flush() // Its message must follow the lines before. The next write reports any failure.
 		} else if result.Err != nil {
 			return result.Err
+		}
+		if err := outputs.take(images, i, result); err != nil {
+			return err
 		}
 		var heatMap string
 		if maps != nil && result.Err == nil {
@@ -120,6 +124,9 @@ func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, images *data.L
 			_, flushed = lines.Flush(), time.Now()
 		}
 	}
+	if err := cmp.Or(lines.Flush(), outputs.finish(cmd)); err != nil {
+		return err
+	}
 	if failed > 0 {
 		return fmt.Errorf("%d of %d images could not be classified", failed, images.Len())
 	}
@@ -129,11 +136,8 @@ func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, images *data.L
 // printResult prints an image's line. heatMap may be empty.
 func printResult(cmd *cobra.Command, path string, result infer.Result, heatMap string) error {
 	switch {
-	case wantsJSON(cmd) && result.Err != nil:
-		return printJSON(cmd, struct {
-			ID    string `json:"id"`
-			Error string `json:"error"`
-		}{path, result.Err.Error()})
+	case result.Err != nil:
+		return printUnreadable(cmd, path, result.Err.Error())
 	case wantsJSON(cmd):
 		return printJSON(cmd, struct {
 			ID string `json:"id"`
@@ -141,9 +145,6 @@ func printResult(cmd *cobra.Command, path string, result infer.Result, heatMap s
 			Unfamiliar *bool  `json:"unfamiliar,omitempty"`
 			HeatMap    string `json:"heat_map,omitempty"`
 		}{path, result.Prediction, result.UnfamiliarIfKnown(), heatMap})
-	case result.Err != nil:
-		logf(cmd, "%s: %s", printable(path), printable(result.Err.Error()))
-		return nil
 	}
 	line := printable(path)
 	for i, class := range result.Top {

@@ -113,13 +113,19 @@ func saveQuantized(cmd *cobra.Command, result *train.Quantization, out string) e
 		return printJSON(cmd, map[string]any{
 			"model": out, "agreement": agreement, "images": after.Images, "skipped": before.Skipped,
 			"accuracy_before": before.Accuracy, "accuracy": after.Accuracy,
+			"intervals_before": before.Intervals(), "intervals": after.Intervals(), "change": result.Change,
 			"calibration_error_before": before.CalibrationError, "calibration_error": after.CalibrationError,
 		})
 	case after != nil:
-		printf(cmd, "Accuracy %s before and %s after, on %d images.", percent(before.Accuracy), percent(after.Accuracy), after.Images)
+		if err := printClassChanges(cmd, result.Change); err != nil {
+			return err
+		}
+		printf(cmd, "\nAccuracy %s before and %s after, on %d images. %s",
+			shareOf(before.Accuracy, before.Images), shareOf(after.Accuracy, after.Images), after.Images, intervalNote)
+		printf(cmd, "%s", describeChange(result.Change))
 		printf(cmd, "Expected calibration error %.3f before and %.3f after.", before.CalibrationError, after.CalibrationError)
 	}
-	printf(cmd, "int8 gives the model's own answer for %d of %d images, in %d classes.", agreement.Same, agreement.Images, agreement.Classes)
+	printf(cmd, "While setting the ranges, int8 gave the model's own answer for %d of %d images, in %d classes.", agreement.Same, agreement.Images, agreement.Classes)
 	if agreement.InFloat > 0 {
 		printf(cmd, "Layers kept in float, since int8 would cost accuracy there: %d.", agreement.InFloat)
 	}

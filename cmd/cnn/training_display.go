@@ -20,6 +20,7 @@ type trainingDisplay struct {
 	bar                 *progress
 	task                string // what the bar shows
 	plan                train.Plan
+	scores              *train.Evaluation // once a run has ended, unless nothing was held out
 	lastDraw, lastEpoch time.Time
 }
 
@@ -30,8 +31,10 @@ func newTrainingDisplay(cmd *cobra.Command) *trainingDisplay {
 }
 
 func (d *trainingDisplay) hooks() train.Hooks {
-	return train.Hooks{Note: d.say, Working: d.working, Start: d.start, Step: d.step, Epoch: d.epoch}
+	return train.Hooks{Note: d.say, Working: d.working, Start: d.start, Step: d.step, Epoch: d.epoch, Scored: d.scored}
 }
+
+func (d *trainingDisplay) scored(scores *train.Evaluation) { d.scores = scores }
 
 func (d *trainingDisplay) say(text string) {
 	d.bar.clear()

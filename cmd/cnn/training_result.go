@@ -11,35 +11,38 @@ import (
 )
 
 type trainingResult struct {
-	Model             string          `json:"model"`
-	Accuracy          *float64        `json:"accuracy"` // null if nothing was held out
-	MeanClassAccuracy *float64        `json:"mean_class_accuracy"`
-	Classes           []string        `json:"classes"`
-	Unscored          []string        `json:"unscored_classes"`
-	TrainImages       int             `json:"train_images"`
-	ValImages         int             `json:"val_images"`
-	Skipped           []data.Skipped  `json:"skipped"`
-	Suspects          []train.Suspect `json:"suspects,omitzero"` // with --report
-	Precision         string          `json:"precision"`
-	Seconds           float64         `json:"seconds"`
+	Model             string           `json:"model"`
+	Accuracy          *float64         `json:"accuracy"` // null if nothing was held out
+	MeanClassAccuracy *float64         `json:"mean_class_accuracy"`
+	Intervals         *train.Intervals `json:"intervals,omitempty"`
+	Classes           []string         `json:"classes"`
+	Unscored          []string         `json:"unscored_classes"`
+	TrainImages       int              `json:"train_images"`
+	ValImages         int              `json:"val_images"`
+	Skipped           []data.Skipped   `json:"skipped"`
+	Suspects          []train.Suspect  `json:"suspects,omitzero"` // with --report
+	Precision         string           `json:"precision"`
+	Seconds           float64          `json:"seconds"`
 }
 
-func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Plan, suspects []train.Suspect) error {
-	took, scores := time.Since(j.began), model.Scores
+func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Plan, scores *train.Evaluation, suspects []train.Suspect) error {
+	took := time.Since(j.began)
 	if wantsJSON(cmd) {
 		result := trainingResult{
 			Model: j.out, Classes: model.Labels, Unscored: plan.HeldOut.AbsentClasses(), TrainImages: plan.TrainImages, ValImages: plan.ValImages,
 			Skipped: plan.Skipped, Suspects: suspects, Precision: plan.Precision, Seconds: took.Round(time.Millisecond).Seconds(),
 		}
 		if scores != nil {
-			result.Accuracy, result.MeanClassAccuracy = &scores.Accuracy, &scores.MeanClassAccuracy
+			result.Accuracy, result.MeanClassAccuracy, result.Intervals = &scores.Accuracy, &scores.MeanClassAccuracy, new(scores.Intervals())
 		}
 		return printJSON(cmd, result)
 	}
 	if scores == nil {
 		printf(cmd, "No images were held out, so the model has no score.")
 	} else {
-		printf(cmd, "Accuracy %s, mean per class %s, on %d held-out images.", percent(scores.Accuracy), percent(scores.MeanClassAccuracy), scores.Images)
+		in := scores.Intervals()
+		printf(cmd, "Accuracy %s, mean per class %s, on %d held-out images. %s",
+			withInterval(scores.Accuracy, in.Accuracy), withInterval(scores.MeanClassAccuracy, in.MeanClassAccuracy), scores.Images, intervalNote)
 		printUnscored(cmd, plan.HeldOut.AbsentClasses())
 	}
 	printf(cmd, "Saved %s after %s.", printable(j.out), took.Round(100*time.Millisecond))

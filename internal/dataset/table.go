@@ -58,6 +58,10 @@ func (t *table) finish() error {
 	case t.columns.pixels != nil:
 		return MostFailed(t.Skipped, len(t.Entries)+len(t.Skipped))
 	}
+	unanswered := t.takeUnanswered()
+	if len(t.rows) == 0 && len(unanswered) > 0 {
+		return errAllUnanswered
+	}
 	t.checkPathColumn()
 	if err := t.findLabels(); err != nil {
 		return err
@@ -75,6 +79,7 @@ func (t *table) finish() error {
 	if err := MostFailed(t.Skipped, len(t.Entries)+len(t.Skipped)); err != nil {
 		return err
 	}
+	t.Skipped = append(t.Skipped, unanswered...)
 	if err := t.locateImages(); err != nil {
 		return err
 	}

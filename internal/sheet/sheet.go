@@ -61,8 +61,13 @@ func format(cell any) string {
 	switch cell := cell.(type) {
 	case nil:
 		return ""
-	case int, bool:
-		return fmt.Sprint(cell)
+	case int:
+		return strconv.Itoa(cell)
+	case bool: // A spreadsheet would translate true and false.
+		if cell {
+			return "yes"
+		}
+		return "no"
 	case float32:
 		return format(float64(cell))
 	case float64:

@@ -33,7 +33,7 @@ func TestOnlyAnUneditedSheetIsReplaced(t *testing.T) {
 		t.Fatal(err)
 	}
 	text, _ := os.ReadFile(path)
-	const want = "\ufeffpath,'=label,n,SUM\n\"a,b.jpg\",'007,-0.500000,\nc.jpg,,true,\nd.jpg,,,\n"
+	const want = "\ufeffpath,'=label,n,SUM\n\"a,b.jpg\",'007,-0.500000,\nc.jpg,,yes,\nd.jpg,,,\n"
 	if got := checksumHeading.ReplaceAllString(string(text), ",SUM\n"); got != want {
 		t.Errorf("the sheet is %q; want %q", got, want)
 	}
