@@ -58,6 +58,9 @@ func Read(r io.ReaderAt, size int64) (*Model, error) {
 	}
 	tensors := zipped.tensors(weightsEntry, limit.Parameters)
 	optimiser := zipped.tensors(optimiserEntry, 2*limit.Parameters)
+	if content.Novelty != nil {
+		content.Novelty.Weights = zipped.tensors(noveltyEntry, limit.Parameters)[noveltyTensor].Data
+	}
 	seen := data.Seen{
 		TrainedOn:    records[data.Hash](&zipped, hashesEntry, 8*limit.TrainingHashes),
 		Fingerprints: records[data.Fingerprint](&zipped, fingerprintsEntry, nearcopy.EncodedBytes*limit.Fingerprints),
@@ -81,6 +84,7 @@ func Read(r io.ReaderAt, size int64) (*Model, error) {
 	model.History, model.Checkpoint, model.firstNew = content.History, checkpoint, content.FirstNew
 	model.Seen, model.Unlabelled, model.Headless = seen, content.Unlabelled, content.Headless
 	model.MultiLabel, model.LabelThresholds = content.MultiLabel, content.Thresholds
+	model.Recall, model.Novelty = content.Recall, content.Novelty
 	if optimiser != nil {
 		model.Optimiser = make(map[string][]float32, len(optimiser))
 		for name, t := range optimiser {

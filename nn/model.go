@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/dense"
 	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/novelty"
 	"github.com/cnn/cnn/internal/safetensors"
 )
 
@@ -33,6 +35,9 @@ type Model struct {
 	// A MultiLabel model gives an image every label whose probability reaches its threshold: several, or none.
 	MultiLabel      bool
 	LabelThresholds []float32 // one for each of Labels; [DefaultThreshold] for all if nil
+
+	Recall  []RecallThreshold // the classes that are answered at less than the highest probability
+	Novelty *Novelty          // nil if the model cannot tell an unfamiliar picture
 
 	// Optimiser and Checkpoint are what training needs to go on. Where they are nil they take no
 	// room in the zip. Package nn does not look into them.
@@ -125,6 +130,7 @@ func (m *Model) Clone() (*Model, error) {
 	clone.Preprocess.Mean, clone.Preprocess.Std = slices.Clone(m.Preprocess.Mean), slices.Clone(m.Preprocess.Std)
 	clone.History, clone.Seen, clone.Checkpoint = slices.Clone(m.History), m.Seen.Clone(), slices.Clone(m.Checkpoint)
 	clone.LabelThresholds = slices.Clone(m.LabelThresholds)
+	clone.Recall, clone.Novelty = slices.Clone(m.Recall), m.Novelty.Clone()
 	clone.Optimiser = maps.Clone(m.Optimiser)
 	for name, values := range clone.Optimiser {
 		clone.Optimiser[name] = slices.Clone(values)
@@ -157,7 +163,7 @@ func (m *Model) Validate() error {
 	if !(m.Temperature >= 0 && m.Temperature <= math.MaxFloat32) {
 		return fmt.Errorf("the temperature is %g; it must be above 0", m.Temperature)
 	}
-	if err := m.checkLabelThresholds(); err != nil {
+	if err := cmp.Or(m.checkLabelThresholds(), m.checkRecall(), novelty.Check(m.Novelty, graph.Layers(m))); err != nil {
 		return err
 	}
 	return m.Preprocess.Validate()

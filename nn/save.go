@@ -18,7 +18,7 @@ const formatVersion = 2
 
 // format is the oldest version whose readers give the model's own answers. Older ones then refuse it.
 func (m *Model) format() int {
-	if m.MultiLabel {
+	if m.MultiLabel || len(m.Recall) > 0 {
 		return 2
 	}
 	return 1
@@ -31,6 +31,7 @@ const (
 	hashesEntry       = "trained-on.bin"
 	fingerprintsEntry = "fingerprints.bin"
 	heldOutEntry      = "held-out.bin"
+	noveltyEntry      = "novelty.safetensors"
 	optimiserEntry    = "optimiser.safetensors"
 	checkpointEntry   = "checkpoint"
 )
@@ -49,6 +50,8 @@ type manifest struct {
 	Thresholds   []float32             `json:"label_thresholds,omitempty"`
 	Preprocess   json.RawMessage       `json:"preprocess"`
 	Temperature  float32               `json:"temperature,omitempty"`
+	Recall       []RecallThreshold     `json:"recall,omitempty"`
+	Novelty      *Novelty              `json:"novelty,omitempty"`
 	Scores       *Scores               `json:"scores,omitempty"`
 	History      []Run                 `json:"history,omitempty"`
 	Int8         map[string][2]float32 `json:"int8_ranges,omitempty"`
@@ -93,6 +96,7 @@ func (m *Model) Write(w io.Writer) error {
 	add(hashesEntry, len(m.TrainedOn) > 0, fixed(littleendian.Bytes(m.TrainedOn)))
 	add(fingerprintsEntry, len(m.Fingerprints) > 0, fixed(littleendian.Bytes(m.Fingerprints)))
 	add(heldOutEntry, len(m.HeldOut) > 0, fixed(littleendian.Bytes(m.HeldOut)))
+	add(noveltyEntry, m.Novelty != nil, func(w io.Writer) error { return safetensors.Write(w, noveltyTensors(m.Novelty)) })
 	add(optimiserEntry, len(optimiser) > 0, func(w io.Writer) error { return safetensors.Write(w, optimiser) })
 	add(checkpointEntry, len(m.Checkpoint) > 0, fixed(m.Checkpoint))
 	if err != nil {
@@ -116,7 +120,7 @@ func (m *Model) describe() ([]byte, error) {
 	content := manifest{
 		Format: m.format(), Architecture: m.Architecture, Labels: m.Labels, Unlabelled: m.NumbersOnly(), Preprocess: pre,
 		Headless: m.Headless, Temperature: m.Temperature, Scores: m.Scores, History: m.History, Int8: m.ranges, Layers: m.Nodes(),
-		MultiLabel: m.MultiLabel, Thresholds: m.LabelThresholds,
+		MultiLabel: m.MultiLabel, Thresholds: m.LabelThresholds, Recall: m.Recall, Novelty: m.Novelty,
 	}
 	if m.Checkpoint != nil { // A resumed run must find the same backbone.
 		content.FirstNew = m.firstNew

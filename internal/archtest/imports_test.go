@@ -27,6 +27,7 @@ var layers = [][]string{
 	{"data"},
 	{"internal/dataset", "internal/nearcopy", "internal/video", "internal/datatest"},
 	{"internal/imaging"},
+	{"internal/novelty"},
 	{"internal/head"},
 	{"internal/backend/device"},
 	{"internal/backend/cpu", "internal/backend/cuda"},

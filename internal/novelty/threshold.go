@@ -1,0 +1,41 @@
+package novelty
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// fewestImages is what it takes to tell how widely new images are spread.
+const fewestImages = 5
+
+// Calibrate sets the threshold so that 1 to 2% of new images are unfamiliar. It takes the novelty, at the present
+// threshold, of images that the detector and its features did not learn from, and reports whether they were enough.
+func (d *Detector) Calibrate(novelty []float32) bool {
+	if len(novelty) < fewestImages {
+		return false
+	}
+	d.Threshold, d.HeldOut = max(d.Threshold*float32(upperLimit(novelty)), leastThreshold), len(novelty)
+	return true
+}
+
+// leastThreshold keeps rounding from making images unfamiliar where all of a class are alike.
+const leastThreshold = 20 * leastDistance
+
+// upperLimit blends two estimates. A normal distribution's prediction limit is steady on tens of values, and widens
+// as they get fewer. The sample's own quantile assumes no shape, and takes over at a few hundred.
+func upperLimit(sample []float32) float64 {
+	const ofNormal, ofSample, evenAt = 0.99, 0.985, 200
+	values := make([]float64, len(sample))
+	for i, value := range sample {
+		values[i] = float64(value)
+	}
+	slices.Sort(values)
+	n := float64(len(values))
+	mean, deviation := stat.MeanStdDev(values, nil)
+	normal := mean + deviation*math.Sqrt(1+1/n)*distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(ofNormal)
+	own := stat.Quantile(min(ofSample*(n+1)/n, 1), stat.LinInterp, values, nil)
+	return (n*own + evenAt*normal) / (n + evenAt)
+}
