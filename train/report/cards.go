@@ -26,6 +26,7 @@ type card struct {
 	Picture, Heat template.URL
 	Other         string  // the class that it is taken for, or the split that it is in
 	Confidence    float64 // of a mistake
+	LooksLike     string  // of a mistake whose label is among the suspects
 }
 
 // newCard shows what a network with the given preprocessing sees of image i. It gives that frame too, or nil.
@@ -81,4 +82,15 @@ func (p *page) addMistakes(ctx context.Context) error {
 		p.Mistakes = append(p.Mistakes, mistake)
 	}
 	return nil
+}
+
+// markSuspectMistakes points out the mistakes in which the label, and not the model, may be wrong.
+func (p *page) markSuspectMistakes() {
+	for i, mistake := range p.Mistakes {
+		for _, suspect := range p.Suspects {
+			if suspect.File == mistake.File {
+				p.Mistakes[i].LooksLike = suspect.LooksLike
+			}
+		}
+	}
 }

@@ -52,10 +52,11 @@ type Report struct {
 type page struct {
 	Config
 	Style      template.CSS
-	Run        *nn.Run // the latest
+	Intervals  train.Intervals // of Scores
+	Run        *nn.Run         // the latest
 	Curves     []chart
 	Confidence []chart
-	Classes    [][]train.ClassScore // in columns, the weakest first
+	Classes    [][]classRow // in columns, the weakest first
 	Matrix     matrix
 	Confusions []train.Confusion
 
@@ -69,6 +70,12 @@ type page struct {
 	Leaks        groups
 	Conflicts    groups
 	Skipped      []data.Skipped
+}
+
+// classRow is a class's scores with their intervals.
+type classRow struct {
+	train.ClassScore
+	Intervals train.ClassIntervals
 }
 
 // New runs the model over the images, and gathers all that the page shows.
@@ -98,13 +105,20 @@ func New(ctx context.Context, config Config) (*Report, error) {
 	if err := p.addFaults(ctx); err != nil {
 		return nil, err
 	}
+	p.markSuspectMistakes()
 	return &Report{p.Suspects, p}, nil
 }
 
 func (p *page) addScores(ctx context.Context) (err error) {
 	const mostConfusions = 9
-	classes := slices.DeleteFunc(slices.Clone(p.Scores.PerClass), func(class train.ClassScore) bool { return class.Images == 0 })
-	slices.SortStableFunc(classes, func(a, b train.ClassScore) int { return cmp.Compare(a.F1, b.F1) })
+	p.Intervals = p.Scores.Intervals()
+	var classes []classRow
+	for i, class := range p.Scores.PerClass {
+		if class.Images > 0 {
+			classes = append(classes, classRow{class, p.Intervals.PerClass[i]})
+		}
+	}
+	slices.SortStableFunc(classes, func(a, b classRow) int { return cmp.Compare(a.F1, b.F1) })
 	columns := min(1+len(classes)/13, 3)
 	p.Classes = slices.Collect(slices.Chunk(classes, 1+(len(classes)-1)/columns))
 	p.Matrix, p.Confusions = newMatrix(p.Scores), first(mostConfusions, p.Scores.Confusions())
@@ -117,10 +131,11 @@ func (p *page) addScores(ctx context.Context) (err error) {
 // Write writes the page.
 func (r *Report) Write(w io.Writer) error {
 	layout, err := template.New("page").Funcs(template.FuncMap{
-		"percent": func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
-		"short":   short,
-		"classes": quote.Classes,
-		"next":    func(i int) int { return i + 1 },
+		"percent":  func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
+		"interval": train.ShareInterval,
+		"short":    short,
+		"classes":  quote.Classes,
+		"next":     func(i int) int { return i + 1 },
 	}).Parse(html)
 	if err != nil {
 		return err

@@ -104,6 +104,11 @@ func TestAReportFindsThePlantedFaults(t *testing.T) {
 	if mistakes := r.page.Mistakes; len(mistakes) != 1 || plain(mistakes[0].File) != "wrong in val" || mistakes[0].Other != hostile[0] || mistakes[0].Heat == "" {
 		t.Errorf("%d mistakes, want the wrong label with a heat map", len(mistakes))
 	}
+	for _, text := range []string{r.page.Model.Version(), "Suspect label", "95% interval " + r.page.Scores.Intervals().Accuracy.String()} {
+		if !bytes.Contains(written(t, r), []byte(text)) {
+			t.Errorf("the page lacks %q", text)
+		}
+	}
 	if page := written(t, r); bytes.Contains(page, []byte("<script")) || bytes.Contains(page, []byte("<img src=x")) {
 		t.Error("a name became markup")
 	}
@@ -165,6 +170,14 @@ func TestThePageInChromium(t *testing.T) {
 		if !must(chromedp.Run(ctx, chromedp.Evaluate[bool](claim))) {
 			t.Errorf("this is false: %s", claim)
 		}
+	}
+	if err := chromedp.Do(ctx, chromedp.EmulateViewport(360, 740)); err != nil {
+		t.Fatal(err)
+	}
+	const cutOnAPhone = `[...document.querySelectorAll("html, section, .name, .matrix bdi")].filter(e => e.scrollWidth > e.clientWidth + 1 ||
+		e.matches("bdi") && e.scrollHeight > e.clientHeight + 2).map(e => e.outerHTML.slice(0, 80)).join("\n")`
+	if cut := must(chromedp.Run(ctx, chromedp.Evaluate[string](cutOnAPhone))); cut != "" {
+		t.Errorf("on a phone, these are cut:\n%s", cut)
 	}
 }
 
