@@ -45,3 +45,20 @@ func TestAMultiLabelZipHasAFormatThatOlderReadersRefuse(t *testing.T) {
 	model.MultiLabel, model.LabelThresholds = false, nil
 	expect.Mentions(t, string(must(model.describe())), `"format": 1`)
 }
+
+func TestQuantizeComparesLabelByLabel(t *testing.T) {
+	// Every plate is "good", the likeliest label, and some are "flawed" too.
+	model := spotFinder()
+	model.MultiLabel, model.steps[len(model.steps)-1].params[1].Data[0] = true, 12
+	quantized, agreement, err := QuantizeAndCompare(t.Context(), model, plates(100, 2))
+	expect.NoError(t, err)
+	expect.Equal(t, "agreement", agreement, Agreement{Images: 100, Same: 100, Classes: 2})
+	expect.Equal(t, "kind", quantized.OutputKind(), MultiLabel)
+
+	rows, probabilities := make(comparison, 2), []float32{0.99, 0.9}
+	old := model.labelAnswer([]float32{4.6, 2.2}, probabilities)
+	lead, same := rows.addLabels(model, old, []float32{4.6, -2.2}, []float32{0.99, 0.1})
+	if lead != -2.2 || same || rows.checkKept() == nil {
+		t.Errorf("a lost second label gives the lead %v, same %v and %v", lead, same, rows.checkKept())
+	}
+}

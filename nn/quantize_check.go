@@ -30,6 +30,8 @@ type answer struct {
 	class, rival int // rival comes second
 	margin       float32
 	lead         float32 // of the class's logit over the rival's
+
+	probabilities []float32 // only of a multi-label model
 }
 
 // margin is the lead of a class's probability over the best of the others: below 0 if it is not the answer.
@@ -45,6 +47,10 @@ func margin(probabilities []float32, class int) float32 {
 
 func (m *Model) answers(plan *backend.Runner, images batches) (answers []answer, err error) {
 	err = m.classify(plan, images, func(logits, probabilities []float32) {
+		if m.MultiLabel {
+			answers = append(answers, m.labelAnswer(logits, probabilities))
+			return
+		}
 		class, rival := slices.Index(probabilities, slices.Max(probabilities)), -1
 		for other, logit := range logits {
 			if other != class && (rival < 0 || logit > logits[rival]) {
@@ -52,7 +58,7 @@ func (m *Model) answers(plan *backend.Runner, images batches) (answers []answer,
 			}
 		}
 		rival = max(rival, 0)
-		answers = append(answers, answer{class, rival, margin(probabilities, class), logits[class] - logits[rival]})
+		answers = append(answers, answer{class, rival, margin(probabilities, class), logits[class] - logits[rival], nil})
 	})
 	return answers, err
 }
@@ -83,7 +89,26 @@ type classComparison struct {
 	images, changed       int
 	margin, changedMargin float32 // sums, so that a near tie that tips over counts for little
 	drift                 float32 // the sum of the margins' absolute changes
-	lead, squaredChange   float64 // the sums of the leads, and of the squares of their changes
+
+	// These are of the images whose [answer] has this class, so that each image is in one row.
+	answers, same       int
+	lead, squaredChange float64 // the sums of the leads, and of the squares of their changes
+}
+
+// add takes the class's margin on one image, before and now.
+func (row *classComparison) add(before, now float32, changed bool) {
+	row.images, row.margin, row.drift = row.images+1, row.margin+before, row.drift+max(now-before, before-now)
+	if changed {
+		row.changed, row.changedMargin = row.changed+1, row.changedMargin+before
+	}
+}
+
+// addClass is [comparison.addLabels] for a model that gives one class.
+func (c comparison) addClass(_ *Model, old answer, logits, probabilities []float32) (lead float32, same bool) {
+	now := margin(probabilities, old.class)
+	changed := now <= 0 && now < old.margin
+	c[old.class].add(old.margin, now, changed)
+	return logits[old.class] - logits[old.rival], !changed
 }
 
 // compareWith runs the quantized model m on the images for which its source gave the answers before.
@@ -106,15 +131,18 @@ func (m *Model) compareWith(before []answer, images batches) (comparison, error)
 	}
 	byLead := slices.SortedFunc(slices.Values(before), func(a, b answer) int { return cmp.Compare(a.lead, b.lead) })
 	decisive := 4 * byLead[len(byLead)/2].lead // What an outlier's lead has beyond this changes no answer.
+	add := rows.addClass
+	if m.MultiLabel {
+		add = rows.addLabels
+	}
 	err = m.classify(backend.NewRunner(plan), images, func(logits, probabilities []float32) {
 		old := before[0]
-		row, now := &rows[old.class], margin(probabilities, old.class)
-		row.images, row.margin, row.drift = row.images+1, row.margin+old.margin, row.drift+max(now-old.margin, old.margin-now)
-		lead := float64(min(old.lead, decisive))
-		change := float64(min(logits[old.class]-logits[old.rival], decisive)) - lead
-		row.lead, row.squaredChange = row.lead+lead, row.squaredChange+change*change
-		if now <= 0 && now < old.margin {
-			row.changed, row.changedMargin = row.changed+1, row.changedMargin+old.margin
+		now, same := add(m, old, logits, probabilities)
+		row, lead := &rows[old.class], float64(min(old.lead, decisive))
+		change := float64(min(now, decisive)) - lead
+		row.answers, row.lead, row.squaredChange = row.answers+1, row.lead+lead, row.squaredChange+change*change
+		if same {
+			row.same++
 		}
 		before = before[1:]
 	})
@@ -139,7 +167,7 @@ func (c comparison) drift() (sum float32) {
 func (c comparison) noise() float64 {
 	var images, lead, squaredChange float64
 	for _, row := range c {
-		images, lead, squaredChange = images+float64(row.images), lead+row.lead, squaredChange+row.squaredChange
+		images, lead, squaredChange = images+float64(row.answers), lead+row.lead, squaredChange+row.squaredChange
 	}
 	return math.Sqrt(squaredChange*images) / max(lead, math.SmallestNonzeroFloat32)
 }
@@ -178,7 +206,7 @@ func (c comparison) checkCoverage(images *data.Set) error {
 
 func (c comparison) agreement() (a Agreement) {
 	for _, row := range c {
-		a.Images, a.Same, a.Classes = a.Images+row.images, a.Same+row.images-row.changed, a.Classes+min(row.images, 1)
+		a.Images, a.Same, a.Classes = a.Images+row.answers, a.Same+row.same, a.Classes+min(row.images, 1)
 	}
 	return a
 }

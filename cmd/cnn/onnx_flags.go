@@ -25,6 +25,7 @@ func addONNXFlags(cmd *cobra.Command) {
 	flags.String("onnx-fit", "", "how an ONNX model's images were brought to size: squash (the default), crop or pad")
 	flags.String("onnx-size", "", "`HxW` of an ONNX model's images, where the file leaves it open")
 	flags.String("onnx-labels", "", "an ONNX model's class names: a `FILE` with one a line, or a list such as cat,dog")
+	flags.Bool("onnx-multi-label", false, "an ONNX model's logits each take a sigmoid (default: only if its graph ends in one)")
 	flags.Lookup("onnx-mean").DefValue, flags.Lookup("onnx-std").DefValue = "", "" // Keeps "(default [])" out of the help.
 }
 
@@ -38,6 +39,9 @@ func onnxOptions(cmd *cobra.Command) ([]onnx.Option, error) {
 			return nil, usagef("--onnx-labels: %w", err)
 		}
 		options = append(options, onnx.Labels(labels...))
+	}
+	if flags.Changed("onnx-multi-label") {
+		options = append(options, onnx.MultiLabel(flagText(cmd, "onnx-multi-label") == "true"))
 	}
 	if !slices.ContainsFunc([]string{"onnx-scaling", "onnx-mean", "onnx-std"}, flags.Changed) {
 		if flags.Changed("onnx-size") || flags.Changed("onnx-fit") {

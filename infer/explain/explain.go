@@ -76,6 +76,9 @@ func (e *Explainer) Heat(file []byte, class int) (Heat, error) {
 	// What is explained is the class's logit less the mean of all. Softmax ignores what they share,
 	// so training leaves that arbitrary, and where it is negative it would blank the map.
 	chosen := slices.Repeat([]float32{-1 / float32(len(e.model.Labels))}, len(e.model.Labels))
+	if e.model.MultiLabel { // Each sigmoid reads its own logit alone.
+		clear(chosen)
+	}
 	chosen[class]++
 	if err := e.above.Backward(chosen, gradient); err != nil {
 		return Heat{}, err

@@ -18,8 +18,14 @@ const (
 
 const outputName = "logits"
 
-const exportedDoc = `An image classifier. "input" is [batch, channels, height, width], scaled as the metadata ` +
-	preprocessKey + ` says: (pixel/255*range - mean)/std. The softmax of "logits" is the probability of each of ` + labelsKey + `.`
+const inputDoc = `An image classifier. "input" is [batch, channels, height, width], scaled as the metadata ` +
+	preprocessKey + ` says: (pixel/255*range - mean)/std. `
+
+var outputDocs = map[nn.OutputKind]string{
+	nn.OneClass: `The softmax of "logits" is the probability of each of ` + labelsKey + `.`,
+	nn.MultiLabel: `"probabilities", the sigmoid of "logits", has one for each of ` + labelsKey +
+		`. An image has every label that reaches its value in ` + thresholdsKey + `.`,
+}
 
 // Export writes a model as an ONNX file. Whatever happens, path holds its old content or the whole model.
 // It replaces an earlier export, and no other file.
@@ -34,8 +40,8 @@ func Export(model *nn.Model, path string) error {
 }
 
 // Encode gives the content of the file that [Export] writes. Its graph takes "input", preprocessed
-// images of [batch, channels, height, width], and gives "logits", [batch, classes]. A model with a
-// custom layer is refused.
+// images of [batch, channels, height, width], and gives "logits", [batch, classes]. A multi-label
+// model also gives "probabilities", their sigmoid. A model with a custom layer is refused.
 func Encode(model *nn.Model) ([]byte, error) {
 	network, err := graphOf(model)
 	if err != nil {
@@ -48,7 +54,7 @@ func Encode(model *nn.Model) ([]byte, error) {
 	}
 	file := &modelProto{
 		IRVersion: exportedIR, Opsets: []*opsetProto{{Version: exportedOpset}},
-		Producer: "cnn", Doc: exportedDoc, Graph: network,
+		Producer: "cnn", Doc: inputDoc + outputDocs[model.OutputKind()], Graph: network,
 	}
 	if file.Metadata, err = metadataOf(model); err != nil {
 		return nil, err
@@ -84,10 +90,14 @@ func graphOf(model *nn.Model) (*graphProto, error) {
 		w.node("Div", []string{last.name, w.scalar(model.Temperature)})
 	}
 	w.nodes[len(w.nodes)-1].Outputs[0] = outputName
-	return &graphProto{
+	written := &graphProto{
 		Name: "classifier", Nodes: w.nodes,
 		Inputs: batchOf(nn.Input, in.C, in.H, in.W), Outputs: batchOf(outputName, len(model.Labels)),
-	}, nil
+	}
+	if model.MultiLabel {
+		addProbabilities(written, len(model.Labels))
+	}
+	return written, nil
 }
 
 func batchOf(name string, sizes ...int) []*valueInfoProto {

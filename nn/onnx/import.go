@@ -25,6 +25,7 @@ type Option func(*settings)
 type settings struct {
 	preprocess *data.Preprocess
 	labels     []string
+	multiLabel *bool
 	size       [2]int // the height and width where neither the graph nor preprocess has them, or zeros
 }
 
@@ -100,7 +101,7 @@ func modelOf(file *modelProto, folder string, options []Option) (*nn.Model, erro
 	}
 	if model := restore(file, c, s); model != nil {
 		model.Unlabelled = s.labels == nil
-		return model, nil
+		return model, setOutputKind(file, model, s, false)
 	}
 	input, err := c.findInput(file.Graph)
 	if err != nil {
@@ -114,14 +115,21 @@ func modelOf(file *modelProto, folder string, options []Option) (*nn.Model, erro
 	if err != nil {
 		return nil, err
 	}
-	layers, err := c.classifier(output)
+	layers, endsInSigmoids, err := c.classifier(output)
 	if err != nil {
 		return nil, err
 	}
 	if s.preprocess == nil { // Asked for last, so that nobody looks it up for a file that is then refused.
 		return nil, missingPreprocess(c.inputScaling != nil)
 	}
-	return build(layers, completed(*s.preprocess, image.size, c.inputScaling), s.labels)
+	model, err := build(layers, completed(*s.preprocess, image.size, c.inputScaling), s.labels)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Max(output.shape()[1:]) == 1 { // A lone sigmoid has become two classes.
+		s.multiLabel = nil
+	}
+	return model, setOutputKind(file, model, s, endsInSigmoids)
 }
 
 // parse decodes a file, and checks all that can be checked without running through its graph.
@@ -145,7 +153,7 @@ func parse(content []byte) (*modelProto, error) {
 	if err := checkOperators(graph.Nodes); err != nil {
 		return nil, err
 	}
-	if len(graph.Outputs) != 1 {
+	if len(graph.Outputs) != 1 && (len(graph.Outputs) != 2 || !hasProbabilities(graph)) {
 		return nil, fmt.Errorf("it has the outputs %q; export it with one, the scores of the classes", names(graph.Outputs))
 	}
 	graph.Nodes = inOrder(graph.Nodes)

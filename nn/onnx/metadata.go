@@ -22,6 +22,7 @@ const (
 	preprocessKey = "cnn.preprocess"
 	originKey     = "cnn.model"
 	seenKey       = "cnn.seen"
+	thresholdsKey = "cnn.thresholds" // only in a multi-label file
 )
 
 // origin is what a model has beyond its labels, its preprocessing and what the graph computes.
@@ -45,7 +46,11 @@ func metadataOf(m *nn.Model) ([]*entryProto, error) {
 	entries := []*entryProto{{Key: labelsKey}, {Key: preprocessKey}, {Key: originKey}, {Key: seenKey}}
 	rest := origin{m.Architecture, m.Temperature, m.Scores, m.History, m.TrainedOn, m.Nodes()}
 	seen := packedSeen{littleendian.Bytes(m.Fingerprints), littleendian.Bytes(m.HeldOut)}
-	for i, content := range []any{m.Labels, m.Preprocess, rest, seen} {
+	contents := []any{m.Labels, m.Preprocess, rest, seen}
+	if m.MultiLabel {
+		entries, contents = append(entries, &entryProto{Key: thresholdsKey}), append(contents, thresholdsOf(m))
+	}
+	for i, content := range contents {
 		text, err := json.Marshal(content)
 		if err != nil {
 			return nil, err
@@ -128,6 +133,7 @@ func restore(file *modelProto, c *converter, s settings) *nn.Model {
 		return nil
 	}
 	m.Architecture, m.Temperature, m.Scores = o.Architecture, o.Temperature, o.Scores
+	m.MultiLabel = hasProbabilities(file.Graph)
 	graph, err := graphOf(m)
 	if err != nil || !reflect.DeepEqual(
 		[]any{graph.Nodes, graph.Inputs, graph.Outputs}, []any{file.Graph.Nodes, file.Graph.Inputs, file.Graph.Outputs}) {

@@ -17,29 +17,28 @@ import (
 )
 
 // classifier lists the layers that lead from the image to one logit for each class.
-func (c *converter) classifier(output value) ([]layer, error) {
+func (c *converter) classifier(output value) (_ []layer, endsInSigmoids bool, err error) {
 	y, isSymbolic := output.(symbolic)
 	if !isSymbolic {
-		return nil, errors.New("its output does not come from a layer")
+		return nil, false, errors.New("its output does not come from a layer")
 	}
-	y, err := c.settle(y)
-	if err != nil {
-		return nil, err
+	if y, err = c.settle(y); err != nil {
+		return nil, false, err
 	}
 	if !y.isVector() || y.before != nil {
-		return nil, fmt.Errorf("its output has shape %v for each image, where a classifier has one score for each class", y.dims[1:])
+		return nil, false, fmt.Errorf("its output has shape %v for each image, where a classifier has one score for each class", y.dims[1:])
 	}
 	last := y.source
 	if l := c.layers[last]; !y.final && l.op == graph.Op(graph.Sigmoid) { // Like a softmax, it comes after the logits.
-		last = l.in[0]
+		last, endsInSigmoids = l.in[0], y.size.C > 1
 	}
 	if head, isDense := c.layers[last].op.(graph.Dense); y.size.C == 1 && isDense {
 		// sigmoid(z) is the second value of softmax([0, z]).
 		c.layers[last].op = graph.Dense{Weight: afterZeros(head.Weight), Bias: afterZeros(head.Bias)}
 	} else if y.size.C == 1 {
-		return nil, errors.New("it has a single output, which must come from a dense layer")
+		return nil, false, errors.New("it has a single output, which must come from a dense layer")
 	}
-	return c.leadingTo(last), nil
+	return c.leadingTo(last), endsInSigmoids, nil
 }
 
 // afterZeros puts a row of zeros before a parameter's one row.
