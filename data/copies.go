@@ -26,8 +26,8 @@ func (s *Set) copies() (groups [][]int) {
 
 // fingerprints lists those of a prepared set, and the image that each belongs to.
 func (s *Set) fingerprints() (prints []nearcopy.Fingerprint, images []int) {
-	tags := make([]uint16, len(s.classes))
-	for label, class := range s.classes {
+	tags := make([]uint16, len(s.strata()))
+	for label, class := range s.strata() {
 		tags[label] = nearcopy.ClassTag(class)
 	}
 	for i, it := range s.items {
@@ -55,7 +55,7 @@ func (s *Set) nearCopies() nearcopy.UnionFind {
 
 // thumbnails gives each image's, and class by class the images that have one.
 func (s *Set) thumbnails() (byClass [][]int, thumbnails []*nearcopy.Thumbnail) {
-	byClass, thumbnails = make([][]int, len(s.classes)), make([]*nearcopy.Thumbnail, s.Len())
+	byClass, thumbnails = make([][]int, len(s.strata())), make([]*nearcopy.Thumbnail, s.Len())
 	for i, it := range s.items {
 		if thumbnails[i] = it.thumbnail; it.thumbnail != nil {
 			byClass[it.label] = append(byClass[it.label], i)

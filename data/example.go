@@ -27,6 +27,9 @@ type Example struct {
 	Part  Part   // Train if empty
 	Group string // examples of one group stay on one side of a split
 
+	// Classes, if it is not nil, takes the place of Class and makes the set multi-label. It may be empty.
+	Classes []string
+
 	Image image.Image
 	Read  func() ([]byte, error) // returns an image file; it may be called again, and beside other examples' Read
 

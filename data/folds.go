@@ -17,13 +17,13 @@ func (s *Set) Folds(count int, config SplitConfig) ([]int, error) {
 	}
 	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Or(len(b.members)-len(a.members), cmp.Compare(a.key, b.key)) })
 	count = max(count, 1)
-	folds, taken := make([]int, s.Len()), make([]int, len(s.classes)*count) // [class, fold]
+	folds, taken := make([]int, s.Len()), make([]int, len(s.strata())*count) // [stratum, fold]
 	for _, g := range groups {
-		ofClass := taken[s.Label(g.members[0])*count:][:count]
+		ofClass := taken[s.stratum(g.members[0])*count:][:count]
 		fold := slices.Index(ofClass, slices.Min(ofClass))
 		for _, i := range g.members {
 			folds[i] = fold
-			taken[s.Label(i)*count+fold]++
+			taken[s.stratum(i)*count+fold]++
 		}
 	}
 	return folds, nil

@@ -40,6 +40,7 @@ func (s *Set) groups(config SplitConfig) ([]group, error) {
 	for _, members := range whole {
 		all.Join(members...)
 	}
+	strata := s.strata()
 	for _, members := range classWide {
 		if len(members) < 2*blockCount {
 			continue // Blocks would be single images, which go by their content.
@@ -47,7 +48,7 @@ func (s *Set) groups(config SplitConfig) ([]group, error) {
 		// One more image shifts the ends of each block, so its place names it and not its content.
 		for place, block := range blocks(members) {
 			for _, i := range block {
-				names[i] = fmt.Sprint(classname.Key(s.classes[s.Label(i)]), "\x00", place)
+				names[i] = fmt.Sprint(classname.Key(strata[s.stratum(i)]), "\x00", place)
 			}
 			all.Join(block...)
 		}
@@ -71,7 +72,7 @@ func (s *Set) groups(config SplitConfig) ([]group, error) {
 // divideLookAlikes lists the groups of look-alikes. One that is nearly a whole class would leave nothing for the
 // other side. It is listed apart, class by class and without the images whose side is settled, to be cut into blocks.
 func (s *Set) divideLookAlikes(alike nearcopy.UnionFind, settled func(i int) bool) (whole, classWide [][]int) {
-	counts := s.Counts()
+	counts := s.stratumCounts()
 	for _, members := range alike.Shared() {
 		if s.uniformClasses(members, counts) == nil {
 			whole = append(whole, members)
@@ -96,7 +97,7 @@ func (s *Set) lookAlikeGroups(alike nearcopy.UnionFind) [][]int {
 func (s *Set) byClass(members []int) map[int][]int {
 	byClass := map[int][]int{}
 	for _, i := range members {
-		byClass[s.Label(i)] = append(byClass[s.Label(i)], i)
+		byClass[s.stratum(i)] = append(byClass[s.stratum(i)], i)
 	}
 	return byClass
 }

@@ -21,9 +21,9 @@ type LoaderConfig struct {
 type Batch struct {
 	Number  int       // within the epoch
 	Images  []float32 // [len(Labels),H,W,C]; its capacity is always that of a full batch's largest share
-	Labels  []int
-	Indices []int // into the set
-	Whole   []int // the Indices of all shares together
+	Labels  []int     // as [Set.Label] gives them
+	Indices []int     // into the set
+	Whole   []int     // the Indices of all shares together
 }
 
 // Loader makes batches ahead of their use, on all cores. The order and each image's augmentation

@@ -2,10 +2,7 @@ package data
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/cnn/cnn/internal/dataset"
 )
@@ -18,6 +15,8 @@ import (
 //   - a folder of IDX files, as MNIST has, or one of those files;
 //   - a table of path,label or of label,pixel0,pixel1,... or a folder with such tables;
 //   - a .zip, .tar or .tar.gz archive of any of these, which stays open until [Set.Close].
+//
+// A table that gives some image several labels makes a set that is [Set.MultiLabel].
 func Open(path string) (*Set, error) { return OpenContext(context.Background(), path) }
 
 // OpenContext is Open with a context, for large folders and archives.
@@ -32,22 +31,18 @@ func OpenFS(fsys fs.FS) (*Set, error) { return fromContents(dataset.OpenFS(fsys)
 // ReadFile reads an image file, and refuses one that is over the size limit.
 func ReadFile(path string) ([]byte, error) { return dataset.ReadFile(path) }
 
-// fromContents gives each image its one class.
+// fromContents gives each image its classes.
 func fromContents(found dataset.Contents, err error) (*Set, error) {
 	if err != nil {
 		return nil, publicError(err)
 	}
 	examples := make([]Example, len(found.Entries))
 	for i, e := range found.Entries {
-		if len(e.Labels) > 1 {
-			several := slices.DeleteFunc(slices.Clone(found.Entries), func(e dataset.Entry) bool { return len(e.Labels) == 1 })
-			err := fmt.Errorf("%s gives %s the labels %s. Several labels to an image (multi-label data) are not supported, "+
-				"and %d of the %d images have several; keep one label for each",
-				e.Row, e.Path, quoteSome(e.Labels), len(several), len(found.Entries))
-			return nil, errors.Join(err, found.Close())
+		if examples[i] = exampleOf(e); len(e.Labels) == 1 {
+			examples[i].Class = e.Labels[0]
+		} else {
+			examples[i].Classes = append([]string{}, e.Labels...)
 		}
-		examples[i] = exampleOf(e)
-		examples[i].Class = e.Labels[0]
 	}
 	set := newSet(examples)
 	set.skipped, set.emptyClasses, set.closer = skippedOf(found.Skipped), found.EmptyClasses, found.Archive

@@ -169,16 +169,6 @@ func TestIDXFileNamedOutright(t *testing.T) {
 	expect.Equal(t, "as a file", must(Decode(must(set.Bytes(1)))), must(set.Image(1)))
 }
 
-func TestSeveralLabelsAreRefusedButCanBeClassified(t *testing.T) {
-	root := datatest.Pictures("0.jpg", "1.jpg").And(datatest.Files{"set.csv": []byte("image,label\n0.jpg,a|b\n1.jpg,c\n")}).Write(t)
-	for _, path := range []string{root, filepath.Join(root, "set.csv")} {
-		_, err := Open(path)
-		expect.Mentions(t, err, "set.csv:2", `"a", "b"`, "multi-label", "1 of the 2 images")
-		_, err = must(List(t.Context(), path)).Read(0)
-		expect.NoError(t, err)
-	}
-}
-
 func TestATableOfBadRowsListsThem(t *testing.T) {
 	_, err := Open(datatest.WriteFile(t, "set.csv", []byte("7,0,0,0,1\n7,0,0,0.5,1\n7,0,0,0.25,1\n")))
 	if unreadable, ok := errors.AsType[*UnreadableError](err); !ok || len(unreadable.Skipped) != 2 || unreadable.Images != 3 {

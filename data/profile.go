@@ -75,8 +75,8 @@ func (p *profiler) measure(indices []int) (stats []imageStats) {
 	for k, i := range fresh {
 		if p.stats[i] = results[k].stats; results[k].grey.pixels != nil {
 			it := p.items[i]
-			p.grey.items = append(p.grey.items, item{it.Example, &results[k].grey, it.label})
-			p.colour.items = append(p.colour.items, item{it.Example, &results[k].colour, it.label})
+			p.grey.items = append(p.grey.items, item{it.Example, &results[k].grey, it.label, it.labels})
+			p.colour.items = append(p.colour.items, item{it.Example, &results[k].colour, it.label, it.labels})
 			p.room--
 		}
 	}

@@ -48,7 +48,7 @@ func (s *Set) Range16() Range16 {
 		return Range16{}
 	}
 
-	sample := s.firstOfEachClass(order, max(rangeImages/len(s.classes), rangeImagesAClass))
+	sample := s.firstOfEachClass(order, max(rangeImages/max(len(s.classes), 1), rangeImagesAClass))
 	sample = slices.Compact(slices.Sorted(slices.Values(append(sample, probes...))))
 	extents, eightBit := make([]*imaging.Extent, len(sample)), make([]bool, len(sample))
 	_ = inParallel(context.Background(), len(sample), nil, func(_ *imaging.Resizer, i int) {
@@ -60,9 +60,9 @@ func (s *Set) Range16() Range16 {
 			}
 		})
 	})
-	byClass := make([][]imaging.Extent, len(s.classes))
+	byClass := make([][]imaging.Extent, len(s.strata()))
 	for i, e := range extents {
-		if label := s.Label(sample[i]); e != nil {
+		if label := s.stratum(sample[i]); e != nil {
 			byClass[label] = append(byClass[label], *e)
 		}
 	}

@@ -39,7 +39,7 @@ func (s *Set) agreeOnListing(ranks Ranks) error {
 	}
 	names, contents := xxhash.New(), xxhash.New()
 	for _, it := range s.items {
-		_, _ = fmt.Fprintln(names, it.label, it.Part, it.Group)
+		_, _ = fmt.Fprintln(names, it.label, it.labels, it.Part, it.Group)
 		if it.Image != nil {
 			_, _ = fmt.Fprintln(contents, it.checkedPixelHash())
 			continue

@@ -14,6 +14,8 @@ type Report struct {
 	Width   Spread        `json:"width"`
 	Height  Spread        `json:"height"`
 
+	MultiLabel *LabelReport `json:"multi_label,omitempty"` // nil unless the set is
+
 	Skipped      []Skipped `json:"skipped"`
 	EmptyClasses []string  `json:"empty_classes"` // folders with no image
 
@@ -52,6 +54,7 @@ func (s *Set) Report() Report {
 	r := Report{
 		Images: s.Len(), Classes: []ClassReport{}, Skipped: s.Skipped(), EmptyClasses: append([]string{}, s.emptyClasses...),
 		Duplicates: [][]string{}, Conflicts: [][]string{}, Leaks: [][]string{}, LookAlikes: [][]string{},
+		MultiLabel: s.labelReport(),
 	}
 	counts, train, val, test := s.Counts(), s.Only(Train).Counts(), s.Only(Validation).Counts(), s.Only(Test).Counts()
 	for label, name := range s.classes {
@@ -77,7 +80,9 @@ func (s *Set) Report() Report {
 	for _, members := range s.copies() {
 		group := s.Subset(members)
 		r.Duplicates = append(r.Duplicates, group.names())
-		if slices.ContainsFunc(group.items, func(it item) bool { return it.label != group.Label(0) }) {
+		if slices.ContainsFunc(group.items, func(it item) bool {
+			return it.label != group.stratum(0) || !slices.Equal(it.labels, group.items[0].labels)
+		}) {
 			r.Conflicts = append(r.Conflicts, group.names())
 		}
 	}
@@ -91,12 +96,15 @@ func (s *Set) Report() Report {
 		}
 	}
 	s.joinFrames(alike, func(int, int) bool { return true })
+	strata := s.stratumCounts()
 	for _, members := range alike.Shared() {
 		group := s.Subset(members)
 		if slices.ContainsFunc(group.items, func(it item) bool { return it.hash != group.items[0].hash }) {
 			r.LookAlikes = append(r.LookAlikes, group.names())
-			for _, label := range s.uniformClasses(members, counts) {
-				r.Classes[label].AllAlike = true
+			for _, label := range s.uniformClasses(members, strata) {
+				if label < len(r.Classes) {
+					r.Classes[label].AllAlike = true
+				}
 			}
 		}
 	}

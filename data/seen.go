@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -49,9 +50,9 @@ func (s Seen) After(train, heldOut *Set) Seen {
 
 func last[T any](count int, list []T) []T { return list[max(len(list)-count, 0):] }
 
-func distinct(hashes []Hash) []Hash {
-	slices.Sort(hashes)
-	return slices.Compact(hashes)
+func distinct[T cmp.Ordered](values []T) []T {
+	slices.Sort(values)
+	return slices.Compact(values)
 }
 
 func setOf[T comparable](values []T) map[T]bool {

@@ -26,12 +26,14 @@ type Set struct {
 	notes        []string
 	preprocess   Preprocess // zero until Prepare
 	closer       io.Closer
+	multiLabel   bool
 }
 
 type item struct {
 	*Example
-	*decoded // nil until Prepare
-	label    int
+	*decoded       // nil until Prepare
+	label    int   // in a multi-label set, the stratum
+	labels   []int // only in a multi-label set
 }
 
 // New makes a set from examples of the caller's own, which may come from anywhere.
@@ -40,7 +42,9 @@ func New(examples []Example) (*Set, error) {
 		switch {
 		case (e.Image == nil) == (e.Read == nil):
 			return nil, fmt.Errorf("example %d needs either Image or Read", i)
-		case e.Class == "":
+		case e.Class != "" && e.Classes != nil:
+			return nil, fmt.Errorf("example %d has both Class and Classes; give one", i)
+		case slices.Contains(e.classNames(), ""):
 			return nil, fmt.Errorf("example %d has no class", i)
 		case !slices.Contains([]Part{"", Train, Validation, Test}, e.Part):
 			return nil, fmt.Errorf("example %d is in the unknown part %q; use train, val or test", i, e.Part)
@@ -66,13 +70,16 @@ func FromImages(images []image.Image, classes []string) (*Set, error) {
 
 func newSet(examples []Example) *Set {
 	spellings := map[string]string{} // the first spelling of each class, by key
+	s := &Set{items: make([]item, len(examples))}
 	for _, e := range examples {
-		if key := classname.Key(e.Class); spellings[key] == "" {
-			spellings[key] = classname.Printable(e.Class)
+		s.multiLabel = s.multiLabel || e.Classes != nil
+		for _, class := range e.classNames() {
+			if key := classname.Key(class); spellings[key] == "" {
+				spellings[key] = classname.Printable(class)
+			}
 		}
 	}
 	keys := slices.SortedFunc(maps.Keys(spellings), classname.Compare)
-	s := &Set{items: make([]item, len(examples))}
 	for _, key := range keys {
 		s.classes = append(s.classes, spellings[key])
 	}
@@ -84,6 +91,14 @@ func newSet(examples []Example) *Set {
 		}
 		e.Part, e.path, e.origin = cmp.Or(e.Part, Train), cmp.Or(e.path, e.Name), e
 		s.items[i] = item{Example: e, label: labels[classname.Key(e.Class)]}
+		if s.multiLabel {
+			for _, class := range e.classNames() {
+				s.items[i].labels = distinct(append(s.items[i].labels, labels[classname.Key(class)]))
+			}
+		}
+	}
+	if s.multiLabel {
+		s.stratify()
 	}
 	return s
 }
@@ -102,17 +117,24 @@ func (s *Set) Len() int { return len(s.items) }
 // Classes lists the class names. A label is an index into it.
 func (s *Set) Classes() []string { return slices.Clone(s.classes) }
 
-// Counts gives the number of images of each class.
+// Counts gives the number of images of each class. An image counts for each of its labels.
 func (s *Set) Counts() []int {
 	counts := make([]int, len(s.classes))
-	for _, it := range s.items {
-		counts[it.label]++
+	for i := range s.items {
+		for _, label := range s.Labels(i) {
+			counts[label]++
+		}
 	}
 	return counts
 }
 
-// Label is image i's class.
-func (s *Set) Label(i int) int { return s.items[i].label }
+// Label is image i's class. In a multi-label set it is the rarest of its [Set.Labels], or [NoLabel].
+func (s *Set) Label(i int) int {
+	if s.stratum(i) == len(s.classes) {
+		return NoLabel
+	}
+	return s.stratum(i)
+}
 
 // Name is image i's path, or its place in a file of many.
 func (s *Set) Name(i int) string { return s.items[i].Name }
@@ -152,6 +174,8 @@ func (s *Set) Trainable() error {
 	switch {
 	case train.Len() == 0:
 		return errors.New("the data has no training images")
+	case s.multiLabel && len(s.classes) < 2:
+		return errors.New("multi-label data needs two labels or more; to tell one from its absence, give the other images a class of their own")
 	case len(s.classes) == 1 && len(s.emptyClasses) > 0:
 		return fmt.Errorf("only the class %q has images, and training needs two classes or more; there are none in %s",
 			s.classes[0], quoteSome(s.emptyClasses))

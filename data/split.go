@@ -90,12 +90,12 @@ func (g group) learnt() bool { return g.exposure >= nearCopy }
 // holdOut takes the groups that were held out before, and then others, in the order given, while
 // that brings the classes nearer to their shares.
 func (s *Set) holdOut(groups []group, fraction float64) (train, val *Set) {
-	counts := s.Counts()
+	counts, left := s.stratumCounts(), s.Counts()
 	held, taken, adding := make([]bool, s.Len()), make([]int, len(counts)), map[int]int{}
 	consider := func(g group, gain func(label, more int) int) {
 		clear(adding)
 		for _, i := range g.members {
-			adding[s.Label(i)]++
+			adding[s.stratum(i)]++
 		}
 		total := 0
 		for label, more := range adding {
@@ -104,10 +104,10 @@ func (s *Set) holdOut(groups []group, fraction float64) (train, val *Set) {
 			}
 			total += gain(label, more)
 		}
-		if (total > 0 || g.exposure == wasHeldOut) && !g.learnt() && !held[g.members[0]] {
+		if (total > 0 || g.exposure == wasHeldOut) && !g.learnt() && !held[g.members[0]] && s.takeUnlessLast(g.members, left) {
 			for _, i := range g.members {
 				held[i] = true
-				taken[s.Label(i)]++
+				taken[s.stratum(i)]++
 			}
 		}
 	}
@@ -128,11 +128,11 @@ func (s *Set) holdOut(groups []group, fraction float64) (train, val *Set) {
 // takePerClass trains on the last groups until each class has its count, and holds out the others.
 // What is left of a group that is trained on in part is on neither side.
 func (s *Set) takePerClass(groups []group, count int) (train, val *Set) {
-	trained, held, taken := make([]bool, s.Len()), make([]bool, s.Len()), make([]int, len(s.classes))
+	trained, held, taken := make([]bool, s.Len()), make([]bool, s.Len()), make([]int, len(s.strata()))
 	for _, g := range slices.Backward(groups) {
 		used := false
 		for _, i := range g.members {
-			if label := s.Label(i); taken[label] < count && (g.exposure != wasHeldOut || taken[label] == 0) {
+			if label := s.stratum(i); taken[label] < count && (g.exposure != wasHeldOut || taken[label] == 0) {
 				trained[i], used = true, true
 				taken[label]++
 			}

@@ -60,7 +60,8 @@ func (s *Set) Without(hashes []Hash) *Set {
 }
 
 // Exclude drops classes and their images. Each is given by its name or, where no class has that name,
-// by a shell pattern such as "tmp_*". One that stands for no class is an error.
+// by a shell pattern such as "tmp_*". One that stands for no class is an error. In a multi-label set
+// an image stays if it has other labels too.
 func (s *Set) Exclude(classes ...string) (*Set, error) {
 	known, unwanted := slices.Concat(s.classes, s.emptyClasses), map[string]bool{}
 	for _, text := range classes {
@@ -107,6 +108,9 @@ func (s *Set) relabel(classes []string) (view *Set, dropped []string) {
 		}
 		renumbered[old] = label
 	}
+	if s.multiLabel {
+		return s.renumberLabels(classes, renumbered), dropped
+	}
 	view = s.dropping(func(it item) bool { return renumbered[it.label] < 0 })
 	view.classes = classes
 	for i := range view.items {
@@ -116,7 +120,7 @@ func (s *Set) relabel(classes []string) (view *Set, dropped []string) {
 }
 
 // PerClass keeps at most n images of each class, chosen at random, and returns the rest too.
-// With n = 0 it keeps as many as the smallest class has.
+// With n = 0 it keeps as many as the smallest class has. An image with several labels counts for its rarest.
 func (s *Set) PerClass(n int, seed uint64) (kept, rest *Set) {
 	return s.firstPerClass(n, newRandom(seed, forBalancing, 0).Perm(s.Len()))
 }
@@ -162,10 +166,10 @@ func (s *Set) firstPerClass(n int, order []int) (kept, rest *Set) {
 	if n <= 0 {
 		n = s.SmallestClass()
 	}
-	taken, keep := make([]int, len(s.classes)), make([]bool, s.Len())
+	taken, keep := make([]int, len(s.strata())), make([]bool, s.Len())
 	for _, i := range order {
-		taken[s.Label(i)]++
-		keep[i] = taken[s.Label(i)] <= n
+		taken[s.stratum(i)]++
+		keep[i] = taken[s.stratum(i)] <= n
 	}
 	return s.partition(func(i int) bool { return keep[i] })
 }

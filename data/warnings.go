@@ -11,6 +11,9 @@ import (
 func (r Report) Warnings() (lines []string) {
 	const mostNamed = 5
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	if r.MultiLabel != nil {
+		add("%v", r.MultiLabel)
+	}
 	for _, skipped := range r.Skipped[:min(len(r.Skipped), mostNamed)] {
 		add("skipped %s: %s", skipped.File, skipped.Reason)
 	}

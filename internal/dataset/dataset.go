@@ -29,7 +29,7 @@ type Entry struct {
 	Subfolder string // the first folder below its class's, or its folder if a table lists it
 	Row       string // the table and the line that list it, if any do
 
-	Labels []string // one or more, except from [List]
+	Labels []string // none only from [List], or from a multi-label table
 	Part   Part
 	Group  string // from a table's group column
 	Source int    // which of the data sets given to [Merge] it is from

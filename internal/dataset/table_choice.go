@@ -102,7 +102,7 @@ func (l *layout) tableGivesClasses(t *table, folderOf map[string]string, trainin
 	folders, pairs, commonest := map[string]bool{}, map[[2]string]int{}, map[string]int{}
 	for _, e := range t.Entries {
 		if folder, has := folderOf[e.Path]; has && !l.isHeldOut(e) {
-			pair := [2]string{folder, e.Labels[0]}
+			pair := [2]string{folder, e.firstLabel()}
 			covered, folders[folder] = covered+1, true
 			pairs[pair]++
 			commonest[folder] = max(commonest[folder], pairs[pair])
@@ -118,6 +118,9 @@ func (l *layout) tableGivesClasses(t *table, folderOf map[string]string, trainin
 	for _, count := range commonest {
 		following += count
 	}
+	if t.multiLabel && 2*agreeing > covered && 10*covered > 9*trainingImages {
+		return true // The folders can give only one of each image's labels.
+	}
 	if 2*agreeing > covered || 10*following > 9*covered {
 		return false // The labels follow the folders, by the same names or by others.
 	}
@@ -127,9 +130,9 @@ func (l *layout) tableGivesClasses(t *table, folderOf map[string]string, trainin
 	return areContainers(folders) || 2*covered > trainingImages && (meant && plain || areNumbered(folders) && (meant || plain))
 }
 
-// among makes a test of whether an entry's label is one of the classes.
+// among makes a test of whether an entry's label, if it has any, is one of the classes.
 func among(classes map[string]bool) func(Entry) bool {
-	return func(e Entry) bool { return classes[classname.Key(e.Labels[0])] }
+	return func(e Entry) bool { return len(e.Labels) == 0 || classes[classname.Key(e.Labels[0])] }
 }
 
 // byFolders takes the classes from the folders, and adds the held-out images that only a table labels.

@@ -114,7 +114,7 @@ func (t *table) searchAll(found [][]string) {
 	}
 	for i, e := range t.Entries {
 		found[i] = slices.DeleteFunc(found[i], func(p string) bool { return rejected[listedImage{path.Dir(p), e.Part}] })
-		found[i] = prefer(found[i], func(p string) bool { return strings.Contains("/"+p, "/"+e.Labels[0]+"/") })
+		found[i] = prefer(found[i], func(p string) bool { return strings.Contains("/"+p, "/"+e.firstLabel()+"/") })
 	}
 }
 

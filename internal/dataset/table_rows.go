@@ -62,7 +62,7 @@ func (t *table) addEntry(r row) error {
 	var e Entry
 	switch {
 	case err != nil:
-	case len(labels) == 0:
+	case len(labels) == 0 && !t.meansNone(r):
 		err = errors.New("the row has no label")
 	case split != "" && part == "":
 		err = fmt.Errorf("the split %q is not train, val or test", split)

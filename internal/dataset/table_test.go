@@ -121,7 +121,7 @@ func FuzzCSV(f *testing.F) {
 			return
 		}
 		for i, e := range set.Entries {
-			if len(e.Labels) == 0 || slices.Contains(e.Labels, "") || e.Image != nil && len(imaging.Pixels(e.Image)) == 0 {
+			if len(e.Labels) == 0 && e.Image != nil || slices.Contains(e.Labels, "") || e.Image != nil && len(imaging.Pixels(e.Image)) == 0 {
 				t.Errorf("row %d is %+v", i, e)
 			}
 		}

@@ -1,0 +1,39 @@
+package dataset
+
+import (
+	"slices"
+	"strings"
+)
+
+// NoLabels is the cell that says, beyond doubt, that an image shows none of the classes.
+const NoLabels = "[]"
+
+// findMultiLabel notes whether any image has several labels, in one row or in several, or is said to have none.
+func (t *table) findMultiLabel() {
+	type image struct {
+		path string
+		part Part
+	}
+	first := map[image]string{}
+	t.labelledParts = map[Part]bool{}
+	for _, r := range t.rows {
+		labels, _ := t.labelsIn(r) // addEntry reports a faulty row.
+		listed := image{strings.ReplaceAll(r.cell(t.columns.path), `\`, "/"), PartNamed(r.cell(t.columns.split))}
+		if len(labels) > 0 && listed.path != "" {
+			labels, t.labelledParts[listed.part] = addLabel(labels, first[listed]), true
+			first[listed] = labels[0]
+		}
+		t.multiLabel = t.multiLabel || len(labels) > 1 || r.cell(t.columns.label) == NoLabels
+	}
+}
+
+// meansNone tells a row whose image shows none of the classes from one that nobody has labelled. The
+// latter are those of a part with no label at all, and the unsure ones in a sheet of predictions.
+func (t *table) meansNone(r row) bool {
+	cell := r.cell(t.columns.label)
+	return t.multiLabel && (cell == NoLabels || cell == "" && t.labelledParts[PartNamed(r.cell(t.columns.split))] &&
+		!slices.ContainsFunc(t.columns.header, func(name string) bool { return heading(name) == "predicted" }))
+}
+
+// firstLabel is empty for an image that has none.
+func (e Entry) firstLabel() string { return row{cells: e.Labels}.cell(0) }
