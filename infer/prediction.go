@@ -4,10 +4,15 @@ import (
 	"errors"
 	"slices"
 	"sort"
+
+	"github.com/cnn/cnn/nn"
 )
 
 // Unknown is the label of a prediction that abstains; see [MinConfidence].
 const Unknown = "unknown"
+
+// NoLabel stands for empty [Prediction.Labels] where a name is needed, as in counts.
+const NoLabel = "(none)"
 
 // Prediction is what a model makes of one image.
 type Prediction struct {
@@ -19,7 +24,11 @@ type Prediction struct {
 	Novelty    float32 `json:"novelty,omitempty"`
 	Unfamiliar bool    `json:"unfamiliar,omitempty"`
 	Top        []Class `json:"top"` // the model's answer, even if it abstains, and then the likeliest other classes
-	// Probabilities follows the model's labels, and sums to 1.
+	// Labels is nil unless the model is multi-label. It has every label that reaches its threshold, the likeliest
+	// first, and may be empty. Confidences has their probabilities. Label is the likeliest even if it falls short.
+	Labels      []string  `json:"labels,omitzero"`
+	Confidences []float32 `json:"confidences,omitzero"`
+	// Probabilities follows the model's labels. It sums to 1 unless the model is multi-label.
 	Probabilities []float32 `json:"-"`
 }
 
@@ -44,13 +53,25 @@ func (p *Predictor) interpret(logits []float32) Result {
 		}
 	}
 	prediction := Prediction{Label: top[0].Label, Confidence: top[0].Probability, Top: top, Probabilities: probabilities}
-	prediction.abstainUnder(p.minConfidence)
+	confidence := prediction.Confidence
+	if p.model.MultiLabel {
+		prediction.addLabels(p.model)
+		confidence = p.model.AnswerProbability(probabilities) // It may be sure that an image has no label.
+	}
+	prediction.abstainUnder(p.minConfidence, confidence)
 	return Result{Prediction: prediction}
 }
 
+func (p *Prediction) addLabels(model *nn.Model) {
+	p.Labels, p.Confidences = []string{}, []float32{}
+	for _, label := range model.PassingLabels(p.Probabilities) {
+		p.Labels, p.Confidences = append(p.Labels, model.Labels[label]), append(p.Confidences, p.Probabilities[label])
+	}
+}
+
 // abstainUnder applies a [MinConfidence]. Confidence means nothing for an unfamiliar image, however high it is.
-func (p *Prediction) abstainUnder(least float32) {
-	if p.Confidence < least || p.Unfamiliar && least > 0 {
+func (p *Prediction) abstainUnder(least, confidence float32) {
+	if confidence < least || p.Unfamiliar && least > 0 {
 		p.Label, p.Abstained = Unknown, true
 	}
 }

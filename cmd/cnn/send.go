@@ -214,5 +214,6 @@ func (f *sendFlags) print(cmd *cobra.Command, answer serving.Answer) error {
 		answer.ID += " (" + answer.Model + ")"
 	}
 	prediction := infer.Prediction{Top: answer.Top, Abstained: answer.Abstained, Unfamiliar: answer.Unfamiliar != nil && *answer.Unfamiliar}
+	prediction.Labels, prediction.Confidences = answer.Labels, answer.Confidences
 	return printResult(cmd, answer.ID, infer.Result{Prediction: prediction}, "")
 }

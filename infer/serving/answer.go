@@ -41,7 +41,7 @@ func (s *Service) Answer(ctx context.Context, requests []Request) ([]Answer, err
 			fault = cmp.Or(fault, result.Err)
 			answer := Answer{
 				Request: i, ID: request.ID, Model: model.name, Version: model.Version(), Time: now,
-				Label: result.Label, Confidence: result.Confidence, Top: result.Top,
+				Label: result.Label, Confidence: result.Confidence, Top: result.Top, Labels: result.Labels, Confidences: result.Confidences,
 				Abstained: result.Abstained, Novelty: result.Novelty, Unfamiliar: result.UnfamiliarIfKnown(),
 			}
 			if request.Model == AllModels {

@@ -66,19 +66,21 @@ func (r *Request) readJSON(text []byte) error {
 
 // Answer is one model's prediction for one request, or the reason why there is none.
 type Answer struct {
-	ID         string        `json:"id"`
-	Error      string        `json:"error,omitempty"`
-	Model      string        `json:"model,omitempty"`
-	Version    string        `json:"version,omitempty"` // a hash of the weights
-	Label      string        `json:"label,omitempty"`
-	Confidence float32       `json:"confidence,omitempty"`
-	Abstained  bool          `json:"abstained,omitempty"`  // Label is Unknown
-	Novelty    float32       `json:"novelty,omitempty"`    // as in [infer.Prediction]
-	Unfamiliar *bool         `json:"unfamiliar,omitempty"` // nil from a model that cannot tell
-	Top        []infer.Class `json:"top,omitempty"`
-	Time       time.Time     `json:"time,omitzero"`     // when it was classified
-	Answers    int           `json:"answers,omitempty"` // how many the request gets, if more than one
-	Source     Source        `json:"source,omitzero"`
+	ID          string        `json:"id"`
+	Error       string        `json:"error,omitempty"`
+	Model       string        `json:"model,omitempty"`
+	Version     string        `json:"version,omitempty"` // a hash of the weights
+	Label       string        `json:"label,omitempty"`
+	Confidence  float32       `json:"confidence,omitempty"`
+	Abstained   bool          `json:"abstained,omitempty"`  // Label is Unknown
+	Novelty     float32       `json:"novelty,omitempty"`    // as in [infer.Prediction]
+	Unfamiliar  *bool         `json:"unfamiliar,omitempty"` // nil from a model that cannot tell
+	Labels      []string      `json:"labels,omitzero"`      // with Confidences, as in [infer.Prediction]
+	Confidences []float32     `json:"confidences,omitzero"`
+	Top         []infer.Class `json:"top,omitempty"`
+	Time        time.Time     `json:"time,omitzero"`     // when it was classified
+	Answers     int           `json:"answers,omitempty"` // how many the request gets, if more than one
+	Source      Source        `json:"source,omitzero"`
 
 	Request int `json:"-"` // the index of its request in the batch
 }
@@ -120,12 +122,9 @@ func (a *Answer) appendPrediction(b []byte) []byte {
 		b = appendNumber(b, `,"novelty":`, a.Novelty)
 		b = strconv.AppendBool(append(b, `,"unfamiliar":`...), *a.Unfamiliar)
 	}
-	b = append(b, `,"top":[`...)
+	b = append(a.appendLabels(b), `,"top":[`...)
 	for i, class := range a.Top {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = appendText(b, `{"label":`, class.Label)
+		b = appendText(append(b, separator(i)...), `{"label":`, class.Label)
 		b = append(appendNumber(b, `,"probability":`, class.Probability), '}')
 	}
 	b = append(a.Time.AppendFormat(append(b, `],"time":"`...), time.RFC3339Nano), '"')

@@ -14,9 +14,9 @@ type Metrics struct {
 	// Registry holds these metrics and the process's. Each way in adds its own.
 	Registry *prometheus.Registry
 
-	predictions, errors, reloads *prometheus.CounterVec
-	latency                      *prometheus.HistogramVec
-	versions                     *prometheus.GaugeVec
+	predictions, labels, errors, reloads *prometheus.CounterVec
+	latency                              *prometheus.HistogramVec
+	versions                             *prometheus.GaugeVec
 }
 
 func newMetrics() *Metrics {
@@ -29,6 +29,7 @@ func newMetrics() *Metrics {
 	return &Metrics{
 		Registry:    registry,
 		predictions: counter("cnn_predictions_total", "Predictions delivered.", "model", "label"),
+		labels:      counter("cnn_labels_total", "Labels that multi-label models gave.", "model", "label"),
 		errors:      counter("cnn_errors_total", "Requests answered with an error.", "via"),
 		reloads:     counter("cnn_model_reloads_total", "Replaced model files, by whether they were taken.", "model", "result"),
 		versions: add.NewGaugeVec(prometheus.GaugeOpts{
@@ -51,8 +52,26 @@ func (m *Metrics) Delivered(via string, answers []Answer, asked func(request int
 		latency.Observe(max(now.Sub(asked(answer.Request)).Seconds(), 0))
 		if answer.Error != "" {
 			errors.Inc()
-		} else if count, err := m.predictions.GetMetricWithLabelValues(answer.Model, answer.Label); err == nil {
+		} else {
+			m.count(answer)
+		}
+	}
+}
+
+// count adds an answer once to the predictions, under its first verdict, and under each to the labels.
+func (m *Metrics) count(answer *Answer) {
+	add := func(counters *prometheus.CounterVec, label string) {
+		if count, err := counters.GetMetricWithLabelValues(answer.Model, label); err == nil {
 			count.Inc() // Prometheus refuses a label that is not UTF-8.
+		}
+	}
+	first := true
+	for label := range answer.Verdicts() {
+		if first {
+			add(m.predictions, label)
+		}
+		if first = false; answer.Labels != nil {
+			add(m.labels, label)
 		}
 	}
 }

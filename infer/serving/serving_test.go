@@ -38,6 +38,9 @@ func TestAppendJSONAgreesWithEncodingJSON(t *testing.T) {
 		if i%4 > 1 {
 			answer.Novelty, answer.Unfamiliar = 2-random.Float32(), new(i%4 == 2)
 		}
+		if i%4 > 0 && i%5 > 1 {
+			answer.Labels, answer.Confidences = []string{text(), text()}[:i%3], []float32{0.5, 0.25}[:i%3]
+		}
 		if i%7 > 0 {
 			answer.Source = Source{text(), random.Int32(), random.Int64()}
 		}

@@ -100,7 +100,7 @@ func (t *tracker) take(record *kgo.Record, now time.Time, replayed bool) {
 	if record.Attrs.IsControl() || record.Value == nil {
 		return
 	}
-	group, o, ok := t.observe(record, now)
+	groups, o, ok := t.observe(record, now)
 	if !ok {
 		t.malformed++
 		return
@@ -114,7 +114,7 @@ func (t *tracker) take(record *kgo.Record, now time.Time, replayed bool) {
 		o.watermark = max(p.Latest, t.watermark)
 	}
 	wasLate := replayed && slices.Contains(p.late, record.Offset)
-	if !wasLate && !t.add(group, o) && !replayed {
+	if !wasLate && !t.addToEach(groups, o) && !replayed {
 		t.late++
 		if t.Kind == Session { // A replay could not tell that it was late, and might join two sessions with it.
 			p.late = append(p.late[max(len(p.late)+1-maxLateOffsets, 0):], record.Offset)
@@ -143,24 +143,30 @@ func (t *tracker) trustLast(until int64) {
 	}
 }
 
-func (t *tracker) observe(record *kgo.Record, now time.Time) (group string, o observation, ok bool) {
+func (t *tracker) observe(record *kgo.Record, now time.Time) (groups []membership, o observation, ok bool) {
 	prediction := struct {
 		Label, Model string
 		Confidence   float64
 		Time         time.Time
+		labelSet
 	}{Confidence: -1, Time: record.Timestamp}
 	if json.Unmarshal(record.Value, &prediction) != nil || prediction.Confidence < 0 || prediction.Confidence > 1 {
-		return "", o, false
+		return nil, o, false
 	}
 	if t.clock {
 		prediction.Time = now
 	}
-	o = observation{at: prediction.Time.UnixMilli(), confidence: prediction.Confidence}
+	o = observation{at: prediction.Time.UnixMilli()}
 	if t.MinDistinct > 0 {
 		o.key = xxhash.Sum64(record.Key)
 	}
+	var group string
 	switch t.by {
 	case "", "label":
+		if prediction.Labels != nil && !prediction.Abstained {
+			groups, ok = prediction.memberships(prediction.Confidence)
+			return groups, o, ok && o.at >= 0
+		}
 		group = prediction.Label
 	case "model":
 		group = prediction.Model
@@ -173,7 +179,7 @@ func (t *tracker) observe(record *kgo.Record, now time.Time) (group string, o ob
 			}
 		}
 	}
-	return shortened(group), o, o.at >= 0
+	return []membership{{group, prediction.Confidence}}, o, o.at >= 0
 }
 
 // shortened keeps a group's name small enough to hold and to write, and distinct from the others.

@@ -175,7 +175,7 @@ func placeOf(record *kgo.Record) string {
 	return fmt.Sprintf("%s/%d/%d", record.Topic, record.Partition, record.Offset)
 }
 
-// addRecords adds an answer's record to the batch, and its copy for the class's topic. What a topic
+// addRecords adds an answer's record to the batch, and its copy for each class's topic. What a topic
 // would refuse becomes an error instead, since it would fail the whole batch each time that it came.
 func (s *Server) addRecords(ctx context.Context, b *batch, answer *serving.Answer) error {
 	image := b.images[answer.Request]
@@ -196,12 +196,22 @@ func (s *Server) addRecords(ctx context.Context, b *batch, answer *serving.Answe
 	if !s.config.Route {
 		return nil
 	}
-	class, err := s.outputs.open(ctx, s.route(answer))
+	for label := range answer.Verdicts() {
+		if err := s.addCopy(ctx, b, record, answer, label); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addCopy adds a prediction's record again, for the topic of one label.
+func (s *Server) addCopy(ctx context.Context, b *batch, record kgo.Record, answer *serving.Answer, label string) error {
+	class, err := s.outputs.open(ctx, s.route(answer, label))
 	if err != nil {
 		return err
 	}
 	routed := record
-	routed.Key = []byte(answer.Label)
+	routed.Key = []byte(label)
 	if refusal := b.add(class, routed, answer.ID); refusal != nil {
 		record.Headers = []kgo.RecordHeader{{Key: unroutedHeader, Value: []byte(class.name)}}
 		reason := "the prediction was not copied to its class's topic: " + refusal.Error()

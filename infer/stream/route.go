@@ -15,21 +15,17 @@ var (
 	notPlain   = regexp.MustCompile(`\W+`)
 )
 
-// route returns the topic of an answer's class.
-func (s *Server) route(answer *serving.Answer) string {
-	class := routeKey{answer.Label, answer.Abstained}
-	if _, known := s.routes[class]; !known {
-		if s.routes[class] = RouteTopic(s.config.Topics.Predictions, answer.Label); answer.Abstained {
-			s.routes[class] = AbstainedTopic(s.config.Topics.Predictions)
-		}
+// route returns the topic for one of an answer's verdicts.
+func (s *Server) route(answer *serving.Answer, label string) string {
+	switch base := s.config.Topics.Predictions; {
+	case answer.Abstained:
+		return AbstainedTopic(base)
+	case answer.HasNoLabel():
+		return NoLabelTopic(base)
+	case s.routes[label] == "":
+		s.routes[label] = RouteTopic(base, label)
 	}
-	return s.routes[class]
-}
-
-// routeKey tells an abstention from a class that is called "unknown".
-type routeKey struct {
-	label     string
-	abstained bool
+	return s.routes[label]
 }
 
 // RouteTopic names the topic of a class: base-LABEL for a plain label. Any other label is made legal
@@ -46,3 +42,6 @@ func RouteTopic(base, label string) string {
 
 // AbstainedTopic names the topic of the images that no class was sure enough of. No class can have it.
 func AbstainedTopic(base string) string { return base + "--abstained" }
+
+// NoLabelTopic names the topic of the images in which a multi-label model finds nothing. No class can have it.
+func NoLabelTopic(base string) string { return base + "--none" }

@@ -44,7 +44,7 @@ type Server struct {
 	member  *kafka.Member
 	admin   *kgo.Client
 	outputs outputs
-	routes  map[routeKey]string // the names of the classes' topics
+	routes  map[string]string // the names of the classes' topics
 
 	// retrying means that the last session failed on its records, so connecting again proves nothing.
 	retrying bool
@@ -67,7 +67,7 @@ func NewServer(service *serving.Service, config Config) (*Server, error) {
 	}
 	return &Server{
 		config: config, service: service, metrics: metrics,
-		outputs: outputs{config: config, topics: map[string]*output{}}, routes: map[routeKey]string{},
+		outputs: outputs{config: config, topics: map[string]*output{}}, routes: map[string]string{},
 	}, nil
 }
 

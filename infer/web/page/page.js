@@ -38,10 +38,15 @@ async function classify(file) {
   const query = new URLSearchParams({ id: file.name, model: byId("model").value });
   const answer = await call(`v1/predict?${query}`, { method: "POST", body: file }).catch((error) => ({ error }));
   if (file !== picture) return; // A newer picture has come meanwhile.
-  byId("verdict").textContent = answer.error ? "Not classified" : answer.label;
+  byId("verdict").textContent = answer.error ? "Not classified" : verdict(answer);
   byId("detail").textContent = `${file.name}: ${answer.error?.message ?? `${answer.model}, version ${answer.version}`}`;
   drawBars(byId("top"), (answer.top ?? []).map((c) => [c.label, c.probability, percent(c.probability)]));
   refresh();
+}
+
+// A multi-label model answers with a list, which may be empty.
+function verdict({ label, labels, abstained }) {
+  return labels && !abstained ? labels.join(", ") || "None of the labels" : label;
 }
 
 async function refresh() {
