@@ -44,7 +44,7 @@ func (m *Model) AnswerProbability(probabilities []float32) float32 {
 
 // CheckOneClass refuses a multi-label model on behalf of a task that would misread it.
 func (m *Model) CheckOneClass(task string) error {
-	if m.MultiLabel {
+	if m != nil && m.MultiLabel {
 		return fmt.Errorf("%s takes one class for each image, and this model is multi-label", task)
 	}
 	return nil

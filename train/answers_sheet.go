@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cnn/cnn/internal/classname"
+	"github.com/cnn/cnn/internal/dataset"
 	"github.com/cnn/cnn/internal/sheet"
 )
 
@@ -64,6 +64,7 @@ func writeAnswers(path string, all []*Evaluation, suffixes []string) error {
 }
 
 // Probabilities gives each class's for an image of Scored, or nil without [KeepProbabilities].
+// Those of a multi-label model are always kept.
 func (e *Evaluation) Probabilities(image int) []float32 {
 	if e.probabilities == nil {
 		return nil
@@ -81,7 +82,10 @@ func (e *Evaluation) namesOf(image int) (truth, answer []string) {
 		return list
 	}
 	a := e.Answers[image]
+	if e.MultiLabel {
+		return names(a.Labels...), names(a.Given...)
+	}
 	return names(a.Label), names(a.Predicted)
 }
 
-func joinLabels(names []string) string { return strings.Join(names, "|") }
+func joinLabels(names []string) string { return dataset.LabelCell(names) }

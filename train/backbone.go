@@ -33,6 +33,9 @@ func NewBackbone(from *nn.Model, images *data.Set, options ...Option) (*Backbone
 	if err != nil {
 		return nil, err
 	}
+	if err := images.CheckOneClass("a Backbone's head"); err != nil {
+		return nil, err
+	}
 	b := &Backbone{settings: s}
 	if b.from, _, err = from.Adapt(images.Classes(), s.transferInput(images.Profile(), from), s.seed); err != nil {
 		return nil, err
@@ -118,6 +121,9 @@ func (b *Backbone) IsPartOf(model *nn.Model) bool {
 // Classify gives the label for each row of features, by the head of a model that the backbone [Backbone.IsPartOf].
 func (b *Backbone) Classify(model *nn.Model, values []float32) (labels []string, err error) {
 	const batch = 256
+	if err := model.CheckOneClass("Classify"); err != nil {
+		return nil, err
+	}
 	cut, err := b.cut(model)
 	if err != nil {
 		return nil, err
@@ -142,7 +148,7 @@ type Features struct {
 
 // newFit checks the features, and builds a model whose head is yet to be fitted to them.
 func (b *Backbone) newFit(f Features, layers ...nn.Layer) (*headFit, error) {
-	want := targets{f.Labels}
+	want := targets{classes: f.Labels}
 	if want.len() == 0 || len(f.Values) != want.len()*b.Width() || want.check(len(f.Classes)) != nil {
 		return nil, fmt.Errorf("a head needs images, each with %d features and a label from 0 to %d", b.Width(), len(f.Classes)-1)
 	}
@@ -212,6 +218,9 @@ func (b *Backbone) FineTune(ctx context.Context, f Features, images *data.Set, o
 	return train(ctx, images, options, func(r *run) error {
 		if !slices.Equal(r.chosen.Classes(), f.Classes) {
 			return fmt.Errorf("the features are of the classes %q, and the images of %q", f.Classes, r.chosen.Classes())
+		}
+		if err := r.chosen.CheckOneClass("a Backbone's head"); err != nil {
+			return err
 		}
 		r.transferInput(r.profile, b.from) // for the record of the settings
 		r.model, r.pretrained, r.gainsColour, r.state.HeadFitted = model, true, b.gainsColour, true

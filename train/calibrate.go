@@ -46,6 +46,10 @@ func (r *run) calibrate(ctx context.Context) (err error) {
 	if !r.calibrates {
 		return nil
 	}
+	if r.headOnly() && len(r.crossValidated.labels) >= fewestToCalibrate { // They are more, and leave the held-out images no say.
+		r.calibrateLabels(r.crossValidated, "training images, by cross-validation")
+		return nil
+	}
 	scores := r.scores
 	if r.images.valName == "test" {
 		scores = nil
@@ -58,6 +62,8 @@ func (r *run) calibrate(ctx context.Context) (err error) {
 	case err != nil:
 	case scores == nil || scores.Images < fewestToCalibrate:
 		r.hooks.notef("Confidence is not calibrated: that takes %d validation images, and a test part does not count.", fewestToCalibrate)
+	case r.model.MultiLabel:
+		r.calibrateLabels(scores.labelSample, "images that it did not train on")
 	default:
 		r.model.Temperature = scores.sample.temperature(r.model.OutputKind())
 		r.hooks.notef("Confidence is calibrated on %d images, with a temperature of %.2f.", len(scores.sample.labels), r.model.Temperature)
@@ -93,6 +99,11 @@ func (s logitSample) temperature(kind nn.OutputKind) float32 {
 		}
 		return total
 	}
+	return bestTemperature(loss)
+}
+
+// bestTemperature minimises a loss, which takes the temperature's logarithm to base 2.
+func bestTemperature(loss func(logTemperature float64) float64) float32 {
 	// Steps that halve from a factor of 4 reach from 1/16 to 16, to within a quarter of a percent.
 	at, least := 0.0, loss(0)
 	for step := 2.0; step > 0.003; step /= 2 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/nn"
 )
 
 const (
@@ -26,6 +27,7 @@ type crossValidation struct {
 	wrong     map[int]bool // for each row that was left out
 	errorRate float64      // the mean over the classes
 	solutions [][]float32  // without each fold
+	sample    labelSample  // of a multi-label head: the rows that were left out, fold by fold
 
 	firstFold        []int  // its rows
 	withoutFirstFold func() // sets the model's head to the first solution
@@ -98,6 +100,9 @@ func (r *regression) leaveOut(ctx context.Context, fold int, solution []float32,
 			}
 			if r.classWeights != nil {
 				loss *= float64(want.weight(0, r.classWeights))
+			}
+			if kind == nn.MultiLabel {
+				v.sample.add(row, want.of(0))
 			}
 			v.loss, v.wrong[heldOut[done]] = v.loss+loss, want.correct(kind, row) == 0
 			done++

@@ -60,6 +60,10 @@ func (r *run) chooseDepth(v crossValidation) error {
 			score.Wrong = append(score.Wrong, i)
 		}
 	}
+	if r.model.MultiLabel && len(v.sample.labels) > 0 {
+		count := len(v.firstFold)
+		_, score.MeanAveragePrecision = labelSample{v.sample.logits[:count*len(r.model.Labels)], v.sample.labels[:count]}.averagePrecisions()
+	}
 	epochs, patience := r.epochs, r.patience()
 	if r.clockEndsRun() {
 		epochs = 2

@@ -48,6 +48,9 @@ func (s *settings) imagesToScore(ctx context.Context, model *nn.Model, images *d
 	if part, err = s.prepareHeldOut(ctx, all.ForEvaluation(), model.Labels, model.Preprocess); err != nil {
 		return nil, nil, err
 	}
+	if err := checkScorable(model, part); err != nil {
+		return nil, nil, err
+	}
 	unseen = part
 	if !s.includeTrained && len(model.TrainedOn) > 0 {
 		trainPart := all.Subset(nil)
@@ -82,9 +85,8 @@ func (s *settings) evaluate(ctx context.Context, model *nn.Model, part, unseen *
 
 // score runs the model over a prepared set that has its labels.
 func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images *data.Set) (*Evaluation, error) {
-	network, err := graph.Of(model)
-	if err != nil {
-		return nil, err
+	if model.MultiLabel {
+		return s.scoreLabels(ctx, how, model, images)
 	}
 	classes := len(model.Labels)
 	// The classes without images share one row: a model may know very many.
@@ -103,15 +105,11 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 	}
 	unused, probabilities, answers := make([]float32, classes), make([]float32, classes), make([]Answer, images.Len())
 	sampleEvery := 1 + images.Len()*classes/mostKeptLogits
-	err = s.infer(ctx, how, how.features.addTo(network), images, func(image int, outputs []float32) {
-		logits := outputs[:classes]
-		if how.features != nil {
-			how.features.set(image, outputs[classes:])
-		}
+	err := s.logitsOf(ctx, how, model, images, func(image int, logits []float32) {
 		label, predicted := images.Label(image), kind.Answer(logits)
 		confusion[label][predicted]++
 		kind.Probabilities(probabilities, logits, model.Temperature)
-		answers[image] = Answer{label, predicted, probabilities[predicted]}
+		answers[image] = Answer{Label: label, Predicted: predicted, Confidence: probabilities[predicted]}
 		if kept != nil {
 			copy(kept[image*classes:], probabilities)
 		}
@@ -124,7 +122,28 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 	})
 	result := summarise(model.Labels, confusion)
 	result.loss, result.sample, result.features, result.probabilities = total/float64(images.Len()), sample, how.features, kept
-	result.Scored, result.Answers, result.Thresholds = images, answers, thresholds(answers)
-	result.Reliability, result.CalibrationError = reliability(answers)
+	result.setAnswers(images, answers)
 	return result, err
+}
+
+// logitsOf lends use each image's logits, in order, and keeps the features if the pass asks for that.
+func (s *settings) logitsOf(ctx context.Context, how pass, model *nn.Model, images *data.Set, use func(image int, logits []float32)) error {
+	network, err := graph.Of(model)
+	if err != nil {
+		return err
+	}
+	return s.infer(ctx, how, how.features.addTo(network), images, func(image int, outputs []float32) {
+		if how.features != nil {
+			how.features.set(image, outputs[len(model.Labels):])
+		}
+		use(image, outputs[:len(model.Labels)])
+	})
+}
+
+// checkScorable refuses multi-label images to a model that gives one class. The reverse is fine.
+func checkScorable(model *nn.Model, images *data.Set) error {
+	if model.MultiLabel {
+		return nil
+	}
+	return images.CheckOneClass("the model")
 }

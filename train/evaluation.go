@@ -22,6 +22,11 @@ type Evaluation struct {
 	Confusion         [][]int        `json:"confusion"`        // [true class][predicted class]
 	Skipped           []data.Skipped `json:"skipped"`
 
+	// Of a multi-label model, an answer is right if all its labels are. Confusion then has each label's hits on
+	// the diagonal, and elsewhere the images in which one label was missed and another was given wrongly.
+	MultiLabel           bool    `json:"multi_label,omitempty"`
+	MeanAveragePrecision float64 `json:"mean_average_precision,omitempty"`
+
 	CalibrationError float64         `json:"calibration_error"` // the expected one, over Reliability
 	Reliability      []ConfidenceBin `json:"reliability"`
 	Thresholds       []Threshold     `json:"thresholds"`
@@ -33,16 +38,18 @@ type Evaluation struct {
 	sample   logitSample
 	features *keptFeatures // nil without [KeepFeatures]
 
-	probabilities []float32 // [images, classes]; nil without [KeepProbabilities]
+	probabilities []float32 // [images, classes]; nil without [KeepProbabilities], unless MultiLabel
+	labelSample   labelSample
 }
 
 // ClassScore is one class's part of an [Evaluation]. A score with nothing to divide by is 0.
 type ClassScore struct {
-	Class     string  `json:"class"`
-	Images    int     `json:"images"`
-	Precision float64 `json:"precision"`
-	Recall    float64 `json:"recall"`
-	F1        float64 `json:"f1"`
+	Class       string  `json:"class"`
+	Images      int     `json:"images"`
+	Precision   float64 `json:"precision"`
+	Recall      float64 `json:"recall"`
+	F1          float64 `json:"f1"`
+	*LabelScore         // nil unless the model is multi-label
 }
 
 // Confusion counts the images of one class that were taken for another.
@@ -66,7 +73,10 @@ func (e *Evaluation) Confusions() (list []Confusion) {
 
 // Scores are the figures that a model records. split says which images they are of.
 func (e *Evaluation) Scores(split string) *nn.Scores {
-	return &nn.Scores{Split: split, Images: e.Images, Accuracy: e.Accuracy, MeanClassAccuracy: e.MeanClassAccuracy, F1: e.F1}
+	return &nn.Scores{
+		Split: split, Images: e.Images, Accuracy: e.Accuracy, MeanClassAccuracy: e.MeanClassAccuracy, F1: e.F1,
+		MeanAveragePrecision: e.MeanAveragePrecision,
+	}
 }
 
 // Score compares the labels that some images were given with their true ones. A label on either
@@ -86,32 +96,41 @@ func Score(truth, predicted []string) *Evaluation {
 }
 
 func summarise(classes []string, confusion [][]int) *Evaluation {
-	e := &Evaluation{Confusion: confusion, Unscored: []string{}, PerClass: make([]ClassScore, len(classes))}
-	correct, present := 0, 0
+	e, correct := &Evaluation{Confusion: confusion}, 0
 	rowSums, columnSums := make([]int, len(classes)), make([]int, len(classes))
 	for i, row := range confusion {
 		for j, count := range row {
 			rowSums[i] += count
 			columnSums[j] += count
 		}
+		e.Images, correct = e.Images+rowSums[i], correct+row[i]
 	}
+	e.Accuracy = ratio(correct, e.Images)
+	e.scoreClasses(classes, rowSums, columnSums)
+	return e
+}
+
+// scoreClasses takes, for each class, the number of images that have it and of those that were given it.
+func (e *Evaluation) scoreClasses(classes []string, images, given []int) {
+	e.Unscored, e.PerClass = []string{}, make([]ClassScore, len(classes))
 	for i, class := range classes {
-		hits, images, predicted := confusion[i][i], rowSums[i], columnSums[i]
-		score := ClassScore{class, images, ratio(hits, predicted), ratio(hits, images), ratio(2*hits, images+predicted)}
-		e.PerClass[i] = score
-		if images == 0 {
+		hits := e.Confusion[i][i]
+		score := ClassScore{class, images[i], ratio(hits, given[i]), ratio(hits, images[i]), ratio(2*hits, images[i]+given[i]), nil}
+		if e.PerClass[i] = score; score.Images == 0 {
 			e.Unscored = append(e.Unscored, class)
 		}
 		e.MeanClassAccuracy += score.Recall
 		e.F1 += score.F1
-		e.Images += images
-		correct += hits
-		present += min(images, 1)
 	}
-	e.Accuracy = ratio(correct, e.Images)
-	e.MeanClassAccuracy /= float64(max(present, 1))
-	e.F1 /= float64(max(present, 1))
-	return e
+	present := float64(max(len(classes)-len(e.Unscored), 1))
+	e.MeanClassAccuracy /= present
+	e.F1 /= present
+}
+
+// setAnswers keeps each image's answer, and sums up how far their confidence can be trusted.
+func (e *Evaluation) setAnswers(images *data.Set, answers []Answer) {
+	e.Scored, e.Answers, e.Thresholds = images, answers, thresholds(answers)
+	e.Reliability, e.CalibrationError = reliability(answers)
 }
 
 func ratio(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }
@@ -120,10 +139,19 @@ func ratio(part, whole int) float64 { return float64(part) / float64(max(whole, 
 type Answer struct {
 	Label, Predicted int
 	Confidence       float32 // the probability of Predicted
+
+	// For a multi-label model, Given is not nil: it has the labels that passed, and Labels the true ones, both
+	// in order. Confidence is then that of the whole set, and Predicted only the likeliest.
+	Labels, Given []int
 }
 
 // Right reports whether the model agrees with the label.
-func (a Answer) Right() bool { return a.Label == a.Predicted }
+func (a Answer) Right() bool {
+	if a.Given != nil {
+		return slices.Equal(a.Labels, a.Given)
+	}
+	return a.Label == a.Predicted
+}
 
 // Threshold says what a server does with a minimum confidence.
 type Threshold struct {

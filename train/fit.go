@@ -3,7 +3,7 @@
 // [Fit] trains a new network and [FineTune] adapts a trained one. Both choose whatever the options
 // leave unsaid from the data, hold some images out, and return a model that records its settings
 // and its scores on those images. The last epoch's weights are the result: no score picks them.
-// [Evaluate] scores a model on other images.
+// [Evaluate] scores a model on other images. Images that are [data.Set.MultiLabel] give a multi-label model.
 package train
 
 import (
@@ -91,6 +91,7 @@ func FineTune(ctx context.Context, from *nn.Model, images *data.Set, options ...
 		r.noteDroppedClasses(from)
 		r.gainsColour = r.channels > from.Input().C
 		r.model, r.pretrained, r.kept = model, true, changes.Kept
+		r.forgetOtherKind(from)
 		return err
 	})
 }

@@ -39,6 +39,9 @@ func (r *run) considerFlips(ctx context.Context) error {
 // mirrorsAreSafe judges a model's answers on mirror images. Small grey ones may be writing, in
 // which a good many signs are symmetrical while the rest have no mirror image, so they need more.
 func mirrorsAreSafe(e *Evaluation, mayBeWriting bool) bool {
+	if e.MultiLabel {
+		return labelsSurviveMirrors(e)
+	}
 	// The shares that two classes lose to each other sum to 2 if they trade places, and to 1 if
 	// the model guesses between them.
 	const trading = 0.7

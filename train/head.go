@@ -34,6 +34,7 @@ func (r *run) fitHead(ctx context.Context) error {
 	if err := fit.run(ctx); err != nil {
 		return err
 	}
+	r.crossValidated = fit.validation.sample
 	if r.freeze == autoFreeze {
 		if err := r.chooseDepth(fit.validation); err != nil {
 			return err

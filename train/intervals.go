@@ -33,6 +33,8 @@ type Intervals struct {
 	MeanClassAccuracy Interval         `json:"mean_class_accuracy"`
 	F1                Interval         `json:"f1"`
 	PerClass          []ClassIntervals `json:"per_class"` // in the order of [Evaluation.PerClass]
+
+	MeanAveragePrecision Interval `json:"mean_average_precision,omitzero"` // of a multi-label model
 }
 
 // ClassIntervals are those of a [ClassScore].
@@ -41,12 +43,14 @@ type ClassIntervals struct {
 	Precision Interval `json:"precision"`
 	Recall    Interval `json:"recall"`
 	F1        Interval `json:"f1"`
+
+	AveragePrecision Interval `json:"average_precision,omitzero"`
 }
 
 // Intervals says how sure each score is.
 func (e *Evaluation) Intervals() Intervals {
 	all := Intervals{Accuracy: ShareInterval(e.Accuracy, e.Images)}
-	var recall, f1 meanInterval
+	var recall, f1, ranking meanInterval
 	for i, falseAlarms := range e.falseAlarms() {
 		score, hits := e.PerClass[i], e.Confusion[i][i]
 		// F1 is 2J/(1+J), where J is the share of hits among the images that have the class or were given it.
@@ -54,6 +58,11 @@ func (e *Evaluation) Intervals() Intervals {
 		class := ClassIntervals{
 			Class: score.Class, Precision: ShareInterval(score.Precision, hits+falseAlarms), Recall: ShareInterval(score.Recall, score.Images),
 			F1: Interval{2 * jaccard.Low / (1 + jaccard.Low), 2 * jaccard.High / (1 + jaccard.High)},
+		}
+		if e.MultiLabel { // Boyd, Eng and Page's binomial interval: it is taken for a share of the label's images.
+			if class.AveragePrecision = ShareInterval(score.AveragePrecision, score.Images); score.Images > 0 {
+				ranking.add(score.AveragePrecision, class.AveragePrecision)
+			}
 		}
 		if score.Images > 0 {
 			recall.add(score.Recall, class.Recall)
@@ -63,12 +72,21 @@ func (e *Evaluation) Intervals() Intervals {
 	}
 	// One mistake lowers the F1 of two classes, which can double the variance of the mean.
 	all.MeanClassAccuracy, all.F1 = recall.interval(1), f1.interval(2)
+	if e.MultiLabel {
+		all.MeanAveragePrecision = ranking.interval(1)
+	}
 	return all
 }
 
 // falseAlarms counts, for each class, the images that were given it wrongly.
 func (e *Evaluation) falseAlarms() []int {
 	counts := make([]int, len(e.PerClass))
+	if e.MultiLabel {
+		for label, score := range e.PerClass {
+			counts[label] = score.FalseAlarms
+		}
+		return counts
+	}
 	for truth, row := range e.Confusion {
 		for predicted := 0; predicted < len(row) && e.PerClass[truth].Images > 0; predicted++ {
 			if predicted != truth {

@@ -64,7 +64,7 @@ func (r *run) epoch(ctx context.Context) error {
 		r.trainer.Rate = state.Stage.LR * schedule(state.Done)
 		// At first the running statistics are a plain mean, so that they do not lag.
 		r.trainer.plan.SetNormMomentum(max(0.1, 1/float32(r.trainer.steps+1)))
-		loss, err := r.trainer.learn(batch)
+		loss, err := r.trainer.learn(batch, r.images.train)
 		if err != nil {
 			return err
 		}
@@ -125,6 +125,7 @@ func (r *run) endEpoch(ctx context.Context) error {
 			return err
 		}
 		state.FifthsScored, epoch.ValLoss, epoch.ValAccuracy = fifths, r.scores.loss, r.scores.Accuracy
+		epoch.ValMeanAveragePrecision = r.scores.MeanAveragePrecision
 	}
 	state.Epochs, state.position = append(state.Epochs, epoch), position{}
 	if r.hooks.Epoch != nil {

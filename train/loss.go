@@ -26,7 +26,8 @@ func objectiveOf(loss Loss) objective {
 
 // logLoss is the usual objective for each kind of output. Held-out images are scored by it, unsmoothed.
 var logLoss = map[nn.OutputKind]func(smoothing float64) objective{
-	nn.OneClass: func(smoothing float64) objective { return objectiveOf(crossEntropy{smoothing}) },
+	nn.OneClass:   func(smoothing float64) objective { return objectiveOf(crossEntropy{smoothing}) },
+	nn.MultiLabel: binaryCrossEntropy,
 }
 
 // objective is what the settings have a model's training minimise.
@@ -102,6 +103,32 @@ func (c crossEntropy) Loss(logits []float32, labels []int, gradient []float32) (
 		slope[label] -= float32(perImage * (1 - c.smoothing))
 	}
 	return total * perImage, nil
+}
+
+// binaryCrossEntropy is a sigmoid with cross-entropy for each label, as PyTorch's binary_cross_entropy_with_logits,
+// but summed over the labels: its gradients are then as large as a softmax's, and the same rates suit both.
+func binaryCrossEntropy(smoothing float64) objective {
+	return func(logits []float32, want targets, gradient []float32) (total float64, _ error) {
+		classes, perImage := len(logits)/want.len(), 1/float64(want.len())
+		for i := range want.len() {
+			row, slope := logits[i*classes:][:classes], gradient[i*classes:][:classes]
+			for k, logit := range row { // as though no label were present
+				z := float64(logit)
+				odds := math.Exp(max(-math.Abs(z), negligibleLogit)) // of the less likely side
+				probability := 1 / (1 + odds)
+				if z < 0 {
+					probability *= odds
+				}
+				total += max(z, 0) + math.Log1p(odds) - smoothing/2*z
+				slope[k] = float32(perImage * (probability - smoothing/2))
+			}
+			for _, label := range want.of(i) {
+				total -= (1 - smoothing) * float64(row[label])
+				slope[label] -= float32(perImage * (1 - smoothing))
+			}
+		}
+		return total * perImage, nil
+	}
 }
 
 // negligibleLogit is a floor that keeps subnormal numbers, which are slow, out of the gradients.

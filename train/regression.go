@@ -20,7 +20,7 @@ type regression struct {
 	before  []float32 // the layer as it was, laid out as a solution
 	scaling head.Scaling
 	trainer *Trainer    // gives logits and gradients, and takes no step
-	offsets head.Matrix // the logits of the layer as it was, if it knew any class
+	offsets head.Matrix // the logits of the layer as it was, unless all classes had the same
 	inputs  head.Matrix // a batch of features
 }
 
@@ -42,8 +42,12 @@ func (f *headFit) newRegression(layer graph.Dense) (*regression, error) {
 		return nil, err
 	}
 	f.x.ToChannelsFirst(f.features().C)
-	r.averageNewClasses()
-	if len(f.kept) > 0 {
+	if f.model.MultiLabel {
+		r.zeroNewLabels()
+	} else {
+		r.averageNewClasses()
+	}
+	if len(f.kept) > 0 || f.model.MultiLabel {
 		r.offsets = f.x.Dense(layer.Weight.Data, layer.Bias.Data)
 	}
 	r.before, r.scaling = slices.Concat(layer.Weight.Data, layer.Bias.Data), f.x.Standardise(1)

@@ -22,7 +22,7 @@ func blobs(count, width int, distance float64) *headFit {
 		x.Row(i)[labels[i]] += float32(distance)
 	}
 	model := must(nn.Build(nn.Dense(nn.Classes), data.Preprocess{Height: 1, Width: width, Channels: 1}, []string{"a", "b", "c"}))
-	want := targets{labels}
+	want := targets{classes: labels}
 	return &headFit{settings: *must(newSettings(nil)), parts: must(cutAfter(model, nn.Backbone)), x: x, want: want, folds: want.evenFolds()}
 }
 
@@ -77,7 +77,7 @@ func TestCrossValidationPenalisesNoiseAndNotSignal(t *testing.T) {
 }
 
 func TestAClassOfOneImageIsNeverLeftOut(t *testing.T) {
-	if got := (targets{[]int{0, 1, 0, 2, 0}}).evenFolds(); !slices.Equal(got, []int{0, noFold, 1, noFold, 2}) {
+	if got := (targets{classes: []int{0, 1, 0, 2, 0}}).evenFolds(); !slices.Equal(got, []int{0, noFold, 1, noFold, 2}) {
 		t.Errorf("the folds are %v", got)
 	}
 	fit := blobs(3, 10, 12)

@@ -172,7 +172,12 @@ type imagesDigest struct {
 }
 
 func digestImages(images *data.Set) imagesDigest {
-	return imagesDigest{images.Len(), digest(fmt.Append(nil, images.Hashes(), setTargets(images).classes))}
+	want := setTargets(images)
+	content := fmt.Append(nil, images.Hashes(), want.classes)
+	if images.MultiLabel() {
+		content = fmt.Append(content, want.labels)
+	}
+	return imagesDigest{images.Len(), digest(content)}
 }
 
 func digest(content []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(content)) }

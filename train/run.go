@@ -27,6 +27,8 @@ type run struct {
 	kept        []string // the classes that the pretrained model knew
 	trial       trial    // of the upper layers, if the run is to find out whether they help
 
+	crossValidated labelSample // a multi-label head's output on training images that it was not fitted to
+
 	saved      *savedRun // what the run resumes; nil if it starts from the beginning
 	started    bool      // the state is this run's own, and worth saving
 	trainer    *Trainer
@@ -68,6 +70,9 @@ func (r *run) train(ctx context.Context, images *data.Set, build func(*run) erro
 		return nil, err
 	}
 	if err := build(r); err != nil {
+		return nil, err
+	}
+	if err := r.takeOutputKind(); err != nil {
 		return nil, err
 	}
 	r.takeSavedPreprocess()
@@ -129,6 +134,10 @@ func (r *run) start() error {
 		if images.train.Len() < plentyOfImages && !smallAndGrey(r.profile) {
 			r.hooks.notef("On so few photos, cnn finetune would most likely do far better: it starts from a pretrained network.")
 		}
+	}
+	if r.model.MultiLabel {
+		r.multiLabelDefaults()
+		r.startAtPriors()
 	}
 	r.classWeights = classWeights(images.train.Counts(), r.balance)
 	r.rememberImages()

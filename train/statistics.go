@@ -21,6 +21,7 @@ func withFixedStatistics(model *nn.Model) (*nn.Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	fixed.MultiLabel = model.MultiLabel
 	originals := graph.Layers(model)
 	for i, step := range graph.Layers(fixed) {
 		for j, param := range step.State() {

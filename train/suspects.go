@@ -32,6 +32,9 @@ func FindSuspects(ctx context.Context, models []*nn.Model, images *data.Set, opt
 	if images == nil || images.Len() == 0 || len(models) == 0 {
 		return nil, errors.New("checking labels needs a model and images")
 	}
+	if err := images.CheckOneClass("the search for wrong labels"); err != nil {
+		return nil, err
+	}
 	var each []head.Matrix
 	for _, model := range models {
 		x, err := s.hashedFeatures(ctx, model, images, mostFeatures/len(models))

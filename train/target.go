@@ -2,6 +2,7 @@ package train
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/cnn/cnn/data"
@@ -11,28 +12,47 @@ import (
 // targets are the right answers for some images. The loop, the step and the fitting of heads only
 // pass them on: what they hold is known to this file, to the objectives in loss.go and to the scores.
 type targets struct {
-	classes []int // one for each image
+	classes []int   // one for each image
+	labels  [][]int // all of each image's, if they are multi-label; else nil
 }
 
-func batchTargets(batch *data.Batch) targets { return targets{batch.Labels} }
+// batchTargets takes a batch of the given images.
+func batchTargets(batch *data.Batch, images *data.Set) targets {
+	if images.MultiLabel() {
+		return setTargets(images.Subset(batch.Indices))
+	}
+	return targets{classes: batch.Labels}
+}
 
 func setTargets(images *data.Set) targets {
-	classes := make([]int, images.Len())
-	for i := range classes {
-		classes[i] = images.Label(i)
+	all := targets{classes: make([]int, images.Len())}
+	for i := range all.classes {
+		if all.classes[i] = images.Label(i); images.MultiLabel() {
+			all.labels = append(all.labels, images.Labels(i))
+		}
 	}
-	return targets{classes}
+	return all
 }
 
-func (t targets) len() int { return len(t.classes) }
+func (t targets) len() int { return max(len(t.classes), len(t.labels)) }
+
+// of lists an image's classes, in order.
+func (t targets) of(image int) []int {
+	if t.labels != nil {
+		return t.labels[image]
+	}
+	return t.classes[image : image+1]
+}
 
 // pick gives the targets of some of the images, in the memory of spare.
 func (t targets) pick(spare targets, images ...int) targets {
-	picked := spare.classes[:0]
+	picked := targets{spare.classes[:0], spare.labels[:0]}
 	for _, image := range images {
-		picked = append(picked, t.classes[image])
+		if picked.classes = append(picked.classes, t.classes[image]); t.labels != nil {
+			picked.labels = append(picked.labels, t.labels[image])
+		}
 	}
-	return targets{picked}
+	return picked
 }
 
 // check refuses targets from a caller that a network with so many outputs cannot learn. There must be some.
@@ -43,20 +63,38 @@ func (t targets) check(outputs int) error {
 	return nil
 }
 
-// weight is how much an image counts, given how much each class does.
-func (t targets) weight(image int, classWeights []float32) float32 {
-	return classWeights[t.classes[image]]
+// weight is how much an image counts, given how much each class does: the mean over its own.
+func (t targets) weight(image int, classWeights []float32) (mean float32) {
+	classes := t.of(image)
+	if len(classes) == 0 {
+		return 1
+	}
+	for _, class := range classes {
+		mean += classWeights[class] / float32(len(classes))
+	}
+	return mean
 }
 
-// correct counts the images for which logits, [images, outputs], give the right answer.
+// correct counts the images for which logits, [images, outputs], give the right answer. Labels have
+// no thresholds yet, so all must be right at even odds.
 func (t targets) correct(kind nn.OutputKind, logits []float32) (count int) {
 	outputs := len(logits) / t.len()
-	for i, class := range t.classes {
-		if kind.Answer(logits[i*outputs:][:outputs]) == class {
+	for i := range t.len() {
+		row := logits[i*outputs:][:outputs]
+		if kind == nn.MultiLabel && isPositiveOnlyAt(row, t.of(i)) || kind != nn.MultiLabel && kind.Answer(row) == t.classes[i] {
 			count++
 		}
 	}
 	return count
+}
+
+func isPositiveOnlyAt(logits []float32, labels []int) bool {
+	for label, logit := range logits {
+		if (logit >= 0) != slices.Contains(labels, label) {
+			return false
+		}
+	}
+	return true
 }
 
 // evenFolds deals each class's images out to the folds in turn.
@@ -73,13 +111,15 @@ func (t targets) evenFolds() []int {
 func (t targets) sparingLoneFolds(folds []int) []int {
 	latest, spread := map[int]int{}, map[int]bool{}
 	for i, fold := range folds {
-		if other, seen := latest[t.classes[i]]; seen && other != fold {
-			spread[t.classes[i]] = true
+		for _, class := range t.of(i) {
+			if other, seen := latest[class]; seen && other != fold {
+				spread[class] = true
+			}
+			latest[class] = fold
 		}
-		latest[t.classes[i]] = fold
 	}
 	for i := range folds {
-		if !spread[t.classes[i]] {
+		if slices.ContainsFunc(t.of(i), func(class int) bool { return !spread[class] }) {
 			folds[i] = noFold
 		}
 	}
@@ -89,18 +129,16 @@ func (t targets) sparingLoneFolds(folds []int) []int {
 // meanClassError is the mean over the classes of the share of their images that are wrong. Images that
 // wrong does not list do not count.
 func (t targets) meanClassError(wrong map[int]bool) (mean float64) {
-	classes := slices.Max(t.classes) + 1
-	images, errors, present := make([]int, classes), make([]int, classes), 0
+	images, errors := map[int]int{}, map[int]int{}
 	for image, isWrong := range wrong {
-		if images[t.classes[image]]++; isWrong {
-			errors[t.classes[image]]++
+		for _, class := range t.of(image) {
+			if images[class]++; isWrong {
+				errors[class]++
+			}
 		}
 	}
-	for class, count := range images {
-		if count > 0 {
-			mean += ratio(errors[class], count)
-			present++
-		}
+	for _, class := range slices.Sorted(maps.Keys(images)) {
+		mean += ratio(errors[class], images[class])
 	}
-	return mean / float64(max(present, 1))
+	return mean / float64(max(len(images), 1))
 }

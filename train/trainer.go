@@ -47,6 +47,9 @@ func NewTrainer(model *nn.Model, options ...Option) (*Trainer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := model.CheckOneClass("a Trainer's Step"); err != nil {
+		return nil, err
+	}
 	s.ranks = nil // Step takes whole batches.
 	return s.trainerOf(model)
 }
@@ -96,16 +99,16 @@ func (t *Trainer) Step(images []float32, labels []int) (float64, error) {
 		return 0, fmt.Errorf("a batch holds 1 to %d labels and %d values for each; this one has %d labels and %d values",
 			t.settings.batch, t.input, len(labels), len(images))
 	}
-	want := targets{labels}
+	want := targets{classes: labels}
 	if err := want.check(t.classes); err != nil {
 		return 0, err
 	}
 	return t.step(images, want, 1)
 }
 
-// learn is [Trainer.Step] on a loader's batch.
-func (t *Trainer) learn(batch *data.Batch) (float64, error) {
-	return t.step(batch.Images, batchTargets(batch), fractionOf(batch))
+// learn is [Trainer.Step] on a loader's batch of the images.
+func (t *Trainer) learn(batch *data.Batch, images *data.Set) (float64, error) {
+	return t.step(batch.Images, batchTargets(batch, images), fractionOf(batch))
 }
 
 // step is the forward pass, the loss, the backward pass and the update. The images are this rank's

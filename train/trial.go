@@ -22,6 +22,8 @@ type trial struct {
 // headScore is how the head alone did on the trial's images.
 type headScore struct {
 	Wrong []int `json:"wrong"` // their places
+
+	MeanAveragePrecision float64 `json:"mean_average_precision,omitempty"` // of a multi-label head
 }
 
 var errNoGain = errors.New("the upper layers gained nothing")
@@ -60,7 +62,7 @@ func (r *run) tryUpperLayers(ctx context.Context) error {
 }
 
 // judgeTrial gives [errNoGain] unless the model beats the head by more than a standard error, and is no
-// worse in the mean over the classes.
+// worse in the mean over the classes, nor in mean average precision if it is multi-label.
 func (r *run) judgeTrial(ctx context.Context) error {
 	network, err := graph.Of(r.model)
 	if err != nil {
@@ -68,7 +70,11 @@ func (r *run) judgeTrial(ctx context.Context) error {
 	}
 	want, before, after := setTargets(r.trial.images), map[int]bool{}, map[int]bool{}
 	var mended, broken float64
+	var sample labelSample
 	err = r.infer(ctx, pass{task: "Comparing with the head alone"}, network, r.trial.images, func(image int, logits []float32) {
+		if r.model.MultiLabel {
+			sample.add(logits, want.of(image))
+		}
 		_, before[image] = slices.BinarySearch(r.state.Trial.Wrong, image)
 		after[image] = want.pick(targets{}, image).correct(r.model.OutputKind(), logits) == 0
 		if before[image] && !after[image] {
@@ -81,11 +87,15 @@ func (r *run) judgeTrial(ctx context.Context) error {
 		return err
 	}
 	gain := mended - broken - math.Sqrt(mended+broken)
-	if want.meanClassError(after) > want.meanClassError(before) {
+	_, precision := sample.averagePrecisions()
+	if want.meanClassError(after) > want.meanClassError(before) || precision < r.state.Trial.MeanAveragePrecision {
 		gain = 0
 	}
 	if gain, err = fromRank0(r.ranks, gain); err != nil {
 		return err
+	}
+	if r.model.MultiLabel {
+		r.hooks.notef("Mean average precision is %.1f%% with the upper layers, and %.1f%% without.", 100*precision, 100*r.state.Trial.MeanAveragePrecision)
 	}
 	const counts = "On the images set aside, the upper layers mend %.0f answers and break %.0f, so "
 	if gain <= 0 {

@@ -1,12 +1,16 @@
 package dataset
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
 
-// NoLabels is the cell that says, beyond doubt, that an image shows none of the classes.
-const NoLabels = "[]"
+// noLabels is the cell that says, beyond doubt, that an image shows none of the classes.
+const noLabels = "[]"
+
+// LabelCell writes an image's labels as a table gives them.
+func LabelCell(labels []string) string { return cmp.Or(strings.Join(labels, "|"), noLabels) }
 
 // findMultiLabel notes whether any image has several labels, in one row or in several, or is said to have none.
 func (t *table) findMultiLabel() {
@@ -23,7 +27,7 @@ func (t *table) findMultiLabel() {
 			labels, t.labelledParts[listed.part] = addLabel(labels, first[listed]), true
 			first[listed] = labels[0]
 		}
-		t.multiLabel = t.multiLabel || len(labels) > 1 || r.cell(t.columns.label) == NoLabels
+		t.multiLabel = t.multiLabel || len(labels) > 1 || r.cell(t.columns.label) == noLabels
 	}
 }
 
@@ -31,7 +35,7 @@ func (t *table) findMultiLabel() {
 // latter are those of a part with no label at all, and the unsure ones in a sheet of predictions.
 func (t *table) meansNone(r row) bool {
 	cell := r.cell(t.columns.label)
-	return t.multiLabel && (cell == NoLabels || cell == "" && t.labelledParts[PartNamed(r.cell(t.columns.split))] &&
+	return t.multiLabel && (cell == noLabels || cell == "" && t.labelledParts[PartNamed(r.cell(t.columns.split))] &&
 		!slices.ContainsFunc(t.columns.header, func(name string) bool { return heading(name) == "predicted" }))
 }
 
