@@ -29,7 +29,7 @@ func TestEveryFormOfSeveralLabelsGivesOneSet(t *testing.T) {
 		"in a cell":     "image,labels\n0.jpg,b|a\n1.jpg,c\n2.jpg,\n3.jpg,a\n",
 		"a row each":    "image,label\n0.jpg,a\n0.jpg,a\n1.jpg,c\n2.jpg,\n0.jpg,b\n3.jpg,a\n3.jpg,a\n",
 		"a column each": "image,a,b,c\n0.jpg,1,1,0\n1.jpg,0,0,1\n2.jpg,0,0,0\n3.jpg,1,0,0\n",
-		"predictions":   "path,label,predicted\n0.jpg,a|b,a\n1.jpg,c,c\n2.jpg,[],[]\n3.jpg,a,a\n4.jpg,,c\n",
+		"predictions":   "path,label,predicted,unsure\n0.jpg,a|b,a\n1.jpg,c,c\n2.jpg,[],[]\n3.jpg,a,a\n4.jpg,,c,true\n",
 		"withheld test": "path,labels,split\n0.jpg,a|b,train\n1.jpg,c,train\n2.jpg,,train\n3.jpg,a,train\n4.jpg,,test\n",
 	} {
 		root := tableOfFour(t, text)

@@ -15,7 +15,9 @@ import (
 
 func TestScoresOfAConfusionMatrix(t *testing.T) {
 	got := summarise([]string{"a", "b", "c", "absent"}, [][]int{{8, 1, 0, 1}, {2, 2, 0, 0}, {1, 0, 0, 0}, {0, 0, 0, 0}})
-	want := []ClassScore{{"a", 10, 8.0 / 11, 0.8, 16.0 / 21}, {"b", 4, 2.0 / 3, 0.5, 4.0 / 7}, {"c", 1, 0, 0, 0}, {"absent", 0, 0, 0, 0}}
+	want := []ClassScore{
+		{"a", 10, 8.0 / 11, 0.8, 16.0 / 21, nil}, {"b", 4, 2.0 / 3, 0.5, 4.0 / 7, nil}, {"c", 1, 0, 0, 0, nil}, {"absent", 0, 0, 0, 0, nil},
+	}
 	if !reflect.DeepEqual(got.PerClass, want) {
 		t.Errorf("got %v, want %v", got.PerClass, want)
 	}

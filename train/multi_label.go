@@ -123,7 +123,7 @@ func bestThreshold(ranking []ranked, probability func(place int) float32) float3
 	}
 	for step := 1; step < 50; step++ {
 		for _, threshold := range []float32{float32(50-step) / 100, float32(50+step) / 100} {
-			if f1(threshold) > f1(best)+0.5/float64(positives) {
+			if f1(threshold) > f1(best)+0.75/float64(positives) {
 				best = threshold
 			}
 		}

@@ -126,6 +126,9 @@ func (r *run) applyFreeze() error {
 // start chooses the defaults that depend on the split, and takes up any checkpoint.
 func (r *run) start() error {
 	images := r.images
+	if err := checkScorable(r.model, images.val); err != nil {
+		return fmt.Errorf("the training images have one label each, so %w", err)
+	}
 	if r.pretrained {
 		r.suggestDepth()
 		r.transferDefaults(r.profile, images.train.Len(), r.model, r.gainsColour)

@@ -29,6 +29,8 @@ type table struct {
 	above           []string // the last row before those
 	rows            []row    // of a table of paths, until they are entries
 	labelSeparators string
+	multiLabel      bool
+	labelledParts   map[Part]bool // by the split column
 }
 
 func (t *table) rowName(line int) string { return t.tree.name(t.path) + ":" + strconv.Itoa(line) }
@@ -71,6 +73,7 @@ func (t *table) finish() error {
 	if t.part != "" && !slices.ContainsFunc(t.rows, isSplit) { // In train.csv, "subset" may mean something else.
 		t.columns.split = -1
 	}
+	t.findMultiLabel()
 	for _, r := range t.rows {
 		if err := t.addEntry(r); err != nil {
 			return fmt.Errorf("line %d: %w", r.line, err)
@@ -100,8 +103,8 @@ func (t *table) checkPathColumn() {
 	}
 }
 
-// joinRows gives an image that has a row for each of its labels one entry. A row that only
-// repeats another stays, since that is how some tables weight a rare class.
+// joinRows gives an image that has a row for each of its labels one entry. In a table of one label
+// each, a row that repeats another stays, since that is how some tables weight a rare class.
 func (t *table) joinRows() {
 	first, kept := map[listedImage]int{}, t.Entries[:0]
 	for _, e := range t.Entries {
@@ -111,7 +114,7 @@ func (t *table) joinRows() {
 			for _, label := range e.Labels {
 				kept[i].Labels = addLabel(kept[i].Labels, label)
 			}
-			if len(kept[i].Labels) > 1 {
+			if t.multiLabel {
 				continue
 			}
 		}

@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 )
 
@@ -14,15 +13,11 @@ func LabelCell(labels []string) string { return cmp.Or(strings.Join(labels, "|")
 
 // findMultiLabel notes whether any image has several labels, in one row or in several, or is said to have none.
 func (t *table) findMultiLabel() {
-	type image struct {
-		path string
-		part Part
-	}
-	first := map[image]string{}
+	first := map[listedImage]string{}
 	t.labelledParts = map[Part]bool{}
 	for _, r := range t.rows {
 		labels, _ := t.labelsIn(r) // addEntry reports a faulty row.
-		listed := image{strings.ReplaceAll(r.cell(t.columns.path), `\`, "/"), PartNamed(r.cell(t.columns.split))}
+		listed := listedImage{strings.ReplaceAll(r.cell(t.columns.path), `\`, "/"), PartNamed(r.cell(t.columns.split))}
 		if len(labels) > 0 && listed.path != "" {
 			labels, t.labelledParts[listed.part] = addLabel(labels, first[listed]), true
 			first[listed] = labels[0]
@@ -31,12 +26,11 @@ func (t *table) findMultiLabel() {
 	}
 }
 
-// meansNone tells a row whose image shows none of the classes from one that nobody has labelled. The
-// latter are those of a part with no label at all, and the unsure ones in a sheet of predictions.
+// meansNone tells a row whose image shows none of the classes from one that nobody has labelled.
+// A part with no label at all, such as a competition's test part, has only the latter.
 func (t *table) meansNone(r row) bool {
 	cell := r.cell(t.columns.label)
-	return t.multiLabel && (cell == noLabels || cell == "" && t.labelledParts[PartNamed(r.cell(t.columns.split))] &&
-		!slices.ContainsFunc(t.columns.header, func(name string) bool { return heading(name) == "predicted" }))
+	return t.multiLabel && (cell == noLabels || cell == "" && t.labelledParts[PartNamed(r.cell(t.columns.split))])
 }
 
 // firstLabel is empty for an image that has none.
