@@ -85,16 +85,14 @@ func printBuilds(cmd *cobra.Command, folder *learn.Folder) error {
 		}
 		return err
 	}
-	score := func(share *float64) string {
-		if share == nil {
-			return "-"
-		}
-		return percent(*share)
-	}
-	rows := [][]string{{"ID", "DATE", "KIND", "IMAGES", "ACCURACY", "F1", "STATE", "OUTCOME"}}
+	rows := [][]string{{"ID", "DATE", "KIND", "IMAGES", "ACCURACY (95% INTERVAL)", "F1", "STATE", "OUTCOME"}}
 	for _, b := range builds {
+		accuracy, f1 := "-", "-"
+		if b.Accuracy != nil && b.F1 != nil {
+			accuracy, f1 = shareOf(*b.Accuracy, b.HeldOutImages), percent(*b.F1)
+		}
 		rows = append(rows, []string{
-			b.ID, b.Date.Local().Format(time.DateTime), string(b.Kind), fmt.Sprint(b.TrainImages), score(b.Accuracy), score(b.F1), stateOf(b), b.Outcome,
+			b.ID, b.Date.Local().Format(time.DateTime), string(b.Kind), fmt.Sprint(b.TrainImages), accuracy, f1, stateOf(b), b.Outcome,
 		})
 	}
 	err = printTable(cmd, rows)

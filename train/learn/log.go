@@ -181,5 +181,7 @@ func describe(e *train.Evaluation, unscored []string) string {
 	if len(unscored) > 0 {
 		return text.String() + fmt.Sprintf("No score for %s, which had no held-out image.\n", quote.Classes(unscored))
 	}
-	return text.String() + fmt.Sprintf("Accuracy %.4f, mean F1 %.4f, on %d held-out images.\n", e.Accuracy, e.F1, e.Images)
+	in := e.Intervals()
+	return text.String() + fmt.Sprintf("Accuracy %.4f (95%% interval %.4f-%.4f), mean F1 %.4f (%.4f-%.4f), on %d held-out images.\n",
+		e.Accuracy, in.Accuracy.Low, in.Accuracy.High, e.F1, in.F1.Low, in.F1.High, e.Images)
 }
