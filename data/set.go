@@ -23,6 +23,7 @@ type Set struct {
 	classes      []string
 	emptyClasses []string // folders with no image, which are not among classes
 	skipped      []Skipped
+	opened       OpenConfig
 	notes        []string
 	preprocess   Preprocess // zero until Prepare
 	closer       io.Closer

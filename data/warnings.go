@@ -2,6 +2,8 @@ package data
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/cnn/cnn/internal/classname"
 	"github.com/cnn/cnn/internal/quote"
@@ -37,14 +39,19 @@ func (r Report) Warnings() (lines []string) {
 
 // ClassWarnings gives those of the warnings that are about whole classes.
 func (r Report) ClassWarnings() (lines []string) {
-	var lone, allAlike, twins, likeSplit []string
-	spellings := map[string]int{}
+	var lone, allAlike, caseTwins, spacedTwins, likeSplit []string
+	spellings := map[string][]string{}
 	for _, class := range r.Classes {
-		spellings[classname.LooseKey(class.Name)]++
+		key := classname.LooseKey(class.Name)
+		spellings[key] = append(spellings[key], class.Name)
 	}
 	for _, class := range r.Classes {
-		if spellings[classname.LooseKey(class.Name)] > 1 {
-			twins = append(twins, class.Name)
+		if alike := spellings[classname.LooseKey(class.Name)]; len(alike) > 1 && alike[0] == class.Name {
+			if slices.ContainsFunc(alike, func(name string) bool { return !strings.EqualFold(name, class.Name) }) {
+				spacedTwins = append(spacedTwins, alike...)
+			} else {
+				caseTwins = append(caseTwins, alike...)
+			}
 		}
 		if class.Images == 1 && class.Train == 1 {
 			lone = append(lone, class.Name)
@@ -64,7 +71,8 @@ func (r Report) ClassWarnings() (lines []string) {
 	add("folder read as one class; if the classes are inside it, give its own path, or name the others val or test", likeSplit)
 	add("empty class, left out because its folder has no images", r.EmptyClasses)
 	add("class with only one image, trained on but not scored", lone)
-	add("separate classes whose names differ only in case, spaces, underscores or hyphens", twins)
+	add("separate classes whose names differ only in case", caseTwins)
+	add("separate classes whose names differ only in case, spaces, underscores or hyphens", spacedTwins)
 	add("class whose pictures nearly all look the same, so its score may flatter unless the group-by setting says what belongs together", allAlike)
 	return lines
 }

@@ -64,8 +64,11 @@ func (r *run) loadImages(ctx context.Context, rest *data.Set) (*split, error) {
 	case r.val == restOfImages:
 		heldOut = rest
 	default:
-		if heldOut, err = data.OpenContext(ctx, r.val); err != nil {
+		if heldOut, err = r.chosen.OpenAlike(ctx, r.val); err != nil {
 			return nil, err
+		}
+		for _, note := range heldOut.Notes() {
+			r.hooks.notef("%s", note)
 		}
 		result.close, heldOut = heldOut.Close, r.withoutExcluded(heldOut).ForEvaluation()
 	}

@@ -46,14 +46,17 @@ Several models are compared with the first, on the images that none of them trai
 			if includeTrained {
 				options = append(options, train.IncludeTrained())
 			}
-			if page.path != "" {
+			if page.wanted() {
 				options = append(options, train.KeepFeatures())
 			}
 			if sheetPath != "" {
 				options = append(options, train.KeepProbabilities())
 			}
-			if page.path != "" && len(modelNames) > 1 {
-				return usagef("--report is of one model; give one --model, or compare them with --csv")
+			if page.wanted() && len(modelNames) > 1 {
+				return usagef("--report and --suspects are of one model; give one --model, or compare them with --csv")
+			}
+			if sheetPath != "" && sameName(sheetPath, page.sheet) {
+				return usagef("--csv and --suspects both name %s; choose another name for one", sheetPath)
 			}
 			if err := infer.Check(infer.Precision(precision)); err != nil {
 				return asUsage(err)
@@ -70,6 +73,9 @@ Several models are compared with the first, on the images that none of them trai
 				return err
 			}
 			defer func() { _ = images.Close() }()
+			if err := page.checkData(images); err != nil {
+				return err
+			}
 			display := newTrainingDisplay(cmd)
 			options = append(options, train.Observe(display.hooks()))
 			if len(models) > 1 {

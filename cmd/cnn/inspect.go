@@ -15,21 +15,27 @@ import (
 
 func newInspectCommand() *cobra.Command {
 	var preview previewFlags
+	var source dataFlags
 	cmd := &cobra.Command{
-		Use:   "inspect MODEL|PATH",
+		Use:   "inspect MODEL|PATH...",
 		Short: "Show a model's layers, labels and history, or a data set's classes and faults",
 		Example: `  cnn inspect model.zip
   cnn inspect zoo/resnet18 --json
   cnn inspect photos
+  cnn inspect photos corrected.csv
   cnn inspect photos --preview seen.png --augment flip,warp,jitter`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			source.paths = args
 			isModel := namesModel(args[0])
+			if isModel && (len(args) > 1 || source.expectsLabels()) {
+				return usagef("%s is a model; give it alone, without further paths or flags for data", args[0])
+			}
 			if err := preview.check(cmd, isModel); err != nil {
 				return err
 			}
 			if !isModel {
-				return inspectData(cmd, args[0], &preview)
+				return inspectData(cmd, &source, &preview)
 			}
 			model, err := openModel(cmd, args[0])
 			if err != nil {
@@ -42,6 +48,8 @@ func newInspectCommand() *cobra.Command {
 		},
 	}
 	addONNXFlags(cmd)
+	source.addColumns(cmd)
+	source.addRelabel(cmd)
 	preview.add(cmd)
 	return cmd
 }

@@ -2,17 +2,27 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/nearcopy"
+	"github.com/cnn/cnn/internal/quote"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 // inspectData decodes every image of a data set, and prints its classes and faults.
-func inspectData(cmd *cobra.Command, path string, preview *previewFlags) error {
-	set, err := data.OpenContext(cmd.Context(), path)
+func inspectData(cmd *cobra.Command, source *dataFlags, preview *previewFlags) error {
+	set, err := source.open(cmd)
+	unlabelled := data.LacksLabels(err) && !source.expectsLabels() && preview.path == ""
+	if reason := err; unlabelled {
+		if set, err = source.openUnlabelled(cmd, reason); err == nil {
+			logf(cmd, "Reading it as unlabelled. %s", printable(setting.WithFlags(reason)))
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -26,21 +36,30 @@ func inspectData(cmd *cobra.Command, path string, preview *previewFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := printDataReport(cmd, path, checked); err != nil {
+	if err := printDataReport(cmd, strings.Join(source.paths, " + "), checked, unlabelled); err != nil {
 		return err
 	}
 	return preview.write(cmd, set)
 }
 
-func printDataReport(cmd *cobra.Command, path string, checked *data.Set) error {
+func printDataReport(cmd *cobra.Command, path string, checked *data.Set, unlabelled bool) error {
 	report := checked.Report()
+	classes := fmt.Sprintf("in %d class%s", len(report.Classes), when(len(report.Classes) != 1, "es"))
+	if unlabelled {
+		report.Classes, classes = []data.ClassReport{}, "with no labels"
+	}
 	if wantsJSON(cmd) {
 		return printJSON(cmd, report)
 	}
 
-	printf(cmd, "%s: %d images in %d class%s", printable(path), report.Images, len(report.Classes), when(len(report.Classes) != 1, "es"))
-	printf(cmd, "Width %d to %d (median %d), height %d to %d (median %d)\n",
+	printf(cmd, "%s: %s %s", printable(path), quote.Count(report.Images, "image"), classes)
+	printf(cmd, "Width %d to %d (median %d), height %d to %d (median %d)",
 		report.Width.Min, report.Width.Max, report.Width.Median, report.Height.Min, report.Height.Max, report.Height.Median)
+	if unlabelled {
+		printFaults(cmd, report, nil)
+		return nil
+	}
+	printf(cmd, "")
 	if err := printClasses(cmd, report.Classes, checked.Only(data.Train).Len() < checked.Len()); err != nil {
 		return err
 	}

@@ -46,7 +46,8 @@ It builds on a command, on a --schedule, or --after so many new images. --size, 
 	flags, config := cmd.Flags(), &f.learning
 	flags.StringVar(&config.Dir, "dir", "", "the `DIR` for the images, the models and the log")
 	flags.StringVar(&f.from, "from", "", "the `MODEL` whose backbone every build starts from (default: the baseline, else "+train.DefaultSource+")")
-	f.data.add(cmd, "start with the labelled images at `PATH`")
+	f.data.addPaths(cmd, "start with the labelled images at `PATH`")
+	f.data.addColumns(cmd)
 	flags.StringVar(&f.baseline, "baseline", "", "the `MODEL` that is the best until a build beats it")
 	flags.StringSliceVar(&f.kinds, "kinds", nil, "a `LIST` of the kinds to build (default linear,tree,mlp,cnn)")
 	flags.StringArrayVar(&config.Schedules, "schedule", nil, "build at the times of `[KIND=]CRON`, such as '0 3 * * *' or 'mlp=@every 1h'; may be repeated")
@@ -79,6 +80,9 @@ func (f *learnFlags) check() (err error) {
 	}
 	if config.HoldOut == 0 || min(config.MinImages, config.MinHeldOut, config.Keep) < 1 {
 		return usagef("--val, --min-images, --min-held-out and --keep must be above 0")
+	}
+	if err := f.data.check(); err != nil {
+		return err
 	}
 	if err := config.Validate(); err != nil {
 		return usageError{err}

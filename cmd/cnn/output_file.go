@@ -13,7 +13,7 @@ import (
 // inputFlags are the flags by which a command that writes files is told to read one, and what to call each.
 var inputFlags = map[string]string{
 	"data": "data", "val": "held-out data", "arch": "architecture", "recipe": "recipe",
-	"model": "model to read", "from": "model to start from", "onnx-labels": "labels",
+	"model": "model to read", "from": "model to start from", "onnx-labels": "labels", "relabel": "corrections",
 }
 
 // checkOutput refuses, before any long work, a flag's file that has none of the endings or that checkWrite refuses.
@@ -46,6 +46,11 @@ func checkWrite(cmd *cobra.Command, what, path string, check func(path string) e
 func fileExists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+// sameName is sameFile for files that are yet to be written.
+func sameName(a, b string) bool {
+	return sameFile(filepath.Dir(a), filepath.Dir(b)) && strings.EqualFold(filepath.Base(a), filepath.Base(b))
 }
 
 func sameFile(a, b string) bool {

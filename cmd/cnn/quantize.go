@@ -1,11 +1,8 @@
 package main
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
-	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
@@ -40,7 +37,7 @@ labels; with labels, both models are also scored as cnn eval would score them.`,
 			}
 			images, err := source.open(cmd)
 			if err != nil {
-				return quantizeUnlabelled(cmd, model, source.paths, err, out)
+				return quantizeUnlabelled(cmd, model, &source, err, out)
 			}
 			defer func() { _ = images.Close() }()
 			chosen, err := images.Exclude(exclude...)
@@ -65,27 +62,16 @@ labels; with labels, both models are also scored as cnn eval would score them.`,
 	return cmd
 }
 
-// quantizeUnlabelled takes the images at paths that are no labelled set, for the reason given.
-func quantizeUnlabelled(cmd *cobra.Command, model *nn.Model, paths []string, reason error, out string) error {
-	if slices.ContainsFunc(paths, func(path string) bool { return !fileExists(path) }) {
+// quantizeUnlabelled takes the images of sources that are no labelled set, for the reason given.
+func quantizeUnlabelled(cmd *cobra.Command, model *nn.Model, source *dataFlags, reason error, out string) error {
+	if source.expectsLabels() {
 		return reason
 	}
-	files, err := data.List(cmd.Context(), paths...)
+	images, err := source.openUnlabelled(cmd, reason)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = files.Close() }()
-	if files.Len() == 0 {
-		return reason
-	}
-	examples := make([]data.Example, files.Len())
-	for i := range examples {
-		examples[i] = data.Example{Name: files.Name(i), Class: "unlabelled", Read: func() ([]byte, error) { return files.Read(i) }}
-	}
-	images, err := data.New(examples)
-	if err != nil {
-		return err
-	}
+	defer func() { _ = images.Close() }()
 	result := &train.Quantization{Unscored: reason}
 	if result.Model, result.Agreement, err = nn.QuantizeAndCompare(cmd.Context(), model, images); err != nil {
 		return err

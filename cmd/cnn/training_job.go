@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -76,8 +74,8 @@ func (j *trainingJob) checkFiles(cmd *cobra.Command) error {
 	if err := checkWrite(cmd, "the checkpoint", checkpointOf(j.out), nn.CheckSave); err != nil {
 		return fmt.Errorf("%w (it is named after --out)", err)
 	}
-	if sameFile(filepath.Dir(j.out), filepath.Dir(j.page.path)) && strings.EqualFold(filepath.Base(j.out), filepath.Base(j.page.path)) {
-		return usagef("--report would replace %s; choose another name", j.out)
+	if sameName(j.out, j.page.path) || sameName(j.out, j.page.sheet) {
+		return usagef("--report or --suspects would replace %s; choose another name", j.out)
 	}
 	return j.page.check(cmd)
 }
@@ -89,6 +87,9 @@ func (j *trainingJob) run(cmd *cobra.Command, learn func(*data.Set, []train.Opti
 		return err
 	}
 	defer func() { _ = images.Close() }()
+	if err := j.page.checkData(images); err != nil {
+		return err
+	}
 	display := newTrainingDisplay(cmd)
 	options := append(j.settings, train.Checkpoint(checkpointOf(j.out)), train.Observe(display.hooks()), train.Across(j.ranks),
 		train.Provenance(name, j.from))

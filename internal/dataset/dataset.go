@@ -37,6 +37,8 @@ type Entry struct {
 	Image image.Image                   // a row of an IDX or CSV file of pixels
 	Read  func() ([]byte, error)        // returns an image file; safe for concurrent use
 	Open  func() (io.ReadCloser, error) // opens what Read returns; may be nil
+
+	header []string // of the table that lists it
 }
 
 // Skipped is a file or a row that could not be used.

@@ -37,7 +37,7 @@ func (t *table) readJSONLines(r io.Reader) error {
 		return err
 	}
 	header := slices.Sorted(maps.Keys(keys))
-	if t.columns = knownColumns(header); t.columns.path < 0 {
+	if t.columns = t.tree.columnNames.apply(knownColumns(header)); t.columns.path < 0 {
 		return errNoColumns
 	}
 	t.columns.pixels = nil

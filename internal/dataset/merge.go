@@ -19,7 +19,7 @@ import (
 
 // Merge joins data sets, and takes over their archives. An image that several hold, byte for byte, is
 // kept once: under its first name, with its last labels, and held out if any of them holds it out.
-func Merge(ctx context.Context, sources []Contents) (merged Contents, err error) {
+func Merge(ctx context.Context, sources Sources) (merged Contents, err error) {
 	if len(sources) == 1 {
 		return sources[0], nil
 	}
@@ -33,7 +33,7 @@ func Merge(ctx context.Context, sources []Contents) (merged Contents, err error)
 		merged.EmptyClasses = append(merged.EmptyClasses, source.EmptyClasses...)
 		merged.Notes = append(merged.Notes, source.Notes...)
 	}
-	merged.Archive = closerFunc(func() error { return CloseAll(sources) })
+	merged.Archive = sources
 	shared, err := sharedImages(ctx, all)
 	if err != nil {
 		return Contents{}, errors.Join(err, merged.Close())
@@ -64,9 +64,12 @@ func Merge(ctx context.Context, sources []Contents) (merged Contents, err error)
 	return merged, nil
 }
 
-// CloseAll releases the archives of several data sets.
-func CloseAll(sources []Contents) (err error) {
-	for _, source := range sources {
+// Sources are several data sets.
+type Sources []Contents
+
+// Close releases their archives.
+func (s Sources) Close() (err error) {
+	for _, source := range s {
 		err = errors.Join(err, source.Close())
 	}
 	return err

@@ -13,7 +13,12 @@ import (
 
 // Open lists the labelled images at a path, and decodes none of them. The caller closes the result.
 func Open(ctx context.Context, path string) (Contents, error) {
-	return readPath(ctx, path, (*tree).read)
+	return OpenNamed(ctx, path, ColumnNames{})
+}
+
+// OpenNamed is Open for tables with headings of their own.
+func OpenNamed(ctx context.Context, path string, names ColumnNames) (Contents, error) {
+	return readPath(ctx, path, names, (*tree).read)
 }
 
 // OpenFS is Open for the root of a file system.
@@ -27,7 +32,7 @@ func OpenFS(fsys fs.FS) (Contents, error) {
 
 // List is Open for images that need no labels, so it takes a lone file too.
 func List(ctx context.Context, path string) (Contents, error) {
-	found, err := readPath(ctx, path, (*tree).readUnlabelled)
+	found, err := readPath(ctx, path, ColumnNames{}, (*tree).readUnlabelled)
 	if errors.Is(err, errNotASet) {
 		return Contents{Entries: []Entry{{Name: path, Read: func() ([]byte, error) { return ReadFile(path) }}}}, nil
 	}
@@ -35,18 +40,19 @@ func List(ctx context.Context, path string) (Contents, error) {
 }
 
 // readPath reads a table, or else lists the path and calls read.
-func readPath(ctx context.Context, path string, read func(*tree, context.Context) (Contents, error)) (Contents, error) {
+func readPath(ctx context.Context, path string, names ColumnNames, read func(*tree, context.Context) (Contents, error)) (Contents, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return Contents{}, err
 	}
 	if !info.IsDir() && isTable(path) {
-		return readNamedTable(ctx, path)
+		return readNamedTable(ctx, path, names)
 	}
 	t, err := listPath(ctx, path, info)
 	if err != nil {
 		return Contents{}, err
 	}
+	t.columnNames = names
 	found, err := read(t, ctx)
 	if found.Archive = t.closer; err != nil && t.closer != nil {
 		return Contents{}, errors.Join(err, t.closer.Close())
@@ -56,6 +62,13 @@ func readPath(ctx context.Context, path string, read func(*tree, context.Context
 
 var errNotASet = errors.New("not a data set; give a folder with a folder of images for each class, " +
 	"a .zip, .tar or .tar.gz of one, a folder of IDX files, or a .csv file")
+
+var errNoClassFolders = errors.New("no class folders; put each class's images in a folder named after it, or list them in a CSV file of path,label")
+
+// LacksLabels reports whether [Open] failed because it found no labels, and not for a fault in them.
+func LacksLabels(err error) bool {
+	return errors.Is(err, errNoClassFolders) || errors.Is(err, errNoColumns)
+}
 
 // listPath lists a folder, an archive, or an IDX file with its partner.
 func listPath(ctx context.Context, path string, info fs.FileInfo) (*tree, error) {
@@ -86,8 +99,7 @@ func (t *tree) read(ctx context.Context) (found Contents, err error) {
 	switch {
 	case err != nil || len(found.Entries) > 0:
 	case len(images) > 0:
-		err = fmt.Errorf("found %s but no class folders; put each class's images in a folder named after it, or list them in a CSV file of path,label",
-			quote.Count(len(images), "image"))
+		err = fmt.Errorf("found %s but %w", quote.Count(len(images), "image"), errNoClassFolders)
 	case len(t.skipped) > 0:
 		err = fmt.Errorf("no images found; %s: %s", t.skipped[0].File, t.skipped[0].Reason)
 	default:

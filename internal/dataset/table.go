@@ -47,7 +47,7 @@ func (x *imageIndex) readTable(ctx context.Context, f file) *table {
 	if t.err == nil {
 		t.err = t.finish()
 	}
-	t.rows = nil
+	t.rows, t.err = nil, t.suggestNames(t.err)
 	return t
 }
 
@@ -70,7 +70,7 @@ func (t *table) finish() error {
 	}
 	t.labelSeparators = t.findLabelSeparators()
 	isSplit := func(r row) bool { return PartNamed(r.cell(t.columns.split)) != "" }
-	if t.part != "" && !slices.ContainsFunc(t.rows, isSplit) { // In train.csv, "subset" may mean something else.
+	if t.part != "" && !t.has(t.tree.columnNames.Split) && !slices.ContainsFunc(t.rows, isSplit) { // In train.csv, "subset" may mean something else.
 		t.columns.split = -1
 	}
 	t.findMultiLabel()
@@ -92,7 +92,7 @@ func (t *table) finish() error {
 
 // checkPathColumn prefers a column of file names to one, headed "id" or "name", that names no image.
 func (t *table) checkPathColumn() {
-	if len(t.rows) == 0 {
+	if len(t.rows) == 0 || t.has(t.tree.columnNames.Path) {
 		return
 	}
 	first := t.rows[0]
@@ -150,8 +150,8 @@ func (t *table) alone() Contents {
 var tablesFolder = regexp.MustCompile(`(?i)^(annotations?|labels|meta(data)?|splits|lists|csvs?)$`)
 
 // readNamedTable reads a table on disk. The folders around it are listed only if its paths do not lead to its images.
-func readNamedTable(ctx context.Context, name string) (Contents, error) {
-	folder, around := &tree{root: filepath.Dir(name), onDisk: true}, "."
+func readNamedTable(ctx context.Context, name string, names ColumnNames) (Contents, error) {
+	folder, around := &tree{root: filepath.Dir(name), onDisk: true, columnNames: names}, "."
 	if absolute, err := filepath.Abs(folder.root); err == nil && tablesFolder.MatchString(filepath.Base(absolute)) {
 		around = ".."
 	}

@@ -39,7 +39,7 @@ func (t *tree) readTables(ctx context.Context, images []file) (tables []*table) 
 			tables = append(tables, index.readTable(ctx, f))
 		}
 	}
-	return tables
+	return slices.DeleteFunc(tables, (*table).holdsSuspects)
 }
 
 // withTables gives the images the labels of their folders or of the tree's tables.
@@ -118,6 +118,9 @@ func (l *layout) tableGivesClasses(t *table, folderOf map[string]string, trainin
 	for _, count := range commonest {
 		following += count
 	}
+	if t.isNamed() {
+		return true
+	}
 	if t.multiLabel && 2*agreeing > covered && 10*covered > 9*trainingImages {
 		return true // The folders can give only one of each image's labels.
 	}
@@ -169,6 +172,7 @@ func (l *layout) byFolders(tables []*table, folderOf map[string]string, classes 
 
 // byTables takes the classes from the primary tables, and adds the held-out parts that share them.
 func (l *layout) byTables(primary, readable, all []*table, images []file) (found Contents, err error) {
+	primary = prefer(primary, (*table).isNamed)
 	// Beside train.csv, a table of no part holds something else, or the same again.
 	primary = prefer(primary, func(t *table) bool { return t.part == Train || t.part == "" && t.namedPart() == Train })
 	primary = prefer(primary, func(t *table) bool { return t.hasPlainLabel() || slices.Contains(labelHeadings, t.labelHeading()) })

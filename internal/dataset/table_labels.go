@@ -83,7 +83,7 @@ func (t *table) labelHeading() string {
 
 // hasPlainLabel reports whether the header leaves no doubt that the table holds labels.
 func (t *table) hasPlainLabel() bool {
-	return t.columns.oneHot != nil || plainLabelHeading.MatchString(t.labelHeading())
+	return t.columns.oneHot != nil || t.has(t.tree.columnNames.Label) || plainLabelHeading.MatchString(t.labelHeading())
 }
 
 func flagsSet(r row, columns []int) []int {

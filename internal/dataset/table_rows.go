@@ -34,7 +34,7 @@ func (t *table) addRow(cells []string, line int) (err error) {
 		return nil
 	}
 	if t.columns == nil {
-		if t.columns, err = findColumns(t.above, cells, t.isImage); t.columns == nil {
+		if t.columns, err = t.findColumns(cells); t.columns == nil {
 			if knownColumns(t.above).path < 0 || knownColumns(cells).path >= 0 { // A row of units may follow the header.
 				t.above = slices.Clone(cells)
 			}
@@ -51,12 +51,14 @@ func (t *table) addRow(cells []string, line int) (err error) {
 	return nil
 }
 
+var errNotUTF8 = errors.New(`the text is not UTF-8; save the file as "CSV UTF-8"`)
+
 // addEntry reads a row of data. The entry's path is still as the table spells it.
 func (t *table) addEntry(r row) error {
 	name, location, split := t.rowName(r.line), r.cell(t.columns.path), r.cell(t.columns.split)
 	labels, err := t.labelsIn(r)
 	if strings.ContainsRune(strings.Join(labels, "")+location, utf8.RuneError) {
-		return errors.New(`the text is not UTF-8; save the file as "CSV UTF-8"`)
+		return errNotUTF8
 	}
 	part := PartNamed(split)
 	var e Entry
@@ -77,7 +79,7 @@ func (t *table) addEntry(r row) error {
 		t.Skipped = append(t.Skipped, Skip(name, err))
 		return nil
 	}
-	e.Part, e.Group, e.Row = part, r.cell(t.columns.group), name
+	e.Part, e.Group, e.Row, e.header = part, r.cell(t.columns.group), name, t.columns.header
 	t.Entries = append(t.Entries, e)
 	return nil
 }

@@ -21,6 +21,8 @@ type tree struct {
 	folders []string // may lack those that files imply
 	skipped []Skipped
 	closer  io.Closer
+
+	columnNames ColumnNames // for its tables
 }
 
 var systemFolders = []string{"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}

@@ -13,32 +13,40 @@ import (
 
 // addFaults looks through all of the images for wrong labels and for duplicates.
 func (p *page) addFaults(ctx context.Context) error {
-	mostChecked := int(limit.CacheBytes() >> 13) // Their features take up to 8 KiB each.
-	judges := []*nn.Model{p.Model}
-	if p.Source != nil && len(p.Curves) > 0 { // With no epochs, the two have the same features.
-		source, _, err := p.Source.Adapt(p.Model.Labels, p.Model.Preprocess, 0)
-		if err != nil {
-			return err
-		}
-		judges = append(judges, source)
-	}
-	images, err := p.allImages()
+	images, err := p.prepareAll(ctx)
 	if err != nil {
 		return err
+	}
+	p.Skipped = images.Skipped()
+	p.addDuplicates(images)
+	return p.addSuspects(ctx, images)
+}
+
+func (p *page) prepareAll(ctx context.Context) (*data.Set, error) {
+	images, err := p.allImages()
+	if err != nil {
+		return nil, err
 	}
 	config := data.PrepareConfig{CacheBytes: limit.CacheBytes() / 4, Earlier: []*data.Set{p.Prepared}}
 	if p.Scores != nil {
 		config.Earlier = append(config.Earlier, p.Scores.Scored)
 	}
 	if p.Hooks.Working != nil {
-		config.Progress = func(done, total int) { p.Hooks.Working("Reading images for the report", done, total) }
+		config.Progress = func(done, total int) { p.Hooks.Working("Reading images to check their labels", done, total) }
 	}
-	if images, err = images.Prepare(ctx, p.Model.Preprocess, config); err != nil {
-		return err
-	}
-	p.Skipped = images.Skipped()
-	p.addDuplicates(images)
+	return images.Prepare(ctx, p.Model.Preprocess, config)
+}
 
+func (p *page) addSuspects(ctx context.Context, images *data.Set) (err error) {
+	mostChecked := int(limit.CacheBytes() >> 13) // Their features take up to 8 KiB each.
+	judges, runs := []*nn.Model{p.Model}, p.Model.History
+	if p.Source != nil && len(runs) > 0 && len(runs[len(runs)-1].Epochs) > 0 { // With no epochs, the two have the same features.
+		source, _, err := p.Source.Adapt(p.Model.Labels, p.Model.Preprocess, 0)
+		if err != nil {
+			return err
+		}
+		judges = append(judges, source)
+	}
 	if images.Len() > mostChecked {
 		images, _ = images.PerClass(max(mostChecked/len(images.Classes()), 2), 0)
 	}
