@@ -157,6 +157,9 @@ func printEvaluation(cmd *cobra.Command, result *train.Evaluation, suspects []tr
 			Suspects []train.Suspect `json:"suspects,omitzero"`
 		}{newEvaluationResult(result), suspects})
 	}
+	if result.MultiLabel {
+		return printLabelScores(cmd, result)
+	}
 	rows := [][]string{{"CLASS", "IMAGES", "PRECISION", "RECALL", "F1"}}
 	intervals := result.Intervals()
 	for i, class := range result.PerClass {

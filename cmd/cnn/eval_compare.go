@@ -40,11 +40,17 @@ func printComparison(cmd *cobra.Command, c *train.Comparison, names []string) (e
 	}
 	printf(cmd, "On the same %s. %s", quote.Count(first.Images, "image"), intervalNote)
 	rows := [][]string{{"MODEL", "ACCURACY", "MEAN PER CLASS", "MEAN F1"}}
+	if first.MultiLabel {
+		rows[0] = []string{"MODEL", "ALL LABELS RIGHT", "MEAN RECALL", "MEAN F1", "MEAN AVERAGE PRECISION"}
+	}
 	for i, scores := range c.Evaluations {
 		in := scores.Intervals()
 		rows = append(rows, []string{
 			names[i], withInterval(scores.Accuracy, in.Accuracy), withInterval(scores.MeanClassAccuracy, in.MeanClassAccuracy), withInterval(scores.F1, in.F1),
 		})
+		if first.MultiLabel {
+			rows[i+1] = append(rows[i+1], withInterval(scores.MeanAveragePrecision, in.MeanAveragePrecision))
+		}
 	}
 	err = printTable(cmd, rows)
 	for i, change := range c.Changes {

@@ -53,6 +53,9 @@ func printDataReport(cmd *cobra.Command, path string, checked *data.Set, unlabel
 	}
 
 	printf(cmd, "%s: %s %s", printable(path), quote.Count(report.Images, "image"), classes)
+	if report.MultiLabel != nil {
+		printf(cmd, "It is %s.", printable(report.MultiLabel.String()))
+	}
 	printf(cmd, "Width %d to %d (median %d), height %d to %d (median %d)",
 		report.Width.Min, report.Width.Max, report.Width.Median, report.Height.Min, report.Height.Max, report.Height.Median)
 	if unlabelled {

@@ -38,11 +38,11 @@ func printModel(cmd *cobra.Command, model *nn.Model) error {
 	}
 	printf(cmd, "")
 
-	labels := strings.Join(model.Labels[:min(len(model.Labels), labelsShown)], ", ")
+	labels := strings.Join(labelsWithThresholds(model)[:min(len(model.Labels), labelsShown)], ", ")
 	if len(model.Labels) > labelsShown {
 		labels += ", ... (--json lists all)"
 	}
-	labels = fmt.Sprintf("%d: %s", len(model.Labels), labels)
+	labels = fmt.Sprintf("%d%s: %s", len(model.Labels), when(model.MultiLabel, ", several to an image"), labels)
 	if model.Headless {
 		labels = fmt.Sprintf("none: a backbone with no head, which gives %d features; cnn finetune --from takes it", len(model.Labels))
 	}
@@ -63,6 +63,7 @@ func printModel(cmd *cobra.Command, model *nn.Model) error {
 	}
 	if scores := model.Scores; scores != nil {
 		rows = append(rows, []string{"Scores", phrases(
+			when(scores.MeanAveragePrecision > 0, "mean average precision %s", percent(scores.MeanAveragePrecision)),
 			"accuracy "+percent(scores.Accuracy)+when(scores.Images > 0, " (95%% interval %v)", train.ShareInterval(scores.Accuracy, scores.Images)),
 			when(scores.MeanClassAccuracy > 0, "mean per class %s", percent(scores.MeanClassAccuracy)),
 			when(scores.F1 > 0, "F1 %.4f", scores.F1),
@@ -111,6 +112,7 @@ func printModelJSON(cmd *cobra.Command, name string, model *nn.Model) error {
 		"model": name, "architecture": model.Architecture, "version": model.Version(), "parameters": model.Parameters(),
 		"labels": model.Labels, "preprocess": model.Preprocess, "temperature": cmp.Or(model.Temperature, 1),
 		"history": append([]nn.Run{}, model.History...), "scores": model.Scores,
+		"multi_label": model.MultiLabel, "label_thresholds": model.LabelThresholds,
 		"headless": model.Headless, "int8": model.Quantized(), "checkpoint": model.Checkpoint != nil, "layers": layers,
 	})
 }

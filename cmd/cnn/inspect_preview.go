@@ -2,6 +2,7 @@ package main
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -40,12 +41,12 @@ func (f *previewFlags) check(cmd *cobra.Command, isModel bool) (err error) {
 
 // checkOutside refuses a preview that is one of the images, or that the next run would take for one.
 func (f *previewFlags) checkOutside(images *data.Set) error {
-	classes, isClassFolder := images.Classes(), map[string]bool{}
+	isClassFolder := map[string]bool{}
 	for i := range images.Len() {
 		if sameFile(f.path, images.Name(i)) {
 			return usagef("--preview %s would replace one of the images; choose another name", f.path)
 		}
-		if folder := filepath.Dir(images.Name(i)); filepath.Base(folder) == classes[images.Label(i)] {
+		if folder := filepath.Dir(images.Name(i)); slices.Contains(images.LabelNames(i), filepath.Base(folder)) {
 			isClassFolder[folder] = true
 		}
 	}

@@ -133,6 +133,17 @@ func predictFiles(cmd *cobra.Command, predictor *infer.Predictor, images *data.L
 	return nil
 }
 
+// topFields is the middle of a prediction's line: the likeliest classes, each with its probability.
+func topFields(prediction infer.Prediction) (fields string) {
+	for i, class := range prediction.Top {
+		if i == 0 && prediction.Abstained {
+			class.Label = fmt.Sprintf("%s (perhaps %s)", infer.Unknown, class.Label)
+		}
+		fields += "\t" + printable(class.Label) + "\t" + percent(float64(class.Probability))
+	}
+	return fields
+}
+
 // printResult prints an image's line. heatMap may be empty.
 func printResult(cmd *cobra.Command, path string, result infer.Result, heatMap string) error {
 	switch {
@@ -146,12 +157,9 @@ func printResult(cmd *cobra.Command, path string, result infer.Result, heatMap s
 			HeatMap    string `json:"heat_map,omitempty"`
 		}{path, result.Prediction, result.UnfamiliarIfKnown(), heatMap})
 	}
-	line := printable(path)
-	for i, class := range result.Top {
-		if i == 0 && result.Abstained {
-			class.Label = fmt.Sprintf("%s (perhaps %s)", infer.Unknown, class.Label)
-		}
-		line += "\t" + printable(class.Label) + "\t" + percent(float64(class.Probability))
+	line := printable(path) + topFields(result.Prediction)
+	if result.Labels != nil && !cmd.Flags().Changed("top") {
+		line = printable(path) + labelFields(result.Prediction)
 	}
 	if heatMap != "" {
 		line += "\t" + printable(heatMap)

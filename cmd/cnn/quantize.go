@@ -96,12 +96,16 @@ func saveQuantized(cmd *cobra.Command, result *train.Quantization, out string) e
 	case wantsJSON(cmd) && after == nil:
 		return printJSON(cmd, map[string]any{"model": out, "agreement": agreement, "images": 0, "accuracy_before": nil, "accuracy": nil})
 	case wantsJSON(cmd):
-		return printJSON(cmd, map[string]any{
+		fields := map[string]any{
 			"model": out, "agreement": agreement, "images": after.Images, "skipped": before.Skipped,
 			"accuracy_before": before.Accuracy, "accuracy": after.Accuracy,
 			"intervals_before": before.Intervals(), "intervals": after.Intervals(), "change": result.Change,
 			"calibration_error_before": before.CalibrationError, "calibration_error": after.CalibrationError,
-		})
+		}
+		if after.MultiLabel {
+			fields["mean_average_precision_before"], fields["mean_average_precision"] = before.MeanAveragePrecision, after.MeanAveragePrecision
+		}
+		return printJSON(cmd, fields)
 	case after != nil:
 		if err := printClassChanges(cmd, result.Change); err != nil {
 			return err
@@ -109,6 +113,10 @@ func saveQuantized(cmd *cobra.Command, result *train.Quantization, out string) e
 		printf(cmd, "\nAccuracy %s before and %s after, on %d images. %s",
 			shareOf(before.Accuracy, before.Images), shareOf(after.Accuracy, after.Images), after.Images, intervalNote)
 		printf(cmd, "%s", describeChange(result.Change))
+		if after.MultiLabel {
+			printf(cmd, "Mean average precision %s before and %s after.", withInterval(before.MeanAveragePrecision, before.Intervals().MeanAveragePrecision),
+				withInterval(after.MeanAveragePrecision, after.Intervals().MeanAveragePrecision))
+		}
 		printf(cmd, "Expected calibration error %.3f before and %.3f after.", before.CalibrationError, after.CalibrationError)
 	}
 	printf(cmd, "While setting the ranges, int8 gave the model's own answer for %d of %d images, in %d classes.", agreement.Same, agreement.Images, agreement.Classes)

@@ -72,6 +72,10 @@ func (f *reportFlag) write(cmd *cobra.Command, config report.Config) (suspects [
 	if err != nil {
 		return nil, fmt.Errorf("--report: %w", err)
 	}
+	if config.Images.MultiLabel() {
+		logf(cmd, "Wrote the report %s.", printable(f.path))
+		return nil, nil
+	}
 	logf(cmd, "Wrote the report %s. Labels worth checking: %d.%s", printable(f.path), len(page.Suspects),
 		when(f.sheet == "" && len(page.Suspects) > 0, " --suspects FILE.csv gives them as a sheet to correct."))
 	return page.Suspects, f.writeSheet(cmd, page.Suspects)

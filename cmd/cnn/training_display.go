@@ -119,7 +119,9 @@ func (d *trainingDisplay) epoch(p train.Progress, record nn.Epoch) {
 		}{p.Epoch, record, p.ImagesPerSecond})
 	}
 	line := d.title(p)
-	if record.ValLoss != 0 || record.ValAccuracy != 0 {
+	if record.ValMeanAveragePrecision != 0 {
+		line += "  held-out mean average precision " + percent(record.ValMeanAveragePrecision)
+	} else if record.ValLoss != 0 || record.ValAccuracy != 0 {
 		line += "  held-out accuracy " + percent(record.ValAccuracy)
 	} else if time.Since(d.lastEpoch) < 2*time.Second {
 		return

@@ -11,18 +11,20 @@ import (
 )
 
 type trainingResult struct {
-	Model             string           `json:"model"`
-	Accuracy          *float64         `json:"accuracy"` // null if nothing was held out
-	MeanClassAccuracy *float64         `json:"mean_class_accuracy"`
-	Intervals         *train.Intervals `json:"intervals,omitempty"`
-	Classes           []string         `json:"classes"`
-	Unscored          []string         `json:"unscored_classes"`
-	TrainImages       int              `json:"train_images"`
-	ValImages         int              `json:"val_images"`
-	Skipped           []data.Skipped   `json:"skipped"`
-	Suspects          []train.Suspect  `json:"suspects,omitzero"` // with --report
-	Precision         string           `json:"precision"`
-	Seconds           float64          `json:"seconds"`
+	Model                string           `json:"model"`
+	Accuracy             *float64         `json:"accuracy"` // null if nothing was held out
+	MeanClassAccuracy    *float64         `json:"mean_class_accuracy"`
+	MeanAveragePrecision *float64         `json:"mean_average_precision,omitempty"` // of a multi-label model
+	LabelThresholds      []float32        `json:"label_thresholds,omitempty"`
+	Intervals            *train.Intervals `json:"intervals,omitempty"`
+	Classes              []string         `json:"classes"`
+	Unscored             []string         `json:"unscored_classes"`
+	TrainImages          int              `json:"train_images"`
+	ValImages            int              `json:"val_images"`
+	Skipped              []data.Skipped   `json:"skipped"`
+	Suspects             []train.Suspect  `json:"suspects,omitzero"` // with --report
+	Precision            string           `json:"precision"`
+	Seconds              float64          `json:"seconds"`
 }
 
 func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Plan, scores *train.Evaluation, suspects []train.Suspect) error {
@@ -35,11 +37,18 @@ func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Pla
 		if scores != nil {
 			result.Accuracy, result.MeanClassAccuracy, result.Intervals = &scores.Accuracy, &scores.MeanClassAccuracy, new(scores.Intervals())
 		}
+		if result.LabelThresholds = model.LabelThresholds; scores != nil && scores.MultiLabel {
+			result.MeanAveragePrecision = &scores.MeanAveragePrecision
+		}
 		return printJSON(cmd, result)
 	}
-	if scores == nil {
+	switch {
+	case scores == nil:
 		printf(cmd, "No images were held out, so the model has no score.")
-	} else {
+	case scores.MultiLabel:
+		printf(cmd, "%s, on %d held-out images. %s", describeLabelScores(scores), scores.Images, intervalNote)
+		printUnscored(cmd, scores.Unscored)
+	default:
 		in := scores.Intervals()
 		printf(cmd, "Accuracy %s, mean per class %s, on %d held-out images. %s",
 			withInterval(scores.Accuracy, in.Accuracy), withInterval(scores.MeanClassAccuracy, in.MeanClassAccuracy), scores.Images, intervalNote)

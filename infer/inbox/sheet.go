@@ -5,9 +5,9 @@ package inbox
 import (
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/internal/dataset"
 	"github.com/cnn/cnn/internal/sheet"
 	"github.com/cnn/cnn/nn"
 )
@@ -18,6 +18,7 @@ type Sheet struct {
 	NotFiles int
 
 	path   string
+	model  *nn.Model
 	header []string
 	rows   [][]any
 }
@@ -31,7 +32,7 @@ func NewSheet(path string, model *nn.Model) (*Sheet, error) {
 	if model.MultiLabel {
 		label = "labels"
 	}
-	return &Sheet{path: path, header: []string{"path", label, "predicted", "confidence", "unsure", "novelty", "unfamiliar", "error"}}, nil
+	return &Sheet{path: path, model: model, header: []string{"path", label, "predicted", "confidence", "unsure", "novelty", "unfamiliar", "error"}}, nil
 }
 
 // Add gives an image a row. Its label is empty if the model abstained or could not read it, so that
@@ -45,8 +46,11 @@ func (s *Sheet) Add(name string, result infer.Result) {
 	if _, err := os.Stat(name); err != nil {
 		s.NotFiles++
 	}
-	predicted := strings.Join(answerOf(result.Prediction), "|")
+	predicted := dataset.LabelCell(answerOf(result.Prediction))
 	row := []any{path, predicted, predicted, result.Confidence, result.Abstained}
+	if s.model.MultiLabel {
+		row[3] = s.model.AnswerProbability(result.Probabilities)
+	}
 	if result.Abstained {
 		row[1] = nil
 	}
@@ -61,5 +65,8 @@ func (s *Sheet) Write() error { return sheet.Write(s.path, s.header, slices.Valu
 
 // answerOf lists the classes that the model gives an image, or would give if it did not abstain.
 func answerOf(p infer.Prediction) []string {
+	if p.Labels != nil {
+		return p.Labels
+	}
 	return []string{p.Top[0].Label}
 }

@@ -18,6 +18,9 @@ var seedTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 // Seed stores images that the user already has, from all of the set's parts.
 func (l *Learner) Seed(ctx context.Context, images *data.Set) error {
 	const batchImages, batchBytes = 4096, 64 << 20
+	if err := images.CheckOneClass("learning from events"); err != nil {
+		return err
+	}
 	classes, skipped := images.Classes(), images.Skipped()
 	for next := 0; next < images.Len() && ctx.Err() == nil; {
 		var batch []stream.Arrival
@@ -57,6 +60,9 @@ func (l *Learner) SetBaseline(ctx context.Context, model *nn.Model) error {
 	} else if pointer.Best != "" {
 		l.config.Log.Info("the folder has a best model already, so the baseline is not used", "best", pointer.Best)
 		return nil
+	}
+	if err := model.CheckOneClass("learning from events"); err != nil {
+		return fmt.Errorf("the baseline: %w", err)
 	}
 	if err := model.CheckClasses(model.Labels); err != nil { // Events name classes, which bare numbers may not match.
 		return fmt.Errorf("the baseline: %w", err)

@@ -10,9 +10,11 @@ import (
 	"image"
 	"image/jpeg"
 	"slices"
+	"strings"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/infer/explain"
+	"github.com/cnn/cnn/train"
 )
 
 const (
@@ -26,12 +28,13 @@ type card struct {
 	Picture, Heat template.URL
 	Other         string  // the class that it is taken for, or the split that it is in
 	Confidence    float64 // of a mistake
+	Explained     string  // the label of a multi-label mistake that Heat is for
 	LooksLike     string  // of a mistake whose label is among the suspects
 }
 
 // newCard shows what a network with the given preprocessing sees of image i. It gives that frame too, or nil.
 func newCard(images *data.Set, i int, pre data.Preprocess) (card, image.Image) {
-	result := card{File: images.Name(i), Label: images.Classes()[images.Label(i)]}
+	result := card{File: images.Name(i), Label: joined(images.LabelNames(i))}
 	file, err := images.Bytes(i)
 	if err != nil {
 		return result, nil
@@ -71,9 +74,13 @@ func (p *page) addMistakes(ctx context.Context) error {
 			return err
 		}
 		mistake, frame := newCard(images, i, p.Model.Preprocess)
-		mistake.Other, mistake.Confidence = p.Model.Labels[answers[i].Predicted], float64(answers[i].Confidence)
+		given, explained := p.describeAnswer(answers[i])
+		mistake.Other, mistake.Confidence = joined(given), float64(answers[i].Confidence)
+		if p.Model.MultiLabel {
+			mistake.Explained = p.Model.Labels[explained]
+		}
 		if file, err := images.Bytes(i); err == nil && frame != nil && explainer != nil {
-			heat, err := explainer.Heat(file, answers[i].Predicted)
+			heat, err := explainer.Heat(file, explained)
 			if err != nil {
 				return err
 			}
@@ -83,6 +90,19 @@ func (p *page) addMistakes(ctx context.Context) error {
 	}
 	return nil
 }
+
+// describeAnswer names the classes of a wrong answer, and picks one to explain: one given wrongly, or else one missed.
+func (p *page) describeAnswer(answer train.Answer) (given []string, explained int) {
+	if !p.Model.MultiLabel {
+		return []string{p.Model.Labels[answer.Predicted]}, answer.Predicted
+	}
+	for _, label := range answer.Given {
+		given = append(given, p.Model.Labels[label])
+	}
+	return given, append(answer.Extra(), answer.Missed()...)[0]
+}
+
+func joined(labels []string) string { return cmp.Or(strings.Join(labels, " + "), "no label") }
 
 // markSuspectMistakes points out the mistakes in which the label, and not the model, may be wrong.
 func (p *page) markSuspectMistakes() {

@@ -27,7 +27,7 @@ func (g *groups) add(images *data.Set, members []int, sides []string) {
 	// One of each side and class comes first, so that the few that are shown make the point.
 	var telling, others []int
 	for _, i := range members {
-		if slices.ContainsFunc(telling, func(j int) bool { return sides[j] == sides[i] && images.Label(j) == images.Label(i) }) {
+		if slices.ContainsFunc(telling, func(j int) bool { return sides[j] == sides[i] && slices.Equal(images.Labels(j), images.Labels(i)) }) {
 			others = append(others, i)
 		} else {
 			telling = append(telling, i)

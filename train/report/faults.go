@@ -18,7 +18,9 @@ func (p *page) addFaults(ctx context.Context) error {
 		return err
 	}
 	p.Skipped = images.Skipped()
-	p.addDuplicates(images)
+	if p.addDuplicates(images); images.MultiLabel() { // The search takes one class for each image.
+		return nil
+	}
 	return p.addSuspects(ctx, images)
 }
 
@@ -67,10 +69,13 @@ func (p *page) allImages() (images *data.Set, err error) {
 	if images = p.Images; p.Elsewhere != nil {
 		var examples []data.Example
 		add := func(set *data.Set, part data.Part) {
-			classes := set.Classes()
 			for i := range set.Len() {
 				read := func() ([]byte, error) { return set.Bytes(i) }
-				examples = append(examples, data.Example{Name: set.Name(i), Class: classes[set.Label(i)], Part: part, Read: read})
+				example := data.Example{Name: set.Name(i), Classes: set.LabelNames(i), Part: part, Read: read}
+				if !set.MultiLabel() {
+					example.Class, example.Classes = example.Classes[0], nil
+				}
+				examples = append(examples, example)
 			}
 		}
 		add(images.Only(data.Train), data.Train)

@@ -121,7 +121,9 @@ func (p *page) addScores(ctx context.Context) (err error) {
 	slices.SortStableFunc(classes, func(a, b classRow) int { return cmp.Compare(a.F1, b.F1) })
 	columns := min(1+len(classes)/13, 3)
 	p.Classes = slices.Collect(slices.Chunk(classes, 1+(len(classes)-1)/columns))
-	p.Matrix, p.Confusions = newMatrix(p.Scores), first(mostConfusions, p.Scores.Confusions())
+	if p.Confusions = first(mostConfusions, p.Scores.Confusions()); !p.Scores.MultiLabel {
+		p.Matrix = newMatrix(p.Scores)
+	}
 	if p.Confidence, err = confidenceCharts(p.Scores); err != nil {
 		return err
 	}
