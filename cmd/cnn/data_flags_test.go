@@ -60,3 +60,16 @@ func TestInspectTakesUnlabelledImages(t *testing.T) {
 	runCLI(t, "inspect", inbox, "--label-column", "day").expect(t, exitFailure, "shifts.csv")
 	runCLI(t, "inspect", t.TempDir()).expect(t, exitFailure, "no images found")
 }
+
+func TestTrainingTakesEachSourceAndExcludesOnlyWhatIsNamed(t *testing.T) {
+	var paths []string
+	for _, folder := range []string{"old/train/a1", "old/train/a[1]", "old/train/b", "old/train/tmp_x", "old/val/a1", "old/val/b", "new/c", "more/a1", "more/tmp_y"} {
+		for i := range 5 {
+			paths = append(paths, fmt.Sprintf("%s/%d.jpg", folder, i))
+		}
+	}
+	t.Chdir(datatest.Pictures(paths...).Write(t))
+	args := []string{"finetune", "--from", "zoo/lenet5", "--freeze", "backbone", "--json", "--data", "old", "--data", "new", "--exclude", "a[1]", "--exclude", "tmp_*"}
+	runCLI(t, args...).expect(t, exitDone, `"classes":["a1","b","c"],"unscored_classes":[],"train_images":14,"val_images":11`)
+	runCLI(t, append(args, "--val", "more")...).expect(t, exitDone, `"train_images":15,"val_images":5`)
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
 	"strings"
@@ -148,11 +147,11 @@ func (e Entry) size() (uint64, error) {
 		return 0, err
 	}
 	defer func() { _ = r.Close() }()
-	size := sizeOf(r)
-	if size == 0 { // as in a zip
-		size, err = io.Copy(io.Discard, r)
+	if size := sizeOf(r); size > 0 {
+		return uint64(size), nil
 	}
-	return uint64(size), err
+	file, err := e.Read() // An entry of a zip does not tell.
+	return uint64(len(file)), err
 }
 
 func (e Entry) hash() (uint64, error) {
