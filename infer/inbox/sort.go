@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,7 +24,7 @@ const (
 
 // Sorter puts images into a folder for each class. It never moves, replaces or deletes a file.
 //
-// An image that a class's folder already held is not placed again, so a second run adds only what is new, and
+// An image that one of the folders already held is not placed again, so a second run adds only what is new, and
 // does not undo the work of somebody who has moved images to their right folders.
 type Sorter struct {
 	// Copy makes copies. Otherwise a file gets a hard link where it can, which takes no room but shares any later edit.
@@ -66,8 +67,7 @@ func (s *Sorter) Add(images *data.Listing, i int, prediction infer.Prediction) e
 		return err
 	}
 	source, folders := images.Name(i), s.foldersFor(prediction)
-	// Another model may still find the class of an image that was unsure.
-	if slices.ContainsFunc(s.foldersHolding(file), func(folder string) bool { return folder != UnsureFolder || prediction.Abstained }) {
+	if slices.ContainsFunc(s.foldersHolding(file), func(holder string) bool { return s.isSortedIn(holder, source, prediction) }) {
 		s.Present++
 		return nil
 	}
@@ -80,6 +80,20 @@ func (s *Sorter) Add(images *data.Listing, i int, prediction infer.Prediction) e
 		s.Unsure++
 	}
 	return nil
+}
+
+// isSortedIn reports whether an image that a folder holds needs no other place.
+func (s *Sorter) isSortedIn(folder, source string, prediction infer.Prediction) bool {
+	switch {
+	case folder == UnsureFolder: // Another model may still find its class.
+		return prediction.Abstained
+	case folder == NoneFolder || slices.Contains(slices.Collect(maps.Values(s.folders)), folder):
+		return true
+	}
+	// The folder may be the inbox itself.
+	holder, holderErr := os.Stat(filepath.Join(s.root, folder))
+	own, ownErr := os.Stat(filepath.Dir(source))
+	return holderErr != nil || ownErr != nil || !os.SameFile(holder, own)
 }
 
 func (s *Sorter) foldersFor(prediction infer.Prediction) (folders []string) {

@@ -91,3 +91,15 @@ func TestSortingNeverMovesOrReplaces(t *testing.T) {
 		wantFiles(t, "sorted", want)
 	}
 }
+
+func TestSortingIntoTheFolderAroundTheInbox(t *testing.T) {
+	t.Chdir(t.TempDir())
+	put(t, map[string]string{"inbox/a.jpg": "1", "inbox/b.jpg": "2"})
+	images := must(data.List(t.Context(), "inbox"))
+	for range 2 {
+		sorter := must(NewSorter(".", &nn.Model{Labels: []string{"dent", "rust"}, MultiLabel: true}))
+		must(0, sorter.Add(images, 0, infer.Prediction{Labels: []string{"dent", "rust"}}))
+		must(0, sorter.Add(images, 1, infer.Prediction{Labels: []string{}}))
+		wantFiles(t, ".", map[string]string{"inbox/a.jpg": "1", "inbox/b.jpg": "2", "dent/a.jpg": "1", "rust/a.jpg": "1", "_none/b.jpg": "2"})
+	}
+}

@@ -60,15 +60,15 @@ func (t *table) finish() error {
 	case t.columns.pixels != nil:
 		return MostFailed(t.Skipped, len(t.Entries)+len(t.Skipped))
 	}
-	unanswered := t.takeUnanswered()
-	if len(t.rows) == 0 && len(unanswered) > 0 {
-		return errAllUnanswered
+	unanswered, err := t.takeUnanswered()
+	if err != nil {
+		return err
 	}
 	t.checkPathColumn()
 	if err := t.findLabels(); err != nil {
 		return err
 	}
-	t.labelSeparators = t.findLabelSeparators()
+	t.labelSeparators = t.keepClassesWhole(t.findLabelSeparators())
 	isSplit := func(r row) bool { return PartNamed(r.cell(t.columns.split)) != "" }
 	if t.part != "" && !t.has(t.tree.columnNames.Split) && !slices.ContainsFunc(t.rows, isSplit) { // In train.csv, "subset" may mean something else.
 		t.columns.split = -1
