@@ -36,7 +36,8 @@ def cnn_scores(cnn: str, train: list[Row], test: list[Row], labels: list[str], t
         csv.writer(file).writerows([("image", "labels"), *((path, "|".join(names)) for path, names in train)])
     model = table.with_suffix(".zip")
     output(cnn, "finetune", "--data", table, "--val", "0", "--out", model)
-    lines = output(cnn, "predict", "--json", "--top", str(len(labels)), "--model", model, *(path for path, _ in test)).splitlines()
+    files = [path for path, _ in test]
+    lines = output(cnn, "predict", "--json", "--top", str(len(labels)), "--model", model, *files).splitlines()
     answers = [{each["label"]: each["probability"] for each in json.loads(line)["top"]} for line in lines]
     return np.array([[answer[label] for label in labels] for answer in answers])
 
@@ -46,7 +47,8 @@ def peer_scores(train: Any, truth: Any, test: Any) -> list[Any]:
         LogisticRegression(max_iter=1000),
         LogisticRegressionCV(max_iter=1000, l1_ratios=(0,), scoring="neg_log_loss", use_legacy_attributes=False),
     ]
-    return [make_pipeline(StandardScaler(), OneVsRestClassifier(each)).fit(train, truth).decision_function(test) for each in regressions]
+    pipelines = [make_pipeline(StandardScaler(), OneVsRestClassifier(each)) for each in regressions]
+    return [each.fit(train, truth).decision_function(test) for each in pipelines]
 
 
 def measure(rows: list[Row], features: Any, seed: int, args: argparse.Namespace) -> list[float]:
