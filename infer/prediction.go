@@ -38,8 +38,10 @@ type Class struct {
 	Probability float32 `json:"probability"`
 }
 
-// interpret turns logits into probabilities at the model's temperature, and ranks the classes. Ties go to the earlier label.
-func (p *Predictor) interpret(logits []float32) Result {
+// interpret takes the logits, followed by what novelty is scored on. It turns them into probabilities at the model's temperature,
+// and ranks the classes. Ties go to the earlier label.
+func (p *Predictor) interpret(outputs []float32) Result {
+	logits := outputs[:len(p.model.Labels)]
 	probabilities := make([]float32, len(logits))
 	if !p.model.OutputKind().Probabilities(probabilities, logits, p.model.Temperature) {
 		return Result{Err: ImageError{errors.New("the network's output for this image is not finite")}}
@@ -52,7 +54,15 @@ func (p *Predictor) interpret(logits []float32) Result {
 			top = top[:min(len(top), p.top)]
 		}
 	}
+	if len(p.model.Recall) > 0 {
+		answer := p.model.Answer(probabilities)
+		top = withFirst(top, Class{p.model.Labels[answer], probabilities[answer]})
+	}
 	prediction := Prediction{Label: top[0].Label, Confidence: top[0].Probability, Top: top, Probabilities: probabilities}
+	if p.model.Novelty != nil {
+		prediction.Novelty = p.novelty(outputs)
+		prediction.Unfamiliar = prediction.Novelty > 1
+	}
 	confidence := prediction.Confidence
 	if p.model.MultiLabel {
 		prediction.addLabels(p.model)
@@ -60,6 +70,12 @@ func (p *Predictor) interpret(logits []float32) Result {
 	}
 	prediction.abstainUnder(p.minConfidence, confidence)
 	return Result{Prediction: prediction}
+}
+
+// withFirst puts a class at the head of a list, which keeps its length.
+func withFirst(top []Class, first Class) []Class {
+	length := len(top)
+	return slices.Insert(slices.DeleteFunc(top, func(c Class) bool { return c == first }), 0, first)[:length]
 }
 
 func (p *Prediction) addLabels(model *nn.Model) {

@@ -19,6 +19,7 @@ import (
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/dense"
 	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/novelty"
 	"github.com/cnn/cnn/nn"
 )
 
@@ -28,6 +29,7 @@ type Predictor struct {
 	model         *nn.Model
 	top           int
 	minConfidence float32
+	novelty       novelty.Scorer
 	version       func() string
 	batcher       *batcher
 }
@@ -49,6 +51,9 @@ func New(model *nn.Model, options ...Option) (*Predictor, error) {
 		return nil, err
 	}
 	p := &Predictor{model: model, top: min(c.top, len(model.Labels)), minConfidence: c.minConfidence, version: sync.OnceValue(model.Version)}
+	if network, p.novelty, err = novelty.AddTo(network, model.Novelty); err != nil {
+		return nil, err
+	}
 	p.batcher = newBatcher(network, c, p.interpret)
 	return p, nil
 }

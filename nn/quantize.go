@@ -135,8 +135,10 @@ func quantize(source *Model, images batches) (*Model, comparison, error) {
 	if other.beats(best.comparison) {
 		best = other
 	}
-	best, err = q.keepNoisiestInFloat(best)
-	return best.model, best.comparison, err
+	if best, err = q.keepNoisiestInFloat(best); err != nil {
+		return nil, nil, err
+	}
+	return best.model, best.comparison, best.model.allowForRounding(float, images)
 }
 
 // quantizer makes int8 copies of a model, and compares them with it.

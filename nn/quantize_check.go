@@ -10,7 +10,6 @@ import (
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/classname"
-	"github.com/cnn/cnn/internal/graph"
 )
 
 // fewClasses is the most classes for which calibration must show each one. A model with more, such
@@ -113,10 +112,7 @@ func (c comparison) addClass(_ *Model, old answer, logits, probabilities []float
 
 // compareWith runs the quantized model m on the images for which its source gave the answers before.
 func (m *Model) compareWith(before []answer, images batches) (comparison, error) {
-	g, err := graph.Of(m)
-	if !device.CPU.Capabilities().Int8 {
-		g, err = m.simulatedGraph()
-	}
+	g, err := m.checkedGraph()
 	if err != nil {
 		return nil, err
 	}

@@ -4,8 +4,17 @@ import (
 	"errors"
 	"math"
 
+	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
 )
+
+// checkedGraph is the model's own, or where the processor lacks int8 a simulation of it.
+func (m *Model) checkedGraph() (*graph.Graph, error) {
+	if device.CPU.Capabilities().Int8 {
+		return graph.Of(m)
+	}
+	return m.simulatedGraph()
+}
 
 // simulatedGraph computes in float32 what int8 would: the weights are rounded already, and it rounds
 // each int8 layer's input too. So a processor without int8 can check a model that will run on one with it.

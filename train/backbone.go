@@ -133,8 +133,10 @@ func (b *Backbone) Classify(model *nn.Model, values []float32) (labels []string,
 		return nil, err
 	}
 	defer plan.Close()
+	probabilities := make([]float32, len(model.Labels))
 	err = plan.Each(values, func(_ int, logits []float32) {
-		labels = append(labels, model.Labels[model.OutputKind().Answer(logits)])
+		model.OutputKind().Probabilities(probabilities, logits, model.Temperature)
+		labels = append(labels, model.Labels[model.Answer(probabilities)])
 	})
 	return labels, err
 }
@@ -153,7 +155,12 @@ func (b *Backbone) newFit(f Features, layers ...nn.Layer) (*headFit, error) {
 		return nil, fmt.Errorf("a head needs images, each with %d features and a label from 0 to %d", b.Width(), len(f.Classes)-1)
 	}
 	model, err := b.withHead(f.Classes, layers...)
-	return &headFit{settings: *b.settings, parts: model, x: head.Matrix{Width: b.Width(), Values: f.Values}, want: want, folds: want.evenFolds()}, err
+	if err != nil {
+		return nil, err
+	}
+	fit := &headFit{settings: *b.settings, parts: model, x: head.Matrix{Width: b.Width(), Values: f.Values}, want: want, folds: want.evenFolds()}
+	model.fitNovelty(fit.x, f.Labels, fit.folds)
+	return fit, nil
 }
 
 // firstOfHead gives the parameters of the first layer above the backbone.
@@ -204,6 +211,7 @@ func (b *Backbone) Tree(ctx context.Context, f Features) (*nn.Model, error) {
 		copy(params[0].Data[i*len(split):], split[:])
 	}
 	copy(params[1].Data, tree.Leaves)
+	grown.model.Novelty = fit.model.Novelty
 	return grown.model, nil
 }
 

@@ -46,7 +46,7 @@ func (r *run) calibrate(ctx context.Context) (err error) {
 	if !r.calibrates {
 		return nil
 	}
-	if r.headOnly() && len(r.crossValidated.labels) >= fewestToCalibrate { // They are more, and leave the held-out images no say.
+	if r.model.MultiLabel && r.headOnly() && len(r.crossValidated.labels) >= fewestToCalibrate { // They are more, and leave the held-out images no say.
 		r.calibrateLabels(r.crossValidated, "training images, by cross-validation")
 		return nil
 	}
@@ -56,6 +56,7 @@ func (r *run) calibrate(ctx context.Context) (err error) {
 		if aside := r.images.calibration; aside != nil && aside.Len() > 0 {
 			// An interruption now would cost a whole run to save a moment.
 			scores, err = r.score(context.WithoutCancel(ctx), pass{task: "Calibrating"}, r.model, aside)
+			r.asideScores = scores
 		}
 	}
 	switch {

@@ -45,7 +45,7 @@ func TestASampleWithoutMistakesDoesNotMakeAModelCertain(t *testing.T) {
 }
 
 func TestCalibrationErrorAndThresholdsByHand(t *testing.T) {
-	answers := []Answer{{0, 0, 1, nil, nil}, {0, 1, 0.96, nil, nil}, {1, 1, 0.7, nil, nil}, {1, 1, 0.3, nil, nil}}
+	answers := []Answer{{Label: 0, Predicted: 0, Confidence: 1}, {Label: 0, Predicted: 1, Confidence: 0.96}, {Label: 1, Predicted: 1, Confidence: 0.7}, {Label: 1, Predicted: 1, Confidence: 0.3}}
 	bins, got := reliability(answers)
 	if want := (0.96 + 0.3 + 0.7) / 4; len(bins) != 3 || math.Abs(got-want) > 1e-6 {
 		t.Errorf("the error is %g over %v, want %g", got, bins, want)

@@ -67,6 +67,9 @@ func (r *run) saveCheckpoint() (err error) {
 	}
 	model := r.record()
 	model.Scores = nil // They are of earlier weights.
+	if !r.keepsFeatures() {
+		model.Novelty = nil // Its threshold is yet to be set.
+	}
 	if model.Checkpoint, err = json.Marshal(r.state); err != nil {
 		return err
 	}

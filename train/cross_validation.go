@@ -27,7 +27,7 @@ type crossValidation struct {
 	wrong     map[int]bool // for each row that was left out
 	errorRate float64      // the mean over the classes
 	solutions [][]float32  // without each fold
-	sample    labelSample  // of a multi-label head: the rows that were left out, fold by fold
+	sample    labelSample  // the rows that were left out, fold by fold, if thresholds are to be set on them
 
 	firstFold        []int  // its rows
 	withoutFirstFold func() // sets the model's head to the first solution
@@ -101,7 +101,7 @@ func (r *regression) leaveOut(ctx context.Context, fold int, solution []float32,
 			if r.classWeights != nil {
 				loss *= float64(want.weight(0, r.classWeights))
 			}
-			if kind == nn.MultiLabel {
+			if kind == nn.MultiLabel || len(r.recall) > 0 {
 				v.sample.add(row, want.of(0))
 			}
 			v.loss, v.wrong[heldOut[done]] = v.loss+loss, want.correct(kind, row) == 0

@@ -1,12 +1,12 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/nn"
 )
@@ -85,9 +85,20 @@ func (s *settings) evaluate(ctx context.Context, model *nn.Model, part, unseen *
 
 // score runs the model over a prepared set that has its labels.
 func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images *data.Set) (*Evaluation, error) {
+	scoreKind := s.scoreOneClass
 	if model.MultiLabel {
-		return s.scoreLabels(ctx, how, model, images)
+		scoreKind = s.scoreLabels
 	}
+	how.outputs = cmp.Or(how.outputs, new(keptOutputs))
+	result, err := scoreKind(ctx, how, model, images)
+	if err != nil {
+		return nil, err
+	}
+	result.setOutputs(how.outputs)
+	return result, nil
+}
+
+func (s *settings) scoreOneClass(ctx context.Context, how pass, model *nn.Model, images *data.Set) (*Evaluation, error) {
 	classes := len(model.Labels)
 	// The classes without images share one row: a model may know very many.
 	confusion := slices.Repeat([][]int{make([]int, classes)}, classes)
@@ -106,9 +117,9 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 	unused, probabilities, answers := make([]float32, classes), make([]float32, classes), make([]Answer, images.Len())
 	sampleEvery := 1 + images.Len()*classes/mostKeptLogits
 	err := s.logitsOf(ctx, how, model, images, func(image int, logits []float32) {
-		label, predicted := images.Label(image), kind.Answer(logits)
-		confusion[label][predicted]++
 		kind.Probabilities(probabilities, logits, model.Temperature)
+		label, predicted := images.Label(image), model.Answer(probabilities)
+		confusion[label][predicted]++
 		answers[image] = Answer{Label: label, Predicted: predicted, Confidence: probabilities[predicted]}
 		if kept != nil {
 			copy(kept[image*classes:], probabilities)
@@ -124,20 +135,6 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 	result.loss, result.sample, result.features, result.probabilities = total/float64(images.Len()), sample, how.features, kept
 	result.setAnswers(images, answers)
 	return result, err
-}
-
-// logitsOf lends use each image's logits, in order, and keeps the features if the pass asks for that.
-func (s *settings) logitsOf(ctx context.Context, how pass, model *nn.Model, images *data.Set, use func(image int, logits []float32)) error {
-	network, err := graph.Of(model)
-	if err != nil {
-		return err
-	}
-	return s.infer(ctx, how, how.features.addTo(network), images, func(image int, outputs []float32) {
-		if how.features != nil {
-			how.features.set(image, outputs[len(model.Labels):])
-		}
-		use(image, outputs[:len(model.Labels)])
-	})
 }
 
 // checkScorable refuses multi-label images to a model that gives one class. The reverse is fine.

@@ -16,6 +16,7 @@ type Evaluation struct {
 	F1                float64        `json:"f1"`
 	Images            int            `json:"images"`
 	LeftOut           int            `json:"left_out"`         // images that the model's training gives away
+	Unfamiliar        int            `json:"unfamiliar"`       // of the Images, those that are unlike the training images
 	Unchecked         bool           `json:"unchecked"`        // the model lacks hashes, so images that it trained on may have been scored
 	Unscored          []string       `json:"unscored_classes"` // the model's classes that have no image here
 	PerClass          []ClassScore   `json:"per_class"`        // in the order of the model's labels
@@ -36,6 +37,7 @@ type Evaluation struct {
 
 	loss     float64 // mean cross-entropy
 	sample   logitSample
+	outputs  *keptOutputs
 	features *keptFeatures // nil without [KeepFeatures]
 
 	probabilities []float32 // [images, classes]; nil without [KeepProbabilities], unless MultiLabel
@@ -139,6 +141,7 @@ func ratio(part, whole int) float64 { return float64(part) / float64(max(whole, 
 type Answer struct {
 	Label, Predicted int
 	Confidence       float32 // the probability of Predicted
+	Unfamiliar       bool
 
 	// For a multi-label model, Given is not nil: it has the labels that passed, and Labels the true ones, both
 	// in order. Confidence is then that of the whole set, and Predicted only the likeliest.
@@ -153,7 +156,7 @@ func (a Answer) Right() bool {
 	return a.Label == a.Predicted
 }
 
-// Threshold says what a server does with a minimum confidence.
+// Threshold says what a server does with a minimum confidence. Above 0, that also leaves unfamiliar images unanswered.
 type Threshold struct {
 	MinConfidence float32 `json:"min_confidence"`
 	Answered      int     `json:"answered"`
@@ -173,7 +176,7 @@ func thresholds(answers []Answer) (table []Threshold) {
 	for _, least := range []float32{0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99} {
 		row := Threshold{MinConfidence: least}
 		for _, answer := range answers {
-			if answer.Confidence >= least {
+			if answer.Confidence >= least && (!answer.Unfamiliar || least == 0) {
 				row.Answered++
 				if !answer.Right() {
 					row.Mistakes++

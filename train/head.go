@@ -31,6 +31,9 @@ func (r *run) fitHead(ctx context.Context) error {
 	if err := r.infer(ctx, pass{task: "Running the backbone", precision: r.device.TrainingPrecision()}, model.backbone, images, fit.x.Set); err != nil {
 		return err
 	}
+	if r.keepsFeatures() {
+		model.fitNovelty(fit.x, fit.want.classes, folds)
+	}
 	if err := fit.run(ctx); err != nil {
 		return err
 	}

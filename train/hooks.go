@@ -15,6 +15,7 @@ type Hooks struct {
 	Start   func(Plan)                         // before anything is learnt
 	Step    func(Progress)                     // after each batch
 	Epoch   func(Progress, nn.Epoch)           // after each pass over the images
+	Recall  func([]RecallCost)                 // once the thresholds that [Recall] asks for are set
 	Scored  func(*Evaluation)                  // at the end, with the scores on the held-out images, if there are any
 }
 

@@ -14,6 +14,7 @@ type pass struct {
 	precision device.Precision // fp32 unless it is bf16
 	mirrored  bool
 	features  *keptFeatures // are filled in by a pass that scores; may be nil
+	outputs   *keptOutputs  // likewise
 }
 
 // infer lends use each image's number, and the graph's outputs for it, end to end. Each rank runs its share of

@@ -36,6 +36,9 @@ func (r *run) loop(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := r.ensureNovelty(ctx); err != nil {
+		return err
+	}
 	return r.endEpoch(ctx)
 }
 

@@ -81,8 +81,9 @@ func (r *run) calibrateLabels(sample labelSample, images string) {
 	r.model.Temperature = sample.temperature()
 	r.model.LabelThresholds = sample.thresholds(r.model.Temperature)
 	r.hooks.notef("Each label's threshold, and a temperature of %.2f, are chosen on %d %s.", r.model.Temperature, len(sample.labels), images)
-	if r.scores != nil {
-		r.scores = summariseLabels(r.model, r.scores.Scored, r.scores.labelSample)
+	if before := r.scores; before != nil {
+		r.scores = summariseLabels(r.model, before.Scored, before.labelSample)
+		r.scores.setOutputs(before.outputs)
 	}
 }
 

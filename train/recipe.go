@@ -178,13 +178,13 @@ func eachKey(mapping *yaml.Node, visit func(name string, value *yaml.Node) error
 	return nil
 }
 
-// valuesOf gives a setting's value as the text of its flag, which only exclude may repeat.
+// valuesOf gives a setting's value as the text of its flag, which only exclude and recall may repeat.
 func valuesOf(name string, value *yaml.Node) ([]string, error) {
 	if value.Kind == yaml.ScalarNode && value.Value != "" {
 		return []string{value.Value}, nil
 	}
 	var list []string
-	if name != "exclude" && name != "augment" || value.Kind != yaml.SequenceNode || value.Decode(&list) != nil {
+	if name != "exclude" && name != "recall" && name != "augment" || value.Kind != yaml.SequenceNode || value.Decode(&list) != nil {
 		return nil, fmt.Errorf("%q needs one plain value", name)
 	}
 	if name == "augment" {

@@ -29,15 +29,16 @@ type run struct {
 
 	crossValidated labelSample // a multi-label head's output on training images that it was not fitted to
 
-	saved      *savedRun // what the run resumes; nil if it starts from the beginning
-	started    bool      // the state is this run's own, and worth saving
-	trainer    *Trainer
-	batches    keptLoader
-	normsLearn bool
-	state      state
-	savedSteps *int // those in the checkpoint, if it is of this run
-	clock      clock
-	scores     *Evaluation // the latest, on the held-out images
+	saved       *savedRun // what the run resumes; nil if it starts from the beginning
+	started     bool      // the state is this run's own, and worth saving
+	trainer     *Trainer
+	batches     keptLoader
+	normsLearn  bool
+	state       state
+	savedSteps  *int // those in the checkpoint, if it is of this run
+	clock       clock
+	scores      *Evaluation // the latest, on the held-out images
+	asideScores *Evaluation // on the images that were set aside for calibration, if any
 }
 
 // train is what Fit and FineTune share. build takes the run's profile, and sets its model.
@@ -69,6 +70,9 @@ func (r *run) train(ctx context.Context, images *data.Set, build func(*run) erro
 	if r.chosen, rest, err = r.chooseImages(images); err != nil {
 		return nil, err
 	}
+	if err := r.checkRecallClasses(r.chosen.Classes()); err != nil {
+		return nil, err
+	}
 	if err := build(r); err != nil {
 		return nil, err
 	}
@@ -90,7 +94,11 @@ func (r *run) train(ctx context.Context, images *data.Set, build func(*run) erro
 	if err := r.learn(ctx); err != nil {
 		return nil, err
 	}
+	r.calibrateNovelty()
 	if err := r.calibrate(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.setRecall(ctx); err != nil {
 		return nil, err
 	}
 	if r.hooks.Scored != nil && r.scores != nil {
@@ -147,6 +155,9 @@ func (r *run) start() error {
 	if err := r.restore(); err != nil {
 		return err
 	}
+	if err := r.planRecall(); err != nil {
+		return err
+	}
 	if err := r.settleDepth(); err != nil {
 		return err
 	}
@@ -196,6 +207,9 @@ func (r *run) learn(ctx context.Context) error {
 	}
 	switch {
 	case r.headOnly():
+		if err := r.ensureNovelty(ctx); err != nil {
+			return err
+		}
 		return r.validate(ctx)
 	case r.state.Trial != nil:
 		return r.tryUpperLayers(ctx)
@@ -207,6 +221,9 @@ func (r *run) learn(ctx context.Context) error {
 func (r *run) trainLayers(ctx context.Context) (err error) {
 	if err := r.applyFreeze(); err != nil {
 		return err
+	}
+	if !r.keepsFeatures() {
+		r.model.Novelty = nil
 	}
 	learner := r.model
 	if r.keepStatistics {

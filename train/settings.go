@@ -39,6 +39,7 @@ type settings struct {
 	balance                                  float64
 	classWeights                             []float32 // from balance and the training images; may be nil
 	seed                                     uint64
+	recall                                   []recallTarget
 	hashes, calibrates                       bool
 
 	deviceName string
@@ -106,6 +107,7 @@ func (s *settings) table() []Setting {
 		bind("init", "`HOW` the first weights are drawn: pytorch, he or xavier", &s.init, oneOf(string(nn.PyTorch), string(nn.He), string(nn.Xavier))),
 		bind("precision", "the arithmetic's `NAME`: fp32, bf16, or auto for bf16 where the processor has it", &s.precision, device.ParsePrecision),
 		bind("calibrate", "calibrate confidence, on some training images if only a test part is held out (`true|false`)", &s.calibrates, yesOrNo),
+		bind("recall", "catch a share of a class, given as `CLASS=0.95`, at the price of false alarms; may be repeated", &s.recall, s.addRecall),
 		bind("seed", "the `N` that picks the split, the first weights and every random choice", &s.seed, parseSeed),
 		bind("checkpoint-every", "the least `DURATION` between checkpoints", &s.checkpointEvery, duration),
 		bind("hashes", "store hashes and fingerprints of the images, so that eval and finetune can leave out what was trained on (`true|false`)", &s.hashes, yesOrNo),
@@ -172,7 +174,7 @@ func (s *settings) record() (json.RawMessage, error) {
 	}
 	maps.DeleteFunc(values, func(name string, value any) bool {
 		text := fmt.Sprint(value)
-		return text == "" || text == "[]" || text == "0s" || name == "checkpoint-every" || name == "hashes"
+		return text == "" || text == "[]" || text == "0s" || name == "checkpoint-every" || name == "hashes" || name == "recall"
 	})
 	return json.Marshal(values)
 }

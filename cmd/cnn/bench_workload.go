@@ -15,6 +15,7 @@ import (
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
+	"github.com/cnn/cnn/internal/novelty"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 	"github.com/cnn/cnn/zoo"
@@ -114,6 +115,10 @@ func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
 	if err != nil {
 		return workload{}, err
 	}
+	network, score, err := novelty.AddTo(network, model.Novelty)
+	if err != nil {
+		return workload{}, err
+	}
 	precision, err := b.device.InferencePrecision(model.Quantized())
 	if err != nil {
 		return workload{}, err
@@ -122,7 +127,7 @@ func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
 	if err != nil {
 		return workload{}, err
 	}
-	step := func() error { return plan.Each(images, func(int, []float32) {}) }
+	step := func() error { return plan.Each(images, func(_ int, outputs []float32) { score(outputs) }) }
 	return workload{step, string(precision), profiler(plan.Profile), plan}, nil
 }
 

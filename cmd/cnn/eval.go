@@ -148,6 +148,9 @@ func printEvaluation(cmd *cobra.Command, result *train.Evaluation, suspects []tr
 	if result.LeftOut > 0 {
 		logf(cmd, "Left out %d images that the model trained on, or that are near copies of such images or in their groups.", result.LeftOut)
 	}
+	if result.Unfamiliar > 0 {
+		logf(cmd, "%d of %d images are unfamiliar to the model; under --min-confidence they would be unknown.", result.Unfamiliar, result.Images)
+	}
 	if result.Unchecked {
 		logf(cmd, uncheckedScore)
 	}

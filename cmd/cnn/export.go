@@ -14,7 +14,8 @@ func newExportCommand() *cobra.Command {
 		Long: `Write a model as an ONNX file, with its labels and preprocessing in the metadata.
 
 The graph takes "input", any number of preprocessed images with the channels first, and gives "logits".
-A multi-label model also gives "probabilities", their sigmoid, and has its thresholds in the metadata.`,
+A multi-label model also gives "probabilities", their sigmoid, and has its thresholds in the metadata.
+A model with a threshold of recall also gives "class", its answer.`,
 		Example: `  cnn export --model model.zip --out model.onnx
   cnn export --model keras.onnx --onnx-scaling 0..255 --onnx-labels cat,dog --out labelled.onnx`,
 		Args: cobra.NoArgs,

@@ -55,6 +55,13 @@ func printModel(cmd *cobra.Command, model *nn.Model) error {
 	if model.Temperature != 0 {
 		rows = append(rows, []string{"Temperature", fmt.Sprintf("%.3g", model.Temperature)})
 	}
+	for _, each := range model.Recall {
+		rows = append(rows, []string{"Recall", fmt.Sprintf("%s from a probability of %.3g, to catch %s", each.Class, each.Threshold, percent(each.Target))})
+	}
+	if n := model.Novelty; n != nil {
+		basis := cmp.Or(when(n.HeldOut > 0, "set on %d images", n.HeldOut), "an estimate")
+		rows = append(rows, []string{"Novelty", fmt.Sprintf("unfamiliar beyond a distance of %.3g after %s, %s", n.Threshold, n.Layer, basis)})
+	}
 	for _, run := range model.History {
 		rows = append(rows, []string{"Trained", describeRun(run)})
 		if settings, err := json.Marshal(run.Settings); err == nil && run.Settings != nil {
@@ -111,7 +118,7 @@ func printModelJSON(cmd *cobra.Command, name string, model *nn.Model) error {
 	return printJSON(cmd, map[string]any{
 		"model": name, "architecture": model.Architecture, "version": model.Version(), "parameters": model.Parameters(),
 		"labels": model.Labels, "preprocess": model.Preprocess, "temperature": cmp.Or(model.Temperature, 1),
-		"history": append([]nn.Run{}, model.History...), "scores": model.Scores,
+		"history": append([]nn.Run{}, model.History...), "scores": model.Scores, "recall": model.Recall, "novelty": model.Novelty,
 		"multi_label": model.MultiLabel, "label_thresholds": model.LabelThresholds,
 		"headless": model.Headless, "int8": model.Quantized(), "checkpoint": model.Checkpoint != nil, "layers": layers,
 	})

@@ -60,6 +60,7 @@ func newRootCommand() *cobra.Command {
 		newPredictCommand(),
 		newEmbedCommand(),
 		newInspectCommand(),
+		newThresholdCommand(),
 		newQuantizeCommand(),
 		newDemoCommand(),
 		newServeCommand(),

@@ -62,8 +62,11 @@ func printSummary(cmd *cobra.Command, s stats.Summary) {
 		return
 	}
 	note := ""
+	if s.Unfamiliar != nil {
+		note = "  unfamiliar " + percent(*s.Unfamiliar)
+	}
 	if !s.Final {
-		note = "  (so far)"
+		note += "  (so far)"
 	}
 	printf(cmd, "%s to %s  %-12s count %-6d mean %.3f  median %.3f  min %.3f  max %.3f%s",
 		s.Start.Format(time.RFC3339), s.End.Format(time.RFC3339), printable(s.Label), s.Count, s.Mean, s.Median, s.Min, s.Max, note)

@@ -21,6 +21,7 @@ type trainingDisplay struct {
 	task                string // what the bar shows
 	plan                train.Plan
 	scores              *train.Evaluation // once a run has ended, unless nothing was held out
+	recall              []train.RecallCost
 	lastDraw, lastEpoch time.Time
 }
 
@@ -31,7 +32,10 @@ func newTrainingDisplay(cmd *cobra.Command) *trainingDisplay {
 }
 
 func (d *trainingDisplay) hooks() train.Hooks {
-	return train.Hooks{Note: d.say, Working: d.working, Start: d.start, Step: d.step, Epoch: d.epoch, Scored: d.scored}
+	return train.Hooks{
+		Note: d.say, Working: d.working, Start: d.start, Step: d.step, Epoch: d.epoch, Scored: d.scored,
+		Recall: func(costs []train.RecallCost) { d.recall = costs },
+	}
 }
 
 func (d *trainingDisplay) scored(scores *train.Evaluation) { d.scores = scores }

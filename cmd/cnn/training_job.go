@@ -108,7 +108,7 @@ func (j *trainingJob) run(cmd *cobra.Command, learn func(*data.Set, []train.Opti
 		return err
 	}
 	suspects, err := j.page.writeForRun(cmd, j, model, images, display.plan)
-	return cmp.Or(j.report(cmd, model, display.plan, display.scores, suspects), err) // A page that fails must not hide where the model is.
+	return cmp.Or(j.report(cmd, model, display, suspects), err) // A page that fails must not hide where the model is.
 }
 
 // save writes the model, and only then removes the checkpoint.

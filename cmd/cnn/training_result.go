@@ -11,28 +11,30 @@ import (
 )
 
 type trainingResult struct {
-	Model                string           `json:"model"`
-	Accuracy             *float64         `json:"accuracy"` // null if nothing was held out
-	MeanClassAccuracy    *float64         `json:"mean_class_accuracy"`
-	MeanAveragePrecision *float64         `json:"mean_average_precision,omitempty"` // of a multi-label model
-	LabelThresholds      []float32        `json:"label_thresholds,omitempty"`
-	Intervals            *train.Intervals `json:"intervals,omitempty"`
-	Classes              []string         `json:"classes"`
-	Unscored             []string         `json:"unscored_classes"`
-	TrainImages          int              `json:"train_images"`
-	ValImages            int              `json:"val_images"`
-	Skipped              []data.Skipped   `json:"skipped"`
-	Suspects             []train.Suspect  `json:"suspects,omitzero"` // with --report
-	Precision            string           `json:"precision"`
-	Seconds              float64          `json:"seconds"`
+	Model                string             `json:"model"`
+	Accuracy             *float64           `json:"accuracy"` // null if nothing was held out
+	MeanClassAccuracy    *float64           `json:"mean_class_accuracy"`
+	MeanAveragePrecision *float64           `json:"mean_average_precision,omitempty"` // of a multi-label model
+	LabelThresholds      []float32          `json:"label_thresholds,omitempty"`
+	Intervals            *train.Intervals   `json:"intervals,omitempty"`
+	Recall               []train.RecallCost `json:"recall,omitempty"`
+	Classes              []string           `json:"classes"`
+	Unscored             []string           `json:"unscored_classes"`
+	TrainImages          int                `json:"train_images"`
+	ValImages            int                `json:"val_images"`
+	Skipped              []data.Skipped     `json:"skipped"`
+	Suspects             []train.Suspect    `json:"suspects,omitzero"` // with --report
+	Precision            string             `json:"precision"`
+	Seconds              float64            `json:"seconds"`
 }
 
-func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, plan train.Plan, scores *train.Evaluation, suspects []train.Suspect) error {
-	took := time.Since(j.began)
+func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, run *trainingDisplay, suspects []train.Suspect) error {
+	took, plan, scores := time.Since(j.began), run.plan, run.scores
+	printRecall(cmd, run.recall)
 	if wantsJSON(cmd) {
 		result := trainingResult{
 			Model: j.out, Classes: model.Labels, Unscored: plan.HeldOut.AbsentClasses(), TrainImages: plan.TrainImages, ValImages: plan.ValImages,
-			Skipped: plan.Skipped, Suspects: suspects, Precision: plan.Precision, Seconds: took.Round(time.Millisecond).Seconds(),
+			Skipped: plan.Skipped, Suspects: suspects, Recall: run.recall, Precision: plan.Precision, Seconds: took.Round(time.Millisecond).Seconds(),
 		}
 		if scores != nil {
 			result.Accuracy, result.MeanClassAccuracy, result.Intervals = &scores.Accuracy, &scores.MeanClassAccuracy, new(scores.Intervals())

@@ -14,9 +14,9 @@ type Metrics struct {
 	// Registry holds these metrics and the process's. Each way in adds its own.
 	Registry *prometheus.Registry
 
-	predictions, labels, errors, reloads *prometheus.CounterVec
-	latency                              *prometheus.HistogramVec
-	versions                             *prometheus.GaugeVec
+	predictions, labels, unfamiliar, errors, reloads *prometheus.CounterVec
+	latency                                          *prometheus.HistogramVec
+	versions                                         *prometheus.GaugeVec
 }
 
 func newMetrics() *Metrics {
@@ -30,6 +30,7 @@ func newMetrics() *Metrics {
 		Registry:    registry,
 		predictions: counter("cnn_predictions_total", "Predictions delivered.", "model", "label"),
 		labels:      counter("cnn_labels_total", "Labels that multi-label models gave.", "model", "label"),
+		unfamiliar:  counter("cnn_unfamiliar_total", "Predictions delivered for pictures unlike the training images.", "model"),
 		errors:      counter("cnn_errors_total", "Requests answered with an error.", "via"),
 		reloads:     counter("cnn_model_reloads_total", "Replaced model files, by whether they were taken.", "model", "result"),
 		versions: add.NewGaugeVec(prometheus.GaugeOpts{
@@ -63,6 +64,11 @@ func (m *Metrics) count(answer *Answer) {
 	add := func(counters *prometheus.CounterVec, label string) {
 		if count, err := counters.GetMetricWithLabelValues(answer.Model, label); err == nil {
 			count.Inc() // Prometheus refuses a label that is not UTF-8.
+		}
+	}
+	if answer.Unfamiliar != nil {
+		if count := m.unfamiliar.WithLabelValues(answer.Model); *answer.Unfamiliar { // Asking makes the series, at 0.
+			count.Inc()
 		}
 	}
 	first := true

@@ -11,19 +11,20 @@ import (
 // Summary describes the confidences of one group in one window. A figure that is undefined, for too
 // few values or for values that are all the same, is nil.
 type Summary struct {
-	Label    string    `json:"label"` // the group: a label, unless Config.By says otherwise
-	Start    time.Time `json:"start"`
-	End      time.Time `json:"end"`
-	Count    int       `json:"count"`
-	Min      float64   `json:"min"`
-	Max      float64   `json:"max"`
-	Mean     float64   `json:"mean"`
-	Median   float64   `json:"median"`
-	Mode     float64   `json:"mode"`     // over steps of 0.01; the lowest if several tie
-	StdDev   *float64  `json:"stddev"`   // of a sample, with n-1
-	Skewness *float64  `json:"skewness"` // of a sample
-	Kurtosis *float64  `json:"kurtosis"` // of a sample, in excess of a normal distribution's
-	Final    bool      `json:"final"`    // false for the early summary that MinCount asks for
+	Label      string    `json:"label"` // the group: a label, unless Config.By says otherwise
+	Start      time.Time `json:"start"`
+	End        time.Time `json:"end"`
+	Count      int       `json:"count"`
+	Min        float64   `json:"min"`
+	Max        float64   `json:"max"`
+	Mean       float64   `json:"mean"`
+	Median     float64   `json:"median"`
+	Mode       float64   `json:"mode"`       // over steps of 0.01; the lowest if several tie
+	StdDev     *float64  `json:"stddev"`     // of a sample, with n-1
+	Skewness   *float64  `json:"skewness"`   // of a sample
+	Kurtosis   *float64  `json:"kurtosis"`   // of a sample, in excess of a normal distribution's
+	Unfamiliar *float64  `json:"unfamiliar"` // the share of the pictures, among those whose model can tell
+	Final      bool      `json:"final"`      // false for the early summary that MinCount asks for
 }
 
 // summarise sorts values, of which there is at least one, and fills in the figures.

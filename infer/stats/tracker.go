@@ -148,6 +148,7 @@ func (t *tracker) observe(record *kgo.Record, now time.Time) (groups []membershi
 		Label, Model string
 		Confidence   float64
 		Time         time.Time
+		Unfamiliar   *bool
 		labelSet
 	}{Confidence: -1, Time: record.Timestamp}
 	if json.Unmarshal(record.Value, &prediction) != nil || prediction.Confidence < 0 || prediction.Confidence > 1 {
@@ -157,6 +158,9 @@ func (t *tracker) observe(record *kgo.Record, now time.Time) (groups []membershi
 		prediction.Time = now
 	}
 	o = observation{at: prediction.Time.UnixMilli()}
+	if prediction.Unfamiliar != nil {
+		o.judged, o.unfamiliar = true, *prediction.Unfamiliar
+	}
 	if t.MinDistinct > 0 {
 		o.key = xxhash.Sum64(record.Key)
 	}

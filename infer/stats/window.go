@@ -55,6 +55,8 @@ func (w Windows) validate() error {
 type observation struct {
 	at         int64
 	confidence float64
+	judged     bool // its model can tell whether it is
+	unfamiliar bool
 	key        uint64 // a hash, since a key can be large
 	watermark  int64  // how far time had come when it arrived: it is too late for windows closed by then
 	place
@@ -208,12 +210,19 @@ func (a *aggregator) summarise(s *series, w window, final bool) (_ Summary, enou
 		return Summary{}, false
 	}
 	var values []float64
+	var judged, unfamiliar float64
 	keys := map[uint64]bool{}
 	for _, o := range held {
 		if a.closed(w.last, o.watermark) {
 			continue
 		}
 		values = append(values, o.confidence)
+		if o.judged {
+			judged++
+		}
+		if o.unfamiliar {
+			unfamiliar++
+		}
 		if len(keys) < a.MinDistinct {
 			keys[o.key] = true
 		}
@@ -228,6 +237,7 @@ func (a *aggregator) summarise(s *series, w window, final bool) (_ Summary, enou
 		w.last++ // These end where the next would start.
 	}
 	summary := summarise(values)
+	summary.Unfamiliar = defined(judged > 0, unfamiliar/judged)
 	summary.Start, summary.End, summary.Final = time.UnixMilli(w.first).UTC(), time.UnixMilli(w.last).UTC(), final
 	return summary, true
 }

@@ -23,13 +23,14 @@ type Sample struct {
 }
 
 // Fit makes a detector, and scales the sample's rows to length 1. The threshold comes from cross-validation,
-// which is right for features that did not learn from these images. Each row's novelty from the fit without its fold is returned.
-func Fit(s Sample) (d *Detector, outOfFold []float32) {
+// which is right for features that did not learn from these images.
+func Fit(s Sample) *Detector {
 	for row := range slices.Chunk(s.Features.Values, s.Features.Width) {
 		normalise(row)
 	}
 	weights, means := s.fit(func(int) bool { return true })
-	d = &Detector{Layer: s.Layer, Means: means, Threshold: 1, Weights: weights.Values}
+	d := &Detector{Layer: s.Layer, Means: means, Threshold: 1, Weights: weights.Values}
+	var outOfFold []float32
 	for fold := range slices.Max(s.Folds) + 1 {
 		if others, means := s.fit(func(row int) bool { return s.Folds[row] != fold }); means > 0 {
 			outOfFold = s.appendDistances(outOfFold, others, means, func(row int) bool { return s.Folds[row] == fold })
@@ -38,11 +39,8 @@ func Fit(s Sample) (d *Detector, outOfFold []float32) {
 	if !d.Calibrate(outOfFold) {
 		d.Threshold = max(s.gapBetweenClasses(weights, means), leastThreshold)
 	}
-	for i := range outOfFold {
-		outOfFold[i] /= d.Threshold
-	}
 	weights.ToChannelsFirst(s.Shape.C)
-	return d, outOfFold
+	return d
 }
 
 // fit gives a detector's weights, channels last, from the rows that are taken.

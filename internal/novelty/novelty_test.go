@@ -59,7 +59,7 @@ func flagged(scores []float32) float64 {
 func TestDistanceIsThatOfWhitenedFeatures(t *testing.T) {
 	random, width := rand.New(rand.NewPCG(1, 1)), shape.Size()
 	sample, fresh := draw(random, 1500, 0), draw(random, 5, 0, 1)
-	d, _ := Fit(sample)
+	d := Fit(sample)
 	vector := func(row []float32) *mat.VecDense {
 		v := mat.NewVecDense(width, nil)
 		for k, value := range row {
@@ -100,7 +100,7 @@ func TestFewOwnImagesAndAllStrangersAreFlagged(t *testing.T) {
 			if perClass == 1 {
 				sample.Folds = []int{-1, -1, -1}
 			}
-			d, _ := Fit(sample)
+			d := Fit(sample)
 			own += flagged(scores(t, d, draw(random, 50, 0, 1, 2).Features)) / draws
 			strangers += flagged(scores(t, d, draw(random, 10, 6, 7).Features)) / draws
 		}
@@ -116,7 +116,7 @@ func TestFeaturesThatSayNothingStillGiveNumbers(t *testing.T) {
 		for k := range sample.Features.Values {
 			sample.Features.Values[k] = value
 		}
-		d, _ := Fit(sample)
+		d := Fit(sample)
 		if got := scores(t, d, sample.Features); !(slices.Min(got) > 0) || flagged(got) > 0 {
 			t.Errorf("features that are all %g give %v", value, got)
 		}

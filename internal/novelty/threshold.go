@@ -8,16 +8,19 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// fewestImages is what it takes to tell how widely new images are spread.
-const fewestImages = 5
+// FewestImages is what it takes to tell how widely new images are spread.
+const FewestImages = 5
 
 // Calibrate sets the threshold so that 1 to 2% of new images are unfamiliar. It takes the novelty, at the present
 // threshold, of images that the detector and its features did not learn from, and reports whether they were enough.
+// Images that set the threshold before keep their share in it.
 func (d *Detector) Calibrate(novelty []float32) bool {
-	if len(novelty) < fewestImages {
+	if len(novelty) < FewestImages {
 		return false
 	}
-	d.Threshold, d.HeldOut = max(d.Threshold*float32(upperLimit(novelty)), leastThreshold), len(novelty)
+	share := float64(len(novelty)) / float64(len(novelty)+d.HeldOut)
+	d.Threshold = max(d.Threshold*float32(1+share*(upperLimit(novelty)-1)), leastThreshold)
+	d.HeldOut += len(novelty)
 	return true
 }
 

@@ -41,7 +41,8 @@ func Export(model *nn.Model, path string) error {
 
 // Encode gives the content of the file that [Export] writes. Its graph takes "input", preprocessed
 // images of [batch, channels, height, width], and gives "logits", [batch, classes]. A multi-label
-// model also gives "probabilities", their sigmoid. A model with a custom layer is refused.
+// model also gives "probabilities", their sigmoid, and one with recall thresholds "class", its answer.
+// A model with a custom layer is refused.
 func Encode(model *nn.Model) ([]byte, error) {
 	network, err := graphOf(model)
 	if err != nil {
@@ -55,6 +56,9 @@ func Encode(model *nn.Model) ([]byte, error) {
 	file := &modelProto{
 		IRVersion: exportedIR, Opsets: []*opsetProto{{Version: exportedOpset}},
 		Producer: "cnn", Doc: inputDoc + outputDocs[model.OutputKind()], Graph: network,
+	}
+	if len(model.Recall) > 0 {
+		file.Doc += answerDoc
 	}
 	if file.Metadata, err = metadataOf(model); err != nil {
 		return nil, err
@@ -96,6 +100,9 @@ func graphOf(model *nn.Model) (*graphProto, error) {
 	}
 	if model.MultiLabel {
 		addProbabilities(written, len(model.Labels))
+	}
+	if len(model.Recall) > 0 {
+		w.addAnswer(written, model)
 	}
 	return written, nil
 }

@@ -78,7 +78,7 @@ func decode(content []byte, folder string, options []Option) (*nn.Model, error) 
 	}
 	model, err := modelOf(file, folder, options)
 	if err == nil {
-		err = restorePast(file, model)
+		err = errors.Join(restorePast(file, model), restoreRecall(file, model))
 	}
 	if err != nil {
 		return nil, err
@@ -101,6 +101,9 @@ func modelOf(file *modelProto, folder string, options []Option) (*nn.Model, erro
 	}
 	if model := restore(file, c, s); model != nil {
 		model.Unlabelled = s.labels == nil
+		if err := restoreNovelty(file, model); err != nil {
+			return nil, err
+		}
 		return model, setOutputKind(file, model, s, false)
 	}
 	input, err := c.findInput(file.Graph)
@@ -145,6 +148,7 @@ func parse(content []byte) (*modelProto, error) {
 	if len(graph.Nodes) > limit.ONNXNodes {
 		return nil, fmt.Errorf("it has %d nodes, over the limit of %d", len(graph.Nodes), limit.ONNXNodes)
 	}
+	dropAnswer(file)
 	if file.opset() < 1 {
 		return nil, errors.New("it names no operator set, so it may be cut off; copy or export it again")
 	} else if file.opset() < firstModernOpset {

@@ -50,6 +50,12 @@ func metadataOf(m *nn.Model) ([]*entryProto, error) {
 	if m.MultiLabel {
 		entries, contents = append(entries, &entryProto{Key: thresholdsKey}), append(contents, thresholdsOf(m))
 	}
+	if len(m.Recall) > 0 {
+		entries, contents = append(entries, &entryProto{Key: recallKey}), append(contents, m.Recall)
+	}
+	if m.Novelty != nil {
+		entries, contents = append(entries, &entryProto{Key: noveltyKey}), append(contents, packNovelty(m.Novelty))
+	}
 	for i, content := range contents {
 		text, err := json.Marshal(content)
 		if err != nil {

@@ -57,9 +57,9 @@ func TestANewClassMayNotCostTheOldOnes(t *testing.T) {
 		return train.Score(all, slices.Concat(all[:right], emus[:20-right]))
 	}
 	none := train.Score(nil, nil)
-	c := &comparison{rules: DefaultRules, best: scoredModel{id: "best", classes: []string{"cat"}, scores: scores{none, none, cats(20)}}}
+	c := &comparison{rules: DefaultRules, best: scoredModel{id: "best", classes: []string{"cat"}, scores: scores{now: none, then: none, reference: cats(20)}}}
 	candidate := func(right int) scoredModel {
-		return scoredModel{classes: []string{"cat", "emu"}, scores: scores{train.Score(emus, emus), none, cats(right)}}
+		return scoredModel{classes: []string{"cat", "emu"}, scores: scores{now: train.Score(emus, emus), then: none, reference: cats(right)}}
 	}
 	check(t, c.objection(candidate(19)))
 	wantError(t, c.objection(candidate(15)), `needs 90.00%; for a fair comparison, send about 25 new images each of "cat"`)

@@ -106,6 +106,7 @@ func (r *round) addCandidate(ctx context.Context, c *comparison, build Build) er
 	if err != nil {
 		return err
 	}
+	calibrateNovelty(model, scores.novelty)
 	build.TrainImages, build.Outcome = model.History[len(model.History)-1].Images, "not promoted: the build was cut short"
 	if build = r.scored(build, model.Labels, scores.now); build.Accuracy != nil {
 		model.Scores = scores.now.Scores("held-out")

@@ -175,7 +175,7 @@ func TestObjections(t *testing.T) {
 			}
 			return train.Score(truth, predicted)
 		}
-		return scoredModel{id: "id", classes: strings.Split(classes, ""), scores: scores{score(classes, now), score("abc", then), train.Score(nil, nil)}}
+		return scoredModel{id: "id", classes: strings.Split(classes, ""), scores: scores{now: score(classes, now), then: score("abc", then), reference: train.Score(nil, nil)}}
 	}
 	c := &comparison{best: model("abc", 180, 190), byAccuracy: true, rules: DefaultRules}
 	for _, candidate := range []scoredModel{model("abc", 181, 190), model("abcd", 181, 189), model("xy", 181, 190)} {

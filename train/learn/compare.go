@@ -34,7 +34,10 @@ type scoredModel struct {
 }
 
 // scores are a model's scores by the labels as they are now, by the trusted ones, and on the references.
-type scores struct{ now, then, reference *train.Evaluation }
+type scores struct {
+	now, then, reference *train.Evaluation
+	novelty              []float32 // of the images of now
+}
 
 func (r *round) newComparison(ctx context.Context) (*comparison, error) {
 	c := &comparison{images: r.prints.unseenBy(r.config.From, r.heldOut), byAccuracy: r.config.ByAccuracy, rules: r.config.Rules}
@@ -58,14 +61,18 @@ func (r *round) newComparison(ctx context.Context) (*comparison, error) {
 }
 
 func (r *round) evaluate(ctx context.Context, c *comparison, model *nn.Model) (scores, error) {
-	predicted, err := r.classify(ctx, model, slices.Concat(c.images, c.references))
+	predicted, novelty, err := r.classify(ctx, model, slices.Concat(c.images, c.references))
 	if err != nil {
 		return scores{}, err
 	}
 	var now, then struct{ truth, predicted []string }
+	var own []float32
 	for i, e := range c.images {
 		if r.has(e.label) {
 			now.truth, now.predicted = append(now.truth, e.label), append(now.predicted, predicted[i])
+			if novelty != nil && novelty[i] > 0 { // An image that the model refuses has none.
+				own = append(own, novelty[i])
+			}
 		}
 		if label, found := c.trusted[e.id]; found {
 			then.truth, then.predicted = append(then.truth, label), append(then.predicted, predicted[i])
@@ -75,7 +82,7 @@ func (r *round) evaluate(ctx context.Context, c *comparison, model *nn.Model) (s
 	for _, e := range c.references {
 		reference = append(reference, e.label)
 	}
-	return scores{train.Score(now.truth, now.predicted), train.Score(then.truth, then.predicted), train.Score(reference, predicted[len(c.images):])}, nil
+	return scores{train.Score(now.truth, now.predicted), train.Score(then.truth, then.predicted), train.Score(reference, predicted[len(c.images):]), own}, nil
 }
 
 func (c *comparison) score(e *train.Evaluation) float64 {

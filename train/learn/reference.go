@@ -29,7 +29,7 @@ func (r *round) references(ctx context.Context, c *comparison, best *nn.Model) (
 	}
 	// The best's answer on an image of a new class is wrong whatever it is.
 	familiar := slices.DeleteFunc(slices.Clone(r.heldOut), func(e example) bool { return !slices.Contains(best.Labels, e.label) })
-	predicted, err := r.classify(ctx, best, familiar)
+	predicted, _, err := r.classify(ctx, best, familiar)
 	if err != nil {
 		return nil, err
 	}
