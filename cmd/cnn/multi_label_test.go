@@ -73,6 +73,12 @@ func TestSeveralLabelsFromTheTableToTheAnswer(t *testing.T) {
 	expect.NoError(t, err)
 	expect.Mentions(t, string(page), "mean average precision", `blue &#43; red</bdi> taken for <bdi class="guess">no label`, "is not searched")
 
+	putFile(t, "clean.csv", "image,labels\ntints/0.png,[]\ntints/4.png,\n")
+	runCLI(t, "inspect", "clean.csv").expect(t, exitDone, "2 with no label")
+	runCLI(t, "eval", "--model", "model.zip", "--data", "clean.csv", "--include-trained", "--report", "report.html").expect(t, exitDone, "all labels right 100")
+	runCLI(t, "quantize", "--model", "model.zip", "--data", "clean.csv", "--out", "int8.zip").expect(t, exitFailure, "add a few")
+	runCLI(t, trainArgs("--data", "clean.csv")...).expect(t, exitFailure, "two labels or more")
+
 	runCLI(t, "eval", "--model", "model.zip", "--data", "tints.csv", "--suspects", "s.csv").expect(t, exitFailure, "multi-label")
 	runCLI(t, trainArgs("--data", "tints.csv", "--suspects", "s.csv")...).expect(t, exitFailure, "multi-label")
 }

@@ -19,10 +19,12 @@ func (t *table) findMultiLabel() {
 		labels, _ := t.labelsIn(r) // addEntry reports a faulty row.
 		listed := listedImage{strings.ReplaceAll(r.cell(t.columns.path), `\`, "/"), PartNamed(r.cell(t.columns.split))}
 		if len(labels) > 0 && listed.path != "" {
-			labels, t.labelledParts[listed.part] = addLabel(labels, first[listed]), true
+			labels = addLabel(labels, first[listed])
 			first[listed] = labels[0]
 		}
-		t.multiLabel = t.multiLabel || len(labels) > 1 || r.cell(t.columns.label) == noLabels
+		saysNone := r.cell(t.columns.label) == noLabels
+		t.multiLabel = t.multiLabel || len(labels) > 1 || saysNone
+		t.labelledParts[listed.part] = t.labelledParts[listed.part] || len(labels) > 0 || saysNone
 	}
 }
 
@@ -30,7 +32,7 @@ func (t *table) findMultiLabel() {
 // A part with no label at all, such as a competition's test part, has only the latter.
 func (t *table) meansNone(r row) bool {
 	cell := r.cell(t.columns.label)
-	return t.multiLabel && (cell == noLabels || cell == "" && t.labelledParts[PartNamed(r.cell(t.columns.split))])
+	return t.multiLabel && (cell == noLabels || cell == "") && t.labelledParts[PartNamed(r.cell(t.columns.split))]
 }
 
 // firstLabel is empty for an image that has none.

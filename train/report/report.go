@@ -120,7 +120,7 @@ func (p *page) addScores(ctx context.Context) (err error) {
 	}
 	slices.SortStableFunc(classes, func(a, b classRow) int { return cmp.Compare(a.F1, b.F1) })
 	columns := min(1+len(classes)/13, 3)
-	p.Classes = slices.Collect(slices.Chunk(classes, 1+(len(classes)-1)/columns))
+	p.Classes = slices.Collect(slices.Chunk(classes, 1+max(len(classes)-1, 0)/columns))
 	if p.Confusions = first(mostConfusions, p.Scores.Confusions()); !p.Scores.MultiLabel {
 		p.Matrix = newMatrix(p.Scores)
 	}
