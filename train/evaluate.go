@@ -100,13 +100,7 @@ func (s *settings) score(ctx context.Context, how pass, model *nn.Model, images 
 
 func (s *settings) scoreOneClass(ctx context.Context, how pass, model *nn.Model, images *data.Set) (*Evaluation, error) {
 	classes := len(model.Labels)
-	// The classes without images share one row: a model may know very many.
-	confusion := slices.Repeat([][]int{make([]int, classes)}, classes)
-	for class, count := range images.Counts() {
-		if count > 0 {
-			confusion[class] = make([]int, classes)
-		}
-	}
+	confusion := emptyConfusion(images.Counts())
 	kind, all, want := model.OutputKind(), setTargets(images), targets{}
 	objective, total := logLoss[kind](0), 0.0
 	var sample logitSample
@@ -135,6 +129,17 @@ func (s *settings) scoreOneClass(ctx context.Context, how pass, model *nn.Model,
 	result.loss, result.sample, result.features, result.probabilities = total/float64(images.Len()), sample, how.features, kept
 	result.setAnswers(images, answers)
 	return result, err
+}
+
+// emptyConfusion takes each class's number of images. Those with none share one row: a model may know very many.
+func emptyConfusion(counts []int) [][]int {
+	confusion := slices.Repeat([][]int{make([]int, len(counts))}, len(counts))
+	for class, count := range counts {
+		if count > 0 {
+			confusion[class] = make([]int, len(counts))
+		}
+	}
+	return confusion
 }
 
 // checkScorable refuses multi-label images to a model that gives one class. The reverse is fine.

@@ -109,11 +109,8 @@ func (s *settings) scoreLabels(ctx context.Context, how pass, model *nn.Model, i
 func summariseLabels(model *nn.Model, scored *data.Set, sample labelSample) *Evaluation {
 	classes := len(model.Labels)
 	e := &Evaluation{
-		MultiLabel: true, Images: len(sample.labels), Confusion: make([][]int, classes),
+		MultiLabel: true, Images: len(sample.labels), Confusion: emptyConfusion(scored.Counts()),
 		labelSample: sample, probabilities: sample.probabilities(model.Temperature),
-	}
-	for label := range classes {
-		e.Confusion[label] = make([]int, classes)
 	}
 	images, given, right := make([]int, classes), make([]int, classes), 0
 	answers := make([]Answer, e.Images)
