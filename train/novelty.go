@@ -20,17 +20,22 @@ func (p parts) noveltyImages() int {
 	return max(min(max(enough/classes, enoughOfAClass), mostValues/p.features().Size()/classes), 2)
 }
 
+// noveltyDirections is as many as are of use, or as a small network can afford. Those that fill up
+// the last vector of the classes' products cost nothing.
+func (p parts) noveltyDirections() int {
+	const most, shareOfProducts, vector = 32, 0.007, 16
+	classes := len(p.model.Labels)
+	affordable := int(shareOfProducts*multiplications(graph.Layers(p.model))) / p.features().Size()
+	return min(max(affordable, classes+vector-1)/vector*vector-classes, most)
+}
+
 // fitNovelty gives the model a detector from the features of some training images, which it leaves as they are.
 func (p parts) fitNovelty(x head.Matrix, classes, folds []int) {
 	if p.depth == 0 { // Pixels tell too little.
 		return
 	}
-	// More directions add little, and a small network can afford fewer.
-	const mostDirections, shareOfProducts = 32, 0.006
-	layers := graph.Layers(p.model)
-	affordable := int(shareOfProducts*multiplications(layers))/x.Width - len(p.model.Labels)
 	sample := novelty.Sample{
-		Layer: layers[p.depth-1].Name, Shape: p.features(), Features: head.Matrix{Width: x.Width}, Directions: clamp(affordable, 0, mostDirections),
+		Layer: graph.Layers(p.model)[p.depth-1].Name, Shape: p.features(), Features: head.Matrix{Width: x.Width}, Directions: p.noveltyDirections(),
 	}
 	sizes, passed, most := map[int]int{}, map[int]int{}, p.noveltyImages()
 	for _, class := range classes {

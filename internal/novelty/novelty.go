@@ -106,12 +106,20 @@ func distance(features, products []float32, means int) float32 {
 			nearest = product
 		}
 	}
-	along := products[means:]
-	cosine := float64(nearest) / math.Sqrt(float64(dot(features, features)-dot(along, along)))
-	if math.IsNaN(cosine) { // No feature is on, which is like no class.
-		cosine = 0
+	whitened := dot(features, features)
+	for _, along := range products[means:] {
+		whitened -= along * along
 	}
-	return max(float32(math.Sqrt(2-2*min(max(cosine, -1), 1))), leastDistance)
+	switch squared := 2 - 2*nearest/root(whitened); {
+	case !(squared <= 4): // No feature is on, which is like no class.
+		return math.Sqrt2
+	case squared < leastDistance*leastDistance:
+		return leastDistance
+	default:
+		return root(squared)
+	}
 }
+
+func root(x float32) float32 { return float32(math.Sqrt(float64(x))) }
 
 func dot(a, b []float32) float32 { return blas32.Implementation().Sdot(len(a), a, 1, b, 1) }
