@@ -38,7 +38,7 @@ async function classify(file) {
   const query = new URLSearchParams({ id: file.name, model: byId("model").value });
   const answer = await call(`v1/predict?${query}`, { method: "POST", body: file }).catch((error) => ({ error }));
   if (file !== picture) return; // A newer picture has come meanwhile.
-  byId("verdict").textContent = answer.error ? "Not classified" : verdict(answer);
+  byId("verdict").textContent = answer.error ? "Not classified" : verdict(answer) + (answer.unfamiliar ? " (unfamiliar picture)" : "");
   byId("detail").textContent = `${file.name}: ${answer.error?.message ?? `${answer.model}, version ${answer.version}`}`;
   drawBars(byId("top"), (answer.top ?? []).map((c) => [c.label, c.probability, percent(c.probability)]));
   refresh();
