@@ -127,3 +127,14 @@ func TestRecallLowersOnlyItsOwnLabelsThreshold(t *testing.T) {
 		t.Errorf("the thresholds are %v, at a cost of %+v", model.LabelThresholds, costs)
 	}
 }
+
+func TestAMultiLabelRunHasNoveltyAndRecall(t *testing.T) {
+	var costs []RecallCost
+	var scores *Evaluation
+	observe := Observe(Hooks{Recall: func(told []RecallCost) { costs = told }, Scored: func(e *Evaluation) { scores = e }})
+	model := must(Fit(t.Context(), tinyNet(), colourMixtures(30, 1), quickly(Epochs(1), Recall("red", 0.9), observe)...))
+	red := scores.PerClass[slices.Index(model.Labels, "red")]
+	if red.Threshold != costs[0].Threshold || red.Recall != ratio(costs[0].Caught, costs[0].Images) || model.Novelty.HeldOut != scores.Images {
+		t.Errorf("the cost is %+v, the score %+v, and %d images set novelty", costs, red, model.Novelty.HeldOut)
+	}
+}

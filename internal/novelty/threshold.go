@@ -28,9 +28,9 @@ func (d *Detector) Calibrate(novelty []float32) bool {
 const leastThreshold = 20 * leastDistance
 
 // upperLimit blends two estimates. A normal distribution's prediction limit is steady on tens of values, and widens
-// as they get fewer. The sample's own quantile assumes no shape, and takes over at a few hundred.
+// as they get fewer. The sample's own quantile assumes no shape, and takes over as they get more.
 func upperLimit(sample []float32) float64 {
-	const ofNormal, ofSample, evenAt = 0.99, 0.985, 200
+	const ofNormal, ofSample, evenAt = 0.99, 0.985, 50
 	values := make([]float64, len(sample))
 	for i, value := range sample {
 		values[i] = float64(value)

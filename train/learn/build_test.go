@@ -33,6 +33,9 @@ func TestEachKindIsAZipThatNeverSawTheHeldOutImages(t *testing.T) {
 			e.F1 != *b.F1 || e.F1 < 0.9 || !slices.Equal(model.Labels, []string{"cat", "dog"}) || !strings.Contains(b.Evaluation, "dog") {
 			t.Errorf("the log has %+v, and the zip gives %+v", b, e)
 		}
+		if n := model.Novelty; n == nil || n.HeldOut < b.HeldOutImages || kind != CNN && n.HeldOut != b.HeldOutImages+b.TrainImages || e.Unfamiliar > 1 {
+			t.Errorf("the %s finds %d of its own images unfamiliar, by %+v", kind, e.Unfamiliar, n)
+		}
 		if kind == Tree {
 			_, err := train.FineTune(t.Context(), model, images)
 			wantError(t, err, `"tree1" is a decision tree`)
