@@ -13,11 +13,21 @@ import (
 
 // This file teaches a model to tell unfamiliar pictures. Package novelty has the method.
 
+// enoughForNovelty is the number of images, of all classes, beyond which a detector gains little.
+func enoughForNovelty(model *nn.Model) int { return max(1000, 10*len(model.Labels)) }
+
 // noveltyImages is the most images of a class that a detector is fitted to.
 func (p parts) noveltyImages() int {
-	const enough, enoughOfAClass, mostValues = 1000, 10, 1 << 25
-	classes := len(p.model.Labels)
-	return max(min(max(enough/classes, enoughOfAClass), mostValues/p.features().Size()/classes), 2)
+	const mostValues = 1 << 25
+	return max(min(enoughForNovelty(p.model), mostValues/p.features().Size())/len(p.model.Labels), 2)
+}
+
+// imagesLeftForNovelty is about how many [run.ensureNovelty] will have to run.
+func (r *run) imagesLeftForNovelty() int {
+	if r.model.Novelty != nil {
+		return 0
+	}
+	return min(r.images.train.Len(), enoughForNovelty(r.model))
 }
 
 // noveltyDirections is as many as are of use, or as a small network can afford. Those that fill up

@@ -45,7 +45,7 @@ func (r *run) advance(images, steps int) (err error) {
 	done := float64(state.Steps) / float64(steps)
 	if r.time > 0 {
 		// A forward pass takes under half of a training step's time, or most of one over frozen layers.
-		forwardPasses := float64(r.images.val.Len() + r.statisticsImages() + len(r.trial.rows))
+		forwardPasses := float64(r.images.val.Len() + r.statisticsImages() + r.imagesLeftForNovelty() + len(r.trial.rows))
 		reserve := time.Duration(0.6*forwardPasses/float64(clock.images)*float64(clock.stepping)) + r.time/50
 		left := max(r.time-r.elapsed()-reserve, 0)
 		done = max(done, 1-(1-state.Done)*left.Seconds()/(left+took+1).Seconds())
