@@ -21,8 +21,8 @@ BACKBONES = {"dinov2": "vit_small_patch14_dinov2.lvd142m", "convnext": "convnext
 @torch.inference_mode()
 def features(backbone: str, files: list[Path]) -> Any:
     """One row for each file, by timm's own preprocessing at 224 pixels. DINOv2 gives its class token and mean patch."""
-    sized = {"img_size": 224} if backbone == "dinov2" else {}
-    model = timm.create_model(BACKBONES[backbone], pretrained=True, num_classes=0, **sized).eval()
+    sized: dict[str, Any] = {"img_size": 224} if backbone == "dinov2" else {}
+    model: Any = timm.create_model(BACKBONES[backbone], pretrained=True, num_classes=0, **sized).eval()
     model = model.to(memory_format=torch.channels_last)
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model) | {"input_size": (3, 224, 224)})
     rows = []

@@ -36,7 +36,7 @@ func (r *run) suggestDepth() {
 // settleDepth replaces auto where the answer is known already: from a checkpoint, or because the images are
 // too few to show a gain.
 func (r *run) settleDepth() error {
-	const fewest, fewestOfAClass = 100, 10
+	const fewest, fewestOfAClass = 200, 10
 	switch count := r.images.train.Len(); {
 	case r.freeze != autoFreeze:
 	case r.state.Trial != nil:
@@ -53,7 +53,7 @@ func (r *run) stopAtHead() { r.freeze, r.augment, r.stages = nn.Backbone, "none"
 // chooseDepth replaces auto once the head is fitted. The upper layers go on trial if the head makes enough
 // mistakes for a gain to show, and if the time is worth it.
 func (r *run) chooseDepth(v crossValidation) error {
-	const fewestMistakes, poor = 8, 0.15
+	const fewestMistakes, poor = 20, 0.3
 	score := &headScore{}
 	for i, row := range v.firstFold {
 		if v.wrong[row] {

@@ -27,12 +27,12 @@ func bars(count int) *data.Set {
 				fill(picture, x+i, y+i, 1, 1, colours["yellow"])
 			}
 		}
-	}, 16, 16, count, 3, "rising", "falling")
+	}, 16, count, 3, "rising", "falling")
 }
 
 // arbitrary has labels that nothing in the pictures tells.
 func arbitrary(count int) *data.Set {
-	return drawn(func(*image.RGBA, string, *rand.Rand) {}, 16, 16, count, 4, "a", "b")
+	return drawn(func(*image.RGBA, string, *rand.Rand) {}, 16, count, 4, "a", "b")
 }
 
 // auto fine-tunes with the depth left open, and also gives the run's notes.
@@ -51,10 +51,10 @@ func TestTheUpperLayersAreKeptOnlyWhereTheyBeatTheHead(t *testing.T) {
 		deeper  bool
 		note    string
 	}{
-		"a head that is good":  {images: patches(100, 2, "red", "blue"), note: "cross-validation"},
+		"a head that is good":  {images: patches(150, 2, "red", "blue"), note: "cross-validation"},
 		"too few to tell":      {images: bars(30)},
 		"new features":         {images: bars(300), deeper: true, note: "they are kept"},
-		"nothing to learn":     {images: arbitrary(150), note: "the head alone"},
+		"nothing to learn":     {images: arbitrary(220), note: "the head alone"},
 		"a rate that diverges": {images: bars(300), options: []Option{Set("optimizer", "sgd"), LearningRate(1e30)}, note: "diverged"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -78,7 +78,7 @@ func TestTheHeldOutImagesHaveNoSayInTheDepth(t *testing.T) {
 	source, images := colourModel(t), bars(300)
 	alone, _, err := auto(t.Context(), source, images, HoldOut(0))
 	check(t, err)
-	misleading := drawn(func(*image.RGBA, string, *rand.Rand) {}, 16, 16, 40, 5, "rising", "falling")
+	misleading := drawn(func(*image.RGBA, string, *rand.Rand) {}, 16, 40, 5, "rising", "falling")
 	scored, _, err := auto(t.Context(), source, images, Validation(misleading), Set("calibrate", false))
 	if check(t, err); scored.Version() != alone.Version() || len(scored.History[1].Epochs) == 0 {
 		t.Error("the weights depend on the held-out images")
@@ -87,7 +87,7 @@ func TestTheHeldOutImagesHaveNoSayInTheDepth(t *testing.T) {
 
 func TestATrialResumesToTheSameModel(t *testing.T) {
 	source := colourModel(t)
-	for name, images := range map[string]*data.Set{"kept": bars(300), "dropped": arbitrary(150)} {
+	for name, images := range map[string]*data.Set{"kept": bars(300), "dropped": arbitrary(220)} {
 		unbroken, _, err := auto(t.Context(), source, images)
 		check(t, err)
 		for _, moment := range []int{1, 30} {

@@ -144,7 +144,7 @@ func TestTheFrameIsKeptWhole(t *testing.T) {
 	edges := func(seed uint64) *data.Set {
 		return drawn(func(picture *image.RGBA, class string, random *rand.Rand) {
 			fill(picture, 56*random.IntN(2), random.IntN(6), 8, 10, colours[class])
-		}, 64, 16, 30, seed, "red", "green")
+		}, 64, 30, seed, "red", "green")
 	}
 	model := must(Fit(t.Context(), tinyNet(), edges(1), quickly(Epochs(15))...))
 	wantAccuracy(t, model, 0.9)
@@ -163,7 +163,7 @@ func TestFlipsAreAddedOnlyWhereTheyKeepLabels(t *testing.T) {
 				fill(picture, x+9-i, y-half, 1, 2*half+1, color.White)
 			}
 		}
-	}, 16, 16, 60, 1, "left", "right")
+	}, 16, 60, 1, "left", "right")
 	for images, want := range map[*data.Set]bool{arrows: false, patches(60, 1, "red", "green"): true} {
 		flipped := false
 		hooks := Hooks{Note: func(text string) { flipped = flipped || strings.Contains(text, "flips are added") }}

@@ -55,7 +55,8 @@ func wantAccuracy(t *testing.T, model *nn.Model, least float64) {
 type painter func(picture *image.RGBA, class string, random *rand.Rand)
 
 // drawn makes count pictures of each class, on dark, blotchy and colourful grounds that all differ.
-func drawn(paint painter, width, height, count int, seed uint64, classes ...string) *data.Set {
+func drawn(paint painter, width, count int, seed uint64, classes ...string) *data.Set {
+	const height = 16
 	random := rand.New(rand.NewPCG(seed, 0))
 	level := func() uint8 { return uint8(random.IntN(90)) }
 	var examples []data.Example
@@ -86,7 +87,7 @@ var colours = map[string]color.RGBA{
 func patches(count int, seed uint64, classes ...string) *data.Set {
 	return drawn(func(picture *image.RGBA, class string, random *rand.Rand) {
 		fill(picture, random.IntN(10), random.IntN(10), 6, 6, colours[class])
-	}, 16, 16, count, seed, classes...)
+	}, 16, count, seed, classes...)
 }
 
 // tinyNet has every kind of state that a run must carry: weights, statistics and dropout masks.

@@ -28,7 +28,7 @@ func mixtures(paint painter, count int, seed uint64, lists ...string) *data.Set 
 			for _, label := range split(list) {
 				paint(picture, label, random)
 			}
-		}, 16, 16, count, seed*100+uint64(i), "any")
+		}, 16, count, seed*100+uint64(i), "any")
 		for k := range count {
 			examples = append(examples, data.Example{Name: fmt.Sprint(list, "/", k), Classes: split(list), Image: must(pictures.Image(k))})
 		}

@@ -62,7 +62,7 @@ func faint(count int, seed uint64) *data.Set {
 			level += 50
 		}
 		fill(picture, 4, 4, 8, 8, color.Gray{level})
-	}, 16, 16, count, seed, "defect", "good")
+	}, 16, count, seed, "defect", "good")
 }
 
 // predictions runs a set through a predictor.

@@ -12,6 +12,7 @@ import hashlib
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -38,10 +39,10 @@ def randomise_norms(model: nn.Module, x: torch.Tensor) -> None:
 
 
 def record_outputs(name: str, side: int, folder: Path, pretrained: bool) -> None:
-    model = timm.create_model(name, pretrained=pretrained)
+    model: Any = timm.create_model(name, pretrained=pretrained)
     if not pretrained:
         randomise_norms(model, torch.randn(2 if side >= 224 else 8, 3, side, side))
-        save_for_hf(model, folder / name, safe_serialization=True)
+        save_for_hf(model, str(folder / name), safe_serialization=True)
         config = json.loads((folder / name / "config.json").read_text())
         config["pretrained_cfg"]["input_size"] = [3, side, side]
         (folder / name / "config.json").write_text(json.dumps(config))
