@@ -26,22 +26,34 @@ type Agreement struct {
 
 // answer is a model's class for an image, with its margin.
 type answer struct {
-	class, rival int // rival comes second
-	margin       float32
-	lead         float32 // of the class's logit over the rival's
+	class            int
+	margin           float32
+	likeliest, rival int     // the first two, by their logits
+	lead             float32 // of the one over the other
 
 	probabilities []float32 // only of a multi-label model
 }
 
-// margin is the lead of a class's probability over the best of the others: below 0 if it is not the answer.
-func margin(probabilities []float32, class int) float32 {
+// margin is the lead of a class's probability over the best of the others, or over a recall threshold
+// where that decides. It is below 0 if the class is not the answer.
+func (m *Model) margin(probabilities []float32, class int) float32 {
 	var rival float32
 	for other, probability := range probabilities {
 		if other != class {
 			rival = max(rival, probability)
 		}
 	}
-	return probabilities[class] - rival
+	lead, own := probabilities[class]-rival, float32(-1)
+	for _, each := range m.Recall {
+		place := slices.Index(m.Labels, each.Class)
+		beyond := (probabilities[place] - each.Threshold) / (probabilities[place] + each.Threshold) // A threshold may be tiny.
+		if place == class {
+			own = beyond
+		} else {
+			lead = min(lead, -beyond)
+		}
+	}
+	return max(lead, own)
 }
 
 func (m *Model) answers(plan *backend.Runner, images batches) (answers []answer, err error) {
@@ -50,14 +62,14 @@ func (m *Model) answers(plan *backend.Runner, images batches) (answers []answer,
 			answers = append(answers, m.labelAnswer(logits, probabilities))
 			return
 		}
-		class, rival := slices.Index(probabilities, slices.Max(probabilities)), -1
+		class, likeliest, rival := m.Answer(probabilities), m.OutputKind().Answer(logits), -1
 		for other, logit := range logits {
-			if other != class && (rival < 0 || logit > logits[rival]) {
+			if other != likeliest && (rival < 0 || logit > logits[rival]) {
 				rival = other
 			}
 		}
 		rival = max(rival, 0)
-		answers = append(answers, answer{class, rival, margin(probabilities, class), logits[class] - logits[rival], nil})
+		answers = append(answers, answer{class, m.margin(probabilities, class), likeliest, rival, logits[likeliest] - logits[rival], nil})
 	})
 	return answers, err
 }
@@ -103,11 +115,11 @@ func (row *classComparison) add(before, now float32, changed bool) {
 }
 
 // addClass is [comparison.addLabels] for a model that gives one class.
-func (c comparison) addClass(_ *Model, old answer, logits, probabilities []float32) (lead float32, same bool) {
-	now := margin(probabilities, old.class)
-	changed := now <= 0 && now < old.margin
+func (c comparison) addClass(m *Model, old answer, logits, probabilities []float32) (lead float32, same bool) {
+	now := m.margin(probabilities, old.class)
+	changed := now <= 0 && now < old.margin || m.Answer(probabilities) != old.class
 	c[old.class].add(old.margin, now, changed)
-	return logits[old.class] - logits[old.rival], !changed
+	return logits[old.likeliest] - logits[old.rival], !changed
 }
 
 // compareWith runs the quantized model m on the images for which its source gave the answers before.

@@ -108,3 +108,16 @@ func TestQuantizeKeepsInFloatOnlyTheLayerThatNeedsIt(t *testing.T) {
 		t.Errorf("a light image has the logits %v", logits)
 	}
 }
+
+func TestQuantizeWatchesARecallThreshold(t *testing.T) {
+	// The flaw's weight rounds to zero. It never makes its class the likeliest, but lifts it over the threshold.
+	model := must(Build(Sequential(Flatten(), Dense(2)), data.Preprocess{Height: 1, Width: 2, Channels: 1}, []string{"good", "flawed"}))
+	head := model.steps[len(model.steps)-1]
+	copy(head.params[0].Data, []float32{0, 0, 1e4, 4})
+	copy(head.params[1].Data, []float32{0, -10})
+	images := append(slices.Repeat([]float32{0, 0.1}, 300), 0, 1)
+	must(QuantizeOn(model, images))
+	model.Recall = []RecallThreshold{{Class: "flawed", Target: 0.95, Threshold: 5e-4}}
+	_, err := QuantizeOn(model, images)
+	wantError(t, err, `int8 loses the class "flawed"`)
+}

@@ -63,7 +63,8 @@ func (f *headFit) logisticRegression(ctx context.Context, layer graph.Dense) err
 
 func (r *regression) choosePenalty(ctx context.Context) (crossValidation, error) {
 	const enough = 2500 // held-out images; more folds would only add time
-	folds := min(slices.Max(r.folds)+1, 1+foldCount*enough/len(r.folds))
+	_, inAFold := partitionRows(r.folds, noFold)
+	folds := min(slices.Max(r.folds)+1, 1+foldCount*enough/max(len(inAFold), 1))
 	best := crossValidation{penalty: usualPenalty, loss: math.Inf(1), solutions: slices.Repeat([][]float32{make([]float32, len(r.before))}, folds)}
 	report := r.hooks.counter("Fitting the head")
 	for i, penalty := range penalties {

@@ -56,8 +56,26 @@ func (r *run) headImages(model parts) (images *data.Set, folds []int, err error)
 	if fitting := mostValues / model.features().Size(); images.Len() > fitting {
 		images, _ = images.PerClass(max(fitting/len(r.model.Labels), 1), r.seed)
 	}
-	folds, err = images.Folds(foldCount, r.splitConfig(0))
-	return images, setTargets(images).sparingLoneFolds(folds), err
+	folds, err = r.foldsOf(images)
+	return images, folds, err
+}
+
+// foldsOf gives no fold to an image that the source model trained on: leaving it out now would not make it new.
+func (r *run) foldsOf(images *data.Set) ([]int, error) {
+	folds, err := images.Folds(foldCount, r.splitConfig(0))
+	if err != nil {
+		return nil, err
+	}
+	folds, unseen := setTargets(images).sparingLoneFolds(folds), map[data.Hash]bool{}
+	for _, hash := range images.Unseen(r.sourceSeen).Hashes() {
+		unseen[hash] = true
+	}
+	for i, hash := range images.Hashes() {
+		if !unseen[hash] {
+			folds[i] = noFold
+		}
+	}
+	return folds, nil
 }
 
 // headFit trains a model's head, in place, on features that it uses up.

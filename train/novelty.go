@@ -78,10 +78,9 @@ func (r *run) ensureNovelty(ctx context.Context) error {
 		classes[i] = images.Label(i)
 	}
 	if r.keepsFeatures() || r.images.val.Len() < novelty.FewestImages {
-		if folds, err = images.Folds(foldCount, r.splitConfig(0)); err != nil {
+		if folds, err = r.foldsOf(images); err != nil {
 			return err
 		}
-		folds = setTargets(images).sparingLoneFolds(folds)
 	}
 	x := head.NewMatrix(images.Len(), cut.features().Size())
 	if err := r.infer(ctx, pass{task: "Learning what is familiar"}, cut.backbone, images, x.Set); err != nil {

@@ -91,7 +91,9 @@ func SetRecall(ctx context.Context, model *nn.Model, images *data.Set, options .
 	if scores, err = s.scoreAgain(ctx, model, scores); err != nil {
 		return nil, nil, err
 	}
-	model.Scores = scores.Scores("")
+	if model.Scores = nil; len(unseen.AbsentClasses()) == 0 { // A score on some of the classes is not the model's.
+		model.Scores = scores.Scores("")
+	}
 	return model, costs, nil
 }
 

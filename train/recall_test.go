@@ -5,6 +5,7 @@ import (
 	"image/color"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -136,5 +137,37 @@ func TestAMultiLabelRunHasNoveltyAndRecall(t *testing.T) {
 	red := scores.PerClass[slices.Index(model.Labels, "red")]
 	if red.Threshold != costs[0].Threshold || red.Recall != ratio(costs[0].Caught, costs[0].Images) || model.Novelty.HeldOut != scores.Images {
 		t.Errorf("the cost is %+v, the score %+v, and %d images set novelty", costs, red, model.Novelty.HeldOut)
+	}
+}
+
+func TestWhatTheSourceTrainedOnSetsNoThreshold(t *testing.T) {
+	images := faint(100, 1)
+	source := must(Fit(t.Context(), tinyNet(), images, quickly(Epochs(2))...))
+	var costs []RecallCost
+	observe := Observe(Hooks{Recall: func(told []RecallCost) { costs = told }})
+	model := must(FineTune(t.Context(), source, images, Freeze(nn.Backbone), Recall("defect", 0.9), observe))
+	if costs[0].Images+costs[0].Others != model.Scores.Images {
+		t.Errorf("%d images are held out, but the threshold has %+v", model.Scores.Images, costs)
+	}
+}
+
+func TestAResumedHeadGetsTheSameThreshold(t *testing.T) {
+	source, images := colourModel(t), faint(700, 1) // More are held out than one batch scores.
+	options := []Option{Freeze(nn.Backbone), Recall("defect", 0.95), Checkpoint(filepath.Join(t.TempDir(), "run.ckpt"))}
+	unbroken := must(FineTune(t.Context(), source, images, options...))
+	ctx, stop := stopAfter(t, 1)
+	_, err := FineTune(ctx, source, images, append(options, stop)...)
+	wantError(t, err, "interrupted")
+	if resumed := must(FineTune(t.Context(), source, images, append(options, Resume())...)); !slices.Equal(resumed.Recall, unbroken.Recall) {
+		t.Errorf("resumed, the thresholds are %v; unbroken, %v", resumed.Recall, unbroken.Recall)
+	}
+}
+
+func TestAThresholdSetOnOneClassLeavesNoScore(t *testing.T) {
+	images := faint(40, 2)
+	defects := images.Subset([]int{0, 1, 2, 3, 4, 5})
+	model, _, err := SetRecall(t.Context(), must(Fit(t.Context(), tinyNet(), faint(40, 1), quickly(Epochs(1))...)), defects, Recall("defect", 0.5))
+	if check(t, err); model.Scores != nil {
+		t.Errorf("the model records %+v", model.Scores)
 	}
 }

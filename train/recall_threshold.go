@@ -61,6 +61,12 @@ func (s *settings) setThresholds(model *nn.Model, sample labelSample) (costs []R
 		}
 		// A threshold only ever adds to the class, so the model's own limit is the highest.
 		cost.Threshold = min(toleranceLimit(missed, cost.Images, target.share), model.LabelThreshold(class))
+		if model.MultiLabel && cost.Threshold == model.LabelThreshold(class) {
+			s.hooks.notef("%q catches enough at the threshold that it has, which is never raised; if an earlier target set that, start from the model before it.", cost.Class)
+		}
+		if cost.Images == len(probabilities) {
+			s.hooks.notef("False alarms for %q were not measured: there is no image of anything else.", cost.Class)
+		}
 		cost.CaughtBefore, cost.FalseAlarmsBefore = countGiven(model, probabilities, sample.labels, class)
 		cost.Others = len(probabilities) - cost.Images
 		costs = append(costs, cost)

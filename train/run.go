@@ -22,12 +22,13 @@ type run struct {
 	images      *split
 	model       *nn.Model
 	pretrained  bool
-	choseSource bool     // the caller named none
-	gainsColour bool     // the pretrained model knew only grey
-	kept        []string // the classes that the pretrained model knew
-	trial       trial    // of the upper layers, if the run is to find out whether they help
+	choseSource bool      // the caller named none
+	gainsColour bool      // the pretrained model knew only grey
+	kept        []string  // the classes that the pretrained model knew
+	sourceSeen  data.Seen // the images that it has met
+	trial       trial     // of the upper layers, if the run is to find out whether they help
 
-	crossValidated labelSample // a multi-label head's output on training images that it was not fitted to
+	crossValidated labelSample // the head's output on training images that it was not fitted to
 
 	saved       *savedRun // what the run resumes; nil if it starts from the beginning
 	started     bool      // the state is this run's own, and worth saving
@@ -151,6 +152,7 @@ func (r *run) start() error {
 		r.startAtPriors()
 	}
 	r.classWeights = classWeights(images.train.Counts(), r.balance)
+	r.sourceSeen = r.model.Seen.Clone()
 	r.rememberImages()
 	if err := r.restore(); err != nil {
 		return err
@@ -160,6 +162,9 @@ func (r *run) start() error {
 	}
 	if err := r.settleDepth(); err != nil {
 		return err
+	}
+	if r.saved != nil && r.headOnly() && (len(r.recall) > 0 || r.model.MultiLabel) { // Thresholds need the cross-validation, which is not saved.
+		r.model, r.state.HeadFitted = r.trial.fallback, false
 	}
 	if r.hooks.Start != nil {
 		r.hooks.Start(r.plan())

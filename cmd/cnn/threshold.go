@@ -72,6 +72,8 @@ func printRecall(cmd *cobra.Command, costs []train.RecallCost) {
 			printf(cmd, "%q is answered from a probability of %.3g, to catch %s of it. On images that the model did not learn from:",
 				c.Class, c.Threshold, percent(c.Target))
 			printf(cmd, "  caught        %s, %d of %d; without the threshold %d", share(c.Caught, c.Images), c.Caught, c.Images, c.CaughtBefore)
+		}
+		if !wantsJSON(cmd) && c.Others > 0 {
 			printf(cmd, "  false alarms  %s, %d of %d; without the threshold %d", share(c.FalseAlarms, c.Others), c.FalseAlarms, c.Others, c.FalseAlarmsBefore)
 		}
 		switch {
