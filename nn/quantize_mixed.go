@@ -12,7 +12,7 @@ import (
 // Mixed precision: a few layers usually make most of int8's noise, such as those behind a transformer's outliers.
 
 // mostNoise is the [comparison.noise] up to which a model loses well under a point of accuracy.
-const mostNoise = 0.1
+const mostNoise = 0.05
 
 // keepNoisiestInFloat takes layers out of int8, the noisiest first, until the model is close to the float one.
 func (q quantizer) keepNoisiestInFloat(first attempt) (attempt, error) {
