@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"os"
@@ -22,6 +23,7 @@ type serveFlags struct {
 	models     []string
 	delivery   string
 	learnerDir string
+	noKafka    bool
 	http       httpFlags
 	kafka      kafkaFlags
 	answering  serving.Config
@@ -36,10 +38,11 @@ func newServeCommand() *cobra.Command {
 		Short: "Classify the images on a Kafka topic, and over HTTP",
 		Long: `Classify the images on a Kafka topic, each exactly once, and over HTTP with --http.
 
-Without --brokers it starts an embedded broker that keeps its topics on disk. To scale, start more
-servers with the same command. A model file that is replaced is swapped in while serving.`,
+Without --brokers it starts an embedded broker that keeps its topics on disk; with --no-kafka it serves
+HTTP alone. To scale, start more servers with the same command. A model file that is replaced is swapped
+in while serving.`,
 		Example: `  cnn serve --model model.zip                  # then: cnn send --wait photos/
-  cnn serve --model zoo/lenet5 --http :8080
+  cnn serve --model zoo/lenet5 --http :8080 --no-kafka
   cnn serve --models pets                      # beside: cnn learn --dir pets
   cnn serve --model pets.zip --model new=model-2.zip --brokers kafka1:9092,kafka2:9092 --min-confidence 0.8`,
 		Args: cobra.NoArgs,
@@ -54,6 +57,7 @@ servers with the same command. A model file that is replaced is swapped in while
 	flags.BoolVar(&f.stream.Route, "route", false, "also write each prediction to a topic for its class")
 	flags.StringVar(&f.delivery, "delivery", "exactly-once", "`guarantee`: exactly-once, or at-least-once on a cluster without transactions")
 	f.http.register(cmd, "also serve HTTP")
+	flags.BoolVar(&f.noKafka, "no-kafka", false, "serve HTTP alone, with no broker and no topics; needs --http")
 	flags.StringVar(&f.broker.Addr, "broker-listen", broker.DefaultAddr, "`HOST:PORT` of the embedded broker")
 	flags.StringVar(&f.broker.Dir, "broker-dir", "", brokerDirHelp)
 	topicFlags(cmd, &f.stream.Topics)
@@ -78,6 +82,12 @@ func (f *serveFlags) check() (err error) {
 	if err := f.answering.Validate(); err != nil {
 		return usageError{err}
 	}
+	if f.noKafka { // Kafka's settings are not read, so one configuration does for servers of both kinds.
+		if f.http.addr == "" {
+			return usagef("--no-kafka leaves nothing to serve; add --http ADDR")
+		}
+		return nil
+	}
 	f.stream.Cluster, err = f.kafka.cluster()
 	return err
 }
@@ -92,6 +102,9 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 	if err := f.loadModels(cmd, service); err != nil {
 		return err
 	}
+	if f.noKafka {
+		return f.serve(cmd, service, service.Ready)
+	}
 	stopBroker, err := f.stream.Cluster.StartOrJoin(cmd.Context(), f.broker)
 	if err != nil {
 		return err
@@ -101,14 +114,20 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return usageError{err}
 	}
+	return f.serve(cmd, service, server.Ready, server.Run)
+}
 
+// serve runs HTTP, the watch on the models and any other parts, until one fails or the command is interrupted.
+func (f *serveFlags) serve(cmd *cobra.Command, service *serving.Service, ready func() error, others ...func(context.Context) error) error {
 	parts, ctx := errgroup.WithContext(cmd.Context())
-	err = f.http.start(ctx, parts, log, server.Ready, func(config web.Config) http.Handler { return web.Handler(service, config) })
+	err := f.http.start(ctx, parts, f.answering.Log, ready, func(config web.Config) http.Handler { return web.Handler(service, config) })
 	if err != nil {
 		return err
 	}
 	parts.Go(func() error { service.Watch(ctx); return nil })
-	parts.Go(func() error { return server.Run(ctx) })
+	for _, run := range others {
+		parts.Go(func() error { return run(ctx) })
+	}
 	return parts.Wait()
 }
 
