@@ -2,14 +2,11 @@ package main
 
 import (
 	"errors"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/cnn/cnn/internal/bom"
 	"github.com/cnn/cnn/internal/setting"
 	"github.com/cnn/cnn/train"
 )
@@ -87,14 +84,4 @@ func require(cmd *cobra.Command, flags ...string) {
 	for _, flag := range flags {
 		cobra.CheckErr(cmd.MarkFlagRequired(flag))
 	}
-}
-
-// readSecret reads a file if one is named, less what an editor adds around the text, and otherwise
-// an environment variable.
-func readSecret(file, variable string) (string, error) {
-	if file == "" {
-		return os.Getenv(variable), nil
-	}
-	text, err := os.ReadFile(file)
-	return strings.Trim(string(bom.Decode(text)), "\r\n"), err
 }

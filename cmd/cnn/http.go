@@ -26,11 +26,11 @@ func (f *httpFlags) start(ctx context.Context, parts *errgroup.Group, log *slog.
 	if f.addr == "" {
 		return nil
 	}
-	token, err := readSecret(f.tokenFile, "CNN_HTTP_TOKEN")
+	token, err := openSecret(log, "http-token-file", f.tokenFile, "CNN_HTTP_TOKEN")
 	if err != nil {
-		return fmt.Errorf("--http-token-file: %w", err)
+		return err
 	}
-	config := web.Config{Token: token, Ready: ready}
+	config := web.Config{CurrentToken: token, Ready: ready}
 	listener, err := web.Listen(ctx, f.addr, config)
 	if errors.Is(err, web.ErrNeedsToken) {
 		return usagef("--http %w; put one in $CNN_HTTP_TOKEN or --http-token-file", err)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -108,19 +109,21 @@ func (f *kafkaFlags) login() (sasl.Mechanism, error) {
 	if f.mechanism == "" && f.passwordFile == "" {
 		return nil, nil
 	}
-	password, err := readSecret(f.passwordFile, "CNN_SASL_PASSWORD")
+	password, err := openSecret(newLogger(f.cmd), "sasl-password-file", f.passwordFile, "CNN_SASL_PASSWORD")
 	if err != nil {
-		return nil, fmt.Errorf("--sasl-password-file: %w", err)
+		return nil, err
 	}
+	asPlain := func(context.Context) (plain.Auth, error) { return plain.Auth{User: f.user, Pass: password()}, nil }
+	asSCRAM := func(context.Context) (scram.Auth, error) { return scram.Auth{User: f.user, Pass: password()}, nil }
 	mechanism, known := map[string]sasl.Mechanism{
-		"plain":         plain.Auth{User: f.user, Pass: password}.AsMechanism(),
-		"scram-sha-256": scram.Auth{User: f.user, Pass: password}.AsSha256Mechanism(),
-		"scram-sha-512": scram.Auth{User: f.user, Pass: password}.AsSha512Mechanism(),
+		"plain":         plain.Plain(asPlain),
+		"scram-sha-256": scram.Sha256(asSCRAM),
+		"scram-sha-512": scram.Sha512(asSCRAM),
 	}[strings.ToLower(f.mechanism)]
 	if !known {
 		return nil, usagef("--sasl must be plain, scram-sha-256 or scram-sha-512, not %q", f.mechanism)
 	}
-	if f.user == "" || password == "" {
+	if f.user == "" || password == nil {
 		return nil, usagef("--sasl needs --sasl-user, and a password in $CNN_SASL_PASSWORD or --sasl-password-file")
 	}
 	return mechanism, nil

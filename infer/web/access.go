@@ -25,7 +25,7 @@ func Listen(ctx context.Context, addr string, config Config) (net.Listener, erro
 	if err != nil {
 		return nil, err
 	}
-	if host = cmp.Or(host, "127.0.0.1"); config.Token == "" && !isLoopback(host) {
+	if host = cmp.Or(host, "127.0.0.1"); !config.needsToken() && !isLoopback(host) {
 		return nil, fmt.Errorf("%s: %w", addr, ErrNeedsToken)
 	}
 	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
@@ -36,17 +36,26 @@ func isLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
+func (c Config) needsToken() bool { return c.Token != "" || c.CurrentToken != nil }
+
+func (c Config) hasToken(r *http.Request) bool {
+	token := c.Token
+	if c.CurrentToken != nil {
+		token = c.CurrentToken()
+	}
+	scheme, sent, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	got, want := sha256.Sum256([]byte(sent)), sha256.Sum256([]byte(token)) // Hashes are all one length, so comparing them tells nothing.
+	return token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(got[:], want[:]) == 1
+}
+
 func (c Config) guard(next http.Handler) http.Handler {
-	want := sha256.Sum256([]byte(c.Token)) // Hashes are all one length, so comparing them tells nothing.
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		got := sha256.Sum256([]byte(token))
 		host, _, _ := net.SplitHostPort(r.Host)
 		switch {
-		case c.Token != "" && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1):
+		case c.needsToken() && !c.hasToken(r):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			refuse(w, http.StatusUnauthorized, "this server needs its token: send the header Authorization: Bearer TOKEN")
-		case c.Token == "" && !isLoopback(cmp.Or(host, r.Host)): // Another site's page may have its name resolve to loopback.
+		case !c.needsToken() && !isLoopback(cmp.Or(host, r.Host)): // Another site's page may have its name resolve to loopback.
 			refuse(w, http.StatusForbidden, "this server has no token, so it must be called as localhost or 127.0.0.1")
 		default:
 			next.ServeHTTP(w, r)

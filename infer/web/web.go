@@ -24,6 +24,8 @@ type Config struct {
 	// Token, if set, must come as "Authorization: Bearer TOKEN" with every call but those for health and
 	// the page itself. Without one, only calls addressed to a loopback name are taken.
 	Token string
+	// CurrentToken takes the place of Token for one that changes, such as that of secret.Text. It is asked at each call.
+	CurrentToken func() string
 	// Ready answers /readyz. If nil, the server is always ready.
 	Ready func() error
 }
