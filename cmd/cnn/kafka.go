@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -39,7 +40,7 @@ func (f *kafkaFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.certFile, "tls-cert", "", "PEM `file` of this client's certificate, for mutual TLS; implies --tls")
 	flags.StringVar(&f.keyFile, "tls-key", "", "PEM `file` of that certificate's key")
 	flags.StringVar(&f.mechanism, "sasl", "", "log in by this `mechanism`: plain, scram-sha-256 or scram-sha-512")
-	flags.StringVar(&f.user, "sasl-user", os.Getenv("CNN_SASL_USER"), "`name` to log in with; also $CNN_SASL_USER")
+	flags.StringVar(&f.user, "sasl-user", "", "`name` to log in with")
 	flags.StringVar(&f.passwordFile, "sasl-password-file", "", "`file` that holds the password (else $CNN_SASL_PASSWORD)")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 }
@@ -59,23 +60,18 @@ func (f *kafkaFlags) cluster() (cluster stream.Cluster, err error) {
 	return cluster, err
 }
 
-// addresses gives the brokers that were named, or none for the embedded broker. Flags outrank the
-// environment, those of the embedded broker too. An empty list is most often a deployment's template
-// that was not filled in, so it is not taken for the embedded broker.
+// addresses gives the brokers that were named, or none for the embedded broker. An empty list is most
+// often a deployment's template that was not filled in, so it is not taken for the embedded broker.
 func (f *kafkaFlags) addresses() ([]string, error) {
-	flags, origin := f.cmd.Flags(), "--brokers"
-	if !flags.Changed("brokers") {
-		list, set := os.LookupEnv("CNN_BROKERS")
-		if !set || flags.Changed("broker-listen") || flags.Changed("broker-dir") {
-			return nil, nil
-		}
-		f.brokers, origin = list, "$CNN_BROKERS"
+	if !f.cmd.Flags().Changed("brokers") {
+		return nil, nil
 	}
+	origin := originOf(f.cmd, "brokers")
 	addresses := strings.Fields(strings.ReplaceAll(f.brokers, ",", " "))
 	if len(addresses) == 0 {
-		return nil, usagef("%s is set but empty; give it HOST:PORT, or remove it to use the embedded broker", origin)
+		return nil, usagef("%s is set but empty; give it HOST:PORT, or remove it to use the embedded broker", cmp.Or(origin, "--brokers"))
 	}
-	if !flags.Changed("brokers") { // The command line does not show where the records go.
+	if origin != "" { // The command line does not show where the records go.
 		newLogger(f.cmd).Info("using Kafka", "brokers", strings.Join(addresses, ","), "from", origin)
 	}
 	return addresses, nil

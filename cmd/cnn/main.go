@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -72,6 +73,7 @@ func newRootCommand() *cobra.Command {
 		newZooCommand(),
 		newExportCommand(),
 	)
+	addConfig(root)
 	completeFromZoo(root)
 	refuseRepeats(root)
 	return root
@@ -99,7 +101,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if errors.Is(err, context.Canceled) {
 		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
 	}
-	logf(cmd, "%s: %s", cmd.CommandPath(), printableLines(message))
+	logLine(cmd, slog.LevelError, cmd.CommandPath()+": "+printableLines(message))
 	if _, wrongUse := errors.AsType[usageError](err); started && !wrongUse {
 		return exitFailure
 	}

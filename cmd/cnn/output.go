@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log/slog"
 	"regexp"
 	"slices"
 	"strconv"
@@ -50,11 +49,6 @@ func (w *watchedWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// logf writes a line of progress, or a warning, to standard error.
-func logf(cmd *cobra.Command, format string, args ...any) {
-	_, _ = fmt.Fprintf(cmd.ErrOrStderr(), format+"\n", args...)
-}
-
 // printTable writes rows of cells to standard output in aligned columns.
 func printTable(cmd *cobra.Command, rows [][]string) error {
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
@@ -95,14 +89,6 @@ func printableLines(text string) string {
 
 // percent formats a share between 0 and 1.
 func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
-
-// newLogger writes a long-running command's log to standard error. It quotes users' text.
-func newLogger(cmd *cobra.Command) *slog.Logger {
-	if wantsJSON(cmd) {
-		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
-	}
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-}
 
 func logSkipped(cmd *cobra.Command, files []data.Skipped) {
 	for _, skipped := range files {

@@ -46,7 +46,7 @@ func (p *progress) update(done, total int64) {
 	if total < 1 {
 		total = -1
 	}
-	if p.bar == nil && onTerminal(p.cmd) {
+	if p.bar == nil && onTerminal(p.cmd) && !logsJSON(p.cmd) {
 		p.bar = progressbar.NewOptions64(total, append([]progressbar.Option{
 			progressbar.OptionSetWriter(p.cmd.ErrOrStderr()),
 			progressbar.OptionSetWidth(20),
