@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/graph"
@@ -16,6 +17,10 @@ const (
 	// batchValues is the most input values in a default batch: 32 photos, or 256 digits.
 	batchValues  = 6 << 20
 	defaultBatch = 256
+
+	// The queue delay is this part of the last batch's time, within bounds. A timer would overshoot a shorter one.
+	delayShare                  = 8
+	shortestDelay, longestDelay = time.Millisecond, 20 * time.Millisecond
 )
 
 // request is one image on its way through the network.
@@ -49,6 +54,7 @@ type batcher struct {
 
 	room     chan struct{} // a token for each buffer on loan, which bounds the memory
 	decoders chan struct{} // a token for each image being read and decoded
+	queued   chan struct{} // wakes awaitCallers
 
 	mutex    sync.Mutex
 	spare    [][]float32
@@ -56,6 +62,9 @@ type batcher struct {
 	decoding int  // bulk requests on their way to the queue
 	running  bool // a goroutine is in drain, and only it touches inputs and runs the plans
 	inputs   []float32
+
+	// Requests that are not bulk and have a buffer: now, and at most since the last batch began.
+	callers, peakCallers int
 }
 
 func newBatcher(g *graph.Graph, c config, interpret func([]float32) Result) *batcher {
@@ -67,7 +76,7 @@ func newBatcher(g *graph.Graph, c config, interpret func([]float32) Result) *bat
 	decoders := cmp.Or(c.threads, runtime.GOMAXPROCS(0))
 	b := &batcher{
 		batch: batch, size: size, interpret: interpret,
-		room: make(chan struct{}, 2*batch+decoders), decoders: make(chan struct{}, decoders),
+		room: make(chan struct{}, 2*batch+decoders), decoders: make(chan struct{}, decoders), queued: make(chan struct{}, 1),
 	}
 	b.single = sync.OnceValues(func() (*backend.Runner, error) { return c.device.Inference(g, 1, c.threads) })
 	b.batched = sync.OnceValues(func() (*backend.Runner, error) {
@@ -111,6 +120,10 @@ func (b *batcher) reserve(ctx context.Context, r *request) error {
 	if last := len(b.spare) - 1; last >= 0 {
 		r.x, b.spare = b.spare[last], b.spare[:last]
 	}
+	if !r.bulk {
+		b.callers++
+		b.peakCallers = max(b.peakCallers, b.callers)
+	}
 	b.mutex.Unlock()
 	if r.x == nil {
 		r.x = make([]float32, b.size)
@@ -125,6 +138,9 @@ func (b *batcher) release(r *request) {
 	}
 	b.mutex.Lock()
 	b.spare, r.x = append(b.spare, r.x), nil
+	if !r.bulk {
+		b.callers--
+	}
 	b.mutex.Unlock()
 	<-b.room
 }
@@ -157,6 +173,10 @@ func (b *batcher) decode(r *request, fill func(x []float32) error) {
 	b.decoding -= coming
 	if err == nil {
 		b.queue = append(b.queue, r)
+		select {
+		case b.queued <- struct{}{}:
+		default:
+		}
 	}
 	if !b.running && b.ready() > 0 {
 		b.running = true
@@ -181,11 +201,32 @@ func (b *batcher) drain() {
 		n := b.ready()
 		taken = append(taken[:0], b.queue[:n]...)
 		b.queue, b.running = slices.Delete(b.queue, 0, n), n > 0
+		b.peakCallers = b.callers
 		b.mutex.Unlock()
 		if n == 0 {
 			return
 		}
+		began := time.Now()
 		b.run(taken)
+		b.awaitCallers(min(time.Since(began)/delayShare, longestDelay))
+	}
+}
+
+// awaitCallers is dynamic batching's queue delay. Callers who were just answered often send their next
+// image at once. Without a delay they would miss the next batch, and 16 of them would settle into
+// batches of 1 and 15. It returns when all are back, or none has come for the length of the delay.
+func (b *batcher) awaitCallers(delay time.Duration) {
+	missing := func() bool {
+		b.mutex.Lock()
+		defer b.mutex.Unlock()
+		return b.peakCallers > 1 && len(b.queue) < min(b.peakCallers, b.batch)
+	}
+	for delay >= shortestDelay && missing() {
+		select {
+		case <-b.queued:
+		case <-time.After(delay):
+			return
+		}
 	}
 }
 

@@ -2,7 +2,7 @@
 //
 // One [Predictor] stands behind the command line, Kafka and HTTP. It decodes images on every core
 // while the network runs on those that are ready. Whatever gets ready meanwhile, from any caller,
-// makes the next batch: batches grow with load, and an image that comes alone waits for nothing.
+// makes the next batch: batches grow with load, and a caller who is alone waits for nothing.
 package infer
 
 import (
@@ -116,8 +116,10 @@ func (p *Predictor) PredictTensor(ctx context.Context, images *tensor.Dense) ([]
 	}
 	channelsLast := func(i int, x []float32) error {
 		pixels := in.H * in.W
-		for j, value := range values[i*len(x):][:len(x)] {
-			x[j%pixels*in.C+j/pixels] = value
+		for c := range in.C {
+			for pixel, value := range values[i*len(x)+c*pixels:][:pixels] {
+				x[pixel*in.C+c] = value
+			}
 		}
 		return nil
 	}

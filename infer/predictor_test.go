@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/dense"
@@ -171,6 +172,31 @@ func TestBatchesGrowWithLoadAndALoneImageDoesNotWait(t *testing.T) {
 			t.Errorf("the batches were %v", got)
 		}
 		synctest.Wait()
+	})
+}
+
+func TestCallersWhoComeStraightBackShareABatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const batchTime, roundTrip = 80 * time.Millisecond, 2 * time.Millisecond
+		predictor, batches := gated(MaxBatch(8))
+		for _, calls := range []int{4, 3, 3, 3, 3, 2} {
+			go func() {
+				for range calls {
+					must(predictor.one(t.Context(), blank))
+					time.Sleep(roundTrip)
+				}
+			}()
+			synctest.Wait()
+		}
+		var got []int
+		for range 4 {
+			time.Sleep(batchTime)
+			got = append(got, <-batches)
+		}
+		if !slices.Equal(got, []int{1, 6, 6, 5}) { // The last did not wait for ever for the caller who had left.
+			t.Errorf("the batches were %v", got)
+		}
+		time.Sleep(batchTime)
 	})
 }
 
