@@ -39,24 +39,44 @@ func (s *Service) Answer(ctx context.Context, requests []Request) ([]Answer, err
 			result := &results[m][0]
 			results[m] = results[m][1:]
 			fault = cmp.Or(fault, result.Err)
-			answer := Answer{
-				Request: i, ID: request.ID, Model: model.name, Version: model.Version(), Time: now,
-				Label: result.Label, Confidence: result.Confidence, Top: result.Top, Labels: result.Labels, Confidences: result.Confidences,
-				Abstained: result.Abstained, Novelty: result.Novelty, Unfamiliar: result.UnfamiliarIfKnown(),
-			}
+			answer := NewAnswer(model.name, model.Version(), &result.Prediction)
+			answer.Request, answer.ID, answer.Time = i, request.ID, now
 			if request.Model == AllModels {
 				answer.Answers = set.listed
 			}
 			answers = append(answers, answer)
 		}
 		if fault == nil && len(answers) == first {
-			fault = set.unknown(request.Model)
+			fault = unknownModel(request.Model, models, AllModels)
 		}
 		if fault != nil {
 			answers = append(answers[:first], Answer{Request: i, ID: request.ID, Error: fmt.Sprintf("%.1000s", fault)})
 		}
 	}
 	return answers, nil
+}
+
+// NewAnswer gives a model's prediction as an answer, which belongs to no request yet.
+func NewAnswer(model, version string, p *infer.Prediction) Answer {
+	return Answer{
+		Model: model, Version: version,
+		Label: p.Label, Confidence: p.Confidence, Top: p.Top, Labels: p.Labels, Confidences: p.Confidences,
+		Abstained: p.Abstained, Novelty: p.Novelty, Unfamiliar: p.UnfamiliarIfKnown(),
+	}
+}
+
+// Predictor gives the model that now answers to a name, for calls that a [Request] cannot express. It
+// stays usable after the model is replaced.
+func (s *Service) Predictor(ctx context.Context, name string) (*infer.Predictor, error) {
+	served, request := s.current(), []Request{{Model: name}}
+	models := served
+	if s.follower != nil {
+		models = s.follower.named(ctx, served, request)
+	}
+	if i := find(models, name); i >= 0 {
+		return models[i].Predictor, nil
+	}
+	return nil, cmp.Or(request[0].Err, unknownModel(name, served))
 }
 
 // modelSet is the models that one batch can ask.
@@ -97,10 +117,12 @@ func (m modelSet) predict(ctx context.Context, requests []Request) ([][]infer.Re
 	return results, nil
 }
 
-func (m modelSet) unknown(name string) error {
+// unknownModel lists the names that would do: those of the served models, and any others.
+func unknownModel(name string, served []namedModel, others ...string) error {
 	var names []string
-	for _, model := range m.models[:m.listed] {
+	for _, model := range served {
 		names = append(names, model.name)
 	}
-	return fmt.Errorf("there is no model %.100q here; ask for %s or %s", name, strings.Join(names, ", "), AllModels)
+	choices := append([]string{strings.Join(names, ", ")}, others...)
+	return fmt.Errorf("there is no model %.100q here; ask for %s", name, strings.Join(choices, " or "))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -28,7 +29,11 @@ func Listen(ctx context.Context, addr string, config Config) (net.Listener, erro
 	if host = cmp.Or(host, "127.0.0.1"); !config.needsToken() && !isLoopback(host) {
 		return nil, fmt.Errorf("%s: %w", addr, ErrNeedsToken)
 	}
-	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
+	if err != nil || config.TLS == nil {
+		return listener, err
+	}
+	return tls.NewListener(listener, config.TLS), nil
 }
 
 func isLoopback(host string) bool {

@@ -1,9 +1,10 @@
-// Package web serves models over HTTP: predictions, health, Prometheus metrics, and one page for
-// trying a picture by hand. It also takes a learner's events.
+// Package web serves models over HTTP: predictions, the Open Inference Protocol, health, Prometheus
+// metrics, and one page for trying pictures by hand. It also takes a learner's events.
 package web
 
 import (
 	"context"
+	"crypto/tls"
 	"embed"
 	"encoding/json"
 	"fmt"
@@ -26,7 +27,11 @@ type Config struct {
 	Token string
 	// CurrentToken takes the place of Token for one that changes, such as that of secret.Text. It is asked at each call.
 	CurrentToken func() string
-	// Ready answers /readyz. If nil, the server is always ready.
+	// TLS, if set, has [Listen] speak HTTPS alone.
+	TLS *tls.Config
+	// Version is the server's own, for the metadata at /v2.
+	Version string
+	// Ready answers /readyz and /v2/health/ready. If nil, the server is always ready.
 	Ready func() error
 }
 
@@ -39,6 +44,7 @@ func Handler(service *serving.Service, config Config) http.Handler {
 	mux.Handle("GET /metrics", config.guard(promhttp.HandlerFor(service.Metrics().Registry, promhttp.HandlerOpts{})))
 	mux.Handle("GET /v1/models", config.guard(listModels(service)))
 	mux.Handle("POST /v1/predict", config.guard(bounded(predictor{service}.ServeHTTP)))
+	v2{service, config}.register(mux)
 	return config.finish(mux)
 }
 

@@ -35,7 +35,7 @@ type call struct {
 }
 
 // expect makes the call, and checks its status and that its body has each text.
-func (c call) expect(t *testing.T, handler http.Handler, status int, texts ...string) {
+func (c call) expect(t *testing.T, handler http.Handler, status int, texts ...string) *httptest.ResponseRecorder {
 	t.Helper()
 	request := httptest.NewRequestWithContext(t.Context(), c.method, c.url, io.MultiReader(bytes.NewReader(c.body)))
 	for name, value := range c.headers {
@@ -51,6 +51,7 @@ func (c call) expect(t *testing.T, handler http.Handler, status int, texts ...st
 			t.Errorf("%s %s lacks %q: %.300s", c.method, c.url, text, response.Body)
 		}
 	}
+	return response
 }
 
 func get(path string) call { return call{method: "GET", url: "http://127.0.0.1:8080" + path} }
