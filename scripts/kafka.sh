@@ -9,6 +9,7 @@
 #
 # KAFKA_PORT (19092) is the first of the ports used, two for each broker. KAFKA_HEAP (512m) is each
 # broker's heap. KAFKA_LIBS names another folder for the jars, so that clusters can share them.
+# KAFKA_PROPERTIES has lines to add to each broker's settings, which outrank those here.
 set -euo pipefail
 
 version=4.4.0
@@ -58,6 +59,7 @@ transaction.state.log.min.isr=$((count / 2 + 1))
 transaction.state.log.num.partitions=4
 group.initial.rebalance.delay.ms=0
 log.cleaner.dedupe.buffer.size=8388608
+${KAFKA_PROPERTIES:-}
 EOF
 }
 

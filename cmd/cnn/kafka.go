@@ -2,61 +2,71 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
+	"math"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/cnn/cnn/infer/broker"
+	"github.com/cnn/cnn/infer/secret"
 	"github.com/cnn/cnn/infer/stream"
 )
 
-// kafkaFlags say how to reach a cluster. No secret is a flag, since ps shows those to everyone.
+// kafkaFlags say how to reach a cluster, and how to create its topics.
 type kafkaFlags struct {
-	cmd                           *cobra.Command
-	brokers, prefix               string
-	partitions                    int
-	tls                           bool
-	caFile, certFile, keyFile     string
-	mechanism, user, passwordFile string
+	cmd                       *cobra.Command
+	brokers                   string
+	settings                  stream.Cluster
+	tls                       bool
+	caFile, certFile, keyFile string
+	login                     loginFlags
 }
 
 func (f *kafkaFlags) register(cmd *cobra.Command) {
 	f.cmd = cmd
 	flags := cmd.Flags()
 	flags.StringVar(&f.brokers, "brokers", "", "Kafka's `HOST:PORT,...`; also $CNN_BROKERS (else the embedded broker, on "+broker.DefaultAddr+")")
-	flags.StringVar(&f.prefix, "prefix", "", "`text` to put before every topic, group and transactional id")
-	flags.IntVar(&f.partitions, "partitions", broker.DefaultPartitions, "partitions of the topics that are created")
+	flags.StringVar(&f.settings.Prefix, "prefix", "", "`text` to put before every topic, group and transactional id")
+	flags.StringVar(&f.settings.Rack, "rack", "", "this client's `rack` or zone, to read from a replica there")
+	flags.IntVar(&f.settings.Partitions, "partitions", broker.DefaultPartitions, "partitions of the topics that are created")
+	flags.IntVar(&f.settings.ReplicationFactor, "replication-factor", 0, "replicas of the topics that are created (default: the cluster's)")
+	retentionFlag(cmd, "retention", &f.settings.Retention, "`age` at which records expire in the topics that are created, such as 36h, 30d or forever (default: the cluster's)")
+	flags.BoolVar(&f.settings.NoCreateTopics, "no-create-topics", false, "never create a topic")
 	flags.BoolVar(&f.tls, "tls", false, "connect to Kafka with TLS")
 	flags.StringVar(&f.caFile, "tls-ca", "", "PEM `file` of the authority that signed the brokers' certificates; implies --tls")
 	flags.StringVar(&f.certFile, "tls-cert", "", "PEM `file` of this client's certificate, for mutual TLS; implies --tls")
 	flags.StringVar(&f.keyFile, "tls-key", "", "PEM `file` of that certificate's key")
-	flags.StringVar(&f.mechanism, "sasl", "", "log in by this `mechanism`: plain, scram-sha-256 or scram-sha-512")
-	flags.StringVar(&f.user, "sasl-user", "", "`name` to log in with")
-	flags.StringVar(&f.passwordFile, "sasl-password-file", "", "`file` that holds the password (else $CNN_SASL_PASSWORD)")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	f.login.register(cmd)
+}
+
+func retentionFlag(cmd *cobra.Command, name string, retention *time.Duration, help string) {
+	cmd.Flags().Func(name, help, func(text string) (err error) {
+		*retention, err = stream.ParseRetention(text)
+		return err
+	})
 }
 
 func (f *kafkaFlags) cluster() (cluster stream.Cluster, err error) {
-	if f.partitions < 1 || f.partitions > 10_000 {
-		return cluster, usagef("--partitions must be from 1 to 10000, not %d", f.partitions)
+	cluster, log := f.settings, newLogger(f.cmd)
+	if cluster.Partitions < 1 || cluster.Partitions > 10_000 {
+		return cluster, usagef("--partitions must be from 1 to 10000, not %d", cluster.Partitions)
 	}
-	cluster = stream.Cluster{Prefix: f.prefix, Partitions: f.partitions}
+	if cluster.ReplicationFactor < 0 || cluster.ReplicationFactor > math.MaxInt16 {
+		return cluster, usagef("--replication-factor must be from 1 to the number of brokers, not %d", cluster.ReplicationFactor)
+	}
 	if cluster.Brokers, err = f.addresses(); err != nil {
 		return cluster, err
 	}
-	if cluster.TLS, err = f.tlsConfig(); err != nil {
-		return cluster, err
+	if f.tls || f.caFile != "" || f.certFile != "" || f.login.is("aws-msk-iam") {
+		if cluster.CurrentTLS, err = secret.ClientTLS(f.caFile, f.certFile, f.keyFile, log); err != nil {
+			return cluster, fmt.Errorf("--tls-ca, --tls-cert or --tls-key: %w", err)
+		}
 	}
-	cluster.SASL, err = f.login()
+	cluster.SASL, err = f.login.open(f.cmd.Context(), log)
 	return cluster, err
 }
 
@@ -75,54 +85,6 @@ func (f *kafkaFlags) addresses() ([]string, error) {
 		newLogger(f.cmd).Info("using Kafka", "brokers", strings.Join(addresses, ","), "from", origin)
 	}
 	return addresses, nil
-}
-
-func (f *kafkaFlags) tlsConfig() (*tls.Config, error) {
-	if !f.tls && f.caFile == "" && f.certFile == "" {
-		return nil, nil
-	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if f.caFile != "" {
-		pem, err := os.ReadFile(f.caFile)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-ca: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--tls-ca: %s holds no certificate in PEM form", f.caFile)
-		}
-	}
-	if f.certFile != "" {
-		pair, err := tls.LoadX509KeyPair(f.certFile, f.keyFile)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-cert %s with --tls-key %s: %w", f.certFile, f.keyFile, err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
-}
-
-func (f *kafkaFlags) login() (sasl.Mechanism, error) {
-	if f.mechanism == "" && f.passwordFile == "" {
-		return nil, nil
-	}
-	password, err := openSecret(newLogger(f.cmd), "sasl-password-file", f.passwordFile, "CNN_SASL_PASSWORD")
-	if err != nil {
-		return nil, err
-	}
-	asPlain := func(context.Context) (plain.Auth, error) { return plain.Auth{User: f.user, Pass: password()}, nil }
-	asSCRAM := func(context.Context) (scram.Auth, error) { return scram.Auth{User: f.user, Pass: password()}, nil }
-	mechanism, known := map[string]sasl.Mechanism{
-		"plain":         plain.Plain(asPlain),
-		"scram-sha-256": scram.Sha256(asSCRAM),
-		"scram-sha-512": scram.Sha512(asSCRAM),
-	}[strings.ToLower(f.mechanism)]
-	if !known {
-		return nil, usagef("--sasl must be plain, scram-sha-256 or scram-sha-512, not %q", f.mechanism)
-	}
-	if f.user == "" || password == nil {
-		return nil, usagef("--sasl needs --sasl-user, and a password in $CNN_SASL_PASSWORD or --sasl-password-file")
-	}
-	return mechanism, nil
 }
 
 // explain adds the way out to a failure to find the default broker.

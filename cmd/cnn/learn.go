@@ -65,6 +65,7 @@ It builds on a command, on a --schedule, or --after so many new images. --size, 
 	flags.Lookup("instance").Usage = "`name` of this process in its group (default " + stream.LearnInstance + ")"
 	f.http.register(cmd, "also take events over HTTP")
 	f.kafka.register(cmd)
+	retentionFlag(cmd, "training-retention", &f.kafka.settings.TrainingRetention, "`age` in place of --retention for the topic of the accepted images (default forever)")
 	addONNXFlags(cmd)
 	require(cmd, "dir")
 	return cmd

@@ -15,14 +15,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/cnn/cnn/infer/serving"
+	"github.com/cnn/cnn/internal/kafka"
 )
 
 // inbox picks the answers to a sender's images out of everyone's. It matches them by source, since ids
 // repeat. A nil inbox expects nothing.
 type inbox struct {
 	reader  *kgo.Client
-	topic   string        // the images' topic
-	arrived chan struct{} // signals that awaited has gained an answer
+	reading map[string]int // how many partitions of each topic of answers
+	topic   string         // the images' topic
+	arrived chan struct{}  // signals that awaited has gained an answer
 
 	mutex   sync.Mutex
 	awaited map[serving.Source][]serving.Answer
@@ -50,8 +52,12 @@ func openInbox(ctx context.Context, config SendConfig, client *kgo.Client) (*inb
 	if err != nil {
 		return nil, err
 	}
+	reading := map[string]int{}
+	for topic, partitions := range ends {
+		reading[topic] = len(partitions)
+	}
 	return &inbox{
-		reader: reader, topic: config.Topics.Images, arrived: make(chan struct{}, 1), received: map[int32]int64{},
+		reader: reader, reading: reading, topic: config.Topics.Images, arrived: make(chan struct{}, 1), received: map[int32]int64{},
 		awaited: map[serving.Source][]serving.Answer{}, early: map[serving.Source][]serving.Answer{},
 	}, nil
 }
@@ -87,6 +93,11 @@ func (in *inbox) stored(source serving.Source, accepted bool) {
 // collect files answers until ctx ends.
 func (in *inbox) collect(ctx context.Context) error {
 	defer in.reader.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	var follower sync.WaitGroup
+	defer follower.Wait()
+	defer cancel()
+	follower.Go(func() { in.followPartitions(ctx) })
 	for {
 		fetches := in.reader.PollFetches(ctx)
 		log := slog.New(slog.DiscardHandler) // An answer that stays out of reach is reported as missing.
@@ -97,6 +108,18 @@ func (in *inbox) collect(ctx context.Context) error {
 			var answer serving.Answer
 			if !isUnrouted(record) && json.Unmarshal(record.Value, &answer) == nil && answer.Source.Topic == in.topic {
 				in.file(answer)
+			}
+		}
+	}
+}
+
+// followPartitions reads added partitions from their start. A client that was given its partitions takes no others.
+func (in *inbox) followPartitions(ctx context.Context) {
+	for kafka.Pause(ctx, metadataInterval) {
+		topics, _ := kadm.NewClient(in.reader).ListTopics(ctx, slices.Collect(maps.Keys(in.reading))...) // It is asked again soon.
+		for name, topic := range topics {
+			for ; in.reading[name] < len(topic.Partitions); in.reading[name]++ {
+				in.reader.AddConsumePartitions(map[string]map[int32]kgo.Offset{name: {int32(in.reading[name]): kgo.NewOffset().AtStart()}})
 			}
 		}
 	}

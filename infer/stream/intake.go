@@ -32,7 +32,7 @@ type IntakeConfig struct {
 }
 
 func (c IntakeConfig) topics() map[string]Contents {
-	return map[string]Contents{c.Events: Images, c.Training: Images, c.Errors: Results}
+	return map[string]Contents{c.Events: Images, c.Training: TrainingData, c.Errors: Results}
 }
 
 // ensure creates one of the topics if it is missing. The learner can do without that of the errors.
@@ -102,13 +102,18 @@ func OpenIntake(ctx context.Context, config IntakeConfig, sink Sink) (*Intake, e
 		return nil, err
 	}
 	for topic, contents := range topics {
-		if err = config.ensure(ctx, newTopicWatch(admin), topic); err == nil && contents == Images {
+		if err = config.ensure(ctx, newTopicWatch(admin), topic); err == nil && contents != Results {
 			err = kafka.Start(config.Start).Pin(ctx, admin, in.member.Group, topic)
 		}
 		if err != nil {
 			return nil, cmp.Or(in.member.Refusal(err), err)
 		}
-		limits[topic] = batchLimit(ctx, admin, topic)
+		rules := describeTopic(ctx, admin, topic)
+		limits[topic] = rules.batchBytes
+		if contents == TrainingData && cluster.TrainingRetention <= 0 && cmp.Or(rules.retentionMs, unlimited) != unlimited {
+			config.Log.Warn("the training data expires, so a new learner would miss the oldest; set retention.ms=-1 on the topic",
+				"topic", topic, "retention_ms", rules.retentionMs)
+		}
 	}
 	limitOf := func(topic string) int32 { return cmp.Or(limits[topic], defaultBatchBytes) }
 	if in.producer, err = cluster.Connect(ctx, append(imageProducer(), kgo.ProducerBatchMaxBytesFn(limitOf))...); err != nil {

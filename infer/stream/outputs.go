@@ -84,7 +84,7 @@ func (o *outputs) batchBytes(topic string) int32 {
 // isTopicRefusal reports whether a topic's settings or ACLs are the cause of an error. An outage is no
 // refusal: it is waited out, so that nothing is lost to it.
 func isTopicRefusal(err error) bool {
-	return kafka.IsAny(err, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed,
+	return kafka.IsAny(err, errTopicMissing, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed,
 		kerr.PolicyViolation, kerr.InvalidTopicException, kerr.InvalidPartitions, kerr.InvalidReplicationFactor,
 		kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.MessageTooLarge, kerr.RecordListTooLarge)
 }

@@ -52,7 +52,7 @@ func TestADeletedTopicIsMadeAgain(t *testing.T) {
 				_, err := admin.DeleteTopic(t.Context(), topic)
 				check(t, err)
 				if recreate {
-					check(t, r.cluster.createTopic(t.Context(), admin, topic, nil))
+					check(t, r.cluster.createTopic(t.Context(), admin, topic, Results, ""))
 				}
 				want := map[string]int{PredictionsTopic: 18, abstained: 18, "infer-errors": 2}
 				if topic == ImagesTopic {

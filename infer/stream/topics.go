@@ -14,9 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/cnn/cnn/infer/broker"
 	"github.com/cnn/cnn/internal/kafka"
 	"github.com/cnn/cnn/internal/limit"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 const (
@@ -29,17 +29,19 @@ const (
 
 var legalTopic = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
+var errTopicMissing = errors.New("is missing")
+
 // Contents is what a topic holds, which decides the settings that it is created with.
 type Contents int
 
 // The kinds of topic.
 const (
-	Images  Contents = iota // large records, which the embedded broker keeps until they are committed
-	Results                 // small records, of which the embedded broker keeps the newest
+	Images       Contents = iota // large records, which the embedded broker keeps until they are committed
+	Results                      // small records, of which the embedded broker keeps the newest
+	TrainingData                 // large records, which do not expire by default
 )
 
-// EnsureTopic creates a topic if it is missing, with the cluster's own replication default. The name
-// includes the prefix.
+// EnsureTopic creates a topic if it is missing. The name includes the prefix.
 func (c Cluster) EnsureTopic(ctx context.Context, client *kgo.Client, name string, contents Contents) error {
 	_, err := c.ensureTopic(ctx, client, name, contents)
 	return err
@@ -62,41 +64,22 @@ func (c Cluster) ensureTopic(ctx context.Context, client *kgo.Client, name strin
 			return metadata.Topics[name].ID, nil
 		case !kerr.IsRetriable(err):
 			return id, fmt.Errorf("looking up topic %s: %w", name, err)
-		case !created:
-			if err := c.createTopic(ctx, admin, name, topicSettings(contents, metadata.Cluster)); err != nil {
-				return id, fmt.Errorf("topic %s is missing and cannot be created: %w; have the cluster's owner create it", name, err)
+		case c.NoCreateTopics && errors.Is(err, kerr.UnknownTopicOrPartition):
+			return id, setting.Errorf("topic %s %w; have the cluster's owner create it, or leave out %s", name, errTopicMissing, setting.Name("no-create-topics"))
+		case !c.NoCreateTopics && !created:
+			if err := c.createTopic(ctx, admin, name, contents, metadata.Cluster); err != nil {
+				return id, fmt.Errorf("topic %s is missing and cannot be created: %w", name, err)
 			}
 		}
 		kafka.Pause(ctx, 20*time.Millisecond) // News of a topic takes a moment to reach every broker.
 	}
 }
 
-func topicSettings(contents Contents, clusterID string) map[string]*string {
-	switch {
-	case contents == Images:
-		return map[string]*string{kafka.MaxMessageBytes: new(strconv.Itoa(limit.RecordBytes))}
-	case clusterID == kafka.EmbeddedID:
-		return map[string]*string{kafka.RetentionBytes: new(strconv.Itoa(2 * kafka.PartitionBytes))}
-	}
-	return nil
-}
-
-func (c Cluster) createTopic(ctx context.Context, admin *kadm.Client, name string, settings map[string]*string) error {
-	const clusterDefault = -1
-	_, err := admin.CreateTopic(ctx, int32(cmp.Or(c.Partitions, broker.DefaultPartitions)), clusterDefault, settings, name)
-	if settings != nil && kafka.IsAny(err, kerr.PolicyViolation, kerr.InvalidConfig) {
-		return c.createTopic(ctx, admin, name, nil) // Hosted clusters cap the size of a record.
-	}
-	if errors.Is(err, kerr.TopicAlreadyExists) {
-		return nil
-	}
-	return err
-}
-
-// topicRules are the settings by which a topic refuses records.
+// topicRules are the settings by which a topic refuses or drops records.
 type topicRules struct {
-	batchBytes int32 // the most that it takes at once
-	needsKeys  bool  // as a compacted topic does
+	batchBytes  int32  // the most that it takes at once
+	needsKeys   bool   // as a compacted topic does
+	retentionMs string // empty if unknown
 }
 
 // describeTopic gives Kafka's defaults if the cluster will not say.
@@ -106,11 +89,13 @@ func describeTopic(ctx context.Context, client *kgo.Client, topic string) topicR
 	rules := topicRules{batchBytes: defaultBatchBytes}
 	described, _ := kadm.NewClient(client).DescribeTopicConfigs(ctx, topic)
 	for _, resource := range described {
-		for _, setting := range resource.Configs {
-			if bytes, err := strconv.Atoi(setting.MaybeValue()); setting.Key == kafka.MaxMessageBytes && err == nil {
+		for _, config := range resource.Configs {
+			if bytes, err := strconv.Atoi(config.MaybeValue()); config.Key == kafka.MaxMessageBytes && err == nil {
 				rules.batchBytes = int32(min(max(bytes, minBatchBytes), limit.RecordBytes))
-			} else if setting.Key == "cleanup.policy" {
-				rules.needsKeys = strings.Contains(setting.MaybeValue(), "compact")
+			} else if config.Key == "cleanup.policy" {
+				rules.needsKeys = strings.Contains(config.MaybeValue(), "compact")
+			} else if config.Key == retentionMs {
+				rules.retentionMs = config.MaybeValue()
 			}
 		}
 	}

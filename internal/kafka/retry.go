@@ -48,7 +48,8 @@ func (p Permanent) Error() string { return p.Err.Error() }
 
 func (p Permanent) Unwrap() error { return p.Err }
 
-// Refusal explains an error that trying again cannot mend, and returns nil for any other.
+// Refusal explains an error that trying again cannot mend, and returns nil for any other. A refused login is
+// one of the others: a password may change on the cluster before it does in its file.
 func (m *Member) Refusal(err error) error {
 	_, isPermanent := errors.AsType[Permanent](err)
 	switch {
@@ -61,7 +62,7 @@ func (m *Member) Refusal(err error) error {
 		return fmt.Errorf("%w; docs/kafka.md lists the ACLs needed", err)
 	case IsAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge):
 		return fmt.Errorf("%w; raise %s on the topics that are written to", err, MaxMessageBytes)
-	case IsAny(err, kerr.SaslAuthenticationFailed, kerr.InvalidGroupID, kerr.InvalidSessionTimeout, kerr.InconsistentGroupProtocol,
+	case IsAny(err, kerr.InvalidGroupID, kerr.InvalidSessionTimeout, kerr.InconsistentGroupProtocol,
 		kerr.InvalidTopicException, kerr.InvalidRecord):
 		return err
 	}
