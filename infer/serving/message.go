@@ -1,18 +1,12 @@
 package serving
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"strconv"
 	"time"
 	"unicode/utf8"
 
 	"github.com/cnn/cnn/infer"
-	"github.com/cnn/cnn/internal/bom"
-	"github.com/cnn/cnn/internal/limit"
 )
 
 const (
@@ -27,41 +21,8 @@ type Request struct {
 	ID    string
 	Model string // the first model if empty
 	Image []byte // an image file
+	Key   string // names the image in a store, from which the transport must fill in Image
 	Err   error  // why the request could not be read; it is answered with this
-}
-
-// ParseRequest reads a record's value or an HTTP body: an image file, or JSON with "image" in base64.
-// The JSON's own "id" and "model" override the arguments.
-func ParseRequest(body []byte, id, model string) Request {
-	r := Request{ID: id, Model: model, Image: body}
-	if text := bytes.TrimLeft(bom.Decode(body), " \t\r\n"); bytes.HasPrefix(text, []byte("{")) {
-		r.Err = r.readJSON(text)
-	}
-	if len(r.ID) > limit.IDBytes {
-		r.ID, r.Err = r.ID[:limit.IDBytes], fmt.Errorf("the id is longer than %d bytes", limit.IDBytes)
-	}
-	return r
-}
-
-func (r *Request) readJSON(text []byte) error {
-	var fields struct {
-		ID    json.RawMessage `json:"id"`
-		Model string          `json:"model"`
-		Image []byte          `json:"image"`
-	}
-	err := json.Unmarshal(text, &fields)
-	var id string
-	if json.Unmarshal(fields.ID, &id) != nil {
-		id = string(fields.ID) // A number is a fine id.
-	}
-	r.ID, r.Model, r.Image = cmp.Or(id, r.ID), cmp.Or(fields.Model, r.Model), fields.Image
-	if err == nil && len(r.Image) == 0 {
-		err = errors.New("it has no image")
-	}
-	if err != nil {
-		return fmt.Errorf(`the JSON is not {"id", "model", "image"} with the image file in base64: %w`, err)
-	}
-	return nil
 }
 
 // Answer is one model's prediction for one request, or the reason why there is none.

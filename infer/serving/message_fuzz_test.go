@@ -12,6 +12,7 @@ func FuzzParseRequest(f *testing.F) {
 	for _, body := range []string{`{"id":"a\n","model":"all","image":"UDU="}`, "\ufeff {\"id\":17,\"image\":[1]}", `{"id":{"a":null}`, "P5 1 1 255 a"} {
 		f.Add([]byte(body), "key")
 	}
+	f.Add([]byte("\x00\x00\x00\x00\x01"+`{"schema":{"fields":[{"type":"bytes","field":"a"}]},"payload":{"a":"data:;base64,UDU"}}`), "")
 	f.Fuzz(func(t *testing.T, body []byte, key string) {
 		request := ParseRequest(body, key, "")
 		if len(request.ID) > limit.IDBytes || request.Err == nil && len(request.Image) == 0 && len(body) > 0 {
