@@ -21,6 +21,9 @@ var Memory = sync.OnceValue(func() int64 {
 // CacheBytes is the usual size of the cache of training images. Held-out images get a quarter as much.
 func CacheBytes() int64 { return min(1<<30, Memory()/8) }
 
+// FetchedBytes is the most that a server holds of the images that it fetches by key.
+func FetchedBytes() int64 { return min(128<<20, Memory()/8) }
+
 // DecodeBytes is the most that decoding one picture may take: two thirds of the heap, or of Go's
 // memory limit (GOMEMLIMIT) if that is less.
 func DecodeBytes() int64 { return max(min(HeapBytes(), debug.SetMemoryLimit(-1))/3*2, 64<<20) }

@@ -13,6 +13,8 @@ const (
 	EchoedBytes = 256 << 10
 	// IDBytes is the longest id of an image.
 	IDBytes = 4 << 10
+	// KeyBytes is the longest key of an image in a store, which is S3's own limit.
+	KeyBytes = 1 << 10
 	// AnswerClasses is the most classes listed in one answer.
 	AnswerClasses = 1000
 	// WindowOverlap is the most hopping windows that one record may fall into.
