@@ -34,6 +34,12 @@ def seconds(*command: Word) -> float:
     return timed(output, *command)
 
 
+def predict_rate(cnn: Path, model: Word, paths: list[Path]) -> float:
+    """Return `cnn predict`'s images a second, less its start-up, which serving does not count either."""
+    few, command = len(paths) // 10, (cnn, "predict", "--json", "--model", model)
+    return (len(paths) - few) / (seconds(*command, *paths) - seconds(*command, *paths[:few]))
+
+
 def exported(cnn: Path, model: Word, folder: Path) -> Path:
     """Export a model to the folder, once, and return the file with what `cnn export --json` printed."""
     onnx = folder / f"{Path(model).stem}.onnx"

@@ -80,11 +80,15 @@ def to_tensor(images: list[Pixels], pre: dict[str, Any]) -> NDArray[np.float32]:
     return x
 
 
-def classify(session: ort.InferenceSession, x: NDArray[np.float32]) -> tuple[list[list[int]], list[list[float]]]:
-    """Return each image's likeliest classes, and their probabilities."""
+def probabilities_of(session: ort.InferenceSession, x: NDArray[np.float32]) -> NDArray[np.float32]:
     logits = session.run(None, {"input": x})[0]
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-    probabilities = weights / weights.sum(axis=1, keepdims=True)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def classify(session: ort.InferenceSession, x: NDArray[np.float32]) -> tuple[list[list[int]], list[list[float]]]:
+    """Return each image's likeliest classes, and their probabilities."""
+    probabilities = probabilities_of(session, x)
     best = np.argsort(-probabilities, axis=1)[:, :TOP]
     return best.tolist(), np.take_along_axis(probabilities, best, axis=1).tolist()
 

@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from commands import ROOT
+from commands import ROOT, predict_rate
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
@@ -148,17 +148,6 @@ class Bench:
         warm = min(times)[0] + WARM_SECONDS
         return [read - sent for sent, read in times if sent > warm]
 
-    def predict_rate(self, model: str, paths: list[Path]) -> float:
-        """Return `cnn predict`'s images a second, less its start-up, which serving does not count either."""
-
-        def seconds(some: list[Path]) -> float:
-            began = time.monotonic()
-            run(self.cnn, "predict", "--json", "--model", model, *some)
-            return time.monotonic() - began
-
-        few = len(paths) // 10
-        return (len(paths) - few) / (seconds(paths) - seconds(paths[:few]))
-
 
 def measure(bench: Bench, args: argparse.Namespace) -> dict[str, float]:
     files = digits(args.datasets)
@@ -173,7 +162,7 @@ def measure(bench: Bench, args: argparse.Namespace) -> dict[str, float]:
     topic = bench.backlog([path.read_bytes() for path in paths], count := 4 * len(paths))
     ours = bench.throughput(bench.ours(args.photo_model), topic, count)
     peer = bench.throughput(bench.peer(args.photo_model, 16), topic, count)
-    predict = bench.predict_rate(args.photo_model, paths)
+    predict = predict_rate(bench.cnn, args.photo_model, paths)
     name = Path(args.photo_model).stem
     figures |= {f"{name} cnn serve, images/s": ours, f"{name} Python, images/s": peer, f"{name} cnn serve / Python": ours / peer}
     return figures | {f"{name} cnn predict, images/s": predict, f"{name} cnn serve / cnn predict": ours / predict}
