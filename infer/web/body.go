@@ -17,23 +17,25 @@ import (
 // bodyBudget bounds the bytes of the requests that are being worked on; further ones wait their turn.
 const bodyBudget = 4 * limit.RecordBytes
 
+// The budgets guard the process's memory, so every route draws on the same.
+var inWork, inTransit = semaphore.NewWeighted(bodyBudget), newSpoolSpace()
+
 // bounded limits the size of each body that next reads, and of all of them together. A call takes its
 // turn only once its body has arrived, and gives it up before its reply is sent, so none waits for
 // another's connection.
 func bounded(next http.HandlerFunc) http.HandlerFunc {
-	working, space := semaphore.NewWeighted(bodyBudget), newSpoolSpace()
 	answer := func(w http.ResponseWriter, r *http.Request, body io.Reader) {
-		upload := spool{space: space}
+		upload := spool{space: inTransit}
 		defer upload.release()
 		size, err := io.CopyBuffer(&upload, body, make([]byte, chunkBytes))
 		if err == nil {
-			err = working.Acquire(r.Context(), size)
+			err = inWork.Acquire(r.Context(), size)
 		}
 		if err != nil {
 			refuseBody(w, err)
 			return
 		}
-		defer working.Release(size)
+		defer inWork.Release(size)
 		arrived := *r
 		arrived.Body, arrived.ContentLength = io.NopCloser(upload.reader()), size
 		next(w, &arrived)
@@ -43,7 +45,7 @@ func bounded(next http.HandlerFunc) http.HandlerFunc {
 			refuseBody(w, &http.MaxBytesError{Limit: limit.RecordBytes})
 			return
 		}
-		held := heldReply{ResponseWriter: w, status: http.StatusOK, body: spool{space: space}}
+		held := heldReply{ResponseWriter: w, status: http.StatusOK, body: spool{space: inTransit}}
 		defer held.body.release()
 		answer(&held, r, http.MaxBytesReader(w, r.Body, limit.RecordBytes))
 		held.send()
