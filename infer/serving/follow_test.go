@@ -48,6 +48,12 @@ func TestFollowingALearner(t *testing.T) {
 	check(t, point(ids[0]))
 	expect([]string{"", "tree", ids[2], "all", "../models/" + ids[2]}, versions[0], versions[1], versions[2], versions[0], versions[1], "there is no model")
 	expect(ids, versions...)
+	for name, want := range map[string]string{Best: versions[0], "tree": versions[1], ids[4]: versions[4]} {
+		predictor, err := service.Predictor(t.Context(), name)
+		if check(t, err); predictor.Version() != want {
+			t.Errorf("%s has version %s, want %s", name, predictor.Version(), want)
+		}
+	}
 	check(t, point(ids[3]))
 	check(t, os.Truncate(infer.BuildPath(dir, ids[0]), 9))
 	if point(ids[0]) == nil || point("../../elsewhere") == nil {
