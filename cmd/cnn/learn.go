@@ -2,11 +2,13 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cnn/cnn/infer/serving"
 	"github.com/cnn/cnn/infer/stream"
 	"github.com/cnn/cnn/infer/web"
 	"github.com/cnn/cnn/nn"
@@ -63,7 +65,7 @@ It builds on a command, on a --schedule, or --after so many new images. --size, 
 	errorTopicFlag(cmd, &f.intake.Errors)
 	groupFlags(cmd, stream.LearnGroup, &f.intake.Group, &f.intake.Instance, &f.intake.Start)
 	flags.Lookup("instance").Usage = "`name` of this process in its group (default " + stream.LearnInstance + ")"
-	f.http.register(cmd, "also take events over HTTP")
+	f.http.register(cmd, "take events, and serve probes and metrics,")
 	f.kafka.register(cmd)
 	retentionFlag(cmd, "training-retention", &f.kafka.settings.TrainingRetention, "`age` in place of --retention for the topic of the accepted images (default forever)")
 	addONNXFlags(cmd)
@@ -92,17 +94,43 @@ func (f *learnFlags) check() (err error) {
 	return err
 }
 
-func (f *learnFlags) run(cmd *cobra.Command) (err error) {
+// run serves HTTP from the first moment, so that the probes answer during a download or a long seeding.
+func (f *learnFlags) run(cmd *cobra.Command) error {
 	if err := f.check(); err != nil {
 		return err
 	}
-	client, err := f.intake.Cluster.Connect(cmd.Context()) // A start that cannot succeed leaves the folder as it was.
+	log, metrics := newLogger(cmd), serving.NewRegistry()
+	f.learning.Log, f.intake.Log, f.learning.Metrics, f.intake.Metrics = log, log, metrics, metrics
+	var l learning
+	defer l.close() // Only after the last call has drained.
+	parts, ctx := errgroup.WithContext(cmd.Context())
+	status := web.Config{Log: log, Ready: l.ready, KafkaReady: l.kafkaReady, Metrics: metrics}
+	err := f.http.start(ctx, parts, status, func(config web.Config) http.Handler { return web.EventsHandler(l.check, l.publish, config) })
 	if err != nil {
 		return err
 	}
-	client.Close()
-	log := newLogger(cmd)
-	f.learning.Log, f.intake.Log = log, log
+	parts.Go(func() error {
+		if err := f.open(ctx, cmd, &l); err != nil {
+			return err
+		}
+		l.open.Store(true)
+		return l.learner.Run(ctx, l.intake)
+	})
+	return parts.Wait()
+}
+
+func (f *learnFlags) open(ctx context.Context, cmd *cobra.Command, l *learning) error {
+	// A start that cannot succeed leaves the folder as it was.
+	err := f.http.withKafka(ctx, f.intake.Log, func(ctx context.Context) error {
+		client, err := f.intake.Cluster.Connect(ctx)
+		if err == nil {
+			client.Close()
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	var baseline *nn.Model
 	if f.baseline != "" {
 		if baseline, err = openModel(cmd, f.baseline); err != nil {
@@ -115,29 +143,17 @@ func (f *learnFlags) run(cmd *cobra.Command) (err error) {
 		}
 	}
 	f.learning.Inputs = []string{f.from, f.baseline}
-	learner, err := learn.Open(cmd.Context(), f.learning)
-	if err != nil {
+	if l.learner, err = learn.Open(ctx, f.learning); err != nil {
 		return err
 	}
-	defer func() { _ = learner.Close() }()
-	intake, err := stream.OpenIntake(cmd.Context(), f.intake, learner)
-	if err != nil {
+	err = f.http.withKafka(ctx, f.intake.Log, func(ctx context.Context) (err error) {
+		l.intake, err = stream.OpenIntake(ctx, f.intake, l.learner)
 		return err
-	}
-	defer intake.Close()
-	if err := f.seed(cmd, learner, baseline); err != nil {
-		return err
-	}
-
-	parts, ctx := errgroup.WithContext(cmd.Context())
-	err = f.http.start(ctx, parts, log, intake.Ready, func(config web.Config) http.Handler {
-		return web.EventsHandler(learner.Check, intake.Publish, config)
 	})
 	if err != nil {
 		return err
 	}
-	parts.Go(func() error { return learner.Run(ctx, intake) })
-	return parts.Wait()
+	return f.seed(cmd, l.learner, baseline)
 }
 
 func (f *learnFlags) seed(cmd *cobra.Command, learner *learn.Learner, baseline *nn.Model) error {

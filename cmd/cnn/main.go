@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -94,7 +95,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if lost := results.failure.Load(); err == nil && lost != nil {
 		err = *lost
 	}
-	if err == nil {
+	stopped := ctx.Err() != nil && errors.Is(err, context.Canceled) && slices.Contains(longRunning, cmd.Name())
+	if err == nil || stopped { // A signal is how a long-running command ends, also while it is starting.
 		return exitDone
 	}
 	message := setting.WithFlags(err)

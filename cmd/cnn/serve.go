@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"os"
@@ -103,7 +102,7 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	if f.noKafka {
-		return f.serve(cmd, service, service.Ready)
+		return f.serve(cmd, service, nil)
 	}
 	stopBroker, err := f.stream.Cluster.StartOrJoin(cmd.Context(), f.broker)
 	if err != nil {
@@ -114,19 +113,22 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return usageError{err}
 	}
-	return f.serve(cmd, service, server.Ready, server.Run)
+	return f.serve(cmd, service, server)
 }
 
-// serve runs HTTP, the watch on the models and any other parts, until one fails or the command is interrupted.
-func (f *serveFlags) serve(cmd *cobra.Command, service *serving.Service, ready func() error, others ...func(context.Context) error) error {
+// serve runs HTTP, the watch on the models and any Kafka server, until one fails or the command is interrupted.
+func (f *serveFlags) serve(cmd *cobra.Command, service *serving.Service, server *stream.Server) error {
 	parts, ctx := errgroup.WithContext(cmd.Context())
-	err := f.http.start(ctx, parts, f.answering.Log, ready, func(config web.Config) http.Handler { return web.Handler(service, config) })
-	if err != nil {
+	status := web.Config{Log: f.answering.Log, Ready: service.Ready}
+	if server != nil {
+		status.KafkaReady = server.Ready
+	}
+	if err := f.http.start(ctx, parts, status, func(config web.Config) http.Handler { return web.Handler(service, config) }); err != nil {
 		return err
 	}
 	parts.Go(func() error { service.Watch(ctx); return nil })
-	for _, run := range others {
-		parts.Go(func() error { return run(ctx) })
+	if server != nil {
+		parts.Go(func() error { return f.http.withKafka(ctx, status.Log, server.Run) })
 	}
 	return parts.Wait()
 }

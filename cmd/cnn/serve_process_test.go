@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -41,12 +42,19 @@ type process struct {
 // startProcess runs cnn with home as its temporary and cache folders.
 func startProcess(t *testing.T, home string, args ...string) *process {
 	t.Helper()
+	return startWith(t, home, nil, args...)
+}
+
+// startWith is startProcess with more variables, which outrank the usual ones.
+func startWith(t *testing.T, home string, variables []string, args ...string) *process {
+	t.Helper()
 	log, err := os.CreateTemp(home, "log")
 	servetest.Check(t, err)
 	defer func() { _ = log.Close() }()
 	p := &process{exec.CommandContext(t.Context(), os.Args[0], append([]string{"-test.run=^TestAsProgram$", "--"}, args...)...), t, log.Name()}
 	p.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "CNN_BROKERS=") })
 	p.Env = append(p.Env, "CNN_TEST_AS_PROGRAM=1", "TMPDIR="+home, "XDG_CACHE_HOME="+home, "HOME="+home)
+	p.Env = append(p.Env, variables...)
 	p.Stdout, p.Stderr = log, log
 	servetest.Check(t, p.Start())
 	t.Cleanup(func() {
@@ -91,11 +99,18 @@ func (p *process) terminate() {
 	servetest.Check(p.t, p.Wait())
 }
 
+// givenAddrs keeps the system from offering two parallel tests one port, before the first has listened on it.
+var givenAddrs sync.Map
+
 func freeAddr(t *testing.T) string {
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	servetest.Check(t, err)
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
+	for {
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+		servetest.Check(t, err)
+		servetest.Check(t, listener.Close())
+		if _, given := givenAddrs.LoadOrStore(listener.Addr().String(), true); !given {
+			return listener.Addr().String()
+		}
+	}
 }
 
 func savePetsModel(t *testing.T, dir string) string {

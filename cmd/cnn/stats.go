@@ -4,13 +4,17 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/cnn/cnn/infer/serving"
 	"github.com/cnn/cnn/infer/stats"
 	"github.com/cnn/cnn/infer/stream"
+	"github.com/cnn/cnn/infer/web"
 )
 
 func newStatsCommand() *cobra.Command {
 	var kafka kafkaFlags
+	var http httpFlags
 	var config stats.Config
 	var timeBy string
 	cmd := &cobra.Command{
@@ -37,7 +41,7 @@ to a topic and printed. One process in a group is active; any others stand by.`,
 			}
 			config.Log = newLogger(cmd)
 			config.OnSummary = func(summary stats.Summary) { printSummary(cmd, summary) }
-			return kafka.explain(stats.Run(cmd.Context(), config))
+			return kafka.explain(runStats(cmd, config, &http))
 		},
 	}
 	flags := cmd.Flags()
@@ -52,8 +56,24 @@ to a topic and printed. One process in a group is active; any others stand by.`,
 	flags.StringVar(&config.Topic, "topic", stream.PredictionsTopic, "`topic` of the predictions")
 	flags.StringVar(&config.OutTopic, "out-topic", stats.Topic, "`topic` of the summaries")
 	groupFlags(cmd, stats.Group, &config.Group, &config.Instance, &config.Start)
+	http.register(cmd, "serve probes and metrics")
 	kafka.register(cmd)
 	return cmd
+}
+
+func runStats(cmd *cobra.Command, config stats.Config, http *httpFlags) error {
+	config.Metrics = serving.NewRegistry()
+	summariser, err := stats.New(config)
+	if err != nil {
+		return err
+	}
+	parts, ctx := errgroup.WithContext(cmd.Context())
+	status := web.Config{Log: config.Log, KafkaReady: summariser.Ready, Metrics: config.Metrics}
+	if err := http.start(ctx, parts, status, web.StatusHandler); err != nil {
+		return err
+	}
+	parts.Go(func() error { return http.withKafka(ctx, config.Log, summariser.Run) })
+	return parts.Wait()
 }
 
 func printSummary(cmd *cobra.Command, s stats.Summary) {

@@ -19,9 +19,15 @@ type Metrics struct {
 	versions                                         *prometheus.GaugeVec
 }
 
-func newMetrics() *Metrics {
+// NewRegistry returns a registry with the usual metrics of the process and of Go.
+func NewRegistry() *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector())
+	return registry
+}
+
+func newMetrics() *Metrics {
+	registry := NewRegistry()
 	add := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return add.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)

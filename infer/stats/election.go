@@ -12,7 +12,9 @@ import (
 
 // whenElected joins the group, which serves only as an election: whoever is given partition 0 does
 // all the work, until the next rebalance.
-func whenElected(ctx context.Context, config Config, member *kafka.Member, client *kgo.Client) error {
+func (s *Summariser) whenElected(ctx context.Context, member *kafka.Member, client *kgo.Client) error {
+	defer s.joined.Store(false)
+	config := s.config
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	terms := make(chan context.Context)
@@ -22,6 +24,7 @@ func whenElected(ctx context.Context, config Config, member *kafka.Member, clien
 		kgo.Balancers(kgo.RangeBalancer()),
 		kgo.OnPartitionsAssigned(func(_ context.Context, voter *kgo.Client, assigned map[string][]int32) {
 			voter.PauseFetchTopics(config.Topic)
+			s.joined.Store(true)
 			if !slices.Contains(assigned[config.Topic], 0) {
 				config.Log.Info("standing by: another process is active", "group", member.Group)
 				return
@@ -58,10 +61,12 @@ func whenElected(ctx context.Context, config Config, member *kafka.Member, clien
 			return context.Cause(ctx)
 		case term := <-terms:
 			config.Log.Info("summarising", "brokers", config.Cluster.String(), "topic", config.Topic, "out", config.OutTopic, "group", member.Group)
-			work := worker{Config: config, member: member, client: client}
+			work := worker{Config: config, member: member, client: client, metrics: s.metrics}
 			work.memberID, work.generation = voter.GroupMetadata()
 			working.Lock()
+			s.metrics.active.Set(1)
 			err := work.run(term)
+			s.metrics.active.Set(0)
 			working.Unlock()
 			if term.Err() == nil {
 				return err

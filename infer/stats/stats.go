@@ -12,7 +12,9 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync/atomic"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/cnn/cnn/infer/stream"
@@ -38,8 +40,9 @@ type Config struct {
 	Group, Instance string // "cnn-stats"; by default the host's name and a number; keep it over restarts
 	Start           stream.Start
 
-	OnSummary func(Summary) // called once a summary is on the topic
-	Log       *slog.Logger  // silent if nil
+	OnSummary func(Summary)        // called once a summary is on the topic
+	Log       *slog.Logger         // silent if nil
+	Metrics   *prometheus.Registry // takes the metrics, if set
 }
 
 // Validate reports the first setting that is out of range.
@@ -54,16 +57,49 @@ func (c Config) Validate() error {
 	return c.validate()
 }
 
-// Run writes summaries until ctx ends, and then returns nil. It rides out a cluster's outages.
+// Run is [New] and then [Summariser.Run].
 func Run(ctx context.Context, config Config) error {
-	if err := config.Validate(); err != nil {
+	summariser, err := New(config)
+	if err != nil {
 		return err
 	}
-	cluster := config.Cluster
-	config.Topic = cluster.Prefix + cmp.Or(config.Topic, stream.PredictionsTopic)
-	config.OutTopic = cluster.Prefix + cmp.Or(config.OutTopic, Topic)
-	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	return summariser.Run(ctx)
+}
 
+// Summariser is one process of a group, which is either active or standing by.
+type Summariser struct {
+	config  Config // with the prefix and the defaults applied
+	metrics *metrics
+	joined  atomic.Bool
+}
+
+// New checks the settings, and registers the metrics.
+func New(config Config) (*Summariser, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	config.Topic = config.Cluster.Prefix + cmp.Or(config.Topic, stream.PredictionsTopic)
+	config.OutTopic = config.Cluster.Prefix + cmp.Or(config.OutTopic, Topic)
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	metrics, err := newMetrics(config.Metrics)
+	if err != nil {
+		return nil, err
+	}
+	return &Summariser{config: config, metrics: metrics}, nil
+}
+
+// Ready returns nil while the cluster answers, and the process has its place in the group.
+func (s *Summariser) Ready() error {
+	if !s.metrics.kafka.Up() || !s.joined.Load() {
+		return kafka.ErrNotConnected
+	}
+	return nil
+}
+
+// Run writes summaries until ctx ends, and then returns nil. It fails if the cluster cannot be reached
+// at the start (see [stream.Await]), but rides out later outages.
+func (s *Summariser) Run(ctx context.Context) error {
+	config, cluster := s.config, s.config.Cluster
 	client, err := cluster.Connect(ctx)
 	if err != nil {
 		return err
@@ -85,6 +121,9 @@ func Run(ctx context.Context, config Config) error {
 	if err := kafka.Start(config.Start).Pin(ctx, client, member.Group, config.Topic); err != nil {
 		return err
 	}
+	defer s.metrics.kafka.Start(ctx, kafka.Monitored{
+		Client: client, Ping: cluster.Ping, Member: member, Topics: []string{config.Topic}, Position: readUpTo, Log: config.Log,
+	})()
 	return member.Retry(ctx, config.Log, func() error {
 		client, err := cluster.Connect(ctx) // An older one would still write to a topic that has been deleted.
 		if err != nil {
@@ -94,6 +133,6 @@ func Run(ctx context.Context, config Config) error {
 		if err := ensureTopics(client); err != nil {
 			return err
 		}
-		return whenElected(ctx, config, member, client)
+		return s.whenElected(ctx, member, client)
 	})
 }

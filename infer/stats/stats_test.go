@@ -92,7 +92,9 @@ func TestTimeWaitsForAnOpenTransaction(t *testing.T) {
 	check(t, dead.ProduceSync(ctx, prediction(1, "a", "cat", 0.5)).FirstErr())
 
 	config, at := Config{Windows: Windows{Kind: Tumbling, Size: time.Second}, Topic: "predictions"}, epoch.UnixMilli()
-	w := &worker{Config: config, client: dead, tracker: newTracker(config, map[int32]checkpoint{0: {progress: progress{Latest: at}, Watermark: at}}, time.Now())}
+	metrics, err := newMetrics(nil)
+	check(t, err)
+	w := &worker{Config: config, client: dead, metrics: metrics, tracker: newTracker(config, map[int32]checkpoint{0: {progress: progress{Latest: at}, Watermark: at}}, time.Now())}
 	check(t, w.markBacklog(ctx))
 	if w.tracker.step(time.Now().Add(time.Minute)); w.tracker.watermark != at {
 		t.Errorf("time went on by %d ms, past whatever the transaction hides", w.tracker.watermark-at)

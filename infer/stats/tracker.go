@@ -77,8 +77,11 @@ type tracker struct {
 	ahead      int64     // the earliest trusted time that was ahead of the clock when read, or 0; it counts once it comes
 	lastRecord time.Time // by the clock
 
-	late, malformed, future int
+	tally // since the last commit
 }
+
+// tally counts records by what became of them.
+type tally struct{ counted, late, malformed, future int }
 
 func newTracker(config Config, checkpoints map[int32]checkpoint, now time.Time) *tracker {
 	t := &tracker{
@@ -119,6 +122,8 @@ func (t *tracker) take(record *kgo.Record, now time.Time, replayed bool) {
 		if t.Kind == Session { // A replay could not tell that it was late, and might join two sessions with it.
 			p.late = append(p.late[max(len(p.late)+1-maxLateOffsets, 0):], record.Offset)
 		}
+	} else {
+		t.counted++
 	}
 	if trusted := p.trusted(o.at, t.reach()); trusted <= now.UnixMilli() {
 		p.Latest = trusted

@@ -33,6 +33,7 @@ type worker struct {
 	client     *kgo.Client
 	topicID    kadm.TopicID
 	tracker    *tracker
+	metrics    *metrics
 }
 
 func (w *worker) run(ctx context.Context) error {
@@ -62,6 +63,7 @@ func (w *worker) run(ctx context.Context) error {
 			return err
 		}
 		due, caughtUp = w.tracker.step(time.Now())
+		w.metrics.watermark.Set(float64(w.tracker.watermark) / 1000)
 		if len(due) > 0 || time.Since(committed) > commitInterval {
 			if err := w.write(ctx, due); err != nil {
 				return err
@@ -91,13 +93,20 @@ func (w *worker) fetchCheckpoints(ctx context.Context) (map[int32]checkpoint, er
 	checkpoints := map[int32]checkpoint{}
 	for id, start := range starts[w.Topic] {
 		commit := commits[w.Topic][id]
-		var mark checkpoint
-		_ = json.Unmarshal([]byte(commit.Metadata), &mark) // Offsets that were set by hand have none.
+		mark := checkpointOf(commit.Offset)
 		mark.Offset = max(commit.At, start.Offset)
 		checkpoints[id] = mark
 	}
 	return checkpoints, nil
 }
+
+func checkpointOf(commit kadm.Offset) (mark checkpoint) {
+	_ = json.Unmarshal([]byte(commit.Metadata), &mark) // Offsets that were set by hand have none.
+	return mark
+}
+
+// readUpTo is where lag counts from. The commit itself stays at the oldest open window, which is no backlog.
+func readUpTo(commit kadm.Offset) int64 { return max(commit.At, checkpointOf(commit).Read) }
 
 // replay rebuilds the windows that were open at the last commit.
 func (w *worker) replay(ctx context.Context, checkpoints map[int32]checkpoint) error {
@@ -125,7 +134,7 @@ func (w *worker) replay(ctx context.Context, checkpoints map[int32]checkpoint) e
 		}
 	}
 	w.tracker.advance(w.tracker.watermark) // These summaries were written before the commit.
-	w.tracker.malformed, w.tracker.future = 0, 0
+	w.tracker.tally = tally{}
 	return nil
 }
 
@@ -196,17 +205,22 @@ func (w *worker) write(ctx context.Context, due []Summary) error {
 		}
 		switch {
 		case isRefusal(err):
+			w.metrics.summaries.WithLabelValues("refused").Inc()
 			w.Log.Warn("left out a summary that its topic refuses", "topic", w.OutTopic, "label", due[i].Label, "error", err)
 		case err != nil:
 			return fmt.Errorf("writing to %s: %w", w.OutTopic, err)
-		case w.OnSummary != nil:
-			w.OnSummary(due[i])
+		default:
+			w.metrics.summaries.WithLabelValues("written").Inc()
+			if w.OnSummary != nil {
+				w.OnSummary(due[i])
+			}
 		}
 	}
 	if t := w.tracker; t.late+t.malformed+t.future > 0 {
 		w.Log.Warn("left records out", "late", t.late, "malformed", t.malformed, "future", t.future)
-		t.late, t.malformed, t.future = 0, 0, 0
 	}
+	w.metrics.count(w.tracker.tally)
+	w.tracker.tally = tally{}
 	return w.commit(ctx)
 }
 

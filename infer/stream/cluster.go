@@ -72,7 +72,7 @@ func (c Cluster) Connect(ctx context.Context, options ...kgo.Opt) (*kgo.Client, 
 	if err != nil {
 		return nil, fmt.Errorf("setting up the Kafka client: %w", err)
 	}
-	if err := c.ping(ctx, client); err != nil {
+	if err := c.Ping(ctx, client); err != nil {
 		client.Close()
 		return nil, err
 	}
@@ -118,8 +118,8 @@ func (c Cluster) options(more ...kgo.Opt) []kgo.Opt {
 	return slices.Concat(options, boundedDecompression(), more)
 }
 
-// ping asks any broker for an answer, and names the likely cause if none comes.
-func (c Cluster) ping(ctx context.Context, client *kgo.Client) error {
+// Ping asks any broker for an answer, and names the likely cause if none comes.
+func (c Cluster) Ping(ctx context.Context, client *kgo.Client) error {
 	// Brokers are tried in turn, so a dead one must leave time for the next.
 	attempt, cancel := context.WithTimeout(ctx, connectTimeout+dialTimeout*time.Duration(len(c.brokers())-1))
 	defer cancel()

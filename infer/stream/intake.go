@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -29,6 +30,7 @@ type IntakeConfig struct {
 	Instance string // LearnInstance if empty
 	Start    Start  // for a new group
 	Log      *slog.Logger
+	Metrics  *prometheus.Registry // takes the intake's metrics, if set
 }
 
 func (c IntakeConfig) topics() map[string]Contents {
@@ -76,6 +78,9 @@ type Intake struct {
 	sink     Sink
 	member   *kafka.Member
 	producer *kgo.Client
+
+	metrics     *intakeMetrics
+	stopMonitor func()
 }
 
 // OpenIntake reaches the cluster and creates any missing topics.
@@ -119,17 +124,30 @@ func OpenIntake(ctx context.Context, config IntakeConfig, sink Sink) (*Intake, e
 	if in.producer, err = cluster.Connect(ctx, append(imageProducer(), kgo.ProducerBatchMaxBytesFn(limitOf))...); err != nil {
 		return nil, err
 	}
+	if in.metrics, err = newIntakeMetrics(config); err != nil {
+		in.producer.Close()
+		return nil, err
+	}
+	in.stopMonitor = in.metrics.kafka.Start(ctx, kafka.Monitored{
+		Client: in.producer, Ping: cluster.Ping, Member: in.member, Topics: []string{config.Events, config.Training}, Log: config.Log,
+	})
 	return in, nil
 }
 
 // Close leaves the group. Call it once Run has returned.
 func (in *Intake) Close() {
+	in.stopMonitor()
 	in.member.Close(context.Background(), in.producer)
 	in.producer.Close()
 }
 
-// Ready returns nil if the cluster answers.
-func (in *Intake) Ready() error { return in.config.Cluster.ping(context.Background(), in.producer) }
+// Ready returns nil while the cluster answers.
+func (in *Intake) Ready() error {
+	if !in.metrics.kafka.Up() {
+		return kafka.ErrNotConnected
+	}
+	return nil
+}
 
 // Publish puts an event on the topic. The events of one image share a partition.
 func (in *Intake) Publish(ctx context.Context, event Event) error {

@@ -96,6 +96,7 @@ func (in *Intake) reportExpired(ctx context.Context) (Positions, error) {
 		}
 	})
 	for topic, count := range expired {
+		in.metrics.expired.Add(float64(count))
 		in.config.Log.Error("events expired before they were read; send them again, and raise the topic's retention",
 			"topic", topic, "records", count, "see", in.config.Errors)
 	}

@@ -158,7 +158,7 @@ func (in *Intake) store(ctx context.Context, records []*kgo.Record) error {
 	return in.refuse(ctx, records, faults)
 }
 
-// refuse writes the faults that are not nil to the errors topic.
+// refuse counts one topic's records, and writes the faults that are not nil to the errors topic.
 func (in *Intake) refuse(ctx context.Context, records []*kgo.Record, faults []error) error {
 	var refusals []serving.Answer
 	for i, record := range records {
@@ -174,6 +174,9 @@ func (in *Intake) refuse(ctx context.Context, records []*kgo.Record, faults []er
 		if len(refusals) == 1 {
 			in.config.Log.Warn("refused an event", "id", answer.ID, "reason", answer.Error, "see", in.config.Errors)
 		}
+	}
+	if len(records) > 0 {
+		in.metrics.count(records[0].Topic, len(records), len(refusals))
 	}
 	return in.report(ctx, refusals)
 }

@@ -151,7 +151,7 @@ func (s *sender) settle(ctx context.Context, t *ticket, report func(serving.Answ
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-time.After(s.Timeout):
-		return cmp.Or(s.Cluster.ping(ctx, s.producer), fmt.Errorf("the broker did not take %s within %s", t.id, s.Timeout))
+		return cmp.Or(s.Cluster.Ping(ctx, s.producer), fmt.Errorf("the broker did not take %s within %s", t.id, s.Timeout))
 	}
 	if _, fatal := errors.AsType[kafka.Permanent](t.err); fatal {
 		return t.err

@@ -16,11 +16,8 @@ import (
 	"github.com/cnn/cnn/internal/kafka"
 )
 
-const (
-	pingInterval = 2 * time.Second
-	// stallTime is how long writing a batch may take before the server counts as not ready.
-	stallTime = 5 * time.Second
-)
+// stallTime is how long writing a batch may take before the server counts as not ready.
+const stallTime = 5 * time.Second
 
 // Config says where a server reads and writes. Its zero value is the defaults on a local broker.
 type Config struct {
@@ -49,9 +46,9 @@ type Server struct {
 	// retrying means that the last session failed on its records, so connecting again proves nothing.
 	retrying bool
 
-	consuming, unreachable atomic.Bool
-	failure                atomic.Pointer[error]     // what ended the last session, until it is overcome
-	writingSince           atomic.Pointer[time.Time] // nil between batches
+	consuming    atomic.Bool
+	failure      atomic.Pointer[error]     // what ended the last session, until it is overcome
+	writingSince atomic.Pointer[time.Time] // nil between batches
 }
 
 // NewServer prepares a server for the service's models. A service has at most one.
@@ -78,20 +75,20 @@ func (s *Server) Ready() error {
 	default:
 		return errors.New("there is no model yet")
 	}
-	if failure := s.failure.Load(); failure != nil && !s.unreachable.Load() {
+	if failure := s.failure.Load(); failure != nil && s.metrics.kafka.Up() {
 		return *failure
 	}
 	if since := s.writingSince.Load(); since != nil && time.Since(*since) > stallTime {
 		return errors.New("the cluster is not taking the answers")
 	}
-	if s.unreachable.Load() || !s.consuming.Load() {
-		return errors.New("not connected to Kafka")
+	if !s.metrics.kafka.Up() || !s.consuming.Load() {
+		return kafka.ErrNotConnected
 	}
 	return nil
 }
 
 // Run creates any missing topics and serves until ctx ends; it then finishes the batch in hand and
-// returns nil. It fails if the cluster cannot be reached at the start, but rides out later outages.
+// returns nil. It fails if the cluster cannot be reached at the start (see [Await]), but rides out later outages.
 func (s *Server) Run(ctx context.Context) (err error) {
 	cluster := s.config.Cluster
 	if s.admin, err = cluster.Connect(ctx); err != nil {
@@ -108,18 +105,15 @@ func (s *Server) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return cmp.Or(s.member.Refusal(err), err)
 	}
+	defer s.metrics.kafka.Start(ctx, kafka.Monitored{
+		Client: s.admin, Ping: cluster.Ping, Member: s.member, Topics: []string{s.config.Topics.Images}, Log: s.config.Log,
+	})()
 
 	select {
 	case <-s.service.Loaded(): // Until then the images wait on their topic.
 	case <-ctx.Done():
 		return nil
 	}
-
-	watching, stopWatching := context.WithCancel(ctx)
-	var watcher sync.WaitGroup
-	watcher.Go(func() { s.watchCluster(watching) })
-	defer watcher.Wait()
-	defer stopWatching()
 
 	announce := sync.OnceFunc(func() {
 		s.config.Log.Info("serving", "brokers", cluster.String(), "topic", s.config.Topics.Images, "out", s.config.Topics.Predictions,
@@ -170,18 +164,4 @@ func (s *Server) openTopics(ctx context.Context, watch *topicWatch) error {
 		}
 	}
 	return nil
-}
-
-// watchCluster reports outages, which the consumer itself sits out in silence.
-func (s *Server) watchCluster(ctx context.Context) {
-	for kafka.Pause(ctx, pingInterval) {
-		err := s.config.Cluster.ping(ctx, s.admin)
-		switch {
-		case ctx.Err() != nil || s.unreachable.Swap(err != nil) == (err != nil):
-		case err != nil:
-			s.config.Log.Warn("lost Kafka; waiting for it", "error", err)
-		default:
-			s.config.Log.Info("Kafka is back")
-		}
-	}
 }

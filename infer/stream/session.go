@@ -42,8 +42,6 @@ func (s *Server) openSession(ctx context.Context) (_ *session, err error) {
 	opened := &session{cancel: cancel, id: s.member.Group + "-" + s.member.Instance}
 	options := append(s.config.Cluster.options(s.member.Options(s.config.Topics.Images)...),
 		kgo.WithContext(life),
-		kgo.OnPartitionsRevoked(s.metrics.forget),
-		kgo.OnPartitionsLost(s.metrics.forget),
 		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(followSource)),
 		kgo.ProducerBatchMaxBytesFn(s.outputs.batchBytes),
 		kgo.MaxBufferedRecords(4*maxBatch),

@@ -312,18 +312,6 @@ func TestExpiredImagesAreCounted(t *testing.T) {
 	}
 }
 
-func TestTheLagOfLostPartitionsIsDropped(t *testing.T) {
-	r := newRig(t)
-	r.putPictures(3)
-	server := r.start(Config{AtLeastOnce: true}, serving.Config{})
-	lags := func() int { return testutil.CollectAndCount(server.metrics.lag) }
-	servetest.Eventually(t, "each partition has a lag", func() bool { return lags() == 3 })
-	r.kafka.ControlKey(kmsg.Heartbeat.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		return &kmsg.HeartbeatResponse{Version: request.GetVersion(), ErrorCode: kerr.UnknownMemberID.Code}, nil, true
-	})
-	servetest.Eventually(t, "none has", func() bool { return lags() == 0 })
-}
-
 func TestANewGroupLosesNothingWhenItsFirstBatchIsTakenBack(t *testing.T) {
 	r := newRig(t)
 	r.putPictures(90)

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -77,9 +78,24 @@ func TestStalledCallersBlockNoOther(t *testing.T) {
 }
 
 func TestASpoolOverflowsToDiskWithinItsSpace(t *testing.T) {
-	const memory, disk = 3 * chunkBytes, 5 * chunkBytes
 	t.Setenv("TMPDIR", t.TempDir())
-	s := spool{space: spoolSpace{semaphore.NewWeighted(memory), semaphore.NewWeighted(disk)}}
+	fillSpool(t, testDisk)
+	if left, _ := os.ReadDir(os.Getenv("TMPDIR")); len(left) > 0 {
+		t.Errorf("left %v", left)
+	}
+}
+
+func TestASpoolWithNoTemporaryFolderOverflowsToItsReserve(t *testing.T) {
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
+	fillSpool(t, testReserve)
+}
+
+const testDisk, testReserve = 5 * chunkBytes, 9 * chunkBytes
+
+// fillSpool expects room for overflow bytes beyond those in memory.
+func fillSpool(t *testing.T, overflow int) {
+	const memory = 3 * chunkBytes
+	s := spool{space: spoolSpace{semaphore.NewWeighted(memory), semaphore.NewWeighted(testDisk), semaphore.NewWeighted(testReserve)}}
 	random := rand.NewChaCha8([32]byte{})
 	for range 2 { // The second round has only what the first gave back.
 		var want []byte
@@ -93,12 +109,9 @@ func TestASpoolOverflowsToDiskWithinItsSpace(t *testing.T) {
 		}
 		got, err := io.ReadAll(s.reader())
 		check(t, err)
-		if !bytes.Equal(got, want) || len(got) < memory+disk || len(got) > memory+disk+chunkBytes {
-			t.Errorf("read %d bytes of the %d written, in a space of %d", len(got), len(want), memory+disk)
+		if !bytes.Equal(got, want) || len(got) < memory+overflow || len(got) > memory+overflow+chunkBytes {
+			t.Errorf("read %d bytes of the %d written, in a space of %d", len(got), len(want), memory+overflow)
 		}
 		s.release()
-	}
-	if left, _ := os.ReadDir(os.Getenv("TMPDIR")); len(left) > 0 {
-		t.Errorf("left %v", left)
 	}
 }

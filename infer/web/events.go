@@ -2,11 +2,15 @@ package web
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 
 	"github.com/cnn/cnn/infer/stream"
 )
+
+// ErrStarting is for a check of events to return while its learner is not yet open. The caller is told to come again.
+var ErrStarting = errors.New("the learner is starting; try again later")
 
 // EventsHandler returns a learner's HTTP interface. An event that passes check is accepted once
 // publish has taken it.
@@ -21,7 +25,9 @@ func EventsHandler(check func(stream.Event) error, publish func(context.Context,
 		if err == nil {
 			err = check(event)
 		}
-		if err != nil {
+		if errors.Is(err, ErrStarting) {
+			refuse(w, http.StatusServiceUnavailable, err.Error())
+		} else if err != nil {
 			refuseBody(w, err)
 		} else if err := publish(r.Context(), event); err != nil {
 			refuse(w, http.StatusServiceUnavailable, err.Error())

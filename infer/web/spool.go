@@ -24,47 +24,53 @@ const (
 var errNoRoom = errors.New("the server has no room for this call; try again later")
 
 // spoolSpace is the bytes that all spools share.
-type spoolSpace struct{ memory, disk *semaphore.Weighted }
+type spoolSpace struct {
+	memory, disk *semaphore.Weighted
+	reserve      *semaphore.Weighted // more memory, in place of the disk where no temporary file can be made
+}
 
 func newSpoolSpace() spoolSpace {
-	return spoolSpace{semaphore.NewWeighted(spoolMemory), semaphore.NewWeighted(spoolDisk)}
+	return spoolSpace{semaphore.NewWeighted(spoolMemory), semaphore.NewWeighted(spoolDisk), semaphore.NewWeighted(min(spoolDisk, limit.HeapBytes()/4))}
 }
 
 // spool buffers a body while it crosses the network: in memory while there is room, and the rest in a
 // temporary file. It never waits for another spool.
 type spool struct {
-	space            spoolSpace
-	chunks           net.Buffers
-	file             *os.File
-	unlinked         bool
-	inMemory, onDisk int64 // taken from the space
+	space                       spoolSpace
+	chunks                      net.Buffers
+	file                        *os.File
+	unlinked                    bool
+	noFile                      error // why none can be made
+	inMemory, onDisk, inReserve int64 // taken from the space
 }
 
 func (s *spool) Write(p []byte) (int, error) {
-	if s.file == nil && s.keep(p) {
+	if s.file == nil && s.keep(p, s.space.memory, &s.inMemory) {
+		return len(p), nil
+	}
+	if s.file == nil && s.noFile == nil {
+		if s.file, s.noFile = os.CreateTemp("", "cnn-body-"); s.noFile == nil {
+			s.unlinked = os.Remove(s.file.Name()) == nil // So a kill leaves nothing. Windows refuses.
+		}
+	}
+	if s.noFile != nil {
+		if !s.keep(p, s.space.reserve, &s.inReserve) {
+			return 0, fmt.Errorf("%w (%w)", errNoRoom, s.noFile)
+		}
 		return len(p), nil
 	}
 	if !s.space.disk.TryAcquire(int64(len(p))) {
 		return 0, errNoRoom
 	}
 	s.onDisk += int64(len(p))
-	var err error
-	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "cnn-body-"); err == nil {
-			s.unlinked = os.Remove(s.file.Name()) == nil // So a kill leaves nothing. Windows refuses.
-		}
-	}
-	if err == nil {
-		_, err = s.file.Write(p)
-	}
-	if err != nil {
+	if _, err := s.file.Write(p); err != nil {
 		return 0, fmt.Errorf("%w (%w)", errNoRoom, err)
 	}
 	return len(p), nil
 }
 
-// keep copies p into memory, if there is room.
-func (s *spool) keep(p []byte) bool {
+// keep copies p into memory, if the budget has room, and counts what it takes.
+func (s *spool) keep(p []byte, budget *semaphore.Weighted, taken *int64) bool {
 	last := len(s.chunks) - 1
 	if last >= 0 && len(p) <= cap(s.chunks[last])-len(s.chunks[last]) {
 		s.chunks[last] = append(s.chunks[last], p...)
@@ -72,10 +78,10 @@ func (s *spool) keep(p []byte) bool {
 	}
 	size := int64(max(len(p), chunkBytes))
 	if last >= 0 || size > chunkBytes {
-		if !s.space.memory.TryAcquire(size) {
+		if !budget.TryAcquire(size) {
 			return false
 		}
-		s.inMemory += size
+		*taken += size
 	}
 	s.chunks = append(s.chunks, append(make([]byte, 0, size), p...))
 	return true
@@ -99,5 +105,6 @@ func (s *spool) release() {
 	}
 	s.space.memory.Release(s.inMemory)
 	s.space.disk.Release(s.onDisk)
+	s.space.reserve.Release(s.inReserve)
 	*s = spool{space: s.space}
 }

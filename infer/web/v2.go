@@ -65,10 +65,10 @@ func (v2) live(w http.ResponseWriter, _ *http.Request) {
 }
 
 // ready gives both fields: the specification names "live", and KServe's client reads "ready".
-func (v v2) ready(w http.ResponseWriter, _ *http.Request) {
+func (v v2) ready(w http.ResponseWriter, r *http.Request) {
 	err := v.service.Ready()
-	if err == nil && v.config.Ready != nil {
-		err = v.config.Ready()
+	if err == nil {
+		err = v.config.ready(r)
 	}
 	if err != nil {
 		reply(w, http.StatusServiceUnavailable, map[string]any{"live": true, "ready": false, "error": err.Error()})

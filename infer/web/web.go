@@ -3,16 +3,15 @@
 package web
 
 import (
-	"context"
+	"cmp"
 	"crypto/tls"
 	"embed"
 	"encoding/json"
-	"fmt"
-	"net"
+	"log/slog"
 	"net/http"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/cnn/cnn/infer/serving"
 )
@@ -20,7 +19,7 @@ import (
 //go:embed page
 var page embed.FS
 
-// Config says who may call, and when the server is ready.
+// Config says who may call, when the server is ready, and how it stops.
 type Config struct {
 	// Token, if set, must come as "Authorization: Bearer TOKEN" with every call but those for health and
 	// the page itself. Without one, only calls addressed to a loopback name are taken.
@@ -31,8 +30,18 @@ type Config struct {
 	TLS *tls.Config
 	// Version is the server's own, for the metadata at /v2.
 	Version string
-	// Ready answers /readyz and /v2/health/ready. If nil, the server is always ready.
+	// Ready answers /readyz and /v2/health/ready: whether calls may be sent here. If nil, they may until the server drains.
 	Ready func() error
+	// KafkaReady answers /readyz/kafka, if set. It is apart from Ready, or an outage of Kafka would take
+	// every server from its load balancer.
+	KafkaReady func() error
+	// Metrics answers /metrics, if set. [Handler] takes its service's by default.
+	Metrics *prometheus.Registry
+
+	// These are for [Config.Serve].
+	DrainDelay   time.Duration
+	DrainTimeout time.Duration // DefaultDrainTimeout if zero
+	Log          *slog.Logger
 }
 
 // Handler returns the HTTP interface to a service.
@@ -41,60 +50,22 @@ func Handler(service *serving.Service, config Config) http.Handler {
 	for route, file := range map[string]string{"{$}": "index.html", "page.js": "page.js", "page.css": "page.css"} {
 		mux.HandleFunc("GET /"+route, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, page, "page/"+file) })
 	}
-	mux.Handle("GET /metrics", config.guard(promhttp.HandlerFor(service.Metrics().Registry, promhttp.HandlerOpts{})))
+	config.Metrics = cmp.Or(config.Metrics, service.Metrics().Registry)
 	mux.Handle("GET /v1/models", config.guard(listModels(service)))
 	mux.Handle("POST /v1/predict", config.guard(bounded(predictor{service}.ServeHTTP)))
 	v2{service, config}.register(mux)
 	return config.finish(mux)
 }
 
-// finish adds what every interface has: the probes, and the defences against other sites' pages.
+// finish adds what every interface has: the probes, the metrics, and the defences against other sites' pages.
 func (c Config) finish(mux *http.ServeMux) http.Handler {
-	mux.Handle("GET /healthz", probe(nil))
-	mux.Handle("GET /readyz", probe(c.Ready))
+	c.addStatus(mux)
 	protected := http.NewCrossOriginProtection().Handler(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src blob: data:; frame-ancestors 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		protected.ServeHTTP(w, r)
 	})
-}
-
-// Serve answers on the listener until ctx ends, and then lets the calls in progress finish.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       time.Minute,
-		WriteTimeout:      2 * time.Minute,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10, // Every open connection may hold this much.
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
-	if server.Shutdown(ctx) != nil {
-		return server.Close()
-	}
-	return nil
-}
-
-func probe(check func() error) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		if check != nil {
-			if err := check(); err != nil {
-				http.Error(w, err.Error(), http.StatusServiceUnavailable)
-				return
-			}
-		}
-		_, _ = fmt.Fprintln(w, "ok")
-	}
 }
 
 func listModels(service *serving.Service) http.HandlerFunc {

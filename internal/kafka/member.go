@@ -29,12 +29,16 @@ type Member struct {
 }
 
 // NewMember claims a place in a group. Without an instance name it takes the host's name and the first
-// slot that no running process on this host holds. Close it to free the slot.
+// slot that no running process on this host holds; Close frees the slot. Where there is no temporary folder
+// for the slots' locks, the process's id stands in. That is unique too, and in a container lasts over restarts.
 func NewMember(group, instance string) (*Member, error) {
 	if instance != "" {
 		return &Member{Group: group, Instance: instance}, nil
 	}
 	host, err := os.Hostname()
+	if err != nil {
+		return nil, setting.Errorf("choosing a name for this process: %w; give it one of its own with %s", err, setting.Name("instance"))
+	}
 	hash := sha256.Sum256([]byte(group))
 	for slot := 0; err == nil; slot++ {
 		lock := flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("cnn-%x-%d.lock", hash[:6], slot)))
@@ -46,7 +50,7 @@ func NewMember(group, instance string) (*Member, error) {
 			err = nil // The slot is another user's.
 		}
 	}
-	return nil, setting.Errorf("choosing a name for this process: %w; give it one of its own with %s", err, setting.Name("instance"))
+	return &Member{Group: group, Instance: fmt.Sprintf("%s-pid%d", host, os.Getpid())}, nil
 }
 
 // Options has a client read the topics as this member, and commit only when told to.

@@ -1,6 +1,9 @@
 package kafka
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -24,4 +27,12 @@ func TestInstancesTakeTheFirstFreeSlot(t *testing.T) {
 		t.Fatal(err)
 	}
 	claim("-0")
+}
+
+func TestWithNoTemporaryFolderTheProcessNamesTheInstance(t *testing.T) {
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
+	member, err := NewMember("g", "")
+	if err != nil || !strings.HasSuffix(member.Instance, fmt.Sprint("-pid", os.Getpid())) {
+		t.Errorf("got %+v and %v", member, err)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -39,6 +40,17 @@ func (r *Reader) Committed(ctx context.Context, group string) (commits kadm.Offs
 		return nil, err
 	}
 	return commits, nil
+}
+
+// HeldByOthers gives the partitions that a group has assigned to members other than the named one, or
+// none if that cannot be told. Call it after Committed has succeeded.
+func (r *Reader) HeldByOthers(ctx context.Context, group, instance string) kadm.TopicsSet {
+	described, _ := r.admin.DescribeGroups(ctx, group)
+	others := described[group]
+	others.Members = slices.DeleteFunc(others.Members, func(member kadm.DescribedGroupMember) bool {
+		return member.InstanceID != nil && *member.InstanceID == instance
+	})
+	return others.AssignedPartitions()
 }
 
 // Close drops the connection.

@@ -4,18 +4,17 @@ import (
 	"context"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"github.com/cnn/cnn/infer/broker"
 )
 
 func TestAReaderReconnectsOnlyAfterAFailure(t *testing.T) {
-	embedded, err := broker.Start(t.Context(), broker.Config{Addr: "127.0.0.1:0", Dir: t.TempDir()})
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = embedded.Close() }()
-	client, err := kgo.NewClient(kgo.SeedBrokers(embedded.Addr()))
+	defer cluster.Close()
+	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,6 +17,8 @@ import (
 func (l *Learner) Build(ctx context.Context, kinds ...Kind) error {
 	l.building.Lock()
 	defer l.building.Unlock()
+	l.metrics.building.Set(1)
+	defer l.metrics.building.Set(0)
 	l.config.Log.Info("building", "kinds", fmt.Sprint(kinds))
 	var failures error
 	if slices.Equal(kinds, l.config.Kinds) { // Noted first, or a build that kills the process would be due for ever.
@@ -52,6 +54,7 @@ func (l *Learner) newBuild(kind Kind) Build {
 }
 
 func (l *Learner) fail(ctx context.Context, build Build, failure error) error {
+	l.metrics.builds.WithLabelValues(string(build.Kind), "failed").Inc()
 	l.config.Log.Error("a build failed; the served model stays", "kind", build.Kind, "error", failure)
 	build.Seconds, build.Outcome = secondsSince(build.Date), "failed: "+failure.Error()
 	return l.folder.journal.add(ctx, build)
@@ -114,6 +117,7 @@ func (r *round) addCandidate(ctx context.Context, c *comparison, build Build) er
 	if err := r.folder.register(ctx, build, model); err != nil {
 		return err
 	}
+	r.metrics.builds.WithLabelValues(string(build.Kind), "built").Inc()
 	r.config.Log.Info("built", "kind", build.Kind, "id", build.ID, "accuracy", scores.now.Accuracy, "f1", scores.now.F1,
 		"unscored_classes", len(build.Unscored), "seconds", secondsSince(build.Date))
 	c.candidates = append(c.candidates, scoredModel{build.ID, build.Kind, model.Labels, scores})

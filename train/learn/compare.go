@@ -194,6 +194,8 @@ func (r *round) promote(ctx context.Context, c *comparison) error {
 		}
 		if objection != nil {
 			outcome = "not promoted: " + objection.Error()
+		} else {
+			r.metrics.promotions.Inc()
 		}
 		r.config.Log.Info("judged", "kind", candidate.kind, "id", candidate.id, "outcome", outcome)
 		err = errors.Join(err, r.folder.journal.setOutcome(context.WithoutCancel(ctx), candidate.id, outcome))

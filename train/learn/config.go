@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/train"
 )
@@ -28,7 +30,8 @@ type Config struct {
 	Keep      int      // DefaultKeep if zero
 	Inputs    []string // the files that From and the baseline came from; one that is a build's zip is not pruned
 
-	Log *slog.Logger // silent if nil
+	Log     *slog.Logger         // silent if nil
+	Metrics *prometheus.Registry // takes the learner's metrics, if set
 }
 
 // Validate reports the first setting that is wrong. It does not look at Dir or From.

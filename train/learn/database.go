@@ -20,7 +20,8 @@ func openDatabase(ctx context.Context, path, table string, schema ...string) (*s
 	if err != nil {
 		return nil, err
 	}
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: "_pragma=busy_timeout(30000)&_txlock=immediate"}
+	const settings = "_pragma=busy_timeout(30000)&_txlock=immediate&_pragma=temp_store(memory)" // A container may have no temporary folder.
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: settings}
 	db, err := sql.Open("sqlite", address.String())
 	if err != nil {
 		return nil, err

@@ -30,6 +30,7 @@ type Learner struct {
 	folder    *Folder
 	store     *store
 	features  featureCache
+	metrics   metrics
 
 	wanted chan struct{} // signals that there may be requests
 	fresh  atomic.Int64  // images that are new or corrected since every kind was last built
@@ -80,6 +81,9 @@ func (l *Learner) open(ctx context.Context) (err error) {
 		return fmt.Errorf("%w; a learner's own is only a cache, and may be deleted", err)
 	}
 	if l.store, err = openStore(ctx, dir, l.folder.journal); err != nil {
+		return err
+	}
+	if err := l.register(); err != nil {
 		return err
 	}
 	var built int

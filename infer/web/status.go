@@ -1,0 +1,32 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// StatusHandler returns the probes and the metrics alone, for a process that takes no other calls.
+func StatusHandler(config Config) http.Handler { return config.finish(http.NewServeMux()) }
+
+func (c Config) addStatus(mux *http.ServeMux) {
+	mux.Handle("GET /healthz", probe(func(*http.Request) error { return nil }))
+	mux.Handle("GET /readyz", probe(c.ready))
+	if c.KafkaReady != nil {
+		mux.Handle("GET /readyz/kafka", probe(func(*http.Request) error { return c.KafkaReady() }))
+	}
+	if c.Metrics != nil {
+		mux.Handle("GET /metrics", c.guard(promhttp.HandlerFor(c.Metrics, promhttp.HandlerOpts{})))
+	}
+}
+
+func probe(check func(*http.Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := check(r); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	}
+}
