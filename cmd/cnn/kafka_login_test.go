@@ -75,7 +75,7 @@ func TestAServerTakesReplacedSecretsWithoutARestart(t *testing.T) {
 	server.await("starting again")
 	topic := openImageTopic(t, brokers)
 	topic.put(20, servetest.Picture(0))
-	servetest.Mount(t, secrets, map[string]string{"password": "new", "token": "new"})
+	servetest.Mount(t, secrets, map[string]string{"password": "new\n", "token": "new \n"})
 	topic.awaitCommits()
 	servetest.Eventually(t, "only the new token works", func() bool { return statuses() == [2]int{http.StatusUnauthorized, http.StatusOK} })
 	server.terminate()

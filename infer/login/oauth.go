@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/url"
 	"regexp"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
@@ -57,7 +58,7 @@ func OAuth(ctx context.Context, config OAuthConfig) (sasl.Mechanism, error) {
 	}
 	if config.Token != nil {
 		return oauth.Oauth(func(context.Context) (oauth.Auth, error) {
-			return oauth.Auth{Token: config.Token(), Extensions: config.Extensions}, nil
+			return oauth.Auth{Token: strings.TrimSpace(config.Token()), Extensions: config.Extensions}, nil
 		}), nil
 	}
 	tokens := newTokenCache(config)

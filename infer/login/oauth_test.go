@@ -77,7 +77,7 @@ func TestATokenIsSharedRenewedEarlyAndOutlastsARefusingProvider(t *testing.T) {
 }
 
 func TestTheMessageIsThatOfRFC7628(t *testing.T) {
-	mechanism, err := OAuth(t.Context(), OAuthConfig{Token: fixed("abc"), Extensions: map[string]string{"logicalCluster": "lkc-1", "identityPoolId": "pool-2"}})
+	mechanism, err := OAuth(t.Context(), OAuthConfig{Token: fixed("abc "), Extensions: map[string]string{"logicalCluster": "lkc-1", "identityPoolId": "pool-2"}})
 	check(t, err)
 	if got := firstMessage(t, mechanism, ""); got != "n,,\x01auth=Bearer abc\x01identityPoolId=pool-2\x01logicalCluster=lkc-1\x01\x01" {
 		t.Errorf("got %q", got)

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -26,10 +27,13 @@ import (
 // readInterval keeps a busy server from reading a file for every call.
 const readInterval = 100 * time.Millisecond
 
+// blankLines matches what is before a text's first line and after its last. A password may end in a space.
+var blankLines = regexp.MustCompile(`^\s*[\r\n]|[\r\n]\s*$`)
+
 // Text follows a password or a token, less what an editor adds around it. It is never empty.
 func Text(file string, log *slog.Logger) (func() string, error) {
 	return follow(log, []string{file}, func(contents [][]byte) (string, error) {
-		if text := strings.Trim(string(contents[0]), "\r\n"); text != "" {
+		if text := blankLines.ReplaceAllString(string(contents[0]), ""); strings.TrimSpace(text) != "" {
 			return text, nil
 		}
 		return "", errors.New("the file is empty")

@@ -25,7 +25,7 @@ func TestTextFollowsASwappedLinkAndKeepsTheLastGoodValue(t *testing.T) {
 			{"password", "other\n", "other"},
 			{"password", "\n", "other"},
 			{"renamed", "never", "other"},
-			{"password", "\ufeff with spaces \r\n", " with spaces "},
+			{"password", "\ufeff\r\n with spaces \r\n  \r\n", " with spaces "},
 			{"password", "\xff\xfew\x00i\x00d\x00e\x00\r\x00\n\x00", "wide"},
 		} {
 			servetest.Mount(t, dir, map[string]string{step.name: step.text})

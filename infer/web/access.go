@@ -46,7 +46,7 @@ func (c Config) needsToken() bool { return c.Token != "" || c.CurrentToken != ni
 func (c Config) hasToken(r *http.Request) bool {
 	token := c.Token
 	if c.CurrentToken != nil {
-		token = c.CurrentToken()
+		token = strings.TrimSpace(c.CurrentToken()) // A header cannot end in a space.
 	}
 	scheme, sent, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	got, want := sha256.Sum256([]byte(sent)), sha256.Sum256([]byte(token)) // Hashes are all one length, so comparing them tells nothing.
