@@ -30,7 +30,7 @@ func MaxBatch(n int) Option { return func(c *config) { c.batch = n } }
 // Threads sets the threads that run the network, and the images decoded at once. The default, 0, is GOMAXPROCS.
 func Threads(n int) Option { return func(c *config) { c.threads = n } }
 
-// Precision names the arithmetic: "auto", the default, or "fp32"; "bf16"; or "int8", which insists on a
+// Precision names the arithmetic: "auto", the default, or "fp32"; "bf16"; "int16"; or "int8", which insists on a
 // quantized model. It is an error if the processor lacks it.
 func Precision(name string) Option { return func(c *config) { c.precision = device.Precision(name) } }
 

@@ -28,7 +28,7 @@ func (r *run) fitHead(ctx context.Context) error {
 		settings: *r.settings, parts: model, kept: r.kept,
 		x: head.NewMatrix(images.Len(), model.features().Size()), want: setTargets(images), folds: folds,
 	}
-	if err := r.infer(ctx, pass{task: "Running the backbone", precision: r.device.TrainingPrecision()}, model.backbone, images, fit.x.Set); err != nil {
+	if err := r.infer(ctx, pass{task: "Running the backbone", precision: r.device.FrozenPrecision()}, model.backbone, images, fit.x.Set); err != nil {
 		return err
 	}
 	if r.keepsFeatures() {

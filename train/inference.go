@@ -10,11 +10,12 @@ import (
 
 // pass says how to run a network over some images.
 type pass struct {
-	task      string           // for the hooks
-	precision device.Precision // fp32 unless it is bf16
-	mirrored  bool
-	features  *keptFeatures // are filled in by a pass that scores; may be nil
-	outputs   *keptOutputs  // likewise
+	task         string           // for the hooks
+	precision    device.Precision // fp32 unless it is bf16 or int16
+	exactAnswers bool             // in those, too
+	mirrored     bool
+	features     *keptFeatures // are filled in by a pass that scores; may be nil
+	outputs      *keptOutputs  // likewise
 }
 
 // infer lends use each image's number, and the graph's outputs for it, end to end. Each rank runs its share of

@@ -38,7 +38,7 @@ func newSettings(options []Option) (*settings, error) {
 // newTrainingSettings also refuses what only inference can do.
 func newTrainingSettings(options []Option) (*settings, error) {
 	s, err := newSettings(options)
-	if s != nil && s.precision == device.Int8 {
+	if s != nil && (s.precision == device.Int8 || s.precision == device.Int16) {
 		err = &SettingError{"precision", string(s.precision), errors.New("it is for inference; train in auto, fp32 or bf16")}
 	}
 	return s, err

@@ -252,7 +252,7 @@ func (r *run) validate(ctx context.Context) (err error) {
 	if r.images.val.Len() == 0 {
 		return nil
 	}
-	r.scores, err = r.score(ctx, pass{task: "Scoring"}, r.model, r.images.val)
+	r.scores, err = r.score(ctx, r.validationPass(), r.model, r.images.val)
 	if err == nil && !sane(r.scores.loss) && r.trainer != nil {
 		return r.trainer.diverged(fmt.Sprintf("the loss on held-out images became %.3g", r.scores.loss))
 	}

@@ -55,7 +55,7 @@ and weight decay. The figure comes from the median step, after three to warm up.
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&b.batch, "batch", 32, "take `N` images in each step")
-	flags.StringVar(&b.precision, "precision", "auto", "the arithmetic's `NAME`: fp32, bf16, int8 (infer only), or auto as train and serve choose")
+	flags.StringVar(&b.precision, "precision", "auto", "the arithmetic's `NAME`: fp32, bf16, int16 or int8 (both infer only), or auto as train and serve choose")
 	flags.Float64Var(&b.seconds, "seconds", 3, "measure for `S` seconds")
 	flags.StringVar(&b.size, "size", "", "the input's size as `HxW` (default: the architecture's own)")
 	flags.IntVar(&b.classes, "classes", 0, "`N` outputs (default: 10 for a network of grey images, else 101)")

@@ -11,7 +11,7 @@ func TestBenchTimesAModelFile(t *testing.T) {
 	runCLI(t, trainArgs("--epochs", "1")...).expect(t, exitDone)
 	runCLI(t, "export", "--model", "model.zip", "--out", "model.onnx").expect(t, exitDone)
 	runCLI(t, "quantize", "--model", "model.zip", "--data", "photos", "--out", "small.zip").expect(t, exitDone)
-	quantized := map[bool]string{true: "int8", false: "fp32"}[device.CPU.Capabilities().Int8]
+	quantized := map[bool]string{true: "int8", false: "fp32"}[device.Backend{Device: device.CPU}.Has(device.Int8)]
 	for _, c := range [][3]string{
 		{"infer", "model.zip", "fp32"}, {"infer", "model.onnx", "fp32"}, {"infer", "small.zip", quantized}, {"train", "model.zip", ""},
 	} {

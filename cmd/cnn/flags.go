@@ -16,7 +16,7 @@ func modelFlag(cmd *cobra.Command, name *string) {
 }
 
 func precisionFlag(cmd *cobra.Command, name *string) {
-	cmd.Flags().StringVar(name, "precision", "auto", "the arithmetic's `NAME`: fp32, bf16, int8 for a model from cnn quantize, or auto for the model's own")
+	cmd.Flags().StringVar(name, "precision", "auto", "the arithmetic's `NAME`: fp32, bf16, int16, int8 for a model from cnn quantize, or auto for the model's own")
 }
 
 func excludeFlag(cmd *cobra.Command, classes *[]string) {

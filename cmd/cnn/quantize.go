@@ -32,8 +32,8 @@ labels; with labels, both models are also scored as cnn eval would score them.`,
 				return err
 			}
 			if can := device.CPU.Capabilities(); !can.Int8 {
-				logf(cmd, "The instruction set in use, %s, has no int8, so the check of the answers simulates it. "+
-					"Here the model runs, and is scored, in fp32 on rounded weights.", can.ISA)
+				logf(cmd, "The instruction set in use, %s, does not round activations to bytes, so the check of the answers simulates that. "+
+					"Here the model runs, and is scored, with only its weights so rounded.", can.ISA)
 			}
 			images, err := source.open(cmd)
 			if err != nil {

@@ -211,7 +211,8 @@ func TestBench(t *testing.T) {
 }
 
 func TestBenchRunsThePrecisionThatItReports(t *testing.T) {
-	for precision, available := range map[string]bool{"bf16": device.CPU.Capabilities().BFloat16, "int8": device.CPU.Capabilities().Int8} {
+	can := device.CPU.Capabilities()
+	for precision, available := range map[string]bool{"bf16": can.BFloat16, "int16": can.Int16, "int8": can.Int8 || can.Int16} {
 		o := runCLI(t, "bench", "infer", "small", "--size", "8", "--batch", "8", "--seconds", "0.01", "--precision", precision, "--profile", "--json")
 		if !available {
 			o.expect(t, exitWrongUse, "has no "+precision)

@@ -22,8 +22,8 @@ type Device interface {
 
 // Capabilities describe a device.
 type Capabilities struct {
-	ISA            string // its instruction set, such as avx512 or sm_90
-	BFloat16, Int8 bool   // it multiplies in these
+	ISA                   string // its instruction set, such as avx512 or sm_90
+	BFloat16, Int16, Int8 bool   // it multiplies in these
 	// MultiplyAdds is what one thread usually does in a second, in float32. It is a figure for the
 	// instruction set and not a measurement, so that choices made by it can be repeated.
 	MultiplyAdds float64
@@ -36,6 +36,9 @@ type Options struct {
 	// BFloat16 rounds tensors and the operands of products to bfloat16 where that is faster. Sums and
 	// weights stay float32.
 	BFloat16 bool
+	// Int16 has an inference round the operands of products to 16-bit integers where that is faster, with a step for each row
+	// and column. Tensors and weights stay float32.
+	Int16 bool
 }
 
 // Check reports a batch or a number of threads that is out of range.

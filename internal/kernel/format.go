@@ -13,11 +13,15 @@ const (
 	Float32    Precision = iota
 	BFloat16             // summed in float32
 	Int8                 // A is unsigned and B signed; summed in int32, and then multiplied by Scale
+	Int16                // only as operands, with a step for each row and column: see [Quantise]
 	Precisions           // their number
 )
 
+// stored is the number of precisions that a tensor may have.
+const stored = Int16
+
 // Terms is the number of values in four bytes.
-func (p Precision) Terms() int { return 1 << p }
+func (p Precision) Terms() int { return [Precisions]int{1, 2, 4, 2}[p] }
 
 // Has reports whether the processor multiplies in a precision. Only then may a Format have it.
 func (s *Set) Has(p Precision) bool { return s.routines.Gemm[p] != nil }

@@ -10,7 +10,8 @@ import "math"
 //	C[Out[i]+j] = f(Σₖ A[Rows[i]+Depth[k]] · B[k·StrideB+j] + Bias[j] + Add[Out[i]+j])
 //
 // With pixels in Rows and a filter's taps in Depth it is a convolution, read in place. With the
-// tables swapped it is that convolution's weight gradient.
+// tables swapped it is that convolution's weight gradient. In [Int16], Depth must count from 0 to a
+// multiple of four, and StrideB be Width.
 type Gemm struct {
 	A, B, C          []float32
 	Rows, Out, Depth []int32
@@ -43,9 +44,13 @@ func (s *Set) TileRows(vectors int) int { return len(s.routines.Gemm[Float32][ve
 func (s *Set) Gemm(g *Gemm) {
 	if adjacent := s.routines.Adjacent[g.Precision]; g.Width == s.Lanes && adjacent != nil && startsAdjacent(g.Depth) {
 		g.tile(adjacent, len(g.Depth)/2)
-	} else {
-		g.tile(s.routines.Gemm[g.Precision][g.Width/s.Lanes-1], len(g.Depth))
+		return
 	}
+	fetches := len(g.Depth)
+	if g.Precision == Int16 {
+		fetches /= 4
+	}
+	g.tile(s.routines.Gemm[g.Precision][g.Width/s.Lanes-1], fetches)
 }
 
 // startsAdjacent reports whether the first offsets are two pairs of neighbours. Shorter runs leave too many without a partner.
@@ -126,6 +131,9 @@ func (s *Set) addGemmTwins() {
 	if r := &s.routines; s.isa.Narrow { // a twin looks at the precision itself
 		r.Gemm[BFloat16], r.Gemm[Int8] = r.Gemm[Float32], r.Gemm[Float32]
 	}
+	if r := &s.routines; s.isa.Int16 {
+		r.Gemm[Int16] = r.Gemm[Float32]
+	}
 	if r := &s.routines; s.isa.RowPairs {
 		r.Pairs[Float32], r.Pairs[BFloat16] = pairTwins(s.TileRows(1)), pairTwins(s.TileRows(1))
 	}
@@ -142,6 +150,10 @@ func gemmTwin(g *Gemm, height, width int, depthwise bool) {
 					sums = g.fourSums(a+column, b, 1)
 				case g.Precision == Float32:
 					sums = g.fourSums(a, b, 0)
+				case g.Precision == Int16:
+					for j := range sums {
+						sums[j] = g.int16Sum(a, b+j)
+					}
 				default:
 					for j := range sums {
 						sums[j] = g.narrowSum(a, b+j, c+j)

@@ -2,10 +2,13 @@ package kernel_test
 
 import (
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/cnn/cnn/internal/kernel"
+	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
 func (b *rig) gemm(rows, depth, width int) *kernel.Gemm {
@@ -72,4 +75,48 @@ func TestProductsRoundOnlyWhatTheyStore(t *testing.T) {
 		b.Gemm(g)
 		roundsTo(t, b, out, e, want)
 	})
+}
+
+// withInt16 is the sets that have it, and AVX2's twin.
+func withInt16() []*kernel.Set {
+	return slices.DeleteFunc(append(dispatch.Available(), kernel.AVX2.Twin()), func(s *kernel.Set) bool { return !s.Has(kernel.Int16) })
+}
+
+// The worst case for overflow is among them: a row and a column that are parallel.
+func TestInt16ProductsAreNearTheExactOnes(t *testing.T) {
+	for _, set := range withInt16() {
+		for seed := range uint64(60) {
+			b := &rig{Rand: rand.New(rand.NewPCG(seed, 1)), Set: set}
+			rows, taps, channels, width := 1+b.IntN(19), 1+b.IntN(3), (1+b.IntN(40))*b.Lanes, (1+b.IntN(3))*b.Lanes
+			depth, stride := taps*channels, taps*channels/2+1
+			x, weights := b.values(rows*depth), b.values(depth*width)
+			for k := range depth {
+				weights[k*width], weights[k*width+1] = 1e6*x[k], 0
+			}
+			x[len(x)-1] *= 1e4 // One value is nearly all of its row.
+			table := func(n, step int) (offsets []int32) {
+				for i := range n {
+					offsets = append(offsets, int32(i*step))
+				}
+				return offsets
+			}
+			g := kernel.Gemm{
+				A: b.values(rows * stride), B: b.values(stride * width), C: b.values(rows * width), Precision: kernel.Int16,
+				Rows: table(rows, stride), Out: table(rows, width), Depth: table(depth/2, 1), StrideB: width, Width: width,
+			}
+			b.QuantiseRows(&kernel.Quantise{Out: g.A, X: x, Channels: channels, From: table(rows, depth), To: g.Rows, Taps: table(taps, channels)})
+			b.QuantiseColumns(&kernel.Quantise{Out: g.B, X: weights, Channels: width, Pairs: depth / 2})
+			b.Gemm(&g)
+			for i, got := range g.C {
+				var want, left, right float64
+				for k, value := range x[i/width*depth:][:depth] {
+					a, w := float64(value), float64(weights[k*width+i%width])
+					want, left, right = want+a*w, left+a*a, right+w*w
+				}
+				if bound := 3 * math.Sqrt(left*right) / kernel.Int16Length; !(math.Abs(float64(got)-want) <= bound) {
+					t.Fatalf("%s, seed %d: value %d is %g, not within %g of %g", set.Name, seed, i, got, bound, want)
+				}
+			}
+		}
+	}
 }

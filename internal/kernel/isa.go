@@ -7,13 +7,14 @@ type ISA struct {
 	Lanes    int    // float32 values in a vector
 	Heights  []int  // rows of the tallest [Gemm] tile that is 1, 2, ... vectors wide
 	Narrow   bool   // it has routines in bfloat16 and int8
+	Int16    bool   // it has products in int16
 	RowPairs bool   // it has [Set.Pairs]
 }
 
 // The instruction sets that have assembly.
 var (
 	AVX512 = ISA{Name: "avx512", Lanes: 16, Heights: []int{8, 8, 8, 6}, Narrow: true, RowPairs: true}
-	AVX2   = ISA{Name: "avx2", Lanes: 8, Heights: []int{8, 6, 4}}
+	AVX2   = ISA{Name: "avx2", Lanes: 8, Heights: []int{8, 6, 4}, Int16: true}
 	NEON   = ISA{Name: "neon", Lanes: 4, Heights: []int{8, 8, 8, 6}}
 )
 
@@ -43,6 +44,7 @@ func (s *Set) Twin() *Set {
 
 func (isa ISA) inGo() *Set {
 	s := NewSet(isa, Routines{SGD: sgdTwin, Adam: adamTwin, Interleave: interleaveTwin})
+	s.routines.QuantiseRows, s.routines.QuantiseColumns = quantiseRowsTwin, quantiseColumnsTwin
 	s.addGemmTwins()
 	s.addLayerNormTwins()
 	s.addMapTwins()

@@ -37,7 +37,8 @@ type Routines struct {
 	IDCT       [9]func(*IDCT)    // by the size of the result; may be nil
 	Interleave func(*Interleave) // nil where there is no bfloat16
 
-	LayerNorm, LayerNormBackward func(*LayerNorm)
+	LayerNorm, LayerNormBackward  func(*LayerNorm)
+	QuantiseRows, QuantiseColumns func(*Quantise) // nil where there is no int16
 
 	// Routines on pixels may be nil.
 	Resample            func(*Resample)

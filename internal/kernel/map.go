@@ -90,7 +90,7 @@ func (s *Set) Map(op MapOp, m *Map) { s.run(&s.routines.Maps[op], m) }
 func (s *Set) Activated(op ActivatedOp, f Activation, m *Map) { s.run(&s.routines.Activated[op][f], m) }
 
 // MapRoutines is one operation, by the precisions of Out, X and Y.
-type MapRoutines [2 * Precisions * Precisions]func(*Map)
+type MapRoutines [2 * stored * stored]func(*Map)
 
 func (s *Set) run(routines *MapRoutines, m *Map) {
 	if m.Rows <= 0 || m.Pixels <= 0 || m.Channels <= 0 {
@@ -103,7 +103,7 @@ func (s *Set) run(routines *MapRoutines, m *Map) {
 		m.firstGroup, m.groups = (m.Pixels-1)%m.group+1, (m.Pixels-1)/m.group+1
 	}
 	m.ahead = max(m.group*m.X.Pixel<<m.X.Precision, 2*page)
-	routines[m.Out.Precision+Precisions*(m.X.Precision+Precisions*m.Y.Precision)](onStack(m))
+	routines[m.Out.Precision+stored*(m.X.Precision+stored*m.Y.Precision)](onStack(m))
 }
 
 // twin makes a routine of a function that handles channel c of a pixel of Out, X and Y.

@@ -29,7 +29,7 @@ func choose(n *network, t plan.Target) {
 				WeightLearns: l.learns && op.Weight.Learns(),
 				BiasLearns:   l.biasLearns(op),
 			})
-			l.inline = l.conv.Direct() && op.Groups <= 1 && !inlined[l.in[0]] && worthInlining(n, t, l)
+			l.inline = l.conv.Inlines() && !inlined[l.in[0]] && worthInlining(n, t, l)
 			convs[l.first], inlined[l.last] = l.conv, l.inline
 		}
 	}

@@ -31,7 +31,8 @@ func (Device) Capabilities() backend.Capabilities {
 	}
 	const perLane = 5e9 // two fused multiply-adds a cycle, at 3 GHz and most of the peak
 	return backend.Capabilities{
-		ISA: set.Name, BFloat16: set.Has(kernel.BFloat16), Int8: set.Has(kernel.Int8), MultiplyAdds: perLane * float64(set.Lanes),
+		ISA: set.Name, BFloat16: set.Has(kernel.BFloat16), Int16: set.Has(kernel.Int16), Int8: set.Has(kernel.Int8),
+		MultiplyAdds: perLane * float64(set.Lanes),
 	}
 }
 
@@ -51,7 +52,7 @@ func (Device) NewCalibration(g *graph.Graph, o backend.Options) (backend.Calibra
 }
 
 func targetOf(o backend.Options) plan.Target {
-	return plan.Target{Batch: o.Batch, Threads: o.Threads, BFloat16: o.BFloat16}
+	return plan.Target{Batch: o.Batch, Threads: o.Threads, BFloat16: o.BFloat16, Int16: o.Int16}
 }
 
 // withDefaults checks a target, and fills in what it leaves open. Only tests choose the kernels and the cache.
@@ -65,6 +66,6 @@ func withDefaults(t plan.Target) (_ plan.Target, err error) {
 		}
 	}
 	t.Threads, t.CachedValues = cmp.Or(t.Threads, runtime.GOMAXPROCS(0)), cmp.Or(t.CachedValues, 4*plan.CacheValues)
-	t.BFloat16 = t.BFloat16 && t.Kernels.Has(kernel.BFloat16)
+	t.BFloat16, t.Int16 = t.BFloat16 && t.Kernels.Has(kernel.BFloat16), t.Int16 && t.Kernels.Has(kernel.Int16)
 	return t, nil
 }

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -189,4 +190,45 @@ func TestPackedChannelsAreExactOnWholeNumbers(t *testing.T) {
 		want := backendtest.Predict(b.Then(op).Graph, x)
 		backendtest.Near(t, "the product", backendtest.Run(must(newInference(b.Graph, o)), x), want)
 	})
+}
+
+func TestTheCasesPredictInInt16(t *testing.T) {
+	t.Parallel()
+	const tolerance = backendtest.BFloat16Tolerance / 4
+	sets, used := []*kernel.Set{kernel.AVX2.Twin()}, map[string]bool{}
+	for _, set := range dispatch.Available() {
+		if set.Has(kernel.Int16) {
+			sets = append(sets, set)
+		}
+	}
+	cases := maps.Clone(backendtest.Cases)
+	cases["wide"] = backendtest.Case{In: graph.Shape{H: 13, W: 11, C: 3}, Images: 3, Layers: func(b *backendtest.Builder) {
+		b.Conv(96, 1, 1).Then(graph.GELU).Residual(func() { b.Conv(96, 3, 1) }).Conv(200, 3, 2).Then(graph.SiLU).Conv(77, 1, 1).Dense(12)
+	}}
+	for name, c := range cases {
+		for i, threads := range []int{1, 7} {
+			b, o := backendtest.Build(1, c.In), plan.Target{Batch: c.Images, Threads: threads, Kernels: sets[i%len(sets)]}
+			if o.Kernels == sets[0] && strings.HasPrefix(name, "winograd") {
+				continue // too large for the twin
+			}
+			c.Layers(b)
+			x := b.Random(o.Batch*c.In.Size(), 0.2, 1)
+			o.Int16 = true
+			asked := must(newInference(b.Graph, o))
+			o.Int16 = false
+			want := quantise(b, o, x)
+			for _, narrow := range []*inference{asked, must(newInference(b.Graph, o))} {
+				narrow.poison()
+				if off := backendtest.Differs(backendtest.Run(narrow, x), want); !(off < tolerance) {
+					t.Errorf("%s on %s is off by %g", name, o.Kernels.Name, off)
+				}
+				for _, algorithm := range []string{"direct int16", ",3) int16"} {
+					used[fmt.Sprint(algorithm, narrow == asked)] = used[fmt.Sprint(algorithm, narrow == asked)] || uses(narrow.runner, algorithm)
+				}
+			}
+		}
+	}
+	if slices.Contains(slices.Collect(maps.Values(used)), false) {
+		t.Errorf("not every algorithm was used, both when asked for and for a quantised network: %v", used)
+	}
 }

@@ -30,8 +30,8 @@ func Open(name string, precision Precision) (b Backend, err error) {
 		return b, setting.Invalid("device", name, "use cpu")
 	}
 	b.Precision, err = ParsePrecision(string(precision))
-	if can := b.Capabilities(); b.Precision == BF16 && !can.BFloat16 || b.Precision == Int8 && !can.Int8 {
-		err = fmt.Errorf("the instruction set in use, %s, has no %s here; use auto or fp32", can.ISA, b.Precision)
+	if !b.Has(b.Precision) {
+		err = fmt.Errorf("the instruction set in use, %s, has no %s here; use auto or fp32", b.Capabilities().ISA, b.Precision)
 	}
 	if err != nil {
 		return b, setting.Invalid("precision", precision, "%w", err)
@@ -41,7 +41,7 @@ func Open(name string, precision Precision) (b Backend, err error) {
 
 // Inference plans a graph for batches of at most so many images. threads may be 0, for all.
 func (b Backend) Inference(g *graph.Graph, batch, threads int) (*backend.Runner, error) {
-	plan, err := b.NewInference(g, backend.Options{Batch: batch, Threads: threads, BFloat16: b.Precision == BF16})
+	plan, err := b.NewInference(g, backend.Options{Batch: batch, Threads: threads, BFloat16: b.Precision == BF16, Int16: b.Precision == Int16})
 	if err != nil {
 		return nil, err
 	}

@@ -13,17 +13,18 @@ type Precision string
 
 // The precisions. A quantized model's layers multiply in int8 wherever the device can, whichever is asked.
 const (
-	Auto Precision = "auto" // bf16 for training, if the device has it, and else fp32
-	FP32 Precision = "fp32"
-	BF16 Precision = "bf16"
-	Int8 Precision = "int8" // insists on a quantized model, and on a device that has int8
+	Auto  Precision = "auto" // bf16 for training, if the device has it, and else fp32
+	FP32  Precision = "fp32"
+	BF16  Precision = "bf16"
+	Int16 Precision = "int16" // for inference on AVX2, which has no bf16
+	Int8  Precision = "int8"  // insists on a quantized model, and on a device that has int8
 )
 
 // ParsePrecision reads a precision in any case.
 func ParsePrecision(text string) (Precision, error) {
 	precision := Precision(strings.ToLower(text))
-	if !slices.Contains([]Precision{Auto, FP32, BF16, Int8}, precision) {
-		return "", errors.New("use one of auto, fp32, bf16, int8")
+	if !slices.Contains([]Precision{Auto, FP32, BF16, Int16, Int8}, precision) {
+		return "", errors.New("use one of auto, fp32, bf16, int16, int8")
 	}
 	return precision, nil
 }
@@ -39,15 +40,30 @@ func (b Backend) TrainingPrecision() Precision {
 	return FP32
 }
 
+// FrozenPrecision is the arithmetic in which training runs the layers that do not learn, when it runs them alone.
+func (b Backend) FrozenPrecision() Precision {
+	if b.Precision == Auto && b.Capabilities().Int16 {
+		return Int16
+	}
+	return b.TrainingPrecision()
+}
+
+// Has reports whether the device can be asked for a precision. In int16 it multiplies a quantized model's bytes too.
+func (b Backend) Has(precision Precision) bool {
+	can := b.Capabilities()
+	lacks := map[Precision]bool{BF16: !can.BFloat16, Int16: !can.Int16, Int8: !can.Int8 && !can.Int16}
+	return !lacks[precision]
+}
+
 // InferencePrecision is the arithmetic that a model predicts in. It is never Auto.
 func (b Backend) InferencePrecision(quantized bool) (Precision, error) {
 	switch {
-	case quantized && b.Capabilities().Int8:
+	case quantized && b.Has(Int8):
 		return Int8, nil
 	case b.Precision == Int8:
 		return "", setting.Invalid("precision", Int8, "the model is not quantized; quantize it first, or use auto")
-	case b.Precision == BF16:
-		return BF16, nil
+	case b.Precision == BF16 || b.Precision == Int16:
+		return b.Precision, nil
 	}
 	return FP32, nil
 }

@@ -17,6 +17,7 @@ type (
 	Interleave = kernel.Interleave
 	LayerNorm  = kernel.LayerNorm
 	Map        = kernel.Map
+	Quantise   = kernel.Quantise
 	Resample   = kernel.Resample
 	Transpose  = kernel.Transpose
 	Upsample   = kernel.Upsample
@@ -55,6 +56,32 @@ func Routines() kernel.Routines {
 					gemmF32Tile2x24,
 					gemmF32Tile3x24,
 					gemmF32Tile4x24,
+				},
+			},
+			kernel.Int16: {
+				{
+					gemmS16Tile1x8,
+					gemmS16Tile2x8,
+					gemmS16Tile3x8,
+					gemmS16Tile4x8,
+					gemmS16Tile5x8,
+					gemmS16Tile6x8,
+					gemmS16Tile7x8,
+					gemmS16Tile8x8,
+				},
+				{
+					gemmS16Tile1x16,
+					gemmS16Tile2x16,
+					gemmS16Tile3x16,
+					gemmS16Tile4x16,
+					gemmS16Tile5x16,
+					gemmS16Tile6x16,
+				},
+				{
+					gemmS16Tile1x24,
+					gemmS16Tile2x24,
+					gemmS16Tile3x24,
+					gemmS16Tile4x24,
 				},
 			},
 		},
@@ -224,11 +251,13 @@ func Routines() kernel.Routines {
 			4: idctI16To4x4,
 			8: idctI16To8x8,
 		},
-		Resample:   resampleU8,
-		Transpose:  transposeU8,
-		Upsample:   upsampleU8,
-		PackRGB:    packRGB,
-		YCbCrToRGB: yCbCrToRGB,
+		QuantiseRows:    quantiseRowsS16,
+		QuantiseColumns: quantiseColumnsS16,
+		Resample:        resampleU8,
+		Transpose:       transposeU8,
+		Upsample:        upsampleU8,
+		PackRGB:         packRGB,
+		YCbCrToRGB:      yCbCrToRGB,
 		Unfilter: [kernel.RowFilters]func(*Unfilter){
 			kernel.FilterSub:     unfilterSub,
 			kernel.FilterUp:      unfilterUp,
@@ -291,6 +320,60 @@ func gemmF32Tile3x24(args *Gemm)
 
 //go:noescape
 func gemmF32Tile4x24(args *Gemm)
+
+//go:noescape
+func gemmS16Tile1x8(args *Gemm)
+
+//go:noescape
+func gemmS16Tile2x8(args *Gemm)
+
+//go:noescape
+func gemmS16Tile3x8(args *Gemm)
+
+//go:noescape
+func gemmS16Tile4x8(args *Gemm)
+
+//go:noescape
+func gemmS16Tile5x8(args *Gemm)
+
+//go:noescape
+func gemmS16Tile6x8(args *Gemm)
+
+//go:noescape
+func gemmS16Tile7x8(args *Gemm)
+
+//go:noescape
+func gemmS16Tile8x8(args *Gemm)
+
+//go:noescape
+func gemmS16Tile1x16(args *Gemm)
+
+//go:noescape
+func gemmS16Tile2x16(args *Gemm)
+
+//go:noescape
+func gemmS16Tile3x16(args *Gemm)
+
+//go:noescape
+func gemmS16Tile4x16(args *Gemm)
+
+//go:noescape
+func gemmS16Tile5x16(args *Gemm)
+
+//go:noescape
+func gemmS16Tile6x16(args *Gemm)
+
+//go:noescape
+func gemmS16Tile1x24(args *Gemm)
+
+//go:noescape
+func gemmS16Tile2x24(args *Gemm)
+
+//go:noescape
+func gemmS16Tile3x24(args *Gemm)
+
+//go:noescape
+func gemmS16Tile4x24(args *Gemm)
 
 //go:noescape
 func depthwiseF32Tile1x8(args *Gemm)
@@ -600,6 +683,12 @@ func idctI16To4x4(args *IDCT)
 
 //go:noescape
 func idctI16To8x8(args *IDCT)
+
+//go:noescape
+func quantiseRowsS16(args *Quantise)
+
+//go:noescape
+func quantiseColumnsS16(args *Quantise)
 
 //go:noescape
 func resampleU8(args *Resample)

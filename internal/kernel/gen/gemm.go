@@ -35,6 +35,9 @@ func writeGemms(f *file) string {
 			}
 		}
 	}
+	if f.Int16 {
+		plain = append(plain, "kernel.Int16: "+widths("gemm", precision{name: "S16"}, (*gemm).sumInt16))
+	}
 	depthwise := widths("depthwise", float, (*gemm).sumDepthwise)
 	fields := fmt.Sprintf("Gemm: [kernel.Precisions][][]func(*Gemm)%s,\nDepthwise: [][]func(*Gemm)%s,\n", list(plain), depthwise)
 	if adjacent != nil {

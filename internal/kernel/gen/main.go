@@ -44,6 +44,7 @@ var families = []struct {
 	{"update", writeUpdates},
 	{"idct", writeIDCT},
 	{"interleave", writeInterleave},
+	{"quantise", writeQuantisers},
 	{"pixels", writePixels},
 	{"unfilter", writeUnfilters},
 }
@@ -74,6 +75,7 @@ type (
 	Interleave = kernel.Interleave
 	LayerNorm = kernel.LayerNorm
 	Map = kernel.Map
+	Quantise = kernel.Quantise
 	Resample = kernel.Resample
 	Transpose = kernel.Transpose
 	Upsample = kernel.Upsample

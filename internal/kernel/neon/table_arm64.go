@@ -17,6 +17,7 @@ type (
 	Interleave = kernel.Interleave
 	LayerNorm  = kernel.LayerNorm
 	Map        = kernel.Map
+	Quantise   = kernel.Quantise
 	Resample   = kernel.Resample
 	Transpose  = kernel.Transpose
 	Upsample   = kernel.Upsample

@@ -44,6 +44,8 @@ func chooseForward(t plan.Target, c Spec) forwardAlgorithm {
 		return a
 	case c.usesPackedChannels(t):
 		return packedChannels{c.format(t)}
+	case c.gainsByInt16(t, c.filter.taps):
+		return im2colInt16{}
 	}
 	return chooseDirect(t, c)
 }
@@ -83,11 +85,15 @@ func chooseDirect(t plan.Target, c Spec) everyPass {
 	return implicitGemm{c.format(t)}
 }
 
+func (c Spec) quantised(t plan.Target) bool {
+	return !t.Training && c.InputRange.Low < c.InputRange.High
+}
+
 // format is the narrowest in which a direct convolution may multiply its input.
 func (c Spec) format(t plan.Target) kernel.Format {
 	switch {
 	case c.filter.depthwise: // it is channels that go in pairs and fours
-	case !t.Training && c.InputRange.Low < c.InputRange.High && t.Kernels.Has(kernel.Int8):
+	case c.quantised(t) && t.Kernels.Has(kernel.Int8):
 		return kernel.Bytes(c.InputRange.Low, c.InputRange.High)
 	case t.BFloat16:
 		return plan.BF16
@@ -122,6 +128,7 @@ func fastestWinograd(t plan.Target, c Spec, readsWeights bool) (best winogradCon
 	// busy is the number of threads that have a task, which takes at least a row of one panel.
 	busy := func(rows int) float64 { return min(batch*float64(rows*len(c.filter.panels)), threads) }
 	least := multiply(pixels, float64(c.filter.taps*c.In.C)*out/float64(narrowest.Terms())) / busy(c.Out.H) // the direct one's
+	least *= c.int16Share(t, c.filter.taps)
 	if c.suitsSpaceToDepth(t) {
 		c = c.afterSpaceToDepth(t)
 	}
@@ -141,6 +148,9 @@ func fastestWinograd(t plan.Target, c Spec, readsWeights bool) (best winogradCon
 		}
 		tiles := batch * float64(ints.CeilDiv(c.Out.H, tile.Outputs)*ints.CeilDiv(c.Out.W, tile.Outputs))
 		cost := multiply(tiles, points*weights/float64(precision.Terms()))
+		if c.gainsByInt16(t, 1) {
+			precision, cost = kernel.Int16, cost*c.int16Share(t, 1)
+		}
 		cost += tiles*points*((in+out)*transformCycles+out*tileEdgeCycles) + pixels*(in+out)*copyCycles
 		if c.WeightLearns {
 			cost += points * weights * repackCycles

@@ -2,7 +2,7 @@
 // A dense layer is a convolution as large as its input.
 //
 // [Choose] picks an algorithm for each of the three passes, from shapes alone. Each algorithm is a type:
-// implicitGemm, packedChannels and depthwise, which are the direct ones, and winogradConv,
+// implicitGemm, im2colInt16, packedChannels and depthwise, which are the direct ones, and winogradConv,
 // storedWinograd and spaceToDepth. The methods of [Choice] then emit their steps.
 package conv
 
@@ -54,13 +54,19 @@ func (c *Choice) Filter() *Filter { return c.spec.filter }
 // Narrow reports whether it may multiply in bf16 or int8.
 func (c *Choice) Narrow() bool { return c.precision != kernel.Float32 }
 
-// Direct reports whether the forward pass is direct, and so writes any format at no cost and may be inlined.
+// Direct reports whether the forward pass is direct, and so writes any format at no cost.
 func (c *Choice) Direct() bool {
 	switch c.forward.(type) {
 	case winogradConv, spaceToDepth:
 		return false
 	}
 	return true
+}
+
+// Inlines reports whether the forward pass may be inlined. Its reader takes a panel at a time, and int16 would quantise the input for each.
+func (c *Choice) Inlines() bool {
+	_, quantises := c.forward.(im2colInt16)
+	return c.Direct() && !quantises && c.spec.filter.groups == 1
 }
 
 // InputFormat is the format in which the forward pass can use its input where it lies.
@@ -125,4 +131,4 @@ func (e *Epilogue) addends(w *plan.Worker, at plan.Region) (bias, residual []flo
 }
 
 // suffix is what a precision adds to an algorithm's name.
-func suffix(p kernel.Precision) string { return []string{"", " bf16", " int8"}[p] }
+func suffix(p kernel.Precision) string { return []string{"", " bf16", " int8", " int16"}[p] }

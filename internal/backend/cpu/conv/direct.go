@@ -11,14 +11,15 @@ import (
 
 // direct is a convolution as such products.
 type direct struct {
-	tile    *plan.InputTile
-	operand operand
-	format  kernel.Format // of the tile, as it is multiplied
-	depth   int           // channels in a pixel of the tile, with any spare ones
-	weights weights
-	parts   int // into which tasks split the panels
-	phases  []phase
-	spacing [2]int // pixels from one output of a phase to the next
+	tile      *plan.InputTile
+	operand   operand
+	format    kernel.Format    // of the tile
+	precision kernel.Precision // of the products
+	depth     int              // channels in a pixel of the tile, with any spare ones
+	weights   weights
+	parts     int // into which tasks split the panels
+	phases    []phase
+	spacing   [2]int // pixels from one output of a phase to the next
 
 	outPixel   int  // values that a product writes for each output
 	multiPixel bool // a row of the product makes several neighbouring outputs
@@ -76,7 +77,7 @@ func (d *direct) Algorithm() string {
 	if d.weights.depthwise {
 		return "depthwise"
 	}
-	return "direct" + suffix(d.format.Precision)
+	return "direct" + suffix(d.precision)
 }
 
 // takeResults gives scratch for outputs that lie outPixel apart. Where that is half a vector, a pixel's

@@ -20,7 +20,9 @@ func (d *direct) emit(b *plan.Builder, e Epilogue) plan.Lazy {
 	if !e.Activation.FitsGemm() {
 		f.rest.Activation = e.Activation
 	}
-	switch d.format.Precision {
+	switch d.precision {
+	case kernel.Int16:
+		d.weights = d.weights.inInt16(b)
 	case kernel.BFloat16:
 		d.weights = d.weights.inBF16(b)
 	case kernel.Int8: // only in a forward pass, where each phase has all the weights
@@ -72,7 +74,7 @@ func (d *fusedDirect) addStep(b *plan.Builder) {
 func (d *fusedDirect) multiply(w *plan.Worker, x []float32, ph *phase, block plan.Block, p panel, at plan.Region, out kernel.View, places []int32) {
 	g := kernel.Gemm{
 		A: x, Rows: ph.windows[:ph.count(block)], StrideB: p.width, Width: p.width,
-		C: out.Data, Out: places, Precision: d.format.Precision,
+		C: out.Data, Out: places, Precision: d.precision,
 	}
 	if d.dequantise != nil {
 		g.Scale = d.dequantise[p.channel:]
@@ -82,6 +84,9 @@ func (d *fusedDirect) multiply(w *plan.Worker, x []float32, ph *phase, block pla
 		g.FormatAdd = d.Residual.Format
 	}
 	rest, slab, mark := w.Values(d.weights.values)[p.offset+ph.firstTap*p.width:], slabLength(len(ph.taps), p.width), w.Mark()
+	if d.precision == kernel.Int16 { // its steps come after the whole depth
+		slab = len(ph.taps)
+	}
 	if slab < len(ph.taps) && out.Format != plan.FP32 { // only the last sum is rounded
 		g.C = w.Take(int(places[len(places)-1]) + p.width)
 	}

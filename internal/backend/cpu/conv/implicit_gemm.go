@@ -26,7 +26,7 @@ func (a implicitGemm) weightGradient(b *plan.Builder, c Spec, x, dy plan.Lazy, g
 }
 
 func (a implicitGemm) product(b *plan.Builder, p polyphase) *direct {
-	d := &direct{tile: p.inputTile(), format: a.format, depth: b.Depth(p.in.C)}
+	d := &direct{tile: p.inputTile(), format: a.format, precision: a.format.Precision, depth: b.Depth(p.in.C)}
 	if _, raw := p.x.(plan.Input); raw && a.format == plan.FP32 && p.in.C != d.depth { // the caller's rows are copied whole
 		d.operand, d.depth = newPackedOperand(d.tile, a.format), p.in.C
 	} else {

@@ -67,7 +67,7 @@ func (a packedChannels) forward(b *plan.Builder, c Spec, x plan.Lazy, w weights,
 		tile.Width++
 	}
 	d := &direct{
-		tile: tile, operand: newPackedOperand(tile, a.format), format: a.format, depth: c.In.C,
+		tile: tile, operand: newPackedOperand(tile, a.format), format: a.format, precision: a.format.Precision, depth: c.In.C,
 		spacing: [2]int{1, phases * together}, outPixel: outPixel, multiPixel: together > 1,
 	}
 	d.parts = cutIntoTasks(b.Target, tile, c.filter, c.In.C, c.Out.W*e.Out.Depth)

@@ -15,6 +15,14 @@ type winogradConv struct {
 	precision kernel.Precision
 }
 
+// transformed is the precision that the transforms write. Int16 is made of their results.
+func (a winogradConv) transformed() kernel.Precision {
+	if a.precision == kernel.Int16 {
+		return kernel.Float32
+	}
+	return a.precision
+}
+
 func (c Spec) suitsWinograd() bool {
 	for axis, sizes := range [2][2]int{{c.In.H, c.Out.H}, {c.In.W, c.Out.W}} {
 		touchesInput := c.Before[axis] < c.Kernel[axis] && sizes[1]-c.Before[axis] <= sizes[0] // every window does
@@ -42,7 +50,7 @@ func (a winogradConv) forward(b *plan.Builder, c Spec, input plan.Lazy, plain we
 	t.setChunk(chunk, b.Kernels.TileRows(u.widest()/b.Kernels.Lanes))
 	results := t.outputs(nil, c.Out)
 	patches, tiles := newClippedWindows(b, t.patches), newClippedWindows(b, results)
-	depth := inDepth / t.precision.Terms()
+	depth := inDepth / t.transformed().Terms()
 	// At each point, a chunk of v is [tiles, depth], and one of m is [tiles, the widest panel].
 	inputs, products := offsets(b, 0, axis{t.chunk, depth}), offsets(b, 0, axis{t.chunk, u.widest()})
 	channels := offsets(b, 0, axis{u.in - 1, 1}) // without the spare row
@@ -68,7 +76,11 @@ func (a winogradConv) forward(b *plan.Builder, c Spec, input plan.Lazy, plain we
 			n := min(t.chunk, t.count(block)-done)
 			in.Out, in.From, in.Missing = v, patches.starts[done:done+n], patches.missing(block)[done:]
 			in.With = in.From
-			t.Run(winograd.Input, t.precision, &in)
+			t.Run(winograd.Input, t.transformed(), &in)
+			for point := 0; point < t.points && t.precision == kernel.Int16; point++ {
+				rows := v.Data[point*v.Pixel:]
+				w.QuantiseRows(&kernel.Quantise{Out: rows, X: rows, Channels: depth, From: inputs[:n], To: inputs, Taps: oneTile})
+			}
 			for _, p := range panels {
 				g := kernel.Gemm{
 					A: v.Data, Rows: inputs[:n], Depth: channels, B: weights[p.offset:], StrideB: p.width, Width: p.width,
@@ -104,15 +116,22 @@ func (a winogradConv) inputGradient(b *plan.Builder, c Spec, dy plan.Lazy, w wei
 
 // transformWeights gives a filter with a tap for each point. Each has a spare row, or else the points,
 // which are written side by side, would all fall into one set of the cache. In bf16 the first half of
-// the inputs is paired with the second.
+// the inputs is paired with the second. In int16 the spare row has the steps.
 func (t *tiling) transformWeights(b *plan.Builder, plain weights) weights {
 	f, rows := plain.Filter, plain.in/t.precision.Terms()
-	return plain.derive(b, "transform weights", newFilter(b.Target, t.points, rows+1, f.out, 1), func(_ *plan.Worker, src, dst []float32, p panel) {
-		src, matrix := f.columns(src, p), rows*p.width
-		t.Run(winograd.Filter, t.precision, &kernel.Transform{
-			In: matrices(src, t.Kernel, f.in*p.width), From: oneTile, Partner: src[matrix:], With: oneTile,
-			Out: matrices(dst[p.offset:], t.Patch(), matrix+p.width), To: oneTile, Channels: matrix,
+	return plain.derive(b, "transform weights", newFilter(b.Target, t.points, rows+1, f.out, 1), func(w *plan.Worker, src, dst []float32, p panel) {
+		src, matrix := f.columns(src, p), f.in/t.transformed().Terms()*p.width
+		out := matrices(dst[p.offset:], t.Patch(), (rows+1)*p.width)
+		wide := out
+		if t.precision == kernel.Int16 {
+			wide = t.takeMatrices(w, matrix)
+		}
+		t.Run(winograd.Filter, t.transformed(), &kernel.Transform{
+			In: matrices(src, t.Kernel, f.in*p.width), From: oneTile, Partner: src[matrix:], With: oneTile, Out: wide, To: oneTile, Channels: matrix,
 		})
+		for point := 0; point < t.points && t.precision == kernel.Int16; point++ {
+			w.QuantiseColumns(&kernel.Quantise{Out: out.Data[point*out.Pixel:], X: wide.Data[point*wide.Pixel:], Channels: p.width, Pairs: rows})
+		}
 	})
 }
 

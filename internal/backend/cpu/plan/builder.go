@@ -15,11 +15,11 @@ import (
 
 // Target is the machine and the use that a plan is made for.
 type Target struct {
-	Kernels        *kernel.Set
-	Batch, Threads int // that each step is planned for
-	Training       bool
-	BFloat16       bool // it is wanted, and the kernels have it
-	CachedValues   int  // in the largest tensor that is expected to stay in the caches
+	Kernels         *kernel.Set
+	Batch, Threads  int // that each step is planned for
+	Training        bool
+	BFloat16, Int16 bool // it is wanted, and the kernels have it
+	CachedValues    int  // in the largest tensor that is expected to stay in the caches
 }
 
 // Depth is the number of values that a pixel of so many channels takes up. The spare ones hold any
