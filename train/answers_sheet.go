@@ -46,10 +46,10 @@ func writeAnswers(path string, all []*Evaluation, suffixes []string) error {
 	return sheet.Write(path, header, func(yield func([]any) bool) {
 		for i := range images.Len() {
 			truth, _ := all[0].namesOf(i)
-			row := []any{sheet.Path(path, images.Name(i)), joinLabels(truth)}
+			row := []any{sheet.Path(path, images.Name(i)), dataset.LabelCell(truth)}
 			for _, e := range all {
 				_, answer := e.namesOf(i)
-				row = append(row, joinLabels(answer), e.Answers[i].Right(), e.Answers[i].Confidence)
+				row = append(row, dataset.LabelCell(answer), e.Answers[i].Right(), e.Answers[i].Confidence)
 			}
 			for _, e := range all {
 				for _, probability := range e.Probabilities(i) {
@@ -87,5 +87,3 @@ func (e *Evaluation) namesOf(image int) (truth, answer []string) {
 	}
 	return names(a.Label), names(a.Predicted)
 }
-
-func joinLabels(names []string) string { return dataset.LabelCell(names) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cnn/cnn/internal/classname"
+	"github.com/cnn/cnn/internal/dataset"
 )
 
 // Change says what a second model does differently from a first, on the same images.
@@ -54,7 +55,7 @@ func changeBetween(before, after *Evaluation, tests int) *Change {
 		if !slices.Equal(was, is) {
 			c.Changed++
 		}
-		answer := ChangedAnswer{before.Scored.Name(i), joinLabels(truth), joinLabels(was), joinLabels(is)}
+		answer := ChangedAnswer{before.Scored.Name(i), dataset.LabelCell(truth), dataset.LabelCell(was), dataset.LabelCell(is)}
 		if wasRight, isRight := before.Answers[i].Right(), after.Answers[i].Right(); isRight && !wasRight {
 			c.Fixed = append(c.Fixed, answer)
 		} else if wasRight && !isRight {

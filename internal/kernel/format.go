@@ -1,4 +1,4 @@
-// Storage formats: float32, bfloat16, and uint8 with affine (scale and zero point) quantisation.
+// Storage formats: float32, bfloat16, and bytes with affine (scale and zero point) quantisation.
 
 package kernel
 
@@ -12,7 +12,7 @@ type Precision int
 const (
 	Float32    Precision = iota
 	BFloat16             // summed in float32
-	Int8                 // A is unsigned and B signed; summed in int32, and then multiplied by Scale
+	Int8                 // A is as [Set.Bytes] says, and B signed; summed in int32, and then multiplied by Scale
 	Int16                // only as operands, with a step for each row and column: see [Quantise]
 	Precisions           // their number
 )
@@ -31,13 +31,26 @@ type Format struct {
 	Precision  Precision
 	Step, Zero float32 // in Int8, a byte stands for Step·(byte - Zero)
 	scale      float32 // 1/Step
+	signed     bool
 }
 
 // Bytes is the format for values from low to high. Zero gets a byte of its own, since it is the padding.
-func Bytes(low, high float32) Format {
+func (s *Set) Bytes(low, high float32) Format {
 	low, high = min(low, 0), max(high, 0)
 	scale := 255 / (high - low)
-	return Format{Int8, 1 / scale, float32(math.Round(float64(-low * scale))), scale}
+	f := Format{Int8, 1 / scale, float32(math.Round(float64(-low * scale))), scale, s.isa.SignedBytes}
+	f.Zero += f.lowest()
+	return f
+}
+
+// lowest is the lowest level of a byte.
+func (f Format) lowest() float32 { return float32(min(byteLevel(0x80, f.signed), 0)) }
+
+func byteLevel(bits uint32, signed bool) int32 {
+	if signed {
+		return int32(int8(bits))
+	}
+	return int32(uint8(bits))
 }
 
 // get reads the i-th value of data.
@@ -47,7 +60,7 @@ func (f Format) get(data []float32, i int) float32 {
 	case BFloat16:
 		return math.Float32frombits(bits >> (i % 2 * 16) << 16)
 	case Int8:
-		return (float32(uint8(bits>>(i%4*8))) - f.Zero) * f.Step
+		return (float32(byteLevel(bits>>(i%4*8), f.signed)) - f.Zero) * f.Step
 	default:
 		return word
 	}
@@ -65,7 +78,7 @@ func (f Format) set(data []float32, i int, value float32) {
 		insert(toBFloat16(value), 16)
 	case Int8:
 		level := float32(math.FMA(float64(value), float64(f.scale), float64(f.Zero)))
-		insert(uint32(uint8(math.RoundToEven(float64(min(max(level, 0), 255))))), 8)
+		insert(uint32(uint8(int(math.RoundToEven(float64(min(max(level, f.lowest()), f.lowest()+255)))))), 8)
 	default:
 		*word = value
 	}

@@ -16,18 +16,26 @@ func (b *rig) narrowed(words int, p kernel.Precision) kernel.View {
 
 func (b *rig) convert(from kernel.View, e kernel.Extent, p kernel.Precision) kernel.View {
 	to := kernel.View{Data: make([]float32, e.Rows*e.Pixels*e.Channels>>p), Pixel: e.Channels >> p, Row: e.Pixels * e.Channels >> p}
-	to.Format = []kernel.Format{{}, {Precision: kernel.BFloat16}, kernel.Bytes(-3, 3.5)}[p]
+	to.Format = []kernel.Format{{}, {Precision: kernel.BFloat16}, b.Bytes(-3, 3.5)}[p]
 	b.Map(kernel.Copy, &kernel.Map{Extent: e, Out: to, X: from})
 	return to
 }
 
-// eachNarrowSet runs a case on AVX-512's twin, and on the assembly if this processor has both narrow precisions.
-func eachNarrowSet(seeds uint64, run func(*rig)) {
-	sets := []*kernel.Set{kernel.AVX512.Twin()}
-	if best := dispatch.Available()[0]; best.Has(kernel.BFloat16) && best.Has(kernel.Int8) {
-		sets = append(sets, best)
+// anyStored is one of the first few precisions, of those that the set has.
+func (b *rig) anyStored(few int) kernel.Precision {
+	for {
+		if p := kernel.Precision(b.IntN(few)); b.Has(p) {
+			return p
+		}
 	}
-	for _, set := range sets {
+}
+
+// eachSetWith runs a case on the twins and on this processor's assembly, where they have a precision.
+func eachSetWith(p kernel.Precision, seeds uint64, run func(*rig)) {
+	for _, set := range append(kernel.Twins(), dispatch.Available()...) {
+		if !set.Has(p) {
+			continue
+		}
 		for seed := range seeds {
 			run(&rig{Rand: rand.New(rand.NewPCG(seed, 1)), Set: set})
 		}
@@ -46,7 +54,7 @@ func roundsTo(t *testing.T, b *rig, got kernel.View, e kernel.Extent, want []flo
 }
 
 func TestInterleavingKeepsBothValues(t *testing.T) {
-	eachNarrowSet(4, func(b *rig) {
+	eachSetWith(kernel.BFloat16, 4, func(b *rig) {
 		p := kernel.Interleave{make([]float32, 3*b.Lanes), b.values(3 * b.Lanes), b.values(3 * b.Lanes)}
 		b.Interleave(&p)
 		var want []float32

@@ -31,7 +31,8 @@ type Gemm struct {
 	Ahead []float32 // prefetched meanwhile
 
 	tiles, aheadStep int
-	second           int // how far on in Out the second rows of pairs are
+	signed           bool // A's bytes are
+	second           int  // how far on in Out the second rows of pairs are
 }
 
 // MaxWidth is the widest row that [Set.Gemm] makes.
@@ -42,6 +43,7 @@ func (s *Set) TileRows(vectors int) int { return len(s.routines.Gemm[Float32][ve
 
 // Gemm computes g.
 func (s *Set) Gemm(g *Gemm) {
+	g.signed = s.isa.SignedBytes
 	if adjacent := s.routines.Adjacent[g.Precision]; g.Width == s.Lanes && adjacent != nil && startsAdjacent(g.Depth) {
 		g.tile(adjacent, len(g.Depth)/2)
 		return
@@ -128,11 +130,8 @@ func (s *Set) addGemmTwins() {
 		s.routines.Gemm[Float32] = append(s.routines.Gemm[Float32], heights(rows, (i+1)*s.Lanes, false))
 		s.routines.Depthwise = append(s.routines.Depthwise, heights(rows, (i+1)*s.Lanes, true))
 	}
-	if r := &s.routines; s.isa.Narrow { // a twin looks at the precision itself
-		r.Gemm[BFloat16], r.Gemm[Int8] = r.Gemm[Float32], r.Gemm[Float32]
-	}
-	if r := &s.routines; s.isa.Int16 {
-		r.Gemm[Int16] = r.Gemm[Float32]
+	for _, p := range s.isa.Narrow { // a twin looks at the precision itself
+		s.routines.Gemm[p] = s.routines.Gemm[Float32]
 	}
 	if r := &s.routines; s.isa.RowPairs {
 		r.Pairs[Float32], r.Pairs[BFloat16] = pairTwins(s.TileRows(1)), pairTwins(s.TileRows(1))
@@ -199,7 +198,7 @@ func (g *Gemm) narrowSum(a, b, column int) float32 {
 			continue
 		}
 		for shift := 0; shift < 32; shift += 8 {
-			integer += int32(uint8(x>>shift)) * int32(int8(y>>shift))
+			integer += byteLevel(x>>shift, g.signed) * int32(int8(y>>shift))
 		}
 	}
 	if g.Precision == Int8 {

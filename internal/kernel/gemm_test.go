@@ -3,12 +3,10 @@ package kernel_test
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/cnn/cnn/internal/kernel"
-	"github.com/cnn/cnn/internal/kernel/dispatch"
 )
 
 func (b *rig) gemm(rows, depth, width int) *kernel.Gemm {
@@ -64,10 +62,10 @@ func TestNarrowProducts(t *testing.T) {
 }
 
 func TestProductsRoundOnlyWhatTheyStore(t *testing.T) {
-	eachNarrowSet(200, func(b *rig) {
+	eachSetWith(kernel.Int8, 200, func(b *rig) {
 		e := kernel.Extent{1, 1 + b.IntN(19), (1 + b.IntN(4)) * b.Lanes}
 		g, size := b.gemm(e.Pixels, 3, e.Channels), e.Pixels*e.Channels
-		add, out := b.narrowed(size, kernel.Precision(b.IntN(3))), b.convert(kernel.View{Data: b.values(size)}, e, kernel.Precision(b.IntN(3)))
+		add, out := b.narrowed(size, b.anyStored(3)), b.convert(kernel.View{Data: b.values(size)}, e, b.anyStored(3))
 		g.Repeats, g.Out, g.C, g.Add = 1, b.apart(e.Pixels, e.Channels), b.values(size), b.convert(add, kernel.Extent{1, 1, size}, kernel.Float32).Data
 		b.Gemm(g)
 		want := g.C
@@ -77,46 +75,38 @@ func TestProductsRoundOnlyWhatTheyStore(t *testing.T) {
 	})
 }
 
-// withInt16 is the sets that have it, and AVX2's twin.
-func withInt16() []*kernel.Set {
-	return slices.DeleteFunc(append(dispatch.Available(), kernel.AVX2.Twin()), func(s *kernel.Set) bool { return !s.Has(kernel.Int16) })
-}
-
 // The worst case for overflow is among them: a row and a column that are parallel.
 func TestInt16ProductsAreNearTheExactOnes(t *testing.T) {
-	for _, set := range withInt16() {
-		for seed := range uint64(60) {
-			b := &rig{Rand: rand.New(rand.NewPCG(seed, 1)), Set: set}
-			rows, taps, channels, width := 1+b.IntN(19), 1+b.IntN(3), (1+b.IntN(40))*b.Lanes, (1+b.IntN(3))*b.Lanes
-			depth, stride := taps*channels, taps*channels/2+1
-			x, weights := b.values(rows*depth), b.values(depth*width)
-			for k := range depth {
-				weights[k*width], weights[k*width+1] = 1e6*x[k], 0
+	eachSetWith(kernel.Int16, 60, func(b *rig) {
+		rows, taps, channels, width := 1+b.IntN(19), 1+b.IntN(3), (1+b.IntN(40))*b.Lanes, (1+b.IntN(3))*b.Lanes
+		depth, stride := taps*channels, taps*channels/2+1
+		x, weights := b.values(rows*depth), b.values(depth*width)
+		for k := range depth {
+			weights[k*width], weights[k*width+1] = 1e6*x[k], 0
+		}
+		x[len(x)-1] *= 1e4 // One value is nearly all of its row.
+		table := func(n, step int) (offsets []int32) {
+			for i := range n {
+				offsets = append(offsets, int32(i*step))
 			}
-			x[len(x)-1] *= 1e4 // One value is nearly all of its row.
-			table := func(n, step int) (offsets []int32) {
-				for i := range n {
-					offsets = append(offsets, int32(i*step))
-				}
-				return offsets
+			return offsets
+		}
+		g := kernel.Gemm{
+			A: b.values(rows * stride), B: b.values(stride * width), C: b.values(rows * width), Precision: kernel.Int16,
+			Rows: table(rows, stride), Out: table(rows, width), Depth: table(depth/2, 1), StrideB: width, Width: width,
+		}
+		b.QuantiseRows(&kernel.Quantise{Out: g.A, X: x, Channels: channels, From: table(rows, depth), To: g.Rows, Taps: table(taps, channels)})
+		b.QuantiseColumns(&kernel.Quantise{Out: g.B, X: weights, Channels: width, Pairs: depth / 2})
+		b.Gemm(&g)
+		for i, got := range g.C {
+			var want, left, right float64
+			for k, value := range x[i/width*depth:][:depth] {
+				a, w := float64(value), float64(weights[k*width+i%width])
+				want, left, right = want+a*w, left+a*a, right+w*w
 			}
-			g := kernel.Gemm{
-				A: b.values(rows * stride), B: b.values(stride * width), C: b.values(rows * width), Precision: kernel.Int16,
-				Rows: table(rows, stride), Out: table(rows, width), Depth: table(depth/2, 1), StrideB: width, Width: width,
-			}
-			b.QuantiseRows(&kernel.Quantise{Out: g.A, X: x, Channels: channels, From: table(rows, depth), To: g.Rows, Taps: table(taps, channels)})
-			b.QuantiseColumns(&kernel.Quantise{Out: g.B, X: weights, Channels: width, Pairs: depth / 2})
-			b.Gemm(&g)
-			for i, got := range g.C {
-				var want, left, right float64
-				for k, value := range x[i/width*depth:][:depth] {
-					a, w := float64(value), float64(weights[k*width+i%width])
-					want, left, right = want+a*w, left+a*a, right+w*w
-				}
-				if bound := 3 * math.Sqrt(left*right) / kernel.Int16Length; !(math.Abs(float64(got)-want) <= bound) {
-					t.Fatalf("%s, seed %d: value %d is %g, not within %g of %g", set.Name, seed, i, got, bound, want)
-				}
+			if bound := 3 * math.Sqrt(left*right) / kernel.Int16Length; !(math.Abs(float64(got)-want) <= bound) {
+				t.Fatalf("%s: value %d is %g, not within %g of %g", b.Name, i, got, bound, want)
 			}
 		}
-	}
+	})
 }

@@ -34,10 +34,10 @@ func TestMaps(t *testing.T) {
 }
 
 func TestMapsRoundOnlyWhatTheyStore(t *testing.T) {
-	eachNarrowSet(96, func(b *rig) {
-		mixed, out := b.window(), kernel.Precision(b.IntN(3))
+	eachSetWith(kernel.Int8, 96, func(b *rig) {
+		mixed, out := b.window(), b.anyStored(3)
 		e, whole := mixed.Extent, *mixed
-		mixed.Out, mixed.X, mixed.Y = b.convert(mixed.Out, e, out), b.convert(mixed.X, e, kernel.Precision(b.IntN(2))), b.convert(mixed.Y, e, kernel.Precision(b.IntN(2)))
+		mixed.Out, mixed.X, mixed.Y = b.convert(mixed.Out, e, out), b.convert(mixed.X, e, b.anyStored(2)), b.convert(mixed.Y, e, b.anyStored(2))
 		whole.Out, whole.X, whole.Y = b.convert(mixed.Out, e, kernel.Float32), b.convert(mixed.X, e, kernel.Float32), b.convert(mixed.Y, e, kernel.Float32)
 		for _, m := range []*kernel.Map{mixed, &whole} {
 			if out == kernel.Int8 {

@@ -47,7 +47,7 @@ func TestTransforms(t *testing.T) {
 }
 
 func TestPairedTransformsRoundThePlainOnes(t *testing.T) {
-	eachNarrowSet(48, func(b *rig) {
+	eachSetWith(kernel.BFloat16, 48, func(b *rig) {
 		tile := winograd.Tiles[b.IntN(len(winograd.Tiles))]
 		stage := []winograd.Stage{winograd.Input, winograd.Filter, winograd.OutputGradient}[b.IntN(3)]
 		if !tile.SuitsBFloat16() {

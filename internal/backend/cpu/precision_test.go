@@ -18,13 +18,11 @@ func uses(p *runner, algorithm string) bool {
 	return slices.ContainsFunc(p.steps, func(s *plan.Step) bool { return strings.HasSuffix(s.Algorithm, algorithm) })
 }
 
-// narrowSets is the processor's own kernels, if they have the precisions, and the portable twin of AVX-512.
+// narrowSets is the processor's own kernels and then the twins, as far as they have the precisions.
 func narrowSets(precisions ...kernel.Precision) []*kernel.Set {
-	best := dispatch.Available()[0]
-	if slices.ContainsFunc(precisions, func(p kernel.Precision) bool { return !best.Has(p) }) {
-		return []*kernel.Set{kernel.AVX512.Twin()}
-	}
-	return []*kernel.Set{best, kernel.AVX512.Twin()}
+	return slices.DeleteFunc(append(dispatch.Available(), kernel.Twins()...), func(set *kernel.Set) bool {
+		return slices.ContainsFunc(precisions, func(p kernel.Precision) bool { return !set.Has(p) })
+	})
 }
 
 func eachNarrowSet(t *testing.T, p kernel.Precision, seeds uint64, run func(t *testing.T, b *backendtest.Builder, o plan.Target)) {
@@ -146,12 +144,16 @@ func quantise(b *backendtest.Builder, o plan.Target, batches ...[]float32) (resu
 func TestTheCasesPredictInNarrowPrecisions(t *testing.T) {
 	t.Parallel()
 	sets := narrowSets(kernel.BFloat16, kernel.Int8)
+	signed := slices.DeleteFunc(narrowSets(kernel.Int8), func(s *kernel.Set) bool { return !strings.HasPrefix(s.Name, "neon") })[0]
 	for name, c := range backendtest.Cases {
 		if testing.Short() && strings.HasPrefix(name, "winograd") {
 			continue // the largest
 		}
-		for i, threads := range []int{1, 7} {
-			set := sets[i%len(sets)]
+		runs := map[int]*kernel.Set{1: sets[0], 7: sets[len(sets)-1]} // by threads
+		if !strings.HasPrefix(name, "winograd") {
+			runs[3] = signed
+		}
+		for threads, set := range runs {
 			b, o := backendtest.Build(1, c.In), plan.Target{Batch: c.Images, Threads: threads, Kernels: set}
 			c.Layers(b)
 			x := b.Random(o.Batch*c.In.Size(), 0.2, 1)
@@ -195,12 +197,7 @@ func TestPackedChannelsAreExactOnWholeNumbers(t *testing.T) {
 func TestTheCasesPredictInInt16(t *testing.T) {
 	t.Parallel()
 	const tolerance = backendtest.BFloat16Tolerance / 4
-	sets, used := []*kernel.Set{kernel.AVX2.Twin()}, map[string]bool{}
-	for _, set := range dispatch.Available() {
-		if set.Has(kernel.Int16) {
-			sets = append(sets, set)
-		}
-	}
+	sets, used := narrowSets(kernel.Int16), map[string]bool{}
 	cases := maps.Clone(backendtest.Cases)
 	cases["wide"] = backendtest.Case{In: graph.Shape{H: 13, W: 11, C: 3}, Images: 3, Layers: func(b *backendtest.Builder) {
 		b.Conv(96, 1, 1).Then(graph.GELU).Residual(func() { b.Conv(96, 3, 1) }).Conv(200, 3, 2).Then(graph.SiLU).Conv(77, 1, 1).Dense(12)
@@ -208,7 +205,7 @@ func TestTheCasesPredictInInt16(t *testing.T) {
 	for name, c := range cases {
 		for i, threads := range []int{1, 7} {
 			b, o := backendtest.Build(1, c.In), plan.Target{Batch: c.Images, Threads: threads, Kernels: sets[i%len(sets)]}
-			if o.Kernels == sets[0] && strings.HasPrefix(name, "winograd") {
+			if o.Kernels == sets[len(sets)-1] && strings.HasPrefix(name, "winograd") {
 				continue // too large for the twin
 			}
 			c.Layers(b)

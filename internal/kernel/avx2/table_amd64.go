@@ -58,7 +58,9 @@ func Routines() kernel.Routines {
 					gemmF32Tile4x24,
 				},
 			},
-			kernel.Int16: {
+			nil,
+			nil,
+			{
 				{
 					gemmS16Tile1x8,
 					gemmS16Tile2x8,

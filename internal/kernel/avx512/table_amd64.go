@@ -152,6 +152,7 @@ func Routines() kernel.Routines {
 					gemmU8S8Tile6x64,
 				},
 			},
+			nil,
 		},
 		Depthwise: [][]func(*Gemm){
 			{

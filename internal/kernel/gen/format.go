@@ -1,19 +1,17 @@
-// Loads and stores that convert between float32 and bfloat16 or uint8. See kernel.Format.
+// Loads and stores that convert between float32 and bfloat16 or bytes. See kernel.Format.
 
 package main
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cnn/cnn/internal/kernel"
 )
 
 // precisions lists those in which the target can store values.
 func (t *target) precisions() []kernel.Precision {
-	if t.Narrow {
-		return []kernel.Precision{kernel.Float32, kernel.BFloat16, kernel.Int8}
-	}
-	return []kernel.Precision{kernel.Float32}
+	return slices.DeleteFunc([]kernel.Precision{kernel.Float32, kernel.BFloat16, kernel.Int8}, func(p kernel.Precision) bool { return !t.Has(p) })
 }
 
 // format loads and stores the values of a tensor. It takes their addresses as if they were float32.
@@ -32,9 +30,9 @@ func (r *routine) format(field string, precision kernel.Precision) format {
 	return f
 }
 
-// narrow spells the address of values that are smaller than a float32.
-func (f format) narrow(at address) string {
-	return fmt.Sprintf("%d(%s)(%s*%d)", at.offset>>f.precision, at.base, at.index, 4>>f.precision)
+// narrow spells, for amd64, the address of values that are smaller than a float32.
+func narrow(at address, p kernel.Precision) string {
+	return fmt.Sprintf("%d(%s)(%s*%d)", at.offset>>p, at.base, at.index, 4>>p)
 }
 
 // operand gives the values as float32: where they are, or in a new register.
@@ -50,11 +48,11 @@ func (f format) get(at address) vector {
 	v := f.vector()
 	switch f.precision {
 	case kernel.BFloat16:
-		f.x86().instruction("VPMOVZXWD", f.narrow(at), v)
+		f.x86().instruction("VPMOVZXWD", narrow(at, f.precision), v)
 		f.shiftLeft(v, v, 16)
 	case kernel.Int8:
-		f.x86().instruction("VPMOVZXBD", f.narrow(at), v)
-		f.x86().instruction("VCVTDQ2PS", v, v)
+		f.loadBytes(v, at)
+		f.toFloats(v)
 		f.compute(subtract, v, v, f.zero)
 		f.compute(multiply, v, v, f.step)
 	default:
@@ -68,13 +66,11 @@ func (f format) put(at address, v vector) {
 	f.scope(func() {
 		switch f.precision {
 		case kernel.BFloat16:
-			f.x86().instruction("VMOVUPS", f.rounded(f.vector(), v), f.narrow(at))
+			f.x86().instruction("VMOVUPS", f.rounded(f.vector(), v), narrow(at, f.precision))
 		case kernel.Int8:
 			level := f.loaded(f.zero)
 			f.compute(multiplyAdd, level, v, f.scale)
-			f.compute(maximum, level, level, constant(0))
-			f.x86().instruction("VCVTPS2DQ", level, level)
-			f.x86().instruction("VPMOVUSDB", level, f.narrow(at))
+			f.storeBytes(at, level)
 		default:
 			f.store(at, v)
 		}
@@ -84,13 +80,13 @@ func (f format) put(at address, v vector) {
 // rowStorer gives the code that stores so many neighbouring vectors, and overwrites them. Narrow ones are
 // packed into whole registers first, which takes fewer instructions.
 func (f format) rowStorer(vectors int) func(at address, row []vector) {
-	if f.precision == kernel.Int8 && vectors > 1 {
+	if f.precision == kernel.Int8 && vectors > 1 && f.arch == "amd64" {
 		return f.byteRowStorer(vectors)
 	}
 	return func(at address, row []vector) {
 		for ; f.precision == kernel.BFloat16 && len(row) > 1; row, at.offset = row[2:], at.offset+2*f.vectorBytes() {
 			f.x86().bfloat16(roundTwo, row[0], row[1], row[0])
-			f.x86().instruction("VMOVUPS", row[0], f.narrow(at))
+			f.x86().instruction("VMOVUPS", row[0], narrow(at, f.precision))
 		}
 		for i, v := range row {
 			f.put(address{at.base, at.index, at.offset + i*f.vectorBytes()}, v)
@@ -115,14 +111,14 @@ func (f format) byteRowStorer(vectors int) func(at address, row []vector) {
 		}
 		m.instruction("VPACKUSWB", upper, row[0], row[0])
 		m.instruction("VPERMD", row[0], order, row[0])
-		m.instruction("VMOVDQU32", row[0], "K2", f.narrow(at))
+		m.instruction("VMOVDQU32", row[0], "K2", narrow(at, f.precision))
 	}
 }
 
 func (f format) fetch(at address) {
 	if f.precision == kernel.Float32 {
 		f.prefetch(at, 1)
-	} else if at.offset>>f.precision%64 == 0 {
-		f.emit("PREFETCHT0 %s", f.narrow(at))
+	} else if at.offset>>f.precision%64 == 0 && f.arch == "amd64" {
+		f.emit("PREFETCHT0 %s", narrow(at, f.precision))
 	}
 }

@@ -2,7 +2,11 @@
 
 package main
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/cnn/cnn/internal/kernel"
+)
 
 func writeGemms(f *file) string {
 	heights := func(kind string, p precision, width int, sum func(*gemm)) string {
@@ -14,9 +18,9 @@ func writeGemms(f *file) string {
 		}
 		return list(names)
 	}
-	precisions := []precision{float}
-	if f.Narrow {
-		precisions = append(precisions, narrowPrecisions...)
+	precisions := [kernel.Precisions]precision{float, bfloat16, unsignedBytes, {name: "S16"}}
+	if f.SignedBytes {
+		precisions[kernel.Int8] = signedBytes
 	}
 	widths := func(kind string, p precision, sum func(*gemm)) string {
 		var lists []string
@@ -26,17 +30,22 @@ func writeGemms(f *file) string {
 		return list(lists)
 	}
 	var plain, adjacent, pairs []string
-	for _, p := range precisions {
-		plain = append(plain, widths("gemm", p, (*gemm).sum))
+	for i, p := range precisions {
+		switch {
+		case !f.Has(kernel.Precision(i)):
+			plain = append(plain, "nil")
+			continue
+		case kernel.Precision(i) == kernel.Int16:
+			plain = append(plain, widths("gemm", p, (*gemm).sumInt16))
+		default:
+			plain = append(plain, widths("gemm", p, (*gemm).sum))
+		}
 		if f.RowPairs {
 			adjacent = append(adjacent, heights("adjacent", p, 1, (*gemm).sumAdjacent))
 			if !p.integer {
 				pairs = append(pairs, heights("pairs", p, 1, (*gemm).sumPairs))
 			}
 		}
-	}
-	if f.Int16 {
-		plain = append(plain, "kernel.Int16: "+widths("gemm", precision{name: "S16"}, (*gemm).sumInt16))
 	}
 	depthwise := widths("depthwise", float, (*gemm).sumDepthwise)
 	fields := fmt.Sprintf("Gemm: [kernel.Precisions][][]func(*Gemm)%s,\nDepthwise: [][]func(*Gemm)%s,\n", list(plain), depthwise)
@@ -49,11 +58,16 @@ func writeGemms(f *file) string {
 // precision is how a matrix kernel multiplies.
 type precision struct {
 	name    string
-	dot     func(r *routine, sum, a, b vector) // adds the products within each four bytes
-	integer bool                               // the sums are integers
+	dot     func(r *routine, sum, a, b vector)                // adds the products within each four bytes
+	step    func(g *gemm, sums, factors []vector, at address) // is dot for a row of sums, with the word of A that is at an address
+	integer bool                                              // the sums are integers
 }
 
-var float = precision{name: "F32", dot: func(r *routine, sum, a, b vector) { r.compute(multiplyAdd, sum, a, b) }}
+var float = precision{
+	name: "F32",
+	dot:  func(r *routine, sum, a, b vector) { r.compute(multiplyAdd, sum, a, b) },
+	step: func(g *gemm, sums, factors []vector, at address) { g.multiplyAddScalar(sums, factors, at) },
+}
 
 // gemm writes a routine that keeps one tile of C in registers while it runs through the depth.
 type gemm struct {
@@ -143,17 +157,7 @@ func (g *gemm) fetchAhead() {
 }
 
 func (g *gemm) sum() {
-	if g.precision.name == float.name {
-		g.eachStep(g.multiplyAddScalar)
-		return
-	}
-	g.eachStep(func(sums, factors []vector, at address) {
-		terms := g.vector()
-		g.broadcast(terms, at)
-		for i, sum := range sums {
-			g.precision.dot(g.routine, sum, terms, factors[i])
-		}
-	})
+	g.eachStep(func(sums, factors []vector, at address) { g.precision.step(g, sums, factors, at) })
 }
 
 func (g *gemm) sumDepthwise() {
@@ -168,7 +172,7 @@ func (g *gemm) epilogue() {
 	g.findResults()
 	if g.precision.integer {
 		g.eachColumn("Scale", func(sum, scale vector) {
-			g.x86().instruction("VCVTDQ2PS", sum, sum)
+			g.toFloats(sum)
 			g.compute(multiply, sum, sum, scale)
 		})
 	}

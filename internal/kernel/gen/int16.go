@@ -48,7 +48,7 @@ func (g *gemm) sumInt16() {
 	for i, row := range g.rows {
 		g.broadcast(terms, word(row, 0))
 		for j, sum := range g.sums[i] {
-			m.instruction("VCVTDQ2PS", sum, sum)
+			g.toFloats(sum)
 			g.compute(multiply, sum, sum, factor(0, j))
 			g.compute(multiply, sum, sum, terms)
 		}
@@ -56,7 +56,7 @@ func (g *gemm) sumInt16() {
 }
 
 func writeQuantisers(f *file) string {
-	if !f.Int16 {
+	if !f.Has(kernel.Int16) {
 		return ""
 	}
 	return fmt.Sprintf("QuantiseRows: %s,\nQuantiseColumns: %s,\n",

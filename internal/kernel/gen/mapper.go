@@ -33,7 +33,7 @@ type view struct {
 func (spec mapping) write(f *file) string {
 	var names []string
 	mixes := kernel.Precision(1)
-	if f.Narrow {
+	if len(f.precisions()) > 1 {
 		mixes = 3 * 3 * 2 // for Out, X and Y, which is never bytes
 	}
 	for mix := range mixes {
@@ -43,7 +43,8 @@ func (spec mapping) write(f *file) string {
 				name, precisions[view] = name+[]string{kernel.BFloat16: "BF16", kernel.Int8: "U8"}[precision]+view, precision
 			}
 		}
-		if precisions["X"] == kernel.Int8 && spec.name != "copy" || precisions["Out"] == kernel.Int8 && strings.HasPrefix(spec.name, "backprop") {
+		lacking := slices.ContainsFunc([]kernel.Precision{mix % 3, mix / 3 % 3, mix / 9}, func(p kernel.Precision) bool { return !f.Has(p) })
+		if lacking || precisions["X"] == kernel.Int8 && spec.name != "copy" || precisions["Out"] == kernel.Int8 && strings.HasPrefix(spec.name, "backprop") {
 			names = append(names, "nil")
 		} else {
 			names = append(names, spec.routine(f, name, precisions))

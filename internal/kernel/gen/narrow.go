@@ -5,12 +5,36 @@ package main
 import (
 	"fmt"
 	"math"
+
+	"github.com/cnn/cnn/internal/kernel"
 )
 
-// narrowPrecisions are for AVX-512 alone, so this file spells its instructions itself.
-var narrowPrecisions = []precision{
-	{"BF16", func(r *routine, sum, a, b vector) { r.x86().bfloat16(dotPairs, sum, a, b) }, false},
-	{"U8S8", func(r *routine, sum, a, b vector) { r.x86().instruction("VPDPBUSD", b, a, sum) }, true},
+// These are for AVX-512 alone, so this file spells its instructions itself.
+var (
+	bfloat16      = dotProduct("BF16", false, func(r *routine, sum, a, b vector) { r.x86().bfloat16(dotPairs, sum, a, b) })
+	unsignedBytes = dotProduct("U8S8", true, func(r *routine, sum, a, b vector) { r.x86().instruction("VPDPBUSD", b, a, sum) })
+)
+
+func dotProduct(name string, integer bool, dot func(r *routine, sum, a, b vector)) precision {
+	return precision{name: name, integer: integer, dot: dot, step: func(g *gemm, sums, factors []vector, at address) {
+		terms := g.vector()
+		g.broadcast(terms, at)
+		for i, sum := range sums {
+			dot(g.routine, sum, terms, factors[i])
+		}
+	}}
+}
+
+func (m *amd64) toFloats(v vector) { m.instruction("VCVTDQ2PS", v, v) }
+
+func (m *amd64) loadBytes(dst vector, at address) {
+	m.instruction("VPMOVZXBD", narrow(at, kernel.Int8), dst)
+}
+
+func (m *amd64) storeBytes(at address, levels vector) {
+	m.compute(maximum, levels, levels, constant(0))
+	m.instruction("VCVTPS2DQ", levels, levels)
+	m.instruction("VPMOVUSDB", levels, narrow(at, kernel.Int8))
 }
 
 // x86 is the machine, for code that spells instructions which only amd64 has.
@@ -66,7 +90,7 @@ func (r *routine) storeInterleaved(high bool) func(address, vector) {
 }
 
 func writeInterleave(f *file) string {
-	if !f.Narrow {
+	if !f.Has(kernel.BFloat16) {
 		return ""
 	}
 	return fmt.Sprintf("Interleave: %s,\n", f.routine("interleaveBF16", "Interleave", func(r *routine) {

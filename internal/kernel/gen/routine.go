@@ -74,6 +74,11 @@ type machine interface {
 	keepIf(dst, value, a vector, test comparison, b operand) // dst = value where a test b, else 0
 	multiplyAddScalar(sums, factors []vector, at address)    // sums[i] += factors[i] · the value at
 
+	toFloats(v vector) // of integers
+	// Bytes have their addresses as if they were float32.
+	loadBytes(dst vector, at address)     // as integers
+	storeBytes(at address, levels vector) // rounds and saturates floats, and overwrites them
+
 	enter() string // the frame's size and the first instructions
 	leave()
 }

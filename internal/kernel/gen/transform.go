@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 
+	"github.com/cnn/cnn/internal/kernel"
 	"github.com/cnn/cnn/internal/kernel/winograd"
 )
 
@@ -20,8 +21,8 @@ func writeTransforms(f *file) string {
 					func(r *routine) { newTransform(r, tile, stage).write(p.name != float.name) })
 			}
 			plain = append(plain, write(float))
-			if f.Narrow && tile.SuitsBFloat16() && stage != winograd.Output && stage != winograd.FilterGradient {
-				paired = append(paired, fmt.Sprintf("winograd.%s: %s", name, write(narrowPrecisions[0])))
+			if f.Has(kernel.BFloat16) && tile.SuitsBFloat16() && stage != winograd.Output && stage != winograd.FilterGradient {
+				paired = append(paired, fmt.Sprintf("winograd.%s: %s", name, write(bfloat16)))
 			}
 		}
 		byPrecision := []string{list(plain)}

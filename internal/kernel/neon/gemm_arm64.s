@@ -4,6 +4,19 @@
 #include "textflag.h"
 
 TEXT fetch1x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V2.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V3.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -21,6 +34,27 @@ TEXT epilogue1x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V2.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V3.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F4
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4ea2d484 // fsub v4.4s, v4.4s, v2.4s
+	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -30,13 +64,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -53,8 +87,8 @@ l2:
 	VMOV V27.B16, V2.B16
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -63,20 +97,40 @@ l7:
 	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
 	VMOV V29.B16, V1.B16
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V1.B16
 	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V2.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V3.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V2.B16, V4.B16
+	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
+	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD $0x0e614884 // sqxtn v4.4h, v4.4s
+	WORD $0x0e214884 // sqxtn v4.8b, v4.8h
+	ADD R5, R4, R2
+	FMOVS F4, 0(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
 	FMOVQ F0, 0(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile1x4(SB), $0-8
@@ -143,6 +197,19 @@ l4:
 	RET
 
 TEXT fetch2x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V2.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V4.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -163,6 +230,35 @@ TEXT epilogue2x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V2.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V4.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -175,13 +271,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -204,8 +300,8 @@ l2:
 	WORD $0x4e22f782 // fmax v2.4s, v28.4s, v2.4s
 	WORD $0x4ea2f762 // fmin v2.4s, v27.4s, v2.4s
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -216,23 +312,50 @@ l7:
 	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
 	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
 	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V2.B16
 	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
 	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V2.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V4.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V3.B16, V5.B16
+	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
+	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
+	ADD R5, R4, R2
+	FMOVS F5, 0(R2)
+	VMOV V3.B16, V5.B16
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
+	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
+	ADD R6, R4, R2
+	FMOVS F5, 0(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
 	FMOVQ F0, 0(R2)
 	ADD R6<<2, R4, R2
 	FMOVQ F1, 0(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile2x4(SB), $0-8
@@ -306,6 +429,19 @@ l4:
 	RET
 
 TEXT fetch3x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V5.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -329,6 +465,43 @@ TEXT epilogue3x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V5.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F6
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4ea4d4c6 // fsub v6.4s, v6.4s, v4.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F6
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4ea4d4c6 // fsub v6.4s, v6.4s, v4.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F6
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4ea4d4c6 // fsub v6.4s, v6.4s, v4.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -344,13 +517,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -379,8 +552,8 @@ l2:
 	WORD $0x4e23f783 // fmax v3.4s, v28.4s, v3.4s
 	WORD $0x4ea3f763 // fmin v3.4s, v27.4s, v3.4s
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -393,17 +566,51 @@ l7:
 	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
 	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
 	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V3.B16
 	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
 	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
 	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V5.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V4.B16, V6.B16
+	WORD $0x4e25cc06 // fmla v6.4s, v0.4s, v5.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x0e6148c6 // sqxtn v6.4h, v6.4s
+	WORD $0x0e2148c6 // sqxtn v6.8b, v6.8h
+	ADD R5, R4, R2
+	FMOVS F6, 0(R2)
+	VMOV V4.B16, V6.B16
+	WORD $0x4e25cc26 // fmla v6.4s, v1.4s, v5.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x0e6148c6 // sqxtn v6.4h, v6.4s
+	WORD $0x0e2148c6 // sqxtn v6.8b, v6.8h
+	ADD R6, R4, R2
+	FMOVS F6, 0(R2)
+	VMOV V4.B16, V6.B16
+	WORD $0x4e25cc46 // fmla v6.4s, v2.4s, v5.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x0e6148c6 // sqxtn v6.4h, v6.4s
+	WORD $0x0e2148c6 // sqxtn v6.8b, v6.8h
+	ADD R7, R4, R2
+	FMOVS F6, 0(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -412,7 +619,7 @@ l4:
 	FMOVQ F1, 0(R2)
 	ADD R7<<2, R4, R2
 	FMOVQ F2, 0(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile3x4(SB), $0-8
@@ -493,6 +700,19 @@ l4:
 	RET
 
 TEXT fetch4x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V5.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V6.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -519,6 +739,51 @@ TEXT epilogue4x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V5.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V6.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -537,13 +802,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -578,8 +843,8 @@ l2:
 	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
 	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -594,8 +859,8 @@ l7:
 	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
 	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
 	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V4.B16
@@ -603,9 +868,50 @@ l6:
 	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
 	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
 	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V5.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V6.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V5.B16, V7.B16
+	WORD $0x4e26cc07 // fmla v7.4s, v0.4s, v6.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R5, R4, R2
+	FMOVS F7, 0(R2)
+	VMOV V5.B16, V7.B16
+	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R6, R4, R2
+	FMOVS F7, 0(R2)
+	VMOV V5.B16, V7.B16
+	WORD $0x4e26cc47 // fmla v7.4s, v2.4s, v6.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R7, R4, R2
+	FMOVS F7, 0(R2)
+	VMOV V5.B16, V7.B16
+	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R8, R4, R2
+	FMOVS F7, 0(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -616,7 +922,7 @@ l4:
 	FMOVQ F2, 0(R2)
 	ADD R8<<2, R4, R2
 	FMOVQ F3, 0(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile4x4(SB), $0-8
@@ -704,6 +1010,19 @@ l4:
 	RET
 
 TEXT fetch5x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V5.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V7.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -733,6 +1052,59 @@ TEXT epilogue5x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V5.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V7.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -754,13 +1126,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -801,8 +1173,8 @@ l2:
 	WORD $0x4e25f785 // fmax v5.4s, v28.4s, v5.4s
 	WORD $0x4ea5f765 // fmin v5.4s, v27.4s, v5.4s
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -819,8 +1191,8 @@ l7:
 	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
 	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
 	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V5.B16
@@ -829,9 +1201,57 @@ l6:
 	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
 	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
 	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V5.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V7.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V6.B16, V8.B16
+	WORD $0x4e27cc08 // fmla v8.4s, v0.4s, v7.4s
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
+	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	ADD R5, R4, R2
+	FMOVS F8, 0(R2)
+	VMOV V6.B16, V8.B16
+	WORD $0x4e27cc28 // fmla v8.4s, v1.4s, v7.4s
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
+	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	ADD R6, R4, R2
+	FMOVS F8, 0(R2)
+	VMOV V6.B16, V8.B16
+	WORD $0x4e27cc48 // fmla v8.4s, v2.4s, v7.4s
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
+	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	ADD R7, R4, R2
+	FMOVS F8, 0(R2)
+	VMOV V6.B16, V8.B16
+	WORD $0x4e27cc68 // fmla v8.4s, v3.4s, v7.4s
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
+	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	ADD R8, R4, R2
+	FMOVS F8, 0(R2)
+	VMOV V6.B16, V8.B16
+	WORD $0x4e27cc88 // fmla v8.4s, v4.4s, v7.4s
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
+	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	ADD R9, R4, R2
+	FMOVS F8, 0(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -844,7 +1264,7 @@ l4:
 	FMOVQ F3, 0(R2)
 	ADD R9<<2, R4, R2
 	FMOVQ F4, 0(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile5x4(SB), $0-8
@@ -939,6 +1359,19 @@ l4:
 	RET
 
 TEXT fetch6x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V7.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V8.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -971,6 +1404,67 @@ TEXT epilogue6x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V7.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V8.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	ADD R10, R4, R2
+	FMOVS 0(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -995,13 +1489,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -1048,8 +1542,8 @@ l2:
 	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
 	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -1068,8 +1562,8 @@ l7:
 	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
 	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
 	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V6.B16
@@ -1079,9 +1573,64 @@ l6:
 	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
 	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
 	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V7.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V8.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R5, R4, R2
+	FMOVS F9, 0(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R6, R4, R2
+	FMOVS F9, 0(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R7, R4, R2
+	FMOVS F9, 0(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R8, R4, R2
+	FMOVS F9, 0(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R9, R4, R2
+	FMOVS F9, 0(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R10, R4, R2
+	FMOVS F9, 0(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -1096,7 +1645,7 @@ l4:
 	FMOVQ F4, 0(R2)
 	ADD R10<<2, R4, R2
 	FMOVQ F5, 0(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile6x4(SB), $0-8
@@ -1198,6 +1747,19 @@ l4:
 	RET
 
 TEXT fetch7x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V7.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V9.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -1233,6 +1795,75 @@ TEXT epilogue7x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V7.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V9.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4ea8d54a // fsub v10.4s, v10.4s, v8.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4ea8d54a // fsub v10.4s, v10.4s, v8.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4ea8d54a // fsub v10.4s, v10.4s, v8.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4ea8d54a // fsub v10.4s, v10.4s, v8.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4ea8d54a // fsub v10.4s, v10.4s, v8.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	ADD R10, R4, R2
+	FMOVS 0(R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4ea8d54a // fsub v10.4s, v10.4s, v8.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	ADD R11, R4, R2
+	FMOVS 0(R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4ea8d54a // fsub v10.4s, v10.4s, v8.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -1260,13 +1891,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -1319,8 +1950,8 @@ l2:
 	WORD $0x4e27f787 // fmax v7.4s, v28.4s, v7.4s
 	WORD $0x4ea7f767 // fmin v7.4s, v27.4s, v7.4s
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -1341,8 +1972,8 @@ l7:
 	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
 	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
 	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V7.B16
@@ -1353,9 +1984,71 @@ l6:
 	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
 	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
 	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V7.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V9.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V8.B16, V10.B16
+	WORD $0x4e29cc0a // fmla v10.4s, v0.4s, v9.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	WORD $0x0e61494a // sqxtn v10.4h, v10.4s
+	WORD $0x0e21494a // sqxtn v10.8b, v10.8h
+	ADD R5, R4, R2
+	FMOVS F10, 0(R2)
+	VMOV V8.B16, V10.B16
+	WORD $0x4e29cc2a // fmla v10.4s, v1.4s, v9.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	WORD $0x0e61494a // sqxtn v10.4h, v10.4s
+	WORD $0x0e21494a // sqxtn v10.8b, v10.8h
+	ADD R6, R4, R2
+	FMOVS F10, 0(R2)
+	VMOV V8.B16, V10.B16
+	WORD $0x4e29cc4a // fmla v10.4s, v2.4s, v9.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	WORD $0x0e61494a // sqxtn v10.4h, v10.4s
+	WORD $0x0e21494a // sqxtn v10.8b, v10.8h
+	ADD R7, R4, R2
+	FMOVS F10, 0(R2)
+	VMOV V8.B16, V10.B16
+	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	WORD $0x0e61494a // sqxtn v10.4h, v10.4s
+	WORD $0x0e21494a // sqxtn v10.8b, v10.8h
+	ADD R8, R4, R2
+	FMOVS F10, 0(R2)
+	VMOV V8.B16, V10.B16
+	WORD $0x4e29cc8a // fmla v10.4s, v4.4s, v9.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	WORD $0x0e61494a // sqxtn v10.4h, v10.4s
+	WORD $0x0e21494a // sqxtn v10.8b, v10.8h
+	ADD R9, R4, R2
+	FMOVS F10, 0(R2)
+	VMOV V8.B16, V10.B16
+	WORD $0x4e29ccaa // fmla v10.4s, v5.4s, v9.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	WORD $0x0e61494a // sqxtn v10.4h, v10.4s
+	WORD $0x0e21494a // sqxtn v10.8b, v10.8h
+	ADD R10, R4, R2
+	FMOVS F10, 0(R2)
+	VMOV V8.B16, V10.B16
+	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
+	WORD $0x4e21a94a // fcvtns v10.4s, v10.4s
+	WORD $0x0e61494a // sqxtn v10.4h, v10.4s
+	WORD $0x0e21494a // sqxtn v10.8b, v10.8h
+	ADD R11, R4, R2
+	FMOVS F10, 0(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -1372,7 +2065,7 @@ l4:
 	FMOVQ F5, 0(R2)
 	ADD R11<<2, R4, R2
 	FMOVQ F6, 0(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile7x4(SB), $0-8
@@ -1481,6 +2174,19 @@ l4:
 	RET
 
 TEXT fetch8x4<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V10.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -1519,6 +2225,83 @@ TEXT epilogue8x4<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V10.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd442 // fadd v2.4s, v2.4s, v11.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
+	ADD R10, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	ADD R11, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
+	ADD R12, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -1549,13 +2332,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -1614,8 +2397,8 @@ l2:
 	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
 	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -1638,8 +2421,8 @@ l7:
 	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
 	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
 	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V8.B16
@@ -1651,9 +2434,78 @@ l6:
 	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
 	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
 	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V10.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc0b // fmla v11.4s, v0.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R5, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc2b // fmla v11.4s, v1.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R6, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc4b // fmla v11.4s, v2.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R7, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc6b // fmla v11.4s, v3.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R8, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc8b // fmla v11.4s, v4.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R9, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2accab // fmla v11.4s, v5.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R10, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acccb // fmla v11.4s, v6.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R11, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acceb // fmla v11.4s, v7.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R12, R4, R2
+	FMOVS F11, 0(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -1672,7 +2524,7 @@ l4:
 	FMOVQ F6, 0(R2)
 	ADD R12<<2, R4, R2
 	FMOVQ F7, 0(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile8x4(SB), $0-8
@@ -1788,6 +2640,19 @@ l4:
 	RET
 
 TEXT fetch1x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V2.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V4.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -1807,6 +2672,35 @@ TEXT epilogue1x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V2.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V4.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -1819,13 +2713,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -1848,8 +2742,8 @@ l2:
 	WORD $0x4e22f782 // fmax v2.4s, v28.4s, v2.4s
 	WORD $0x4ea2f762 // fmin v2.4s, v27.4s, v2.4s
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -1860,23 +2754,50 @@ l7:
 	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
 	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
 	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V2.B16
 	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
 	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V2.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V4.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V3.B16, V5.B16
+	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
+	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
+	ADD R5, R4, R2
+	FMOVS F5, 0(R2)
+	VMOV V3.B16, V5.B16
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
+	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
+	ADD R5, R4, R2
+	FMOVS F5, 4(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
 	FMOVQ F0, 0(R2)
 	ADD R5<<2, R4, R2
 	FMOVQ F1, 16(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile1x8(SB), $0-8
@@ -1946,6 +2867,19 @@ l4:
 	RET
 
 TEXT fetch2x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V5.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V6.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -1969,6 +2903,51 @@ TEXT epilogue2x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V5.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V6.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -1987,13 +2966,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -2028,8 +3007,8 @@ l2:
 	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
 	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -2044,8 +3023,8 @@ l7:
 	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
 	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
 	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V4.B16
@@ -2053,9 +3032,50 @@ l6:
 	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
 	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
 	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V5.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V6.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V5.B16, V7.B16
+	WORD $0x4e26cc07 // fmla v7.4s, v0.4s, v6.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R5, R4, R2
+	FMOVS F7, 0(R2)
+	VMOV V5.B16, V7.B16
+	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R5, R4, R2
+	FMOVS F7, 4(R2)
+	VMOV V5.B16, V7.B16
+	WORD $0x4e26cc47 // fmla v7.4s, v2.4s, v6.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R6, R4, R2
+	FMOVS F7, 0(R2)
+	VMOV V5.B16, V7.B16
+	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R6, R4, R2
+	FMOVS F7, 4(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -2066,7 +3086,7 @@ l4:
 	FMOVQ F2, 0(R2)
 	ADD R6<<2, R4, R2
 	FMOVQ F3, 16(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile2x8(SB), $0-8
@@ -2145,6 +3165,19 @@ l4:
 	RET
 
 TEXT fetch3x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V7.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V8.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -2172,6 +3205,67 @@ TEXT epilogue3x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V7.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V8.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -2196,13 +3290,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -2249,8 +3343,8 @@ l2:
 	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
 	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -2269,8 +3363,8 @@ l7:
 	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
 	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
 	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V6.B16
@@ -2280,9 +3374,64 @@ l6:
 	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
 	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
 	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V7.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V8.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R5, R4, R2
+	FMOVS F9, 0(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R5, R4, R2
+	FMOVS F9, 4(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R6, R4, R2
+	FMOVS F9, 0(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R6, R4, R2
+	FMOVS F9, 4(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R7, R4, R2
+	FMOVS F9, 0(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R7, R4, R2
+	FMOVS F9, 4(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -2297,7 +3446,7 @@ l4:
 	FMOVQ F4, 0(R2)
 	ADD R7<<2, R4, R2
 	FMOVQ F5, 16(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile3x8(SB), $0-8
@@ -2385,6 +3534,19 @@ l4:
 	RET
 
 TEXT fetch4x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V10.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -2416,6 +3578,83 @@ TEXT epilogue4x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V10.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd442 // fadd v2.4s, v2.4s, v11.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -2446,13 +3685,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -2511,8 +3750,8 @@ l2:
 	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
 	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -2535,8 +3774,8 @@ l7:
 	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
 	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
 	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V8.B16
@@ -2548,9 +3787,78 @@ l6:
 	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
 	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
 	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V10.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc0b // fmla v11.4s, v0.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R5, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc2b // fmla v11.4s, v1.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R5, R4, R2
+	FMOVS F11, 4(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc4b // fmla v11.4s, v2.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R6, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc6b // fmla v11.4s, v3.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R6, R4, R2
+	FMOVS F11, 4(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc8b // fmla v11.4s, v4.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R7, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2accab // fmla v11.4s, v5.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R7, R4, R2
+	FMOVS F11, 4(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acccb // fmla v11.4s, v6.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R8, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acceb // fmla v11.4s, v7.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R8, R4, R2
+	FMOVS F11, 4(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -2569,7 +3877,7 @@ l4:
 	FMOVQ F6, 0(R2)
 	ADD R8<<2, R4, R2
 	FMOVQ F7, 16(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile4x8(SB), $0-8
@@ -2666,6 +3974,19 @@ l4:
 	RET
 
 TEXT fetch5x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V10.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V11.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V12.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -2701,6 +4022,99 @@ TEXT epilogue5x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V10.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V11.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V12.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
+	ADD R9, R4, R2
+	FMOVS 4(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
+	WORD $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -2737,13 +4151,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -2814,8 +4228,8 @@ l2:
 	WORD $0x4e2af78a // fmax v10.4s, v28.4s, v10.4s
 	WORD $0x4eaaf76a // fmin v10.4s, v27.4s, v10.4s
 	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -2842,8 +4256,8 @@ l7:
 	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
 	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
 	WORD $0x4ea9f7a9 // fmin v9.4s, v29.4s, v9.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V10.B16
@@ -2857,9 +4271,92 @@ l6:
 	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
 	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
 	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V10.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V11.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V12.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x0e6149ad // sqxtn v13.4h, v13.4s
+	WORD $0x0e2149ad // sqxtn v13.8b, v13.8h
+	ADD R5, R4, R2
+	FMOVS F13, 0(R2)
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x0e6149ad // sqxtn v13.4h, v13.4s
+	WORD $0x0e2149ad // sqxtn v13.8b, v13.8h
+	ADD R5, R4, R2
+	FMOVS F13, 4(R2)
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x0e6149ad // sqxtn v13.4h, v13.4s
+	WORD $0x0e2149ad // sqxtn v13.8b, v13.8h
+	ADD R6, R4, R2
+	FMOVS F13, 0(R2)
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x0e6149ad // sqxtn v13.4h, v13.4s
+	WORD $0x0e2149ad // sqxtn v13.8b, v13.8h
+	ADD R6, R4, R2
+	FMOVS F13, 4(R2)
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x0e6149ad // sqxtn v13.4h, v13.4s
+	WORD $0x0e2149ad // sqxtn v13.8b, v13.8h
+	ADD R7, R4, R2
+	FMOVS F13, 0(R2)
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x0e6149ad // sqxtn v13.4h, v13.4s
+	WORD $0x0e2149ad // sqxtn v13.8b, v13.8h
+	ADD R7, R4, R2
+	FMOVS F13, 4(R2)
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x0e6149ad // sqxtn v13.4h, v13.4s
+	WORD $0x0e2149ad // sqxtn v13.8b, v13.8h
+	ADD R8, R4, R2
+	FMOVS F13, 0(R2)
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x0e6149ad // sqxtn v13.4h, v13.4s
+	WORD $0x0e2149ad // sqxtn v13.8b, v13.8h
+	ADD R8, R4, R2
+	FMOVS F13, 4(R2)
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x0e6149ad // sqxtn v13.4h, v13.4s
+	WORD $0x0e2149ad // sqxtn v13.8b, v13.8h
+	ADD R9, R4, R2
+	FMOVS F13, 0(R2)
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
+	WORD $0x4e21a9ad // fcvtns v13.4s, v13.4s
+	WORD $0x0e6149ad // sqxtn v13.4h, v13.4s
+	WORD $0x0e2149ad // sqxtn v13.8b, v13.8h
+	ADD R9, R4, R2
+	FMOVS F13, 4(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -2882,7 +4379,7 @@ l4:
 	FMOVQ F8, 0(R2)
 	ADD R9<<2, R4, R2
 	FMOVQ F9, 16(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile5x8(SB), $0-8
@@ -2988,6 +4485,19 @@ l4:
 	RET
 
 TEXT fetch6x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V12.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V13.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V14.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -3027,6 +4537,115 @@ TEXT epilogue6x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V12.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V13.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V14.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	ADD R9, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	ADD R10, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	ADD R10, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -3069,13 +4688,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -3158,8 +4777,8 @@ l2:
 	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
 	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
 	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -3190,8 +4809,8 @@ l7:
 	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
 	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
 	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V12.B16
@@ -3207,9 +4826,106 @@ l6:
 	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
 	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
 	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V12.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V13.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V14.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc0f // fmla v15.4s, v0.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R5, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc2f // fmla v15.4s, v1.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R5, R4, R2
+	FMOVS F15, 4(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc4f // fmla v15.4s, v2.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R6, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc6f // fmla v15.4s, v3.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R6, R4, R2
+	FMOVS F15, 4(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc8f // fmla v15.4s, v4.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R7, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2eccaf // fmla v15.4s, v5.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R7, R4, R2
+	FMOVS F15, 4(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecccf // fmla v15.4s, v6.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R8, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2eccef // fmla v15.4s, v7.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R8, R4, R2
+	FMOVS F15, 4(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecd0f // fmla v15.4s, v8.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R9, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecd2f // fmla v15.4s, v9.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R9, R4, R2
+	FMOVS F15, 4(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecd4f // fmla v15.4s, v10.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R10, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecd6f // fmla v15.4s, v11.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R10, R4, R2
+	FMOVS F15, 4(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -3236,7 +4952,7 @@ l4:
 	FMOVQ F10, 0(R2)
 	ADD R10<<2, R4, R2
 	FMOVQ F11, 16(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile6x8(SB), $0-8
@@ -3351,6 +5067,19 @@ l4:
 	RET
 
 TEXT fetch7x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V14.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V15.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V16.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -3394,6 +5123,131 @@ TEXT epilogue7x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V14.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V15.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V16.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	ADD R9, R4, R2
+	FMOVS 4(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	ADD R10, R4, R2
+	FMOVS 0(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	ADD R10, R4, R2
+	FMOVS 4(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R11, R4, R2
+	FMOVS 0(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	ADD R11, R4, R2
+	FMOVS 4(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4eafd631 // fsub v17.4s, v17.4s, v15.4s
+	WORD $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -3442,13 +5296,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -3543,8 +5397,8 @@ l2:
 	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
 	WORD $0x4eaef76e // fmin v14.4s, v27.4s, v14.4s
 	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -3579,8 +5433,8 @@ l7:
 	WORD $0x4eacf7ac // fmin v12.4s, v29.4s, v12.4s
 	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
 	WORD $0x4eadf7ad // fmin v13.4s, v29.4s, v13.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V14.B16
@@ -3598,9 +5452,120 @@ l6:
 	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
 	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
 	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V14.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V15.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V16.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R5, R4, R2
+	FMOVS F17, 0(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30cc31 // fmla v17.4s, v1.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R5, R4, R2
+	FMOVS F17, 4(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30cc51 // fmla v17.4s, v2.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R6, R4, R2
+	FMOVS F17, 0(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R6, R4, R2
+	FMOVS F17, 4(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30cc91 // fmla v17.4s, v4.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R7, R4, R2
+	FMOVS F17, 0(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30ccb1 // fmla v17.4s, v5.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R7, R4, R2
+	FMOVS F17, 4(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R8, R4, R2
+	FMOVS F17, 0(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R8, R4, R2
+	FMOVS F17, 4(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R9, R4, R2
+	FMOVS F17, 0(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30cd31 // fmla v17.4s, v9.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R9, R4, R2
+	FMOVS F17, 4(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30cd51 // fmla v17.4s, v10.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R10, R4, R2
+	FMOVS F17, 0(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R10, R4, R2
+	FMOVS F17, 4(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R11, R4, R2
+	FMOVS F17, 0(R2)
+	VMOV V15.B16, V17.B16
+	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
+	WORD $0x4e21aa31 // fcvtns v17.4s, v17.4s
+	WORD $0x0e614a31 // sqxtn v17.4h, v17.4s
+	WORD $0x0e214a31 // sqxtn v17.8b, v17.8h
+	ADD R11, R4, R2
+	FMOVS F17, 4(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -3631,7 +5596,7 @@ l4:
 	FMOVQ F12, 0(R2)
 	ADD R11<<2, R4, R2
 	FMOVQ F13, 16(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile7x8(SB), $0-8
@@ -3755,6 +5720,19 @@ l4:
 	RET
 
 TEXT fetch8x8<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V16.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V17.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V18.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -3802,6 +5780,147 @@ TEXT epilogue8x8<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V16.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V17.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V18.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d421 // fadd v1.4s, v1.4s, v19.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d442 // fadd v2.4s, v2.4s, v19.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d508 // fadd v8.4s, v8.4s, v19.4s
+	ADD R9, R4, R2
+	FMOVS 4(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d529 // fadd v9.4s, v9.4s, v19.4s
+	ADD R10, R4, R2
+	FMOVS 0(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d54a // fadd v10.4s, v10.4s, v19.4s
+	ADD R10, R4, R2
+	FMOVS 4(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	ADD R11, R4, R2
+	FMOVS 0(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
+	ADD R11, R4, R2
+	FMOVS 4(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d5ad // fadd v13.4s, v13.4s, v19.4s
+	ADD R12, R4, R2
+	FMOVS 0(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	ADD R12, R4, R2
+	FMOVS 4(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -3856,13 +5975,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -3969,8 +6088,8 @@ l2:
 	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
 	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
 	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -4009,8 +6128,8 @@ l7:
 	WORD $0x4eaef7ae // fmin v14.4s, v29.4s, v14.4s
 	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
 	WORD $0x4eaff7af // fmin v15.4s, v29.4s, v15.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V16.B16
@@ -4030,9 +6149,134 @@ l6:
 	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
 	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
 	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V16.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V17.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V18.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cc13 // fmla v19.4s, v0.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R5, R4, R2
+	FMOVS F19, 0(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cc33 // fmla v19.4s, v1.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R5, R4, R2
+	FMOVS F19, 4(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cc53 // fmla v19.4s, v2.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R6, R4, R2
+	FMOVS F19, 0(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cc73 // fmla v19.4s, v3.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R6, R4, R2
+	FMOVS F19, 4(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cc93 // fmla v19.4s, v4.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R7, R4, R2
+	FMOVS F19, 0(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32ccb3 // fmla v19.4s, v5.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R7, R4, R2
+	FMOVS F19, 4(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32ccd3 // fmla v19.4s, v6.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R8, R4, R2
+	FMOVS F19, 0(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32ccf3 // fmla v19.4s, v7.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R8, R4, R2
+	FMOVS F19, 4(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cd13 // fmla v19.4s, v8.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R9, R4, R2
+	FMOVS F19, 0(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cd33 // fmla v19.4s, v9.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R9, R4, R2
+	FMOVS F19, 4(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cd53 // fmla v19.4s, v10.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R10, R4, R2
+	FMOVS F19, 0(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cd73 // fmla v19.4s, v11.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R10, R4, R2
+	FMOVS F19, 4(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cd93 // fmla v19.4s, v12.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R11, R4, R2
+	FMOVS F19, 0(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cdb3 // fmla v19.4s, v13.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R11, R4, R2
+	FMOVS F19, 4(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cdd3 // fmla v19.4s, v14.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R12, R4, R2
+	FMOVS F19, 0(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cdf3 // fmla v19.4s, v15.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R12, R4, R2
+	FMOVS F19, 4(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -4067,7 +6311,7 @@ l4:
 	FMOVQ F14, 0(R2)
 	ADD R12<<2, R4, R2
 	FMOVQ F15, 16(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile8x8(SB), $0-8
@@ -4200,6 +6444,19 @@ l4:
 	RET
 
 TEXT fetch1x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V5.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -4221,6 +6478,43 @@ TEXT epilogue1x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V5.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F6
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4ea4d4c6 // fsub v6.4s, v6.4s, v4.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F6
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4ea4d4c6 // fsub v6.4s, v6.4s, v4.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F6
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4ea4d4c6 // fsub v6.4s, v6.4s, v4.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -4236,13 +6530,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -4271,8 +6565,8 @@ l2:
 	WORD $0x4e23f783 // fmax v3.4s, v28.4s, v3.4s
 	WORD $0x4ea3f763 // fmin v3.4s, v27.4s, v3.4s
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -4285,17 +6579,51 @@ l7:
 	WORD $0x4ea1f7a1 // fmin v1.4s, v29.4s, v1.4s
 	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
 	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V3.B16
 	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
 	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
 	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V5.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V4.B16, V6.B16
+	WORD $0x4e25cc06 // fmla v6.4s, v0.4s, v5.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x0e6148c6 // sqxtn v6.4h, v6.4s
+	WORD $0x0e2148c6 // sqxtn v6.8b, v6.8h
+	ADD R5, R4, R2
+	FMOVS F6, 0(R2)
+	VMOV V4.B16, V6.B16
+	WORD $0x4e25cc26 // fmla v6.4s, v1.4s, v5.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x0e6148c6 // sqxtn v6.4h, v6.4s
+	WORD $0x0e2148c6 // sqxtn v6.8b, v6.8h
+	ADD R5, R4, R2
+	FMOVS F6, 4(R2)
+	VMOV V4.B16, V6.B16
+	WORD $0x4e25cc46 // fmla v6.4s, v2.4s, v5.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x0e6148c6 // sqxtn v6.4h, v6.4s
+	WORD $0x0e2148c6 // sqxtn v6.8b, v6.8h
+	ADD R5, R4, R2
+	FMOVS F6, 8(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -4304,7 +6632,7 @@ l4:
 	FMOVQ F1, 16(R2)
 	ADD R5<<2, R4, R2
 	FMOVQ F2, 32(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile1x12(SB), $0-8
@@ -4377,6 +6705,19 @@ l4:
 	RET
 
 TEXT fetch2x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V7.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V8.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -4403,6 +6744,67 @@ TEXT epilogue2x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V7.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V8.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	ADD R6, R4, R2
+	FMOVS 8(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -4427,13 +6829,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -4480,8 +6882,8 @@ l2:
 	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
 	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -4500,8 +6902,8 @@ l7:
 	WORD $0x4ea4f7a4 // fmin v4.4s, v29.4s, v4.4s
 	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
 	WORD $0x4ea5f7a5 // fmin v5.4s, v29.4s, v5.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V6.B16
@@ -4511,9 +6913,64 @@ l6:
 	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
 	WORD $0x4e24f7c4 // fmax v4.4s, v30.4s, v4.4s
 	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V6.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V7.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V8.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R5, R4, R2
+	FMOVS F9, 0(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R5, R4, R2
+	FMOVS F9, 4(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R5, R4, R2
+	FMOVS F9, 8(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R6, R4, R2
+	FMOVS F9, 0(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R6, R4, R2
+	FMOVS F9, 4(R2)
+	VMOV V7.B16, V9.B16
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R6, R4, R2
+	FMOVS F9, 8(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -4528,7 +6985,7 @@ l4:
 	FMOVQ F4, 16(R2)
 	ADD R6<<2, R4, R2
 	FMOVQ F5, 32(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile2x12(SB), $0-8
@@ -4612,6 +7069,19 @@ l4:
 	RET
 
 TEXT fetch3x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V10.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V11.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -4643,6 +7113,91 @@ TEXT epilogue3x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V10.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V11.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4eaad58c // fsub v12.4s, v12.4s, v10.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4eaad58c // fsub v12.4s, v12.4s, v10.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4eaad58c // fsub v12.4s, v12.4s, v10.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4eaad58c // fsub v12.4s, v12.4s, v10.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4eaad58c // fsub v12.4s, v12.4s, v10.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	ADD R6, R4, R2
+	FMOVS 8(R2), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4eaad58c // fsub v12.4s, v12.4s, v10.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4eaad58c // fsub v12.4s, v12.4s, v10.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4eaad58c // fsub v12.4s, v12.4s, v10.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	ADD R7, R4, R2
+	FMOVS 8(R2), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4eaad58c // fsub v12.4s, v12.4s, v10.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -4676,13 +7231,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -4747,8 +7302,8 @@ l2:
 	WORD $0x4e29f789 // fmax v9.4s, v28.4s, v9.4s
 	WORD $0x4ea9f769 // fmin v9.4s, v27.4s, v9.4s
 	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -4773,8 +7328,8 @@ l7:
 	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
 	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
 	WORD $0x4ea8f7a8 // fmin v8.4s, v29.4s, v8.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V9.B16
@@ -4787,9 +7342,85 @@ l6:
 	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
 	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
 	WORD $0x4e28f7c8 // fmax v8.4s, v30.4s, v8.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V10.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V11.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V10.B16, V12.B16
+	WORD $0x4e2bcc0c // fmla v12.4s, v0.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x0e61498c // sqxtn v12.4h, v12.4s
+	WORD $0x0e21498c // sqxtn v12.8b, v12.8h
+	ADD R5, R4, R2
+	FMOVS F12, 0(R2)
+	VMOV V10.B16, V12.B16
+	WORD $0x4e2bcc2c // fmla v12.4s, v1.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x0e61498c // sqxtn v12.4h, v12.4s
+	WORD $0x0e21498c // sqxtn v12.8b, v12.8h
+	ADD R5, R4, R2
+	FMOVS F12, 4(R2)
+	VMOV V10.B16, V12.B16
+	WORD $0x4e2bcc4c // fmla v12.4s, v2.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x0e61498c // sqxtn v12.4h, v12.4s
+	WORD $0x0e21498c // sqxtn v12.8b, v12.8h
+	ADD R5, R4, R2
+	FMOVS F12, 8(R2)
+	VMOV V10.B16, V12.B16
+	WORD $0x4e2bcc6c // fmla v12.4s, v3.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x0e61498c // sqxtn v12.4h, v12.4s
+	WORD $0x0e21498c // sqxtn v12.8b, v12.8h
+	ADD R6, R4, R2
+	FMOVS F12, 0(R2)
+	VMOV V10.B16, V12.B16
+	WORD $0x4e2bcc8c // fmla v12.4s, v4.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x0e61498c // sqxtn v12.4h, v12.4s
+	WORD $0x0e21498c // sqxtn v12.8b, v12.8h
+	ADD R6, R4, R2
+	FMOVS F12, 4(R2)
+	VMOV V10.B16, V12.B16
+	WORD $0x4e2bccac // fmla v12.4s, v5.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x0e61498c // sqxtn v12.4h, v12.4s
+	WORD $0x0e21498c // sqxtn v12.8b, v12.8h
+	ADD R6, R4, R2
+	FMOVS F12, 8(R2)
+	VMOV V10.B16, V12.B16
+	WORD $0x4e2bcccc // fmla v12.4s, v6.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x0e61498c // sqxtn v12.4h, v12.4s
+	WORD $0x0e21498c // sqxtn v12.8b, v12.8h
+	ADD R7, R4, R2
+	FMOVS F12, 0(R2)
+	VMOV V10.B16, V12.B16
+	WORD $0x4e2bccec // fmla v12.4s, v7.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x0e61498c // sqxtn v12.4h, v12.4s
+	WORD $0x0e21498c // sqxtn v12.8b, v12.8h
+	ADD R7, R4, R2
+	FMOVS F12, 4(R2)
+	VMOV V10.B16, V12.B16
+	WORD $0x4e2bcd0c // fmla v12.4s, v8.4s, v11.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x0e61498c // sqxtn v12.4h, v12.4s
+	WORD $0x0e21498c // sqxtn v12.8b, v12.8h
+	ADD R7, R4, R2
+	FMOVS F12, 8(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -4810,7 +7441,7 @@ l4:
 	FMOVQ F7, 16(R2)
 	ADD R7<<2, R4, R2
 	FMOVQ F8, 32(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile3x12(SB), $0-8
@@ -4905,6 +7536,19 @@ l4:
 	RET
 
 TEXT fetch4x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V12.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V13.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V14.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -4941,6 +7585,115 @@ TEXT epilogue4x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V12.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V13.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V14.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	ADD R6, R4, R2
+	FMOVS 8(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	ADD R7, R4, R2
+	FMOVS 8(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	ADD R8, R4, R2
+	FMOVS 8(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -4983,13 +7736,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -5072,8 +7825,8 @@ l2:
 	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
 	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
 	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -5104,8 +7857,8 @@ l7:
 	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
 	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
 	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V12.B16
@@ -5121,9 +7874,106 @@ l6:
 	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
 	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
 	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V12.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V13.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V14.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc0f // fmla v15.4s, v0.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R5, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc2f // fmla v15.4s, v1.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R5, R4, R2
+	FMOVS F15, 4(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc4f // fmla v15.4s, v2.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R5, R4, R2
+	FMOVS F15, 8(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc6f // fmla v15.4s, v3.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R6, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc8f // fmla v15.4s, v4.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R6, R4, R2
+	FMOVS F15, 4(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2eccaf // fmla v15.4s, v5.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R6, R4, R2
+	FMOVS F15, 8(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecccf // fmla v15.4s, v6.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R7, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2eccef // fmla v15.4s, v7.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R7, R4, R2
+	FMOVS F15, 4(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecd0f // fmla v15.4s, v8.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R7, R4, R2
+	FMOVS F15, 8(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecd2f // fmla v15.4s, v9.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R8, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecd4f // fmla v15.4s, v10.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R8, R4, R2
+	FMOVS F15, 4(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecd6f // fmla v15.4s, v11.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R8, R4, R2
+	FMOVS F15, 8(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -5150,7 +8000,7 @@ l4:
 	FMOVQ F10, 16(R2)
 	ADD R8<<2, R4, R2
 	FMOVQ F11, 32(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile4x12(SB), $0-8
@@ -5256,6 +8106,19 @@ l4:
 	RET
 
 TEXT fetch5x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V15.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V16.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V17.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -5297,6 +8160,139 @@ TEXT epilogue5x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V15.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V16.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V17.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	ADD R6, R4, R2
+	FMOVS 8(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	ADD R7, R4, R2
+	FMOVS 8(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	ADD R8, R4, R2
+	FMOVS 8(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	ADD R9, R4, R2
+	FMOVS 4(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	ADD R9, R4, R2
+	FMOVS 8(R2), F18
+	WORD $0x0f08a652 // sxtl v18.8h, v18.8b
+	WORD $0x0f10a652 // sxtl v18.4s, v18.4h
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -5348,13 +8344,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -5455,8 +8451,8 @@ l2:
 	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
 	WORD $0x4eaff76f // fmin v15.4s, v27.4s, v15.4s
 	WORD $0x6e2fddce // fmul v14.4s, v14.4s, v15.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -5493,8 +8489,8 @@ l7:
 	WORD $0x4eadf7ad // fmin v13.4s, v29.4s, v13.4s
 	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
 	WORD $0x4eaef7ae // fmin v14.4s, v29.4s, v14.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V15.B16
@@ -5513,9 +8509,127 @@ l6:
 	WORD $0x4e2cf7cc // fmax v12.4s, v30.4s, v12.4s
 	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
 	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V15.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V16.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V17.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31cc12 // fmla v18.4s, v0.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R5, R4, R2
+	FMOVS F18, 0(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31cc32 // fmla v18.4s, v1.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R5, R4, R2
+	FMOVS F18, 4(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31cc52 // fmla v18.4s, v2.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R5, R4, R2
+	FMOVS F18, 8(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31cc72 // fmla v18.4s, v3.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R6, R4, R2
+	FMOVS F18, 0(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31cc92 // fmla v18.4s, v4.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R6, R4, R2
+	FMOVS F18, 4(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31ccb2 // fmla v18.4s, v5.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R6, R4, R2
+	FMOVS F18, 8(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31ccd2 // fmla v18.4s, v6.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R7, R4, R2
+	FMOVS F18, 0(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31ccf2 // fmla v18.4s, v7.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R7, R4, R2
+	FMOVS F18, 4(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31cd12 // fmla v18.4s, v8.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R7, R4, R2
+	FMOVS F18, 8(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31cd32 // fmla v18.4s, v9.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R8, R4, R2
+	FMOVS F18, 0(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31cd52 // fmla v18.4s, v10.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R8, R4, R2
+	FMOVS F18, 4(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31cd72 // fmla v18.4s, v11.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R8, R4, R2
+	FMOVS F18, 8(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31cd92 // fmla v18.4s, v12.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R9, R4, R2
+	FMOVS F18, 0(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31cdb2 // fmla v18.4s, v13.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R9, R4, R2
+	FMOVS F18, 4(R2)
+	VMOV V16.B16, V18.B16
+	WORD $0x4e31cdd2 // fmla v18.4s, v14.4s, v17.4s
+	WORD $0x4e21aa52 // fcvtns v18.4s, v18.4s
+	WORD $0x0e614a52 // sqxtn v18.4h, v18.4s
+	WORD $0x0e214a52 // sqxtn v18.8b, v18.8h
+	ADD R9, R4, R2
+	FMOVS F18, 8(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -5548,7 +8662,7 @@ l4:
 	FMOVQ F13, 16(R2)
 	ADD R9<<2, R4, R2
 	FMOVQ F14, 32(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile5x12(SB), $0-8
@@ -5665,6 +8779,19 @@ l4:
 	RET
 
 TEXT fetch6x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V18.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V19.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V20.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -5711,6 +8838,163 @@ TEXT epilogue6x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V18.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V19.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V20.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d442 // fadd v2.4s, v2.4s, v21.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d484 // fadd v4.4s, v4.4s, v21.4s
+	ADD R6, R4, R2
+	FMOVS 8(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d4c6 // fadd v6.4s, v6.4s, v21.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	ADD R7, R4, R2
+	FMOVS 8(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d54a // fadd v10.4s, v10.4s, v21.4s
+	ADD R8, R4, R2
+	FMOVS 8(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
+	ADD R9, R4, R2
+	FMOVS 4(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	ADD R9, R4, R2
+	FMOVS 8(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d5ce // fadd v14.4s, v14.4s, v21.4s
+	ADD R10, R4, R2
+	FMOVS 0(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R10, R4, R2
+	FMOVS 4(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d610 // fadd v16.4s, v16.4s, v21.4s
+	ADD R10, R4, R2
+	FMOVS 8(R2), F21
+	WORD $0x0f08a6b5 // sxtl v21.8h, v21.8b
+	WORD $0x0f10a6b5 // sxtl v21.4s, v21.4h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4eb3d6b5 // fsub v21.4s, v21.4s, v19.4s
+	WORD $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -5771,13 +9055,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -5896,8 +9180,8 @@ l2:
 	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
 	WORD $0x4eb2f772 // fmin v18.4s, v27.4s, v18.4s
 	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -5940,8 +9224,8 @@ l7:
 	WORD $0x4eb0f7b0 // fmin v16.4s, v29.4s, v16.4s
 	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
 	WORD $0x4eb1f7b1 // fmin v17.4s, v29.4s, v17.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V18.B16
@@ -5963,9 +9247,148 @@ l6:
 	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
 	WORD $0x4e30f7d0 // fmax v16.4s, v30.4s, v16.4s
 	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V18.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V19.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V20.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cc15 // fmla v21.4s, v0.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R5, R4, R2
+	FMOVS F21, 0(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cc35 // fmla v21.4s, v1.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R5, R4, R2
+	FMOVS F21, 4(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cc55 // fmla v21.4s, v2.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R5, R4, R2
+	FMOVS F21, 8(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cc75 // fmla v21.4s, v3.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R6, R4, R2
+	FMOVS F21, 0(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cc95 // fmla v21.4s, v4.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R6, R4, R2
+	FMOVS F21, 4(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34ccb5 // fmla v21.4s, v5.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R6, R4, R2
+	FMOVS F21, 8(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34ccd5 // fmla v21.4s, v6.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R7, R4, R2
+	FMOVS F21, 0(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34ccf5 // fmla v21.4s, v7.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R7, R4, R2
+	FMOVS F21, 4(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cd15 // fmla v21.4s, v8.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R7, R4, R2
+	FMOVS F21, 8(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cd35 // fmla v21.4s, v9.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R8, R4, R2
+	FMOVS F21, 0(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cd55 // fmla v21.4s, v10.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R8, R4, R2
+	FMOVS F21, 4(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cd75 // fmla v21.4s, v11.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R8, R4, R2
+	FMOVS F21, 8(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cd95 // fmla v21.4s, v12.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R9, R4, R2
+	FMOVS F21, 0(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cdb5 // fmla v21.4s, v13.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R9, R4, R2
+	FMOVS F21, 4(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cdd5 // fmla v21.4s, v14.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R9, R4, R2
+	FMOVS F21, 8(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34cdf5 // fmla v21.4s, v15.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R10, R4, R2
+	FMOVS F21, 0(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34ce15 // fmla v21.4s, v16.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R10, R4, R2
+	FMOVS F21, 4(R2)
+	VMOV V19.B16, V21.B16
+	WORD $0x4e34ce35 // fmla v21.4s, v17.4s, v20.4s
+	WORD $0x4e21aab5 // fcvtns v21.4s, v21.4s
+	WORD $0x0e614ab5 // sqxtn v21.4h, v21.4s
+	WORD $0x0e214ab5 // sqxtn v21.8b, v21.8h
+	ADD R10, R4, R2
+	FMOVS F21, 8(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -6004,7 +9427,7 @@ l4:
 	FMOVQ F16, 16(R2)
 	ADD R10<<2, R4, R2
 	FMOVQ F17, 32(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile6x12(SB), $0-8
@@ -6132,6 +9555,19 @@ l4:
 	RET
 
 TEXT fetch7x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V21.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V22.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V23.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -6183,6 +9619,187 @@ TEXT epilogue7x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V21.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V22.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V23.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	ADD R6, R4, R2
+	FMOVS 8(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	ADD R7, R4, R2
+	FMOVS 8(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	ADD R8, R4, R2
+	FMOVS 8(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	ADD R9, R4, R2
+	FMOVS 4(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	ADD R9, R4, R2
+	FMOVS 8(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	ADD R10, R4, R2
+	FMOVS 0(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	ADD R10, R4, R2
+	FMOVS 4(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	ADD R10, R4, R2
+	FMOVS 8(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	ADD R11, R4, R2
+	FMOVS 0(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	ADD R11, R4, R2
+	FMOVS 4(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	ADD R11, R4, R2
+	FMOVS 8(R2), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4eb6d718 // fsub v24.4s, v24.4s, v22.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -6252,13 +9869,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -6395,8 +10012,8 @@ l2:
 	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
 	WORD $0x4eb5f775 // fmin v21.4s, v27.4s, v21.4s
 	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -6445,8 +10062,8 @@ l7:
 	WORD $0x4eb3f7b3 // fmin v19.4s, v29.4s, v19.4s
 	WORD $0x4e34f7d4 // fmax v20.4s, v30.4s, v20.4s
 	WORD $0x4eb4f7b4 // fmin v20.4s, v29.4s, v20.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V21.B16
@@ -6471,9 +10088,169 @@ l6:
 	WORD $0x4e32f7d2 // fmax v18.4s, v30.4s, v18.4s
 	WORD $0x4e33f7d3 // fmax v19.4s, v30.4s, v19.4s
 	WORD $0x4e34f7d4 // fmax v20.4s, v30.4s, v20.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V21.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V22.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V23.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cc18 // fmla v24.4s, v0.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R5, R4, R2
+	FMOVS F24, 0(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cc38 // fmla v24.4s, v1.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R5, R4, R2
+	FMOVS F24, 4(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cc58 // fmla v24.4s, v2.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R5, R4, R2
+	FMOVS F24, 8(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cc78 // fmla v24.4s, v3.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R6, R4, R2
+	FMOVS F24, 0(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cc98 // fmla v24.4s, v4.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R6, R4, R2
+	FMOVS F24, 4(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37ccb8 // fmla v24.4s, v5.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R6, R4, R2
+	FMOVS F24, 8(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37ccd8 // fmla v24.4s, v6.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R7, R4, R2
+	FMOVS F24, 0(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37ccf8 // fmla v24.4s, v7.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R7, R4, R2
+	FMOVS F24, 4(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cd18 // fmla v24.4s, v8.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R7, R4, R2
+	FMOVS F24, 8(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cd38 // fmla v24.4s, v9.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R8, R4, R2
+	FMOVS F24, 0(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cd58 // fmla v24.4s, v10.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R8, R4, R2
+	FMOVS F24, 4(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cd78 // fmla v24.4s, v11.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R8, R4, R2
+	FMOVS F24, 8(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cd98 // fmla v24.4s, v12.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R9, R4, R2
+	FMOVS F24, 0(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cdb8 // fmla v24.4s, v13.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R9, R4, R2
+	FMOVS F24, 4(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cdd8 // fmla v24.4s, v14.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R9, R4, R2
+	FMOVS F24, 8(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cdf8 // fmla v24.4s, v15.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R10, R4, R2
+	FMOVS F24, 0(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37ce18 // fmla v24.4s, v16.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R10, R4, R2
+	FMOVS F24, 4(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37ce38 // fmla v24.4s, v17.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R10, R4, R2
+	FMOVS F24, 8(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37ce58 // fmla v24.4s, v18.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R11, R4, R2
+	FMOVS F24, 0(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R11, R4, R2
+	FMOVS F24, 4(R2)
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37ce98 // fmla v24.4s, v20.4s, v23.4s
+	WORD $0x4e21ab18 // fcvtns v24.4s, v24.4s
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	ADD R11, R4, R2
+	FMOVS F24, 8(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -6518,7 +10295,7 @@ l4:
 	FMOVQ F19, 16(R2)
 	ADD R11<<2, R4, R2
 	FMOVQ F20, 32(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile7x12(SB), $0-8
@@ -6657,6 +10434,19 @@ l4:
 	RET
 
 TEXT fetch8x12<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V24.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V25.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V26.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -6713,6 +10503,211 @@ TEXT epilogue8x12<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V24.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V25.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V26.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd421 // fadd v1.4s, v1.4s, v27.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd442 // fadd v2.4s, v2.4s, v27.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd484 // fadd v4.4s, v4.4s, v27.4s
+	ADD R6, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd4a5 // fadd v5.4s, v5.4s, v27.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd4c6 // fadd v6.4s, v6.4s, v27.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
+	ADD R7, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd508 // fadd v8.4s, v8.4s, v27.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd529 // fadd v9.4s, v9.4s, v27.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd54a // fadd v10.4s, v10.4s, v27.4s
+	ADD R8, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd58c // fadd v12.4s, v12.4s, v27.4s
+	ADD R9, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd5ad // fadd v13.4s, v13.4s, v27.4s
+	ADD R9, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd5ce // fadd v14.4s, v14.4s, v27.4s
+	ADD R10, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	ADD R10, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd610 // fadd v16.4s, v16.4s, v27.4s
+	ADD R10, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd631 // fadd v17.4s, v17.4s, v27.4s
+	ADD R11, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd652 // fadd v18.4s, v18.4s, v27.4s
+	ADD R11, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
+	ADD R11, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd694 // fadd v20.4s, v20.4s, v27.4s
+	ADD R12, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd6b5 // fadd v21.4s, v21.4s, v27.4s
+	ADD R12, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd6d6 // fadd v22.4s, v22.4s, v27.4s
+	ADD R12, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -6791,13 +10786,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -6952,8 +10947,8 @@ l2:
 	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
 	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -7008,8 +11003,8 @@ l7:
 	WORD $0x4eb6f7b6 // fmin v22.4s, v29.4s, v22.4s
 	WORD $0x4e37f7d7 // fmax v23.4s, v30.4s, v23.4s
 	WORD $0x4eb7f7b7 // fmin v23.4s, v29.4s, v23.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V24.B16
@@ -7037,9 +11032,190 @@ l6:
 	WORD $0x4e35f7d5 // fmax v21.4s, v30.4s, v21.4s
 	WORD $0x4e36f7d6 // fmax v22.4s, v30.4s, v22.4s
 	WORD $0x4e37f7d7 // fmax v23.4s, v30.4s, v23.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V24.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V25.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V26.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acc1b // fmla v27.4s, v0.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R5, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acc3b // fmla v27.4s, v1.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R5, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acc5b // fmla v27.4s, v2.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R5, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acc7b // fmla v27.4s, v3.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R6, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acc9b // fmla v27.4s, v4.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R6, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3accbb // fmla v27.4s, v5.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R6, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3accdb // fmla v27.4s, v6.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R7, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3accfb // fmla v27.4s, v7.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R7, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acd1b // fmla v27.4s, v8.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R7, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acd3b // fmla v27.4s, v9.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R8, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acd5b // fmla v27.4s, v10.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R8, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acd7b // fmla v27.4s, v11.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R8, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acd9b // fmla v27.4s, v12.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R9, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acdbb // fmla v27.4s, v13.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R9, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acddb // fmla v27.4s, v14.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R9, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acdfb // fmla v27.4s, v15.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R10, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3ace1b // fmla v27.4s, v16.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R10, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3ace3b // fmla v27.4s, v17.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R10, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3ace5b // fmla v27.4s, v18.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R11, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3ace7b // fmla v27.4s, v19.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R11, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3ace9b // fmla v27.4s, v20.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R11, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acebb // fmla v27.4s, v21.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R12, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acedb // fmla v27.4s, v22.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R12, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acefb // fmla v27.4s, v23.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R12, R4, R2
+	FMOVS F27, 8(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -7090,7 +11266,7 @@ l4:
 	FMOVQ F22, 16(R2)
 	ADD R12<<2, R4, R2
 	FMOVQ F23, 32(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile8x12(SB), $0-8
@@ -7240,6 +11416,19 @@ l4:
 	RET
 
 TEXT fetch1x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V5.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V6.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -7263,6 +11452,51 @@ TEXT epilogue1x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V5.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V6.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
+	ADD R5, R4, R2
+	FMOVS 12(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -7281,13 +11515,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -7322,8 +11556,8 @@ l2:
 	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
 	WORD $0x4ea4f764 // fmin v4.4s, v27.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -7338,8 +11572,8 @@ l7:
 	WORD $0x4ea2f7a2 // fmin v2.4s, v29.4s, v2.4s
 	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
 	WORD $0x4ea3f7a3 // fmin v3.4s, v29.4s, v3.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V4.B16
@@ -7347,9 +11581,50 @@ l6:
 	WORD $0x4e21f7c1 // fmax v1.4s, v30.4s, v1.4s
 	WORD $0x4e22f7c2 // fmax v2.4s, v30.4s, v2.4s
 	WORD $0x4e23f7c3 // fmax v3.4s, v30.4s, v3.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V5.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V6.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V5.B16, V7.B16
+	WORD $0x4e26cc07 // fmla v7.4s, v0.4s, v6.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R5, R4, R2
+	FMOVS F7, 0(R2)
+	VMOV V5.B16, V7.B16
+	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R5, R4, R2
+	FMOVS F7, 4(R2)
+	VMOV V5.B16, V7.B16
+	WORD $0x4e26cc47 // fmla v7.4s, v2.4s, v6.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R5, R4, R2
+	FMOVS F7, 8(R2)
+	VMOV V5.B16, V7.B16
+	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R5, R4, R2
+	FMOVS F7, 12(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -7360,7 +11635,7 @@ l4:
 	FMOVQ F2, 32(R2)
 	ADD R5<<2, R4, R2
 	FMOVQ F3, 48(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile1x16(SB), $0-8
@@ -7436,6 +11711,19 @@ l4:
 	RET
 
 TEXT fetch2x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V10.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -7465,6 +11753,83 @@ TEXT epilogue2x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V10.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd442 // fadd v2.4s, v2.4s, v11.4s
+	ADD R5, R4, R2
+	FMOVS 12(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	ADD R6, R4, R2
+	FMOVS 8(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
+	ADD R6, R4, R2
+	FMOVS 12(R2), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4ea9d56b // fsub v11.4s, v11.4s, v9.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -7495,13 +11860,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -7560,8 +11925,8 @@ l2:
 	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
 	WORD $0x4ea8f768 // fmin v8.4s, v27.4s, v8.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -7584,8 +11949,8 @@ l7:
 	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
 	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
 	WORD $0x4ea7f7a7 // fmin v7.4s, v29.4s, v7.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V8.B16
@@ -7597,9 +11962,78 @@ l6:
 	WORD $0x4e25f7c5 // fmax v5.4s, v30.4s, v5.4s
 	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
 	WORD $0x4e27f7c7 // fmax v7.4s, v30.4s, v7.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V8.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V9.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V10.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc0b // fmla v11.4s, v0.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R5, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc2b // fmla v11.4s, v1.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R5, R4, R2
+	FMOVS F11, 4(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc4b // fmla v11.4s, v2.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R5, R4, R2
+	FMOVS F11, 8(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc6b // fmla v11.4s, v3.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R5, R4, R2
+	FMOVS F11, 12(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acc8b // fmla v11.4s, v4.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R6, R4, R2
+	FMOVS F11, 0(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2accab // fmla v11.4s, v5.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R6, R4, R2
+	FMOVS F11, 4(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acccb // fmla v11.4s, v6.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R6, R4, R2
+	FMOVS F11, 8(R2)
+	VMOV V9.B16, V11.B16
+	WORD $0x4e2acceb // fmla v11.4s, v7.4s, v10.4s
+	WORD $0x4e21a96b // fcvtns v11.4s, v11.4s
+	WORD $0x0e61496b // sqxtn v11.4h, v11.4s
+	WORD $0x0e21496b // sqxtn v11.8b, v11.8h
+	ADD R6, R4, R2
+	FMOVS F11, 12(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -7618,7 +12052,7 @@ l4:
 	FMOVQ F6, 32(R2)
 	ADD R6<<2, R4, R2
 	FMOVQ F7, 48(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile2x16(SB), $0-8
@@ -7707,6 +12141,19 @@ l4:
 	RET
 
 TEXT fetch3x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V12.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V13.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V14.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -7742,6 +12189,115 @@ TEXT epilogue3x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V12.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V13.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V14.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	ADD R5, R4, R2
+	FMOVS 12(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd4a5 // fadd v5.4s, v5.4s, v15.4s
+	ADD R6, R4, R2
+	FMOVS 8(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	ADD R6, R4, R2
+	FMOVS 12(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd508 // fadd v8.4s, v8.4s, v15.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd529 // fadd v9.4s, v9.4s, v15.4s
+	ADD R7, R4, R2
+	FMOVS 8(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd54a // fadd v10.4s, v10.4s, v15.4s
+	ADD R7, R4, R2
+	FMOVS 12(R2), F15
+	WORD $0x0f08a5ef // sxtl v15.8h, v15.8b
+	WORD $0x0f10a5ef // sxtl v15.4s, v15.4h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4eadd5ef // fsub v15.4s, v15.4s, v13.4s
+	WORD $0x6e2cddef // fmul v15.4s, v15.4s, v12.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -7784,13 +12340,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -7873,8 +12429,8 @@ l2:
 	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
 	WORD $0x4eacf76c // fmin v12.4s, v27.4s, v12.4s
 	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -7905,8 +12461,8 @@ l7:
 	WORD $0x4eaaf7aa // fmin v10.4s, v29.4s, v10.4s
 	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
 	WORD $0x4eabf7ab // fmin v11.4s, v29.4s, v11.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V12.B16
@@ -7922,9 +12478,106 @@ l6:
 	WORD $0x4e29f7c9 // fmax v9.4s, v30.4s, v9.4s
 	WORD $0x4e2af7ca // fmax v10.4s, v30.4s, v10.4s
 	WORD $0x4e2bf7cb // fmax v11.4s, v30.4s, v11.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V12.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V13.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V14.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc0f // fmla v15.4s, v0.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R5, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc2f // fmla v15.4s, v1.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R5, R4, R2
+	FMOVS F15, 4(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc4f // fmla v15.4s, v2.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R5, R4, R2
+	FMOVS F15, 8(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc6f // fmla v15.4s, v3.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R5, R4, R2
+	FMOVS F15, 12(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecc8f // fmla v15.4s, v4.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R6, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2eccaf // fmla v15.4s, v5.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R6, R4, R2
+	FMOVS F15, 4(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecccf // fmla v15.4s, v6.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R6, R4, R2
+	FMOVS F15, 8(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2eccef // fmla v15.4s, v7.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R6, R4, R2
+	FMOVS F15, 12(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecd0f // fmla v15.4s, v8.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R7, R4, R2
+	FMOVS F15, 0(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecd2f // fmla v15.4s, v9.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R7, R4, R2
+	FMOVS F15, 4(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecd4f // fmla v15.4s, v10.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R7, R4, R2
+	FMOVS F15, 8(R2)
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2ecd6f // fmla v15.4s, v11.4s, v14.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x0e6149ef // sqxtn v15.4h, v15.4s
+	WORD $0x0e2149ef // sqxtn v15.8b, v15.8h
+	ADD R7, R4, R2
+	FMOVS F15, 12(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -7951,7 +12604,7 @@ l4:
 	FMOVQ F10, 32(R2)
 	ADD R7<<2, R4, R2
 	FMOVQ F11, 48(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile3x16(SB), $0-8
@@ -8053,6 +12706,19 @@ l4:
 	RET
 
 TEXT fetch4x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V16.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V17.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V18.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -8094,6 +12760,147 @@ TEXT epilogue4x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V16.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V17.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V18.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d421 // fadd v1.4s, v1.4s, v19.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d442 // fadd v2.4s, v2.4s, v19.4s
+	ADD R5, R4, R2
+	FMOVS 12(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
+	ADD R6, R4, R2
+	FMOVS 8(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	ADD R6, R4, R2
+	FMOVS 12(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d508 // fadd v8.4s, v8.4s, v19.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d529 // fadd v9.4s, v9.4s, v19.4s
+	ADD R7, R4, R2
+	FMOVS 8(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d54a // fadd v10.4s, v10.4s, v19.4s
+	ADD R7, R4, R2
+	FMOVS 12(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d5ad // fadd v13.4s, v13.4s, v19.4s
+	ADD R8, R4, R2
+	FMOVS 8(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	ADD R8, R4, R2
+	FMOVS 12(R2), F19
+	WORD $0x0f08a673 // sxtl v19.8h, v19.8b
+	WORD $0x0f10a673 // sxtl v19.4s, v19.4h
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4eb1d673 // fsub v19.4s, v19.4s, v17.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -8148,13 +12955,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -8261,8 +13068,8 @@ l2:
 	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
 	WORD $0x4eb0f770 // fmin v16.4s, v27.4s, v16.4s
 	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -8301,8 +13108,8 @@ l7:
 	WORD $0x4eaef7ae // fmin v14.4s, v29.4s, v14.4s
 	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
 	WORD $0x4eaff7af // fmin v15.4s, v29.4s, v15.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V16.B16
@@ -8322,9 +13129,134 @@ l6:
 	WORD $0x4e2df7cd // fmax v13.4s, v30.4s, v13.4s
 	WORD $0x4e2ef7ce // fmax v14.4s, v30.4s, v14.4s
 	WORD $0x4e2ff7cf // fmax v15.4s, v30.4s, v15.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V16.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V17.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V18.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cc13 // fmla v19.4s, v0.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R5, R4, R2
+	FMOVS F19, 0(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cc33 // fmla v19.4s, v1.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R5, R4, R2
+	FMOVS F19, 4(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cc53 // fmla v19.4s, v2.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R5, R4, R2
+	FMOVS F19, 8(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cc73 // fmla v19.4s, v3.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R5, R4, R2
+	FMOVS F19, 12(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cc93 // fmla v19.4s, v4.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R6, R4, R2
+	FMOVS F19, 0(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32ccb3 // fmla v19.4s, v5.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R6, R4, R2
+	FMOVS F19, 4(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32ccd3 // fmla v19.4s, v6.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R6, R4, R2
+	FMOVS F19, 8(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32ccf3 // fmla v19.4s, v7.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R6, R4, R2
+	FMOVS F19, 12(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cd13 // fmla v19.4s, v8.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R7, R4, R2
+	FMOVS F19, 0(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cd33 // fmla v19.4s, v9.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R7, R4, R2
+	FMOVS F19, 4(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cd53 // fmla v19.4s, v10.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R7, R4, R2
+	FMOVS F19, 8(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cd73 // fmla v19.4s, v11.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R7, R4, R2
+	FMOVS F19, 12(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cd93 // fmla v19.4s, v12.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R8, R4, R2
+	FMOVS F19, 0(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cdb3 // fmla v19.4s, v13.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R8, R4, R2
+	FMOVS F19, 4(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cdd3 // fmla v19.4s, v14.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R8, R4, R2
+	FMOVS F19, 8(R2)
+	VMOV V17.B16, V19.B16
+	WORD $0x4e32cdf3 // fmla v19.4s, v15.4s, v18.4s
+	WORD $0x4e21aa73 // fcvtns v19.4s, v19.4s
+	WORD $0x0e614a73 // sqxtn v19.4h, v19.4s
+	WORD $0x0e214a73 // sqxtn v19.8b, v19.8h
+	ADD R8, R4, R2
+	FMOVS F19, 12(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -8359,7 +13291,7 @@ l4:
 	FMOVQ F14, 32(R2)
 	ADD R8<<2, R4, R2
 	FMOVQ F15, 48(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile4x16(SB), $0-8
@@ -8474,6 +13406,19 @@ l4:
 	RET
 
 TEXT fetch5x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V20.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V21.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V22.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -8521,6 +13466,179 @@ TEXT epilogue5x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V20.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V21.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V22.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d442 // fadd v2.4s, v2.4s, v23.4s
+	ADD R5, R4, R2
+	FMOVS 12(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d484 // fadd v4.4s, v4.4s, v23.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
+	ADD R6, R4, R2
+	FMOVS 8(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d4c6 // fadd v6.4s, v6.4s, v23.4s
+	ADD R6, R4, R2
+	FMOVS 12(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d508 // fadd v8.4s, v8.4s, v23.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d529 // fadd v9.4s, v9.4s, v23.4s
+	ADD R7, R4, R2
+	FMOVS 8(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d54a // fadd v10.4s, v10.4s, v23.4s
+	ADD R7, R4, R2
+	FMOVS 12(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d58c // fadd v12.4s, v12.4s, v23.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d5ad // fadd v13.4s, v13.4s, v23.4s
+	ADD R8, R4, R2
+	FMOVS 8(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d5ce // fadd v14.4s, v14.4s, v23.4s
+	ADD R8, R4, R2
+	FMOVS 12(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d610 // fadd v16.4s, v16.4s, v23.4s
+	ADD R9, R4, R2
+	FMOVS 4(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
+	ADD R9, R4, R2
+	FMOVS 8(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d652 // fadd v18.4s, v18.4s, v23.4s
+	ADD R9, R4, R2
+	FMOVS 12(R2), F23
+	WORD $0x0f08a6f7 // sxtl v23.8h, v23.8b
+	WORD $0x0f10a6f7 // sxtl v23.4s, v23.4h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4eb5d6f7 // fsub v23.4s, v23.4s, v21.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -8587,13 +13705,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -8724,8 +13842,8 @@ l2:
 	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
 	WORD $0x4eb4f774 // fmin v20.4s, v27.4s, v20.4s
 	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -8772,8 +13890,8 @@ l7:
 	WORD $0x4eb2f7b2 // fmin v18.4s, v29.4s, v18.4s
 	WORD $0x4e33f7d3 // fmax v19.4s, v30.4s, v19.4s
 	WORD $0x4eb3f7b3 // fmin v19.4s, v29.4s, v19.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V20.B16
@@ -8797,9 +13915,162 @@ l6:
 	WORD $0x4e31f7d1 // fmax v17.4s, v30.4s, v17.4s
 	WORD $0x4e32f7d2 // fmax v18.4s, v30.4s, v18.4s
 	WORD $0x4e33f7d3 // fmax v19.4s, v30.4s, v19.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V20.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V21.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V22.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cc17 // fmla v23.4s, v0.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R5, R4, R2
+	FMOVS F23, 0(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cc37 // fmla v23.4s, v1.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R5, R4, R2
+	FMOVS F23, 4(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cc57 // fmla v23.4s, v2.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R5, R4, R2
+	FMOVS F23, 8(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cc77 // fmla v23.4s, v3.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R5, R4, R2
+	FMOVS F23, 12(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cc97 // fmla v23.4s, v4.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R6, R4, R2
+	FMOVS F23, 0(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36ccb7 // fmla v23.4s, v5.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R6, R4, R2
+	FMOVS F23, 4(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36ccd7 // fmla v23.4s, v6.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R6, R4, R2
+	FMOVS F23, 8(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36ccf7 // fmla v23.4s, v7.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R6, R4, R2
+	FMOVS F23, 12(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cd17 // fmla v23.4s, v8.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R7, R4, R2
+	FMOVS F23, 0(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cd37 // fmla v23.4s, v9.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R7, R4, R2
+	FMOVS F23, 4(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cd57 // fmla v23.4s, v10.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R7, R4, R2
+	FMOVS F23, 8(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cd77 // fmla v23.4s, v11.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R7, R4, R2
+	FMOVS F23, 12(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cd97 // fmla v23.4s, v12.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R8, R4, R2
+	FMOVS F23, 0(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cdb7 // fmla v23.4s, v13.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R8, R4, R2
+	FMOVS F23, 4(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cdd7 // fmla v23.4s, v14.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R8, R4, R2
+	FMOVS F23, 8(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36cdf7 // fmla v23.4s, v15.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R8, R4, R2
+	FMOVS F23, 12(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36ce17 // fmla v23.4s, v16.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R9, R4, R2
+	FMOVS F23, 0(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36ce37 // fmla v23.4s, v17.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R9, R4, R2
+	FMOVS F23, 4(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36ce57 // fmla v23.4s, v18.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R9, R4, R2
+	FMOVS F23, 8(R2)
+	VMOV V21.B16, V23.B16
+	WORD $0x4e36ce77 // fmla v23.4s, v19.4s, v22.4s
+	WORD $0x4e21aaf7 // fcvtns v23.4s, v23.4s
+	WORD $0x0e614af7 // sqxtn v23.4h, v23.4s
+	WORD $0x0e214af7 // sqxtn v23.8b, v23.8h
+	ADD R9, R4, R2
+	FMOVS F23, 12(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -8842,7 +14113,7 @@ l4:
 	FMOVQ F18, 32(R2)
 	ADD R9<<2, R4, R2
 	FMOVQ F19, 48(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile5x16(SB), $0-8
@@ -8970,6 +14241,19 @@ l4:
 	RET
 
 TEXT fetch6x16<>(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l2
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V24.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V25.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V26.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	JMP l1
+l2:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -9023,6 +14307,211 @@ TEXT epilogue6x16<>(SB), NOSPLIT|NOFRAME, $0-0
 l1:
 	MOVD (Gemm_Add)(R0), R2
 	CBZ R2, l2
+	MOVD (Gemm_FormatAdd+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l4
+	ADD $Gemm_FormatAdd+Format_Step, R0, R2
+	VLD1R (R2), [V24.S4]
+	ADD $Gemm_FormatAdd+Format_Zero, R0, R2
+	VLD1R (R2), [V25.S4]
+	ADD $Gemm_FormatAdd+Format_scale, R0, R2
+	VLD1R (R2), [V26.S4]
+	MOVD (Gemm_Add)(R0), R4
+	ADD R3<<2, R4, R4
+	ADD R5, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	ADD R5, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd421 // fadd v1.4s, v1.4s, v27.4s
+	ADD R5, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd442 // fadd v2.4s, v2.4s, v27.4s
+	ADD R5, R4, R2
+	FMOVS 12(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
+	ADD R6, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd484 // fadd v4.4s, v4.4s, v27.4s
+	ADD R6, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd4a5 // fadd v5.4s, v5.4s, v27.4s
+	ADD R6, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd4c6 // fadd v6.4s, v6.4s, v27.4s
+	ADD R6, R4, R2
+	FMOVS 12(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
+	ADD R7, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd508 // fadd v8.4s, v8.4s, v27.4s
+	ADD R7, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd529 // fadd v9.4s, v9.4s, v27.4s
+	ADD R7, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd54a // fadd v10.4s, v10.4s, v27.4s
+	ADD R7, R4, R2
+	FMOVS 12(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
+	ADD R8, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd58c // fadd v12.4s, v12.4s, v27.4s
+	ADD R8, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd5ad // fadd v13.4s, v13.4s, v27.4s
+	ADD R8, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd5ce // fadd v14.4s, v14.4s, v27.4s
+	ADD R8, R4, R2
+	FMOVS 12(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	ADD R9, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd610 // fadd v16.4s, v16.4s, v27.4s
+	ADD R9, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd631 // fadd v17.4s, v17.4s, v27.4s
+	ADD R9, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd652 // fadd v18.4s, v18.4s, v27.4s
+	ADD R9, R4, R2
+	FMOVS 12(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
+	ADD R10, R4, R2
+	FMOVS 0(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd694 // fadd v20.4s, v20.4s, v27.4s
+	ADD R10, R4, R2
+	FMOVS 4(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd6b5 // fadd v21.4s, v21.4s, v27.4s
+	ADD R10, R4, R2
+	FMOVS 8(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd6d6 // fadd v22.4s, v22.4s, v27.4s
+	ADD R10, R4, R2
+	FMOVS 12(R2), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x4eb9d77b // fsub v27.4s, v27.4s, v25.4s
+	WORD $0x6e38df7b // fmul v27.4s, v27.4s, v24.4s
+	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+	JMP l3
+l4:
 	MOVD (Gemm_Add)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -9101,13 +14590,13 @@ l3:
 l2:
 	MOVD (Gemm_Activation)(R0), R1
 	CMP $1, R1
-	BLO l5
-	MOVD (Gemm_Activation)(R0), R1
-	CMP $2, R1
 	BLO l6
 	MOVD (Gemm_Activation)(R0), R1
-	CMP $3, R1
+	CMP $2, R1
 	BLO l7
+	MOVD (Gemm_Activation)(R0), R1
+	CMP $3, R1
+	BLO l8
 	MOVW $1042983595, R2 // 0.16666667
 	VDUP R2, V30.S4
 	MOVW $1056964608, R2 // 0.5
@@ -9262,8 +14751,8 @@ l2:
 	WORD $0x4e38f798 // fmax v24.4s, v28.4s, v24.4s
 	WORD $0x4eb8f778 // fmin v24.4s, v27.4s, v24.4s
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
-	JMP l4
-l7:
+	JMP l5
+l8:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	MOVW $1086324736, R2 // 6
@@ -9318,8 +14807,8 @@ l7:
 	WORD $0x4eb6f7b6 // fmin v22.4s, v29.4s, v22.4s
 	WORD $0x4e37f7d7 // fmax v23.4s, v30.4s, v23.4s
 	WORD $0x4eb7f7b7 // fmin v23.4s, v29.4s, v23.4s
-	JMP l4
-l6:
+	JMP l5
+l7:
 	MOVW $0, R2 // 0
 	VDUP R2, V30.S4
 	VMOV V30.B16, V24.B16
@@ -9347,9 +14836,190 @@ l6:
 	WORD $0x4e35f7d5 // fmax v21.4s, v30.4s, v21.4s
 	WORD $0x4e36f7d6 // fmax v22.4s, v30.4s, v22.4s
 	WORD $0x4e37f7d7 // fmax v23.4s, v30.4s, v23.4s
-	JMP l4
+	JMP l5
+l6:
 l5:
-l4:
+	MOVD (Gemm_FormatC+Format_Precision)(R0), R1
+	CMP $1, R1
+	BLO l10
+	ADD $Gemm_FormatC+Format_Step, R0, R2
+	VLD1R (R2), [V24.S4]
+	ADD $Gemm_FormatC+Format_Zero, R0, R2
+	VLD1R (R2), [V25.S4]
+	ADD $Gemm_FormatC+Format_scale, R0, R2
+	VLD1R (R2), [V26.S4]
+	MOVD (Gemm_C)(R0), R4
+	ADD R3<<2, R4, R4
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acc1b // fmla v27.4s, v0.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R5, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acc3b // fmla v27.4s, v1.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R5, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acc5b // fmla v27.4s, v2.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R5, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acc7b // fmla v27.4s, v3.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R5, R4, R2
+	FMOVS F27, 12(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acc9b // fmla v27.4s, v4.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R6, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3accbb // fmla v27.4s, v5.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R6, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3accdb // fmla v27.4s, v6.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R6, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3accfb // fmla v27.4s, v7.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R6, R4, R2
+	FMOVS F27, 12(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acd1b // fmla v27.4s, v8.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R7, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acd3b // fmla v27.4s, v9.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R7, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acd5b // fmla v27.4s, v10.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R7, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acd7b // fmla v27.4s, v11.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R7, R4, R2
+	FMOVS F27, 12(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acd9b // fmla v27.4s, v12.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R8, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acdbb // fmla v27.4s, v13.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R8, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acddb // fmla v27.4s, v14.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R8, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acdfb // fmla v27.4s, v15.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R8, R4, R2
+	FMOVS F27, 12(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3ace1b // fmla v27.4s, v16.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R9, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3ace3b // fmla v27.4s, v17.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R9, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3ace5b // fmla v27.4s, v18.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R9, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3ace7b // fmla v27.4s, v19.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R9, R4, R2
+	FMOVS F27, 12(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3ace9b // fmla v27.4s, v20.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R10, R4, R2
+	FMOVS F27, 0(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acebb // fmla v27.4s, v21.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R10, R4, R2
+	FMOVS F27, 4(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acedb // fmla v27.4s, v22.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R10, R4, R2
+	FMOVS F27, 8(R2)
+	VMOV V25.B16, V27.B16
+	WORD $0x4e3acefb // fmla v27.4s, v23.4s, v26.4s
+	WORD $0x4e21ab7b // fcvtns v27.4s, v27.4s
+	WORD $0x0e614b7b // sqxtn v27.4h, v27.4s
+	WORD $0x0e214b7b // sqxtn v27.8b, v27.8h
+	ADD R10, R4, R2
+	FMOVS F27, 12(R2)
+	JMP l9
+l10:
 	MOVD (Gemm_C)(R0), R4
 	ADD R3<<2, R4, R4
 	ADD R5<<2, R4, R2
@@ -9400,7 +15070,7 @@ l4:
 	FMOVQ F22, 32(R2)
 	ADD R10<<2, R4, R2
 	FMOVQ F23, 48(R2)
-l8:
+l9:
 	RET
 
 TEXT ·gemmF32Tile6x16(SB), $0-8
@@ -9525,6 +15195,3705 @@ l4:
 	MOVW 16(R3), R9
 	MOVW 20(R3), R10
 	MOVD R17, R3
+	CALL epilogue6x16<>(SB)
+	ADD $24, R11
+	ADD $24, R12
+	SUB $1, R21
+	CBNZ R21, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R17
+	SUB $1, R20
+	CBNZ R20, l1
+	RET
+
+TEXT ·gemmS8S8Tile1x4(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R8
+	MOVD (Gemm_Ahead)(R0), R9
+	MOVD (Gemm_A)(R0), R10
+	MOVD (Gemm_B)(R0), R11
+	MOVD $0, R12
+	MOVD (Gemm_Depth)(R0), R13
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_Repeats)(R0), R14
+l1:
+	MOVD (Gemm_Rows)(R0), R6
+	MOVD (Gemm_Out)(R0), R7
+	MOVD (Gemm_tiles)(R0), R15
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL fetch1x4<>(SB)
+l3:
+	MOVD R6, R3
+	MOVW 0(R3), R5
+	MOVD R10, R4
+	ADD R5<<2, R4, R5
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD R11, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F1
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe020 // sdot v0.4s, v1.16b, v31.4b[0]
+	ADD R8<<2, R4, R4
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R9, R9
+	ADD $4, R3
+	CMP R13, R3
+	BLO l5
+l4:
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F1
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	CALL epilogue1x4<>(SB)
+	ADD $4, R6
+	ADD $4, R7
+	SUB $1, R15
+	CBNZ R15, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R12
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·gemmS8S8Tile2x4(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R9
+	MOVD (Gemm_Ahead)(R0), R10
+	MOVD (Gemm_A)(R0), R11
+	MOVD (Gemm_B)(R0), R12
+	MOVD $0, R13
+	MOVD (Gemm_Depth)(R0), R14
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_Repeats)(R0), R15
+l1:
+	MOVD (Gemm_Rows)(R0), R7
+	MOVD (Gemm_Out)(R0), R8
+	MOVD (Gemm_tiles)(R0), R16
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL fetch2x4<>(SB)
+l3:
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R11, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD R12, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F2
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe040 // sdot v0.4s, v2.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe041 // sdot v1.4s, v2.16b, v31.4b[0]
+	ADD R9<<2, R4, R4
+	PRFM 0(R10), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R10, R10
+	ADD $4, R3
+	CMP R14, R3
+	BLO l5
+l4:
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F2
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	CALL epilogue2x4<>(SB)
+	ADD $8, R7
+	ADD $8, R8
+	SUB $1, R16
+	CBNZ R16, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R13
+	SUB $1, R15
+	CBNZ R15, l1
+	RET
+
+TEXT ·gemmS8S8Tile3x4(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R10
+	MOVD (Gemm_Ahead)(R0), R11
+	MOVD (Gemm_A)(R0), R12
+	MOVD (Gemm_B)(R0), R13
+	MOVD $0, R14
+	MOVD (Gemm_Depth)(R0), R15
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_Repeats)(R0), R16
+l1:
+	MOVD (Gemm_Rows)(R0), R8
+	MOVD (Gemm_Out)(R0), R9
+	MOVD (Gemm_tiles)(R0), R17
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL fetch3x4<>(SB)
+l3:
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R12, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD R13, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F3
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe060 // sdot v0.4s, v3.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe061 // sdot v1.4s, v3.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe062 // sdot v2.4s, v3.16b, v31.4b[0]
+	ADD R10<<2, R4, R4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R11, R11
+	ADD $4, R3
+	CMP R15, R3
+	BLO l5
+l4:
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F3
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	CALL epilogue3x4<>(SB)
+	ADD $12, R8
+	ADD $12, R9
+	SUB $1, R17
+	CBNZ R17, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R14
+	SUB $1, R16
+	CBNZ R16, l1
+	RET
+
+TEXT ·gemmS8S8Tile4x4(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R11
+	MOVD (Gemm_Ahead)(R0), R12
+	MOVD (Gemm_A)(R0), R13
+	MOVD (Gemm_B)(R0), R14
+	MOVD $0, R15
+	MOVD (Gemm_Depth)(R0), R16
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_Repeats)(R0), R17
+l1:
+	MOVD (Gemm_Rows)(R0), R9
+	MOVD (Gemm_Out)(R0), R10
+	MOVD (Gemm_tiles)(R0), R19
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL fetch4x4<>(SB)
+l3:
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R13, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD R14, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F4
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe080 // sdot v0.4s, v4.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe081 // sdot v1.4s, v4.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe082 // sdot v2.4s, v4.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe083 // sdot v3.4s, v4.16b, v31.4b[0]
+	ADD R11<<2, R4, R4
+	PRFM 0(R12), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R12, R12
+	ADD $4, R3
+	CMP R16, R3
+	BLO l5
+l4:
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	CALL epilogue4x4<>(SB)
+	ADD $16, R9
+	ADD $16, R10
+	SUB $1, R19
+	CBNZ R19, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R15
+	SUB $1, R17
+	CBNZ R17, l1
+	RET
+
+TEXT ·gemmS8S8Tile5x4(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R12
+	MOVD (Gemm_Ahead)(R0), R13
+	MOVD (Gemm_A)(R0), R14
+	MOVD (Gemm_B)(R0), R15
+	MOVD $0, R16
+	MOVD (Gemm_Depth)(R0), R17
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_Repeats)(R0), R19
+l1:
+	MOVD (Gemm_Rows)(R0), R10
+	MOVD (Gemm_Out)(R0), R11
+	MOVD (Gemm_tiles)(R0), R20
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL fetch5x4<>(SB)
+l3:
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R14, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD R15, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F5
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe0a0 // sdot v0.4s, v5.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe0a1 // sdot v1.4s, v5.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe0a2 // sdot v2.4s, v5.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe0a3 // sdot v3.4s, v5.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe0a4 // sdot v4.4s, v5.16b, v31.4b[0]
+	ADD R12<<2, R4, R4
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R13, R13
+	ADD $4, R3
+	CMP R17, R3
+	BLO l5
+l4:
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F5
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	CALL epilogue5x4<>(SB)
+	ADD $20, R10
+	ADD $20, R11
+	SUB $1, R20
+	CBNZ R20, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R16
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·gemmS8S8Tile6x4(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R13
+	MOVD (Gemm_Ahead)(R0), R14
+	MOVD (Gemm_A)(R0), R15
+	MOVD (Gemm_B)(R0), R16
+	MOVD $0, R17
+	MOVD (Gemm_Depth)(R0), R19
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Gemm_Repeats)(R0), R20
+l1:
+	MOVD (Gemm_Rows)(R0), R11
+	MOVD (Gemm_Out)(R0), R12
+	MOVD (Gemm_tiles)(R0), R21
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL fetch6x4<>(SB)
+l3:
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R15, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD R16, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F6
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe0c0 // sdot v0.4s, v6.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe0c1 // sdot v1.4s, v6.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe0c2 // sdot v2.4s, v6.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe0c3 // sdot v3.4s, v6.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe0c4 // sdot v4.4s, v6.16b, v31.4b[0]
+	FMOVS (R10)(R1<<2), F31
+	WORD $0x4f9fe0c5 // sdot v5.4s, v6.16b, v31.4b[0]
+	ADD R13<<2, R4, R4
+	PRFM 0(R14), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R14, R14
+	ADD $4, R3
+	CMP R19, R3
+	BLO l5
+l4:
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F6
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	CALL epilogue6x4<>(SB)
+	ADD $24, R11
+	ADD $24, R12
+	SUB $1, R21
+	CBNZ R21, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R17
+	SUB $1, R20
+	CBNZ R20, l1
+	RET
+
+TEXT ·gemmS8S8Tile7x4(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R14
+	MOVD (Gemm_Ahead)(R0), R15
+	MOVD (Gemm_A)(R0), R16
+	MOVD (Gemm_B)(R0), R17
+	MOVD $0, R19
+	MOVD (Gemm_Depth)(R0), R20
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R20, R20
+	MOVD (Gemm_Repeats)(R0), R21
+l1:
+	MOVD (Gemm_Rows)(R0), R12
+	MOVD (Gemm_Out)(R0), R13
+	MOVD (Gemm_tiles)(R0), R22
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL fetch7x4<>(SB)
+l3:
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R16, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	MOVD R17, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F7
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe0e0 // sdot v0.4s, v7.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe0e1 // sdot v1.4s, v7.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe0e2 // sdot v2.4s, v7.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe0e3 // sdot v3.4s, v7.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe0e4 // sdot v4.4s, v7.16b, v31.4b[0]
+	FMOVS (R10)(R1<<2), F31
+	WORD $0x4f9fe0e5 // sdot v5.4s, v7.16b, v31.4b[0]
+	FMOVS (R11)(R1<<2), F31
+	WORD $0x4f9fe0e6 // sdot v6.4s, v7.16b, v31.4b[0]
+	ADD R14<<2, R4, R4
+	PRFM 0(R15), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R15, R15
+	ADD $4, R3
+	CMP R20, R3
+	BLO l5
+l4:
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F7
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	CALL epilogue7x4<>(SB)
+	ADD $28, R12
+	ADD $28, R13
+	SUB $1, R22
+	CBNZ R22, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R19
+	SUB $1, R21
+	CBNZ R21, l1
+	RET
+
+TEXT ·gemmS8S8Tile8x4(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R15
+	MOVD (Gemm_Ahead)(R0), R16
+	MOVD (Gemm_A)(R0), R17
+	MOVD (Gemm_B)(R0), R19
+	MOVD $0, R20
+	MOVD (Gemm_Depth)(R0), R21
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R21, R21
+	MOVD (Gemm_Repeats)(R0), R22
+l1:
+	MOVD (Gemm_Rows)(R0), R13
+	MOVD (Gemm_Out)(R0), R14
+	MOVD (Gemm_tiles)(R0), R23
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL fetch8x4<>(SB)
+l3:
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R17, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	ADD R12<<2, R4, R12
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD R19, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F8
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe100 // sdot v0.4s, v8.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe101 // sdot v1.4s, v8.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe102 // sdot v2.4s, v8.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe103 // sdot v3.4s, v8.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe104 // sdot v4.4s, v8.16b, v31.4b[0]
+	FMOVS (R10)(R1<<2), F31
+	WORD $0x4f9fe105 // sdot v5.4s, v8.16b, v31.4b[0]
+	FMOVS (R11)(R1<<2), F31
+	WORD $0x4f9fe106 // sdot v6.4s, v8.16b, v31.4b[0]
+	FMOVS (R12)(R1<<2), F31
+	WORD $0x4f9fe107 // sdot v7.4s, v8.16b, v31.4b[0]
+	ADD R15<<2, R4, R4
+	PRFM 0(R16), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R16, R16
+	ADD $4, R3
+	CMP R21, R3
+	BLO l5
+l4:
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F8
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	CALL epilogue8x4<>(SB)
+	ADD $32, R13
+	ADD $32, R14
+	SUB $1, R23
+	CBNZ R23, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R20
+	SUB $1, R22
+	CBNZ R22, l1
+	RET
+
+TEXT ·gemmS8S8Tile1x8(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R8
+	MOVD (Gemm_Ahead)(R0), R9
+	MOVD (Gemm_A)(R0), R10
+	MOVD (Gemm_B)(R0), R11
+	MOVD $0, R12
+	MOVD (Gemm_Depth)(R0), R13
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_Repeats)(R0), R14
+l1:
+	MOVD (Gemm_Rows)(R0), R6
+	MOVD (Gemm_Out)(R0), R7
+	MOVD (Gemm_tiles)(R0), R15
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL fetch1x8<>(SB)
+l3:
+	MOVD R6, R3
+	MOVW 0(R3), R5
+	MOVD R10, R4
+	ADD R5<<2, R4, R5
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD R11, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F2
+	FMOVQ 16(R4), F3
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe040 // sdot v0.4s, v2.16b, v31.4b[0]
+	WORD $0x4f9fe061 // sdot v1.4s, v3.16b, v31.4b[0]
+	ADD R8<<2, R4, R4
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R9, R9
+	ADD $4, R3
+	CMP R13, R3
+	BLO l5
+l4:
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F2
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	FMOVQ 16(R4), F2
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	CALL epilogue1x8<>(SB)
+	ADD $4, R6
+	ADD $4, R7
+	SUB $1, R15
+	CBNZ R15, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R12
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·gemmS8S8Tile2x8(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R9
+	MOVD (Gemm_Ahead)(R0), R10
+	MOVD (Gemm_A)(R0), R11
+	MOVD (Gemm_B)(R0), R12
+	MOVD $0, R13
+	MOVD (Gemm_Depth)(R0), R14
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_Repeats)(R0), R15
+l1:
+	MOVD (Gemm_Rows)(R0), R7
+	MOVD (Gemm_Out)(R0), R8
+	MOVD (Gemm_tiles)(R0), R16
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL fetch2x8<>(SB)
+l3:
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R11, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD R12, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F4
+	FMOVQ 16(R4), F5
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe080 // sdot v0.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe0a1 // sdot v1.4s, v5.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe082 // sdot v2.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe0a3 // sdot v3.4s, v5.16b, v31.4b[0]
+	ADD R9<<2, R4, R4
+	PRFM 0(R10), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R10, R10
+	ADD $4, R3
+	CMP R14, R3
+	BLO l5
+l4:
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R4), F4
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	CALL epilogue2x8<>(SB)
+	ADD $8, R7
+	ADD $8, R8
+	SUB $1, R16
+	CBNZ R16, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R13
+	SUB $1, R15
+	CBNZ R15, l1
+	RET
+
+TEXT ·gemmS8S8Tile3x8(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R10
+	MOVD (Gemm_Ahead)(R0), R11
+	MOVD (Gemm_A)(R0), R12
+	MOVD (Gemm_B)(R0), R13
+	MOVD $0, R14
+	MOVD (Gemm_Depth)(R0), R15
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_Repeats)(R0), R16
+l1:
+	MOVD (Gemm_Rows)(R0), R8
+	MOVD (Gemm_Out)(R0), R9
+	MOVD (Gemm_tiles)(R0), R17
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL fetch3x8<>(SB)
+l3:
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R12, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD R13, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F6
+	FMOVQ 16(R4), F7
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe0c0 // sdot v0.4s, v6.16b, v31.4b[0]
+	WORD $0x4f9fe0e1 // sdot v1.4s, v7.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe0c2 // sdot v2.4s, v6.16b, v31.4b[0]
+	WORD $0x4f9fe0e3 // sdot v3.4s, v7.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe0c4 // sdot v4.4s, v6.16b, v31.4b[0]
+	WORD $0x4f9fe0e5 // sdot v5.4s, v7.16b, v31.4b[0]
+	ADD R10<<2, R4, R4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R11, R11
+	ADD $4, R3
+	CMP R15, R3
+	BLO l5
+l4:
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F6
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	FMOVQ 16(R4), F6
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	CALL epilogue3x8<>(SB)
+	ADD $12, R8
+	ADD $12, R9
+	SUB $1, R17
+	CBNZ R17, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R14
+	SUB $1, R16
+	CBNZ R16, l1
+	RET
+
+TEXT ·gemmS8S8Tile4x8(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R11
+	MOVD (Gemm_Ahead)(R0), R12
+	MOVD (Gemm_A)(R0), R13
+	MOVD (Gemm_B)(R0), R14
+	MOVD $0, R15
+	MOVD (Gemm_Depth)(R0), R16
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_Repeats)(R0), R17
+l1:
+	MOVD (Gemm_Rows)(R0), R9
+	MOVD (Gemm_Out)(R0), R10
+	MOVD (Gemm_tiles)(R0), R19
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL fetch4x8<>(SB)
+l3:
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R13, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD R14, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F8
+	FMOVQ 16(R4), F9
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe100 // sdot v0.4s, v8.16b, v31.4b[0]
+	WORD $0x4f9fe121 // sdot v1.4s, v9.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe102 // sdot v2.4s, v8.16b, v31.4b[0]
+	WORD $0x4f9fe123 // sdot v3.4s, v9.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe104 // sdot v4.4s, v8.16b, v31.4b[0]
+	WORD $0x4f9fe125 // sdot v5.4s, v9.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe106 // sdot v6.4s, v8.16b, v31.4b[0]
+	WORD $0x4f9fe127 // sdot v7.4s, v9.16b, v31.4b[0]
+	ADD R11<<2, R4, R4
+	PRFM 0(R12), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R12, R12
+	ADD $4, R3
+	CMP R16, R3
+	BLO l5
+l4:
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F8
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	FMOVQ 16(R4), F8
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	CALL epilogue4x8<>(SB)
+	ADD $16, R9
+	ADD $16, R10
+	SUB $1, R19
+	CBNZ R19, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R15
+	SUB $1, R17
+	CBNZ R17, l1
+	RET
+
+TEXT ·gemmS8S8Tile5x8(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R12
+	MOVD (Gemm_Ahead)(R0), R13
+	MOVD (Gemm_A)(R0), R14
+	MOVD (Gemm_B)(R0), R15
+	MOVD $0, R16
+	MOVD (Gemm_Depth)(R0), R17
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_Repeats)(R0), R19
+l1:
+	MOVD (Gemm_Rows)(R0), R10
+	MOVD (Gemm_Out)(R0), R11
+	MOVD (Gemm_tiles)(R0), R20
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL fetch5x8<>(SB)
+l3:
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R14, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	MOVD R15, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F10
+	FMOVQ 16(R4), F11
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe140 // sdot v0.4s, v10.16b, v31.4b[0]
+	WORD $0x4f9fe161 // sdot v1.4s, v11.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe142 // sdot v2.4s, v10.16b, v31.4b[0]
+	WORD $0x4f9fe163 // sdot v3.4s, v11.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe144 // sdot v4.4s, v10.16b, v31.4b[0]
+	WORD $0x4f9fe165 // sdot v5.4s, v11.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe146 // sdot v6.4s, v10.16b, v31.4b[0]
+	WORD $0x4f9fe167 // sdot v7.4s, v11.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe148 // sdot v8.4s, v10.16b, v31.4b[0]
+	WORD $0x4f9fe169 // sdot v9.4s, v11.16b, v31.4b[0]
+	ADD R12<<2, R4, R4
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R13, R13
+	ADD $4, R3
+	CMP R17, R3
+	BLO l5
+l4:
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F10
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	FMOVQ 16(R4), F10
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	CALL epilogue5x8<>(SB)
+	ADD $20, R10
+	ADD $20, R11
+	SUB $1, R20
+	CBNZ R20, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R16
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·gemmS8S8Tile6x8(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R13
+	MOVD (Gemm_Ahead)(R0), R14
+	MOVD (Gemm_A)(R0), R15
+	MOVD (Gemm_B)(R0), R16
+	MOVD $0, R17
+	MOVD (Gemm_Depth)(R0), R19
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Gemm_Repeats)(R0), R20
+l1:
+	MOVD (Gemm_Rows)(R0), R11
+	MOVD (Gemm_Out)(R0), R12
+	MOVD (Gemm_tiles)(R0), R21
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL fetch6x8<>(SB)
+l3:
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R15, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD R16, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F12
+	FMOVQ 16(R4), F13
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe180 // sdot v0.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1a1 // sdot v1.4s, v13.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe182 // sdot v2.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1a3 // sdot v3.4s, v13.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe184 // sdot v4.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1a5 // sdot v5.4s, v13.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe186 // sdot v6.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1a7 // sdot v7.4s, v13.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe188 // sdot v8.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1a9 // sdot v9.4s, v13.16b, v31.4b[0]
+	FMOVS (R10)(R1<<2), F31
+	WORD $0x4f9fe18a // sdot v10.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1ab // sdot v11.4s, v13.16b, v31.4b[0]
+	ADD R13<<2, R4, R4
+	PRFM 0(R14), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R14, R14
+	ADD $4, R3
+	CMP R19, R3
+	BLO l5
+l4:
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F12
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R4), F12
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	CALL epilogue6x8<>(SB)
+	ADD $24, R11
+	ADD $24, R12
+	SUB $1, R21
+	CBNZ R21, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R17
+	SUB $1, R20
+	CBNZ R20, l1
+	RET
+
+TEXT ·gemmS8S8Tile7x8(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R14
+	MOVD (Gemm_Ahead)(R0), R15
+	MOVD (Gemm_A)(R0), R16
+	MOVD (Gemm_B)(R0), R17
+	MOVD $0, R19
+	MOVD (Gemm_Depth)(R0), R20
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R20, R20
+	MOVD (Gemm_Repeats)(R0), R21
+l1:
+	MOVD (Gemm_Rows)(R0), R12
+	MOVD (Gemm_Out)(R0), R13
+	MOVD (Gemm_tiles)(R0), R22
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL fetch7x8<>(SB)
+l3:
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R16, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	MOVD R17, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F14
+	FMOVQ 16(R4), F15
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe1c0 // sdot v0.4s, v14.16b, v31.4b[0]
+	WORD $0x4f9fe1e1 // sdot v1.4s, v15.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe1c2 // sdot v2.4s, v14.16b, v31.4b[0]
+	WORD $0x4f9fe1e3 // sdot v3.4s, v15.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe1c4 // sdot v4.4s, v14.16b, v31.4b[0]
+	WORD $0x4f9fe1e5 // sdot v5.4s, v15.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe1c6 // sdot v6.4s, v14.16b, v31.4b[0]
+	WORD $0x4f9fe1e7 // sdot v7.4s, v15.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe1c8 // sdot v8.4s, v14.16b, v31.4b[0]
+	WORD $0x4f9fe1e9 // sdot v9.4s, v15.16b, v31.4b[0]
+	FMOVS (R10)(R1<<2), F31
+	WORD $0x4f9fe1ca // sdot v10.4s, v14.16b, v31.4b[0]
+	WORD $0x4f9fe1eb // sdot v11.4s, v15.16b, v31.4b[0]
+	FMOVS (R11)(R1<<2), F31
+	WORD $0x4f9fe1cc // sdot v12.4s, v14.16b, v31.4b[0]
+	WORD $0x4f9fe1ed // sdot v13.4s, v15.16b, v31.4b[0]
+	ADD R14<<2, R4, R4
+	PRFM 0(R15), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R15, R15
+	ADD $4, R3
+	CMP R20, R3
+	BLO l5
+l4:
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F14
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e2edc42 // fmul v2.4s, v2.4s, v14.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e2edc84 // fmul v4.4s, v4.4s, v14.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2edcc6 // fmul v6.4s, v6.4s, v14.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2edd08 // fmul v8.4s, v8.4s, v14.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	FMOVQ 16(R4), F14
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e2edc21 // fmul v1.4s, v1.4s, v14.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e2edc63 // fmul v3.4s, v3.4s, v14.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2edca5 // fmul v5.4s, v5.4s, v14.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2edce7 // fmul v7.4s, v7.4s, v14.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2edd29 // fmul v9.4s, v9.4s, v14.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	CALL epilogue7x8<>(SB)
+	ADD $28, R12
+	ADD $28, R13
+	SUB $1, R22
+	CBNZ R22, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R19
+	SUB $1, R21
+	CBNZ R21, l1
+	RET
+
+TEXT ·gemmS8S8Tile8x8(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R15
+	MOVD (Gemm_Ahead)(R0), R16
+	MOVD (Gemm_A)(R0), R17
+	MOVD (Gemm_B)(R0), R19
+	MOVD $0, R20
+	MOVD (Gemm_Depth)(R0), R21
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R21, R21
+	MOVD (Gemm_Repeats)(R0), R22
+l1:
+	MOVD (Gemm_Rows)(R0), R13
+	MOVD (Gemm_Out)(R0), R14
+	MOVD (Gemm_tiles)(R0), R23
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL fetch8x8<>(SB)
+l3:
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R17, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	ADD R12<<2, R4, R12
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD R19, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F16
+	FMOVQ 16(R4), F17
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe200 // sdot v0.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe221 // sdot v1.4s, v17.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe202 // sdot v2.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe223 // sdot v3.4s, v17.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe204 // sdot v4.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe225 // sdot v5.4s, v17.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe206 // sdot v6.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe227 // sdot v7.4s, v17.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe208 // sdot v8.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe229 // sdot v9.4s, v17.16b, v31.4b[0]
+	FMOVS (R10)(R1<<2), F31
+	WORD $0x4f9fe20a // sdot v10.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe22b // sdot v11.4s, v17.16b, v31.4b[0]
+	FMOVS (R11)(R1<<2), F31
+	WORD $0x4f9fe20c // sdot v12.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe22d // sdot v13.4s, v17.16b, v31.4b[0]
+	FMOVS (R12)(R1<<2), F31
+	WORD $0x4f9fe20e // sdot v14.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe22f // sdot v15.4s, v17.16b, v31.4b[0]
+	ADD R15<<2, R4, R4
+	PRFM 0(R16), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R16, R16
+	ADD $4, R3
+	CMP R21, R3
+	BLO l5
+l4:
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F16
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	FMOVQ 16(R4), F16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	CALL epilogue8x8<>(SB)
+	ADD $32, R13
+	ADD $32, R14
+	SUB $1, R23
+	CBNZ R23, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R20
+	SUB $1, R22
+	CBNZ R22, l1
+	RET
+
+TEXT ·gemmS8S8Tile1x12(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R8
+	MOVD (Gemm_Ahead)(R0), R9
+	MOVD (Gemm_A)(R0), R10
+	MOVD (Gemm_B)(R0), R11
+	MOVD $0, R12
+	MOVD (Gemm_Depth)(R0), R13
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_Repeats)(R0), R14
+l1:
+	MOVD (Gemm_Rows)(R0), R6
+	MOVD (Gemm_Out)(R0), R7
+	MOVD (Gemm_tiles)(R0), R15
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL fetch1x12<>(SB)
+l3:
+	MOVD R6, R3
+	MOVW 0(R3), R5
+	MOVD R10, R4
+	ADD R5<<2, R4, R5
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	MOVD R11, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F3
+	FMOVQ 16(R4), F4
+	FMOVQ 32(R4), F5
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe060 // sdot v0.4s, v3.16b, v31.4b[0]
+	WORD $0x4f9fe081 // sdot v1.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe0a2 // sdot v2.4s, v5.16b, v31.4b[0]
+	ADD R8<<2, R4, R4
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R9, R9
+	ADD $4, R3
+	CMP R13, R3
+	BLO l5
+l4:
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F3
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R4), F3
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	FMOVQ 32(R4), F3
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	CALL epilogue1x12<>(SB)
+	ADD $4, R6
+	ADD $4, R7
+	SUB $1, R15
+	CBNZ R15, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R12
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·gemmS8S8Tile2x12(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R9
+	MOVD (Gemm_Ahead)(R0), R10
+	MOVD (Gemm_A)(R0), R11
+	MOVD (Gemm_B)(R0), R12
+	MOVD $0, R13
+	MOVD (Gemm_Depth)(R0), R14
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_Repeats)(R0), R15
+l1:
+	MOVD (Gemm_Rows)(R0), R7
+	MOVD (Gemm_Out)(R0), R8
+	MOVD (Gemm_tiles)(R0), R16
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL fetch2x12<>(SB)
+l3:
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R11, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD R12, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F6
+	FMOVQ 16(R4), F7
+	FMOVQ 32(R4), F8
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe0c0 // sdot v0.4s, v6.16b, v31.4b[0]
+	WORD $0x4f9fe0e1 // sdot v1.4s, v7.16b, v31.4b[0]
+	WORD $0x4f9fe102 // sdot v2.4s, v8.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe0c3 // sdot v3.4s, v6.16b, v31.4b[0]
+	WORD $0x4f9fe0e4 // sdot v4.4s, v7.16b, v31.4b[0]
+	WORD $0x4f9fe105 // sdot v5.4s, v8.16b, v31.4b[0]
+	ADD R9<<2, R4, R4
+	PRFM 0(R10), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R10, R10
+	ADD $4, R3
+	CMP R14, R3
+	BLO l5
+l4:
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F6
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R4), F6
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	FMOVQ 32(R4), F6
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	CALL epilogue2x12<>(SB)
+	ADD $8, R7
+	ADD $8, R8
+	SUB $1, R16
+	CBNZ R16, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R13
+	SUB $1, R15
+	CBNZ R15, l1
+	RET
+
+TEXT ·gemmS8S8Tile3x12(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R10
+	MOVD (Gemm_Ahead)(R0), R11
+	MOVD (Gemm_A)(R0), R12
+	MOVD (Gemm_B)(R0), R13
+	MOVD $0, R14
+	MOVD (Gemm_Depth)(R0), R15
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_Repeats)(R0), R16
+l1:
+	MOVD (Gemm_Rows)(R0), R8
+	MOVD (Gemm_Out)(R0), R9
+	MOVD (Gemm_tiles)(R0), R17
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL fetch3x12<>(SB)
+l3:
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R12, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	MOVD R13, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F9
+	FMOVQ 16(R4), F10
+	FMOVQ 32(R4), F11
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe120 // sdot v0.4s, v9.16b, v31.4b[0]
+	WORD $0x4f9fe141 // sdot v1.4s, v10.16b, v31.4b[0]
+	WORD $0x4f9fe162 // sdot v2.4s, v11.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe123 // sdot v3.4s, v9.16b, v31.4b[0]
+	WORD $0x4f9fe144 // sdot v4.4s, v10.16b, v31.4b[0]
+	WORD $0x4f9fe165 // sdot v5.4s, v11.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe126 // sdot v6.4s, v9.16b, v31.4b[0]
+	WORD $0x4f9fe147 // sdot v7.4s, v10.16b, v31.4b[0]
+	WORD $0x4f9fe168 // sdot v8.4s, v11.16b, v31.4b[0]
+	ADD R10<<2, R4, R4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R11, R11
+	ADD $4, R3
+	CMP R15, R3
+	BLO l5
+l4:
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F9
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	FMOVQ 16(R4), F9
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	FMOVQ 32(R4), F9
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	CALL epilogue3x12<>(SB)
+	ADD $12, R8
+	ADD $12, R9
+	SUB $1, R17
+	CBNZ R17, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R14
+	SUB $1, R16
+	CBNZ R16, l1
+	RET
+
+TEXT ·gemmS8S8Tile4x12(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R11
+	MOVD (Gemm_Ahead)(R0), R12
+	MOVD (Gemm_A)(R0), R13
+	MOVD (Gemm_B)(R0), R14
+	MOVD $0, R15
+	MOVD (Gemm_Depth)(R0), R16
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_Repeats)(R0), R17
+l1:
+	MOVD (Gemm_Rows)(R0), R9
+	MOVD (Gemm_Out)(R0), R10
+	MOVD (Gemm_tiles)(R0), R19
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL fetch4x12<>(SB)
+l3:
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R13, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD R14, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F12
+	FMOVQ 16(R4), F13
+	FMOVQ 32(R4), F14
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe180 // sdot v0.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1a1 // sdot v1.4s, v13.16b, v31.4b[0]
+	WORD $0x4f9fe1c2 // sdot v2.4s, v14.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe183 // sdot v3.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1a4 // sdot v4.4s, v13.16b, v31.4b[0]
+	WORD $0x4f9fe1c5 // sdot v5.4s, v14.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe186 // sdot v6.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1a7 // sdot v7.4s, v13.16b, v31.4b[0]
+	WORD $0x4f9fe1c8 // sdot v8.4s, v14.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe189 // sdot v9.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1aa // sdot v10.4s, v13.16b, v31.4b[0]
+	WORD $0x4f9fe1cb // sdot v11.4s, v14.16b, v31.4b[0]
+	ADD R11<<2, R4, R4
+	PRFM 0(R12), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R12, R12
+	ADD $4, R3
+	CMP R16, R3
+	BLO l5
+l4:
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F12
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R4), F12
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	FMOVQ 32(R4), F12
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	CALL epilogue4x12<>(SB)
+	ADD $16, R9
+	ADD $16, R10
+	SUB $1, R19
+	CBNZ R19, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R15
+	SUB $1, R17
+	CBNZ R17, l1
+	RET
+
+TEXT ·gemmS8S8Tile5x12(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R12
+	MOVD (Gemm_Ahead)(R0), R13
+	MOVD (Gemm_A)(R0), R14
+	MOVD (Gemm_B)(R0), R15
+	MOVD $0, R16
+	MOVD (Gemm_Depth)(R0), R17
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_Repeats)(R0), R19
+l1:
+	MOVD (Gemm_Rows)(R0), R10
+	MOVD (Gemm_Out)(R0), R11
+	MOVD (Gemm_tiles)(R0), R20
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL fetch5x12<>(SB)
+l3:
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R14, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	MOVD R15, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F15
+	FMOVQ 16(R4), F16
+	FMOVQ 32(R4), F17
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe1e0 // sdot v0.4s, v15.16b, v31.4b[0]
+	WORD $0x4f9fe201 // sdot v1.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe222 // sdot v2.4s, v17.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe1e3 // sdot v3.4s, v15.16b, v31.4b[0]
+	WORD $0x4f9fe204 // sdot v4.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe225 // sdot v5.4s, v17.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe1e6 // sdot v6.4s, v15.16b, v31.4b[0]
+	WORD $0x4f9fe207 // sdot v7.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe228 // sdot v8.4s, v17.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe1e9 // sdot v9.4s, v15.16b, v31.4b[0]
+	WORD $0x4f9fe20a // sdot v10.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe22b // sdot v11.4s, v17.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe1ec // sdot v12.4s, v15.16b, v31.4b[0]
+	WORD $0x4f9fe20d // sdot v13.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe22e // sdot v14.4s, v17.16b, v31.4b[0]
+	ADD R12<<2, R4, R4
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R13, R13
+	ADD $4, R3
+	CMP R17, R3
+	BLO l5
+l4:
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F15
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
+	FMOVQ 16(R4), F15
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
+	FMOVQ 32(R4), F15
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2fdca5 // fmul v5.4s, v5.4s, v15.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e2fddce // fmul v14.4s, v14.4s, v15.4s
+	CALL epilogue5x12<>(SB)
+	ADD $20, R10
+	ADD $20, R11
+	SUB $1, R20
+	CBNZ R20, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R16
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·gemmS8S8Tile6x12(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R13
+	MOVD (Gemm_Ahead)(R0), R14
+	MOVD (Gemm_A)(R0), R15
+	MOVD (Gemm_B)(R0), R16
+	MOVD $0, R17
+	MOVD (Gemm_Depth)(R0), R19
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Gemm_Repeats)(R0), R20
+l1:
+	MOVD (Gemm_Rows)(R0), R11
+	MOVD (Gemm_Out)(R0), R12
+	MOVD (Gemm_tiles)(R0), R21
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL fetch6x12<>(SB)
+l3:
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R15, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	MOVD R16, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F18
+	FMOVQ 16(R4), F19
+	FMOVQ 32(R4), F20
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe240 // sdot v0.4s, v18.16b, v31.4b[0]
+	WORD $0x4f9fe261 // sdot v1.4s, v19.16b, v31.4b[0]
+	WORD $0x4f9fe282 // sdot v2.4s, v20.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe243 // sdot v3.4s, v18.16b, v31.4b[0]
+	WORD $0x4f9fe264 // sdot v4.4s, v19.16b, v31.4b[0]
+	WORD $0x4f9fe285 // sdot v5.4s, v20.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe246 // sdot v6.4s, v18.16b, v31.4b[0]
+	WORD $0x4f9fe267 // sdot v7.4s, v19.16b, v31.4b[0]
+	WORD $0x4f9fe288 // sdot v8.4s, v20.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe249 // sdot v9.4s, v18.16b, v31.4b[0]
+	WORD $0x4f9fe26a // sdot v10.4s, v19.16b, v31.4b[0]
+	WORD $0x4f9fe28b // sdot v11.4s, v20.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe24c // sdot v12.4s, v18.16b, v31.4b[0]
+	WORD $0x4f9fe26d // sdot v13.4s, v19.16b, v31.4b[0]
+	WORD $0x4f9fe28e // sdot v14.4s, v20.16b, v31.4b[0]
+	FMOVS (R10)(R1<<2), F31
+	WORD $0x4f9fe24f // sdot v15.4s, v18.16b, v31.4b[0]
+	WORD $0x4f9fe270 // sdot v16.4s, v19.16b, v31.4b[0]
+	WORD $0x4f9fe291 // sdot v17.4s, v20.16b, v31.4b[0]
+	ADD R13<<2, R4, R4
+	PRFM 0(R14), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R14, R14
+	ADD $4, R3
+	CMP R19, R3
+	BLO l5
+l4:
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F18
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e32dc63 // fmul v3.4s, v3.4s, v18.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e32dcc6 // fmul v6.4s, v6.4s, v18.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e32dd29 // fmul v9.4s, v9.4s, v18.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e32ddef // fmul v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R4), F18
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e32dce7 // fmul v7.4s, v7.4s, v18.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e32dd4a // fmul v10.4s, v10.4s, v18.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e32ddad // fmul v13.4s, v13.4s, v18.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
+	FMOVQ 32(R4), F18
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e32dca5 // fmul v5.4s, v5.4s, v18.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e32dd6b // fmul v11.4s, v11.4s, v18.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
+	CALL epilogue6x12<>(SB)
+	ADD $24, R11
+	ADD $24, R12
+	SUB $1, R21
+	CBNZ R21, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R17
+	SUB $1, R20
+	CBNZ R20, l1
+	RET
+
+TEXT ·gemmS8S8Tile7x12(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R14
+	MOVD (Gemm_Ahead)(R0), R15
+	MOVD (Gemm_A)(R0), R16
+	MOVD (Gemm_B)(R0), R17
+	MOVD $0, R19
+	MOVD (Gemm_Depth)(R0), R20
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R20, R20
+	MOVD (Gemm_Repeats)(R0), R21
+l1:
+	MOVD (Gemm_Rows)(R0), R12
+	MOVD (Gemm_Out)(R0), R13
+	MOVD (Gemm_tiles)(R0), R22
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	CALL fetch7x12<>(SB)
+l3:
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R16, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	MOVD R17, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F21
+	FMOVQ 16(R4), F22
+	FMOVQ 32(R4), F23
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe2a0 // sdot v0.4s, v21.16b, v31.4b[0]
+	WORD $0x4f9fe2c1 // sdot v1.4s, v22.16b, v31.4b[0]
+	WORD $0x4f9fe2e2 // sdot v2.4s, v23.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe2a3 // sdot v3.4s, v21.16b, v31.4b[0]
+	WORD $0x4f9fe2c4 // sdot v4.4s, v22.16b, v31.4b[0]
+	WORD $0x4f9fe2e5 // sdot v5.4s, v23.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe2a6 // sdot v6.4s, v21.16b, v31.4b[0]
+	WORD $0x4f9fe2c7 // sdot v7.4s, v22.16b, v31.4b[0]
+	WORD $0x4f9fe2e8 // sdot v8.4s, v23.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe2a9 // sdot v9.4s, v21.16b, v31.4b[0]
+	WORD $0x4f9fe2ca // sdot v10.4s, v22.16b, v31.4b[0]
+	WORD $0x4f9fe2eb // sdot v11.4s, v23.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe2ac // sdot v12.4s, v21.16b, v31.4b[0]
+	WORD $0x4f9fe2cd // sdot v13.4s, v22.16b, v31.4b[0]
+	WORD $0x4f9fe2ee // sdot v14.4s, v23.16b, v31.4b[0]
+	FMOVS (R10)(R1<<2), F31
+	WORD $0x4f9fe2af // sdot v15.4s, v21.16b, v31.4b[0]
+	WORD $0x4f9fe2d0 // sdot v16.4s, v22.16b, v31.4b[0]
+	WORD $0x4f9fe2f1 // sdot v17.4s, v23.16b, v31.4b[0]
+	FMOVS (R11)(R1<<2), F31
+	WORD $0x4f9fe2b2 // sdot v18.4s, v21.16b, v31.4b[0]
+	WORD $0x4f9fe2d3 // sdot v19.4s, v22.16b, v31.4b[0]
+	WORD $0x4f9fe2f4 // sdot v20.4s, v23.16b, v31.4b[0]
+	ADD R14<<2, R4, R4
+	PRFM 0(R15), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R15, R15
+	ADD $4, R3
+	CMP R20, R3
+	BLO l5
+l4:
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVD R19, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F21
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e35dc00 // fmul v0.4s, v0.4s, v21.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e35dc63 // fmul v3.4s, v3.4s, v21.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e35dcc6 // fmul v6.4s, v6.4s, v21.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e35dd29 // fmul v9.4s, v9.4s, v21.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e35dd8c // fmul v12.4s, v12.4s, v21.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e35ddef // fmul v15.4s, v15.4s, v21.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x6e35de52 // fmul v18.4s, v18.4s, v21.4s
+	FMOVQ 16(R4), F21
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e35dc21 // fmul v1.4s, v1.4s, v21.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e35dc84 // fmul v4.4s, v4.4s, v21.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e35dce7 // fmul v7.4s, v7.4s, v21.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e35dd4a // fmul v10.4s, v10.4s, v21.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e35ddad // fmul v13.4s, v13.4s, v21.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x6e35de10 // fmul v16.4s, v16.4s, v21.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	FMOVQ 32(R4), F21
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e35dc42 // fmul v2.4s, v2.4s, v21.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e35dca5 // fmul v5.4s, v5.4s, v21.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e35dd08 // fmul v8.4s, v8.4s, v21.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e35dd6b // fmul v11.4s, v11.4s, v21.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e35ddce // fmul v14.4s, v14.4s, v21.4s
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	CALL epilogue7x12<>(SB)
+	ADD $28, R12
+	ADD $28, R13
+	SUB $1, R22
+	CBNZ R22, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R19
+	SUB $1, R21
+	CBNZ R21, l1
+	RET
+
+TEXT ·gemmS8S8Tile8x12(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R15
+	MOVD (Gemm_Ahead)(R0), R16
+	MOVD (Gemm_A)(R0), R17
+	MOVD (Gemm_B)(R0), R19
+	MOVD $0, R20
+	MOVD (Gemm_Depth)(R0), R21
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R21, R21
+	MOVD (Gemm_Repeats)(R0), R22
+l1:
+	MOVD (Gemm_Rows)(R0), R13
+	MOVD (Gemm_Out)(R0), R14
+	MOVD (Gemm_tiles)(R0), R23
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	CALL fetch8x12<>(SB)
+l3:
+	MOVD R13, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R17, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	ADD R11<<2, R4, R11
+	ADD R12<<2, R4, R12
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
+	MOVD R19, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F24
+	FMOVQ 16(R4), F25
+	FMOVQ 32(R4), F26
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe300 // sdot v0.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe321 // sdot v1.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe342 // sdot v2.4s, v26.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe303 // sdot v3.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe324 // sdot v4.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe345 // sdot v5.4s, v26.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe306 // sdot v6.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe327 // sdot v7.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe348 // sdot v8.4s, v26.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe309 // sdot v9.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe32a // sdot v10.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe34b // sdot v11.4s, v26.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe30c // sdot v12.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe32d // sdot v13.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe34e // sdot v14.4s, v26.16b, v31.4b[0]
+	FMOVS (R10)(R1<<2), F31
+	WORD $0x4f9fe30f // sdot v15.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe330 // sdot v16.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe351 // sdot v17.4s, v26.16b, v31.4b[0]
+	FMOVS (R11)(R1<<2), F31
+	WORD $0x4f9fe312 // sdot v18.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe333 // sdot v19.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe354 // sdot v20.4s, v26.16b, v31.4b[0]
+	FMOVS (R12)(R1<<2), F31
+	WORD $0x4f9fe315 // sdot v21.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe336 // sdot v22.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe357 // sdot v23.4s, v26.16b, v31.4b[0]
+	ADD R15<<2, R4, R4
+	PRFM 0(R16), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R16, R16
+	ADD $4, R3
+	CMP R21, R3
+	BLO l5
+l4:
+	MOVD R14, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVW 24(R3), R11
+	MOVW 28(R3), R12
+	MOVD R20, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F24
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	FMOVQ 16(R4), F24
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	FMOVQ 32(R4), F24
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	CALL epilogue8x12<>(SB)
+	ADD $32, R13
+	ADD $32, R14
+	SUB $1, R23
+	CBNZ R23, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R20
+	SUB $1, R22
+	CBNZ R22, l1
+	RET
+
+TEXT ·gemmS8S8Tile1x16(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R8
+	MOVD (Gemm_Ahead)(R0), R9
+	MOVD (Gemm_A)(R0), R10
+	MOVD (Gemm_B)(R0), R11
+	MOVD $0, R12
+	MOVD (Gemm_Depth)(R0), R13
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_Repeats)(R0), R14
+l1:
+	MOVD (Gemm_Rows)(R0), R6
+	MOVD (Gemm_Out)(R0), R7
+	MOVD (Gemm_tiles)(R0), R15
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	CALL fetch1x16<>(SB)
+l3:
+	MOVD R6, R3
+	MOVW 0(R3), R5
+	MOVD R10, R4
+	ADD R5<<2, R4, R5
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD R11, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F4
+	FMOVQ 16(R4), F5
+	FMOVQ 32(R4), F6
+	FMOVQ 48(R4), F7
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe080 // sdot v0.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe0a1 // sdot v1.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe0c2 // sdot v2.4s, v6.16b, v31.4b[0]
+	WORD $0x4f9fe0e3 // sdot v3.4s, v7.16b, v31.4b[0]
+	ADD R8<<2, R4, R4
+	PRFM 0(R9), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R9, R9
+	ADD $4, R3
+	CMP R13, R3
+	BLO l5
+l4:
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVD R12, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R4), F4
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R4), F4
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R4), F4
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	CALL epilogue1x16<>(SB)
+	ADD $4, R6
+	ADD $4, R7
+	SUB $1, R15
+	CBNZ R15, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R10, R10
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R12
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·gemmS8S8Tile2x16(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R9
+	MOVD (Gemm_Ahead)(R0), R10
+	MOVD (Gemm_A)(R0), R11
+	MOVD (Gemm_B)(R0), R12
+	MOVD $0, R13
+	MOVD (Gemm_Depth)(R0), R14
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_Repeats)(R0), R15
+l1:
+	MOVD (Gemm_Rows)(R0), R7
+	MOVD (Gemm_Out)(R0), R8
+	MOVD (Gemm_tiles)(R0), R16
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	CALL fetch2x16<>(SB)
+l3:
+	MOVD R7, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R11, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD R12, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F8
+	FMOVQ 16(R4), F9
+	FMOVQ 32(R4), F10
+	FMOVQ 48(R4), F11
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe100 // sdot v0.4s, v8.16b, v31.4b[0]
+	WORD $0x4f9fe121 // sdot v1.4s, v9.16b, v31.4b[0]
+	WORD $0x4f9fe142 // sdot v2.4s, v10.16b, v31.4b[0]
+	WORD $0x4f9fe163 // sdot v3.4s, v11.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe104 // sdot v4.4s, v8.16b, v31.4b[0]
+	WORD $0x4f9fe125 // sdot v5.4s, v9.16b, v31.4b[0]
+	WORD $0x4f9fe146 // sdot v6.4s, v10.16b, v31.4b[0]
+	WORD $0x4f9fe167 // sdot v7.4s, v11.16b, v31.4b[0]
+	ADD R9<<2, R4, R4
+	PRFM 0(R10), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R10, R10
+	ADD $4, R3
+	CMP R14, R3
+	BLO l5
+l4:
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVD R13, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F8
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R4), F8
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R4), F8
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	FMOVQ 48(R4), F8
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	CALL epilogue2x16<>(SB)
+	ADD $8, R7
+	ADD $8, R8
+	SUB $1, R16
+	CBNZ R16, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R11, R11
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R13
+	SUB $1, R15
+	CBNZ R15, l1
+	RET
+
+TEXT ·gemmS8S8Tile3x16(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R10
+	MOVD (Gemm_Ahead)(R0), R11
+	MOVD (Gemm_A)(R0), R12
+	MOVD (Gemm_B)(R0), R13
+	MOVD $0, R14
+	MOVD (Gemm_Depth)(R0), R15
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_Repeats)(R0), R16
+l1:
+	MOVD (Gemm_Rows)(R0), R8
+	MOVD (Gemm_Out)(R0), R9
+	MOVD (Gemm_tiles)(R0), R17
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	CALL fetch3x16<>(SB)
+l3:
+	MOVD R8, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R12, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD R13, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F12
+	FMOVQ 16(R4), F13
+	FMOVQ 32(R4), F14
+	FMOVQ 48(R4), F15
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe180 // sdot v0.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1a1 // sdot v1.4s, v13.16b, v31.4b[0]
+	WORD $0x4f9fe1c2 // sdot v2.4s, v14.16b, v31.4b[0]
+	WORD $0x4f9fe1e3 // sdot v3.4s, v15.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe184 // sdot v4.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1a5 // sdot v5.4s, v13.16b, v31.4b[0]
+	WORD $0x4f9fe1c6 // sdot v6.4s, v14.16b, v31.4b[0]
+	WORD $0x4f9fe1e7 // sdot v7.4s, v15.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe188 // sdot v8.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe1a9 // sdot v9.4s, v13.16b, v31.4b[0]
+	WORD $0x4f9fe1ca // sdot v10.4s, v14.16b, v31.4b[0]
+	WORD $0x4f9fe1eb // sdot v11.4s, v15.16b, v31.4b[0]
+	ADD R10<<2, R4, R4
+	PRFM 0(R11), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R11, R11
+	ADD $4, R3
+	CMP R15, R3
+	BLO l5
+l4:
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVD R14, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F12
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R4), F12
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
+	FMOVQ 32(R4), F12
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	FMOVQ 48(R4), F12
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	CALL epilogue3x16<>(SB)
+	ADD $12, R8
+	ADD $12, R9
+	SUB $1, R17
+	CBNZ R17, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R14
+	SUB $1, R16
+	CBNZ R16, l1
+	RET
+
+TEXT ·gemmS8S8Tile4x16(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R11
+	MOVD (Gemm_Ahead)(R0), R12
+	MOVD (Gemm_A)(R0), R13
+	MOVD (Gemm_B)(R0), R14
+	MOVD $0, R15
+	MOVD (Gemm_Depth)(R0), R16
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Gemm_Repeats)(R0), R17
+l1:
+	MOVD (Gemm_Rows)(R0), R9
+	MOVD (Gemm_Out)(R0), R10
+	MOVD (Gemm_tiles)(R0), R19
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	CALL fetch4x16<>(SB)
+l3:
+	MOVD R9, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R13, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	MOVD R14, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F16
+	FMOVQ 16(R4), F17
+	FMOVQ 32(R4), F18
+	FMOVQ 48(R4), F19
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe200 // sdot v0.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe221 // sdot v1.4s, v17.16b, v31.4b[0]
+	WORD $0x4f9fe242 // sdot v2.4s, v18.16b, v31.4b[0]
+	WORD $0x4f9fe263 // sdot v3.4s, v19.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe204 // sdot v4.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe225 // sdot v5.4s, v17.16b, v31.4b[0]
+	WORD $0x4f9fe246 // sdot v6.4s, v18.16b, v31.4b[0]
+	WORD $0x4f9fe267 // sdot v7.4s, v19.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe208 // sdot v8.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe229 // sdot v9.4s, v17.16b, v31.4b[0]
+	WORD $0x4f9fe24a // sdot v10.4s, v18.16b, v31.4b[0]
+	WORD $0x4f9fe26b // sdot v11.4s, v19.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe20c // sdot v12.4s, v16.16b, v31.4b[0]
+	WORD $0x4f9fe22d // sdot v13.4s, v17.16b, v31.4b[0]
+	WORD $0x4f9fe24e // sdot v14.4s, v18.16b, v31.4b[0]
+	WORD $0x4f9fe26f // sdot v15.4s, v19.16b, v31.4b[0]
+	ADD R11<<2, R4, R4
+	PRFM 0(R12), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R12, R12
+	ADD $4, R3
+	CMP R16, R3
+	BLO l5
+l4:
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVD R15, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F16
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R4), F16
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R4), F16
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	FMOVQ 48(R4), F16
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	CALL epilogue4x16<>(SB)
+	ADD $16, R9
+	ADD $16, R10
+	SUB $1, R19
+	CBNZ R19, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R15
+	SUB $1, R17
+	CBNZ R17, l1
+	RET
+
+TEXT ·gemmS8S8Tile5x16(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R12
+	MOVD (Gemm_Ahead)(R0), R13
+	MOVD (Gemm_A)(R0), R14
+	MOVD (Gemm_B)(R0), R15
+	MOVD $0, R16
+	MOVD (Gemm_Depth)(R0), R17
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Gemm_Repeats)(R0), R19
+l1:
+	MOVD (Gemm_Rows)(R0), R10
+	MOVD (Gemm_Out)(R0), R11
+	MOVD (Gemm_tiles)(R0), R20
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	CALL fetch5x16<>(SB)
+l3:
+	MOVD R10, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R14, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	MOVD R15, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F20
+	FMOVQ 16(R4), F21
+	FMOVQ 32(R4), F22
+	FMOVQ 48(R4), F23
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe280 // sdot v0.4s, v20.16b, v31.4b[0]
+	WORD $0x4f9fe2a1 // sdot v1.4s, v21.16b, v31.4b[0]
+	WORD $0x4f9fe2c2 // sdot v2.4s, v22.16b, v31.4b[0]
+	WORD $0x4f9fe2e3 // sdot v3.4s, v23.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe284 // sdot v4.4s, v20.16b, v31.4b[0]
+	WORD $0x4f9fe2a5 // sdot v5.4s, v21.16b, v31.4b[0]
+	WORD $0x4f9fe2c6 // sdot v6.4s, v22.16b, v31.4b[0]
+	WORD $0x4f9fe2e7 // sdot v7.4s, v23.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe288 // sdot v8.4s, v20.16b, v31.4b[0]
+	WORD $0x4f9fe2a9 // sdot v9.4s, v21.16b, v31.4b[0]
+	WORD $0x4f9fe2ca // sdot v10.4s, v22.16b, v31.4b[0]
+	WORD $0x4f9fe2eb // sdot v11.4s, v23.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe28c // sdot v12.4s, v20.16b, v31.4b[0]
+	WORD $0x4f9fe2ad // sdot v13.4s, v21.16b, v31.4b[0]
+	WORD $0x4f9fe2ce // sdot v14.4s, v22.16b, v31.4b[0]
+	WORD $0x4f9fe2ef // sdot v15.4s, v23.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe290 // sdot v16.4s, v20.16b, v31.4b[0]
+	WORD $0x4f9fe2b1 // sdot v17.4s, v21.16b, v31.4b[0]
+	WORD $0x4f9fe2d2 // sdot v18.4s, v22.16b, v31.4b[0]
+	WORD $0x4f9fe2f3 // sdot v19.4s, v23.16b, v31.4b[0]
+	ADD R12<<2, R4, R4
+	PRFM 0(R13), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R13, R13
+	ADD $4, R3
+	CMP R17, R3
+	BLO l5
+l4:
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVD R16, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F20
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e34dc84 // fmul v4.4s, v4.4s, v20.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x6e34de10 // fmul v16.4s, v16.4s, v20.4s
+	FMOVQ 16(R4), F20
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x6e34de31 // fmul v17.4s, v17.4s, v20.4s
+	FMOVQ 32(R4), F20
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
+	FMOVQ 48(R4), F20
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e34dce7 // fmul v7.4s, v7.4s, v20.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	CALL epilogue5x16<>(SB)
+	ADD $20, R10
+	ADD $20, R11
+	SUB $1, R20
+	CBNZ R20, l2
+	MOVD (Gemm_StepA)(R0), R2
+	ADD R2<<2, R14, R14
+	MOVD (Gemm_StepB)(R0), R2
+	ADD R2<<2, R15, R15
+	MOVD (Gemm_StepC)(R0), R2
+	ADD R2, R16
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·gemmS8S8Tile6x16(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Gemm_StrideB)(R0), R13
+	MOVD (Gemm_Ahead)(R0), R14
+	MOVD (Gemm_A)(R0), R15
+	MOVD (Gemm_B)(R0), R16
+	MOVD $0, R17
+	MOVD (Gemm_Depth)(R0), R19
+	MOVD (Gemm_Depth+8)(R0), R2
+	ADD R2<<2, R19, R19
+	MOVD (Gemm_Repeats)(R0), R20
+l1:
+	MOVD (Gemm_Rows)(R0), R11
+	MOVD (Gemm_Out)(R0), R12
+	MOVD (Gemm_tiles)(R0), R21
+l2:
+	MOVD (Gemm_Add)(R0), R2
+	CBZ R2, l3
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	CALL fetch6x16<>(SB)
+l3:
+	MOVD R11, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R15, R4
+	ADD R5<<2, R4, R5
+	ADD R6<<2, R4, R6
+	ADD R7<<2, R4, R7
+	ADD R8<<2, R4, R8
+	ADD R9<<2, R4, R9
+	ADD R10<<2, R4, R10
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	VEOR V12.B16, V12.B16, V12.B16
+	VEOR V13.B16, V13.B16, V13.B16
+	VEOR V14.B16, V14.B16, V14.B16
+	VEOR V15.B16, V15.B16, V15.B16
+	VEOR V16.B16, V16.B16, V16.B16
+	VEOR V17.B16, V17.B16, V17.B16
+	VEOR V18.B16, V18.B16, V18.B16
+	VEOR V19.B16, V19.B16, V19.B16
+	VEOR V20.B16, V20.B16, V20.B16
+	VEOR V21.B16, V21.B16, V21.B16
+	VEOR V22.B16, V22.B16, V22.B16
+	VEOR V23.B16, V23.B16, V23.B16
+	MOVD R16, R4
+	MOVD (Gemm_Depth)(R0), R3
+	MOVD (Gemm_Depth+8)(R0), R2
+	CBZ R2, l4
+l5:
+	MOVW 0(R3), R1
+	FMOVQ 0(R4), F24
+	FMOVQ 16(R4), F25
+	FMOVQ 32(R4), F26
+	FMOVQ 48(R4), F27
+	FMOVS (R5)(R1<<2), F31
+	WORD $0x4f9fe300 // sdot v0.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe321 // sdot v1.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe342 // sdot v2.4s, v26.16b, v31.4b[0]
+	WORD $0x4f9fe363 // sdot v3.4s, v27.16b, v31.4b[0]
+	FMOVS (R6)(R1<<2), F31
+	WORD $0x4f9fe304 // sdot v4.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe325 // sdot v5.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe346 // sdot v6.4s, v26.16b, v31.4b[0]
+	WORD $0x4f9fe367 // sdot v7.4s, v27.16b, v31.4b[0]
+	FMOVS (R7)(R1<<2), F31
+	WORD $0x4f9fe308 // sdot v8.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe329 // sdot v9.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe34a // sdot v10.4s, v26.16b, v31.4b[0]
+	WORD $0x4f9fe36b // sdot v11.4s, v27.16b, v31.4b[0]
+	FMOVS (R8)(R1<<2), F31
+	WORD $0x4f9fe30c // sdot v12.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe32d // sdot v13.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe34e // sdot v14.4s, v26.16b, v31.4b[0]
+	WORD $0x4f9fe36f // sdot v15.4s, v27.16b, v31.4b[0]
+	FMOVS (R9)(R1<<2), F31
+	WORD $0x4f9fe310 // sdot v16.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe331 // sdot v17.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe352 // sdot v18.4s, v26.16b, v31.4b[0]
+	WORD $0x4f9fe373 // sdot v19.4s, v27.16b, v31.4b[0]
+	FMOVS (R10)(R1<<2), F31
+	WORD $0x4f9fe314 // sdot v20.4s, v24.16b, v31.4b[0]
+	WORD $0x4f9fe335 // sdot v21.4s, v25.16b, v31.4b[0]
+	WORD $0x4f9fe356 // sdot v22.4s, v26.16b, v31.4b[0]
+	WORD $0x4f9fe377 // sdot v23.4s, v27.16b, v31.4b[0]
+	ADD R13<<2, R4, R4
+	PRFM 0(R14), PLDL2KEEP
+	MOVD (Gemm_aheadStep)(R0), R2
+	ADD R2<<2, R14, R14
+	ADD $4, R3
+	CMP R19, R3
+	BLO l5
+l4:
+	MOVD R12, R3
+	MOVW 0(R3), R5
+	MOVW 4(R3), R6
+	MOVW 8(R3), R7
+	MOVW 12(R3), R8
+	MOVW 16(R3), R9
+	MOVW 20(R3), R10
+	MOVD R17, R3
+	MOVD (Gemm_Scale)(R0), R4
+	ADD R3<<2, R4, R4
+	FMOVQ 0(R4), F24
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	WORD $0x6e38de10 // fmul v16.4s, v16.4s, v24.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R4), F24
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e38dd29 // fmul v9.4s, v9.4s, v24.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R4), F24
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e38dcc6 // fmul v6.4s, v6.4s, v24.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R4), F24
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
 	CALL epilogue6x16<>(SB)
 	ADD $24, R11
 	ADD $24, R12

@@ -54,6 +54,69 @@ l4:
 	CBNZ R10, l1
 	RET
 
+TEXT ·fillF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_Extent+Extent_Rows)(R0), R10
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD (Map_firstGroup)(R0), R11
+	MOVD (Map_groups)(R0), R12
+l2:
+	MOVD R7, R6
+	MOVD $0, R3
+l3:
+	ADD $Map_Value, R0, R2
+	VLD1R (R2), [V3.S4]
+	MOVD R6, R7
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R11, R5
+l5:
+	VMOV V1.B16, V4.B16
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD $0x0e614884 // sqxtn v4.4h, v4.4s
+	WORD $0x0e214884 // sqxtn v4.8b, v4.8h
+	ADD R3, R7, R2
+	FMOVS F4, 0(R2)
+	ADD R9, R7
+	ADD $-1, R5
+	CBZ R5, l4
+	VMOV V1.B16, V4.B16
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD $0x0e614884 // sqxtn v4.4h, v4.4s
+	WORD $0x0e214884 // sqxtn v4.8b, v4.8h
+	ADD R3, R7, R2
+	FMOVS F4, 0(R2)
+	ADD R9, R7
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R11
+	SUB $1, R12
+	CBNZ R12, l2
+	SUB $1, R10
+	CBNZ R10, l1
+	RET
+
 TEXT ·copyF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R8
@@ -107,6 +170,258 @@ l5:
 	ADD R9, R7
 	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·copyF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F3
+	VMOV V1.B16, V4.B16
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD $0x0e614884 // sqxtn v4.4h, v4.4s
+	WORD $0x0e214884 // sqxtn v4.8b, v4.8h
+	ADD R3, R7, R2
+	FMOVS F4, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F3
+	VMOV V1.B16, V4.B16
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD $0x0e614884 // sqxtn v4.4h, v4.4s
+	WORD $0x0e214884 // sqxtn v4.8b, v4.8h
+	ADD R3, R7, R2
+	FMOVS F4, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·copyF32U8X(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	ADD $Map_X+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_X+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_X+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3, R11, R2
+	FMOVS 0(R2), F3
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F3, 0(R2)
+	ADD R4<<2, R7, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3, R11, R2
+	FMOVS 0(R2), F3
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	ADD R3<<2, R7, R2
+	FMOVQ F3, 0(R2)
+	ADD R4<<2, R7, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·copyF32U8OutU8X(SB), $0-8
+	MOVD args+0(FP), R0
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	ADD $Map_X+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V3.S4]
+	ADD $Map_X+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V4.S4]
+	ADD $Map_X+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V5.S4]
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3, R11, R2
+	FMOVS 0(R2), F6
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4ea4d4c6 // fsub v6.4s, v6.4s, v4.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R9, R7
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3, R11, R2
+	FMOVS 0(R2), F6
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4ea4d4c6 // fsub v6.4s, v6.4s, v4.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R9, R7
 	ADD R13, R11
 	SUB $1, R5
 	CBNZ R5, l5
@@ -211,6 +526,107 @@ l4:
 	CBNZ R19, l1
 	RET
 
+TEXT ·addF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Y+View_Data)(R0), R16
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F3
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
+	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
+	ADD R3, R7, R2
+	FMOVS F5, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD R4<<2, R15, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R15
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F3
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
+	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
+	ADD R3, R7, R2
+	FMOVS F5, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD R4<<2, R15, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R15
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
 TEXT ·multiplyF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R8
@@ -279,6 +695,107 @@ l5:
 	FMOVQ F0, 0(R2)
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD R4<<2, R15, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R15
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
+TEXT ·multiplyF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Y+View_Data)(R0), R16
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F3
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
+	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
+	ADD R3, R7, R2
+	FMOVS F5, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD R4<<2, R15, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R15
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F3
+	ADD R3<<2, R15, R2
+	FMOVQ 0(R2), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
+	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
+	ADD R3, R7, R2
+	FMOVS F5, 0(R2)
 	ADD R9, R7
 	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
@@ -517,6 +1034,161 @@ l4:
 	CBNZ R14, l1
 	RET
 
+TEXT ·maxF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $-8388608, R2 // -Inf
+	VDUP R2, V30.S4
+	MOVD (Map_Taps)(R0), R20
+	MOVD (Map_Taps+8)(R0), R2
+	ADD R2<<2, R20, R20
+	MOVD R20, R21
+	ADD $-16, R21
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	VMOV V30.B16, V3.B16
+	MOVD (Map_Taps)(R0), R19
+	ADD R3<<2, R11, R17
+l6:
+	CMP R19, R21
+	BLO l7
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	MOVW 4(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	MOVW 8(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	MOVW 12(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	ADD $16, R19
+	CMP R20, R19
+	BLO l6
+	JMP l8
+l7:
+l9:
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	ADD $4, R19
+	CMP R20, R19
+	BLO l9
+l8:
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	VMOV V30.B16, V3.B16
+	MOVD (Map_Taps)(R0), R19
+	ADD R3<<2, R11, R17
+l10:
+	CMP R19, R21
+	BLO l11
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	MOVW 4(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	MOVW 8(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	MOVW 12(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	ADD $16, R19
+	CMP R20, R19
+	BLO l10
+	JMP l12
+l11:
+l13:
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F7
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	ADD $4, R19
+	CMP R20, R19
+	BLO l13
+l12:
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
 TEXT ·argMaxF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-8388608, R2 // -Inf
@@ -725,6 +1397,226 @@ l4:
 	CBNZ R19, l1
 	RET
 
+TEXT ·argMaxF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $-8388608, R2 // -Inf
+	VDUP R2, V30.S4
+	MOVD (Map_Taps)(R0), R24
+	MOVD (Map_Taps+8)(R0), R2
+	ADD R2<<2, R24, R24
+	MOVD R24, R25
+	ADD $-16, R25
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V29.S4
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Y+View_Data)(R0), R16
+	MOVD $0, R17
+	MOVD (Map_Y+View_Pixel)(R0), R2
+	ADD R2<<2, R17, R17
+	MOVD (Map_Extent+Extent_Rows)(R0), R19
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD R16, R15
+	MOVD (Map_Y+View_Row)(R0), R2
+	ADD R2<<2, R16, R16
+	MOVD (Map_firstGroup)(R0), R20
+	MOVD (Map_groups)(R0), R21
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD R15, R14
+	MOVD $0, R3
+l3:
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R14, R15
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R20, R5
+l5:
+	VMOV V30.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD (Map_Taps)(R0), R23
+	ADD R3<<2, R11, R22
+l6:
+	CMP R23, R25
+	BLO l7
+	MOVW 0(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6ea3e4ff // fcmgt v31.4s, v7.4s, v3.4s
+	VAND V31.B16, V5.B16, V6.B16
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	MOVW 4(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6ea3e4ff // fcmgt v31.4s, v7.4s, v3.4s
+	VAND V31.B16, V5.B16, V6.B16
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	MOVW 8(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6ea3e4ff // fcmgt v31.4s, v7.4s, v3.4s
+	VAND V31.B16, V5.B16, V6.B16
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	MOVW 12(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6ea3e4ff // fcmgt v31.4s, v7.4s, v3.4s
+	VAND V31.B16, V5.B16, V6.B16
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	ADD $16, R23
+	CMP R24, R23
+	BLO l6
+	JMP l8
+l7:
+l9:
+	MOVW 0(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6ea3e4ff // fcmgt v31.4s, v7.4s, v3.4s
+	VAND V31.B16, V5.B16, V6.B16
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	ADD $4, R23
+	CMP R24, R23
+	BLO l9
+l8:
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R3<<2, R15, R2
+	FMOVQ F4, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD R4<<2, R15, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R15
+	ADD $-1, R5
+	CBZ R5, l4
+	VMOV V30.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	MOVD (Map_Taps)(R0), R23
+	ADD R3<<2, R11, R22
+l10:
+	CMP R23, R25
+	BLO l11
+	MOVW 0(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6ea3e4ff // fcmgt v31.4s, v7.4s, v3.4s
+	VAND V31.B16, V5.B16, V6.B16
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	MOVW 4(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6ea3e4ff // fcmgt v31.4s, v7.4s, v3.4s
+	VAND V31.B16, V5.B16, V6.B16
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	MOVW 8(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6ea3e4ff // fcmgt v31.4s, v7.4s, v3.4s
+	VAND V31.B16, V5.B16, V6.B16
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	MOVW 12(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6ea3e4ff // fcmgt v31.4s, v7.4s, v3.4s
+	VAND V31.B16, V5.B16, V6.B16
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	ADD $16, R23
+	CMP R24, R23
+	BLO l10
+	JMP l12
+l11:
+l13:
+	MOVW 0(R23), R1
+	ADD R1<<2, R22, R2
+	FMOVQ 0(R2), F7
+	WORD $0x6ea3e4ff // fcmgt v31.4s, v7.4s, v3.4s
+	VAND V31.B16, V5.B16, V6.B16
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	ADD $4, R23
+	CMP R24, R23
+	BLO l13
+l12:
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R3<<2, R15, R2
+	FMOVQ F4, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD R4<<2, R15, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R17, R15
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R20
+	SUB $1, R21
+	CBNZ R21, l2
+	SUB $1, R19
+	CBNZ R19, l1
+	RET
+
 TEXT ·sumF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $0, R2 // 0
@@ -854,6 +1746,165 @@ l12:
 	FMOVQ F1, 0(R2)
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·sumF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVD (Map_Taps)(R0), R20
+	MOVD (Map_Taps+8)(R0), R2
+	ADD R2<<2, R20, R20
+	MOVD R20, R21
+	ADD $-16, R21
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	ADD $Map_Value, R0, R2
+	VLD1R (R2), [V3.S4]
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	VMOV V30.B16, V4.B16
+	MOVD (Map_Taps)(R0), R19
+	ADD R3<<2, R11, R17
+l6:
+	CMP R19, R21
+	BLO l7
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	MOVW 4(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	MOVW 8(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	MOVW 12(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD $16, R19
+	CMP R20, R19
+	BLO l6
+	JMP l8
+l7:
+l9:
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD $4, R19
+	CMP R20, R19
+	BLO l9
+l8:
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
+	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
+	ADD R3, R7, R2
+	FMOVS F5, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	VMOV V30.B16, V4.B16
+	MOVD (Map_Taps)(R0), R19
+	ADD R3<<2, R11, R17
+l10:
+	CMP R19, R21
+	BLO l11
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	MOVW 4(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	MOVW 8(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	MOVW 12(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD $16, R19
+	CMP R20, R19
+	BLO l10
+	JMP l12
+l11:
+l13:
+	MOVW 0(R19), R1
+	ADD R1<<2, R17, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	ADD $4, R19
+	CMP R20, R19
+	BLO l13
+l12:
+	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x0e6148a5 // sqxtn v5.4h, v5.4s
+	WORD $0x0e2148a5 // sqxtn v5.8b, v5.8h
+	ADD R3, R7, R2
+	FMOVS F5, 0(R2)
 	ADD R9, R7
 	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
@@ -1396,6 +2447,167 @@ l4:
 	CBNZ R14, l1
 	RET
 
+TEXT ·expF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $1069066811, R2 // 1.442695
+	VDUP R2, V30.S4
+	MOVW $-1038090240, R2 // -40
+	VDUP R2, V29.S4
+	MOVW $1109393408, R2 // 40
+	VDUP R2, V28.S4
+	MOVW $1262485631, R2 // 1.2583039e+07
+	VDUP R2, V27.S4
+	MOVW $958497929, R2 // 0.0001540353
+	VDUP R2, V26.S4
+	MOVW $984531967, R2 // 0.0013333558
+	VDUP R2, V25.S4
+	MOVW $1008571739, R2 // 0.009618129
+	VDUP R2, V24.S4
+	MOVW $1029920839, R2 // 0.05550411
+	VDUP R2, V23.S4
+	MOVW $1047920112, R2 // 0.2402265
+	VDUP R2, V22.S4
+	MOVW $1060205080, R2 // 0.6931472
+	VDUP R2, V21.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V20.S4
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_C)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F3
+	VEOR V4.B16, V4.B16, V4.B16
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	VMOV V29.B16, V9.B16
+	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4e3bd4a6 // fadd v6.4s, v5.4s, v27.4s
+	WORD $0x4ebbd4c7 // fsub v7.4s, v6.4s, v27.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	VSHL $23, V6.S4, V6.S4
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V8.B16
+	WORD $0x4e25cce8 // fmla v8.4s, v7.4s, v5.4s
+	VMOV V24.B16, V7.B16
+	WORD $0x4e25cd07 // fmla v7.4s, v8.4s, v5.4s
+	VMOV V23.B16, V8.B16
+	WORD $0x4e25cce8 // fmla v8.4s, v7.4s, v5.4s
+	VMOV V22.B16, V7.B16
+	WORD $0x4e25cd07 // fmla v7.4s, v8.4s, v5.4s
+	VMOV V21.B16, V8.B16
+	WORD $0x4e25cce8 // fmla v8.4s, v7.4s, v5.4s
+	VMOV V20.B16, V7.B16
+	WORD $0x4e25cd07 // fmla v7.4s, v8.4s, v5.4s
+	WORD $0x6e26dce5 // fmul v5.4s, v7.4s, v6.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	VMOV V1.B16, V9.B16
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R3, R7, R2
+	FMOVS F9, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
+	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
+	WORD $0x4e25f7a5 // fmax v5.4s, v29.4s, v5.4s
+	WORD $0x4ea5f785 // fmin v5.4s, v28.4s, v5.4s
+	WORD $0x4e3bd4a6 // fadd v6.4s, v5.4s, v27.4s
+	WORD $0x4ebbd4c7 // fsub v7.4s, v6.4s, v27.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	VSHL $23, V6.S4, V6.S4
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V8.B16
+	WORD $0x4e25cce8 // fmla v8.4s, v7.4s, v5.4s
+	VMOV V24.B16, V7.B16
+	WORD $0x4e25cd07 // fmla v7.4s, v8.4s, v5.4s
+	VMOV V23.B16, V8.B16
+	WORD $0x4e25cce8 // fmla v8.4s, v7.4s, v5.4s
+	VMOV V22.B16, V7.B16
+	WORD $0x4e25cd07 // fmla v7.4s, v8.4s, v5.4s
+	VMOV V21.B16, V8.B16
+	WORD $0x4e25cce8 // fmla v8.4s, v7.4s, v5.4s
+	VMOV V20.B16, V7.B16
+	WORD $0x4e25cd07 // fmla v7.4s, v8.4s, v5.4s
+	WORD $0x6e26dce5 // fmul v5.4s, v7.4s, v6.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	VMOV V1.B16, V9.B16
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e21a929 // fcvtns v9.4s, v9.4s
+	WORD $0x0e614929 // sqxtn v9.4h, v9.4s
+	WORD $0x0e214929 // sqxtn v9.8b, v9.8h
+	ADD R3, R7, R2
+	FMOVS F9, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F31
+	WORD $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
+	MOVD (Map_Sum1)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ F4, 0(R2)
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
 TEXT ·activateIdentityF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVD (Map_Out+View_Data)(R0), R8
@@ -1456,6 +2668,96 @@ l5:
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·activateIdentityF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
 	ADD R9, R7
 	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
@@ -1754,6 +3056,101 @@ l5:
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·activateReLUF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V30.B16, V7.B16
+	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
 	ADD R9, R7
 	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
@@ -2073,6 +3470,106 @@ l5:
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·activateReLU6F32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $0, R2 // 0
+	VDUP R2, V30.S4
+	MOVW $1086324736, R2 // 6
+	VDUP R2, V29.S4
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V30.B16, V7.B16
+	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
+	VMOV V29.B16, V7.B16
+	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	WORD $0x4e26f7c6 // fmax v6.4s, v30.4s, v6.4s
+	WORD $0x4ea6f7a6 // fmin v6.4s, v29.4s, v6.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
 	ADD R9, R7
 	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
@@ -2466,6 +3963,168 @@ l5:
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·activateSigmoidF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $-1078416837, R2 // -1.442695
+	VDUP R2, V30.S4
+	MOVW $-1038090240, R2 // -40
+	VDUP R2, V29.S4
+	MOVW $1109393408, R2 // 40
+	VDUP R2, V28.S4
+	MOVW $1262485631, R2 // 1.2583039e+07
+	VDUP R2, V27.S4
+	MOVW $958497929, R2 // 0.0001540353
+	VDUP R2, V26.S4
+	MOVW $984531967, R2 // 0.0013333558
+	VDUP R2, V25.S4
+	MOVW $1008571739, R2 // 0.009618129
+	VDUP R2, V24.S4
+	MOVW $1029920839, R2 // 0.05550411
+	VDUP R2, V23.S4
+	MOVW $1047920112, R2 // 0.2402265
+	VDUP R2, V22.S4
+	MOVW $1060205080, R2 // 0.6931472
+	VDUP R2, V21.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V20.S4
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	VMOV V29.B16, V10.B16
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4e3bd4c7 // fadd v7.4s, v6.4s, v27.4s
+	WORD $0x4ebbd4e8 // fsub v8.4s, v7.4s, v27.4s
+	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
+	VSHL $23, V7.S4, V7.S4
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V9.B16
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	VMOV V24.B16, V8.B16
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	VMOV V23.B16, V9.B16
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	VMOV V22.B16, V8.B16
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	VMOV V21.B16, V9.B16
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	VMOV V20.B16, V6.B16
+	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x6e26fd06 // fdiv v6.4s, v8.4s, v6.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e26f7a6 // fmax v6.4s, v29.4s, v6.4s
+	WORD $0x4ea6f786 // fmin v6.4s, v28.4s, v6.4s
+	WORD $0x4e3bd4c7 // fadd v7.4s, v6.4s, v27.4s
+	WORD $0x4ebbd4e8 // fsub v8.4s, v7.4s, v27.4s
+	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
+	VSHL $23, V7.S4, V7.S4
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V9.B16
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	VMOV V24.B16, V8.B16
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	VMOV V23.B16, V9.B16
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	VMOV V22.B16, V8.B16
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	VMOV V21.B16, V9.B16
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	VMOV V20.B16, V6.B16
+	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x6e26fd06 // fdiv v6.4s, v8.4s, v6.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
 	ADD R9, R7
 	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
@@ -2995,6 +4654,172 @@ l5:
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·activateTanhF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $-1070028229, R2 // -2.88539
+	VDUP R2, V30.S4
+	MOVW $-1038090240, R2 // -40
+	VDUP R2, V29.S4
+	MOVW $1109393408, R2 // 40
+	VDUP R2, V28.S4
+	MOVW $1262485631, R2 // 1.2583039e+07
+	VDUP R2, V27.S4
+	MOVW $958497929, R2 // 0.0001540353
+	VDUP R2, V26.S4
+	MOVW $984531967, R2 // 0.0013333558
+	VDUP R2, V25.S4
+	MOVW $1008571739, R2 // 0.009618129
+	VDUP R2, V24.S4
+	MOVW $1029920839, R2 // 0.05550411
+	VDUP R2, V23.S4
+	MOVW $1047920112, R2 // 0.2402265
+	VDUP R2, V22.S4
+	MOVW $1060205080, R2 // 0.6931472
+	VDUP R2, V21.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V20.S4
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	VMOV V29.B16, V10.B16
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4e3bd4c7 // fadd v7.4s, v6.4s, v27.4s
+	WORD $0x4ebbd4e8 // fsub v8.4s, v7.4s, v27.4s
+	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
+	VSHL $23, V7.S4, V7.S4
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V9.B16
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	VMOV V24.B16, V8.B16
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	VMOV V23.B16, V9.B16
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	VMOV V22.B16, V8.B16
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	VMOV V21.B16, V9.B16
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	VMOV V20.B16, V6.B16
+	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x6e26fd06 // fdiv v6.4s, v8.4s, v6.4s
+	WORD $0x4e26d4c6 // fadd v6.4s, v6.4s, v6.4s
+	WORD $0x4eb4d4c6 // fsub v6.4s, v6.4s, v20.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e26f7a6 // fmax v6.4s, v29.4s, v6.4s
+	WORD $0x4ea6f786 // fmin v6.4s, v28.4s, v6.4s
+	WORD $0x4e3bd4c7 // fadd v7.4s, v6.4s, v27.4s
+	WORD $0x4ebbd4e8 // fsub v8.4s, v7.4s, v27.4s
+	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
+	VSHL $23, V7.S4, V7.S4
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V9.B16
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	VMOV V24.B16, V8.B16
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	VMOV V23.B16, V9.B16
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	VMOV V22.B16, V8.B16
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	VMOV V21.B16, V9.B16
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
+	VMOV V20.B16, V6.B16
+	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
+	VMOV V20.B16, V8.B16
+	WORD $0x6e26fd06 // fdiv v6.4s, v8.4s, v6.4s
+	WORD $0x4e26d4c6 // fadd v6.4s, v6.4s, v6.4s
+	WORD $0x4eb4d4c6 // fsub v6.4s, v6.4s, v20.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
 	ADD R9, R7
 	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
@@ -3550,6 +5375,172 @@ l4:
 	CBNZ R14, l1
 	RET
 
+TEXT ·activateSiLUF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $-1078416837, R2 // -1.442695
+	VDUP R2, V30.S4
+	MOVW $-1038090240, R2 // -40
+	VDUP R2, V29.S4
+	MOVW $1109393408, R2 // 40
+	VDUP R2, V28.S4
+	MOVW $1262485631, R2 // 1.2583039e+07
+	VDUP R2, V27.S4
+	MOVW $958497929, R2 // 0.0001540353
+	VDUP R2, V26.S4
+	MOVW $984531967, R2 // 0.0013333558
+	VDUP R2, V25.S4
+	MOVW $1008571739, R2 // 0.009618129
+	VDUP R2, V24.S4
+	MOVW $1029920839, R2 // 0.05550411
+	VDUP R2, V23.S4
+	MOVW $1047920112, R2 // 0.2402265
+	VDUP R2, V22.S4
+	MOVW $1060205080, R2 // 0.6931472
+	VDUP R2, V21.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V20.S4
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	VMOV V29.B16, V11.B16
+	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
+	VMOV V28.B16, V11.B16
+	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	WORD $0x4e3bd4e8 // fadd v8.4s, v7.4s, v27.4s
+	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
+	WORD $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
+	VSHL $23, V8.S4, V8.S4
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V10.B16
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	VMOV V24.B16, V9.B16
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	VMOV V23.B16, V10.B16
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	VMOV V22.B16, V9.B16
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	VMOV V21.B16, V10.B16
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	VMOV V20.B16, V7.B16
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x6e27fd27 // fdiv v7.4s, v9.4s, v7.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	VMOV V1.B16, V8.B16
+	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
+	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	ADD R3, R7, R2
+	FMOVS F8, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4e27f7a7 // fmax v7.4s, v29.4s, v7.4s
+	WORD $0x4ea7f787 // fmin v7.4s, v28.4s, v7.4s
+	WORD $0x4e3bd4e8 // fadd v8.4s, v7.4s, v27.4s
+	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
+	WORD $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
+	VSHL $23, V8.S4, V8.S4
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V10.B16
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	VMOV V24.B16, V9.B16
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	VMOV V23.B16, V10.B16
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	VMOV V22.B16, V9.B16
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	VMOV V21.B16, V10.B16
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	VMOV V20.B16, V7.B16
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	VMOV V20.B16, V9.B16
+	WORD $0x6e27fd27 // fdiv v7.4s, v9.4s, v7.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	VMOV V1.B16, V8.B16
+	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
+	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	ADD R3, R7, R2
+	FMOVS F8, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
 TEXT ·reduceSiLUF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1078416837, R2 // -1.442695
@@ -4029,6 +6020,114 @@ l4:
 	CBNZ R14, l1
 	RET
 
+TEXT ·activateHardSigmoidF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	VMOV V28.B16, V7.B16
+	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
+	VMOV V27.B16, V7.B16
+	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
+	WORD $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4ea6f766 // fmin v6.4s, v27.4s, v6.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
 TEXT ·reduceHardSigmoidF32(SB), $0-8
 	MOVD args+0(FP), R0
 	MOVW $-1069547520, R2 // -3
@@ -4362,6 +6461,118 @@ l5:
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·activateHardSwishF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $1042983595, R2 // 0.16666667
+	VDUP R2, V30.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V29.S4
+	MOVW $0, R2 // 0
+	VDUP R2, V28.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V27.S4
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4e3dd4e7 // fadd v7.4s, v7.4s, v29.4s
+	VMOV V28.B16, V8.B16
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	VMOV V27.B16, V8.B16
+	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	VMOV V1.B16, V8.B16
+	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
+	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	ADD R3, R7, R2
+	FMOVS F8, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4e3dd4e7 // fadd v7.4s, v7.4s, v29.4s
+	WORD $0x4e27f787 // fmax v7.4s, v28.4s, v7.4s
+	WORD $0x4ea7f767 // fmin v7.4s, v27.4s, v7.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	VMOV V1.B16, V8.B16
+	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
+	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
+	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
+	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	ADD R3, R7, R2
+	FMOVS F8, 0(R2)
 	ADD R9, R7
 	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
@@ -4833,6 +7044,194 @@ l5:
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
 	PRFM 0(R2), PLDL1KEEP
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	SUB $1, R5
+	CBNZ R5, l5
+l4:
+	ADD $4, R3
+	MOVD (Map_Extent+Extent_Channels)(R0), R2
+	CMP R2, R3
+	BLO l3
+	MOVD (Map_group)(R0), R15
+	SUB $1, R16
+	CBNZ R16, l2
+	SUB $1, R14
+	CBNZ R14, l1
+	RET
+
+TEXT ·activateGELUF32U8Out(SB), $0-8
+	MOVD args+0(FP), R0
+	MOVW $1044000396, R2 // 0.18181819
+	VDUP R2, V30.S4
+	MOVW $-1082130432, R2 // -1
+	VDUP R2, V29.S4
+	MOVW $1065353216, R2 // 1
+	VDUP R2, V28.S4
+	MOVW $1087692564, R2 // 6.652231
+	VDUP R2, V27.S4
+	MOVW $1114315969, R2 // 58.77808
+	VDUP R2, V26.S4
+	MOVW $1111831129, R2 // 49.299168
+	VDUP R2, V25.S4
+	MOVW $1111144499, R2 // 46.679882
+	VDUP R2, V24.S4
+	MOVW $1093679333, R2 // 11.01389
+	VDUP R2, V23.S4
+	MOVW $1082944892, R2 // 4.388365
+	VDUP R2, V22.S4
+	MOVW $1106882265, R2 // 31.210375
+	VDUP R2, V21.S4
+	MOVW $1114670323, R2 // 60.129833
+	VDUP R2, V20.S4
+	MOVW $1112299682, R2 // 51.086555
+	VDUP R2, V19.S4
+	MOVW $1104063160, R2 // 25.833359
+	VDUP R2, V18.S4
+	MOVW $1089578352, R2 // 7.551445
+	VDUP R2, V17.S4
+	MOVW $1056964608, R2 // 0.5
+	VDUP R2, V16.S4
+	ADD $Map_Out+View_Format+Format_Step, R0, R2
+	VLD1R (R2), [V0.S4]
+	ADD $Map_Out+View_Format+Format_Zero, R0, R2
+	VLD1R (R2), [V1.S4]
+	ADD $Map_Out+View_Format+Format_scale, R0, R2
+	VLD1R (R2), [V2.S4]
+	MOVD (Map_Out+View_Data)(R0), R8
+	MOVD $0, R9
+	MOVD (Map_Out+View_Pixel)(R0), R2
+	ADD R2<<2, R9, R9
+	MOVD (Map_X+View_Data)(R0), R12
+	MOVD $0, R13
+	MOVD (Map_X+View_Pixel)(R0), R2
+	ADD R2<<2, R13, R13
+	MOVD (Map_Extent+Extent_Rows)(R0), R14
+l1:
+	MOVD R8, R7
+	MOVD (Map_Out+View_Row)(R0), R2
+	ADD R2<<2, R8, R8
+	MOVD R12, R11
+	MOVD (Map_X+View_Row)(R0), R2
+	ADD R2<<2, R12, R12
+	MOVD (Map_firstGroup)(R0), R15
+	MOVD (Map_groups)(R0), R16
+l2:
+	MOVD R7, R6
+	MOVD R11, R10
+	MOVD $0, R3
+l3:
+	MOVD (Map_Scale)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F3
+	MOVD (Map_Shift)(R0), R5
+	ADD R3<<2, R5, R2
+	FMOVQ 0(R2), F4
+	MOVD R6, R7
+	MOVD R10, R11
+	MOVD R3, R4
+	MOVD (Map_ahead)(R0), R2
+	ADD R2, R4
+	MOVD R15, R5
+l5:
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	VMOV V29.B16, V9.B16
+	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	WORD $0x6e27dce8 // fmul v8.4s, v7.4s, v7.4s
+	VMOV V27.B16, V9.B16
+	VMOV V26.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V25.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V24.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V23.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V22.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	VMOV V21.B16, V9.B16
+	VMOV V20.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V19.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V18.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V17.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x6e2afce7 // fdiv v7.4s, v7.4s, v10.4s
+	WORD $0x4e27f7a7 // fmax v7.4s, v29.4s, v7.4s
+	WORD $0x4ea7f787 // fmin v7.4s, v28.4s, v7.4s
+	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
+	WORD $0x4e27ccc6 // fmla v6.4s, v6.4s, v7.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
+	ADD R9, R7
+	ADD R4<<2, R11, R2
+	PRFM 0(R2), PLDL1KEEP
+	ADD R13, R11
+	ADD $-1, R5
+	CBZ R5, l4
+	ADD R3<<2, R11, R2
+	FMOVQ 0(R2), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
+	WORD $0x4e27f7a7 // fmax v7.4s, v29.4s, v7.4s
+	WORD $0x4ea7f787 // fmin v7.4s, v28.4s, v7.4s
+	WORD $0x6e27dce8 // fmul v8.4s, v7.4s, v7.4s
+	VMOV V27.B16, V9.B16
+	VMOV V26.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V25.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V24.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V23.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V22.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	VMOV V21.B16, V9.B16
+	VMOV V20.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V19.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V18.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	VMOV V17.B16, V9.B16
+	WORD $0x4e28cd49 // fmla v9.4s, v10.4s, v8.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	WORD $0x6e2afce7 // fdiv v7.4s, v7.4s, v10.4s
+	WORD $0x4e27f7a7 // fmax v7.4s, v29.4s, v7.4s
+	WORD $0x4ea7f787 // fmin v7.4s, v28.4s, v7.4s
+	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
+	WORD $0x4e27ccc6 // fmla v6.4s, v6.4s, v7.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
+	ADD R3, R7, R2
+	FMOVS F7, 0(R2)
 	ADD R9, R7
 	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP

@@ -94,7 +94,7 @@ func (c Spec) format(t plan.Target) kernel.Format {
 	switch {
 	case c.filter.depthwise: // it is channels that go in pairs and fours
 	case c.quantised(t) && t.Kernels.Has(kernel.Int8):
-		return kernel.Bytes(c.InputRange.Low, c.InputRange.High)
+		return t.Kernels.Bytes(c.InputRange.Low, c.InputRange.High)
 	case t.BFloat16:
 		return plan.BF16
 	}
