@@ -151,8 +151,7 @@ def main() -> None:
     if args.avx2:
         os.environ.update(CNN_ISA="avx2", ONEDNN_MAX_CPU_ISA="AVX2", ATEN_CPU_CAPABILITY="avx2", MKL_ENABLE_INSTRUCTIONS="AVX2")
         args.modes = args.modes.replace(",ort", "")  # ONNX Runtime has no such switch
-    narrow = [name for name, flag in [("bf16", "avx512_bf16"), ("int8", "avx512_vnni")] if flag in cpu and not args.avx2]
-    args.precisions = args.precisions or ",".join(["fp32", *narrow])
+    args.precisions = args.precisions or ("fp32,bf16,int8" if "avx512_bf16" in cpu and not args.avx2 else "fp32,int8")
     PROCESSES.set_forkserver_preload(["torch", "timm"])
 
     print("| Job | Network | Batch | Precision | cnn | Best peer | Its mode | Ratio | Spread | Peak MB, cnn / peer |")
@@ -160,7 +159,7 @@ def main() -> None:
     groups = defaultdict(list)
     for job in args.jobs.split(","):
         for network in args.networks.split(","):
-            usual = [TRAINING_BATCH.get(network, 32)] if job == "train" else [1, 32]
+            usual = [TRAINING_BATCH.get(network, 32)] if job == "train" else [1, 13, 32]
             for batch in [args.batch] if args.batch else usual:
                 for precision, ratio in compare(Work(job, network, batch, args.size), args).items():
                     groups[job].append(ratio)

@@ -20,6 +20,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from types import SimpleNamespace
+from typing import Any
 
 import torch
 from torch import nn
@@ -46,11 +47,11 @@ def cnn14() -> nn.Module:
     )
 
 
-def from_timm(name: str) -> Callable[[], nn.Module]:
+def from_timm(name: str, **settings: Any) -> Callable[[], nn.Module]:
     def build() -> nn.Module:
         import timm
 
-        return timm.create_model(name, num_classes=101)
+        return timm.create_model(name, num_classes=101, **settings)
 
     return build
 
@@ -63,6 +64,10 @@ NETWORKS = {
     "resnet50": (from_timm("resnet50"), (3, 224, 224), 101),
     "mobilenetv3": (from_timm("mobilenetv3_large_100"), (3, 224, 224), 101),
     "efficientnet_b0": (from_timm("efficientnet_b0"), (3, 224, 224), 101),
+    "convnext_tiny": (from_timm("convnext_tiny"), (3, 224, 224), 101),
+    "dinov2_small": (from_timm("vit_small_patch14_dinov2", img_size=224), (3, 224, 224), 101),
+    "mobilenetv4_small": (from_timm("mobilenetv4_conv_small"), (3, 224, 224), 101),
+    "efficientnetv2_s": (from_timm("tf_efficientnetv2_s"), (3, 224, 224), 101),
     "vgg16": (from_timm("vgg16"), (3, 224, 224), 101),
 }
 
