@@ -39,6 +39,7 @@ func addConfig(root *cobra.Command) {
 		case cmd.Name() == "send":
 			cluster := &cobra.Command{}
 			new(kafkaFlags).register(cluster)
+			new(registryFlags).register(cluster, "")
 			cmd.Flags().String("config", "", "a server's YAML `file`, for the flags that reach Kafka; they may also be in the environment")
 			cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return configure(cmd, cluster.Flags()) }
 		}

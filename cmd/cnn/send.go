@@ -22,6 +22,7 @@ import (
 
 type sendFlags struct {
 	kafka          kafkaFlags
+	registry       registryFlags
 	config         stream.SendConfig
 	model          string
 	label, command string
@@ -62,6 +63,7 @@ With --label the images go to cnn learn instead, to be learnt from, and so does 
 	flags.Lookup("topic").Usage += "; " + stream.EventsTopic + " with --label or --command"
 	cmd.MarkFlagsMutuallyExclusive("label", "command", "wait")
 	cmd.MarkFlagsMutuallyExclusive("label", "command", "model")
+	f.registry.register(cmd, "to read predictions in Avro and Protobuf")
 	f.kafka.register(cmd)
 	return cmd
 }
@@ -99,6 +101,9 @@ func (f *sendFlags) check(cmd *cobra.Command, args []string) (err error) {
 			return usagef("--header %q is not NAME=VALUE", header)
 		}
 		f.config.Headers = append(f.config.Headers, kgo.RecordHeader{Key: name, Value: []byte(value)})
+	}
+	if f.config.Registry, err = f.registry.client(cmd); err != nil {
+		return err
 	}
 	f.config.Cluster, err = f.kafka.cluster()
 	return err

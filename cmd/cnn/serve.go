@@ -25,6 +25,7 @@ type serveFlags struct {
 	noKafka    bool
 	http       httpFlags
 	kafka      kafkaFlags
+	records    recordFlags
 	answering  serving.Config
 	stream     stream.Config
 	broker     broker.Config
@@ -61,6 +62,7 @@ in while serving.`,
 	flags.StringVar(&f.broker.Dir, "broker-dir", "", brokerDirHelp)
 	topicFlags(cmd, &f.stream.Topics)
 	groupFlags(cmd, stream.ServeGroup, &f.stream.Group, &f.stream.Instance, &f.stream.Start)
+	f.records.register(cmd)
 	f.kafka.register(cmd)
 	addONNXFlags(cmd)
 	cmd.MarkFlagsOneRequired("model", "models")
@@ -103,6 +105,9 @@ func (f *serveFlags) run(cmd *cobra.Command) (err error) {
 	}
 	if f.noKafka {
 		return f.serve(cmd, service, nil)
+	}
+	if f.stream.Records, err = f.records.open(cmd); err != nil {
+		return err
 	}
 	stopBroker, err := f.stream.Cluster.StartOrJoin(cmd.Context(), f.broker)
 	if err != nil {

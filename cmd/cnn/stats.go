@@ -14,6 +14,7 @@ import (
 
 func newStatsCommand() *cobra.Command {
 	var kafka kafkaFlags
+	var registry registryFlags
 	var http httpFlags
 	var config stats.Config
 	var timeBy string
@@ -39,6 +40,9 @@ to a topic and printed. One process in a group is active; any others stand by.`,
 			if config.Cluster, err = kafka.cluster(); err != nil {
 				return err
 			}
+			if config.Registry, err = registry.client(cmd); err != nil {
+				return err
+			}
 			config.Log = newLogger(cmd)
 			config.OnSummary = func(summary stats.Summary) { printSummary(cmd, summary) }
 			return kafka.explain(runStats(cmd, config, &http))
@@ -57,6 +61,7 @@ to a topic and printed. One process in a group is active; any others stand by.`,
 	flags.StringVar(&config.OutTopic, "out-topic", stats.Topic, "`topic` of the summaries")
 	groupFlags(cmd, stats.Group, &config.Group, &config.Instance, &config.Start)
 	http.register(cmd, "serve probes and metrics")
+	registry.register(cmd, "to read predictions in Avro and Protobuf")
 	kafka.register(cmd)
 	return cmd
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/cnn/cnn/infer/registry"
 	"github.com/cnn/cnn/infer/stream"
 	"github.com/cnn/cnn/internal/kafka"
 )
@@ -39,6 +40,7 @@ type Config struct {
 	Topic, OutTopic string // "predictions" and "class-stats"
 	Group, Instance string // "cnn-stats"; by default the host's name and a number; keep it over restarts
 	Start           stream.Start
+	Registry        *registry.Client // reads predictions in Avro and Protobuf
 
 	OnSummary func(Summary)        // called once a summary is on the topic
 	Log       *slog.Logger         // silent if nil

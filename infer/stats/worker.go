@@ -13,7 +13,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/cnn/cnn/infer"
 	"github.com/cnn/cnn/internal/kafka"
+	"github.com/cnn/cnn/internal/setting"
 )
 
 const (
@@ -33,6 +35,7 @@ type worker struct {
 	client     *kgo.Client
 	topicID    kadm.TopicID
 	tracker    *tracker
+	warned     bool // of a record that the registry cannot read
 	metrics    *metrics
 }
 
@@ -59,7 +62,7 @@ func (w *worker) run(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := read(ctx, reader, func(record *kgo.Record, now time.Time) { w.tracker.take(record, now, false) }); err != nil {
+		if err := w.read(ctx, reader, func(record *kgo.Record, now time.Time) { w.tracker.take(record, now, false) }); err != nil {
 			return err
 		}
 		due, caughtUp = w.tracker.step(time.Now())
@@ -120,7 +123,7 @@ func (w *worker) replay(ctx context.Context, checkpoints map[int32]checkpoint) e
 	defer reader.Close()
 	for id, mark := range checkpoints {
 		for p := w.tracker.partitions[id]; p.next < mark.Read; {
-			err := read(ctx, reader, func(record *kgo.Record, now time.Time) {
+			err := w.read(ctx, reader, func(record *kgo.Record, now time.Time) {
 				if end := checkpoints[record.Partition].Read; record.Offset < end {
 					w.tracker.take(record, now, true)
 				} else {
@@ -149,13 +152,16 @@ func (w *worker) openReader(ctx context.Context) (*kgo.Client, error) {
 }
 
 // read passes on the records that arrive within one step.
-func read(ctx context.Context, reader *kgo.Client, take func(*kgo.Record, time.Time)) error {
+func (w *worker) read(ctx context.Context, reader *kgo.Client, take func(*kgo.Record, time.Time)) error {
 	step, cancel := context.WithTimeout(ctx, stepInterval)
 	defer cancel()
 	for step.Err() == nil {
 		fetches := reader.PollFetches(step)
 		now := time.Now()
 		for record := range fetches.RecordsAll() {
+			if err := w.toJSON(ctx, record); err != nil {
+				return err
+			}
 			take(record, now)
 		}
 		if err := fetches.Err(); err != nil && step.Err() == nil {
@@ -163,6 +169,23 @@ func read(ctx context.Context, reader *kgo.Client, take func(*kgo.Record, time.T
 		}
 	}
 	return ctx.Err()
+}
+
+// toJSON rewrites a prediction that has a schema. The error is the registry's, and the record then comes again.
+func (w *worker) toJSON(ctx context.Context, record *kgo.Record) error {
+	if record.Attrs.IsControl() {
+		return nil
+	}
+	text, err := w.Registry.PredictionJSON(ctx, record)
+	if _, malformed := errors.AsType[infer.ImageError](err); !malformed {
+		record.Value = text
+		return err
+	}
+	if !w.warned {
+		w.warned = true
+		w.Log.Warn("cannot read a prediction", "error", setting.WithFlags(err))
+	}
+	return nil
 }
 
 // markBacklog counts what lies behind an open transaction as backlog, so that time waits for it. A dead

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -11,13 +10,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/cnn/cnn/infer/registry"
 	"github.com/cnn/cnn/infer/serving"
 	"github.com/cnn/cnn/internal/kafka"
 	"github.com/cnn/cnn/internal/limit"
 )
-
-// modelHeader is the record header that picks a model.
-const modelHeader = "model"
 
 // unroutedHeader marks an error that is no verdict on its image: the prediction was written, but its
 // copy was not. The value is the class's topic.
@@ -42,8 +39,11 @@ func (s *Server) answer(ctx context.Context, session *session, fetches kgo.Fetch
 	defer b.reset()
 	for image := range fetches.RecordsAll() {
 		if image.Value != nil { // A tombstone asks nothing.
-			b.images = append(b.images, image)
-			b.requests = append(b.requests, readRequest(image))
+			request, err := s.config.read(ctx, image)
+			if err != nil {
+				return err
+			}
+			b.images, b.requests = append(b.images, image), append(b.requests, request)
 		}
 	}
 	for answers, err := range s.classify(ctx, b.requests) {
@@ -76,6 +76,10 @@ func (s *Server) answer(ctx context.Context, session *session, fetches kgo.Fetch
 // classify yields the answers part by part, and works on the next part while the loop's body runs.
 func (s *Server) classify(ctx context.Context, requests []serving.Request) iter.Seq2[[]serving.Answer, error] {
 	return func(yield func([]serving.Answer, error) bool) {
+		if slices.ContainsFunc(requests, hasKey) {
+			yield(newFetcher(s.config.ImagesFrom, limit.FetchedBytes()).answer(ctx, s.service, requests))
+			return
+		}
 		ctx, cancel := context.WithCancel(ctx)
 		var ahead sync.WaitGroup
 		defer ahead.Wait()
@@ -143,29 +147,6 @@ func (b *batch) reset() {
 	*b = batch{images: b.images[:0], requests: b.requests[:0], answers: b.answers[:0], records: b.records[:0], text: b.text[:0]}
 }
 
-// readRequest takes a record's key and headers off if they are too large to repeat.
-func readRequest(image *kgo.Record) serving.Request {
-	var model string
-	for _, header := range image.Headers {
-		if header.Key == modelHeader {
-			model = string(header.Value)
-		}
-	}
-	request := serving.ParseRequest(image.Value, string(image.Key), model)
-	request.Err = cmp.Or(unreadable(image), request.Err)
-	if request.ID == "" {
-		request.ID = placeOf(image)
-	}
-	if echoed := echoedBytes(image); echoed > limit.EchoedBytes {
-		request.Err = fmt.Errorf("the key and headers hold %d bytes, and an answer can repeat only %d", echoed, limit.EchoedBytes)
-		image.Headers = nil
-		if len(image.Key) > limit.IDBytes {
-			image.Key = nil
-		}
-	}
-	return request
-}
-
 func sourceOf(record *kgo.Record) serving.Source {
 	return serving.Source{Topic: record.Topic, Partition: record.Partition, Offset: record.Offset}
 }
@@ -188,8 +169,11 @@ func (s *Server) addRecords(ctx context.Context, b *batch, answer *serving.Answe
 	if err != nil {
 		return err
 	}
-	record.Value = b.encode(answer)
-	if refusal := b.add(predictions, record, answer.ID); refusal != nil {
+	encode, err := s.encoder(ctx, predictions)
+	if err != nil {
+		return err
+	}
+	if refusal := b.add(predictions, record, answer, encode); refusal != nil {
 		answer.Error = refusal.Error()
 		return s.addError(ctx, b, record, *answer)
 	}
@@ -210,9 +194,13 @@ func (s *Server) addCopy(ctx context.Context, b *batch, record kgo.Record, answe
 	if err != nil {
 		return err
 	}
+	encode, err := s.encoder(ctx, class)
+	if err != nil {
+		return err
+	}
 	routed := record
 	routed.Key = []byte(label)
-	if refusal := b.add(class, routed, answer.ID); refusal != nil {
+	if refusal := b.add(class, routed, answer, encode); refusal != nil {
 		record.Headers = []kgo.RecordHeader{{Key: unroutedHeader, Value: []byte(class.name)}}
 		reason := "the prediction was not copied to its class's topic: " + refusal.Error()
 		return s.addError(ctx, b, record, serving.Answer{ID: answer.ID, Source: answer.Source, Error: reason})
@@ -226,14 +214,14 @@ func (s *Server) addError(ctx context.Context, b *batch, record kgo.Record, answ
 	if err != nil {
 		return err
 	}
-	if record.Value = b.encode(&answer); b.add(topic, record, answer.ID) == nil {
+	if b.add(topic, record, &answer, plainJSON) == nil {
 		return nil
 	}
 	short := serving.Answer{ID: fmt.Sprintf("%.60s", answer.ID), Source: answer.Source, Error: fmt.Sprintf("%.160s", answer.Error)}
-	if record.Key, record.Value = nil, b.encode(&short); !isUnrouted(&record) {
+	if record.Key = nil; !isUnrouted(&record) {
 		record.Headers = nil
 	}
-	if b.add(topic, record, short.ID) != nil {
+	if b.add(topic, record, &short, plainJSON) != nil {
 		b.unwritten = append(b.unwritten, answer)
 	}
 	return nil
@@ -243,15 +231,14 @@ func isUnrouted(record *kgo.Record) bool {
 	return len(record.Headers) == 1 && record.Headers[0].Key == unroutedHeader
 }
 
-func (b *batch) encode(answer *serving.Answer) []byte {
-	start := len(b.text)
-	b.text = answer.AppendJSON(b.text)
-	return slices.Clip(b.text[start:])
-}
-
-// add returns the reason why the topic would refuse the record, or else adds it.
-func (b *batch) add(topic *output, record kgo.Record, id string) error {
-	refusal := topic.admit(&record, id)
+// add returns the reason why the topic would refuse a record of the answer, or else adds it.
+func (b *batch) add(topic *output, record kgo.Record, answer *serving.Answer, encode registry.Encoder) error {
+	text, err := encode(b.text, answer)
+	if err != nil {
+		return fmt.Errorf("the prediction does not fit its schema: %w", err)
+	}
+	record.Value, b.text = slices.Clip(text[len(b.text):]), text
+	refusal := topic.admit(&record, answer.ID)
 	if refusal == nil {
 		b.records = append(b.records, record)
 	}

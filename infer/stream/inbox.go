@@ -9,11 +9,13 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/cnn/cnn/infer/registry"
 	"github.com/cnn/cnn/infer/serving"
 	"github.com/cnn/cnn/internal/kafka"
 )
@@ -25,6 +27,9 @@ type inbox struct {
 	reading map[string]int // how many partitions of each topic of answers
 	topic   string         // the images' topic
 	arrived chan struct{}  // signals that awaited has gained an answer
+
+	registry *registry.Client
+	unread   atomic.Pointer[error] // why the last record that needs the registry could not be read, if it could not
 
 	mutex   sync.Mutex
 	awaited map[serving.Source][]serving.Answer
@@ -58,7 +63,7 @@ func openInbox(ctx context.Context, config SendConfig, client *kgo.Client) (*inb
 	}
 	return &inbox{
 		reader: reader, reading: reading, topic: config.Topics.Images, arrived: make(chan struct{}, 1), received: map[int32]int64{},
-		awaited: map[serving.Source][]serving.Answer{}, early: map[serving.Source][]serving.Answer{},
+		awaited: map[serving.Source][]serving.Answer{}, early: map[serving.Source][]serving.Answer{}, registry: config.Registry,
 	}, nil
 }
 
@@ -106,9 +111,24 @@ func (in *inbox) collect(ctx context.Context) error {
 		}
 		for record := range fetches.RecordsAll() {
 			var answer serving.Answer
-			if !isUnrouted(record) && json.Unmarshal(record.Value, &answer) == nil && answer.Source.Topic == in.topic {
+			if !isUnrouted(record) && json.Unmarshal(in.textOf(ctx, record), &answer) == nil && answer.Source.Topic == in.topic {
 				in.file(answer)
 			}
+		}
+	}
+}
+
+// textOf gives an answer's JSON, or nil. It waits for a registry that is down.
+func (in *inbox) textOf(ctx context.Context, record *kgo.Record) []byte {
+	for waited := false; ; waited = true {
+		text, err := in.registry.PredictionJSON(ctx, record)
+		if err != nil {
+			in.unread.Store(&err)
+		} else if waited {
+			in.unread.Store(nil)
+		}
+		if err == nil || isRecordsFault(err) || !kafka.Pause(ctx, time.Second) {
+			return text
 		}
 	}
 }

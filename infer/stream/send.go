@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/cnn/cnn/infer/registry"
 	"github.com/cnn/cnn/infer/serving"
 	"github.com/cnn/cnn/internal/kafka"
 	"github.com/cnn/cnn/internal/limit"
@@ -30,6 +31,8 @@ type SendConfig struct {
 	Headers []kgo.RecordHeader // for every image; servers pass them on
 	Wait    bool               // wait for the answers
 	Timeout time.Duration      // for the broker to take an image, or for the next answer; DefaultTimeout if zero
+
+	Registry *registry.Client // reads answers in Avro and Protobuf
 }
 
 // Send puts each request's image on the topic, with its ID as the key, and returns how many the broker
@@ -168,6 +171,9 @@ func (s *sender) settle(ctx context.Context, t *ticket, report func(serving.Answ
 		return nil
 	}
 	answers, err := s.inbox.await(ctx, t.source, s.Timeout)
+	if unread := s.inbox.unread.Load(); errors.Is(err, ErrNoAnswer) && unread != nil {
+		return fmt.Errorf("%w for %s within %s, unless it is one that cannot be read: %w", err, t.id, s.Timeout, *unread)
+	}
 	if errors.Is(err, ErrNoAnswer) {
 		return fmt.Errorf("%w for %s within %s; is cnn serve reading topic %s and writing to %s?",
 			err, t.id, s.Timeout, s.Topics.Images, s.Topics.Predictions)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/cnn/cnn/infer/registry"
 	"github.com/cnn/cnn/infer/serving"
 	"github.com/cnn/cnn/internal/kafka"
 )
@@ -26,6 +27,7 @@ type Config struct {
 	Group    string // "cnn-serve" if empty
 	Instance string // by default the host's name and a number; keep it over restarts
 	Start    Start  // for a new group
+	Records
 
 	AtLeastOnce bool         // do without transactions; a crash may then repeat answers
 	Route       bool         // also write each prediction to its class's topic, keyed by label
@@ -38,10 +40,11 @@ type Server struct {
 	service *serving.Service
 	metrics *metrics
 
-	member  *kafka.Member
-	admin   *kgo.Client
-	outputs outputs
-	routes  map[string]string // the names of the classes' topics
+	member   *kafka.Member
+	admin    *kgo.Client
+	outputs  outputs
+	routes   map[string]string           // the names of the classes' topics
+	encoders map[string]registry.Encoder // by topic, under OutSchema
 
 	// retrying means that the last session failed on its records, so connecting again proves nothing.
 	retrying bool
@@ -58,6 +61,9 @@ func NewServer(service *serving.Service, config Config) (*Server, error) {
 	if t := config.Topics; t.Images == t.Predictions || t.Images == t.Errors {
 		return nil, fmt.Errorf("answers cannot go to %s, the topic that the images come from", t.Images)
 	}
+	if err := config.Records.Validate(); err != nil {
+		return nil, err
+	}
 	metrics, err := newMetrics(service.Metrics().Registry)
 	if err != nil {
 		return nil, err
@@ -65,6 +71,7 @@ func NewServer(service *serving.Service, config Config) (*Server, error) {
 	return &Server{
 		config: config, service: service, metrics: metrics,
 		outputs: outputs{config: config, topics: map[string]*output{}}, routes: map[string]string{},
+		encoders: map[string]registry.Encoder{},
 	}, nil
 }
 
@@ -133,6 +140,9 @@ func (s *Server) serve(ctx context.Context, announce func()) error {
 	watch := newTopicWatch(s.admin)
 	if err := s.openTopics(ctx, watch); err != nil {
 		return errors.New(err.Error()) // No refusal is final here: the cluster's owner may be making the topic again.
+	}
+	if _, err := s.encoder(ctx, s.outputs.topics[s.config.Topics.Predictions]); err != nil {
+		return err // Now, and not only when the first image comes.
 	}
 	return watch.during(ctx, func(ctx context.Context) error {
 		session, err := s.openSession(ctx)
