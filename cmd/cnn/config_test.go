@@ -114,7 +114,8 @@ func TestAWrongSettingIsNamedWithItsOrigin(t *testing.T) {
 func TestNoFlagTakesAVariableThatMeansSomethingElse(t *testing.T) {
 	injected := regexp.MustCompile(`_PORT(_|$)|_SERVICE_HOST$`)
 	others := strings.Fields(`CNN_ISA CNN_HTTP_TOKEN CNN_SASL_PASSWORD CNN_OAUTH_CLIENT_SECRET CNN_SCHEMA_REGISTRY_PASSWORD
-		CNN_DATASETS CNN_FORMATS CNN_PYTHON CNN_KAFKA CNN_CHROMIUM CNN_HUB CNN_ONNX_MODELS CNN_KAFKA_FULL CNN_KILLS_FULL`)
+		CNN_DATASETS CNN_FORMATS CNN_PYTHON CNN_KAFKA CNN_CHROMIUM CNN_HUB CNN_ONNX_MODELS CNN_KAFKA_FULL CNN_KILLS_FULL
+		CNN_CLIENTS_PYTHON CNN_REGISTRY`)
 	for _, cmd := range newRootCommand().Commands() {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 			if variable := variableOf(flag.Name); cmd.Flag("config") != nil && (injected.MatchString(variable) || slices.Contains(others, variable)) {
