@@ -38,12 +38,12 @@ type Slot int
 const (
 	Weight Slot = iota
 	Gradient
-	Moment1 // SGD's momentum buffer, or Adam's mean
+	Moment1 // SGD's or Muon's momentum buffer, or Adam's mean
 	Moment2 // Adam's mean square
 	Slots
 )
 
-// Update is a step of torch.optim.SGD, or of torch.optim.AdamW.
+// Update is a step of torch.optim.SGD, or of torch.optim.AdamW, but for the parameters that Muon takes.
 type Update struct {
 	Rates    []Rate  // for each of the plan's Params
 	Beta1    float32 // SGD's momentum
@@ -52,10 +52,26 @@ type Update struct {
 	AdamW          bool
 	Beta2, Epsilon float32
 	Step           int // counted from 1
+
+	MuonMomentum float32
 }
 
 // Rate is one parameter's learning rate and weight decay for one step.
-type Rate struct{ Learning, Decay float32 }
+type Rate struct {
+	Learning, Decay float32
+	// Muon is for the weight W of a convolution without groups, as a matrix [filters,inputs], and must be
+	// the same in all of a plan's updates. Nesterov's direction, scaled to a norm of 1, is orthogonalised by
+	// Newton-Schulz steps. W moves against that by Learning·‖W‖/√min(filters,inputs), and is then
+	// scaled back to the norm that it had, in place of any decay.
+	Muon bool
+}
+
+// A Newton-Schulz step takes each singular value x to Ax + Bx³ + Cx⁵. These are Keller Jordan's
+// coefficients, which raise small values quickly and leave large ones only roughly at 1.
+const (
+	NewtonSchulzA, NewtonSchulzB, NewtonSchulzC = 3.4445, -4.775, 2.0315
+	NewtonSchulzSteps                           = 3
+)
 
 // BiasCorrections gives what Adam divides its mean, and the root of its mean square, by.
 func (u Update) BiasCorrections() (mean, root float32) {

@@ -30,6 +30,7 @@ func CheckTraining(t *testing.T, device backend.Device) {
 		"steps repeat exactly": stepsRepeatExactly, "optimisers": optimisersFollowTheirDefinitions, "running statistics": runningStatistics,
 		"dropout": dropoutKeepsTheMeanAndMasksTheGradient, "wrong use": wrongUseIsAnError,
 		"several outputs": severalOutputs, "input gradient": inputGradient, "stochastic depth": stochasticDepthDropsWholeImages,
+		"muon": muonFollowsItsDefinition,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, device) })
 	}

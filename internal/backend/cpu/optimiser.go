@@ -3,7 +3,10 @@
 package cpu
 
 import (
+	"fmt"
+
 	"github.com/cnn/cnn/internal/backend"
+	"github.com/cnn/cnn/internal/backend/cpu/conv"
 	"github.com/cnn/cnn/internal/backend/cpu/plan"
 	"github.com/cnn/cnn/internal/kernel"
 )
@@ -15,6 +18,7 @@ type optimiser struct {
 	rates    []backend.Rate
 	settings kernel.Update // its Rate is a factor for every parameter's
 	adam     bool
+	muon     map[int]*muonFilter // by parameter; nil before the first update
 }
 
 // piece is one task's part of a parameter.
@@ -45,9 +49,14 @@ func (t *training) Update(u backend.Update) error {
 	case u.Nesterov:
 		settings.Mix1, settings.Mix2 = u.Beta1, 1
 	}
-	for _, p := range t.learning {
+	if err := t.planMuon(u.Rates); err != nil {
+		return err
+	}
+	for i, p := range t.learning {
 		p.slot(backend.Moment1)
-		if u.AdamW {
+		if f := t.optimiser.muon[i]; f != nil {
+			f.rate, f.momentum = u.Rates[i].Learning, u.MuonMomentum
+		} else if u.AdamW {
 			p.slot(backend.Moment2)
 		}
 	}
@@ -55,8 +64,37 @@ func (t *training) Update(u backend.Update) error {
 	return t.run(t.optimiser.steps)
 }
 
+// planMuon adds Muon's steps before the first update, if any parameter asks for them.
+func (t *training) planMuon(rates []backend.Rate) error {
+	o := &t.optimiser
+	if o.muon != nil {
+		return nil
+	}
+	muon := map[int]*muonFilter{}
+	var filters []*muonFilter
+	for i, p := range t.learning {
+		if !rates[i].Muon {
+			continue
+		}
+		filter, is := p.layout.(*conv.Filter)
+		if !is || filter.Grouped() {
+			return fmt.Errorf("%s is not the weight of a convolution without groups, so Muon cannot update it", p.Name)
+		}
+		muon[i] = newMuonFilter(p, filter)
+		filters = append(filters, muon[i])
+	}
+	if o.muon = muon; len(filters) > 0 {
+		steps := muonSteps(filters)
+		o.steps, t.steps = append(o.steps, steps...), append(t.steps, steps...)
+	}
+	return nil
+}
+
 func (t *training) updatePiece(w *plan.Worker, task int) {
 	at := t.optimiser.pieces[task]
+	if t.optimiser.rates[at.parameter].Muon {
+		return
+	}
 	slots, rate, u := &t.learning[at.parameter].slots, t.optimiser.rates[at.parameter], t.optimiser.settings
 	u.Weights, u.Gradients, u.Moment1 = slots[backend.Weight][at.first:at.end], slots[backend.Gradient][at.first:], slots[backend.Moment1][at.first:]
 	u.Rate, u.Decay = u.Rate*rate.Learning, rate.Decay
