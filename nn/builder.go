@@ -84,6 +84,9 @@ func (b *builder) tryOp(op Op, at place, in []graph.Value) error {
 			return err
 		}
 	}
+	if err := checkWhitening(op, len(b.steps) == 0); err != nil {
+		return err
+	}
 	step := Step{Node: Node{Name: at.prefix + at.name, Op: op}, in: in}
 	if len(step.Name) > limit.NameBytes {
 		return fmt.Errorf("its name is over the limit of %d bytes", limit.NameBytes)

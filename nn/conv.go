@@ -75,3 +75,13 @@ func (c ConvOp) lower(w *weights, in graph.Shape) (graph.Op, error) {
 	weight, bias := w.project(c.Init, c.Bias, groups, c.Filters, in.C/groups, c.Kernel[0], c.Kernel[1])
 	return graph.Conv{Window: window, Groups: groups, Weight: weight, Bias: bias}, nil
 }
+
+// checkWhitening refuses [Whitening] where a filter does not see a whole patch of the image.
+func checkWhitening(op Op, first bool) error {
+	conv, _ := op.(ConvOp)
+	dense, _ := op.(DenseOp)
+	if dense.Init == Whitening || conv.Init == Whitening && (!first || conv.Groups > 1 || max(conv.Dilation[0], conv.Dilation[1]) > 1) {
+		return fmt.Errorf("init %s is only for a convolution that is the first layer, without groups or dilation; choose another init", Whitening)
+	}
+	return nil
+}

@@ -25,6 +25,9 @@ const (
 	He Init = "he"
 	// Xavier draws from a normal distribution of variance 2/(inputs+outputs).
 	Xavier Init = "xavier"
+	// Whitening is for a first convolution. It is drawn as PyTorch is; training from scratch then sets it to
+	// whiten the images' patches, and keeps it so. Two filters for each value of a patch lose nothing.
+	Whitening Init = "whitening"
 )
 
 // filler sets the first values of a tensor.
@@ -150,7 +153,7 @@ func (w *weights) project(init Init, withBias bool, groups int, dims ...int) (we
 	inputs, outputs := float64(dims[1])*taps, float64(dims[0]/groups)*taps
 	var fillWeight, fillBias filler
 	switch init = cmp.Or(w.init, init, PyTorch); init {
-	case PyTorch:
+	case PyTorch, Whitening:
 		fillWeight = uniform(1 / math.Sqrt(inputs))
 		fillBias = fillWeight
 	case He:
@@ -158,7 +161,7 @@ func (w *weights) project(init Init, withBias bool, groups int, dims ...int) (we
 	case Xavier:
 		fillWeight = normal(2 / (inputs + outputs))
 	default:
-		w.err = fmt.Errorf("there is no initialisation %q; use %s, %s or %s", init, PyTorch, He, Xavier)
+		w.err = fmt.Errorf("there is no initialisation %q; use %s, %s, %s or %s", init, PyTorch, He, Xavier, Whitening)
 	}
 	weight = w.take("weight", fillWeight, dims...)
 	if withBias {

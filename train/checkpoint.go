@@ -49,9 +49,9 @@ type position struct {
 
 // eachMoment visits the optimiser's tensors, under their names in a checkpoint.
 func (t *Trainer) eachMoment(visit func(name string, slot backend.Slot, param *graph.Param)) {
-	for _, param := range t.plan.Params() {
+	for i, param := range t.plan.Params() {
 		visit(param.Name+".moment1", backend.Moment1, param)
-		if t.settings.optimizer == "adamw" {
+		if t.settings.optimizer != "sgd" && !t.rates[i].Muon {
 			visit(param.Name+".moment2", backend.Moment2, param)
 		}
 	}

@@ -40,6 +40,10 @@ func TestResumeFromAnyMomentEndsWithTheSameWeights(t *testing.T) {
 		"sgd": func(ctx context.Context, options ...Option) (*nn.Model, error) {
 			return Fit(ctx, tinyNet(), images, append(quickly(Epochs(3), Set("optimizer", "sgd"), LearningRate(0.2)), options...)...)
 		},
+		"muon": func(ctx context.Context, options ...Option) (*nn.Model, error) {
+			whitened := nn.Sequential(whiteningConv(24), nn.ReLU(), tinyNet())
+			return Fit(ctx, whitened, images, append(quickly(Epochs(3), Set("optimizer", "muon"), LearningRate(0.2)), options...)...)
+		},
 		"fine-tuning": func(ctx context.Context, options ...Option) (*nn.Model, error) {
 			return FineTune(ctx, source, images, append(options, Epochs(2), Freeze("relu1"))...)
 		},

@@ -181,8 +181,11 @@ func (s *settings) scratchDefaults(images data.Profile, count int) {
 	rate, decay := cmp.Or(tuned.rate, 0.01), cmp.Or(tuned.decay, 1e-4)
 	relativeBatch := min(float64(s.batch)/64, 2)
 	rate *= relativeBatch
-	if s.optimizer == "adamw" {
+	switch s.optimizer {
+	case "adamw":
 		rate, decay = 0.002*math.Sqrt(relativeBatch), 0.05
+	case "muon":
+		rate, decay = 0.1, 0.05
 	}
 	suggest(s, "lr", &s.lr, rounded(rate))
 	suggest(s, "weight-decay", &s.decay, decay)

@@ -212,7 +212,7 @@ func TestChoiceOfImages(t *testing.T) {
 
 func TestStepAllocatesNothing(t *testing.T) {
 	pre := data.Preprocess{Height: 28, Width: 28, Channels: 1}
-	for _, optimiser := range []string{"sgd", "adamw"} {
+	for _, optimiser := range []string{"sgd", "adamw", "muon"} {
 		trainer := must(NewTrainer(formulaModel(t, must(zoo.Architecture("lenet5")), pre), Batch(4), Set("optimizer", optimiser)))
 		images, labels := noise(4*pre.Len(), 1), []int{1, 2, 3, 4}
 		if allocations := testing.AllocsPerRun(20, func() { must(trainer.Step(images, labels)) }); allocations > 0 {

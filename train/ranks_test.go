@@ -55,7 +55,7 @@ func wantSameLosses(t *testing.T, got, want *nn.Model) {
 func TestRanksFollowOneProcess(t *testing.T) {
 	// Of 48 images, batch 23 leaves two for the last, so that a third rank has none.
 	for _, batch := range []int{7, 12, 23} {
-		for _, optimizer := range []string{"sgd", "adamw"} {
+		for _, optimizer := range []string{"sgd", "adamw", "muon"} {
 			options := func(int) []Option {
 				return []Option{Batch(batch), Set("optimizer", optimizer), Set("precision", "fp32"), LearningRate(0.005)}
 			}

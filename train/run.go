@@ -126,6 +126,9 @@ func (r *run) applyFreeze() error {
 	if through == autoFreeze {
 		through = nn.Backbone // until the head is fitted
 	}
+	if r.whitens() {
+		through = r.model.Steps()[0].Name
+	}
 	if err := r.model.Freeze(through); err != nil {
 		return &SettingError{"freeze", r.freeze, err}
 	}
@@ -201,6 +204,9 @@ func (r *run) plan() Plan {
 }
 
 func (r *run) learn(ctx context.Context) error {
+	if err := r.whiten(ctx); err != nil {
+		return err
+	}
 	if r.pretrained && !r.state.HeadFitted {
 		if err := r.fitHead(ctx); err != nil {
 			return err

@@ -11,6 +11,7 @@ var schedules = map[string]func(done float64) float64{
 		const peak, first = 0.2, 0.04
 		return min(first+(1-first)*done/peak, (1-done)/(1-peak))
 	},
+	"linear": func(done float64) float64 { return 1 - done },
 	"cosine": func(done float64) float64 { return (1 + math.Cos(math.Pi*done)) / 2 },
 	"step": func(done float64) float64 {
 		switch {

@@ -87,6 +87,7 @@ func TestTextbookRecipe(t *testing.T) {
 func TestSchedules(t *testing.T) {
 	for name, want := range map[string][4]float64{
 		"one-cycle": {0.04, 1, 0.625, 0}, "cosine": {1, 0.9045, 0.5, 0}, "step": {1, 1, 0.1, 0.01}, "constant": {1, 1, 1, 1},
+		"linear": {1, 0.8, 0.5, 0},
 	} {
 		for i, done := range []float64{0, 0.2, 0.5, 1} {
 			if got := schedules[name](done); math.Abs(got-want[i]) > 1e-4 {

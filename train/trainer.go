@@ -32,7 +32,7 @@ type Trainer struct {
 	classes   int
 	steps     int            // taken so far
 	shares    []float64      // of Rate, for each parameter
-	rates     []backend.Rate // scratch
+	rates     []backend.Rate // scratch, but for the choice of Muon
 	outputs   [][]float32    // the logits, [batch, classes]
 	gradient  []float32      // by them
 	correct   int            // in the last batch
@@ -74,6 +74,9 @@ func (s *settings) trainerOf(model *nn.Model) (*Trainer, error) {
 	}
 	for i, param := range t.plan.Params() {
 		t.shares[i] = shares[param]
+	}
+	if s.optimizer == "muon" {
+		t.useMuon(layers)
 	}
 	return t, nil
 }
@@ -172,12 +175,16 @@ func (t *Trainer) nextUpdate() backend.Update {
 	t.steps++
 	s := t.settings
 	for i, share := range t.shares {
-		t.rates[i] = backend.Rate{Learning: float32(t.Rate * share), Decay: float32(s.decay)}
+		t.rates[i].Learning, t.rates[i].Decay = float32(t.Rate*share), float32(s.decay)
 	}
-	return backend.Update{
+	u := backend.Update{
 		Rates: t.rates, Beta1: float32(s.momentum), Nesterov: s.momentum > 0,
-		AdamW: s.optimizer == "adamw", Beta2: 0.999, Epsilon: 1e-8, Step: t.steps,
+		AdamW: s.optimizer != "sgd", Beta2: 0.999, Epsilon: 1e-8, Step: t.steps,
 	}
+	if s.optimizer == "muon" {
+		u.MuonMomentum, u.Beta1 = u.Beta1, betaBesideMuon
+	}
+	return u
 }
 
 // Store writes what has been learnt to the model.
