@@ -3,10 +3,12 @@ package main
 import (
 	"encoding/json"
 	"math"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -24,6 +26,7 @@ type recordsRig struct {
 	*testing.T
 	home, model, brokers, registry string
 	want                           serving.Answer
+	registryDown                   atomic.Bool
 }
 
 func newRecordsRig(t *testing.T) *recordsRig {
@@ -34,6 +37,13 @@ func newRecordsRig(t *testing.T) *recordsRig {
 	registry := srfake.New()
 	t.Cleanup(registry.Close)
 	r := &recordsRig{T: t, home: t.TempDir(), brokers: cluster.ListenAddrs()[0], registry: registry.URL()}
+	registry.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
+		down := r.registryDown.Load()
+		if down {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		return down
+	})
 	r.model = savePetsModel(t, r.home)
 	r.want = readAnswers(t, runCLI(t, "predict", "--model", r.model, "--json", rawRecord).expect(t, exitDone).stdout)[0]
 	return r
@@ -85,7 +95,13 @@ func TestSendAndStatsReadPredictionsWithASchema(t *testing.T) {
 			}
 			r.expect(1, readAnswers(t, runCLI(t, append([]string{"send", "--wait", rawRecord}, reader...)...).expect(t, exitDone).stdout))
 			label, _ := json.Marshal(r.want.Label)
-			startProcess(t, r.home, append([]string{"stats", "--min-count", "1"}, reader...)...).await(`"label":` + string(label))
+			r.registryDown.Store(true)
+			stats := startProcess(t, r.home, append([]string{"stats", "--min-count", "1"}, reader...)...)
+			if format != "json" { // It waits, and passes over nothing.
+				stats.await("answers 503")
+				r.registryDown.Store(false)
+			}
+			stats.await(`"label":` + string(label))
 		})
 	}
 }
