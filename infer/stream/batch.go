@@ -39,7 +39,7 @@ func (s *Server) answer(ctx context.Context, session *session, fetches kgo.Fetch
 	defer b.reset()
 	for image := range fetches.RecordsAll() {
 		if image.Value != nil { // A tombstone asks nothing.
-			request, err := s.config.read(ctx, image)
+			request, err := s.config.Records.read(ctx, image)
 			if err != nil {
 				return err
 			}
@@ -77,7 +77,7 @@ func (s *Server) answer(ctx context.Context, session *session, fetches kgo.Fetch
 func (s *Server) classify(ctx context.Context, requests []serving.Request) iter.Seq2[[]serving.Answer, error] {
 	return func(yield func([]serving.Answer, error) bool) {
 		if slices.ContainsFunc(requests, hasKey) {
-			yield(newFetcher(s.config.ImagesFrom, limit.FetchedBytes()).answer(ctx, s.service, requests))
+			yield(newFetcher(s.config.Records.ImagesFrom, limit.FetchedBytes()).answer(ctx, s.service, requests))
 			return
 		}
 		ctx, cancel := context.WithCancel(ctx)

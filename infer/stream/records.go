@@ -85,13 +85,13 @@ func plainJSON(b []byte, answer *serving.Answer) ([]byte, error) { return answer
 // encoder gives the way to write predictions to a topic, and registers their schema for it on first use.
 // A class's topic whose subject refuses the schema is done without, like one that refuses writes.
 func (s *Server) encoder(ctx context.Context, topic *output) (registry.Encoder, error) {
-	if s.config.OutSchema == "" || topic.refusal != nil {
+	if s.config.Records.OutSchema == "" || topic.refusal != nil {
 		return plainJSON, nil
 	}
 	if known := s.encoders[topic.name]; known != nil {
 		return known, nil
 	}
-	encode, err := s.config.Registry.Register(ctx, s.config.OutSchema, topic.name)
+	encode, err := s.config.Records.Registry.Register(ctx, s.config.Records.OutSchema, topic.name)
 	switch {
 	case !errors.Is(err, registry.ErrRefused):
 		s.encoders[topic.name] = encode

@@ -27,7 +27,7 @@ type Config struct {
 	Group    string // "cnn-serve" if empty
 	Instance string // by default the host's name and a number; keep it over restarts
 	Start    Start  // for a new group
-	Records
+	Records  Records
 
 	AtLeastOnce bool         // do without transactions; a crash may then repeat answers
 	Route       bool         // also write each prediction to its class's topic, keyed by label
@@ -44,7 +44,7 @@ type Server struct {
 	admin    *kgo.Client
 	outputs  outputs
 	routes   map[string]string           // the names of the classes' topics
-	encoders map[string]registry.Encoder // by topic, under OutSchema
+	encoders map[string]registry.Encoder // by topic, where predictions have a schema
 
 	// retrying means that the last session failed on its records, so connecting again proves nothing.
 	retrying bool
