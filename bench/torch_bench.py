@@ -67,7 +67,7 @@ NETWORKS = {
     "convnext_tiny": (from_timm("convnext_tiny"), (3, 224, 224), 101),
     "dinov2_small": (from_timm("vit_small_patch14_dinov2", img_size=224), (3, 224, 224), 101),
     "mobilenetv4_small": (from_timm("mobilenetv4_conv_small"), (3, 224, 224), 101),
-    "efficientnetv2_s": (from_timm("tf_efficientnetv2_s"), (3, 224, 224), 101),
+    "efficientnetv2_s": (from_timm("tf_efficientnetv2_s"), (3, 300, 300), 101),
     "vgg16": (from_timm("vgg16"), (3, 224, 224), 101),
 }
 
