@@ -21,8 +21,12 @@ func avroDecoder(sources []source) (_ decoder, err error) {
 	if root.Type == "bytes" { // Confluent's serialisers write these with no length before them.
 		return func(payload []byte) (serving.Message, error) { return serving.Message{Value: payload}, nil }, nil
 	}
-	bytesFields := avroRecords{}.bytesFields(root)
+	bytesFields, definitions := avroRecords{}.bytesFields(root), definitionsIn(root)
 	return func(payload []byte) (serving.Message, error) {
+		count := counter{rest: payload}
+		if count.avro(root, definitions); count.err != nil {
+			return serving.Message{}, count.err
+		}
 		message := serving.Message{BytesFields: bytesFields}
 		_, err := schema.Decode(payload, &message.Value, avro.AliasInput())
 		return message, err

@@ -43,6 +43,10 @@ func protobufDecoder(sources []source) (decoder, error) {
 			descriptor = messages.Get(index)
 			messages = descriptor.Messages()
 		}
+		count := counter{rest: payload}
+		if count.protobuf(descriptor); count.err != nil {
+			return serving.Message{}, count.err
+		}
 		message := dynamicpb.NewMessage(descriptor)
 		if err := proto.Unmarshal(payload, message); err != nil {
 			return serving.Message{}, err

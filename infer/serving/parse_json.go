@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+
+	"github.com/cnn/cnn/internal/limit"
 )
 
 // decodeJSON reads an object or a string, and takes it out of Kafka Connect's {"schema", "payload"}.
@@ -22,7 +24,9 @@ func decodeJSON(text []byte) (Message, error) {
 		return Message{Value: fields}, err
 	}
 	var described connectSchema
-	_ = json.Unmarshal(schema, &described) // It only helps to find the image.
+	if len(schema) <= limit.ConnectSchemaBytes {
+		_ = json.Unmarshal(schema, &described) // It only helps to find the image.
+	}
 	message := Message{Value: payload, BytesFields: described.bytesFields()}
 	if payload[0] == '{' {
 		message.Value, err = splitObject(payload)
@@ -32,6 +36,9 @@ func decodeJSON(text []byte) (Message, error) {
 
 // splitObject leaves each field's value as JSON, so that those which nobody asks for cost little memory.
 func splitObject(text []byte) (map[string]any, error) {
+	if hasTooManyFields(text) {
+		return nil, fmt.Errorf("an object has more than the limit of %d fields", limit.RecordValues)
+	}
 	var raw map[string]json.RawMessage
 	err := json.Unmarshal(text, &raw)
 	fields := make(map[string]any, len(raw))
@@ -39,6 +46,22 @@ func splitObject(text []byte) (map[string]any, error) {
 		fields[name] = value
 	}
 	return fields, err
+}
+
+// hasTooManyFields counts an object's own fields, each of which would take many times its size in a map.
+func hasTooManyFields(text []byte) bool {
+	if bytes.Count(text, []byte(":")) <= limit.RecordValues { // This is quick, and base64 has none.
+		return false
+	}
+	var value json.RawMessage
+	tokens := json.NewDecoder(bytes.NewReader(text))
+	_, _ = tokens.Token() // the brace
+	for range limit.RecordValues + 1 {
+		if name, _ := tokens.Token(); name == json.Delim('}') || tokens.Decode(&value) != nil {
+			return false
+		}
+	}
+	return true
 }
 
 type connectSchema struct {

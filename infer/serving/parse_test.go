@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/cnn/cnn/internal/limit"
 )
 
 func TestEveryConventionGivesTheRawImage(t *testing.T) {
@@ -31,6 +33,7 @@ func TestParse(t *testing.T) {
 	}
 	const photo, thumb = `{"type":"bytes","field":"photo"}`, `{"type":"bytes","field":"thumb"}`
 	const price = `{"type":"bytes","field":"price","name":"org.apache.kafka.connect.data.Decimal"}`
+	manyFields := strings.Repeat(`"a":0,`, limit.RecordValues)
 	for _, c := range []struct {
 		parser           Parser
 		body             string
@@ -54,13 +57,17 @@ func TestParse(t *testing.T) {
 		{parser: Parser{Keys: true}, body: `{"key":"a.jpg","image":"@"}`},
 		{parser: Parser{Keys: true, KeyField: "path"}, body: envelope(thumb, `{"id":1,"path":"b","thumb":"@"}`), id: "1", key: "b"},
 		{body: `{"id":"a","image":"http://example.invalid/a.jpg"}`, id: "a", failure: "not base64"},
+		{body: `{` + manyFields + `"image":"@"}`, failure: "limit of 100000 fields"},
+		{body: envelope(photo, `{`+manyFields+`"photo":"@"}`), failure: "limit of 100000 fields"},
+		{body: `{"unread":{` + manyFields + `"b":0},"image":"@"}`},
+		{body: envelope(strings.Repeat("{},", limit.ConnectSchemaBytes)+photo, `{"photo":"@"}`), failure: `no image in "image"`},
 		{body: `{"image":{}}`, failure: "holds no image"},
 		{body: `{"image":"@"`, failure: "the JSON is not"},
 	} {
 		r := c.parser.Parse([]byte(strings.ReplaceAll(c.body, "@", encoded)), "", "")
 		if r.ID != c.id || r.Key != c.key || (r.Err != nil) != (c.failure != "") ||
 			r.Err != nil && !strings.Contains(r.Err.Error(), c.failure) || r.Err == nil && c.key == "" && string(r.Image) != image {
-			t.Errorf("%s gave id %q, key %q, image %q: %v", c.body, r.ID, r.Key, r.Image, r.Err)
+			t.Errorf("%.300s gave id %q, key %q, image %q: %v", c.body, r.ID, r.Key, r.Image, r.Err)
 		}
 	}
 }

@@ -8,6 +8,10 @@ const (
 	RecordBytes = RecordImageBytes*4/3 + 1<<20
 	// BatchBytes is the most that a compressed batch of records may hold once decompressed.
 	BatchBytes = 64 << 20
+	// RecordValues is the most fields and items in an Avro or Protobuf record, and the most fields in a JSON object.
+	RecordValues = 100_000
+	// ConnectSchemaBytes is the longest schema of a Kafka Connect envelope that is searched for the image's field.
+	ConnectSchemaBytes = 256 << 10
 	// EchoedBytes is the most that a record's key and headers may hold. Its answer repeats them, and
 	// must itself fit a topic with Kafka's default limit.
 	EchoedBytes = 256 << 10
