@@ -1,7 +1,6 @@
 package main
 
 import (
-	"crypto/tls"
 	"fmt"
 	"strings"
 
@@ -37,11 +36,9 @@ func (f *registryFlags) client(cmd *cobra.Command) (_ *registry.Client, err erro
 		return nil, usagef("a login needs both --schema-registry-user and a password, in $CNN_SCHEMA_REGISTRY_PASSWORD or --schema-registry-password-file")
 	}
 	if f.caFile != "" {
-		authorities, err := secret.Authorities(f.caFile, log)
-		if err != nil {
+		if config.Authorities, err = secret.Authorities(f.caFile, log); err != nil {
 			return nil, fmt.Errorf("--schema-registry-ca: %w", err)
 		}
-		config.TLS = &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: authorities()}
 	}
 	client, err := registry.New(config)
 	if err != nil {

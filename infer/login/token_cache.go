@@ -17,6 +17,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/cnn/cnn/infer/secret"
 	"github.com/cnn/cnn/internal/setting"
 )
 
@@ -74,12 +75,9 @@ func (c *tokenCache) get(ctx context.Context) (*token, error) {
 }
 
 func (c *tokenCache) request(ctx context.Context) (*token, error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
-	if c.config.Authorities != nil {
-		transport.TLSClientConfig = &tls.Config{RootCAs: c.config.Authorities()}
-	}
 	client := &http.Client{ // A redirect could take the secret elsewhere.
-		Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport:     secret.Transport(c.config.Authorities),
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, oauth2.HTTPClient, client), providerTimeout)
 	defer cancel()

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 
 	"github.com/twmb/avro"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -35,11 +36,16 @@ const (
 	JSON     Format = "json"
 )
 
+const predictionFile = "cnn/prediction.proto"
+
 // multiLabelField tells an empty list of labels from none, which Protobuf cannot.
 const multiLabelField = "multi_label"
 
 // ErrRefused means that the registry does not have the predictions' schema, and will not take it.
 var ErrRefused = errors.New("the predictions' schema was refused")
+
+// ErrNeeded means that a record is a prediction in Avro or Protobuf, and that there is no registry to read it with.
+var ErrNeeded = setting.Errorf("the predictions are in Avro or Protobuf; to read them, give %s", setting.Name("schema-registry"))
 
 var (
 	//go:embed prediction.avsc
@@ -74,7 +80,7 @@ func (c *Client) Register(ctx context.Context, format Format, topic string) (Enc
 		found.ID, err = c.api.RegisterSchema(ctx, subject, schema, -1, -1) // The registry picks the id and the version.
 	}
 	switch statusOf(err) {
-	case http.StatusConflict, http.StatusUnprocessableEntity, http.StatusUnauthorized, http.StatusForbidden:
+	case http.StatusConflict, http.StatusUnprocessableEntity, http.StatusForbidden:
 		return nil, fmt.Errorf("%w for the subject %s: %w", ErrRefused, subject, c.failure(err))
 	}
 	if err != nil {
@@ -93,7 +99,7 @@ func predictionSchema(format Format) (sr.Schema, Encoder, error) {
 		schema, err := avro.Parse(predictionAvro)
 		return sr.Schema{Type: sr.TypeAvro, Schema: predictionAvro}, avroEncoder(schema), err
 	case Protobuf:
-		file, err := link([]source{{"cnn/prediction.proto", predictionProtobuf}})
+		file, err := link([]source{{predictionFile, predictionProtobuf}})
 		if err != nil {
 			return sr.Schema{}, nil, err
 		}
@@ -134,6 +140,9 @@ func (c *Client) PredictionJSON(ctx context.Context, record *kgo.Record) ([]byte
 	message, err := c.Decode(ctx, record)
 	if message == nil {
 		_, payload, _ := unframe(record)
+		if c == nil && err != nil && isPrediction(payload) {
+			err = infer.ImageError{Err: ErrNeeded}
+		}
 		return payload, err
 	}
 	if fields, _ := message.Value.(map[string]any); fields[multiLabelField] == true && fields["labels"] == nil {
@@ -144,4 +153,22 @@ func (c *Client) PredictionJSON(ctx context.Context, record *kgo.Record) ([]byte
 		return nil, infer.ImageError{Err: err}
 	}
 	return text, nil
+}
+
+var ownDecoders = sync.OnceValue(func() []decoder {
+	fromAvro, _ := avroDecoder([]source{{text: predictionAvro}}) // Tests show that both compile.
+	fromProtobuf, _ := protobufDecoder([]source{{predictionFile, predictionProtobuf}})
+	return []decoder{fromAvro, fromProtobuf}
+})
+
+// isPrediction tells a server's prediction from a stray record that only starts with a zero byte.
+func isPrediction(payload []byte) bool {
+	for _, decode := range ownDecoders() {
+		message, err := decode(payload)
+		fields, _ := message.Value.(map[string]any)
+		if label, _ := fields["label"].(string); err == nil && label != "" && fields["top"] != nil {
+			return true
+		}
+	}
+	return false
 }

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -23,6 +24,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/infer/secret"
 	"github.com/cnn/cnn/infer/serving"
 	"github.com/cnn/cnn/internal/setting"
 )
@@ -37,7 +39,8 @@ type Config struct {
 	URLs     []string // of one registry's servers, tried in turn
 	User     string   // no login if empty
 	Password func() string
-	TLS      *tls.Config // the system's authorities if nil
+
+	Authorities func() *x509.CertPool // the system's if nil
 }
 
 // Client is safe for concurrent use. A nil one reads only what needs no registry, which is JSON.
@@ -61,9 +64,8 @@ func New(config Config) (*Client, error) {
 			return nil, setting.Errorf("the URL of %s must hold no login; use %s", setting.Name("schema-registry"), setting.Name("schema-registry-user"))
 		}
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS, IdleConnTimeout: time.Minute}
 	api, err := sr.NewClient(sr.URLs(config.URLs...), sr.UserAgent("cnn"),
-		sr.HTTPClient(&http.Client{Transport: transport, Timeout: requestTimeout}),
+		sr.HTTPClient(&http.Client{Transport: secret.Transport(config.Authorities), Timeout: requestTimeout}),
 		sr.PreReq(func(request *http.Request) error {
 			if config.User != "" && config.Password != nil {
 				request.SetBasicAuth(config.User, config.Password())

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"crypto/x509"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -165,6 +166,9 @@ func TestPredictionsComeBackWhole(t *testing.T) {
 		for _, want := range []serving.Answer{plain, none, full} {
 			value, err := encode(nil, &want)
 			check(t, err)
+			if _, err := (*Client)(nil).PredictionJSON(t.Context(), &kgo.Record{Value: value}); errors.Is(err, ErrNeeded) == (format == JSON) {
+				t.Errorf("%s with no registry gave %v", format, err)
+			}
 			text, err := r.PredictionJSON(t.Context(), &kgo.Record{Value: value})
 			check(t, err)
 			var got serving.Answer
@@ -173,7 +177,7 @@ func TestPredictionsComeBackWhole(t *testing.T) {
 			}
 		}
 	}
-	for status, refused := range map[int32]bool{409: true, 403: true, 503: false, 404: false} {
+	for status, refused := range map[int32]bool{409: true, 403: true, 401: false, 503: false, 404: false} {
 		r.status.Store(status)
 		if _, err := r.Register(t.Context(), Avro, "other"); err == nil || errors.Is(err, ErrRefused) != refused {
 			t.Errorf("status %d gave %v", status, err)
@@ -187,4 +191,19 @@ func TestAURLHoldsNoPassword(t *testing.T) {
 			t.Errorf("%s gave %v", address, err)
 		}
 	}
+}
+
+func TestAReplacedAuthorityIsTrusted(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`{"id":1}`)) }))
+	defer server.Close()
+	authorities := x509.NewCertPool()
+	client, err := New(Config{URLs: []string{server.URL}, Authorities: func() *x509.CertPool { return authorities }})
+	check(t, err)
+	if _, err := client.Register(t.Context(), JSON, "predictions"); err == nil || !strings.Contains(err.Error(), "schema-registry-ca") {
+		t.Errorf("an unknown authority gave %v", err)
+	}
+	authorities = x509.NewCertPool()
+	authorities.AddCert(server.Certificate())
+	_, err = client.Register(t.Context(), JSON, "predictions")
+	check(t, err)
 }

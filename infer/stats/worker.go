@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/infer/registry"
 	"github.com/cnn/cnn/internal/kafka"
 	"github.com/cnn/cnn/internal/setting"
 )
@@ -177,6 +178,9 @@ func (w *worker) toJSON(ctx context.Context, record *kgo.Record) error {
 		return nil
 	}
 	text, err := w.Registry.PredictionJSON(ctx, record)
+	if errors.Is(err, registry.ErrNeeded) { // To go on would commit past them all.
+		return kafka.Permanent{Err: err}
+	}
 	if _, malformed := errors.AsType[infer.ImageError](err); !malformed {
 		record.Value = text
 		return err
