@@ -2,6 +2,7 @@ package serving
 
 import (
 	"encoding/json"
+	"errors"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -15,6 +16,9 @@ const (
 	// Unknown is the label of an answer that abstains.
 	Unknown = infer.Unknown
 )
+
+// ErrKeyDenied means that a store denies a [Request.Key], and cannot yet tell whether it would deny every key.
+var ErrKeyDenied = errors.New("no other object is known to be readable")
 
 // Request asks for one image to be classified.
 type Request struct {

@@ -21,12 +21,15 @@ import (
 	"github.com/aws/smithy-go/encoding/httpbinding"
 
 	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/infer/serving"
 )
 
 const (
 	emptySHA256     = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 	responseTimeout = 10 * time.Second
 	idleConnections = 64
+	checkTimeout    = 3 * time.Second
+	checkKey        = "cnn-bucket-check" // of no object
 )
 
 var (
@@ -66,7 +69,21 @@ func newBucket(ctx context.Context, location string) (*bucket, error) {
 	transport := settings.HTTPClient.(*awshttp.BuildableClient).GetTransport() // with any AWS_CA_BUNDLE
 	transport.MaxIdleConnsPerHost, transport.ResponseHeaderTimeout, transport.DisableCompression = idleConnections, responseTimeout, true
 	b.transport = transport
-	return b, nil
+	return b, b.checkExists(ctx)
+}
+
+// checkExists asks for an object, since we may have no other right. A store that is down is waited for later.
+func (b *bucket) checkExists(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	object, _, err := b.open(ctx, checkKey)
+	if err == nil {
+		return object.Close()
+	}
+	if refused := refusalIn(err); refused != nil && (refused.Code == "NoSuchBucket" || refused.Code == "InvalidBucketName") {
+		return fmt.Errorf("%w; check the bucket's name, and any endpoint", refused)
+	}
+	return nil
 }
 
 // endpointOf goes by the SDK's order: in the environment and then in the profile, S3's own endpoint before the general one.
@@ -136,7 +153,10 @@ func (b *bucket) open(ctx context.Context, key string) (io.ReadCloser, int64, er
 	// "Access denied" may be about one object, or one that is missing where we may not list the bucket. It
 	// may as well be about all, and then no image must be given up. Another object tells which.
 	refused := refusalIn(err)
-	if refused != nil && !refused.isMissingKey() && refused.mayConcernTheKey() && b.canReadAnother(ctx) {
+	if refused != nil && !refused.isMissingKey() && refused.mayConcernTheKey() {
+		if !b.canReadAnother(ctx) {
+			return nil, 0, fmt.Errorf("%w, and %w; check the credentials, and grant s3:GetObject and s3:ListBucket", err, serving.ErrKeyDenied)
+		}
 		object, size, err = b.get(ctx, key) // The fault may have ended meanwhile.
 		if again := refusalIn(err); again != nil && *again == *refused {
 			return nil, 0, infer.ImageError{Err: err}
@@ -163,7 +183,9 @@ func (b *bucket) get(ctx context.Context, key string) (io.ReadCloser, int64, err
 	if err != nil {
 		return nil, 0, err
 	}
-	credentials, err := b.credentials.Retrieve(ctx)
+	retrieving, cancel := context.WithTimeout(ctx, responseTimeout)
+	defer cancel()
+	credentials, err := b.credentials.Retrieve(retrieving)
 	if err != nil {
 		return nil, 0, fmt.Errorf("no AWS credentials were found in the environment, a profile or a role: %w", err)
 	}

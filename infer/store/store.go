@@ -23,7 +23,7 @@ type Store struct {
 }
 
 // New takes a folder, or s3://BUCKET/PREFIX. For S3 it finds credentials, the region and the endpoint as
-// AWS's own tools do, and asks the store nothing yet.
+// AWS's own tools do, and fails if the store says that the bucket is missing.
 func New(ctx context.Context, location string) (_ *Store, err error) {
 	s := &Store{location: strings.TrimRight(location, "/") + "/"}
 	if rest, isS3 := strings.CutPrefix(s.location, "s3://"); isS3 {

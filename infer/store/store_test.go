@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/cnn/cnn/infer"
+	"github.com/cnn/cnn/infer/serving"
 	"github.com/cnn/cnn/internal/servetest"
 )
 
@@ -91,7 +92,9 @@ func TestS3TellsAKeysFaultFromAnOutage(t *testing.T) {
 		if !within || r.URL.RawQuery != "" {
 			t.Errorf("asked for %s", r.URL)
 		}
-		answer := map[string]string{"missing": "404 NoSuchKey", "private": "403 AccessDenied", "moved": "307 TemporaryRedirect"}[key]
+		answer := map[string]string{
+			"missing": "404 NoSuchKey", "private": "403 AccessDenied", checkKey: "403 AccessDenied", "moved": "307 TemporaryRedirect",
+		}[key]
 		if all := fault.Load(); all != nil {
 			answer = *all
 		} else if !strings.Contains(r.Header.Get("Authorization"), "/eu-west-1/s3/aws4_request") {
@@ -112,6 +115,9 @@ func TestS3TellsAKeysFaultFromAnOutage(t *testing.T) {
 	check(t, err)
 
 	expect(t, s, "outage", "private") // Nothing shows yet that we may read anything.
+	if _, _, err := s.Open(t.Context(), "private"); !errors.Is(err, serving.ErrKeyDenied) {
+		t.Errorf("got %v", err)
+	}
 	for _, key := range []string{"day/a b+é.jpg", "a?acl#b", "%2e%2e/secret", "a..b"} {
 		expect(t, s, key, key, "s3://shop/photos/"+key)
 	}
@@ -120,8 +126,13 @@ func TestS3TellsAKeysFaultFromAnOutage(t *testing.T) {
 	for _, answer := range []string{"403 AccessDenied", "400 ExpiredToken", "404 NoSuchBucket", "404", "429", "500 InternalError", "503 SlowDown"} {
 		fault.Store(&answer)
 		expect(t, s, "outage", "a")
+		if _, err := New(t.Context(), "s3://shop/photos"); (err != nil) != (answer == "404 NoSuchBucket") {
+			t.Errorf("a start at %s gave %v", answer, err)
+		}
 	}
 	server.Close()
+	_, err = New(t.Context(), "s3://shop/photos")
+	check(t, err)
 	expect(t, s, "outage", "a")
 }
 

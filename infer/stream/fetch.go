@@ -32,7 +32,8 @@ const (
 // ImageStore holds the images that records name by key. Package store has one for folders and S3.
 type ImageStore interface {
 	// Open gives an object and its size in bytes, and is called concurrently. An [infer.ImageError] becomes
-	// the record's answer. After any other error the record is tried again, for as long as it takes.
+	// the record's answer. After any other error the record is tried again, for as long as it takes. After
+	// [serving.ErrKeyDenied], the topic's newest keys are opened first.
 	Open(ctx context.Context, key string) (object io.ReadCloser, size int64, err error)
 }
 

@@ -81,6 +81,30 @@ func TestAStoreThatIsDownLosesNoImage(t *testing.T) {
 	}
 }
 
+// More keys are denied than a first batch holds, as S3 denies those that have expired.
+func TestDeniedKeysAreGivenUpOnlyOnceALaterOneIsRead(t *testing.T) {
+	r := newRig(t)
+	var readAnother atomic.Bool
+	store := storeFunc(func(ctx context.Context, key string) (io.ReadCloser, int64, error) {
+		if key != "expired" {
+			readAnother.Store(true)
+		} else if !readAnother.Load() {
+			return nil, 0, serving.ErrKeyDenied
+		}
+		return openPicture(ctx, key)
+	})
+	for range 2 * minBatch {
+		r.put(&kgo.Record{Key: []byte("camera"), Value: keyed("expired")})
+	}
+	server := r.start(Config{Records: Records{ImagesFrom: store}}, serving.Config{})
+	r.awaitFailure(server, serving.ErrKeyDenied.Error())
+	r.put(&kgo.Record{Key: []byte("camera"), Value: keyed(1)})
+	r.awaitCommits()
+	if errs, predictions := len(r.answers(server.config.Topics.Errors)), len(r.answers(PredictionsTopic)); errs != 2*minBatch || predictions != 1 {
+		t.Errorf("got %d errors and %d predictions", errs, predictions)
+	}
+}
+
 func TestAKeyAtFaultIsAnErrorRecord(t *testing.T) {
 	for name, c := range map[string]struct {
 		store ImageStore

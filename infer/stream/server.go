@@ -126,8 +126,13 @@ func (s *Server) Run(ctx context.Context) (err error) {
 		s.config.Log.Info("serving", "brokers", cluster.String(), "topic", s.config.Topics.Images, "out", s.config.Topics.Predictions,
 			"group", s.member.Group, "instance", s.member.Instance, "exactly_once", !s.config.AtLeastOnce)
 	})
+	denied := false
 	return s.member.Retry(ctx, s.config.Log, func() error {
+		if denied {
+			s.tryNewestKeys(ctx)
+		}
 		err := s.serve(ctx, announce)
+		denied = errors.Is(err, serving.ErrKeyDenied)
 		if err != nil {
 			s.failure.Store(&err)
 		}
