@@ -68,10 +68,10 @@ def call(address: str, path: str, bodies: list[bytes] | list[None]) -> None:
     connection.close()
 
 
-def await_ready(address: str) -> None:
+def await_ready(address: str, probe: str = "/readyz") -> None:
     for _ in range(600):
         with suppress(ConnectionError):
-            return call(address, "/readyz", [None])
+            return call(address, probe, [None])
         time.sleep(0.05)
     sys.exit(f"no server became ready at {address}")
 
@@ -214,7 +214,7 @@ class Bench:
             bodies, address = [file.read_bytes() for file in self.files(name)[:count]], free_address()
             broker: list[Word] = ["--broker-listen", free_address(), "--broker-dir", self.scratch / f"broker-{name}"]
             with started(self.cnn, "serve", "--model", model, "--http", address, *broker):
-                await_ready(address)
+                await_ready(address, "/readyz/kafka")  # Joining the group must not be timed.
                 for clients in 1, CLIENTS:
                     ours = timed(self.call_together, address, "/v1/predict", bodies, clients)
                     empty = timed(self.call_together, address, "/healthz", [None] * len(bodies), clients)
