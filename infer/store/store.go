@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -47,7 +48,9 @@ func New(ctx context.Context, location string) (_ *Store, err error) {
 // before it. An [infer.ImageError] says that the key is at fault. Any other error, and any from reading,
 // is the store's, and the same call may succeed later.
 func (s *Store) Open(ctx context.Context, key string) (object io.ReadCloser, size int64, err error) {
-	key = strings.TrimPrefix(key, s.location)
+	if !filepath.IsLocal(s.location) || strings.HasPrefix(s.location, "s3://") { // In "photos", "photos/a" is a path of its own.
+		key = strings.TrimPrefix(key, s.location)
+	}
 	if !isPlainKey(key) {
 		return nil, 0, infer.ImageError{Err: fmt.Errorf(`the key %.200q is not a path within %s; give one such as "day1/cat.jpg"`, key, s.location)}
 	}

@@ -155,3 +155,13 @@ func TestWrongLocationsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestARelativeFoldersNameIsNotTakenOffAKey(t *testing.T) {
+	t.Chdir(t.TempDir())
+	check(t, os.MkdirAll("photos/photos", 0o700))
+	check(t, os.WriteFile("photos/a", []byte("outer"), 0o600))
+	check(t, os.WriteFile("photos/photos/a", []byte("inner"), 0o600))
+	s, err := New(t.Context(), "photos")
+	check(t, err)
+	expect(t, s, "inner", "photos/a")
+}
