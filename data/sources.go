@@ -73,6 +73,8 @@ func (c OpenConfig) open(ctx context.Context, paths []string, strict bool) (*Set
 // LacksLabels reports whether opening a data set failed because it has no labels. [OpenUnlabelled] may then take it.
 func LacksLabels(err error) bool { return dataset.LacksLabels(err) }
 
+const unlabelledClass = "unlabelled"
+
 // OpenUnlabelled gives the images that [List] finds as a set with the one class "unlabelled", for work
 // that needs no labels, such as finding duplicates or quantising.
 func OpenUnlabelled(ctx context.Context, paths ...string) (*Set, error) {
@@ -85,7 +87,7 @@ func OpenUnlabelled(ctx context.Context, paths ...string) (*Set, error) {
 		}
 		sources, all.Skipped = append(sources, found), append(all.Skipped, found.Skipped...)
 		for _, e := range found.Entries {
-			e.Labels, e.Part = []string{"unlabelled"}, dataset.Train
+			e.Labels, e.Part = []string{unlabelledClass}, dataset.Train
 			all.Entries = append(all.Entries, e)
 		}
 	}

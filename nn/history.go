@@ -8,7 +8,8 @@ import (
 // Run records one training run.
 type Run struct {
 	Date     time.Time       `json:"date,omitzero"`
-	From     string          `json:"from,omitempty"` // the model that was fine-tuned
+	From     string          `json:"from,omitempty"`    // the model that was fine-tuned
+	Teacher  string          `json:"teacher,omitempty"` // the architecture and version of one that it learnt from
 	Data     string          `json:"data,omitempty"`
 	Images   int             `json:"images,omitempty"`
 	Seconds  float64         `json:"seconds,omitempty"`

@@ -120,25 +120,30 @@ func (b *Backbone) IsPartOf(model *nn.Model) bool {
 
 // Classify gives the label for each row of features, by the head of a model that the backbone [Backbone.IsPartOf].
 func (b *Backbone) Classify(model *nn.Model, values []float32) (labels []string, err error) {
-	const batch = 256
 	if err := model.CheckOneClass("Classify"); err != nil {
 		return nil, err
 	}
-	cut, err := b.cut(model)
-	if err != nil {
-		return nil, err
-	}
-	plan, err := b.settings.device.In(device.FP32).Inference(cut.head, batch, b.settings.threads)
-	if err != nil {
-		return nil, err
-	}
-	defer plan.Close()
 	probabilities := make([]float32, len(model.Labels))
-	err = plan.Each(values, func(_ int, logits []float32) {
+	err = b.eachLogits(model, values, func(_ int, logits []float32) {
 		model.OutputKind().Probabilities(probabilities, logits, model.Temperature)
 		labels = append(labels, model.Labels[model.Answer(probabilities)])
 	})
 	return labels, err
+}
+
+// eachLogits lends use what the model's head makes of each row of features.
+func (b *Backbone) eachLogits(model *nn.Model, values []float32, use func(row int, logits []float32)) error {
+	const batch = 256
+	cut, err := b.cut(model)
+	if err != nil {
+		return err
+	}
+	plan, err := b.settings.device.In(device.FP32).Inference(cut.head, batch, b.settings.threads)
+	if err != nil {
+		return err
+	}
+	defer plan.Close()
+	return plan.Each(values, use)
 }
 
 // Features are a backbone's vectors for some labelled images. Fitting a head uses them up.

@@ -61,6 +61,8 @@ func (r *run) calibrate(ctx context.Context) (err error) {
 	}
 	switch {
 	case err != nil:
+	case r.teaching != nil && (scores == nil || scores.Images < fewestToCalibrate):
+		r.borrowCalibration()
 	case scores == nil || scores.Images < fewestToCalibrate:
 		r.hooks.notef("Confidence is not calibrated: that takes %d validation images, and a test part does not count.", fewestToCalibrate)
 	case r.model.MultiLabel:

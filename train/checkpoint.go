@@ -31,7 +31,8 @@ type state struct {
 	Flips        bool       `json:"flips"`
 	FlipsTried   int        `json:"flips_tried"` // the last tenth of the run in which they were
 	FifthsScored int        `json:"fifths_scored"`
-	Recomputed   bool       `json:"settled"` // the norms have their final statistics
+	Recomputed   bool       `json:"settled"`           // the norms have their final statistics
+	Lessons      *lessons   `json:"lessons,omitempty"` // of a run with a teacher
 	position
 
 	unstored bool                 // the trainer is ahead of the model
@@ -81,6 +82,9 @@ func (r *run) saveCheckpoint() (err error) {
 			}
 		})
 	}
+	if r.teaching != nil {
+		r.teaching.saveAnswers(model)
+	}
 	if err == nil {
 		err = model.Save(r.checkpointPath)
 	}
@@ -128,7 +132,7 @@ func (r *run) stopped(ctx context.Context, err error) error {
 	case r.checkpointPath == "" || !r.started:
 	case errors.Is(err, ErrDiverged):
 		return r.adviseOnCheckpoint(err)
-	case cause != nil && (r.state.Steps > 0 || r.state.HeadFitted):
+	case cause != nil && (r.state.Steps > 0 || r.state.HeadFitted || r.teaching != nil && len(r.teaching.Answered) > 0):
 		if failure := r.saveCheckpoint(); failure != nil {
 			return fmt.Errorf("%w, and no checkpoint was saved: %w", cause, failure)
 		}

@@ -18,8 +18,12 @@ func (s *settings) timeOf(multiplications float64) time.Duration {
 // expectedTime is about how long a fine-tune has yet to run, less a loop that it has not decided on.
 func (r *run) expectedTime() time.Duration {
 	expected := r.timeOf(float64(r.images.train.Len()+r.images.val.Len()) * multiplications(graph.Layers(r.model)))
+	images := r.images.train.Len()
+	if r.teaching != nil {
+		expected, images = expected+r.teacherTime(), images+r.teaching.Planned
+	}
 	if !r.headOnly() && r.freeze != autoFreeze {
-		if expected += r.loopTime(r.freeze, r.images.train.Len(), r.epochs); r.time > 0 {
+		if expected += r.loopTime(r.freeze, images, r.epochs); r.time > 0 {
 			expected = min(expected, r.time)
 		}
 	}

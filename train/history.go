@@ -3,6 +3,7 @@ package train
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cnn/cnn/nn"
@@ -21,6 +22,9 @@ func (r *run) record() *nn.Model {
 		Date: time.Now().UTC().Truncate(time.Second), Images: r.images.train.Len(), Seconds: r.elapsed().Round(time.Millisecond).Seconds(),
 		Data: r.dataName, From: r.sourceName, Settings: r.settingsThatRan(), Epochs: r.state.Epochs,
 	})
+	if t := r.teaching; t != nil {
+		model.History[len(model.History)-1].Teacher = strings.TrimSpace(t.teacher.Architecture + " " + t.Teacher)
+	}
 	if r.scores != nil {
 		model.Scores = r.scores.Scores(r.images.valName)
 	}

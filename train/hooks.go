@@ -17,6 +17,8 @@ type Hooks struct {
 	Epoch   func(Progress, nn.Epoch)           // after each pass over the images
 	Recall  func([]RecallCost)                 // once the thresholds that [Recall] asks for are set
 	Scored  func(*Evaluation)                  // at the end, with the scores on the held-out images, if there are any
+
+	Distilled func(Distillation) // after that, in a run with a teacher
 }
 
 func (h Hooks) notef(format string, args ...any) {
@@ -38,6 +40,7 @@ func (h Hooks) counter(task string) func(done, total int) {
 type Plan struct {
 	Model                  *nn.Model // as it starts; read it only during the call
 	TrainImages, ValImages int
+	UnlabelledImages       int       // that a teacher is to label, besides TrainImages
 	TrainedOn, HeldOut     *data.Set // the images that are learnt from, and those that are scored
 	Skipped                []data.Skipped
 	Epochs                 int  // 0 with HeadOnly, or if the time budget decides
@@ -47,7 +50,7 @@ type Plan struct {
 	LearningRate           float64
 	Augment                string
 	Freeze                 string        // with "auto", the loop runs only if the fitted head leaves much to gain
-	Expected               time.Duration // roughly how long a fine-tune will take, less any such loop; 0 if unknown
+	Expected               time.Duration // roughly how long a fine-tune or a distillation will take, less any such loop; 0 if unknown
 }
 
 // Progress says how far the loop is.

@@ -3,7 +3,6 @@ package train
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/cnn/cnn/data"
@@ -18,6 +17,14 @@ type split struct {
 	calibration *data.Set // kept from training where val is a test part; may be nil
 	skipped     []data.Skipped
 	close       func() error
+}
+
+// forThresholds gives the images that may set thresholds, which a test part must not. It may be nil.
+func (s *split) forThresholds() *data.Set {
+	if s.valName == "test" {
+		return s.calibration
+	}
+	return s.val
 }
 
 // chooseImages applies the settings that need no decoding. It also gives what per-class left over.
@@ -131,14 +138,29 @@ func (r *run) takeHeldOut(ctx context.Context, result *split, heldOut *data.Set)
 	if err != nil {
 		return err
 	}
-	for _, skipped := range heldOut.Skipped() {
-		if !slices.Contains(result.skipped, skipped) {
-			r.hooks.notef("Skipped %s: %s", skipped.File, skipped.Reason)
-			result.skipped = append(result.skipped, skipped)
-		}
-	}
+	r.noteSkipped(result, heldOut)
 	result.val, err = r.scorable(heldOut, result.train, r.hooks)
 	return err
+}
+
+// noteSkipped adds the files that were left out of some further images, and tells of the first few.
+func (r *run) noteSkipped(result *split, images *data.Set) {
+	const mostNamed = 20
+	known, count := map[data.Skipped]bool{}, 0
+	for _, skipped := range result.skipped {
+		known[skipped] = true
+	}
+	for _, skipped := range images.Skipped() {
+		if known[skipped] {
+			continue
+		}
+		if result.skipped, count = append(result.skipped, skipped), count+1; count <= mostNamed {
+			r.hooks.notef("Skipped %s: %s", skipped.File, skipped.Reason)
+		}
+	}
+	if count > mostNamed {
+		r.hooks.notef("Skipped %d more.", count-mostNamed)
+	}
 }
 
 func heldOutCacheBytes() int64 { return limit.CacheBytes() / 4 }

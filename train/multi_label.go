@@ -14,7 +14,7 @@ import (
 
 // takeOutputKind has the model give answers of the kind that the data has.
 func (r *run) takeOutputKind() error {
-	switch r.model.MultiLabel = r.chosen.MultiLabel(); {
+	switch r.model.MultiLabel = r.multiLabel(); {
 	case !r.model.MultiLabel:
 	case r.loss != nil:
 		return errors.New("a Loss takes one class for each image, and this data is multi-label; leave the loss to the default")
@@ -24,10 +24,18 @@ func (r *run) takeOutputKind() error {
 	return nil
 }
 
+// multiLabel reports whether the run's model is. A student is whatever its teacher is.
+func (r *run) multiLabel() bool {
+	if r.teaching != nil {
+		return r.teaching.teacher.MultiLabel
+	}
+	return r.chosen.MultiLabel()
+}
+
 // forgetOtherKind has a head start anew if the source's outputs were of the other kind: a softmax's
 // logits say nothing to a sigmoid.
 func (r *run) forgetOtherKind(from *nn.Model) {
-	if from.MultiLabel == r.chosen.MultiLabel() {
+	if from.MultiLabel == r.multiLabel() {
 		return
 	}
 	if r.kept = nil; from.MultiLabel {
@@ -81,7 +89,12 @@ func (r *run) calibrateLabels(sample labelSample, images string) {
 	r.model.Temperature = sample.temperature()
 	r.model.LabelThresholds = sample.thresholds(r.model.Temperature)
 	r.hooks.notef("Each label's threshold, and a temperature of %.2f, are chosen on %d %s.", r.model.Temperature, len(sample.labels), images)
-	if before := r.scores; before != nil {
+	r.rescoreLabels()
+}
+
+// rescoreLabels brings a multi-label model's scores up to date with its thresholds.
+func (r *run) rescoreLabels() {
+	if before := r.scores; before != nil && r.model.MultiLabel {
 		r.scores = summariseLabels(r.model, before.Scored, before.labelSample)
 		r.scores.setOutputs(before.outputs)
 	}

@@ -72,7 +72,11 @@ func (r *run) ensureNovelty(ctx context.Context) error {
 	if r.model.Novelty != nil || err != nil || cut.depth == 0 { // A network with no head has no features to tell by.
 		return nil
 	}
-	images, _ := r.images.train.PerClass(cut.noveltyImages(), r.seed)
+	images := r.images.train
+	if r.teaching != nil {
+		images = r.teaching.familiar(images)
+	}
+	images, _ = images.PerClass(cut.noveltyImages(), r.seed)
 	classes, folds := make([]int, images.Len()), slices.Repeat([]int{noFold}, images.Len())
 	for i := range classes {
 		classes[i] = images.Label(i)

@@ -109,11 +109,7 @@ func (s *settings) targetWithout(images *data.Set) (_ recallTarget, found bool) 
 
 // planRecall makes sure, before the long work, that each threshold will have images to be set on.
 func (r *run) planRecall() error {
-	heldOut := r.images.val
-	if r.images.valName == "test" {
-		heldOut = r.images.calibration
-	}
-	switch target, lacking := r.targetWithout(heldOut); {
+	switch target, lacking := r.targetWithout(r.images.forThresholds()); {
 	case !lacking || r.headOnly(): // A head's cross-validation serves.
 	case r.freeze == autoFreeze && r.state.Trial == nil:
 		r.stopAtHead()

@@ -26,6 +26,7 @@ type run struct {
 	gainsColour bool      // the pretrained model knew only grey
 	kept        []string  // the classes that the pretrained model knew
 	sourceSeen  data.Seen // the images that it has met
+	teaching    *teaching // nil unless the run distils
 	trial       trial     // of the upper layers, if the run is to find out whether they help
 
 	crossValidated labelSample // the head's output on training images that it was not fitted to
@@ -42,7 +43,7 @@ type run struct {
 	asideScores *Evaluation // on the images that were set aside for calibration, if any
 }
 
-// train is what Fit and FineTune share. build takes the run's profile, and sets its model.
+// train is what Fit, FineTune and Distill share. build takes the run's profile, and sets its model.
 func train(ctx context.Context, images *data.Set, options []Option, build func(*run) error) (*nn.Model, error) {
 	s, err := newTrainingSettings(options)
 	if err != nil {
@@ -88,6 +89,11 @@ func (r *run) train(ctx context.Context, images *data.Set, build func(*run) erro
 		return nil, err
 	}
 	defer func() { _ = r.images.close() }()
+	if r.teaching != nil {
+		if err := r.prepareTeaching(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := r.start(); err != nil {
 		return nil, err
 	}
@@ -104,6 +110,11 @@ func (r *run) train(ctx context.Context, images *data.Set, build func(*run) erro
 	}
 	if r.hooks.Scored != nil && r.scores != nil {
 		r.hooks.Scored(r.scores)
+	}
+	if r.teaching != nil {
+		if err := r.compareWithTeacher(context.WithoutCancel(ctx)); err != nil { // It takes a moment, and the run is done.
+			return nil, err
+		}
 	}
 	return r.record(), nil
 }
@@ -141,7 +152,9 @@ func (r *run) start() error {
 	if err := checkScorable(r.model, images.val); err != nil {
 		return fmt.Errorf("the training images have one label each, so %w", err)
 	}
-	if r.pretrained {
+	if r.teaching != nil {
+		r.studentDefaults(images.train.Len() + r.teaching.Planned)
+	} else if r.pretrained {
 		r.suggestDepth()
 		r.transferDefaults(r.profile, images.train.Len(), r.model, r.gainsColour)
 	} else {
@@ -159,6 +172,9 @@ func (r *run) start() error {
 	r.rememberImages()
 	if err := r.restore(); err != nil {
 		return err
+	}
+	if r.teaching != nil {
+		r.state.Lessons = &r.teaching.lessons
 	}
 	if err := r.planRecall(); err != nil {
 		return err
@@ -178,7 +194,7 @@ func (r *run) start() error {
 // headOnly reports whether cached features are all that the run needs.
 func (r *run) headOnly() bool {
 	augmented := len(r.stages) > 0 || r.given["augment"] && r.augment != "none"
-	return r.pretrained && r.freeze == nn.Backbone && !augmented
+	return r.pretrained && r.freeze == nn.Backbone && !augmented && r.teaching == nil
 }
 
 func (r *run) plan() Plan {
@@ -197,6 +213,9 @@ func (r *run) plan() Plan {
 	if plan.HeadOnly = r.headOnly(); plan.HeadOnly || r.clockEndsRun() {
 		plan.Epochs = 0
 	}
+	if r.teaching != nil {
+		plan.UnlabelledImages = r.teaching.Planned
+	}
 	if r.pretrained && r.saved == nil {
 		plan.Expected = r.expectedTime()
 	}
@@ -213,6 +232,11 @@ func (r *run) learn(ctx context.Context) error {
 		}
 		r.state.HeadFitted = true
 		if err := r.broadcastWeights(); err != nil {
+			return err
+		}
+	}
+	if r.teaching != nil {
+		if err := r.teach(ctx); err != nil {
 			return err
 		}
 	}
@@ -244,6 +268,9 @@ func (r *run) trainLayers(ctx context.Context) (err error) {
 	}
 	if r.trainer, err = r.trainerOf(learner); err != nil {
 		return err
+	}
+	if r.teaching != nil {
+		r.learnFromTeacher()
 	}
 	r.normsLearn = hasLearningNorms(learner)
 	r.noteSmallShares()

@@ -60,6 +60,7 @@ type settings struct {
 	hooks                  Hooks
 	ranks                  *mpi.Group
 	dataName, sourceName   string
+	distillSettings
 }
 
 // Setting describes something that [Set], a recipe or a flag of the same name can change.

@@ -43,13 +43,18 @@ func (r *run) chooseSource(ctx context.Context) (*nn.Model, error) {
 	}
 	chosen := candidates[int(agreed)]
 	r.hooks.notef("Starting from %s: %s.", chosen.name, chosen.reason)
-	report := r.hooks.counter("Downloading " + chosen.name)
-	model, err := zoo.Open(ctx, chosen.name, zoo.Progress(func(done, total int64) { report(int(done), int(total)) }))
+	model, err := r.download(ctx, chosen.name)
 	if err != nil && ctx.Err() == nil {
 		err = fmt.Errorf("%w\n%w", err, setting.Errorf("To start from a model that is at hand, give it as %s", setting.Name("from")))
 	}
 	r.sourceName, r.choseSource = chosen.name, true
 	return model, err
+}
+
+// download opens a model of the zoo, and reports the progress if it must be fetched.
+func (r *run) download(ctx context.Context, name string) (*nn.Model, error) {
+	report := r.hooks.counter("Downloading " + name)
+	return zoo.Open(ctx, name, zoo.Progress(func(done, total int64) { report(int(done), int(total)) }))
 }
 
 // firstAffordable gives a place in candidates. A resumed run keeps its choice, on any machine.

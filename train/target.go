@@ -14,14 +14,17 @@ import (
 type targets struct {
 	classes []int   // one for each image
 	labels  [][]int // all of each image's, if they are multi-label; else nil
+	rows    []int   // the images' places among the training images, if they are a batch of those
 }
 
 // batchTargets takes a batch of the given images.
 func batchTargets(batch *data.Batch, images *data.Set) targets {
+	want := targets{classes: batch.Labels}
 	if images.MultiLabel() {
-		return setTargets(images.Subset(batch.Indices))
+		want = setTargets(images.Subset(batch.Indices))
 	}
-	return targets{classes: batch.Labels}
+	want.rows = batch.Indices
+	return want
 }
 
 func setTargets(images *data.Set) targets {
@@ -46,7 +49,7 @@ func (t targets) of(image int) []int {
 
 // pick gives the targets of some of the images, in the memory of spare.
 func (t targets) pick(spare targets, images ...int) targets {
-	picked := targets{spare.classes[:0], spare.labels[:0]}
+	picked := targets{classes: spare.classes[:0], labels: spare.labels[:0]}
 	for _, image := range images {
 		if picked.classes = append(picked.classes, t.classes[image]); t.labels != nil {
 			picked.labels = append(picked.labels, t.labels[image])

@@ -11,7 +11,7 @@ import (
 // completeFromZoo has the shell offer the zoo's names, where a flag takes them in place of a file.
 func completeFromZoo(root *cobra.Command) {
 	for _, cmd := range root.Commands() {
-		for flag, pretrained := range map[string]bool{"arch": false, "from": true, "model": true} {
+		for flag, pretrained := range map[string]bool{"arch": false, "from": true, "to": true, "model": true} {
 			if cmd.Flags().Lookup(flag) != nil && cmd.Name() != "send" { // Its --model is a server's name for one.
 				cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, zooNames(pretrained)))
 			}

@@ -100,6 +100,7 @@ func describeRun(run nn.Run) string {
 	return phrases(
 		when(!run.Date.IsZero(), "%s", run.Date.Format(time.DateTime+" MST")),
 		when(run.From != "", "from %s", run.From),
+		when(run.Teacher != "", "taught by %s", run.Teacher),
 		when(run.Data != "", "on %s", run.Data),
 		when(run.Images > 0, "%d images", run.Images),
 		when(len(run.Epochs) > 0, "epochs: %d", len(run.Epochs)),

@@ -23,6 +23,7 @@ type learnFlags struct {
 	from, baseline, metric string
 	data                   dataFlags
 	kinds                  []string
+	student                studentFlags
 	kafka                  kafkaFlags
 	http                   httpFlags
 	learning               learn.Config
@@ -38,9 +39,11 @@ func newLearnCommand() *cobra.Command {
 beats the best so far. cnn serve --models DIR follows the promotions.
 
 It builds on a command, on a --schedule, or --after so many new images. --size, --channels, --fit,
---light-on-dark and --seed apply to every kind of model, and the other training flags to the cnn.`,
+--light-on-dark and --seed apply to every kind of model, and the other training flags to the cnn.
+The student, a small model that learns from the linear one, has --student-size in place of --size.`,
 		Example: `  cnn learn --dir pets      # then: cnn send --label cat cats/; cnn send --command build
   cnn learn --dir pets --data photos --baseline model.zip --after 500
+  cnn learn --dir pets --min-rate 500 --unlabelled kafka:infer@24h
   cnn learn --dir pets --schedule 'linear=@every 10m' --schedule '0 3 * * *' --http :8081`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.kafka.explain(f.run(cmd)) },
@@ -51,7 +54,7 @@ It builds on a command, on a --schedule, or --after so many new images. --size, 
 	f.data.addPaths(cmd, "start with the labelled images at `PATH`")
 	f.data.addColumns(cmd)
 	flags.StringVar(&f.baseline, "baseline", "", "the `MODEL` that is the best until a build beats it")
-	flags.StringSliceVar(&f.kinds, "kinds", nil, "a `LIST` of the kinds to build (default linear,tree,mlp,cnn)")
+	flags.StringSliceVar(&f.kinds, "kinds", nil, "a `LIST` of the kinds to build (default linear,tree,mlp,cnn; and student with --min-rate or a flag of its own)")
 	flags.StringArrayVar(&config.Schedules, "schedule", nil, "build at the times of `[KIND=]CRON`, such as '0 3 * * *' or 'mlp=@every 1h'; may be repeated")
 	flags.IntVar(&config.After, "after", 0, "build after `N` new or corrected images")
 	flags.StringVar(&f.metric, "metric", "f1", "compare models by this `score`: f1 (the mean over classes) or accuracy")
@@ -59,6 +62,8 @@ It builds on a command, on a --schedule, or --after so many new images. --size, 
 	flags.IntVar(&config.MinImages, "min-images", learn.DefaultRules.MinImages, "a class waits until it has `N` images to train on")
 	flags.IntVar(&config.MinHeldOut, "min-held-out", learn.DefaultRules.MinHeldOut, "a class waits until it has `N` held-out images")
 	flags.IntVar(&config.Keep, "keep", learn.DefaultKeep, "keep the zips of the newest `N` builds, besides the best")
+	flags.Float64Var(&config.MinRate, "min-rate", 0, "promote no model that classifies fewer than `N` images a second on this machine")
+	f.student.add(cmd)
 	settingFlags(cmd, &config.Options, "", learnSettings...)
 	flags.StringVar(&f.intake.Events, "topic", stream.EventsTopic, "`topic` of the events")
 	flags.StringVar(&f.intake.Training, "out-topic", "", "`topic` of the accepted images (default "+stream.TrainingTopic+"; with another --topic, that and then -"+stream.TrainingTopic+")")
@@ -102,6 +107,7 @@ func (f *learnFlags) run(cmd *cobra.Command) error {
 	log, metrics := newLogger(cmd), serving.NewRegistry()
 	f.learning.Log, f.intake.Log, f.learning.Metrics, f.intake.Metrics = log, log, metrics, metrics
 	var l learning
+	defer f.student.unlabelled.close()
 	defer l.close() // Only after the last call has drained.
 	parts, ctx := errgroup.WithContext(cmd.Context())
 	status := web.Config{Log: log, Ready: l.ready, KafkaReady: l.kafkaReady, Metrics: metrics}
@@ -142,7 +148,10 @@ func (f *learnFlags) open(ctx context.Context, cmd *cobra.Command, l *learning) 
 			return err
 		}
 	}
-	f.learning.Inputs = []string{f.from, f.baseline}
+	if err := f.student.configure(cmd, &f.learning, f.intake.Cluster); err != nil {
+		return err
+	}
+	f.learning.Inputs = []string{f.from, f.baseline, f.student.to}
 	if l.learner, err = learn.Open(ctx, f.learning); err != nil {
 		return err
 	}

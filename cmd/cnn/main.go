@@ -57,6 +57,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newTrainCommand(),
 		newFinetuneCommand(),
+		newDistillCommand(),
 		newEvalCommand(),
 		newBenchCommand(),
 		newPredictCommand(),

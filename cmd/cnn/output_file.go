@@ -14,6 +14,7 @@ import (
 var inputFlags = map[string]string{
 	"data": "data", "val": "held-out data", "arch": "architecture", "recipe": "recipe",
 	"model": "model to read", "from": "model to start from", "onnx-labels": "labels", "relabel": "corrections",
+	"to": "student to start from", "unlabelled": "unlabelled images",
 }
 
 // checkOutput refuses, before any long work, a flag's file that has none of the endings or that checkWrite refuses.

@@ -22,6 +22,7 @@ type trainingDisplay struct {
 	plan                train.Plan
 	scores              *train.Evaluation // once a run has ended, unless nothing was held out
 	recall              []train.RecallCost
+	distillation        *train.Distillation // once a run with a teacher has ended
 	lastDraw, lastEpoch time.Time
 }
 
@@ -34,7 +35,8 @@ func newTrainingDisplay(cmd *cobra.Command) *trainingDisplay {
 func (d *trainingDisplay) hooks() train.Hooks {
 	return train.Hooks{
 		Note: d.say, Working: d.working, Start: d.start, Step: d.step, Epoch: d.epoch, Scored: d.scored,
-		Recall: func(costs []train.RecallCost) { d.recall = costs },
+		Recall:    func(costs []train.RecallCost) { d.recall = costs },
+		Distilled: func(result train.Distillation) { d.distillation = &result },
 	}
 }
 
@@ -67,7 +69,8 @@ func (d *trainingDisplay) working(task string, done, total int) {
 func (d *trainingDisplay) start(plan train.Plan) {
 	d.plan = plan
 	model := plan.Model
-	d.say(fmt.Sprintf("%d classes: %d images to train on, %d held out.", len(model.Labels), plan.TrainImages, plan.ValImages))
+	unlabelled := when(plan.UnlabelledImages > 0, " and %d unlabelled", plan.UnlabelledImages)
+	d.say(fmt.Sprintf("%d classes: %d images%s to train on, %d held out.", len(model.Labels), plan.TrainImages, unlabelled, plan.ValImages))
 	d.say(fmt.Sprintf("Network: %s, %d parameters, on %v images.", cmp.Or(model.Architecture, "unnamed"), model.Parameters(), model.Input()))
 	text := "Plan: " + describePlan(plan) + "."
 	if plan.Expected > 0 {

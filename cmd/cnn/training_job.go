@@ -16,7 +16,7 @@ import (
 	"github.com/cnn/cnn/train"
 )
 
-// trainingJob is what train and finetune share: their flags, and all around the run itself.
+// trainingJob is what train, finetune and distill share: their flags, and all around the run itself.
 type trainingJob struct {
 	data              dataFlags
 	from, recipe, out string

@@ -26,6 +26,7 @@ type trainingResult struct {
 	Suspects             []train.Suspect    `json:"suspects,omitzero"` // with --report
 	Precision            string             `json:"precision"`
 	Seconds              float64            `json:"seconds"`
+	*distillationResult
 }
 
 func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, run *trainingDisplay, suspects []train.Suspect) error {
@@ -36,7 +37,7 @@ func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, run *trainingD
 			Model: j.out, Classes: model.Labels, Unscored: plan.HeldOut.AbsentClasses(), TrainImages: plan.TrainImages, ValImages: plan.ValImages,
 			Skipped: plan.Skipped, Suspects: suspects, Recall: run.recall, Precision: plan.Precision, Seconds: took.Round(time.Millisecond).Seconds(),
 		}
-		if scores != nil {
+		if result.distillationResult = newDistillationResult(run.distillation); scores != nil {
 			result.Accuracy, result.MeanClassAccuracy, result.Intervals = &scores.Accuracy, &scores.MeanClassAccuracy, new(scores.Intervals())
 		}
 		if result.LabelThresholds = model.LabelThresholds; scores != nil && scores.MultiLabel {
@@ -56,6 +57,7 @@ func (j *trainingJob) report(cmd *cobra.Command, model *nn.Model, run *trainingD
 			withInterval(scores.Accuracy, in.Accuracy), withInterval(scores.MeanClassAccuracy, in.MeanClassAccuracy), scores.Images, intervalNote)
 		printUnscored(cmd, plan.HeldOut.AbsentClasses())
 	}
+	printDistillation(cmd, run.distillation, scores)
 	printf(cmd, "Saved %s after %s.", printable(j.out), took.Round(100*time.Millisecond))
 	printf(cmd, "Try it: cnn predict --model %s IMAGE...", shellWord(j.out))
 	return nil

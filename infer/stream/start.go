@@ -13,7 +13,9 @@ type Start struct {
 
 // ParseStart reads "earliest", "latest", a time in RFC 3339, a date (in UTC), or a duration such as
 // "2h", which means that long ago.
-func ParseStart(text string) (Start, error) {
+func ParseStart(text string) (Start, error) { return parseStart(text, time.Now()) }
+
+func parseStart(text string, now time.Time) (Start, error) {
 	if text == "earliest" || text == "latest" {
 		return Start{Latest: text == "latest"}, nil
 	}
@@ -23,7 +25,7 @@ func ParseStart(text string) (Start, error) {
 		}
 	}
 	if ago, err := time.ParseDuration(text); err == nil {
-		return Start{Time: time.Now().Add(-ago.Abs())}, nil
+		return Start{Time: now.Add(-ago.Abs())}, nil
 	}
 	return Start{}, fmt.Errorf("%q is not earliest, latest, a time such as 2026-01-31T08:00:00Z or an age such as 2h", text)
 }

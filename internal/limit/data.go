@@ -16,6 +16,8 @@ const (
 	ArchiveBytes int64 = 128 << 30
 	// SpillBytes is the most that one set keeps, in a temporary file, of the photos beyond its cache.
 	SpillBytes int64 = 32 << 30
+	// SampleBytes is the most that is kept, in a temporary file, of the images on a stretch of a topic.
+	SampleBytes int64 = 16 << 30
 	// TableBytes is the largest IDX or CSV file, unpacked. Its pixels are held in memory.
 	TableBytes = 1<<31 - 1
 	// RowBytes is the longest row of a CSV file.

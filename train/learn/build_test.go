@@ -19,7 +19,7 @@ import (
 )
 
 func TestEachKindIsAZipThatNeverSawTheHeldOutImages(t *testing.T) {
-	l := openLearner(t, Config{Options: []train.Option{train.Epochs(2)}})
+	l := openLearner(t, Config{Options: []train.Option{train.Epochs(2)}, StudentOptions: quickStudent(t)})
 	teach(t, l, "cat", 1, 60)
 	teach(t, l, "dog", 5, 60)
 	teach(t, l, "dgo", 3, 2)
@@ -33,7 +33,7 @@ func TestEachKindIsAZipThatNeverSawTheHeldOutImages(t *testing.T) {
 			e.F1 != *b.F1 || e.F1 < 0.9 || !slices.Equal(model.Labels, []string{"cat", "dog"}) || !strings.Contains(b.Evaluation, "dog") {
 			t.Errorf("the log has %+v, and the zip gives %+v", b, e)
 		}
-		if n := model.Novelty; n == nil || n.HeldOut < b.HeldOutImages || kind != CNN && n.HeldOut != b.HeldOutImages+b.TrainImages || e.Unfamiliar > 1 {
+		if n := model.Novelty; n == nil || n.HeldOut < b.HeldOutImages || kind != CNN && kind != Student && n.HeldOut != b.HeldOutImages+b.TrainImages || e.Unfamiliar > 1 {
 			t.Errorf("the %s finds %d of its own images unfamiliar, by %+v", kind, e.Unfamiliar, n)
 		}
 		if kind == Tree {

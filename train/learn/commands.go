@@ -19,11 +19,12 @@ const (
 	Tree     Kind = "tree"
 	MLP      Kind = "mlp"
 	CNN      Kind = "cnn"
+	Student  Kind = "student"
 	Baseline Kind = "baseline"
 )
 
 // Kinds lists the kinds that can be built, the simplest first.
-func Kinds() []Kind { return []Kind{Linear, Tree, MLP, CNN} }
+func Kinds() []Kind { return []Kind{Linear, Tree, MLP, CNN, Student} }
 
 // ParseCommand gives the kinds, among those on offer, that "build" or "build_KIND" asks for.
 func ParseCommand(command string, offered []Kind) ([]Kind, error) {
@@ -41,19 +42,27 @@ func ParseCommand(command string, offered []Kind) ([]Kind, error) {
 	}
 }
 
+// kindsFor is [ParseCommand] for a learner, whose "build" may leave out a kind that it builds when asked by name.
+func (c *Config) kindsFor(command string) ([]Kind, error) {
+	if command == "build" {
+		return c.Kinds, nil
+	}
+	return ParseCommand(command, c.offered)
+}
+
 // schedule is a command, and the times at which it is given.
 type schedule struct {
 	cron.Schedule
 	kinds []Kind
 }
 
-func parseSchedule(text string, offered []Kind) (s schedule, err error) {
+func parseSchedule(text string, c *Config) (s schedule, err error) {
 	command, times := "build", text
 	if kind, rest, found := strings.Cut(text, "="); found && !strings.HasSuffix(kind, "TZ") {
 		command, times = "build_"+kind, rest
 	}
-	if s.kinds, err = ParseCommand(command, offered); err != nil {
-		return s, fmt.Errorf("the schedule %q is for a kind that is not among %v", text, offered)
+	if s.kinds, err = c.kindsFor(command); err != nil {
+		return s, fmt.Errorf("the schedule %q is for a kind that is not among %v", text, c.offered)
 	}
 	if times = strings.TrimSpace(times); !strings.Contains(times, " ") && strings.Contains(times, "=") {
 		err = errors.New("it has only a time zone") // The parser would panic.

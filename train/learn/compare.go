@@ -24,6 +24,7 @@ type comparison struct {
 
 	byAccuracy bool
 	rules      Rules
+	minRate    float64
 }
 
 type scoredModel struct {
@@ -37,10 +38,11 @@ type scoredModel struct {
 type scores struct {
 	now, then, reference *train.Evaluation
 	novelty              []float32 // of the images of now
+	rate                 float64   // images a second; 0 unless there is a least rate
 }
 
 func (r *round) newComparison(ctx context.Context) (*comparison, error) {
-	c := &comparison{images: r.prints.unseenBy(r.config.From, r.heldOut), byAccuracy: r.config.ByAccuracy, rules: r.config.Rules}
+	c := &comparison{images: r.prints.unseenBy(r.config.From, r.heldOut), byAccuracy: r.config.ByAccuracy, rules: r.config.Rules, minRate: r.config.MinRate}
 	pointer, err := infer.ReadPointer(r.config.Dir)
 	if err != nil || pointer.Best == "" {
 		return c, err
@@ -82,7 +84,10 @@ func (r *round) evaluate(ctx context.Context, c *comparison, model *nn.Model) (s
 	for _, e := range c.references {
 		reference = append(reference, e.label)
 	}
-	return scores{train.Score(now.truth, now.predicted), train.Score(then.truth, then.predicted), train.Score(reference, predicted[len(c.images):]), own}, nil
+	rate, err := r.rateOf(model)
+	return scores{
+		train.Score(now.truth, now.predicted), train.Score(then.truth, then.predicted), train.Score(reference, predicted[len(c.images):]), own, rate,
+	}, err
 }
 
 func (c *comparison) score(e *train.Evaluation) float64 {
@@ -98,6 +103,9 @@ const referenceSlack = 0.1
 
 // objection says why a candidate may not replace the best and what would satisfy that, or is nil.
 func (c *comparison) objection(candidate scoredModel) error {
+	if err := c.tooSlow(candidate); err != nil {
+		return err
+	}
 	lost, gained := without(c.best.classes, candidate.classes), without(candidate.classes, c.best.classes)
 	var unproven []string // old classes, for which the references must vouch
 	for _, class := range candidate.classes {
@@ -117,12 +125,16 @@ func (c *comparison) objection(candidate scoredModel) error {
 		return fmt.Errorf("it lacks %d of the best's classes, such as %q; send images of each until it has %d to train on and %d held out, "+
 			"or drop them with cnn models --promote", len(lost), lost[0], c.rules.MinImages, c.rules.MinHeldOut)
 	}
-	if own, best := c.score(candidate.now), c.score(c.best.now); own <= best {
-		return fmt.Errorf("it scores %.2f%% and the best %.2f%%; it must score higher, so send images of the sort that the best gets wrong", 100*own, 100*best)
+	if own, best := c.score(candidate.now), c.score(c.best.now); own <= best-c.allowance() {
+		needed := "higher"
+		if c.allowance() > 0 {
+			needed = fmt.Sprintf("over %.2f%%, though the best is too slow", 100*(best-c.allowance()))
+		}
+		return fmt.Errorf("it scores %.2f%% and the best %.2f%%; it must score %s, so send images of the sort that the best gets wrong", 100*own, 100*best, needed)
 	}
-	own, best, slack := c.score(candidate.then), c.score(c.best.then), 0.0
+	own, best, slack := c.score(candidate.then), c.score(c.best.then), c.allowance()
 	if len(gained) > 0 {
-		slack = 2 * standardError(best, c.best.then.Images)
+		slack += 2 * standardError(best, c.best.then.Images)
 	}
 	if own < best-slack {
 		return fmt.Errorf("by the labels at the last promotion it scores %.2f%% and the best %.2f%%, and it needs %.2f%%; %s",

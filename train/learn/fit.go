@@ -38,6 +38,13 @@ func (r *round) fit(ctx context.Context, build Build, scoredOn []example) (*nn.M
 		}
 		return model, err
 	}
+	if build.Kind == Student {
+		model, err := r.fitStudent(ctx, examples, features)
+		if err == nil { // It remembers the unlabelled images already.
+			model.Seen = model.After(r.prints.subset(examples), r.prints.subset(scoredOn))
+		}
+		return model, err
+	}
 	fitHead, known := map[Kind]func(context.Context, train.Features) (*nn.Model, error){
 		Linear: r.backbone.Linear, Tree: r.backbone.Tree, MLP: r.backbone.MLP,
 	}[build.Kind]

@@ -153,7 +153,7 @@ func TestARequestOutlivesCrashesButNotForEver(t *testing.T) {
 func TestSchedules(t *testing.T) {
 	noon := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	for text, want := range map[string]time.Duration{"TZ=UTC 0 3 * * *": 15 * time.Hour, "cnn=CRON_TZ=UTC */5 * * * *": 5 * time.Minute, "mlp=@every 6h": 6 * time.Hour} {
-		if got := must(parseSchedule(text, Kinds())).Next(noon).Sub(noon); got != want {
+		if got := must(parseSchedule(text, &Config{Kinds: Kinds(), offered: Kinds()})).Next(noon).Sub(noon); got != want {
 			t.Errorf("%s comes after %s, want %s", text, got, want)
 		}
 	}

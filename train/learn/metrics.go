@@ -25,7 +25,7 @@ func (l *Learner) register() error {
 		}, []string{"kind", "result"}),
 		promotions: prometheus.NewCounter(prometheus.CounterOpts{Name: "cnn_learn_promotions_total", Help: "Builds that became the best."}),
 	}
-	for _, kind := range l.config.Kinds { // A series that starts at 0 shows its first rise.
+	for _, kind := range l.config.offered { // A series that starts at 0 shows its first rise.
 		l.metrics.builds.WithLabelValues(string(kind), "built")
 		l.metrics.builds.WithLabelValues(string(kind), "failed")
 	}

@@ -15,7 +15,7 @@ import (
 // Check implements [stream.Sink].
 func (l *Learner) Check(event stream.Event) (err error) {
 	if event.Command != "" {
-		_, err = ParseCommand(event.Command, l.config.Kinds)
+		_, err = l.config.kindsFor(event.Command)
 	} else if _, err = CleanLabel(event.Label); err == nil {
 		_, err = data.Decode(event.Image)
 	}
@@ -24,7 +24,7 @@ func (l *Learner) Check(event stream.Event) (err error) {
 
 // Command implements [stream.Sink].
 func (l *Learner) Command(ctx context.Context, command string) error {
-	kinds, err := ParseCommand(command, l.config.Kinds)
+	kinds, err := l.config.kindsFor(command)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (l *Learner) answerRequests(ctx context.Context, intake *stream.Intake) err
 	}
 	catchUp()
 	var kinds []Kind
-	for _, kind := range l.config.Kinds {
+	for _, kind := range l.config.offered {
 		if attempt := asked.attempts[kind]; attempt > mostAttempts {
 			err = errors.Join(err, l.fail(ctx, l.newBuild(kind), fmt.Errorf("the learner died during each of %d attempts; is it short of memory?", mostAttempts)))
 		} else if attempt > 0 {
