@@ -34,12 +34,14 @@ def draw(classes: dict[str, list[Path]], seed: int, folder: Path) -> None:
 
 def run(name: str, seed: int, args: argparse.Namespace) -> list[float]:
     folder = args.work / f"{name}-{seed}"
-    teacher, student, common = folder / "teacher.zip", folder / "student.zip", ["--data", folder / "data", "--seed", str(seed)]
+    teacher, student = folder / "teacher.zip", folder / "student.zip"
+    common: list[Word] = ["--data", folder / "data", "--seed", str(seed)]
     if not teacher.exists():
         draw(files_by_class(name, args.datasets, args.work), seed, folder)
         output(args.cnn, "finetune", *common, "--out", teacher)
     began = time.perf_counter()
-    result = last_json(args.cnn, "distill", *common, "--from", teacher, "--unlabelled", folder / "unlabelled", "--out", student, *args.flags)
+    own: list[Word] = ["--from", teacher, "--unlabelled", folder / "unlabelled", "--out", student]
+    result = last_json(args.cnn, "distill", *common, *own, *args.flags)
     seconds = time.perf_counter() - began
 
     def rate(model: Word) -> float:
@@ -63,7 +65,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         args.work = (args.work or Path(scratch)).resolve()
-        print("| Set | Teacher | Student | Gap | Agreement | Unlabelled images used | Images a second | Against resnet18 | Seconds |")
+        print("| Set | Teacher | Student | Gap | Agreement | Unlabelled, used | Images a second | Against resnet18 | Seconds |")
         print("|---" + "|--:" * 8 + "|")
         for name in args.rows.split(","):
             rows = [run(name, seed, args) for seed in args.seeds]

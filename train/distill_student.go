@@ -55,14 +55,14 @@ func (r *run) buildStudent(ctx context.Context) (err error) {
 	return r.adapt(from, teacher.Labels, r.shaped(pre))
 }
 
-// studentSize lengthens the side on which the images are clearly longer. Pixels are what a small network lacks most.
+// studentSize lengthens the side on which the images are longer. Pixels are what a small network lacks most.
 func studentSize(side int, images data.Profile) size {
 	const step = 32 // the stride of the usual backbones
 	switch {
 	case side < studentSide:
-	case 5*images.Width >= 6*images.Height:
+	case images.Width > images.Height:
 		return size{side, side + step}
-	case 5*images.Height >= 6*images.Width:
+	case images.Height > images.Width:
 		return size{side + step, side}
 	}
 	return size{side, side}

@@ -15,9 +15,13 @@ import (
 	"time"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/data/sample"
 	"github.com/cnn/cnn/internal/expect"
+	"github.com/cnn/cnn/internal/mpi"
+	"github.com/cnn/cnn/internal/mpi/mpitest"
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/nn/onnx"
+	"github.com/cnn/cnn/zoo"
 )
 
 // colourTeacher knows four colours, and has seen no image that another test draws.
@@ -167,6 +171,16 @@ func TestAResumedDistillationAsksNothingTwiceAndEndsTheSame(t *testing.T) {
 	}
 }
 
+func TestRanksDistilAsOneProcess(t *testing.T) {
+	run := func(ranks *mpi.Group) (*nn.Model, error) {
+		student := must(nn.Build(plainNet(), data.Preprocess{Height: 16, Width: 16, Channels: 3}, []string{"a", "b"}))
+		return Distill(t.Context(), colourTeacher(), patches(10, 1, "red", "green"), Student(student), Unlabelled(patches(10, 2, "red", "blue")),
+			Epochs(2), Set("precision", "fp32"), Across(&Ranks{ranks}))
+	}
+	models, errs := mpitest.Run(2, run)
+	wantSameLosses(t, agreed(t, models, errs), must(run(nil)))
+}
+
 func TestATimeBudgetStopsTheTeacher(t *testing.T) {
 	var w watch
 	student := must(Distill(t.Context(), colourTeacher(), patches(10, 1, "red", "green"),
@@ -213,6 +227,19 @@ func TestDistillRefusesWhatCannotWork(t *testing.T) {
 		_, err := Distill(t.Context(), colourTeacher(), run.images, run.options...)
 		wantError(t, err, want)
 	}
+}
+
+func TestTheDefaultStudentOfDigitsNeedsNoDownload(t *testing.T) {
+	teacher := must(zoo.Open(t.Context(), "zoo/lenet5"))
+	digits, _ := must(sample.Digits()).Only(data.Train).PerClass(10, 1)
+	student := must(Distill(t.Context(), teacher, digits, Epochs(1)))
+	expect.Equal(t, "the student", []any{student.History[len(student.History)-1].From, student.Preprocess}, []any{digitStudent, teacher.Preprocess})
+}
+
+func TestTheStudentsSizeFollowsTheImages(t *testing.T) {
+	sizeFor := func(side, height, width int) size { return studentSize(side, data.Profile{Height: height, Width: width}) }
+	expect.Equal(t, "sizes", []size{sizeFor(128, 200, 200), sizeFor(128, 260, 300), sizeFor(128, 4000, 3000), sizeFor(96, 16, 24)},
+		[]size{{128, 128}, {128, 160}, {160, 128}, {96, 96}})
 }
 
 func TestTheStudentsLoss(t *testing.T) {

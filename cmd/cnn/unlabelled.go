@@ -90,6 +90,8 @@ func (f *unlabelledFlags) open(ctx context.Context, cmd *cobra.Command, i int, c
 	}
 	if f.opened[i] = sample; sample.Images == nil {
 		logf(cmd, "%s has no records.", printable(f.places[i]))
+	} else if sample.Partial {
+		logf(cmd, "Only the first %d images of %s have room in the temporary file.", sample.Images.Len(), printable(f.places[i]))
 	}
 	return sample.Images, nil
 }

@@ -64,7 +64,9 @@ type Sample struct {
 	// Images has the one class "unlabelled", and is nil if the stretch is empty. A record that holds no
 	// image is among them, and is skipped with the reason when the set is prepared.
 	Images *data.Set
-	file   *os.File
+	// Partial means that the images filled the most room that a sample may take, and later ones were not read.
+	Partial bool
+	file    *os.File
 }
 
 // Close frees the file.
@@ -100,6 +102,7 @@ func ReadSample(ctx context.Context, config SampleConfig) (_ *Sample, err error)
 	if err != nil {
 		return nil, errors.Join(err, sample.Close())
 	}
+	sample.Partial = len(s.next) > 0
 	return sample, nil
 }
 
