@@ -172,7 +172,7 @@ func TestACheckpointOfFormat1GoesOnWithTheTopBytesOfNarrowImages(t *testing.T) {
 
 func TestAResumedRunKeepsTheNetworkThatItBeganWith(t *testing.T) {
 	digits, _ := must(sample.Digits()).Only(data.Train).PerClass(3, 1)
-	for _, arch := range []string{digitNet, greyNet} { // At most one of them is what these images suggest.
+	for _, arch := range []string{digitNet, greyNet, plainPhotoNet, photoNet} { // At most one of them is what these images suggest.
 		options := []Option{Epochs(2), Augment(), Checkpoint(filepath.Join(t.TempDir(), "run.ckpt"))}
 		ctx, stop := stopAfter(t, 1)
 		_, err := Fit(ctx, nil, digits, append(options, Set("arch", arch), stop)...)

@@ -14,13 +14,15 @@ import (
 	"github.com/cnn/cnn/nn"
 )
 
-// This file, with source.go and depth.go, is the policy for what the user leaves unsaid. It looks at how many images there
-// are, how large, how colourful and how alike, and at what the network costs; docs/training.md tabulates it.
+// This file, with defaults_muon.go, source.go and depth.go, is the policy for what the user leaves unsaid. It looks
+// at how many images there are, how large, how colourful and how alike, and at what the network costs;
+// docs/training.md tabulates it.
 
 const (
-	digitNet = "tiny"      // for small grey images that are easy to tell apart
-	greyNet  = "thumbnail" // for other small grey images
-	photoNet = "small"     // for all others
+	digitNet = "tiny" // for small grey images that are easy to tell apart
+	photoNet = "wide" // for all others
+
+	greyNet, plainPhotoNet = "thumbnail", "small" // Checkpoints of earlier releases may have chosen these.
 )
 
 // tuning is how a network learns best from scratch. What is zero has not been tuned for it.
@@ -32,10 +34,11 @@ type tuning struct {
 }
 
 var tunings = map[string]tuning{
-	digitNet: {effort: 1400, augment: "warp=0.07", rate: 0.15, decay: 5e-4},
-	greyNet:  {effort: 5800, augment: "shift=0.05,cutout=0.3", rate: 0.15, decay: 5e-4, triesFlips: true},
-	photoNet: {rate: 0.15, decay: 1e-3},
-	"lenet5": {rate: 0.08, decay: 1e-4},
+	digitNet:      {effort: 1400, augment: "warp=0.07", rate: 0.15, decay: 5e-4},
+	greyNet:       {effort: 5800, augment: "shift=0.05,cutout=0.3", rate: 0.15, decay: 5e-4, triesFlips: true},
+	plainPhotoNet: {rate: 0.15, decay: 1e-3},
+	photoNet:      {rate: 0.15, decay: 1e-3, triesFlips: true},
+	"lenet5":      {rate: 0.08, decay: 1e-4},
 }
 
 // suggest sets a field unless the user has set its name.
@@ -57,14 +60,16 @@ func smallAndGrey(images data.Profile) bool {
 	return images.Grey && max(images.Height, images.Width) <= 40
 }
 
-// suggestArchitecture puts another network in the place of photoNet if the images are small and grey.
+// mostGreyClasses is the most that digitNet can tell apart. Small grey images in more are likely to be writing.
+const mostGreyClasses = 64
+
+// suggestArchitecture puts digitNet in the place of photoNet if the images are small, grey and easy.
 func (r *run) suggestArchitecture(ctx context.Context) error {
-	const mostClasses, easy = 64, 0.81
-	if !smallAndGrey(r.profile) || r.profile.Classes > mostClasses {
+	const easy = 0.81
+	if !smallAndGrey(r.profile) || r.profile.Classes > mostGreyClasses {
 		return nil
 	}
 	accuracy, err := neighbourAccuracy(ctx, r.chosen.Only(data.Train), r.profile.Range16)
-	r.arch = greyNet
 	if accuracy >= easy {
 		r.arch = digitNet
 	}
@@ -105,6 +110,9 @@ func (s *settings) scratchInput(images data.Profile, designed nn.Shape) data.Pre
 		channels = 1
 	}
 	if s.arch == photoNet {
+		side = wideSide(images)
+	}
+	if s.arch == photoNet || s.arch == plainPhotoNet {
 		natural, designed.C = size{side, side}, 0
 	}
 	suggest(s, "size", &s.size, natural)
@@ -163,29 +171,45 @@ func (s *settings) shaped(pre data.Preprocess) data.Preprocess {
 	return pre
 }
 
-// scratchDefaults chooses how a new network learns from count images. Fewer images get more
-// epochs, by the square root, so that both the steps and the repeats grow moderately.
+// scratchDefaults chooses how a new network learns from count images.
 func (s *settings) scratchDefaults(images data.Profile, count int) {
+	if s.arch == photoNet {
+		s.wideDefaults(images, count)
+		return
+	}
 	tuned, isTuned := tunings[s.arch]
 	effort, augment := 3600.0, "warp=0.12"
 	if smallAndGrey(images) {
 		effort, augment = 3000, "warp=0.1"
 	}
-	epochs := int(math.Round(cmp.Or(tuned.effort, effort) / math.Sqrt(float64(count))))
-	s.loopDefaults(images, count, clamp(epochs, 5, 200), 64, cmp.Or(tuned.augment, augment))
+	epochs := s.scratchEpochs(cmp.Or(tuned.effort, effort), count)
+	s.loopDefaults(images, count, epochs, 64, cmp.Or(tuned.augment, augment))
 	suggest(s, "label-smoothing", &s.smoothing, 0.1)
-
 	if !isTuned { // SGD does best where its rate has been tuned. AdamW is the safer choice elsewhere.
 		suggest(s, "optimizer", &s.optimizer, "adamw")
 	}
-	rate, decay := cmp.Or(tuned.rate, 0.01), cmp.Or(tuned.decay, 1e-4)
-	relativeBatch := min(float64(s.batch)/64, 2)
-	rate *= relativeBatch
-	switch s.optimizer {
-	case "adamw":
+	s.optimiserDefaults(epochs * count / s.batch)
+}
+
+// scratchEpochs is the user's number, or else gives fewer images more epochs, by the square root, so that
+// both the steps and the repeats grow moderately. Under a time budget it is only a guess.
+func (s *settings) scratchEpochs(effort float64, count int) int {
+	if s.given["epochs"] {
+		return s.epochs
+	}
+	return clamp(int(math.Round(effort/math.Sqrt(float64(count)))), 5, 200)
+}
+
+// optimiserDefaults chooses the optimiser's settings for a run of so many steps from scratch.
+func (s *settings) optimiserDefaults(steps int) {
+	if s.optimizer == "muon" {
+		s.muonDefaults(steps)
+		return
+	}
+	tuned, relativeBatch := tunings[s.arch], min(float64(s.batch)/64, 2)
+	rate, decay := cmp.Or(tuned.rate, 0.01)*relativeBatch, cmp.Or(tuned.decay, 1e-4)
+	if s.optimizer == "adamw" {
 		rate, decay = 0.002*math.Sqrt(relativeBatch), 0.05
-	case "muon":
-		rate, decay = 0.1, 0.05
 	}
 	suggest(s, "lr", &s.lr, rounded(rate))
 	suggest(s, "weight-decay", &s.decay, decay)
@@ -217,8 +241,11 @@ func (s *settings) transferDefaults(images data.Profile, count int, model *nn.Mo
 		depth := float64(len(projections(graph.Layers(model))))
 		rate /= clamp(depth*depth/25, 1, 16)
 	}
-	if s.optimizer == "sgd" {
+	switch s.optimizer {
+	case "sgd":
 		rate, decay = 0.01, 1e-4
+	case "muon": // Its rate is already a share of the weights' size.
+		rate /= weightSize(model)
 	}
 	suggest(s, "lr", &s.lr, rounded(rate))
 	suggest(s, "weight-decay", &s.decay, decay)

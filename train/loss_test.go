@@ -49,8 +49,8 @@ func TestBalanceFindsMoreOfARareClass(t *testing.T) {
 
 func TestHarderPicturesGetTheLargerNetwork(t *testing.T) {
 	model := must(Fit(t.Context(), nil, must(sample.Fashion()), Epochs(1)))
-	if model.Architecture != greyNet {
-		t.Errorf("clothes got %s, want %s", model.Architecture, greyNet)
+	if model.Architecture != photoNet {
+		t.Errorf("clothes got %s, want %s", model.Architecture, photoNet)
 	}
 }
 

@@ -81,11 +81,11 @@ func (r *run) takeSavedPreprocess() {
 	r.model.Preprocess = r.saved.model.Preprocess
 }
 
-// takeSavedArchitecture keeps a resumed run's choice between the two networks for small grey images,
-// which also depends on how they are read.
+// takeSavedArchitecture keeps a resumed run's choice of network, which depends on the release and on how
+// images are read. Its other defaults go by the network's name.
 func (r *run) takeSavedArchitecture() {
-	inferred := func(arch string) bool { return arch == digitNet || arch == greyNet }
-	if r.saved != nil && inferred(r.arch) && inferred(r.saved.model.Architecture) {
+	inferable := []string{digitNet, photoNet, greyNet, plainPhotoNet}
+	if r.saved != nil && slices.Contains(inferable, r.saved.model.Architecture) {
 		r.arch = r.saved.model.Architecture
 	}
 }

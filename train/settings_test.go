@@ -2,6 +2,7 @@ package train
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -106,6 +107,27 @@ func TestDefaultsSuitAnyAmountOfData(t *testing.T) {
 			if steps := s.epochs * ((count + s.batch - 1) / s.batch); steps < 200 || s.batch > count || s.lr <= 0 || s.autoFlip == profile.Grey {
 				t.Errorf("%d images like %+v get %s", count, profile, must(s.record()))
 			}
+		}
+	}
+}
+
+// A checkpoint resumes only if its network's defaults are still those that it recorded.
+func TestTheDefaultsOfEarlierNetworksStay(t *testing.T) {
+	photos, clothes := data.Profile{Classes: 102, Height: 225, Width: 300}, data.Profile{Classes: 10, Height: 28, Width: 28, Grey: true}
+	for arch, c := range map[string]struct {
+		images data.Profile
+		want   string
+	}{
+		"small":     {photos, "64x64 36 64 sgd 0.15 0.9 0.001 one-cycle 0.1 warp=0.12 true"},
+		"thumbnail": {clothes, "28x28 58 64 sgd 0.15 0.9 0.0005 one-cycle 0.1 shift=0.05,cutout=0.3 true"},
+		"tiny":      {clothes, "28x28 14 64 sgd 0.15 0.9 0.0005 one-cycle 0.1 warp=0.07 false"},
+	} {
+		s := must(newSettings([]Option{Set("arch", arch)}))
+		s.scratchInput(c.images, must(zoo.Architecture(arch)).Input)
+		s.scratchDefaults(c.images, 10_000)
+		got := fmt.Sprintln(s.size, s.epochs, s.batch, s.optimizer, s.lr, s.momentum, s.decay, s.schedule, s.smoothing, s.augment, s.autoFlip)
+		if got != c.want+"\n" {
+			t.Errorf("%s gets %s", arch, got)
 		}
 	}
 }

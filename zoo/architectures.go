@@ -69,6 +69,34 @@ func small() nn.Layer {
 	})
 }
 
+// wide follows Keller Jordan's airbench: a whitening layer, then convolutions that are narrow while the map is
+// large, and pools before their norms, which so have a quarter of the work. Those convolutions start on a map of
+// at most 44x44: the whitening layer halves a larger picture, and strided convolutions do the rest.
+func wide() nn.Layer {
+	block := func(conv nn.ConvOp, pool ...nn.Layer) nn.Layer {
+		return nn.Sequential(conv.WithoutBias(), nn.Sequential(pool...), nn.BatchNorm(), nn.GELU())
+	}
+	pool := nn.MaxPool(2, nn.PadSame())
+	return nn.Shaped(func(in nn.Shape) nn.Layer {
+		const largest = 44 * 44
+		whitening := nn.Conv(8*in.C, 2)
+		if in.H*in.W > largest {
+			whitening = nn.Conv(32, 4, nn.Stride(2))
+		}
+		whitening.Init = nn.Whitening
+		layers := []nn.Layer{whitening.WithoutBias(), nn.GELU()}
+		for area := in.H * in.W / 4; area > largest; area /= 4 {
+			layers = append(layers, block(nn.Conv(32, 3, nn.Stride(2))))
+		}
+		return nn.Sequential(append(layers,
+			block(nn.Conv(48, 3), pool),
+			block(nn.Conv(96, 3), pool), block(nn.Conv(128, 3)),
+			block(nn.Conv(192, 3), pool), block(nn.Conv(256, 3)),
+			nn.Shaped(quarters), nn.Dense(nn.Classes),
+		)...)
+	})
+}
+
 // quarters averages each quarter of a map, which keeps a rough idea of where things are.
 func quarters(in nn.Shape) nn.Layer {
 	return nn.AvgPoolOp{Window: nn.Window{Kernel: nn.Pair{(in.H + 1) / 2, (in.W + 1) / 2}}, Ceil: true}

@@ -70,7 +70,8 @@ func catalogue() []Entry {
 		entry("tiny", digits, tiny(), "for digits and other simple grey marks", nil),
 		entry("thumbnail", digits, thumbnail(), "for small grey pictures", nil),
 		entry("cnn14", nn.Shape{H: 200, W: 300, C: 3}, cnn14(), "a textbook network of 5x5 convolutions", nil),
-		entry("small", nn.Shape{H: 64, W: 64, C: 3}, small(), "for photos, from scratch", nil),
+		entry("small", nn.Shape{H: 64, W: 64, C: 3}, small(), "a plain network for photos", nil),
+		entry("wide", nn.Shape{H: 64, W: 64, C: 3}, wide(), "for photos, from scratch", nil),
 		backbone("mobilenetv4_small", photos, rows["mobilenetv4_conv_small"], "the least arithmetic of the backbones", timm(
 			"mobilenetv4_conv_small.e2400_r224_in1k", "ImageNet-1k", "Apache-2.0", 0.7376, 15223016, "331fb803779522b685cf942e15f914fb6741c1eb",
 			"7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4",

@@ -51,7 +51,7 @@ func TestParameterCounts(t *testing.T) {
 
 func TestArchitecturesFitOtherSizes(t *testing.T) {
 	for _, in := range []nn.Shape{{H: 1, W: 1, C: 1}, {H: 28, W: 28, C: 1}, {H: 3, W: 200, C: 3}, {H: 97, W: 131, C: 3}, {H: 720, W: 1280, C: 3}} {
-		for _, name := range []string{"small", "resnet18", "mobilenetv3"} {
+		for _, name := range []string{"small", "wide", "resnet18", "mobilenetv3"} {
 			if _, err := build(name, in, 2); err != nil {
 				t.Errorf("%s at %v: %v", name, in, err)
 			}
