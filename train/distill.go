@@ -75,6 +75,7 @@ type teaching struct {
 	known   map[string][]float32 // its logits by the images' names, where the caller has them already
 	answers map[data.Hash][]float32
 	lessons
+	teacherRate float64 // images a second; 0 until it is timed
 
 	ownSeen  data.Seen // what the student had met, apart from its teacher
 	labelled *data.Set // the training images, before the unlabelled ones join them
@@ -230,6 +231,9 @@ func (r *run) teach(ctx context.Context) error {
 	if !t.Done {
 		r.clearHead()
 		t.Done = true
+	}
+	if r.time > 0 { // A slow teacher's timing must not come after the budget is spent.
+		return r.timeTeacher()
 	}
 	return nil
 }

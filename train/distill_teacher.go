@@ -178,11 +178,20 @@ func (r *run) compareWithTeacher(ctx context.Context) (err error) {
 	if result.ImagesPerSecond, err = r.imagesPerSecond(r.model); err != nil {
 		return err
 	}
-	if result.TeacherImagesPerSecond, err = r.imagesPerSecond(t.teacher); err != nil {
+	if err := r.timeTeacher(); err != nil {
 		return err
 	}
+	result.TeacherImagesPerSecond = t.teacherRate
 	r.hooks.Distilled(result)
 	return nil
+}
+
+// timeTeacher does so once, and only if a hook is to be told.
+func (r *run) timeTeacher() (err error) {
+	if t := r.teaching; t.teacherRate == 0 && r.hooks.Distilled != nil {
+		t.teacherRate, err = r.imagesPerSecond(t.teacher)
+	}
+	return err
 }
 
 // given lists, in order, the classes that the evaluation's model gave an image.

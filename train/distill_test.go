@@ -237,7 +237,9 @@ func TestTheDefaultStudentOfDigitsNeedsNoDownload(t *testing.T) {
 }
 
 func TestTheStudentsSizeFollowsTheImages(t *testing.T) {
-	sizeFor := func(side, height, width int) size { return studentSize(side, data.Profile{Height: height, Width: width}) }
+	sizeFor := func(side, height, width int) size {
+		return studentSize(side, data.Profile{Height: height, Width: width})
+	}
 	expect.Equal(t, "sizes", []size{sizeFor(128, 200, 200), sizeFor(128, 260, 300), sizeFor(128, 4000, 3000), sizeFor(96, 16, 24)},
 		[]size{{128, 128}, {128, 160}, {160, 128}, {96, 96}})
 }

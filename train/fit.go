@@ -1,14 +1,13 @@
 // Package train teaches networks to label images, and scores them.
 //
-// [Fit] trains a new network and [FineTune] adapts a trained one. Both choose whatever the options
-// leave unsaid from the data, hold some images out, and return a model that records its settings
-// and its scores on those images. The last epoch's weights are the result: no score picks them.
+// [Fit] trains a new network, [FineTune] adapts a trained one, and [Distill] has a small one learn from it.
+// All choose whatever the options leave unsaid from the data, hold some images out, and return a model that
+// records its settings and its scores on those images. The last epoch's weights are the result: no score picks them.
 // [Evaluate] scores a model on other images. Images that are [data.Set.MultiLabel] give a multi-label model.
 package train
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/cnn/cnn/data"
@@ -19,30 +18,7 @@ import (
 // Fit trains a network from random weights. If network is nil, the setting arch names it, or else
 // one is chosen to suit the images.
 func Fit(ctx context.Context, network nn.Layer, images *data.Set, options ...Option) (*nn.Model, error) {
-	return train(ctx, images, options, func(r *run) error {
-		if r.freeze != nn.None {
-			return &SettingError{"freeze", r.freeze, errors.New("a new network has nothing worth keeping; fine-tune a trained one")}
-		}
-		designed, _ := network.(nn.Architecture)
-		var err error
-		if network == nil {
-			designed, err = r.chooseArchitecture(ctx)
-			network = designed
-		} else {
-			r.arch = designed.Name
-			r.takeProfile(r.scratchInput(largePhotos, designed.Input))
-		}
-		if err != nil {
-			return err
-		}
-		pre := r.scratchInput(r.profile, designed.Input)
-		model, err := nn.Build(network, pre, r.chosen.Classes(), nn.Seed(r.seed), nn.Initialise(nn.Init(r.init)))
-		if err != nil {
-			return err
-		}
-		r.model, model.Architecture = model, designed.Name
-		return nil
-	})
+	return train(ctx, images, options, func(r *run) error { return r.buildNew(ctx, network, r.chosen.Classes()) })
 }
 
 // chooseArchitecture takes the profile, and gives the network that the settings name or the images suggest.
@@ -74,24 +50,15 @@ func (r *run) chooseArchitecture(ctx context.Context) (designed nn.Architecture,
 // downloaded if need be. The training images then decide whether any layer below the head learns.
 func FineTune(ctx context.Context, from *nn.Model, images *data.Set, options ...Option) (*nn.Model, error) {
 	return train(ctx, images, options, func(r *run) (err error) {
-		for name, value := range map[string]string{"arch": r.arch, "init": r.init, "scale": r.scale} {
-			if value != "" {
-				return &SettingError{name, value, errors.New("in fine-tuning, the source model decides this")}
-			}
+		if err := r.refuseScratchSettings(); err != nil {
+			return err
 		}
 		if from != nil {
 			r.takeProfile(r.transferInput(largePhotos, from))
 		} else if from, err = r.chooseSource(ctx); err != nil {
 			return err
 		}
-		model, changes, err := from.Adapt(r.chosen.Classes(), r.transferInput(r.profile, from), r.seed)
-		for _, note := range changes.Notes {
-			r.hooks.notef("%s", note)
-		}
 		r.noteDroppedClasses(from)
-		r.gainsColour = r.channels > from.Input().C
-		r.model, r.pretrained, r.kept = model, true, changes.Kept
-		r.forgetOtherKind(from)
-		return err
+		return r.adapt(from, r.chosen.Classes(), r.transferInput(r.profile, from))
 	})
 }
