@@ -15,6 +15,8 @@ type LoaderConfig struct {
 	Seed    uint64
 	Augment []Augmentation
 	Share   Share // of each batch; the rest of its images are not read
+	// Unflipped lists the classes that [Flip] leaves alone, as [Set.Label] gives them.
+	Unflipped []int
 }
 
 // Batch is a group of images. It is valid until the loop moves on, and may be changed in place.

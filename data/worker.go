@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -80,7 +81,8 @@ func (w *worker) makeImage(dst []float32, epoch, index int) (err error) {
 
 	c, key := &w.change, randomKey(config.Seed, forAugmenting, epoch, index)
 	w.source.Seed(key, key)
-	c.mirrored = (randomKey(config.Seed, forMirroring, 0, index)+uint64(epoch))%2 == 1
+	c.mirrored = (randomKey(config.Seed, forMirroring, 0, index)+uint64(epoch))%2 == 1 &&
+		!slices.Contains(config.Unflipped, w.loader.set.Label(index))
 	c.draw(config.Augment)
 	if c.corners == imaging.Frame(c.size) {
 		copy(w.changed, pixels)

@@ -29,7 +29,8 @@ type state struct {
 	Epochs       []nn.Epoch `json:"epochs"`
 	Stage        stage      `json:"stage"`
 	Flips        bool       `json:"flips"`
-	FlipsTried   int        `json:"flips_tried"` // the last tenth of the run in which they were
+	Unflipped    []int      `json:"unflipped,omitempty"` // the classes that get none
+	FlipsTried   int        `json:"flips_tried"`         // the last tenth of the run in which they were
 	FifthsScored int        `json:"fifths_scored"`
 	Recomputed   bool       `json:"settled"`           // the norms have their final statistics
 	Lessons      *lessons   `json:"lessons,omitempty"` // of a run with a teacher

@@ -6,6 +6,9 @@ import (
 	"github.com/cnn/cnn/data"
 )
 
+// manyClasses tells sets of many kinds of thing from those of a few, which may differ in any small way.
+const manyClasses = 20
+
 // wideSide is the side at which [photoNet] sees images. Its first layer halves 64, so all cost about the same.
 func wideSide(images data.Profile) int {
 	switch side := math.Sqrt(float64(images.Height * images.Width)); {
@@ -34,7 +37,7 @@ func (s *settings) wideDefaults(images data.Profile, count int) {
 // wideAugment is light in a short run, which has no time to learn its images by heart. It changes light and
 // hides parts only among many classes: a few may differ by nothing but their brightness, or one small flaw.
 func wideAugment(images data.Profile, epochs int) string {
-	const short, manyClasses = 24, 20
+	const short = 24
 	switch {
 	case smallAndGrey(images) && images.Classes > mostGreyClasses:
 		return "warp=0.1"

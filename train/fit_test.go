@@ -174,6 +174,37 @@ func TestFlipsAreAddedOnlyWhereTheyKeepLabels(t *testing.T) {
 	}
 }
 
+func TestAmongManyClassesOnlyThoseThatTradePlacesStayUnflipped(t *testing.T) {
+	for classes, want := range map[int][]int{30: {1, 3}, 10: nil} {
+		e := &Evaluation{MeanClassAccuracy: 0.8, PerClass: slices.Repeat([]ClassScore{{Images: 10}}, classes)}
+		for i := range classes {
+			e.Confusion = append(e.Confusion, make([]int, classes))
+			e.Confusion[i][i] = 10
+		}
+		e.Confusion[1], e.Confusion[3] = e.Confusion[3], e.Confusion[1]
+		if safe, except := mirrorsAreSafe(e, false); safe != (want != nil) || !slices.Equal(except, want) {
+			t.Errorf("of %d classes: safe is %t, but for %v", classes, safe, except)
+		}
+	}
+}
+
+func TestLoadersLeaveUnflippedClassesAlone(t *testing.T) {
+	images := must(patches(1, 1, "red", "green").Prepare(t.Context(), data.Preprocess{Height: 16, Width: 16, Channels: 3}, data.PrepareConfig{}))
+	loader := must(data.NewLoader(images, data.LoaderConfig{Batch: 1, Augment: []data.Augmentation{data.Flip()}, Unflipped: []int{1}}))
+	var seen [2][2][]float32
+	for epoch := range 2 {
+		for batch, err := range loader.Epoch(t.Context(), epoch, 0) {
+			check(t, err)
+			seen[batch.Labels[0]][epoch] = slices.Clone(batch.Images)
+		}
+	}
+	for class, epochs := range seen {
+		if same := slices.Equal(epochs[0], epochs[1]); same != (class == 1) {
+			t.Errorf("class %d is the same in both epochs: %t", class, same)
+		}
+	}
+}
+
 func TestTimeBudgetRunsTheWholeSchedule(t *testing.T) {
 	var last Progress
 	hooks := Hooks{Step: func(p Progress) {

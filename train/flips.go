@@ -2,6 +2,7 @@ package train
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 //
 // Until then the model has never seen a mirror image, so it can be asked about some. If left and
 // right arrows are classes, they trade places; if the model cannot tell them apart yet, they half
-// do. Either way flips stay off. The question is put between epochs, once in each tenth of the run.
+// do. Either way they get no flips. The question is put between epochs, once in each tenth of the run.
 func (r *run) considerFlips(ctx context.Context) error {
 	state := &r.state
 	tenth := int(10*state.Done) + 1
@@ -28,9 +29,14 @@ func (r *run) considerFlips(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	state.FlipsTried, state.Flips = tenth, mirrorsAreSafe(mirrored, smallAndGrey(r.profile))
+	state.FlipsTried = tenth
+	state.Flips, state.Unflipped = mirrorsAreSafe(mirrored, smallAndGrey(r.profile))
 	if state.Flips {
-		r.hooks.notef("Mirror images keep their labels, so flips are added from epoch %d.", len(state.Epochs)+1)
+		but := ""
+		if len(state.Unflipped) > 0 {
+			but = fmt.Sprintf(", but for %d classes that the model confuses in the mirror", len(state.Unflipped))
+		}
+		r.hooks.notef("Mirror images keep their labels, so flips are added from epoch %d%s.", len(state.Epochs)+1, but)
 	}
 	r.clock.lastStep = time.Now()
 	return nil
@@ -38,25 +44,41 @@ func (r *run) considerFlips(ctx context.Context) error {
 
 // mirrorsAreSafe judges a model's answers on mirror images. Small grey ones may be writing, in
 // which a good many signs are symmetrical while the rest have no mirror image, so they need more.
-func mirrorsAreSafe(e *Evaluation, mayBeWriting bool) bool {
+//
+// Among many classes some pair nearly always seems to trade places, if only because the two look alike.
+// The others are then flipped all the same, and every class in any doubt is listed as an exception.
+func mirrorsAreSafe(e *Evaluation, mayBeWriting bool) (safe bool, except []int) {
 	if e.MultiLabel {
-		return labelsSurviveMirrors(e)
+		return labelsSurviveMirrors(e), nil
 	}
 	// The shares that two classes lose to each other sum to 2 if they trade places, and to 1 if
 	// the model guesses between them.
-	const trading = 0.7
+	const trading, doubtful = 0.7, 0.5
 	informed := 0.4
 	if mayBeWriting {
 		informed = 0.7
 	}
+	switch traders := confusedClasses(e, trading); {
+	case e.MeanClassAccuracy < informed:
+	case len(traders) == 0:
+		return true, nil
+	case !mayBeWriting && len(e.Confusion) >= manyClasses && 5*len(traders) <= len(e.Confusion):
+		return true, confusedClasses(e, doubtful)
+	}
+	return false, nil
+}
+
+// confusedClasses lists both classes of each pair whose shares lost to each other reach a sum.
+func confusedClasses(e *Evaluation, sum float64) (classes []int) {
 	for i, row := range e.Confusion {
 		for j := range i {
-			if ratio(row[j], e.PerClass[i].Images)+ratio(e.Confusion[j][i], e.PerClass[j].Images) >= trading {
-				return false
+			if ratio(row[j], e.PerClass[i].Images)+ratio(e.Confusion[j][i], e.PerClass[j].Images) >= sum {
+				classes = append(classes, i, j)
 			}
 		}
 	}
-	return e.MeanClassAccuracy >= informed
+	slices.Sort(classes)
+	return slices.Compact(classes)
 }
 
 // mirror swaps left and right in a batch.

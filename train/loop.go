@@ -107,6 +107,7 @@ func (r *run) loader() (*data.Loader, error) {
 	}
 	if wanted := data.FormatAugment(augment); r.batches.Loader == nil || r.batches.augment != wanted {
 		config := data.LoaderConfig{Batch: r.batch, Shuffle: true, Seed: r.seed, Augment: augment, Share: shareOf(r.ranks)}
+		config.Unflipped = r.state.Unflipped
 		r.batches.Loader, err = data.NewLoader(r.images.train, config)
 		r.batches.augment = wanted
 	}
