@@ -66,11 +66,14 @@ func trainArgs(more ...string) []string {
 // lastJSON checks that every line of the output is JSON, and decodes the last.
 func lastJSON[T any](t *testing.T, o outcome) (result T) {
 	t.Helper()
-	for line := range strings.Lines(o.stdout) {
-		result = *new(T)
-		if err := json.Unmarshal([]byte(line), &result); err != nil {
-			t.Fatalf("%q: %v", line, err)
+	var last string
+	for last = range strings.Lines(o.stdout) {
+		if !json.Valid([]byte(last)) {
+			t.Fatalf("%q is not JSON", last)
 		}
+	}
+	if err := json.Unmarshal([]byte(last), &result); err != nil {
+		t.Fatalf("%q: %v", last, err)
 	}
 	return result
 }
@@ -219,7 +222,11 @@ func TestBenchRunsThePrecisionThatItReports(t *testing.T) {
 			continue
 		}
 		result := lastJSON[benchResult](t, o.expect(t, exitDone))
-		used := slices.ContainsFunc(result.Profile, func(row profileRow) bool { return strings.Contains(row.Algorithm, precision) })
+		products := precision
+		if precision == "int8" && !can.Int8 { // AVX2 widens the bytes.
+			products = "int16"
+		}
+		used := slices.ContainsFunc(result.Profile, func(row profileRow) bool { return strings.Contains(row.Algorithm, products) })
 		if result.Precision != precision || !used {
 			t.Errorf("asked for %s and got %+v", precision, result)
 		}

@@ -69,8 +69,10 @@ type Rate struct {
 // A Newton-Schulz step takes each singular value x to Ax + Bx³ + Cx⁵. These are Keller Jordan's
 // coefficients, which raise small values quickly and leave large ones only roughly at 1.
 const (
-	NewtonSchulzA, NewtonSchulzB, NewtonSchulzC = 3.4445, -4.775, 2.0315
-	NewtonSchulzSteps                           = 3
+	NewtonSchulzA     = 3.4445
+	NewtonSchulzB     = -4.775
+	NewtonSchulzC     = 2.0315
+	NewtonSchulzSteps = 3
 )
 
 // BiasCorrections gives what Adam divides its mean, and the root of its mean square, by.
