@@ -2,7 +2,7 @@
 
 Each seed draws training and test images from one pool for each data set, so that the peer's backbones run
 once for all seeds. The peer is credited with whichever backbone turns out better on the row's test images.
-The seconds are of whole processes that learn and then classify the test images, on the first seed.
+The seconds are of whole processes that learn and then score the test images, on the first seed.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 import probe_peer
-from commands import output
+from commands import Word, output
 
 # For each class: the images in the pool, the most that are trained on, and those that are tested on.
 SETS = {"caltech": (36, 30, 6), "neu": (100, 20, 60), "cifar": (260, 200, 60)}
@@ -72,10 +72,10 @@ def draw(row: str, pool: dict[str, list[Path]], seed: int, folder: Path) -> tupl
 
 
 def run_cnn(cnn: str, folder: Path) -> float:
-    model = folder / "model.zip"
-    output(cnn, "finetune", "--data", folder / "train", "--val", "0", "--out", model)
-    answers = [json.loads(line) for line in output(cnn, "predict", "--json", "--model", model, folder / "test").splitlines()]
-    return statistics.mean(answer["label"] == Path(answer["id"]).parent.name for answer in answers)
+    flags: list[Word] = ["--data", folder / "train", "--val", folder / "test", "--out", folder / "model.zip", "--json"]
+    result = json.loads(output(cnn, "finetune", *flags).splitlines()[-1])
+    print(f"{folder.name}: {result['train_images']} images learnt, {result['val_images']} scored", file=sys.stderr)
+    return float(result["accuracy"])
 
 
 def run_peer(features: dict[str, Any], train: list[Path], test: list[Path]) -> float:
