@@ -14,7 +14,10 @@ import (
 // cache, and fewer would repeat the gradient's transform too often.
 const gradientSlice = 128
 
-// weightGradient gives a task one panel and a slice of the input channels, so that its sums stay near the core.
+// gradientWidth is the most output channels in a task, unless one panel has more. They share the input's transform.
+const gradientWidth, mostPanels = 96, 6
+
+// weightGradient gives a task a few panels and a slice of the input channels, so that its sums stay near the core.
 func (a winogradConv) weightGradient(b *plan.Builder, c Spec, x, dy plan.Lazy, to Gradients) {
 	t, f := a.newTiling(b.Target, c, x), c.filter
 	slice := b.Depth(ints.CeilDiv(c.In.C, ints.CeilDiv(c.In.C, gradientSlice)))
@@ -23,7 +26,8 @@ func (a winogradConv) weightGradient(b *plan.Builder, c Spec, x, dy plan.Lazy, t
 	t.patches.Blocks = b.Cut(t.patches.Grid[0], ints.CeilDiv(amortised*terms, t.patches.Grid[1]), plan.CacheValues/2/row)
 	t.setChunk(amortised*terms, terms)
 	steps := ints.CeilDiv(t.chunk, terms)
-	gradients, parts := t.outputs(dy, c.Out), slices*len(f.panels)
+	groups := ints.CeilDiv(len(f.panels), min(max(gradientWidth/b.Kernels.MaxWidth(), 1), mostPanels))
+	gradients, parts := t.outputs(dy, c.Out), slices*groups
 	g := newShardedGradients(b.Target, f, to, gradients.Count(b.Batch), parts)
 
 	patches, channels := map[int][]int32{}, map[int]map[int]gradientRows{} // by a slice's depth, and by its count of inputs
@@ -38,46 +42,55 @@ func (a winogradConv) weightGradient(b *plan.Builder, c Spec, x, dy plan.Lazy, t
 	s := t.step(c, " weight gradient")
 	s.Uses, s.Tasks = g.buffers(), plan.Exactly(g.shards*parts)
 	s.Run = func(w *plan.Worker, task int) {
-		shard, p, input := task/parts, f.panels[task%parts/slices], task%slices*slice
-		count, depth, rows := min(slice, c.In.C-input), min(slice, inDepth-input), rows[p.width]
-		sums, v, z := t.takeMatrices(w, count*p.width), t.takeMatrices(w, steps*slice), t.takeMatrices(w, steps*p.width)
+		shard, panels, input := task/parts, f.part(groups, task%parts/slices), task%slices*slice
+		count, depth := min(slice, c.In.C-input), min(slice, inDepth-input)
+		channel, width := span(panels)
+		sums, v, z := t.takeMatrices(w, count*width), t.takeMatrices(w, steps*slice), t.takeMatrices(w, steps*f.widest())
+		sumsOf := func(p panel) kernel.View { return sums.From(0, 0, (p.channel-channel)*count) }
 		mark := w.Mark()
-		product := kernel.Gemm{
-			A: v.Data, B: z.Data, StrideB: p.width, Width: p.width,
-			C: sums.Data, Repeats: t.points, StepA: v.Pixel, StepB: z.Pixel, StepC: sums.Pixel, Precision: t.precision,
-		}
 		first, end := ints.Share(gradients.Count(w.Images), g.shards, shard)
 		if first == end {
 			clear(sums.Data)
 		}
-		if input == 0 {
-			g.clearBias(w, shard, p)
+		for i := 0; i < len(panels) && input == 0; i++ {
+			g.clearBias(w, shard, panels[i])
 		}
 		for i := first; i < end; i++ {
 			w.Release(mark)
 			block := gradients.At(i, w.Images)
 			x := t.patches.Stage(w, block, input, depth, plan.FP32)
-			y := gradients.Stage(w, block, p.channel, p.width, plan.FP32)
+			var y [mostPanels]kernel.View
+			for k, p := range panels {
+				if y[k] = gradients.Stage(w, block, p.channel, p.width, plan.FP32); input == 0 {
+					g.addBias(w, shard, p, y[k].Data, t.count(block)*t.Outputs*t.Outputs)
+				}
+			}
 			if parts == 1 { // otherwise a task reads only some of each pixel
 				w.PrefetchNext(s, gradients.Blocks, block)
-			}
-			if input == 0 {
-				g.addBias(w, shard, p, y.Data, t.count(block)*t.Outputs*t.Outputs)
 			}
 			for done := 0; done < t.count(block); done += t.chunk {
 				n := min(t.chunk, t.count(block)-done)
 				t.transformTiles(winograd.Input, kernel.Transform{
 					In: x, From: patches[depth][done : done+n], Out: v, To: inputs, Channels: depth,
 				})
-				t.transformTiles(winograd.OutputGradient, kernel.Transform{
-					In: y, From: tiles[p.width][done : done+n], Out: z, To: rows, Channels: p.width,
-				})
-				product.Depth = inputs[:ints.CeilDiv(n, terms)]
-				channels[count][p.width].multiply(w, &product)
-				product.Add = product.C
+				for k, p := range panels {
+					t.transformTiles(winograd.OutputGradient, kernel.Transform{
+						In: y[k], From: tiles[p.width][done : done+n], Out: z, To: rows[p.width], Channels: p.width,
+					})
+					product := kernel.Gemm{
+						A: v.Data, B: z.Data, Depth: inputs[:ints.CeilDiv(n, terms)], StrideB: p.width, Width: p.width,
+						C: sumsOf(p).Data, Repeats: t.points, StepA: v.Pixel, StepB: z.Pixel, StepC: sums.Pixel, Precision: t.precision,
+					}
+					if i > first || done > 0 {
+						product.Add = product.C
+					}
+					channels[count][p.width].multiply(w, &product)
+				}
 			}
 		}
-		t.transformSums(sums, g.weight.values(w, shard), f, p, input, count)
+		for _, p := range panels {
+			t.transformSums(sumsOf(p), g.weight.values(w, shard), f, p, input, count)
+		}
 	}
 	b.Add(s, x, dy)
 	g.emitSum(b)
