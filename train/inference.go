@@ -2,6 +2,7 @@ package train
 
 import (
 	"context"
+	"math/bits"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/backend/device"
@@ -23,7 +24,7 @@ type pass struct {
 func (s *settings) infer(ctx context.Context, how pass, g *graph.Graph, images *data.Set, use func(image int, output []float32)) error {
 	const valuesInBatch = 1 << 21
 	input, share := g.Shape(graph.Input), shareOf(s.ranks)
-	batchSize := min(clamp(valuesInBatch/input.Size(), 1, 256), images.Len())
+	batchSize := min(1<<bits.Len(uint(clamp(valuesInBatch/input.Size(), 1, 256)-1)), images.Len()) // a power of two, for threads to share evenly
 	plan, err := s.device.In(how.precision).Inference(g, batchSize, s.threads)
 	if err != nil {
 		return err
