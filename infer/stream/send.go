@@ -109,7 +109,9 @@ func (s *sender) connect(ctx context.Context) error {
 
 func imageProducer() []kgo.Opt {
 	return []kgo.Opt{
-		kgo.ProducerBatchCompression(kgo.NoCompression()), // Image files are compressed already.
+		// Image files are compressed already. The list is empty, not NoCompression, because franz-go
+		// writes to it in every client that is made from these options, and some are made at once.
+		kgo.ProducerBatchCompression(),
 		kgo.MaxBufferedBytes(limit.RecordBytes),
 		kgo.ProducerLinger(0),
 	}
