@@ -28,7 +28,7 @@ func TestCloseCallsGetTheLogitsOfFP32(t *testing.T) {
 	g.Nodes[g.Last()].Op.Params()[1].Data[1] += mean // The classes now part in the middle of the images.
 	check(t, s.infer(t.Context(), pass{}, g, images, func(image int, logits []float32) { copy(want[image], logits) }))
 	exact := 0
-	check(t, s.inferExactAnswers(t.Context(), pass{precision: narrow}, g, 2, images, func(image int, got []float32) {
+	check(t, s.infer(t.Context(), pass{precision: narrow, closeCallsAmong: 2}, g, images, func(image int, got []float32) {
 		if (got[0] > got[1]) != (want[image][0] > want[image][1]) {
 			t.Errorf("image %d has the logits %v, and in fp32 %v", image, got, want[image])
 		}

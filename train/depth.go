@@ -74,18 +74,14 @@ func (r *run) chooseDepth(v crossValidation) error {
 	}
 	lower := r.lowerLayers()
 	takes := r.loopTime(lower, r.images.train.Len()-len(v.firstFold), epochs)
-	worthwhile := 0.0
-	if len(score.Wrong) >= fewestMistakes && takes <= patience {
-		worthwhile = 1
-	}
-	worthwhile, err := fromRank0(r.ranks, worthwhile)
+	worthwhile, err := fromRank0(r.ranks, len(score.Wrong) >= fewestMistakes && takes <= patience)
 	if err != nil {
 		return err
 	}
 	if len(v.wrong) > 0 {
 		r.hooks.notef("In cross-validation on the training images, the head gets %.1f%% of a class right on average.", 100*(1-v.errorRate))
 	}
-	if worthwhile == 0 {
+	if !worthwhile {
 		if len(score.Wrong) >= fewestMistakes {
 			r.hooks.notef("The upper layers would add %s, most likely for little; set epochs to train them anyway.", quote.About(takes))
 		}

@@ -128,8 +128,8 @@ func (r *run) openLessons() error {
 	t := r.teaching
 	t.answers = map[data.Hash][]float32{}
 	if r.saved == nil {
-		began, err := fromRank0(r.ranks, float64(r.began.UnixMilli()))
-		t.lessons = lessons{Teacher: t.teacher.Version(), Began: time.UnixMilli(int64(began) + 1), Most: cmp.Or(r.teacherImages, affordableImages(t.teacher))}
+		began, err := fromRank0(r.ranks, r.began.UnixMilli())
+		t.lessons = lessons{Teacher: t.teacher.Version(), Began: time.UnixMilli(began + 1), Most: cmp.Or(r.teacherImages, affordableImages(t.teacher))}
 		return err
 	}
 	saved, logits, classes := r.saved.state.Lessons, r.saved.model.Optimiser[teacherLogits], len(t.teacher.Labels)

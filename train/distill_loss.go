@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas/blas32"
+
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/nn"
 )
@@ -94,20 +96,14 @@ func (s softTargets) objective(onLabels objective) objective {
 					return 0, err
 				}
 				total += share * loss
-				multiply(slope, share)
+				blas32.Implementation().Sscal(classes, float32(share), slope, 1)
 			}
 			if s.logits[row] != nil {
 				total += s.addCrossEntropy(slope, own, s.logits[row], 1-share, scratch) + s.addDistance(slope, own, s.logits[row])
 			}
-			multiply(slope, perImage)
+			blas32.Implementation().Sscal(classes, float32(perImage), slope, 1)
 		}
 		return total * perImage, nil
-	}
-}
-
-func multiply(values []float32, factor float64) {
-	for i := range values {
-		values[i] *= float32(factor)
 	}
 }
 

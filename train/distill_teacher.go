@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/cnn/cnn/data"
-	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
@@ -33,10 +32,8 @@ func (r *run) askTeacher(ctx context.Context) error {
 	}
 	narrow := pass{precision: r.device.FrozenPrecision()}
 	scoring := narrow
-	if r.time == 0 && narrow.precision != device.FP32 { // Its score is then that of an evaluation.
-		if scoring.exactAnswers = true; t.teacher.MultiLabel || len(t.teacher.Recall) > 0 {
-			scoring = pass{}
-		}
+	if r.time == 0 { // Its score is then that of an evaluation.
+		scoring = r.narrowScoring(t.teacher, r.images.val)
 	}
 	r.clock.nextCheckpoint = r.began.Add(r.checkpointEvery)
 	for _, each := range []struct {
@@ -104,11 +101,7 @@ func (r *run) ask(ctx context.Context, how pass, images *data.Set, until float64
 			stop(errTimeIsUp)
 		}
 	}
-	if how.exactAnswers {
-		err = r.inferExactAnswers(asking, how, network, len(t.teacher.Labels), images, use)
-	} else {
-		err = r.infer(asking, how, network, images, use)
-	}
+	err = r.infer(asking, how, network, images, use)
 	if cause := context.Cause(asking); cause != nil && ctx.Err() == nil {
 		return cause
 	}

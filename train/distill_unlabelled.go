@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/cnn/cnn/data"
 	"github.com/cnn/cnn/internal/graph"
-	"github.com/cnn/cnn/nn"
 )
 
 // This file picks the unlabelled images that are worth the teacher's time, by uncertainty sampling.
@@ -119,16 +117,4 @@ func (r *run) chooseUnlabelled(ctx context.Context) error {
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(margins[a], margins[b]) })
 	t.Chosen = t.pool.Subset(order[:t.Planned]).Hashes()
 	return nil
-}
-
-// margin is how far the logits are from giving another answer.
-func margin(kind nn.OutputKind, logits []float32) float64 {
-	if kind != nn.MultiLabel {
-		return float64(lead(logits))
-	}
-	least := math.Inf(1)
-	for _, logit := range logits {
-		least = min(least, math.Abs(float64(logit)))
-	}
-	return least
 }

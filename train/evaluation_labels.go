@@ -22,11 +22,11 @@ func (s *labelSample) add(logits []float32, labels []int) {
 }
 
 // probabilities is [images, classes].
-func (s labelSample) probabilities(temperature float32) []float32 {
+func (s labelSample) probabilities(kind nn.OutputKind, temperature float32) []float32 {
 	probabilities := make([]float32, len(s.logits))
 	classes := len(s.logits) / max(len(s.labels), 1)
 	for i := range s.labels {
-		nn.MultiLabel.Probabilities(probabilities[i*classes:][:classes], s.logits[i*classes:][:classes], temperature)
+		kind.Probabilities(probabilities[i*classes:][:classes], s.logits[i*classes:][:classes], temperature)
 	}
 	return probabilities
 }
@@ -110,7 +110,7 @@ func summariseLabels(model *nn.Model, scored *data.Set, sample labelSample) *Eva
 	classes := len(model.Labels)
 	e := &Evaluation{
 		MultiLabel: true, Images: len(sample.labels), Confusion: emptyConfusion(scored.Counts()),
-		labelSample: sample, probabilities: sample.probabilities(model.Temperature),
+		labelSample: sample, probabilities: sample.probabilities(nn.MultiLabel, model.Temperature),
 	}
 	images, given, right := make([]int, classes), make([]int, classes), 0
 	answers := make([]Answer, e.Images)

@@ -11,17 +11,20 @@ import (
 
 // pass says how to run a network over some images.
 type pass struct {
-	task         string           // for the hooks
-	precision    device.Precision // fp32 unless it is bf16 or int16
-	exactAnswers bool             // in those, too
-	mirrored     bool
-	features     *keptFeatures // are filled in by a pass that scores; may be nil
-	outputs      *keptOutputs  // likewise
+	task            string           // for the hooks
+	precision       device.Precision // fp32 unless it is bf16 or int16
+	closeCallsAmong int              // if not 0, the outputs start with so many logits, and close calls run again in fp32
+	mirrored        bool
+	features        *keptFeatures // are filled in by a pass that scores; may be nil
+	outputs         *keptOutputs  // likewise
 }
 
 // infer lends use each image's number, and the graph's outputs for it, end to end. Each rank runs its share of
 // the images, and all are told of all.
 func (s *settings) infer(ctx context.Context, how pass, g *graph.Graph, images *data.Set, use func(image int, output []float32)) error {
+	if how.closeCallsAmong > 0 {
+		return s.inferWithCloseCalls(ctx, how, g, images, use)
+	}
 	const valuesInBatch = 1 << 21
 	input, share := g.Shape(graph.Input), shareOf(s.ranks)
 	batchSize := min(1<<bits.Len(uint(clamp(valuesInBatch/input.Size(), 1, 256)-1)), images.Len()) // a power of two, for threads to share evenly

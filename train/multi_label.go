@@ -108,7 +108,7 @@ func (s labelSample) temperature() float32 {
 
 // thresholds gives each label the threshold with the best F1.
 func (s labelSample) thresholds(temperature float32) []float32 {
-	classes, probabilities := len(s.logits)/len(s.labels), s.probabilities(temperature)
+	classes, probabilities := len(s.logits)/len(s.labels), s.probabilities(nn.MultiLabel, temperature)
 	thresholds := make([]float32, classes)
 	for label := range thresholds {
 		ranking := s.ranking(label)

@@ -33,7 +33,7 @@ func (s *settings) logitsOf(ctx context.Context, how pass, model *nn.Model, imag
 	if err != nil {
 		return err
 	}
-	keep := func(image int, outputs []float32) {
+	return s.infer(ctx, how, network, images, func(image int, outputs []float32) {
 		if how.features != nil {
 			how.features.set(image, outputs[classes:])
 		}
@@ -41,11 +41,7 @@ func (s *settings) logitsOf(ctx context.Context, how pass, model *nn.Model, imag
 			kept.logits = append(kept.logits, outputs[:classes]...)
 		}
 		use(image, outputs[:classes])
-	}
-	if how.exactAnswers {
-		return s.inferExactAnswers(ctx, how, network, classes, images, keep)
-	}
-	return s.infer(ctx, how, network, images, keep)
+	})
 }
 
 // scoreAgain scores the images of an evaluation by the model's present thresholds, from their kept logits.

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
@@ -124,12 +123,13 @@ func (r *run) broadcastWeights() error {
 }
 
 // fromRank0 gives every rank the value that rank 0 has.
-func fromRank0(ranks *mpi.Group, value float64) (float64, error) {
-	message, err := ranks.Broadcast(binary.LittleEndian.AppendUint64(nil, math.Float64bits(value)))
-	if err != nil {
-		return value, err
+func fromRank0[T bool | int64 | float64](ranks *mpi.Group, value T) (T, error) {
+	message, _ := binary.Append(nil, binary.LittleEndian, value) // These types have a fixed size.
+	message, err := ranks.Broadcast(message)
+	if err == nil {
+		_, err = binary.Decode(message, binary.LittleEndian, &value)
 	}
-	return math.Float64frombits(binary.LittleEndian.Uint64(message)), nil
+	return value, err
 }
 
 // backwardOnAllRanks sums the gradients over the ranks, and gives the whole batch's loss. A rank does

@@ -30,12 +30,7 @@ type RecallCost struct {
 
 // setThresholds gives the model one for each target.
 func (s *settings) setThresholds(model *nn.Model, sample labelSample) (costs []RecallCost) {
-	classes := len(model.Labels)
-	probabilities := make([][]float32, len(sample.labels))
-	for i := range probabilities {
-		probabilities[i] = make([]float32, classes)
-		model.OutputKind().Probabilities(probabilities[i], sample.logits[i*classes:][:classes], model.Temperature)
-	}
+	probabilities := slices.Collect(slices.Chunk(sample.probabilities(model.OutputKind(), model.Temperature), len(model.Labels)))
 	for _, target := range s.recall {
 		label := model.Labels[classname.Index(model.Labels, target.class)]
 		model.Recall = slices.DeleteFunc(model.Recall, func(old nn.RecallThreshold) bool { return old.Class == label })

@@ -37,11 +37,11 @@ func (r *run) chooseSource(ctx context.Context) (*nn.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	agreed, err := fromRank0(r.ranks, float64(place))
+	agreed, err := fromRank0(r.ranks, int64(place))
 	if err != nil {
 		return nil, err
 	}
-	chosen := candidates[int(agreed)]
+	chosen := candidates[agreed]
 	r.hooks.notef("Starting from %s: %s.", chosen.name, chosen.reason)
 	model, err := r.download(ctx, chosen.name)
 	if err != nil && ctx.Err() == nil {

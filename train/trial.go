@@ -86,19 +86,17 @@ func (r *run) judgeTrial(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	gain := mended - broken - math.Sqrt(mended+broken)
 	_, precision := sample.averagePrecisions()
-	if want.meanClassError(after) > want.meanClassError(before) || precision < r.state.Trial.MeanAveragePrecision {
-		gain = 0
-	}
-	if gain, err = fromRank0(r.ranks, gain); err != nil {
+	noWorse := want.meanClassError(after) <= want.meanClassError(before) && precision >= r.state.Trial.MeanAveragePrecision
+	gains, err := fromRank0(r.ranks, noWorse && mended-broken > math.Sqrt(mended+broken))
+	if err != nil {
 		return err
 	}
 	if r.model.MultiLabel {
 		r.hooks.notef("Mean average precision is %.1f%% with the upper layers, and %.1f%% without.", 100*precision, 100*r.state.Trial.MeanAveragePrecision)
 	}
 	const counts = "On the images set aside, the upper layers mend %.0f answers and break %.0f, so "
-	if gain <= 0 {
+	if !gains {
 		r.hooks.notef(counts+"the model has the head alone.", mended, broken)
 		return errNoGain
 	}

@@ -13,7 +13,7 @@ type Precision string
 
 // The precisions. A quantized model's layers multiply in int8 wherever the device can, whichever is asked.
 const (
-	Auto  Precision = "auto" // bf16 for training, if the device has it, and else fp32
+	Auto  Precision = "auto" // bf16 for training and int16 for its frozen layers, if the device has them, and else fp32
 	FP32  Precision = "fp32"
 	BF16  Precision = "bf16"
 	Int16 Precision = "int16" // for inference on AVX2, which has no bf16

@@ -13,7 +13,7 @@ type im2colInt16 struct{}
 // int16Share is the share of float32's time that a product of so many taps takes in int16, or 1 if that is not
 // wanted or no faster. A row may have no spare channels, which would count in its length.
 func (c Spec) int16Share(t plan.Target, taps int) float64 {
-	const product, quantise, root = 0.29, 1.5, 30 // cycles for a vector of each, and for a row
+	const product, quantise, root = 0.33, 1.5, 30 // cycles for a vector of each, and for a row
 	wanted, lanes := t.Int16 || c.quantised(t) && t.Kernels.Has(kernel.Int16), t.Kernels.Lanes
 	if !wanted || t.Training || c.filter.groups != 1 || c.In.C%lanes != 0 {
 		return 1
