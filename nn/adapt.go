@@ -20,7 +20,8 @@ type Changes struct {
 // Adapt makes a copy of the model to fine-tune, for other labels and other images.
 //
 // The head, which is the last convolution or dense layer, gets a row for each label, and classes
-// that m knows keep theirs; a [Model.Headless] model gains a dense layer called "head".
+// that m knows keep theirs; a [Model.Headless] model gains a dense layer called "head", and if it is a
+// transformer, features that suit a few images better.
 // A first convolution is adapted to another number of channels. A dense
 // layer whose input changes size is drawn anew, with every layer after it. The copy keeps m's
 // history and its record of the images that it has seen, and drops its scores and its training state.

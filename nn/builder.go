@@ -26,7 +26,7 @@ type builder struct {
 // inferrer is an operation with settings that may be left to the layers before it. The step keeps
 // what was inferred, so that it holds for images of another size too.
 type inferrer interface {
-	inferred(in graph.Shape, before []Step) (Op, error)
+	inferred(in graph.Shape, before *builder) (Op, error)
 }
 
 // place says what a layer is called: the names of the blocks around it, and its own if it has one.
@@ -80,7 +80,7 @@ func (b *builder) tryOp(op Op, at place, in []graph.Value) error {
 	}
 	if open, ok := op.(inferrer); ok {
 		var err error
-		if op, err = open.inferred(b.graph.Shape(in[0]), b.steps); err != nil {
+		if op, err = open.inferred(b.graph.Shape(in[0]), b); err != nil {
 			return err
 		}
 	}

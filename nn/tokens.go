@@ -30,14 +30,20 @@ const (
 	ClassToken   Pooling = "class"
 	MeanPatch    Pooling = "mean"
 	ClassAndMean Pooling = "both" // side by side, in this order
+	// CentrePatch is the mean of the patches, less a quarter of the rows and columns at each edge.
+	CentrePatch Pooling = "centre"
+	// PatchDeviation is each channel's standard deviation over the patches.
+	PatchDeviation Pooling = "deviation"
 )
 
 // TokenPoolOp makes a vector of a sequence of tokens.
 type TokenPoolOp struct {
 	Pooling Pooling `json:"pooling"`
-	// Prefix is the number of tokens that the mean leaves out. If it is negative, [Build] sets it to
+	// Prefix is the number of tokens that are no patches. If it is negative, [Build] sets it to
 	// the number that the last [Tokens] put before the patches.
 	Prefix int `json:"prefix"`
+
+	grid Pair // of the patches, for the centre; it follows the input's size
 }
 
 func init() {
@@ -48,7 +54,7 @@ func init() {
 // Tokens puts a class token before the patches, and adds a position embedding.
 func Tokens() TokensOp { return TokensOp{Class: true} }
 
-// TokenPool keeps the class token, the mean of the patches, or both.
+// TokenPool keeps the class token, or a summary of the patches.
 func TokenPool(p Pooling) TokenPoolOp { return TokenPoolOp{Pooling: p, Prefix: -1} }
 
 // Kind implements [Layer].
@@ -61,25 +67,33 @@ func (t TokensOp) String() string { return fmt.Sprintf("%dx%d positions", t.Grid
 
 func (p TokenPoolOp) String() string { return string(p.Pooling) }
 
-func (t TokensOp) inferred(in graph.Shape, _ []Step) (Op, error) { //nolint:unparam // The signature is that of inferrer.
+func (t TokensOp) inferred(in graph.Shape, _ *builder) (Op, error) { //nolint:unparam // The signature is that of inferrer.
 	t.Grid = cmp.Or(t.Grid, Pair{in.H, in.W})
 	return t, nil
 }
 
-func (p TokenPoolOp) inferred(_ graph.Shape, before []Step) (Op, error) {
-	if p.Prefix >= 0 {
+func (p TokenPoolOp) inferred(_ graph.Shape, before *builder) (Op, error) {
+	if p.Prefix >= 0 && p.Pooling != CentrePatch {
 		return p, nil
 	}
-	for _, step := range slices.Backward(before) {
-		if tokens, is := step.lowered.(graph.Tokens); is {
-			if p.Prefix = tokens.Prefix(); tokens.Class == nil && p.Pooling != MeanPatch {
-				return p, fmt.Errorf("%q makes no class token; give it one, or pool by %s", step.Name, MeanPatch)
-			}
-			return p, nil
+	for _, step := range slices.Backward(before.steps) {
+		tokens, is := step.lowered.(graph.Tokens)
+		if !is {
+			continue
 		}
+		if tokens.Class == nil && p.takesClass() {
+			return p, fmt.Errorf("%q makes no class token; give it one, or pool by %s", step.Name, MeanPatch)
+		}
+		if p.Prefix = tokens.Prefix(); p.Pooling == CentrePatch {
+			patches := before.graph.Shape(step.in[0])
+			p.grid = Pair{patches.H, patches.W}
+		}
+		return p, nil
 	}
 	return p, errors.New("it takes a sequence of tokens; put a tokens layer before it")
 }
+
+func (p TokenPoolOp) takesClass() bool { return p.Pooling == ClassToken || p.Pooling == ClassAndMean }
 
 func (t TokensOp) lower(w *weights, in graph.Shape) (graph.Op, error) {
 	const deviation = 0.02 // timm's, for the positions
@@ -95,8 +109,9 @@ func (t TokensOp) lower(w *weights, in graph.Shape) (graph.Op, error) {
 }
 
 func (p TokenPoolOp) lower(*weights, graph.Shape) (graph.Op, error) {
-	if !slices.Contains([]Pooling{ClassToken, MeanPatch, ClassAndMean}, p.Pooling) {
-		return nil, fmt.Errorf("there is no pooling %q; use %s, %s or %s", p.Pooling, ClassToken, MeanPatch, ClassAndMean)
+	if !slices.Contains([]Pooling{ClassToken, MeanPatch, ClassAndMean, CentrePatch, PatchDeviation}, p.Pooling) {
+		return nil, fmt.Errorf("there is no pooling %q; use %s, %s, %s, %s or %s", p.Pooling, ClassToken, MeanPatch, ClassAndMean, CentrePatch, PatchDeviation)
 	}
-	return graph.TokenPool{Class: p.Pooling != MeanPatch, Mean: p.Pooling != ClassToken, Prefix: p.Prefix}, nil
+	deviation := p.Pooling == PatchDeviation
+	return graph.TokenPool{Class: p.takesClass(), Mean: p.Pooling != ClassToken && !deviation, Deviation: deviation, Prefix: p.Prefix, CentreOf: p.grid}, nil
 }

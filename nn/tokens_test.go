@@ -2,11 +2,17 @@ package nn_test
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/infer/explain"
+	"github.com/cnn/cnn/internal/backend/backendtest"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/nn"
 )
@@ -45,6 +51,51 @@ func TestATransformerKeepsItsWeightsAtAnotherSize(t *testing.T) {
 		if !slices.Equal(graph.Layers(back)[1].State()[i].Data, param.Data) {
 			t.Errorf("%s has changed", param.Name)
 		}
+	}
+}
+
+func TestAHeadlessTransformerGainsFeaturesFromBeforeItsLastBlock(t *testing.T) {
+	const width, rows, columns = 6, 5, 8
+	pre := data.Preprocess{Height: rows, Width: columns, Channels: 3}
+	block := nn.Sequential(nn.Residual(nn.LayerNorm(), nn.Conv(3*width, 1), nn.Attention(2), nn.Conv(width, 1)), nn.Residual(nn.Conv(width, 1), nn.GELU()))
+	backbone, err := nn.Build(nn.Sequential(nn.Conv(width, 1), nn.TokensOp{Class: true, Registers: 1},
+		nn.Named("first", block), nn.Named("last", block), nn.LayerNorm(), nn.TokenPool(nn.ClassAndMean)), pre, nil, nn.Initialise(nn.He))
+	if err != nil {
+		t.Fatal(err)
+	}
+	backbone.Headless = true
+	adapted, _, err := backbone.Adapt([]string{"a", "b"}, pre, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	image := make([]float32, pre.Len())
+	for i := range image {
+		image[i] = float32(math.Sin(float64(i * i)))
+	}
+	through := func(model *nn.Model, layer string) []float64 {
+		whole, _ := graph.Of(model)
+		depth, _ := model.Depth(layer)
+		return backendtest.Predict(&graph.Graph{Nodes: whole.Nodes[:depth+1]}, image)
+	}
+	var centre, all [width][]float64
+	for patch, token := range slices.Collect(slices.Chunk(through(backbone, "first"), width))[2:] {
+		mean, deviation := stat.PopMeanStdDev(token, nil)
+		for c, value := range token {
+			all[c] = append(all[c], (value-mean)/deviation)
+			if y, x := patch/columns, patch%columns; y >= 1 && y < 4 && x >= 2 && x < 6 {
+				centre[c] = append(centre[c], all[c][patch])
+			}
+		}
+	}
+	want := slices.Concat(through(backbone, nn.Backbone)[:width], make([]float64, 2*width))
+	for c := range width {
+		want[width+c], want[2*width+c] = stat.Mean(centre[c], nil), stat.PopStdDev(all[c], nil)
+	}
+	if got := through(adapted, nn.Backbone); !floats.EqualApprox(got, want, 1e-4) {
+		t.Errorf("the features are %v, want %v", got, want)
+	}
+	if explainer, err := explain.New(adapted); err != nil || explainer.Layer() != "first.add2" {
+		t.Errorf("its heat maps are not of the last patches that have a say (%v)", err)
 	}
 }
 

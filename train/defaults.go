@@ -137,6 +137,8 @@ func (s *settings) transferInput(images data.Profile, from *nn.Model) data.Prepr
 	natural := size{pre.Height, pre.Width}
 	if side := enlargedSide(images); side < min(pre.Height, pre.Width) && takesAnySize(from) {
 		natural = size{side, side}
+	} else if from.Headless && "zoo/"+from.Architecture == DefaultSource {
+		natural = size{defaultSourceSide, defaultSourceSide}
 	}
 	channels := pre.Channels
 	if !images.Grey {

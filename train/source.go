@@ -16,6 +16,9 @@ import (
 // DefaultSource is what [FineTune] starts from when it is given no model, unless that would take too long.
 const DefaultSource = "zoo/dinov2_small"
 
+// defaultSourceSide is 15 of its patches, not 16: that saves a seventh of the time for about 0.2 points.
+const defaultSourceSide = 210
+
 // A candidate is a model that a fine-tune may choose to start from.
 type candidate struct {
 	name, reason string

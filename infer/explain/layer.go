@@ -31,7 +31,7 @@ func lastHeard(g *graph.Graph) graph.Value {
 	for v, n := range slices.Backward(g.Nodes) {
 		switch op := n.Op.(type) {
 		case graph.TokenPool:
-			if classOnly = !op.Mean; op.Mean {
+			if classOnly = !op.Mean && !op.Deviation; !classOnly {
 				return g.Last()
 			}
 		case graph.Attention:

@@ -90,29 +90,50 @@ func bicubic(to, from int) (matrix []float32) {
 	return matrix
 }
 
-// TokenPool makes a vector of a sequence, 1xTxC -> 1x1xC: its first token, or the mean of those after
-// the Prefix. With both, they stand side by side in that order, 1x1x2C.
+// TokenPool makes a vector of a sequence, 1xTxC -> 1x1xC: its first token, or the mean or the standard deviation
+// of the patches, which are the tokens after the Prefix. Several of these stand side by side, in that order.
 type TokenPool struct {
-	Class, Mean bool
-	Prefix      int
+	Class, Mean, Deviation bool
+	Prefix                 int
+	// CentreOf, unless it is zero, is the rows and columns of the patches. A quarter of them at each edge is then left out.
+	CentreOf [2]int
+}
+
+// PatchWindow is some rows of a sequence's patches, which start at the token First and lie Stride tokens apart.
+type PatchWindow struct{ First, Rows, Columns, Stride int }
+
+// Window gives the patches that are pooled, of so many tokens.
+func (p TokenPool) Window(tokens int) PatchWindow {
+	if p.CentreOf == [2]int{} {
+		return PatchWindow{p.Prefix, 1, tokens - p.Prefix, tokens}
+	}
+	rows, columns := p.CentreOf[0], p.CentreOf[1]
+	top, left := rows/4, columns/4
+	return PatchWindow{p.Prefix + top*columns + left, rows - 2*top, columns - 2*left, columns}
 }
 
 // OutputShape implements [Op].
 func (p TokenPool) OutputShape(in ...Shape) (Shape, error) {
 	x, err := only(in)
-	switch {
+	parts := 0
+	for _, wanted := range []bool{p.Class, p.Mean, p.Deviation} {
+		if wanted {
+			parts++
+		}
+	}
+	switch rows, columns := p.CentreOf[0], p.CentreOf[1]; {
 	case err != nil:
 		return x, err
 	case x.H != 1:
 		return x, fmt.Errorf("it takes a sequence of tokens, not a map of %v; put a tokens layer before it", x)
-	case !p.Class && !p.Mean:
-		return x, errors.New("it takes neither the class token nor the mean")
+	case parts == 0:
+		return x, errors.New("it takes neither the class token nor the patches")
 	case p.Prefix < 0 || p.Prefix >= x.W:
 		return x, fmt.Errorf("its prefix of %d leaves no patch among %d tokens", p.Prefix, x.W)
-	case p.Class && p.Mean:
-		return Shape{1, 1, 2 * x.C}, nil
+	case p.CentreOf != [2]int{} && (rows < 1 || rows*columns != x.W-p.Prefix):
+		return x, fmt.Errorf("its %d patches are not %d rows of %d", x.W-p.Prefix, rows, columns)
 	}
-	return Shape{1, 1, x.C}, nil
+	return Shape{1, 1, parts * x.C}, nil
 }
 
 // Params implements [Op].

@@ -17,9 +17,14 @@ func init() {
 		write: writeTokenPool,
 		raise: func(op graph.TokenPool) nn.Op {
 			layer := nn.TokenPoolOp{Pooling: nn.ClassAndMean, Prefix: op.Prefix}
-			if !op.Mean {
+			switch {
+			case op.Deviation:
+				layer.Pooling = nn.PatchDeviation
+			case op.CentreOf != [2]int{}:
+				layer.Pooling = nn.CentrePatch
+			case !op.Mean:
 				layer.Pooling = nn.ClassToken
-			} else if !op.Class {
+			case !op.Class:
 				layer.Pooling = nn.MeanPatch
 			}
 			return layer
@@ -69,13 +74,38 @@ func writeTokenPool(w *writer, op graph.TokenPool, in []result) result {
 	if op.Class {
 		parts = append(parts, result{name: w.sliced(x.name, 3, 0, 1)})
 	}
-	if op.Mean {
-		parts = append(parts, result{name: w.node("GlobalAveragePool", []string{w.sliced(x.name, 3, op.Prefix, x.size.W)})})
+	if op.Mean || op.Deviation {
+		patches := w.patches(op, x)
+		mean := w.node("GlobalAveragePool", []string{patches})
+		if op.Mean {
+			parts = append(parts, result{name: mean})
+		}
+		if op.Deviation {
+			centred := w.node("Sub", []string{patches, mean})
+			variance := w.node("GlobalAveragePool", []string{w.node("Mul", []string{centred, centred})})
+			parts = append(parts, result{name: w.node("Sqrt", []string{variance})})
+		}
 	}
 	if len(parts) == 1 {
 		return parts[0]
 	}
 	return w.join("Concat", parts, withInt("axis", 1))
+}
+
+// patches picks those that are pooled, from [batch, channels, 1, tokens].
+func (w *writer) patches(op graph.TokenPool, x result) string {
+	if op.CentreOf == [2]int{} {
+		return w.sliced(x.name, 3, op.Prefix, x.size.W)
+	}
+	return w.node("Gather", []string{x.name, w.list(tokensIn(op.Window(x.size.W))...)}, withInt("axis", 3))
+}
+
+func tokensIn(window graph.PatchWindow) (tokens []int) {
+	for row := range window.Rows {
+		first := window.First + row*window.Stride
+		tokens = append(tokens, count(first, first+window.Columns)...)
+	}
+	return tokens
 }
 
 func (w *writer) reshaped(x string, dims ...int) string {

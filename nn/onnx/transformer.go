@@ -23,7 +23,7 @@ func (c *call) transformerPart() handler {
 		case heads:
 			return lowerHeads
 		case patchTokens:
-			return lowerPatchMean
+			return lowerPatches
 		case batchedTokens:
 			return lowerLeadingTokens
 		}
@@ -53,6 +53,9 @@ func (c *call) transformerPart() handler {
 		}
 		if part, _, err := c.picked(); err == nil && x.tokensAlong(part.axis) {
 			return lowerTokenPick
+		}
+		if centre, is := c.centrePatches(); is {
+			return func(*call) (value, error) { return centre, nil }
 		}
 	}
 	return nil
@@ -188,47 +191,4 @@ func lowerLeadingTokens(c *call) (value, error) {
 		op.Registers = &graph.Param{Dims: []int{1, len(rest) / width, width}, Data: rest}
 	}
 	return c.addTokens(op, patches)
-}
-
-// patchTokens is a sequence without its leading tokens. Only their mean can be taken.
-type patchTokens struct {
-	all    symbolic
-	prefix int
-	axis   int // ONNX's, of the tokens
-	dims   []int
-}
-
-func (p patchTokens) shape() []int { return p.dims }
-
-// lowerTokenPick takes the class token or the patches.
-func lowerTokenPick(c *call) (value, error) {
-	x := c.symbolic()
-	switch part, dims, _ := c.picked(); {
-	case part.start == 0 && part.length == 1:
-		return c.poolTokens(graph.TokenPool{Class: true}, x, dims)
-	case part.length == x.size.W:
-		return x, nil
-	case part.start+part.length == x.size.W && len(dims) == len(x.dims):
-		return patchTokens{x, part.start, part.axis, dims}, nil
-	}
-	return nil, errors.New("of a sequence, it must take the first token, or all from some token on")
-}
-
-func lowerPatchMean(c *call) (value, error) {
-	patches, isFirst := c.in[0].(patchTokens)
-	errNotMean := errors.New("it reads the patches of a sequence, of which only the mean is supported")
-	if !isFirst || c.node.Operator != "ReduceMean" && c.node.Operator != "GlobalAveragePool" {
-		return nil, errNotMean
-	}
-	axes, dims, err := c.reduction()
-	if err != nil || !slices.Contains(axes, patches.axis) || slices.Contains(axes, 0) || product(dims[1:]) != patches.all.size.C {
-		return nil, errNotMean
-	}
-	return c.poolTokens(graph.TokenPool{Mean: true, Prefix: patches.prefix}, patches.all, dims)
-}
-
-func (c *call) poolTokens(op graph.TokenPool, x symbolic, dims []int) (value, error) {
-	y, err := c.apply(op, x)
-	y.dims = dims
-	return y, err
 }

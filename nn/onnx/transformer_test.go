@@ -25,6 +25,8 @@ func transformers(t *testing.T) map[string]*nn.Model {
 		{nn.TokensOp{Class: true, Grid: nn.Pair{2, 9}, PatchPositionsOnly: true}, 6, nn.ClassAndMean},
 		{nn.TokensOp{Registers: 3, PatchPositionsOnly: true}, 3, nn.MeanPatch},
 		{nn.TokensOp{Grid: nn.Pair{5, 5}}, 3, nn.MeanPatch},
+		{nn.TokensOp{Class: true, Registers: 1, Grid: nn.Pair{5, 5}}, 2, nn.CentrePatch},
+		{nn.Tokens(), 2, nn.PatchDeviation},
 	} {
 		block := nn.Residual(nn.LayerNorm(), nn.Conv(18, 1), nn.Attention(form.heads), nn.Conv(6, 1))
 		network := nn.Sequential(nn.Conv(6, 2, nn.Stride(2)), form.tokens, block, block, nn.TokenPool(form.pooling), nn.Dense(3))
@@ -37,6 +39,11 @@ func transformers(t *testing.T) map[string]*nn.Model {
 		}
 		models[fmt.Sprint("transformer", i)] = model
 	}
+	backbone, err := nn.Build(nn.Sequential(models["transformer1"].Nodes()[:13]), data.Preprocess{Height: 6, Width: 8, Channels: 3}, nil, nn.Initialise(nn.He))
+	Check(t, err)
+	backbone.Headless = true
+	models["adapted"], _, err = backbone.Adapt([]string{"a", "b"}, data.Preprocess{Height: 10, Width: 18, Channels: 3}, 1)
+	Check(t, err)
 	return models
 }
 

@@ -35,14 +35,31 @@ func init() {
 	})
 	define(func(_ *reference, op graph.TokenPool, in []batch) formula {
 		tokens := in[0]
-		return func(n, _, _, c int) (mean float64) {
-			if op.Class && c < tokens.C {
-				return tokens.at(n, 0, 0, c)
+		var patches []int
+		for token := op.Prefix; token < tokens.W; token++ {
+			rows, columns := op.CentreOf[0], op.CentreOf[1]
+			if y, x := (token-op.Prefix)/max(columns, 1), (token-op.Prefix)%max(columns, 1); rows == 0 ||
+				min(y, rows-1-y) >= rows/4 && min(x, columns-1-x) >= columns/4 {
+				patches = append(patches, token)
 			}
-			for token := op.Prefix; token < tokens.W; token++ {
-				mean += tokens.at(n, 0, token, c%tokens.C) / float64(tokens.W-op.Prefix)
+		}
+		return func(n, _, _, place int) float64 {
+			c := place % tokens.C
+			var mean, variance float64
+			for _, token := range patches {
+				mean += tokens.at(n, 0, token, c) / float64(len(patches))
 			}
-			return mean
+			for _, token := range patches {
+				variance += math.Pow(tokens.at(n, 0, token, c)-mean, 2) / float64(len(patches))
+			}
+			parts := []float64{math.Sqrt(variance)}
+			if op.Mean {
+				parts = slices.Insert(parts, 0, mean)
+			}
+			if op.Class {
+				parts = slices.Insert(parts, 0, tokens.at(n, 0, 0, c))
+			}
+			return parts[place/tokens.C]
 		}
 	})
 	Cases["tokens of another grid"] = Case{graph.Shape{H: 3, W: 5, C: 2}, 3, func(b *Builder) {
@@ -53,6 +70,11 @@ func init() {
 		b.Conv(32, 1, 1).Then(graph.Tokens{Class: b.Param(0, 1, 1, 1, 32), Position: b.Param(0, 1, 1, 6, 32), Grid: [2]int{2, 3}, PatchPositionsOnly: true})
 		b.Residual(func() { b.Conv(96, 1, 1).Then(graph.Attention{Heads: 2}) }).Then(graph.TokenPool{Class: true})
 	}}
+	for name, pool := range map[string]graph.TokenPool{"centre": {Mean: true, Prefix: 1, CentreOf: [2]int{5, 9}}, "deviation": {Deviation: true, Prefix: 1}} {
+		Cases["tokens pooled by their "+name] = Case{graph.Shape{H: 5, W: 9, C: 2}, 3, func(b *Builder) {
+			b.Conv(19, 1, 1).Then(graph.Tokens{Class: b.Param(0, 1, 1, 1, 19), Position: b.Param(0, 1, 1, 46, 19), Grid: [2]int{5, 9}}).Then(graph.Tanh).Then(pool)
+		}}
+	}
 	Cases["tokens with no prefix"] = Case{graph.Shape{H: 4, W: 2, C: 2}, 2, func(b *Builder) {
 		b.Conv(70, 1, 1).Then(graph.Tokens{Position: b.Param(0, 1, 1, 9, 70), Grid: [2]int{3, 3}}).Then(graph.Tanh).Then(graph.TokenPool{Mean: true})
 	}}
