@@ -20,10 +20,13 @@ var penalties = []float32{1, 0.25, 0.06, 0.015, 0.004, 0.001}
 // usualPenalty is for images that are too few to cross-validate.
 const usualPenalty = 0.03
 
+// The precisions of [regression.solve]. The folds' only rank the penalties, which lie fourfold apart.
+const headPrecision, foldPrecision = 0.03, 0.15
+
 // crossValidation is how a linear head did, at one penalty, on training images that it was not fitted to.
 type crossValidation struct {
 	penalty   float32
-	loss      float64
+	losses    []float64    // summed over the folds up to each
 	wrong     map[int]bool // for each row that was left out
 	errorRate float64      // the mean over the classes
 	solutions [][]float32  // without each fold
@@ -51,7 +54,7 @@ func (f *headFit) logisticRegression(ctx context.Context, layer graph.Dense) err
 		}
 	}
 	_, all := partitionRows(f.folds, foldCount)
-	if err := r.solve(ctx, solution, all, best.penalty); err != nil {
+	if err := r.solve(ctx, solution, all, best.penalty, headPrecision); err != nil {
 		return err
 	}
 	r.store(solution)
@@ -62,34 +65,50 @@ func (f *headFit) logisticRegression(ctx context.Context, layer graph.Dense) err
 }
 
 func (r *regression) choosePenalty(ctx context.Context) (crossValidation, error) {
-	const enough = 2500 // held-out images; more folds would only add time
+	const enough, enoughToReject = 2500, 500 // held-out images; more folds would only add time
 	_, inAFold := partitionRows(r.folds, noFold)
 	folds := min(slices.Max(r.folds)+1, 1+foldCount*enough/max(len(inAFold), 1))
-	best := crossValidation{penalty: usualPenalty, loss: math.Inf(1), solutions: slices.Repeat([][]float32{make([]float32, len(r.before))}, folds)}
+	zeros := slices.Repeat([][]float32{make([]float32, len(r.before))}, folds)
+	best, earlier := crossValidation{penalty: usualPenalty, losses: slices.Repeat([]float64{math.Inf(1)}, folds), solutions: zeros}, zeros
 	report := r.hooks.counter("Fitting the head")
 	for i, penalty := range penalties {
 		next := crossValidation{penalty: penalty, wrong: map[int]bool{}}
-		for fold, solution := range best.solutions {
-			if err := r.leaveOut(ctx, fold, slices.Clone(solution), &next); err != nil {
+		for fold := range folds {
+			if err := r.leaveOut(ctx, fold, extrapolate(earlier[fold], best.solutions[fold]), &next); err != nil {
 				return best, err
 			}
 			report(i*folds+fold+1, len(penalties)*folds)
+			// The first penalty that is too low takes the longest to solve, so it is given up as soon as that shows.
+			if decides := len(next.wrong) >= enoughToReject || fold == folds-1; decides && !(next.losses[fold] < best.losses[fold]) {
+				return best, nil
+			}
 		}
-		if folds == 0 || !(next.loss < best.loss) {
-			break
+		if folds > 0 {
+			best, earlier = next, best.solutions
 		}
-		best = next
 	}
 	return best, nil
+}
+
+// extrapolate guesses the solution for the next penalty from those for the last two.
+func extrapolate(earlier, last []float32) []float32 {
+	next := make([]float32, len(last))
+	for k := range next {
+		next[k] = last[k] + 0.7*(last[k]-earlier[k])
+	}
+	return next
 }
 
 // leaveOut solves without one fold, and adds the solution and its results on that fold to v.
 func (r *regression) leaveOut(ctx context.Context, fold int, solution []float32, v *crossValidation) error {
 	heldOut, others := partitionRows(r.folds, fold)
-	if err := r.solve(ctx, solution, others, v.penalty); err != nil {
+	if err := r.solve(ctx, solution, others, v.penalty, foldPrecision); err != nil {
 		return err
 	}
-	v.solutions = append(v.solutions, solution)
+	v.solutions, v.losses = append(v.solutions, solution), append(v.losses, 0)
+	if fold > 0 {
+		v.losses[fold] = v.losses[fold-1]
+	}
 	kind, done := r.model.OutputKind(), 0
 	lossOf, unused := logLoss[kind](r.smoothing), make([]float32, r.trainer.classes)
 	return r.eachBatch(ctx, solution, heldOut, func(logits []float32, _ targets) error {
@@ -105,7 +124,7 @@ func (r *regression) leaveOut(ctx context.Context, fold int, solution []float32,
 			if kind == nn.MultiLabel || len(r.recall) > 0 {
 				v.sample.add(row, want.of(0))
 			}
-			v.loss, v.wrong[heldOut[done]] = v.loss+loss, want.correct(kind, row) == 0
+			v.losses[fold], v.wrong[heldOut[done]] = v.losses[fold]+loss, want.correct(kind, row) == 0
 			done++
 		}
 		return nil

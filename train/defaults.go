@@ -138,7 +138,7 @@ func (s *settings) transferInput(images data.Profile, from *nn.Model) data.Prepr
 	if side := enlargedSide(images); side < min(pre.Height, pre.Width) && takesAnySize(from) {
 		natural = size{side, side}
 	} else if from.Headless && "zoo/"+from.Architecture == DefaultSource {
-		natural = size{defaultSourceSide, defaultSourceSide}
+		natural = size{defaultSourceSide(images), defaultSourceSide(images)}
 	}
 	channels := pre.Channels
 	if !images.Grey {

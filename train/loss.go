@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas/blas32"
+
 	"github.com/cnn/cnn/nn"
 	"github.com/cnn/cnn/nn/custom"
 )
@@ -49,8 +51,8 @@ func (s *settings) objective(kind nn.OutputKind) objective {
 func (o objective) weighted(classWeights []float32) objective {
 	return func(logits []float32, want targets, gradient []float32) (float64, error) {
 		loss, err := o(logits, want, gradient)
-		for i := range gradient {
-			gradient[i] *= want.weight(i/len(classWeights), classWeights)
+		for i := range want.len() {
+			blas32.Implementation().Sscal(len(classWeights), want.weight(i, classWeights), gradient[i*len(classWeights):], 1)
 		}
 		return loss, err
 	}

@@ -55,8 +55,8 @@ func (f *headFit) newRegression(layer graph.Dense) (*regression, error) {
 }
 
 // solve takes a solution to the least of the rows' summed loss plus penalty/2 times its squared length.
-func (r *regression) solve(ctx context.Context, solution []float32, rows []int, penalty float32) error {
-	const precision = 0.03 // bounds the solution's error, as a share of its length
+// precision bounds its error, as a share of its length.
+func (r *regression) solve(ctx context.Context, solution []float32, rows []int, penalty, precision float32) error {
 	plan := r.trainer.plan
 	return head.Minimise(solution, precision*penalty, func(at, slope []float32) error {
 		for k, value := range at {

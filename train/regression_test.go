@@ -34,7 +34,7 @@ func TestTheRegressionReachesItsOptimum(t *testing.T) {
 	defer r.trainer.Close()
 	solution := make([]float32, len(r.before))
 	_, all := partitionRows(fit.folds, foldCount)
-	check(t, r.solve(t.Context(), solution, all, penalty))
+	check(t, r.solve(t.Context(), solution, all, penalty, headPrecision))
 
 	// The gradient, in float64 and from the definition.
 	slope, parts := make([]float64, len(solution)), r.split(solution)

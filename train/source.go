@@ -17,7 +17,14 @@ import (
 const DefaultSource = "zoo/dinov2_small"
 
 // defaultSourceSide is 15 of its patches, not 16: that saves a seventh of the time for about 0.2 points.
-const defaultSourceSide = 210
+// Pictures that have fewer pixels to give lose nothing on 14.
+func defaultSourceSide(images data.Profile) int {
+	const patch = 14
+	if max(images.Height, images.Width) < 15*patch {
+		return 14 * patch
+	}
+	return 15 * patch
+}
 
 // A candidate is a model that a fine-tune may choose to start from.
 type candidate struct {
