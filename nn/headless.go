@@ -38,31 +38,3 @@ func (m *Model) withBlankHead() (*Model, error) {
 	headed.Unlabelled = true // So no class keeps the blank row.
 	return headed, nil
 }
-
-// featureNodes is the network of a headless model, with the features from which a few images teach the most.
-//
-// A transformer that is trained through its class token leaves better patches before its last block than after
-// it. So the features are the class token, and from there the centre's mean and the deviation over the whole
-// picture, which tells of textures and small flaws. The last block then has only the class token to finish.
-func (m *Model) featureNodes() Nodes {
-	nodes, last := m.Nodes(), len(m.steps)-1
-	pool, pools := nodes[last].Op.(TokenPoolOp)
-	attention := last
-	for attention >= 0 && nodes[attention].Op.Kind() != (AttentionOp{}).Kind() {
-		attention--
-	}
-	sum := slices.IndexFunc(nodes[attention+1:], func(n Node) bool { return len(n.Inputs) == 2 }) + attention + 1
-	if !pools || !pool.takesClass() || attention < 0 || sum == attention {
-		return nodes
-	}
-	name, patches := nodes[attention].Name, nodes[sum].Inputs[1] // The residual sum's second input is the block's own.
-	attended := Node{name + "_class", []string{name}, TokenPool(ClassToken)}
-	passed := Node{name + "_residual", []string{patches}, TokenPool(ClassToken)}
-	nodes[attention+1].Inputs[0], nodes[sum].Inputs[1] = attended.Name, passed.Name
-	return slices.Concat(nodes[:attention+1], Nodes{attended, passed}, nodes[attention+1:last], Nodes{
-		{"features.norm", []string{patches}, LayerNormOp{Epsilon: 1e-6}},
-		{"features.centre", []string{"features.norm"}, TokenPool(CentrePatch)},
-		{"features.deviation", []string{"features.norm"}, TokenPool(PatchDeviation)},
-		{"features.all", []string{nodes[last].Inputs[0], "features.centre", "features.deviation"}, ConcatOp()},
-	})
-}
