@@ -16,8 +16,8 @@ import (
 // DefaultSource is what [FineTune] starts from when it is given no model, unless that would take too long.
 const DefaultSource = "zoo/dinov2_small"
 
-// defaultSourceSide is 15 of its patches, not 16: that saves a seventh of the time for about 0.2 points.
-// Pictures that have fewer pixels to give lose nothing on 14.
+// defaultSourceSide is 15 of its patches, not 16: that saves a seventh of the time for little accuracy.
+// Pictures that have fewer pixels to give lose next to nothing on 14.
 func defaultSourceSide(images data.Profile) int {
 	const patch = 14
 	if max(images.Height, images.Width) < 15*patch {
