@@ -70,6 +70,9 @@ func (r *regression) choosePenalty(ctx context.Context) (crossValidation, error)
 	folds := min(slices.Max(r.folds)+1, 1+foldCount*enough/max(len(inAFold), 1))
 	zeros := slices.Repeat([][]float32{make([]float32, len(r.before))}, folds)
 	best, earlier := crossValidation{penalty: usualPenalty, losses: slices.Repeat([]float64{math.Inf(1)}, folds), solutions: zeros}, zeros
+	if folds == 0 {
+		return best, nil
+	}
 	report := r.hooks.counter("Fitting the head")
 	for i, penalty := range penalties {
 		next := crossValidation{penalty: penalty, wrong: map[int]bool{}}
@@ -83,9 +86,7 @@ func (r *regression) choosePenalty(ctx context.Context) (crossValidation, error)
 				return best, nil
 			}
 		}
-		if folds > 0 {
-			best, earlier = next, best.solutions
-		}
+		best, earlier = next, best.solutions
 	}
 	return best, nil
 }

@@ -110,7 +110,9 @@ func (p tokenPool) backward(w *plan.Worker, dx, tokens, dPooled []float32) {
 			}
 		}
 	}
-	w.Activated(kernel.Activate, kernel.Identity, &kernel.Map{Extent: p.extent, Out: p.patches(dx), X: p.patches(tokens), Scale: scale, Shift: shift})
+	if p.Mean || p.Deviation {
+		w.Activated(kernel.Activate, kernel.Identity, &kernel.Map{Extent: p.extent, Out: p.patches(dx), X: p.patches(tokens), Scale: scale, Shift: shift})
+	}
 	for c, slope := range dClass {
 		dx[c] += slope
 	}
