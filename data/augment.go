@@ -42,6 +42,15 @@ func RandomCrop(minArea float64) Augmentation { return Augmentation{name: "crop"
 // Jitter changes brightness, contrast and saturation, each by up to this fraction.
 func Jitter(strength float64) Augmentation { return Augmentation{name: "jitter", amount: strength} }
 
+// Grey takes the colour from this share of the images.
+func Grey(share float64) Augmentation { return Augmentation{name: "grey", amount: share} }
+
+// Tint gives this share of the images a colour cast: each channel's gain changes by up to 30%.
+func Tint(share float64) Augmentation { return Augmentation{name: "tint", amount: share} }
+
+// Invert makes negatives of this share of the images, so that a model learns shapes on any background.
+func Invert(share float64) Augmentation { return Augmentation{name: "invert", amount: share} }
+
 // Cutout sets a box with this fraction of each side to zero.
 func Cutout(fraction float64) Augmentation { return Augmentation{name: "cutout", amount: fraction} }
 
@@ -61,6 +70,9 @@ var augmentationKinds = map[string]struct {
 	"rotate": {15, 180, (*change).rotate},
 	"crop":   {0.6, 1, (*change).crop},
 	"jitter": {0.2, 1, (*change).jitter},
+	"grey":   {0.2, 1, (*change).grey},
+	"tint":   {0.3, 1, (*change).tint},
+	"invert": {0.1, 1, (*change).invert},
 	"cutout": {0.25, 1, (*change).cutout},
 }
 
@@ -84,7 +96,7 @@ func (a Augmentation) validate() error {
 	}
 	switch {
 	case !known:
-		return fmt.Errorf("unknown augmentation %q; use none, or some of flip, vflip, warp, shift, rotate, crop, jitter and cutout", a.name)
+		return fmt.Errorf("unknown augmentation %q; use none, or some of flip, vflip, warp, shift, rotate, crop, jitter, grey, tint, invert and cutout", a.name)
 	case kind.most == 0 && (a.amount != 0 || a.pixels):
 		return fmt.Errorf("augmentation %s takes no amount", a.name)
 	case a.pixels && a.name != "warp" && a.name != "shift":

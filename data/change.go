@@ -16,6 +16,8 @@ type change struct {
 
 	corners                          imaging.Quad // where the frame's corners lie in the source, in pixels from its centre
 	brightness, contrast, saturation float64
+	colourless, inverted             bool
+	gains                            []float64        // of red, green and blue; empty for no tint
 	hole                             [2]imaging.Point // a box in the frame
 }
 
@@ -23,6 +25,7 @@ type change struct {
 func (c *change) draw(list []Augmentation) {
 	c.corners, c.hole = imaging.Frame(c.size), [2]imaging.Point{}
 	c.brightness, c.contrast, c.saturation = 1, 1, 1
+	c.colourless, c.inverted, c.gains = false, false, c.gains[:0]
 	for _, a := range list {
 		augmentationKinds[a.name].draw(c, a)
 	}
@@ -97,6 +100,34 @@ func (c *change) crop(a Augmentation) {
 
 func (c *change) jitter(a Augmentation) {
 	c.brightness, c.contrast, c.saturation = 1+c.within(a.amount), 1+c.within(a.amount), 1+c.within(a.amount)
+}
+
+func (c *change) grey(a Augmentation) { c.colourless = c.random.Float64() < a.amount }
+
+func (c *change) tint(a Augmentation) {
+	const most = 0.3
+	if c.random.Float64() < a.amount {
+		c.gains = append(c.gains[:0], 1+c.within(most), 1+c.within(most), 1+c.within(most))
+	}
+}
+
+func (c *change) invert(a Augmentation) { c.inverted = c.random.Float64() < a.amount }
+
+// recolour changes the levels of an image's pixels.
+func (c *change) recolour(pixels []uint8, channels int) {
+	saturation := c.saturation
+	if c.colourless {
+		saturation = 0
+	}
+	if c.brightness != 1 || saturation != 1 {
+		imaging.Recolour(pixels, channels, c.brightness, c.contrast, saturation)
+	}
+	if len(c.gains) == channels {
+		imaging.Amplify(pixels, c.gains)
+	}
+	if c.inverted {
+		imaging.Negate(pixels)
+	}
 }
 
 func (c *change) cutout(a Augmentation) {

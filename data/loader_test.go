@@ -18,7 +18,7 @@ import (
 	"github.com/cnn/cnn/internal/imaging"
 )
 
-const everything = "flip,vflip,rotate,warp,shift,crop,jitter,cutout"
+const everything = "flip,vflip,rotate,warp,shift,crop,jitter,grey,tint,invert,cutout"
 
 // collect copies an epoch's batches.
 func collect(t *testing.T, set *Set, config LoaderConfig, epoch, first int) (batches []Batch) {
@@ -186,6 +186,26 @@ func TestJitterAndCutout(t *testing.T) {
 		holes = append(holes, len(slices.DeleteFunc(tensor, func(v float32) bool { return v != 0 })))
 	}
 	expect.Equal(t, "least and most pixels cut", []int{slices.Min(holes), slices.Max(holes)}, []int{4, 16})
+}
+
+func TestColourChangesReachTheirShareOfImages(t *testing.T) {
+	const plain = "[200 100 50]"
+	img := imaging.ToImage([]uint8{200, 100, 50}, 1, 1, 3)
+	for text, changed := range map[string]string{"grey=0.25": "[124 124 124]", "invert=0.25": "[55 155 205]"} {
+		counts := tally(augmented(t, img, 3, text, 400))
+		expect.Equal(t, text+": all images", counts[plain]+counts[changed], 400)
+		expect.Within(t, text+": changed images", []float32{float32(counts[changed])}, []float32{100}, 30)
+	}
+	tinted := augmented(t, img, 3, "tint=0.75", 400)
+	expect.Within(t, "images with no tint", []float32{float32(tally(tinted)[plain])}, []float32{100}, 30)
+	for channel, want := range [][]float32{{140, 255}, {70, 130}, {35, 65}} {
+		var levels []float32
+		for _, tensor := range tinted {
+			levels = append(levels, tensor[channel])
+		}
+		expect.Within(t, "least and most level", []float32{slices.Min(levels), slices.Max(levels)}, want, 3)
+	}
+	expect.Equal(t, "a model of one channel", tally(augmented(t, img, 1, "grey=1,tint=1", 5)), map[string]int{"[124]": 5})
 }
 
 func TestParseAugment(t *testing.T) {

@@ -89,9 +89,7 @@ func (w *worker) makeImage(dst []float32, epoch, index int) (err error) {
 	} else {
 		w.warper.Warp(w.changed, pixels, c.corners)
 	}
-	if c.brightness != 1 {
-		imaging.Recolour(w.changed, p.Channels, c.brightness, c.contrast, c.saturation)
-	}
+	c.recolour(w.changed, p.Channels)
 	w.levels.apply(dst, w.changed)
 	c.cut(dst, p.Width, p.Channels)
 	return nil

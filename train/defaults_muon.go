@@ -35,7 +35,8 @@ func (s *settings) wideDefaults(images data.Profile, count int) {
 }
 
 // wideAugment is light in a short run, which has no time to learn its images by heart. It changes light and
-// hides parts only among many classes: a few may differ by nothing but their brightness, or one small flaw.
+// colour and hides parts only among many classes: a few may differ by nothing but their brightness, or one small flaw.
+// Colour is the easiest thing to learn an image by. Half of the images keep their hues, for classes that need them.
 func wideAugment(images data.Profile, epochs int) string {
 	const short = 24
 	switch {
@@ -46,7 +47,7 @@ func wideAugment(images data.Profile, epochs int) string {
 	case epochs <= short:
 		return "shift=0.06"
 	case images.Classes >= manyClasses:
-		return "warp=0.12,jitter=0.3,cutout=0.3"
+		return "warp=0.12,jitter=0.3,grey=0.2,tint=0.3,invert=0.1,cutout=0.3"
 	}
 	return "warp=0.12"
 }

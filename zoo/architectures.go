@@ -81,7 +81,7 @@ func wide() nn.Layer {
 		const largest = 44 * 44
 		whitening := nn.Conv(8*in.C, 2)
 		if in.H*in.W > largest {
-			whitening = nn.Conv(32, 4, nn.Stride(2))
+			whitening = nn.Conv(min(32*in.C, 48), 4, nn.Stride(2)) // Two filters for each of up to 24 principal axes.
 		}
 		whitening.Init = nn.Whitening
 		layers := []nn.Layer{whitening.WithoutBias(), nn.GELU()}

@@ -47,6 +47,22 @@ func Recolour(pixels []uint8, channels int, brightness, contrast, saturation flo
 	}
 }
 
+// Amplify multiplies each channel by its gain, in place.
+func Amplify(pixels []uint8, gains []float64) {
+	for channel, gain := range gains {
+		for i := channel; i < len(pixels); i += len(gains) {
+			pixels[i] = clampByte(int(float64(pixels[i])*gain + 0.5))
+		}
+	}
+}
+
+// Negate makes a picture its negative.
+func Negate(pixels []uint8) {
+	for i, level := range pixels {
+		pixels[i] = 255 - level
+	}
+}
+
 func sum(pixels []uint8) (total int) {
 	for ; len(pixels) >= 4; pixels = pixels[4:] {
 		total += int(pixels[0]) + int(pixels[1]) + int(pixels[2]) + int(pixels[3])
