@@ -188,6 +188,22 @@ func TestAmongManyClassesOnlyThoseThatTradePlacesStayUnflipped(t *testing.T) {
 	}
 }
 
+func TestAClassGetsFlipsOnceItIsKnownInTheMirror(t *testing.T) {
+	e := &Evaluation{Confusion: [][]int{
+		{10, 0, 0, 0, 0}, // right only because the next is taken for it
+		{9, 1, 0, 0, 0},
+		{1, 0, 8, 0, 1}, // known
+		{2, 2, 2, 2, 2}, // unknown, though it trades with none
+		{0, 0, 0, 0, 10},
+	}}
+	for class, row := range e.Confusion {
+		e.PerClass = append(e.PerClass, ClassScore{Images: 10, Recall: float64(row[class]) / 10})
+	}
+	if got := stillInDoubt(e, []int{0, 1, 2, 3}); !slices.Equal(got, []int{0, 1, 3}) {
+		t.Errorf("classes %v stay unflipped", got)
+	}
+}
+
 func TestLoadersLeaveUnflippedClassesAlone(t *testing.T) {
 	images := must(patches(1, 1, "red", "green").Prepare(t.Context(), data.Preprocess{Height: 16, Width: 16, Channels: 3}, data.PrepareConfig{}))
 	loader := must(data.NewLoader(images, data.LoaderConfig{Batch: 1, Augment: []data.Augmentation{data.Flip()}, Unflipped: []int{1}}))

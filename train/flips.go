@@ -13,12 +13,14 @@ import (
 //
 // Until then the model has never seen a mirror image, so it can be asked about some. If left and
 // right arrows are classes, they trade places; if the model cannot tell them apart yet, they half
-// do. Either way they get no flips. The question is put between epochs, once in each tenth of the run.
+// do. Either way they get no flips. The question is put between epochs, once in each tenth of the run,
+// for as long as some class has none.
 func (r *run) considerFlips(ctx context.Context) error {
 	state := &r.state
 	tenth := int(10*state.Done) + 1
 	knowsNothing := !r.pretrained && tenth == 1
-	if !r.autoFlip || state.Flips || state.Batch > 0 || tenth <= state.FlipsTried || knowsNothing {
+	settled := state.Flips && len(state.Unflipped) == 0
+	if !r.autoFlip || settled || state.Batch > 0 || tenth <= state.FlipsTried || knowsNothing {
 		return nil
 	}
 	if err := r.store(); err != nil {
@@ -30,17 +32,22 @@ func (r *run) considerFlips(ctx context.Context) error {
 		return err
 	}
 	state.FlipsTried = tenth
-	state.Flips, state.Unflipped = mirrorsAreSafe(mirrored, smallAndGrey(r.profile))
 	if state.Flips {
+		state.Unflipped = stillInDoubt(mirrored, state.Unflipped)
+	} else if state.Flips, state.Unflipped = mirrorsAreSafe(mirrored, smallAndGrey(r.profile)); state.Flips {
 		but := ""
 		if len(state.Unflipped) > 0 {
-			but = fmt.Sprintf(", but for %d classes that the model confuses in the mirror", len(state.Unflipped))
+			but = fmt.Sprintf(", but for %d classes, while the model confuses them in the mirror", len(state.Unflipped))
 		}
 		r.hooks.notef("Mirror images keep their labels, so flips are added from epoch %d%s.", len(state.Epochs)+1, but)
 	}
 	r.clock.lastStep = time.Now()
 	return nil
 }
+
+// The shares that two classes lose to each other sum to 2 if they trade places, and to 1 if
+// the model guesses between them.
+const trading, doubtful = 0.7, 0.5
 
 // mirrorsAreSafe judges a model's answers on mirror images. Small grey ones may be writing, in
 // which a good many signs are symmetrical while the rest have no mirror image, so they need more.
@@ -51,9 +58,6 @@ func mirrorsAreSafe(e *Evaluation, mayBeWriting bool) (safe bool, except []int) 
 	if e.MultiLabel {
 		return labelsSurviveMirrors(e), nil
 	}
-	// The shares that two classes lose to each other sum to 2 if they trade places, and to 1 if
-	// the model guesses between them.
-	const trading, doubtful = 0.7, 0.5
 	informed := 0.4
 	if mayBeWriting {
 		informed = 0.7
@@ -66,6 +70,14 @@ func mirrorsAreSafe(e *Evaluation, mayBeWriting bool) (safe bool, except []int) 
 		return true, confusedClasses(e, doubtful)
 	}
 	return false, nil
+}
+
+// stillInDoubt drops the classes that a model has come to know in the mirror, though it trained on no such images.
+func stillInDoubt(e *Evaluation, unflipped []int) []int {
+	confused := confusedClasses(e, doubtful)
+	return slices.DeleteFunc(slices.Clone(unflipped), func(class int) bool {
+		return e.PerClass[class].Recall > 0.5 && !slices.Contains(confused, class)
+	})
 }
 
 // confusedClasses lists both classes of each pair whose shares lost to each other reach a sum.

@@ -92,7 +92,8 @@ func (r *run) epoch(ctx context.Context) error {
 // keptLoader is a loader, and what it was made for.
 type keptLoader struct {
 	*data.Loader
-	augment string
+	augment   string
+	unflipped []int
 }
 
 // loader makes a new one only when the augmentation changes, since fresh batches cost a fault for each page.
@@ -105,11 +106,12 @@ func (r *run) loader() (*data.Loader, error) {
 	if r.state.Flips && !slices.ContainsFunc(augment, isFlip) {
 		augment = append(augment, data.Flip())
 	}
-	if wanted := data.FormatAugment(augment); r.batches.Loader == nil || r.batches.augment != wanted {
+	wanted := keptLoader{augment: data.FormatAugment(augment), unflipped: r.state.Unflipped}
+	if r.batches.Loader == nil || r.batches.augment != wanted.augment || !slices.Equal(r.batches.unflipped, wanted.unflipped) {
 		config := data.LoaderConfig{Batch: r.batch, Shuffle: true, Seed: r.seed, Augment: augment, Share: shareOf(r.ranks)}
-		config.Unflipped = r.state.Unflipped
-		r.batches.Loader, err = data.NewLoader(r.images.train, config)
-		r.batches.augment = wanted
+		config.Unflipped = wanted.unflipped
+		wanted.Loader, err = data.NewLoader(r.images.train, config)
+		r.batches = wanted
 	}
 	return r.batches.Loader, err
 }
