@@ -2,6 +2,8 @@ package data
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -96,7 +98,7 @@ func (a Augmentation) validate() error {
 	}
 	switch {
 	case !known:
-		return fmt.Errorf("unknown augmentation %q; use none, or some of flip, vflip, warp, shift, rotate, crop, jitter, grey, tint, invert and cutout", a.name)
+		return fmt.Errorf("unknown augmentation %q; use none, or some of %s", a.name, strings.Join(slices.Sorted(maps.Keys(augmentationKinds)), ", "))
 	case kind.most == 0 && (a.amount != 0 || a.pixels):
 		return fmt.Errorf("augmentation %s takes no amount", a.name)
 	case a.pixels && a.name != "warp" && a.name != "shift":
