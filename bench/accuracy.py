@@ -89,6 +89,7 @@ def main() -> None:
                 theirs = run_peer(*words)
                 peer_seconds = theirs["seconds"]
                 peer = f"{theirs['accuracy']:.2%}, {theirs['mean_class_accuracy']:.2%}, {peer_seconds}"
+                print(f"{name}, PyTorch: {peer}", file=sys.stderr)
             runs = [train(name, int(seed), paths, peer_seconds, args) for seed in args.seeds.split(",")]
             mean = {key: statistics.mean(run[key] for run in runs) for key in runs[0]}
             also = ", ".join(f"{key} {mean[key]:.1%}" for key in ("recall", "precision") if key in mean)
