@@ -261,7 +261,7 @@ func (t *teaching) familiar(all *data.Set) *data.Set {
 	return all.Subset(rows)
 }
 
-// affordableImages is the default of [TeacherImages]: about 3,600 for DINOv2-S, and 11,000 for ResNet-18.
+// affordableImages is the default of [TeacherImages]: about 4,400 for the default fine-tune, and 11,000 for ResNet-18.
 func affordableImages(teacher *nn.Model) int {
 	const budget, forEachClass, most = 2e13, 20, 100_000
 	return int(min(math.Max(budget/costOf(teacher), forEachClass*float64(len(teacher.Labels))), most))
