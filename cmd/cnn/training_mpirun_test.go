@@ -106,6 +106,13 @@ func TestMPIRanksFollowOneProcess(t *testing.T) {
 	wantLossesOf(t, "shared.zip", "alone.zip")
 }
 
+func TestMPIRanksFollowOneProcessWithMuon(t *testing.T) {
+	args := inPlainFolder(t, "--optimizer", "muon", "--lr", "0.005")
+	runCLI(t, append(args, "--out", "alone.zip")...).expect(t, exitDone, "muon")
+	startRanks(t, 2, append(args, "--out", "shared.zip")...)().expect(t, exitDone)
+	wantLossesOf(t, "shared.zip", "alone.zip")
+}
+
 func TestMPIRanksStopWithOneMessage(t *testing.T) {
 	args := inPlainFolder(t, "--data", "photosRANK")
 	stops := func(message string) {
