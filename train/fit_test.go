@@ -204,19 +204,23 @@ func TestAClassGetsFlipsOnceItIsKnownInTheMirror(t *testing.T) {
 	}
 }
 
-func TestLoadersLeaveUnflippedClassesAlone(t *testing.T) {
+func TestTheLoaderFlipsAClassOnceItLeavesTheList(t *testing.T) {
 	images := must(patches(1, 1, "red", "green").Prepare(t.Context(), data.Preprocess{Height: 16, Width: 16, Channels: 3}, data.PrepareConfig{}))
-	loader := must(data.NewLoader(images, data.LoaderConfig{Batch: 1, Augment: []data.Augmentation{data.Flip()}, Unflipped: []int{1}}))
-	var seen [2][2][]float32
-	for epoch := range 2 {
-		for batch, err := range loader.Epoch(t.Context(), epoch, 0) {
-			check(t, err)
-			seen[batch.Labels[0]][epoch] = slices.Clone(batch.Images)
+	r := &run{settings: must(newTrainingSettings(nil)), images: &split{train: images}}
+	r.batch, r.state.Flips = 1, true
+	for _, unflipped := range [][]int{{0, 1}, {1}} {
+		r.state.Unflipped = unflipped
+		var seen [2][2][]float32
+		for epoch := range 2 {
+			for batch, err := range must(r.loader()).Epoch(t.Context(), epoch, 0) {
+				check(t, err)
+				seen[batch.Labels[0]][epoch] = slices.Clone(batch.Images)
+			}
 		}
-	}
-	for class, epochs := range seen {
-		if same := slices.Equal(epochs[0], epochs[1]); same != (class == 1) {
-			t.Errorf("class %d is the same in both epochs: %t", class, same)
+		for class, epochs := range seen {
+			if same := slices.Equal(epochs[0], epochs[1]); same != slices.Contains(unflipped, class) {
+				t.Errorf("with %v unflipped, class %d is the same in both epochs: %t", unflipped, class, same)
+			}
 		}
 	}
 }

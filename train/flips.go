@@ -73,6 +73,7 @@ func mirrorsAreSafe(e *Evaluation, mayBeWriting bool) (safe bool, except []int) 
 }
 
 // stillInDoubt drops the classes that a model has come to know in the mirror, though it trained on no such images.
+// It gives a new list, since the run's loader holds the old one.
 func stillInDoubt(e *Evaluation, unflipped []int) []int {
 	confused := confusedClasses(e, doubtful)
 	return slices.DeleteFunc(slices.Clone(unflipped), func(class int) bool {
