@@ -222,7 +222,7 @@ func (s *settings) transferDefaults(images data.Profile, count int, model *nn.Mo
 	if !gainsColour { // Else the first layer has the most to learn.
 		suggest(s, "lowest-lr", &s.lowestLR, 0.1)
 	}
-	work := float64(count) * multiplications(graph.Layers(model))
+	work := float64(count) * graph.Multiplications(model, 0)
 	epochs, augment := clamp(int(math.Round(math.Sqrt(1e14/work))), 2, 30), "none"
 	if epochs >= 6 { // Over fewer, a model sees each image too seldom to learn it by heart.
 		augment = "warp=0.06"

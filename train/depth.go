@@ -116,7 +116,7 @@ func lowerStages(model *nn.Model) string {
 	steps, through := graph.Layers(model), nn.None
 	height, sinceStage, amongTokens := model.Input().H, 0, false
 	for i, step := range steps {
-		if multiplications(steps[sinceStage:]) <= affordable {
+		if graph.Multiplications(model, sinceStage) <= affordable {
 			break
 		}
 		_, makesTokens := step.Op.(graph.Tokens)

@@ -268,4 +268,4 @@ func affordableImages(teacher *nn.Model) int {
 }
 
 // costOf is about how many multiplications a model takes for an image.
-func costOf(model *nn.Model) float64 { return max(multiplications(graph.Layers(model)), 1) }
+func costOf(model *nn.Model) float64 { return max(graph.Multiplications(model, 0), 1) }

@@ -17,7 +17,7 @@ func (s *settings) timeOf(multiplications float64) time.Duration {
 
 // expectedTime is about how long a fine-tune has yet to run, less a loop that it has not decided on.
 func (r *run) expectedTime() time.Duration {
-	expected := r.timeOf(float64(r.images.train.Len()+r.images.val.Len()) * multiplications(graph.Layers(r.model)))
+	expected := r.timeOf(float64(r.images.train.Len()+r.images.val.Len()) * graph.Multiplications(r.model, 0))
 	images := r.images.train.Len()
 	if r.teaching != nil {
 		expected, images = expected+r.teacherTime(), images+r.teaching.Planned
@@ -32,7 +32,6 @@ func (r *run) expectedTime() time.Duration {
 
 // loopTime is about how long some epochs take. A layer that learns costs three times its forward pass.
 func (r *run) loopTime(frozenThrough string, images, epochs int) time.Duration {
-	layers := graph.Layers(r.model)
 	depth, _ := r.model.Depth(frozenThrough) // A wrong name is reported when the layers are frozen.
-	return r.timeOf(float64(images) * float64(epochs) * (multiplications(layers) + 2*multiplications(layers[depth:])))
+	return r.timeOf(float64(images) * float64(epochs) * (graph.Multiplications(r.model, 0) + 2*graph.Multiplications(r.model, depth)))
 }

@@ -15,14 +15,6 @@ func projections(layers []graph.Node) []graph.Node {
 	})
 }
 
-// multiplications counts those of the convolutions and dense layers, for one image.
-func multiplications(layers []graph.Node) (count float64) {
-	for _, layer := range projections(layers) {
-		count += float64(len(layer.State()[0].Data)) * float64(layer.Shape.H*layer.Shape.W)
-	}
-	return count
-}
-
 // weightSize is the median over the layers of their weights' root mean square.
 func weightSize(model *nn.Model) float64 {
 	var sizes []float64

@@ -35,7 +35,7 @@ func (r *run) imagesLeftForNovelty() int {
 func (p parts) noveltyDirections() int {
 	const most, shareOfProducts, vector = 32, 0.007, 16
 	classes := len(p.model.Labels)
-	affordable := int(shareOfProducts*multiplications(graph.Layers(p.model))) / p.features().Size()
+	affordable := int(shareOfProducts*graph.Multiplications(p.model, 0)) / p.features().Size()
 	return min(max(affordable, classes+vector-1)/vector*vector-classes, most)
 }
 

@@ -38,6 +38,22 @@ func Layers(m Model) []Node {
 	return slices.Clone(m.held().Nodes[1:])
 }
 
+// Multiplications counts those that a model's convolutions and dense layers make for one image, from a layer on.
+func Multiplications(m Model, firstLayer int) (count float64) {
+	g := m.held()
+	classOnly := g.onlyClassTokenIsRead(g.Uses(false))
+	for v := firstLayer + 1; v < len(g.Nodes); v++ {
+		if n := g.Nodes[v]; n.Op.Traits().Has(Projects) {
+			pixels := n.Shape.H * n.Shape.W
+			if classOnly[v] {
+				pixels = 1
+			}
+			count += float64(len(n.Op.Params()[0].Data)) * float64(pixels)
+		}
+	}
+	return count
+}
+
 // State lists the [Node.State] of all of a model's layers, in order.
 func State(m Model) (state []*Param) {
 	for _, layer := range Layers(m) {

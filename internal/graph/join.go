@@ -20,7 +20,7 @@ func (Add) OutputShape(in ...Shape) (Shape, error) {
 func (Add) Params() []*Param { return nil }
 
 // Traits implements [Op].
-func (Add) Traits() Traits { return 0 }
+func (Add) Traits() Traits { return PerPixel }
 
 // Multiply multiplies two inputs value by value. The second may be 1x1xC: a gate for each channel.
 type Multiply struct{}

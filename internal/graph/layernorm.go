@@ -20,7 +20,7 @@ func (n LayerNorm) OutputShape(in ...Shape) (Shape, error) {
 func (n LayerNorm) Params() []*Param { return present(n.Scale, n.Shift) }
 
 // Traits implements [Op].
-func (LayerNorm) Traits() Traits { return 0 }
+func (LayerNorm) Traits() Traits { return PerPixel }
 
 // normShape checks a norm that takes its statistics from each image, and so needs an epsilon for a blank one.
 func normShape(in []Shape, scale, shift *Param, epsilon float32) (Shape, error) {

@@ -18,7 +18,7 @@ func (s LayerScale) OutputShape(in ...Shape) (Shape, error) {
 func (s LayerScale) Params() []*Param { return present(s.Scale) }
 
 // Traits implements [Op].
-func (LayerScale) Traits() Traits { return 0 }
+func (LayerScale) Traits() Traits { return PerPixel }
 
 // AsNorm is a batch norm that computes and learns the same.
 func (s LayerScale) AsNorm() BatchNorm {

@@ -35,7 +35,12 @@ func (c Conv) OutputShape(in ...Shape) (Shape, error) {
 func (c Conv) Params() []*Param { return present(c.Weight, c.Bias) }
 
 // Traits implements [Op].
-func (Conv) Traits() Traits { return Projects | Slides }
+func (c Conv) Traits() Traits {
+	if c.isPointwise() {
+		return Projects | Slides | PerPixel
+	}
+	return Projects | Slides
+}
 
 // Dense is a fully connected layer. It takes an input of any shape and reads it in PyTorch's
 // flattened order: Weight is [out, channels*height*width]. Bias is [out] or nil.

@@ -21,6 +21,11 @@ type Window struct {
 // Strides gives Stride to code that knows only that an operation embeds a window.
 func (w Window) Strides() [2]int { return w.Stride }
 
+// isPointwise reports whether each place of the window is one pixel, and every pixel has one.
+func (w Window) isPointwise() bool {
+	return w.Kernel == [2]int{1, 1} && w.Stride == w.Kernel && w.Before == [2]int{} && w.After == [2]int{}
+}
+
 // Reach is the number of pixels from the kernel's first tap to its last along an axis.
 func (w Window) Reach(axis int) int { return (w.Kernel[axis]-1)*w.TapStep(axis) + 1 }
 

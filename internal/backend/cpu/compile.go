@@ -13,6 +13,7 @@ import (
 
 // compile gives the emitter's runner its steps, and returns the size of each of so many arenas.
 func compile(g *graph.Graph, e *emitter, arenas int) (arena int, err error) {
+	g = g.WithClassTokenTakenEarly()
 	n := fuse(g, e.Training)
 	choose(n, e.Target)
 	if e.forward(n); e.Err == nil && e.Training {
