@@ -63,7 +63,7 @@ func TestNarrowProducts(t *testing.T) {
 
 func TestProductsRoundOnlyWhatTheyStore(t *testing.T) {
 	eachSetWith(kernel.Int8, 200, func(b *rig) {
-		e := kernel.Extent{1, 1 + b.IntN(19), (1 + b.IntN(4)) * b.Lanes}
+		e := kernel.Extent{1, 1 + b.IntN(19), (1 + b.IntN(b.MaxWidth()/b.Lanes)) * b.Lanes}
 		g, size := b.gemm(e.Pixels, 3, e.Channels), e.Pixels*e.Channels
 		add, out := b.narrowed(size, b.anyStored(3)), b.convert(kernel.View{Data: b.values(size)}, e, b.anyStored(3))
 		g.Repeats, g.Out, g.C, g.Add = 1, b.apart(e.Pixels, e.Channels), b.values(size), b.convert(add, kernel.Extent{1, 1, size}, kernel.Float32).Data

@@ -19,7 +19,7 @@ func (isa ISA) Has(p Precision) bool { return p == Float32 || slices.Contains(is
 // The instruction sets that have assembly.
 var (
 	AVX512 = ISA{Name: "avx512", Lanes: 16, Heights: []int{8, 8, 8, 6}, Narrow: []Precision{BFloat16, Int8}, RowPairs: true}
-	AVX2   = ISA{Name: "avx2", Lanes: 8, Heights: []int{8, 6, 4}, Narrow: []Precision{Int16}}
+	AVX2   = ISA{Name: "avx2", Lanes: 8, Heights: []int{8, 6, 4}, Narrow: []Precision{Int8, Int16}} // Int8 takes AVX-VNNI
 	NEON   = ISA{Name: "neon", Lanes: 4, Heights: []int{8, 8, 8, 6}, Narrow: []Precision{Int8}, SignedBytes: true}
 )
 

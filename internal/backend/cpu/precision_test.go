@@ -197,15 +197,17 @@ func TestPackedChannelsAreExactOnWholeNumbers(t *testing.T) {
 func TestTheCasesPredictInInt16(t *testing.T) {
 	t.Parallel()
 	const tolerance = backendtest.BFloat16Tolerance / 4
-	sets, used := narrowSets(kernel.Int16), map[string]bool{}
+	withoutBytes := kernel.AVX2 // or a quantised network would use those
+	withoutBytes.Narrow = []kernel.Precision{kernel.Int16}
+	sets, used := []*kernel.Set{narrowSets(kernel.Int16)[0], withoutBytes.Twin()}, map[string]bool{}
 	cases := maps.Clone(backendtest.Cases)
 	cases["wide"] = backendtest.Case{In: graph.Shape{H: 13, W: 11, C: 3}, Images: 3, Layers: func(b *backendtest.Builder) {
 		b.Conv(96, 1, 1).Then(graph.GELU).Residual(func() { b.Conv(96, 3, 1) }).Conv(200, 3, 2).Then(graph.SiLU).Conv(77, 1, 1).Dense(12)
 	}}
 	for name, c := range cases {
 		for i, threads := range []int{1, 7} {
-			b, o := backendtest.Build(1, c.In), plan.Target{Batch: c.Images, Threads: threads, Kernels: sets[i%len(sets)]}
-			if o.Kernels == sets[len(sets)-1] && strings.HasPrefix(name, "winograd") {
+			b, o := backendtest.Build(1, c.In), plan.Target{Batch: c.Images, Threads: threads, Kernels: sets[i]}
+			if strings.HasSuffix(o.Kernels.Name, "twin") && strings.HasPrefix(name, "winograd") {
 				continue // too large for the twin
 			}
 			c.Layers(b)
@@ -215,6 +217,9 @@ func TestTheCasesPredictInInt16(t *testing.T) {
 			o.Int16 = false
 			want := quantise(b, o, x)
 			for _, narrow := range []*inference{asked, must(newInference(b.Graph, o))} {
+				if narrow != asked && o.Kernels.Has(kernel.Int8) {
+					continue
+				}
 				narrow.poison()
 				if off := backendtest.Differs(backendtest.Run(narrow, x), want); !(off < tolerance) {
 					t.Errorf("%s on %s is off by %g", name, o.Kernels.Name, off)

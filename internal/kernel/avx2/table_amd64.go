@@ -59,7 +59,32 @@ func Routines() kernel.Routines {
 				},
 			},
 			nil,
-			nil,
+			{
+				{
+					gemmU8S8Tile1x8,
+					gemmU8S8Tile2x8,
+					gemmU8S8Tile3x8,
+					gemmU8S8Tile4x8,
+					gemmU8S8Tile5x8,
+					gemmU8S8Tile6x8,
+					gemmU8S8Tile7x8,
+					gemmU8S8Tile8x8,
+				},
+				{
+					gemmU8S8Tile1x16,
+					gemmU8S8Tile2x16,
+					gemmU8S8Tile3x16,
+					gemmU8S8Tile4x16,
+					gemmU8S8Tile5x16,
+					gemmU8S8Tile6x16,
+				},
+				{
+					gemmU8S8Tile1x24,
+					gemmU8S8Tile2x24,
+					gemmU8S8Tile3x24,
+					gemmU8S8Tile4x24,
+				},
+			},
 			{
 				{
 					gemmS16Tile1x8,
@@ -114,51 +139,51 @@ func Routines() kernel.Routines {
 			},
 		},
 		Maps: [...]kernel.MapRoutines{
-			{fillF32},
-			{copyF32},
-			{addF32},
-			{multiplyF32},
-			{momentsF32},
-			{maxF32},
-			{argMaxF32},
-			{sumF32},
-			{maxBackwardF32},
-			{sumBackwardF32},
-			{expF32},
+			{fillF32, nil, fillF32U8Out, nil, nil, nil, fillF32, nil, fillF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+			{copyF32, nil, copyF32U8Out, nil, nil, nil, copyF32U8X, nil, copyF32U8OutU8X, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+			{addF32, nil, addF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+			{multiplyF32, nil, multiplyF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+			{momentsF32, nil, momentsF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+			{maxF32, nil, maxF32U8Out, nil, nil, nil, maxF32, nil, maxF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+			{argMaxF32, nil, argMaxF32U8Out, nil, nil, nil, argMaxF32, nil, argMaxF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+			{sumF32, nil, sumF32U8Out, nil, nil, nil, sumF32, nil, sumF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+			{maxBackwardF32, nil, maxBackwardF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+			{sumBackwardF32, nil, sumBackwardF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+			{expF32, nil, expF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
 		},
 		Activated: [...][kernel.Activations]kernel.MapRoutines{
 			{
-				{activateIdentityF32},
-				{activateReLUF32},
-				{activateReLU6F32},
-				{activateSigmoidF32},
-				{activateTanhF32},
-				{activateSiLUF32},
-				{activateHardSigmoidF32},
-				{activateHardSwishF32},
-				{activateGELUF32},
+				{activateIdentityF32, nil, activateIdentityF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{activateReLUF32, nil, activateReLUF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{activateReLU6F32, nil, activateReLU6F32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{activateSigmoidF32, nil, activateSigmoidF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{activateTanhF32, nil, activateTanhF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{activateSiLUF32, nil, activateSiLUF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{activateHardSigmoidF32, nil, activateHardSigmoidF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{activateHardSwishF32, nil, activateHardSwishF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{activateGELUF32, nil, activateGELUF32U8Out, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
 			},
 			{
-				{reduceIdentityF32},
-				{reduceReLUF32},
-				{reduceReLU6F32},
-				{reduceSigmoidF32},
-				{reduceTanhF32},
-				{reduceSiLUF32},
-				{reduceHardSigmoidF32},
-				{reduceHardSwishF32},
-				{reduceGELUF32},
+				{reduceIdentityF32, nil, reduceIdentityF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{reduceReLUF32, nil, reduceReLUF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{reduceReLU6F32, nil, reduceReLU6F32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{reduceSigmoidF32, nil, reduceSigmoidF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{reduceTanhF32, nil, reduceTanhF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{reduceSiLUF32, nil, reduceSiLUF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{reduceHardSigmoidF32, nil, reduceHardSigmoidF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{reduceHardSwishF32, nil, reduceHardSwishF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{reduceGELUF32, nil, reduceGELUF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
 			},
 			{
-				{backpropIdentityF32},
-				{backpropReLUF32},
-				{backpropReLU6F32},
-				{backpropSigmoidF32},
-				{backpropTanhF32},
-				{backpropSiLUF32},
-				{backpropHardSigmoidF32},
-				{backpropHardSwishF32},
-				{backpropGELUF32},
+				{backpropIdentityF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{backpropReLUF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{backpropReLU6F32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{backpropSigmoidF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{backpropTanhF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{backpropSiLUF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{backpropHardSigmoidF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{backpropHardSwishF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
+				{backpropGELUF32, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil, nil},
 			},
 		},
 		LayerNorm:         layerNormF32,
@@ -324,6 +349,60 @@ func gemmF32Tile3x24(args *Gemm)
 func gemmF32Tile4x24(args *Gemm)
 
 //go:noescape
+func gemmU8S8Tile1x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile2x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile3x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile4x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile5x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile6x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile7x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile8x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile1x16(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile2x16(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile3x16(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile4x16(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile5x16(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile6x16(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile1x24(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile2x24(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile3x24(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile4x24(args *Gemm)
+
+//go:noescape
 func gemmS16Tile1x8(args *Gemm)
 
 //go:noescape
@@ -435,13 +514,31 @@ func depthwiseF32Tile4x24(args *Gemm)
 func fillF32(args *Map)
 
 //go:noescape
+func fillF32U8Out(args *Map)
+
+//go:noescape
 func copyF32(args *Map)
+
+//go:noescape
+func copyF32U8Out(args *Map)
+
+//go:noescape
+func copyF32U8X(args *Map)
+
+//go:noescape
+func copyF32U8OutU8X(args *Map)
 
 //go:noescape
 func addF32(args *Map)
 
 //go:noescape
+func addF32U8Out(args *Map)
+
+//go:noescape
 func multiplyF32(args *Map)
+
+//go:noescape
+func multiplyF32U8Out(args *Map)
 
 //go:noescape
 func momentsF32(args *Map)
@@ -450,10 +547,19 @@ func momentsF32(args *Map)
 func maxF32(args *Map)
 
 //go:noescape
+func maxF32U8Out(args *Map)
+
+//go:noescape
 func argMaxF32(args *Map)
 
 //go:noescape
+func argMaxF32U8Out(args *Map)
+
+//go:noescape
 func sumF32(args *Map)
+
+//go:noescape
+func sumF32U8Out(args *Map)
 
 //go:noescape
 func maxBackwardF32(args *Map)
@@ -465,7 +571,13 @@ func sumBackwardF32(args *Map)
 func expF32(args *Map)
 
 //go:noescape
+func expF32U8Out(args *Map)
+
+//go:noescape
 func activateIdentityF32(args *Map)
+
+//go:noescape
+func activateIdentityF32U8Out(args *Map)
 
 //go:noescape
 func reduceIdentityF32(args *Map)
@@ -477,6 +589,9 @@ func backpropIdentityF32(args *Map)
 func activateReLUF32(args *Map)
 
 //go:noescape
+func activateReLUF32U8Out(args *Map)
+
+//go:noescape
 func reduceReLUF32(args *Map)
 
 //go:noescape
@@ -484,6 +599,9 @@ func backpropReLUF32(args *Map)
 
 //go:noescape
 func activateReLU6F32(args *Map)
+
+//go:noescape
+func activateReLU6F32U8Out(args *Map)
 
 //go:noescape
 func reduceReLU6F32(args *Map)
@@ -495,6 +613,9 @@ func backpropReLU6F32(args *Map)
 func activateSigmoidF32(args *Map)
 
 //go:noescape
+func activateSigmoidF32U8Out(args *Map)
+
+//go:noescape
 func reduceSigmoidF32(args *Map)
 
 //go:noescape
@@ -502,6 +623,9 @@ func backpropSigmoidF32(args *Map)
 
 //go:noescape
 func activateTanhF32(args *Map)
+
+//go:noescape
+func activateTanhF32U8Out(args *Map)
 
 //go:noescape
 func reduceTanhF32(args *Map)
@@ -513,6 +637,9 @@ func backpropTanhF32(args *Map)
 func activateSiLUF32(args *Map)
 
 //go:noescape
+func activateSiLUF32U8Out(args *Map)
+
+//go:noescape
 func reduceSiLUF32(args *Map)
 
 //go:noescape
@@ -520,6 +647,9 @@ func backpropSiLUF32(args *Map)
 
 //go:noescape
 func activateHardSigmoidF32(args *Map)
+
+//go:noescape
+func activateHardSigmoidF32U8Out(args *Map)
 
 //go:noescape
 func reduceHardSigmoidF32(args *Map)
@@ -531,6 +661,9 @@ func backpropHardSigmoidF32(args *Map)
 func activateHardSwishF32(args *Map)
 
 //go:noescape
+func activateHardSwishF32U8Out(args *Map)
+
+//go:noescape
 func reduceHardSwishF32(args *Map)
 
 //go:noescape
@@ -538,6 +671,9 @@ func backpropHardSwishF32(args *Map)
 
 //go:noescape
 func activateGELUF32(args *Map)
+
+//go:noescape
+func activateGELUF32U8Out(args *Map)
 
 //go:noescape
 func reduceGELUF32(args *Map)

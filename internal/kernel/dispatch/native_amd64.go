@@ -20,7 +20,11 @@ func native() (sets []*kernel.Set) {
 		sets = append(sets, kernel.NewSet(kernel.AVX512, routines))
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		sets = append(sets, kernel.NewSet(kernel.AVX2, avx2.Routines()))
+		routines := avx2.Routines()
+		if !cpu.X86.HasAVXVNNI {
+			routines.Gemm[kernel.Int8] = nil
+		}
+		sets = append(sets, kernel.NewSet(kernel.AVX2, routines))
 	}
 	return sets
 }

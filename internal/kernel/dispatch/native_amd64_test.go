@@ -19,11 +19,13 @@ func TestFeaturesPickTheSetAndItsPrecisions(t *testing.T) {
 	}{
 		{want: "portable"},
 		{want: "avx2", avx2: true},
+		{want: "avx2", avx2: true, vnni: true},
 		{want: "avx512", avx2: true, avx512: true},
 		{want: "avx512", avx2: true, avx512: true, vnni: true},
 		{want: "avx512", avx2: true, avx512: true, vnni: true, bf16: true},
 	} {
 		x86.HasAVX2, x86.HasFMA, x86.HasAVX512VNNI, x86.HasAVX512BF16 = c.avx2, c.avx2, c.vnni, c.bf16
+		x86.HasAVXVNNI = c.vnni && !c.avx512
 		x86.HasAVX512F, x86.HasAVX512DQ, x86.HasAVX512VL, x86.HasAVX512BW = c.avx512, c.avx512, c.avx512, c.avx512
 		best, err := Best()
 		if err != nil || best.Name != c.want {

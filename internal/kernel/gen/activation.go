@@ -32,7 +32,7 @@ var activations = []activation{
 		r.compute(multiply, z, z, z)
 		r.compute(multiply, gradient, gradient, r.oneMinus(z))
 	}},
-	{"SiLU", gated((*routine).sigmoid), func(r *routine, gradient, z vector) {
+	{"SiLU", (*routine).silu, func(r *routine, gradient, z vector) {
 		gate := r.loaded(z)
 		r.sigmoid(gate)
 		r.compute(multiply, z, z, r.oneMinus(gate))
@@ -43,7 +43,7 @@ var activations = []activation{
 		r.keepInside(gradient, z, -3, 3)
 		r.compute(multiply, gradient, gradient, constant(1.0/6))
 	}},
-	{"HardSwish", gated((*routine).hardSigmoid), func(r *routine, gradient, z vector) {
+	{"HardSwish", (*routine).hardSwish, func(r *routine, gradient, z vector) {
 		slope, ramp := r.loaded(z), r.loaded(z)
 		r.hardSigmoid(slope)
 		r.keepInside(ramp, z, -3, 3)
@@ -61,15 +61,6 @@ func gemmActivations() (fit []kernel.Activation) {
 		}
 	}
 	return fit
-}
-
-// gated makes z·gate(z) of a gate.
-func gated(gate func(*routine, vector)) func(*routine, vector) {
-	return func(r *routine, z vector) {
-		factor := r.loaded(z)
-		gate(r, factor)
-		r.compute(multiply, z, z, factor)
-	}
 }
 
 // limit bounds z on one side, in the order of operands that lets a NaN through.
@@ -102,6 +93,12 @@ func (r *routine) hardSigmoid(z vector) {
 	r.clamp(z, 0, 1)
 }
 
+func (r *routine) hardSwish(z vector) {
+	gate := r.loaded(z)
+	r.hardSigmoid(gate)
+	r.compute(multiply, z, z, gate)
+}
+
 func (r *routine) sigmoid(z vector) { r.logistic(z, 1) }
 
 func (r *routine) tanh(z vector) {
@@ -110,13 +107,25 @@ func (r *routine) tanh(z vector) {
 	r.compute(subtract, z, z, constant(1))
 }
 
+func (r *routine) silu(z vector) {
+	r.scope(func() {
+		divisor := r.loaded(z)
+		r.onePlusExp(divisor, -1)
+		r.compute(divide, z, z, divisor)
+	})
+}
+
 // logistic computes 1/(1 + exp(-steepness·z)).
 func (r *routine) logistic(z vector, steepness float64) {
+	r.onePlusExp(z, -steepness)
+	r.scope(func() { r.compute(divide, z, r.holding(1), z) })
+}
+
+// onePlusExp computes 1 + exp(steepness·z).
+func (r *routine) onePlusExp(z vector, steepness float64) {
 	r.scope(func() {
-		power, sum := r.exp(z, -steepness)
+		power, sum := r.exp(z, steepness)
 		r.load(z, constant(1))
 		r.compute(multiplyAdd, z, sum, power)
-		r.load(sum, constant(1))
-		r.compute(divide, z, sum, z)
 	})
 }

@@ -95,10 +95,14 @@ func (f format) rowStorer(vectors int) func(at address, row []vector) {
 }
 
 func (f format) byteRowStorer(vectors int) func(at address, row []vector) {
-	m, order := f.x86(), f.vector() // packing works within each quarter of a register, and this sorts that out
-	m.instruction("VPMOVZXBD", m.table("quarters", 0x0d0905010c080400, 0x0f0b07030e0a0602), order)
-	f.emit("MOVL $%d, AX", 1<<(4*vectors)-1)
-	f.emit("KMOVW AX, K2")
+	m, order := f.x86(), f.vector() // packing works within each 16 bytes of a register, and this sorts that out
+	if m.wide() {
+		m.instruction("VPMOVZXBD", m.table("quarters", 0x0d0905010c080400, 0x0f0b07030e0a0602), order)
+		f.emit("MOVL $%d, AX", 1<<(4*vectors)-1)
+		f.emit("KMOVW AX, K2")
+	} else {
+		m.instruction("VPMOVZXBD", m.table("halves", 0x0703060205010400), order)
+	}
 	return func(at address, row []vector) {
 		for _, v := range row {
 			m.instruction("VFMADD213PS", f.zero, f.scale, v)
@@ -111,7 +115,16 @@ func (f format) byteRowStorer(vectors int) func(at address, row []vector) {
 		}
 		m.instruction("VPACKUSWB", upper, row[0], row[0])
 		m.instruction("VPERMD", row[0], order, row[0])
-		m.instruction("VMOVDQU32", row[0], "K2", narrow(at, f.precision))
+		if m.wide() {
+			m.instruction("VMOVDQU32", row[0], "K2", narrow(at, f.precision))
+			return
+		}
+		half := fmt.Sprint("X", row[0])
+		m.instruction("VMOVUPS", half, narrow(at, f.precision))
+		if at.offset += 2 * f.vectorBytes(); vectors > 2 {
+			m.instruction("VEXTRACTI128", "$1", row[0], half)
+			m.instruction("VMOVQ", half, narrow(at, f.precision))
+		}
 	}
 }
 

@@ -9,10 +9,10 @@ import (
 	"github.com/cnn/cnn/internal/kernel"
 )
 
-// These are for AVX-512 alone, so this file spells its instructions itself.
+// These are for amd64 alone, so this file spells its instructions itself.
 var (
 	bfloat16      = dotProduct("BF16", false, func(r *routine, sum, a, b vector) { r.x86().bfloat16(dotPairs, sum, a, b) })
-	unsignedBytes = dotProduct("U8S8", true, func(r *routine, sum, a, b vector) { r.x86().instruction("VPDPBUSD", b, a, sum) })
+	unsignedBytes = dotProduct("U8S8", true, func(r *routine, sum, a, b vector) { r.x86().dotBytes(sum, a, b) })
 )
 
 func dotProduct(name string, integer bool, dot func(r *routine, sum, a, b vector)) precision {
@@ -25,6 +25,17 @@ func dotProduct(name string, integer bool, dot func(r *routine, sum, a, b vector
 	}}
 }
 
+// dotBytes takes a as unsigned and b as signed. Go's assembler has only AVX-512's encoding, which
+// AVX-VNNI lacks: that is VEX.256.66.0F38.W0 50.
+func (m *amd64) dotBytes(sum, a, b vector) {
+	if m.wide() {
+		m.instruction("VPDPBUSD", b, a, sum)
+		return
+	}
+	p0, p1 := ^sum>>3&1<<7|1<<6|^b>>3&1<<5|2, ^a&15<<3|5
+	m.r.emit("LONG $%#08x; BYTE $%#02x // {vex} vpdpbusd %d, %d, %d", int(0xc4|p0<<8|p1<<16)|0x50<<24, int(0xc0|sum&7<<3|b&7), sum, a, b)
+}
+
 func (m *amd64) toFloats(v vector) { m.instruction("VCVTDQ2PS", v, v) }
 
 func (m *amd64) loadBytes(dst vector, at address) {
@@ -32,6 +43,14 @@ func (m *amd64) loadBytes(dst vector, at address) {
 }
 
 func (m *amd64) storeBytes(at address, levels vector) {
+	if half := fmt.Sprint("X", levels); !m.wide() {
+		m.instruction("VCVTPS2DQ", levels, levels)
+		m.instruction("VPACKSSDW", levels, levels, levels)
+		m.instruction("VPERMQ", "$0x08", levels, levels) // packing works within each half of a register
+		m.instruction("VPACKUSWB", half, half, half)
+		m.instruction("VMOVQ", half, narrow(at, kernel.Int8))
+		return
+	}
 	m.compute(maximum, levels, levels, constant(0))
 	m.instruction("VCVTPS2DQ", levels, levels)
 	m.instruction("VPMOVUSDB", levels, narrow(at, kernel.Int8))

@@ -2308,20 +2308,18 @@ TEXT ·expF32(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
@@ -2360,10 +2358,10 @@ l5:
 	FMOVQ 0(R2), F2
 	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
 	WORD $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
-	VMOV V29.B16, V6.B16
-	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
-	VMOV V28.B16, V6.B16
-	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
+	VMOV V29.B16, V4.B16
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	VMOV V28.B16, V4.B16
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
 	WORD $0x4e3bd443 // fadd v3.4s, v2.4s, v27.4s
 	WORD $0x4ebbd464 // fsub v4.4s, v3.4s, v27.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
@@ -2379,9 +2377,7 @@ l5:
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	VMOV V21.B16, V5.B16
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	VMOV V20.B16, V4.B16
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	WORD $0x6e23dc82 // fmul v2.4s, v4.4s, v3.4s
+	WORD $0x6e23dca2 // fmul v2.4s, v5.4s, v3.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F2, 0(R2)
@@ -2414,9 +2410,7 @@ l5:
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	VMOV V21.B16, V5.B16
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	VMOV V20.B16, V4.B16
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	WORD $0x6e23dc82 // fmul v2.4s, v4.4s, v3.4s
+	WORD $0x6e23dca2 // fmul v2.4s, v5.4s, v3.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F2, 0(R2)
@@ -2457,20 +2451,18 @@ TEXT ·expF32U8Out(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	ADD $Map_Out+View_Format+Format_Step, R0, R2
 	VLD1R (R2), [V0.S4]
 	ADD $Map_Out+View_Format+Format_Zero, R0, R2
@@ -2515,10 +2507,10 @@ l5:
 	FMOVQ 0(R2), F5
 	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
 	WORD $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
-	VMOV V29.B16, V9.B16
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	VMOV V28.B16, V9.B16
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	VMOV V29.B16, V7.B16
+	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
+	VMOV V28.B16, V7.B16
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
 	WORD $0x4e3bd4a6 // fadd v6.4s, v5.4s, v27.4s
 	WORD $0x4ebbd4c7 // fsub v7.4s, v6.4s, v27.4s
 	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
@@ -2534,9 +2526,7 @@ l5:
 	WORD $0x4e25cd07 // fmla v7.4s, v8.4s, v5.4s
 	VMOV V21.B16, V8.B16
 	WORD $0x4e25cce8 // fmla v8.4s, v7.4s, v5.4s
-	VMOV V20.B16, V7.B16
-	WORD $0x4e25cd07 // fmla v7.4s, v8.4s, v5.4s
-	WORD $0x6e26dce5 // fmul v5.4s, v7.4s, v6.4s
+	WORD $0x6e26dd05 // fmul v5.4s, v8.4s, v6.4s
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	VMOV V1.B16, V9.B16
 	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
@@ -2572,9 +2562,7 @@ l5:
 	WORD $0x4e25cd07 // fmla v7.4s, v8.4s, v5.4s
 	VMOV V21.B16, V8.B16
 	WORD $0x4e25cce8 // fmla v8.4s, v7.4s, v5.4s
-	VMOV V20.B16, V7.B16
-	WORD $0x4e25cd07 // fmla v7.4s, v8.4s, v5.4s
-	WORD $0x6e26dce5 // fmul v5.4s, v7.4s, v6.4s
+	WORD $0x6e26dd05 // fmul v5.4s, v8.4s, v6.4s
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	VMOV V1.B16, V9.B16
 	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
@@ -3841,20 +3829,18 @@ TEXT ·activateSigmoidF32(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
@@ -3896,10 +3882,10 @@ l5:
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	VMOV V29.B16, V7.B16
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	VMOV V28.B16, V7.B16
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
+	VMOV V29.B16, V5.B16
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	VMOV V28.B16, V5.B16
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
 	WORD $0x4e3bd464 // fadd v4.4s, v3.4s, v27.4s
 	WORD $0x4ebbd485 // fsub v5.4s, v4.4s, v27.4s
 	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
@@ -3915,12 +3901,9 @@ l5:
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	VMOV V21.B16, V6.B16
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	VMOV V20.B16, V5.B16
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	VMOV V20.B16, V3.B16
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	VMOV V20.B16, V5.B16
-	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
+	VMOV V21.B16, V3.B16
+	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
+	WORD $0x6e23fea3 // fdiv v3.4s, v21.4s, v3.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
@@ -3953,12 +3936,9 @@ l5:
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	VMOV V21.B16, V6.B16
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	VMOV V20.B16, V5.B16
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	VMOV V20.B16, V3.B16
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	VMOV V20.B16, V5.B16
-	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
+	VMOV V21.B16, V3.B16
+	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
+	WORD $0x6e23fea3 // fdiv v3.4s, v21.4s, v3.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
@@ -3991,20 +3971,18 @@ TEXT ·activateSigmoidF32U8Out(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	ADD $Map_Out+View_Format+Format_Step, R0, R2
 	VLD1R (R2), [V0.S4]
 	ADD $Map_Out+View_Format+Format_Zero, R0, R2
@@ -4052,10 +4030,10 @@ l5:
 	VMOV V4.B16, V6.B16
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V10.B16
-	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	VMOV V28.B16, V10.B16
-	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	VMOV V29.B16, V8.B16
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	VMOV V28.B16, V8.B16
+	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
 	WORD $0x4e3bd4c7 // fadd v7.4s, v6.4s, v27.4s
 	WORD $0x4ebbd4e8 // fsub v8.4s, v7.4s, v27.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
@@ -4071,12 +4049,9 @@ l5:
 	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
 	VMOV V21.B16, V9.B16
 	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x6e26fd06 // fdiv v6.4s, v8.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e27cd26 // fmla v6.4s, v9.4s, v7.4s
+	WORD $0x6e26fea6 // fdiv v6.4s, v21.4s, v6.4s
 	VMOV V1.B16, V7.B16
 	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
 	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
@@ -4112,12 +4087,9 @@ l5:
 	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
 	VMOV V21.B16, V9.B16
 	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x6e26fd06 // fdiv v6.4s, v8.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e27cd26 // fmla v6.4s, v9.4s, v7.4s
+	WORD $0x6e26fea6 // fdiv v6.4s, v21.4s, v6.4s
 	VMOV V1.B16, V7.B16
 	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
 	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
@@ -4153,20 +4125,18 @@ TEXT ·reduceSigmoidF32(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
@@ -4215,10 +4185,10 @@ l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	VMOV V29.B16, V9.B16
+	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
 	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
 	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
 	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
@@ -4234,14 +4204,11 @@ l5:
 	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
 	VMOV V21.B16, V10.B16
 	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
+	WORD $0x6e26fea6 // fdiv v6.4s, v21.4s, v6.4s
 	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	VMOV V20.B16, V8.B16
+	VMOV V21.B16, V8.B16
 	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
@@ -4279,14 +4246,11 @@ l5:
 	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
 	VMOV V21.B16, V10.B16
 	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
+	WORD $0x6e26fea6 // fdiv v6.4s, v21.4s, v6.4s
 	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	VMOV V20.B16, V8.B16
+	VMOV V21.B16, V8.B16
 	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
@@ -4336,20 +4300,18 @@ TEXT ·backpropSigmoidF32(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
@@ -4411,10 +4373,10 @@ l5:
 	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	VMOV V29.B16, V9.B16
+	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
 	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
 	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
 	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
@@ -4430,14 +4392,11 @@ l5:
 	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
 	VMOV V21.B16, V10.B16
 	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
+	WORD $0x6e26fea6 // fdiv v6.4s, v21.4s, v6.4s
 	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	VMOV V20.B16, V8.B16
+	VMOV V21.B16, V8.B16
 	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	VMOV V4.B16, V8.B16
@@ -4480,14 +4439,11 @@ l5:
 	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
 	VMOV V21.B16, V10.B16
 	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
+	WORD $0x6e26fea6 // fdiv v6.4s, v21.4s, v6.4s
 	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	VMOV V20.B16, V8.B16
+	VMOV V21.B16, V8.B16
 	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	VMOV V4.B16, V8.B16
@@ -4528,20 +4484,18 @@ TEXT ·activateTanhF32(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
@@ -4583,10 +4537,10 @@ l5:
 	VMOV V1.B16, V3.B16
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	WORD $0x6e3edc63 // fmul v3.4s, v3.4s, v30.4s
-	VMOV V29.B16, V7.B16
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	VMOV V28.B16, V7.B16
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
+	VMOV V29.B16, V5.B16
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	VMOV V28.B16, V5.B16
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
 	WORD $0x4e3bd464 // fadd v4.4s, v3.4s, v27.4s
 	WORD $0x4ebbd485 // fsub v5.4s, v4.4s, v27.4s
 	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
@@ -4602,14 +4556,11 @@ l5:
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	VMOV V21.B16, V6.B16
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	VMOV V20.B16, V5.B16
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	VMOV V20.B16, V3.B16
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	VMOV V20.B16, V5.B16
-	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
+	VMOV V21.B16, V3.B16
+	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
+	WORD $0x6e23fea3 // fdiv v3.4s, v21.4s, v3.4s
 	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
-	WORD $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
+	WORD $0x4eb5d463 // fsub v3.4s, v3.4s, v21.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
@@ -4642,14 +4593,11 @@ l5:
 	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
 	VMOV V21.B16, V6.B16
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	VMOV V20.B16, V5.B16
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	VMOV V20.B16, V3.B16
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	VMOV V20.B16, V5.B16
-	WORD $0x6e23fca3 // fdiv v3.4s, v5.4s, v3.4s
+	VMOV V21.B16, V3.B16
+	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
+	WORD $0x6e23fea3 // fdiv v3.4s, v21.4s, v3.4s
 	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
-	WORD $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
+	WORD $0x4eb5d463 // fsub v3.4s, v3.4s, v21.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
@@ -4682,20 +4630,18 @@ TEXT ·activateTanhF32U8Out(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	ADD $Map_Out+View_Format+Format_Step, R0, R2
 	VLD1R (R2), [V0.S4]
 	ADD $Map_Out+View_Format+Format_Zero, R0, R2
@@ -4743,10 +4689,10 @@ l5:
 	VMOV V4.B16, V6.B16
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V10.B16
-	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	VMOV V28.B16, V10.B16
-	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	VMOV V29.B16, V8.B16
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	VMOV V28.B16, V8.B16
+	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
 	WORD $0x4e3bd4c7 // fadd v7.4s, v6.4s, v27.4s
 	WORD $0x4ebbd4e8 // fsub v8.4s, v7.4s, v27.4s
 	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
@@ -4762,14 +4708,11 @@ l5:
 	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
 	VMOV V21.B16, V9.B16
 	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x6e26fd06 // fdiv v6.4s, v8.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e27cd26 // fmla v6.4s, v9.4s, v7.4s
+	WORD $0x6e26fea6 // fdiv v6.4s, v21.4s, v6.4s
 	WORD $0x4e26d4c6 // fadd v6.4s, v6.4s, v6.4s
-	WORD $0x4eb4d4c6 // fsub v6.4s, v6.4s, v20.4s
+	WORD $0x4eb5d4c6 // fsub v6.4s, v6.4s, v21.4s
 	VMOV V1.B16, V7.B16
 	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
 	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
@@ -4805,14 +4748,11 @@ l5:
 	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
 	VMOV V21.B16, V9.B16
 	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x6e26fd06 // fdiv v6.4s, v8.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e27cd26 // fmla v6.4s, v9.4s, v7.4s
+	WORD $0x6e26fea6 // fdiv v6.4s, v21.4s, v6.4s
 	WORD $0x4e26d4c6 // fadd v6.4s, v6.4s, v6.4s
-	WORD $0x4eb4d4c6 // fsub v6.4s, v6.4s, v20.4s
+	WORD $0x4eb5d4c6 // fsub v6.4s, v6.4s, v21.4s
 	VMOV V1.B16, V7.B16
 	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
 	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
@@ -4848,20 +4788,18 @@ TEXT ·reduceTanhF32(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
@@ -4910,10 +4848,10 @@ l5:
 	ADD R3<<2, R11, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	VMOV V29.B16, V9.B16
+	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
 	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
 	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
 	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
@@ -4929,16 +4867,13 @@ l5:
 	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
 	VMOV V21.B16, V10.B16
 	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
+	WORD $0x6e26fea6 // fdiv v6.4s, v21.4s, v6.4s
 	WORD $0x4e26d4c6 // fadd v6.4s, v6.4s, v6.4s
-	WORD $0x4eb4d4c6 // fsub v6.4s, v6.4s, v20.4s
+	WORD $0x4eb5d4c6 // fsub v6.4s, v6.4s, v21.4s
 	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
-	VMOV V20.B16, V8.B16
+	VMOV V21.B16, V8.B16
 	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
@@ -4976,16 +4911,13 @@ l5:
 	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
 	VMOV V21.B16, V10.B16
 	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
+	WORD $0x6e26fea6 // fdiv v6.4s, v21.4s, v6.4s
 	WORD $0x4e26d4c6 // fadd v6.4s, v6.4s, v6.4s
-	WORD $0x4eb4d4c6 // fsub v6.4s, v6.4s, v20.4s
+	WORD $0x4eb5d4c6 // fsub v6.4s, v6.4s, v21.4s
 	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
-	VMOV V20.B16, V8.B16
+	VMOV V21.B16, V8.B16
 	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	WORD $0x4ea2d4a5 // fsub v5.4s, v5.4s, v2.4s
@@ -5035,20 +4967,18 @@ TEXT ·backpropTanhF32(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
@@ -5110,10 +5040,10 @@ l5:
 	ADD R3<<2, R15, R2
 	FMOVQ 0(R2), F7
 	WORD $0x6e3edcc6 // fmul v6.4s, v6.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
+	VMOV V29.B16, V9.B16
+	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
 	WORD $0x4e3bd4c8 // fadd v8.4s, v6.4s, v27.4s
 	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
 	WORD $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
@@ -5129,16 +5059,13 @@ l5:
 	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
 	VMOV V21.B16, V10.B16
 	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
+	WORD $0x6e26fea6 // fdiv v6.4s, v21.4s, v6.4s
 	WORD $0x4e26d4c6 // fadd v6.4s, v6.4s, v6.4s
-	WORD $0x4eb4d4c6 // fsub v6.4s, v6.4s, v20.4s
+	WORD $0x4eb5d4c6 // fsub v6.4s, v6.4s, v21.4s
 	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
-	VMOV V20.B16, V8.B16
+	VMOV V21.B16, V8.B16
 	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	VMOV V4.B16, V8.B16
@@ -5181,16 +5108,13 @@ l5:
 	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
 	VMOV V21.B16, V10.B16
 	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e26fd26 // fdiv v6.4s, v9.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
+	WORD $0x6e26fea6 // fdiv v6.4s, v21.4s, v6.4s
 	WORD $0x4e26d4c6 // fadd v6.4s, v6.4s, v6.4s
-	WORD $0x4eb4d4c6 // fsub v6.4s, v6.4s, v20.4s
+	WORD $0x4eb5d4c6 // fsub v6.4s, v6.4s, v21.4s
 	WORD $0x6e26dcc6 // fmul v6.4s, v6.4s, v6.4s
-	VMOV V20.B16, V8.B16
+	VMOV V21.B16, V8.B16
 	WORD $0x4ea6d508 // fsub v8.4s, v8.4s, v6.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	VMOV V4.B16, V8.B16
@@ -5231,20 +5155,18 @@ TEXT ·activateSiLUF32(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
@@ -5287,10 +5209,10 @@ l5:
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
 	VMOV V3.B16, V4.B16
 	WORD $0x6e3edc84 // fmul v4.4s, v4.4s, v30.4s
-	VMOV V29.B16, V8.B16
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	VMOV V28.B16, V8.B16
-	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
+	VMOV V29.B16, V6.B16
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	VMOV V28.B16, V6.B16
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
 	WORD $0x4e3bd485 // fadd v5.4s, v4.4s, v27.4s
 	WORD $0x4ebbd4a6 // fsub v6.4s, v5.4s, v27.4s
 	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
@@ -5306,13 +5228,9 @@ l5:
 	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
 	VMOV V21.B16, V7.B16
 	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
-	VMOV V20.B16, V4.B16
-	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x6e24fcc4 // fdiv v4.4s, v6.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	VMOV V21.B16, V4.B16
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
@@ -5346,13 +5264,9 @@ l5:
 	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
 	VMOV V21.B16, V7.B16
 	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x4e24cce6 // fmla v6.4s, v7.4s, v4.4s
-	VMOV V20.B16, V4.B16
-	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
-	VMOV V20.B16, V6.B16
-	WORD $0x6e24fcc4 // fdiv v4.4s, v6.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	VMOV V21.B16, V4.B16
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
 	ADD R3<<2, R7, R2
 	FMOVQ F3, 0(R2)
 	ADD R4<<2, R7, R2
@@ -5385,20 +5299,18 @@ TEXT ·activateSiLUF32U8Out(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	ADD $Map_Out+View_Format+Format_Step, R0, R2
 	VLD1R (R2), [V0.S4]
 	ADD $Map_Out+View_Format+Format_Zero, R0, R2
@@ -5447,10 +5359,10 @@ l5:
 	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
 	VMOV V6.B16, V7.B16
 	WORD $0x6e3edce7 // fmul v7.4s, v7.4s, v30.4s
-	VMOV V29.B16, V11.B16
-	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
-	VMOV V28.B16, V11.B16
-	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
+	VMOV V29.B16, V9.B16
+	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
+	VMOV V28.B16, V9.B16
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
 	WORD $0x4e3bd4e8 // fadd v8.4s, v7.4s, v27.4s
 	WORD $0x4ebbd509 // fsub v9.4s, v8.4s, v27.4s
 	WORD $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
@@ -5466,20 +5378,16 @@ l5:
 	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
 	VMOV V21.B16, V10.B16
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
-	VMOV V20.B16, V7.B16
-	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e27fd27 // fdiv v7.4s, v9.4s, v7.4s
-	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	VMOV V1.B16, V8.B16
-	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
-	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
-	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
-	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	VMOV V21.B16, V7.B16
+	WORD $0x4e28cd47 // fmla v7.4s, v10.4s, v8.4s
+	WORD $0x6e27fcc6 // fdiv v6.4s, v6.4s, v7.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
 	ADD R3, R7, R2
-	FMOVS F8, 0(R2)
+	FMOVS F7, 0(R2)
 	ADD R9, R7
 	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
@@ -5509,20 +5417,16 @@ l5:
 	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
 	VMOV V21.B16, V10.B16
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
-	VMOV V20.B16, V7.B16
-	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
-	VMOV V20.B16, V9.B16
-	WORD $0x6e27fd27 // fdiv v7.4s, v9.4s, v7.4s
-	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	VMOV V1.B16, V8.B16
-	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
-	WORD $0x4e21a908 // fcvtns v8.4s, v8.4s
-	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
-	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	VMOV V21.B16, V7.B16
+	WORD $0x4e28cd47 // fmla v7.4s, v10.4s, v8.4s
+	WORD $0x6e27fcc6 // fdiv v6.4s, v6.4s, v7.4s
+	VMOV V1.B16, V7.B16
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x0e6148e7 // sqxtn v7.4h, v7.4s
+	WORD $0x0e2148e7 // sqxtn v7.8b, v7.8h
 	ADD R3, R7, R2
-	FMOVS F8, 0(R2)
+	FMOVS F7, 0(R2)
 	ADD R9, R7
 	ADD R4<<2, R11, R2
 	PRFM 0(R2), PLDL1KEEP
@@ -5551,20 +5455,18 @@ TEXT ·reduceSiLUF32(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	MOVD (Map_X+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_X+View_Pixel)(R0), R2
@@ -5614,10 +5516,10 @@ l5:
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	VMOV V29.B16, V12.B16
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	VMOV V28.B16, V12.B16
-	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
+	VMOV V29.B16, V10.B16
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
 	WORD $0x4e3bd509 // fadd v9.4s, v8.4s, v27.4s
 	WORD $0x4ebbd52a // fsub v10.4s, v9.4s, v27.4s
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
@@ -5633,13 +5535,10 @@ l5:
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	VMOV V21.B16, V11.B16
 	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	VMOV V20.B16, V10.B16
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
-	VMOV V20.B16, V10.B16
-	WORD $0x6e28fd48 // fdiv v8.4s, v10.4s, v8.4s
-	VMOV V20.B16, V9.B16
+	VMOV V21.B16, V8.B16
+	WORD $0x4e29cd68 // fmla v8.4s, v11.4s, v9.4s
+	WORD $0x6e28fea8 // fdiv v8.4s, v21.4s, v8.4s
+	VMOV V21.B16, V9.B16
 	WORD $0x4ea8d529 // fsub v9.4s, v9.4s, v8.4s
 	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cd08 // fmla v8.4s, v8.4s, v6.4s
@@ -5680,13 +5579,10 @@ l5:
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	VMOV V21.B16, V11.B16
 	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	VMOV V20.B16, V10.B16
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
-	VMOV V20.B16, V10.B16
-	WORD $0x6e28fd48 // fdiv v8.4s, v10.4s, v8.4s
-	VMOV V20.B16, V9.B16
+	VMOV V21.B16, V8.B16
+	WORD $0x4e29cd68 // fmla v8.4s, v11.4s, v9.4s
+	WORD $0x6e28fea8 // fdiv v8.4s, v21.4s, v8.4s
+	VMOV V21.B16, V9.B16
 	WORD $0x4ea8d529 // fsub v9.4s, v9.4s, v8.4s
 	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cd08 // fmla v8.4s, v8.4s, v6.4s
@@ -5738,20 +5634,18 @@ TEXT ·backpropSiLUF32(SB), $0-8
 	VDUP R2, V28.S4
 	MOVW $1262485631, R2 // 1.2583039e+07
 	VDUP R2, V27.S4
-	MOVW $958497929, R2 // 0.0001540353
+	MOVW $984472839, R2 // 0.0013264724
 	VDUP R2, V26.S4
-	MOVW $984531967, R2 // 0.0013333558
+	MOVW $1008629060, R2 // 0.009671513
 	VDUP R2, V25.S4
-	MOVW $1008571739, R2 // 0.009618129
+	MOVW $1029921705, R2 // 0.055507336
 	VDUP R2, V24.S4
-	MOVW $1029920839, R2 // 0.05550411
+	MOVW $1047919838, R2 // 0.24022242
 	VDUP R2, V23.S4
-	MOVW $1047920112, R2 // 0.2402265
+	MOVW $1060205077, R2 // 0.693147
 	VDUP R2, V22.S4
-	MOVW $1060205080, R2 // 0.6931472
-	VDUP R2, V21.S4
 	MOVW $1065353216, R2 // 1
-	VDUP R2, V20.S4
+	VDUP R2, V21.S4
 	MOVD (Map_Out+View_Data)(R0), R8
 	MOVD $0, R9
 	MOVD (Map_Out+View_Pixel)(R0), R2
@@ -5814,10 +5708,10 @@ l5:
 	FMOVQ 0(R2), F7
 	VMOV V6.B16, V8.B16
 	WORD $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	VMOV V29.B16, V12.B16
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	VMOV V28.B16, V12.B16
-	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
+	VMOV V29.B16, V10.B16
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	VMOV V28.B16, V10.B16
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
 	WORD $0x4e3bd509 // fadd v9.4s, v8.4s, v27.4s
 	WORD $0x4ebbd52a // fsub v10.4s, v9.4s, v27.4s
 	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
@@ -5833,13 +5727,10 @@ l5:
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	VMOV V21.B16, V11.B16
 	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	VMOV V20.B16, V10.B16
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
-	VMOV V20.B16, V10.B16
-	WORD $0x6e28fd48 // fdiv v8.4s, v10.4s, v8.4s
-	VMOV V20.B16, V9.B16
+	VMOV V21.B16, V8.B16
+	WORD $0x4e29cd68 // fmla v8.4s, v11.4s, v9.4s
+	WORD $0x6e28fea8 // fdiv v8.4s, v21.4s, v8.4s
+	VMOV V21.B16, V9.B16
 	WORD $0x4ea8d529 // fsub v9.4s, v9.4s, v8.4s
 	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cd08 // fmla v8.4s, v8.4s, v6.4s
@@ -5885,13 +5776,10 @@ l5:
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	VMOV V21.B16, V11.B16
 	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	VMOV V20.B16, V10.B16
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	VMOV V20.B16, V8.B16
-	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
-	VMOV V20.B16, V10.B16
-	WORD $0x6e28fd48 // fdiv v8.4s, v10.4s, v8.4s
-	VMOV V20.B16, V9.B16
+	VMOV V21.B16, V8.B16
+	WORD $0x4e29cd68 // fmla v8.4s, v11.4s, v9.4s
+	WORD $0x6e28fea8 // fdiv v8.4s, v21.4s, v8.4s
+	VMOV V21.B16, V9.B16
 	WORD $0x4ea8d529 // fsub v9.4s, v9.4s, v8.4s
 	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x4e26cd08 // fmla v8.4s, v8.4s, v6.4s

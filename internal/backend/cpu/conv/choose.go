@@ -44,7 +44,7 @@ func chooseForward(t plan.Target, c Spec) forwardAlgorithm {
 		return a
 	case c.usesPackedChannels(t):
 		return packedChannels{c.format(t)}
-	case c.gainsByInt16(t, c.filter.taps):
+	case c.directInt16Share(t) < 1:
 		return im2colInt16{}
 	}
 	return chooseDirect(t, c)
@@ -128,7 +128,7 @@ func fastestWinograd(t plan.Target, c Spec, readsWeights bool) (best winogradCon
 	// busy is the number of threads that have a task, which takes at least a row of one panel.
 	busy := func(rows int) float64 { return min(batch*float64(rows*len(c.filter.panels)), threads) }
 	least := multiply(pixels, float64(c.filter.taps*c.In.C)*out/float64(narrowest.Terms())) / busy(c.Out.H) // the direct one's
-	least *= c.int16Share(t, c.filter.taps)
+	least *= c.directInt16Share(t)
 	if c.suitsSpaceToDepth(t) {
 		c = c.afterSpaceToDepth(t)
 	}
@@ -148,8 +148,8 @@ func fastestWinograd(t plan.Target, c Spec, readsWeights bool) (best winogradCon
 		}
 		tiles := batch * float64(ints.CeilDiv(c.Out.H, tile.Outputs)*ints.CeilDiv(c.Out.W, tile.Outputs))
 		cost := multiply(tiles, points*weights/float64(precision.Terms()))
-		if c.gainsByInt16(t, 1) {
-			precision, cost = kernel.Int16, cost*c.int16Share(t, 1)
+		if share := c.int16Share(t, 1); share < 1 {
+			precision, cost = kernel.Int16, cost*share
 		}
 		cost += tiles*points*((in+out)*transformCycles+out*tileEdgeCycles) + pixels*(in+out)*copyCycles
 		if c.WeightLearns {

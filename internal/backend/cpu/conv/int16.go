@@ -23,7 +23,13 @@ func (c Spec) int16Share(t plan.Target, taps int) float64 {
 	return min(cycles/(out*depth*productCycles), 1)
 }
 
-func (c Spec) gainsByInt16(t plan.Target, taps int) bool { return c.int16Share(t, taps) < 1 }
+// directInt16Share is that of the direct convolution, for which bytes are faster still.
+func (c Spec) directInt16Share(t plan.Target) float64 {
+	if c.format(t) != plan.FP32 {
+		return 1
+	}
+	return c.int16Share(t, c.filter.taps)
+}
 
 func (im2colInt16) forward(b *plan.Builder, c Spec, x plan.Lazy, w weights, e Epilogue) plan.Lazy {
 	p := c.forwardPhases(x, w)
