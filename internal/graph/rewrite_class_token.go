@@ -7,8 +7,8 @@ import "slices"
 // follow the last attention, or three quarters of a block. Values are numbered anew.
 func (g *Graph) WithClassTokenTakenEarly() *Graph {
 	uses := g.Uses(false)
-	narrow := g.onlyClassTokenIsRead(uses)
-	if !slices.Contains(narrow, true) {
+	classOnly := g.onlyClassTokenIsRead(uses)
+	if !slices.Contains(classOnly, true) {
 		return g
 	}
 	rewritten, moved := &Graph{Nodes: []Node{g.Nodes[Input]}, InputGradient: g.InputGradient}, map[Value]Value{Input: Input}
@@ -21,14 +21,14 @@ func (g *Graph) WithClassTokenTakenEarly() *Graph {
 		if !uses.Needed(v) {
 			continue
 		}
-		if narrow[v] {
+		if classOnly[v] {
 			n.Shape.W = 1
-		} else if narrow[n.In[0]] { // the pool, which has nothing left to do
+		} else if classOnly[n.In[0]] { // the pool, which has nothing left to do
 			n.Op = Identity
 		}
 		n.In = slices.Clone(n.In)
 		for i, in := range n.In {
-			if n.In[i] = moved[in]; narrow[v] && !narrow[in] {
+			if n.In[i] = moved[in]; classOnly[v] && !classOnly[in] {
 				n.In[i] = add(Node{n.Name, TokenPool{Class: true}, []Value{moved[in]}, Shape{1, 1, g.Shape(in).C}})
 			}
 		}
@@ -42,14 +42,14 @@ func (g *Graph) WithClassTokenTakenEarly() *Graph {
 
 // onlyClassTokenIsRead marks the values that are made token by token, and lead to nothing but pools of the class token.
 func (g *Graph) onlyClassTokenIsRead(uses Uses) []bool {
-	narrow := make([]bool, len(g.Nodes))
+	classOnly := make([]bool, len(g.Nodes))
 	readsPatches := func(user Value) bool {
 		pool, pools := g.Nodes[user].Op.(TokenPool)
-		return !narrow[user] && (!pools || pool.Mean || pool.Deviation)
+		return !classOnly[user] && (!pools || pool.Mean || pool.Deviation)
 	}
 	for v := g.Last(); v > Input; v-- {
 		byToken := g.Nodes[v].Op.Traits()&(PerPixel|Elementwise) != 0
-		narrow[v] = byToken && uses.Needed(v) && !uses.IsOutput[v] && !slices.ContainsFunc(uses.Users[v], readsPatches)
+		classOnly[v] = byToken && uses.Needed(v) && !uses.IsOutput[v] && !slices.ContainsFunc(uses.Users[v], readsPatches)
 	}
-	return narrow
+	return classOnly
 }

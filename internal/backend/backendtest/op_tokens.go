@@ -70,7 +70,7 @@ func init() {
 		b.Conv(32, 1, 1).Then(graph.Tokens{Class: b.Param(0, 1, 1, 1, 32), Position: b.Param(0, 1, 1, 6, 32), Grid: [2]int{2, 3}, PatchPositionsOnly: true})
 		b.Residual(func() { b.Conv(96, 1, 1).Then(graph.Attention{Heads: 2}) }).Then(graph.TokenPool{Class: true})
 	}}
-	Cases["tokens that are read beside a block whose class token alone is"] = Case{graph.Shape{H: 2, W: 3, C: 2}, 3, func(b *Builder) {
+	Cases["tokens: the class after a block, and the patches before it"] = Case{graph.Shape{H: 2, W: 3, C: 2}, 3, func(b *Builder) {
 		x := b.Conv(12, 1, 1).Then(graph.Tokens{Class: b.Param(0, 1, 1, 1, 12), Position: b.Param(0, 1, 1, 7, 12), Grid: [2]int{2, 3}}).LayerNorm().Last()
 		b.Residual(func() { b.Conv(36, 1, 1).Then(graph.Attention{Heads: 2}).Conv(12, 1, 1) })
 		class := b.Residual(func() { b.LayerNorm().Conv(20, 1, 1).Then(graph.GELU).Conv(12, 1, 1) }).Then(graph.TokenPool{Class: true, Prefix: 1}).Last()
