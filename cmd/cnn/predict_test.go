@@ -85,7 +85,7 @@ func TestEveryCommandTakesTheSamePrecisions(t *testing.T) {
 		works            bool
 	}{
 		{"model.zip", "AUTO", true}, {"model.zip", "fp32", true}, {"model.zip", "bf16", can.BFloat16},
-		{"model.zip", "fp16", false}, {"small.zip", "int8", can.Int8 || can.Int16}, {"model.zip", "int16", can.Int16},
+		{"model.zip", "fp16", false}, {"small.zip", "int8", can.Int8}, {"model.zip", "int16", can.Int16},
 	} {
 		for _, command := range [][]string{
 			{"predict", "photos", "--model"}, {"eval", "--data", "photos", "--model"}, {"bench", "infer", "--seconds", "0.01"},

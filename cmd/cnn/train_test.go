@@ -215,18 +215,14 @@ func TestBench(t *testing.T) {
 
 func TestBenchRunsThePrecisionThatItReports(t *testing.T) {
 	can := device.CPU.Capabilities()
-	for precision, available := range map[string]bool{"bf16": can.BFloat16, "int16": can.Int16, "int8": can.Int8 || can.Int16} {
+	for precision, available := range map[string]bool{"bf16": can.BFloat16, "int16": can.Int16, "int8": can.Int8} {
 		o := runCLI(t, "bench", "infer", "small", "--size", "8", "--batch", "8", "--seconds", "0.01", "--precision", precision, "--profile", "--json")
 		if !available {
 			o.expect(t, exitWrongUse, "has no "+precision)
 			continue
 		}
 		result := lastJSON[benchResult](t, o.expect(t, exitDone))
-		products := precision
-		if precision == "int8" && !can.Int8 { // AVX2 widens the bytes.
-			products = "int16"
-		}
-		used := slices.ContainsFunc(result.Profile, func(row profileRow) bool { return strings.Contains(row.Algorithm, products) })
+		used := slices.ContainsFunc(result.Profile, func(row profileRow) bool { return strings.Contains(row.Algorithm, precision) })
 		if result.Precision != precision || !used {
 			t.Errorf("asked for %s and got %+v", precision, result)
 		}

@@ -10,8 +10,8 @@ import "math"
 //	C[Out[i]+j] = f(Σₖ A[Rows[i]+Depth[k]] · B[k·StrideB+j] + Bias[j] + Add[Out[i]+j])
 //
 // With pixels in Rows and a filter's taps in Depth it is a convolution, read in place. With the
-// tables swapped it is that convolution's weight gradient. In [Int16], Depth must count from 0 to a
-// multiple of four, and StrideB be Width.
+// tables swapped it is that convolution's weight gradient. In [Int16], and for the weights of [GroupBytes],
+// StrideB must be Width, and the length of Depth a multiple of four. In Int16 it must also count from 0.
 type Gemm struct {
 	A, B, C          []float32
 	Rows, Out, Depth []int32
@@ -31,7 +31,7 @@ type Gemm struct {
 	Ahead []float32 // prefetched meanwhile
 
 	tiles, aheadStep int
-	signed           bool // A's bytes are
+	signed, grouped  bool // A's bytes are signed, and B's grouped
 	second           int  // how far on in Out the second rows of pairs are
 }
 
@@ -43,13 +43,13 @@ func (s *Set) TileRows(vectors int) int { return len(s.routines.Gemm[Float32][ve
 
 // Gemm computes g.
 func (s *Set) Gemm(g *Gemm) {
-	g.signed = s.isa.SignedBytes
+	g.signed, g.grouped = s.isa.SignedBytes, s.isa.GroupedBytes && g.Precision == Int8
 	if adjacent := s.routines.Adjacent[g.Precision]; g.Width == s.Lanes && adjacent != nil && startsAdjacent(g.Depth) {
 		g.tile(adjacent, len(g.Depth)/2)
 		return
 	}
 	fetches := len(g.Depth)
-	if g.Precision == Int16 {
+	if g.Precision == Int16 || g.grouped {
 		fetches /= 4
 	}
 	g.tile(s.routines.Gemm[g.Precision][g.Width/s.Lanes-1], fetches)
@@ -152,6 +152,10 @@ func gemmTwin(g *Gemm, height, width int, depthwise bool) {
 				case g.Precision == Int16:
 					for j := range sums {
 						sums[j] = g.int16Sum(a, b+j)
+					}
+				case g.grouped:
+					for j := range sums {
+						sums[j] = float32(g.groupedSum(a, b+j)) * g.Scale[c+j]
 					}
 				default:
 					for j := range sums {

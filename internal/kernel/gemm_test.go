@@ -54,6 +54,11 @@ func TestNarrowProducts(t *testing.T) {
 					g := b.gemm(rows, 7, width)
 					g.Precision, g.Scale = precision, slices.Repeat([]float32{1.0 / 4096, 1.0 / 8192}, width)
 					g.A, g.B = b.narrowed(len(g.A), precision).Data, b.narrowed(len(g.B), precision).Data
+					if precision == kernel.Int8 && b.GroupsBytes() {
+						levels := b.narrowed(12*width, precision).Data[:12*width]
+						g.Depth, g.B, g.StrideB, g.StepB = b.offsets(12, 50), make([]float32, kernel.GroupedRows(12)*width), width, 0
+						kernel.GroupBytes(g.B, levels, width)
+					}
 					b.Gemm(g)
 				}
 			}

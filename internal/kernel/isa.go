@@ -5,12 +5,13 @@ import "slices"
 // ISA is what an instruction set's routines look like from outside: the sizes and precisions that a
 // plan is built around. The generator and the portable twins both follow it.
 type ISA struct {
-	Name        string      // as CNN_ISA spells it
-	Lanes       int         // float32 values in a vector
-	Heights     []int       // rows of the tallest [Gemm] tile that is 1, 2, ... vectors wide
-	Narrow      []Precision // those that it has besides float32
-	SignedBytes bool        // both operands of its products in int8 are signed
-	RowPairs    bool        // it has [Set.Pairs]
+	Name         string      // as CNN_ISA spells it
+	Lanes        int         // float32 values in a vector
+	Heights      []int       // rows of the tallest [Gemm] tile that is 1, 2, ... vectors wide
+	Narrow       []Precision // those that it has besides float32
+	SignedBytes  bool        // both operands of its products in int8 are signed
+	GroupedBytes bool        // those products take their weights from [GroupBytes]
+	RowPairs     bool        // it has [Set.Pairs]
 }
 
 // Has reports whether the instruction set has routines in a precision.
@@ -19,7 +20,7 @@ func (isa ISA) Has(p Precision) bool { return p == Float32 || slices.Contains(is
 // The instruction sets that have assembly.
 var (
 	AVX512 = ISA{Name: "avx512", Lanes: 16, Heights: []int{8, 8, 8, 6}, Narrow: []Precision{BFloat16, Int8}, RowPairs: true}
-	AVX2   = ISA{Name: "avx2", Lanes: 8, Heights: []int{8, 6, 4}, Narrow: []Precision{Int8, Int16}} // Int8 takes AVX-VNNI
+	AVX2   = ISA{Name: "avx2", Lanes: 8, Heights: []int{8, 6, 4}, Narrow: []Precision{Int8, Int16}, GroupedBytes: true}
 	NEON   = ISA{Name: "neon", Lanes: 4, Heights: []int{8, 8, 8, 6}, Narrow: []Precision{Int8}, SignedBytes: true}
 )
 

@@ -29,6 +29,7 @@ type Routines struct {
 	Gemm       [Precisions][][]func(*Gemm) // [precision][vectors-1][rows-1]; nil for a precision that the set lacks
 	Adjacent   [Precisions][]func(*Gemm)   // one vector wide, for a depth of adjacent offsets; may be nil
 	Pairs      [Precisions][]func(*Gemm)   // one vector wide, for rows that come in pairs; may be nil
+	VNNI       [][]func(*Gemm)             // for Gemm[Int8], where AVX2 has AVX-VNNI
 	Depthwise  [][]func(*Gemm)             // [vectors-1][rows-1]
 	Maps       [MapOps]MapRoutines
 	Activated  [ActivatedOps][Activations]MapRoutines

@@ -182,6 +182,13 @@ func TestPackedChannelsAreExactOnWholeNumbers(t *testing.T) {
 		for i := range op.Weight.Data {
 			op.Weight.Data[i] = float32(b.Pick(-127, 0, 127))
 		}
+		if filter := len(op.Weight.Data) / op.Weight.Dims[0]; o.Kernels.GroupsBytes() { // A group holds one such weight of each sign.
+			for i := range op.Weight.Data {
+				if op.Weight.Data[i] = float32(b.Pick(-16, -7, 0)); i%filter == 0 {
+					op.Weight.Data[i] = 127
+				}
+			}
+		}
 		x := make([]float32, o.Batch*b.Shape(graph.Input).Size())
 		for i := range x {
 			x[i] = float32(b.IntN(256) - 100)
@@ -194,15 +201,16 @@ func TestPackedChannelsAreExactOnWholeNumbers(t *testing.T) {
 	})
 }
 
+// A quantised network has int16 for Winograd's method, and else bytes.
 func TestTheCasesPredictInInt16(t *testing.T) {
 	t.Parallel()
-	const tolerance = backendtest.BFloat16Tolerance / 4
-	withoutBytes := kernel.AVX2 // or a quantised network would use those
-	withoutBytes.Narrow = []kernel.Precision{kernel.Int16}
-	sets, used := []*kernel.Set{narrowSets(kernel.Int16)[0], withoutBytes.Twin()}, map[string]bool{}
+	sets, used := []*kernel.Set{narrowSets(kernel.Int16)[0], kernel.AVX2.Twin()}, map[string]bool{}
 	cases := maps.Clone(backendtest.Cases)
 	cases["wide"] = backendtest.Case{In: graph.Shape{H: 13, W: 11, C: 3}, Images: 3, Layers: func(b *backendtest.Builder) {
 		b.Conv(96, 1, 1).Then(graph.GELU).Residual(func() { b.Conv(96, 3, 1) }).Conv(200, 3, 2).Then(graph.SiLU).Conv(77, 1, 1).Dense(12)
+	}}
+	cases["large"] = backendtest.Case{In: graph.Shape{H: 24, W: 23, C: 3}, Images: 1, Layers: func(b *backendtest.Builder) {
+		b.Conv(48, 1, 1).Conv(48, 3, 1)
 	}}
 	for name, c := range cases {
 		for i, threads := range []int{1, 7} {
@@ -215,22 +223,28 @@ func TestTheCasesPredictInInt16(t *testing.T) {
 			o.Int16 = true
 			asked := must(newInference(b.Graph, o))
 			o.Int16 = false
-			want := quantise(b, o, x)
-			for _, narrow := range []*inference{asked, must(newInference(b.Graph, o))} {
-				if narrow != asked && o.Kernels.Has(kernel.Int8) {
-					continue
+			want := quantise(b, o, slices.Collect(slices.Chunk(x, c.In.Size()))...) // so that no image is clipped
+			for _, run := range []struct {
+				name       string
+				plan       *inference
+				tolerance  float64
+				algorithms []string
+			}{
+				{"int16", asked, backendtest.BFloat16Tolerance / 4, []string{"direct int16", ",3) int16"}},
+				{"quantised", must(newInference(b.Graph, o)), 16.0 / 256, []string{"direct int8", ",3) int16"}},
+			} {
+				run.plan.poison()
+				if off := backendtest.Differs(backendtest.Run(run.plan, x), want); !(off < run.tolerance) {
+					t.Errorf("%s, %s, on %s is off by %g", name, run.name, o.Kernels.Name, off)
 				}
-				narrow.poison()
-				if off := backendtest.Differs(backendtest.Run(narrow, x), want); !(off < tolerance) {
-					t.Errorf("%s on %s is off by %g", name, o.Kernels.Name, off)
-				}
-				for _, algorithm := range []string{"direct int16", ",3) int16"} {
-					used[fmt.Sprint(algorithm, narrow == asked)] = used[fmt.Sprint(algorithm, narrow == asked)] || uses(narrow.runner, algorithm)
+				for _, algorithm := range run.algorithms {
+					key := run.name + ": " + algorithm
+					used[key] = used[key] || uses(run.plan.runner, algorithm)
 				}
 			}
 		}
 	}
 	if slices.Contains(slices.Collect(maps.Values(used)), false) {
-		t.Errorf("not every algorithm was used, both when asked for and for a quantised network: %v", used)
+		t.Errorf("not every algorithm was used: %v", used)
 	}
 }

@@ -15,7 +15,7 @@ func TestOpenNamesTheWrongSetting(t *testing.T) {
 		}
 	}
 	can := CPU.Capabilities()
-	for precision, has := range map[Precision]bool{"Auto": true, "FP32": true, BF16: can.BFloat16, Int16: can.Int16, Int8: can.Int8 || can.Int16} {
+	for precision, has := range map[Precision]bool{"Auto": true, "FP32": true, BF16: can.BFloat16, Int16: can.Int16, Int8: can.Int8} {
 		if _, err := Open("CPU", precision); has != (err == nil) {
 			t.Errorf("%s on %+v gives %v", precision, can, err)
 		}

@@ -48,10 +48,10 @@ func (b Backend) FrozenPrecision() Precision {
 	return b.TrainingPrecision()
 }
 
-// Has reports whether the device can be asked for a precision. In int16 it multiplies a quantized model's bytes too.
+// Has reports whether the device can be asked for a precision.
 func (b Backend) Has(precision Precision) bool {
 	can := b.Capabilities()
-	lacks := map[Precision]bool{BF16: !can.BFloat16, Int16: !can.Int16, Int8: !can.Int8 && !can.Int16}
+	lacks := map[Precision]bool{BF16: !can.BFloat16, Int16: !can.Int16, Int8: !can.Int8}
 	return !lacks[precision]
 }
 

@@ -61,28 +61,28 @@ func Routines() kernel.Routines {
 			nil,
 			{
 				{
-					gemmU8S8Tile1x8,
-					gemmU8S8Tile2x8,
-					gemmU8S8Tile3x8,
-					gemmU8S8Tile4x8,
-					gemmU8S8Tile5x8,
-					gemmU8S8Tile6x8,
-					gemmU8S8Tile7x8,
-					gemmU8S8Tile8x8,
+					groupsU8S8Tile1x8,
+					groupsU8S8Tile2x8,
+					groupsU8S8Tile3x8,
+					groupsU8S8Tile4x8,
+					groupsU8S8Tile5x8,
+					groupsU8S8Tile6x8,
+					groupsU8S8Tile7x8,
+					groupsU8S8Tile8x8,
 				},
 				{
-					gemmU8S8Tile1x16,
-					gemmU8S8Tile2x16,
-					gemmU8S8Tile3x16,
-					gemmU8S8Tile4x16,
-					gemmU8S8Tile5x16,
-					gemmU8S8Tile6x16,
+					groupsU8S8Tile1x16,
+					groupsU8S8Tile2x16,
+					groupsU8S8Tile3x16,
+					groupsU8S8Tile4x16,
+					groupsU8S8Tile5x16,
+					groupsU8S8Tile6x16,
 				},
 				{
-					gemmU8S8Tile1x24,
-					gemmU8S8Tile2x24,
-					gemmU8S8Tile3x24,
-					gemmU8S8Tile4x24,
+					groupsU8S8Tile1x24,
+					groupsU8S8Tile2x24,
+					groupsU8S8Tile3x24,
+					groupsU8S8Tile4x24,
 				},
 			},
 			{
@@ -136,6 +136,32 @@ func Routines() kernel.Routines {
 				depthwiseF32Tile2x24,
 				depthwiseF32Tile3x24,
 				depthwiseF32Tile4x24,
+			},
+		},
+		VNNI: [][]func(*Gemm){
+			{
+				gemmU8S8Tile1x8,
+				gemmU8S8Tile2x8,
+				gemmU8S8Tile3x8,
+				gemmU8S8Tile4x8,
+				gemmU8S8Tile5x8,
+				gemmU8S8Tile6x8,
+				gemmU8S8Tile7x8,
+				gemmU8S8Tile8x8,
+			},
+			{
+				gemmU8S8Tile1x16,
+				gemmU8S8Tile2x16,
+				gemmU8S8Tile3x16,
+				gemmU8S8Tile4x16,
+				gemmU8S8Tile5x16,
+				gemmU8S8Tile6x16,
+			},
+			{
+				gemmU8S8Tile1x24,
+				gemmU8S8Tile2x24,
+				gemmU8S8Tile3x24,
+				gemmU8S8Tile4x24,
 			},
 		},
 		Maps: [...]kernel.MapRoutines{
@@ -349,58 +375,58 @@ func gemmF32Tile3x24(args *Gemm)
 func gemmF32Tile4x24(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile1x8(args *Gemm)
+func groupsU8S8Tile1x8(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile2x8(args *Gemm)
+func groupsU8S8Tile2x8(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile3x8(args *Gemm)
+func groupsU8S8Tile3x8(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile4x8(args *Gemm)
+func groupsU8S8Tile4x8(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile5x8(args *Gemm)
+func groupsU8S8Tile5x8(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile6x8(args *Gemm)
+func groupsU8S8Tile6x8(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile7x8(args *Gemm)
+func groupsU8S8Tile7x8(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile8x8(args *Gemm)
+func groupsU8S8Tile8x8(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile1x16(args *Gemm)
+func groupsU8S8Tile1x16(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile2x16(args *Gemm)
+func groupsU8S8Tile2x16(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile3x16(args *Gemm)
+func groupsU8S8Tile3x16(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile4x16(args *Gemm)
+func groupsU8S8Tile4x16(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile5x16(args *Gemm)
+func groupsU8S8Tile5x16(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile6x16(args *Gemm)
+func groupsU8S8Tile6x16(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile1x24(args *Gemm)
+func groupsU8S8Tile1x24(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile2x24(args *Gemm)
+func groupsU8S8Tile2x24(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile3x24(args *Gemm)
+func groupsU8S8Tile3x24(args *Gemm)
 
 //go:noescape
-func gemmU8S8Tile4x24(args *Gemm)
+func groupsU8S8Tile4x24(args *Gemm)
 
 //go:noescape
 func gemmS16Tile1x8(args *Gemm)
@@ -509,6 +535,60 @@ func depthwiseF32Tile3x24(args *Gemm)
 
 //go:noescape
 func depthwiseF32Tile4x24(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile1x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile2x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile3x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile4x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile5x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile6x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile7x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile8x8(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile1x16(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile2x16(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile3x16(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile4x16(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile5x16(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile6x16(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile1x24(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile2x24(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile3x24(args *Gemm)
+
+//go:noescape
+func gemmU8S8Tile4x24(args *Gemm)
 
 //go:noescape
 func fillF32(args *Map)

@@ -20,11 +20,11 @@ func native() (sets []*kernel.Set) {
 		sets = append(sets, kernel.NewSet(kernel.AVX512, routines))
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		routines := avx2.Routines()
-		if !cpu.X86.HasAVXVNNI {
-			routines.Gemm[kernel.Int8] = nil
+		isa, routines := kernel.AVX2, avx2.Routines()
+		if cpu.X86.HasAVXVNNI {
+			isa.GroupedBytes, routines.Gemm[kernel.Int8] = false, routines.VNNI
 		}
-		sets = append(sets, kernel.NewSet(kernel.AVX2, routines))
+		sets = append(sets, kernel.NewSet(isa, routines))
 	}
 	return sets
 }

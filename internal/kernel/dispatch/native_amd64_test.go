@@ -32,7 +32,11 @@ func TestFeaturesPickTheSetAndItsPrecisions(t *testing.T) {
 			t.Fatalf("%+v gives %s, %v", c, best.Name, err)
 		}
 		for _, set := range []*kernel.Set{best, best.Twin()} {
-			if set.Has(kernel.Int8) != c.vnni || set.Has(kernel.BFloat16) != c.bf16 || set.HasPairs() != c.avx512 {
+			grouped := c.want == "avx2" && !c.vnni
+			if set.GroupsBytes() != grouped {
+				t.Errorf("%+v: %s groups bytes: %t", c, set.Name, !grouped)
+			}
+			if set.Has(kernel.Int8) != (c.vnni || grouped) || set.Has(kernel.BFloat16) != c.bf16 || set.HasPairs() != c.avx512 {
 				t.Errorf("%+v: %s has int8 %t, bfloat16 %t and pairs %t", c, set.Name, set.Has(kernel.Int8), set.Has(kernel.BFloat16), set.HasPairs())
 			}
 		}

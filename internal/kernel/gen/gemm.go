@@ -37,6 +37,8 @@ func writeGemms(f *file) string {
 			continue
 		case kernel.Precision(i) == kernel.Int16:
 			plain = append(plain, widths("gemm", p, (*gemm).sumInt16))
+		case kernel.Precision(i) == kernel.Int8 && f.GroupedBytes:
+			plain = append(plain, widths("groups", p, (*gemm).sumByteGroups))
 		default:
 			plain = append(plain, widths("gemm", p, (*gemm).sum))
 		}
@@ -49,6 +51,9 @@ func writeGemms(f *file) string {
 	}
 	depthwise := widths("depthwise", float, (*gemm).sumDepthwise)
 	fields := fmt.Sprintf("Gemm: [kernel.Precisions][][]func(*Gemm)%s,\nDepthwise: [][]func(*Gemm)%s,\n", list(plain), depthwise)
+	if f.GroupedBytes {
+		fields += fmt.Sprintf("VNNI: [][]func(*Gemm)%s,\n", widths("gemm", unsignedBytes, (*gemm).sum))
+	}
 	if adjacent != nil {
 		fields += fmt.Sprintf("Adjacent: [kernel.Precisions][]func(*Gemm)%s,\nPairs: [kernel.Precisions][]func(*Gemm)%s,\n", list(adjacent), list(pairs))
 	}
@@ -148,6 +153,24 @@ func (g *gemm) eachStep(product func(sums, factors []vector, at address)) {
 		}
 		g.advance(g.pointer, g.strideB)
 		g.fetchAhead()
+	})
+}
+
+// inB is vector j of a row of B, counted from the current one, where the rows lie together.
+func (g *gemm) inB(row, j int) address {
+	return address{base: g.pointer, offset: (row*len(g.sums[0]) + j) * g.vectorBytes()}
+}
+
+// withRowOfB runs body with such a row in registers, as far as the tile leaves any.
+func (g *gemm) withRowOfB(row int, body func(factors []operand)) {
+	g.scope(func() {
+		factors := make([]operand, len(g.sums[0]))
+		for j := range factors {
+			if factors[j] = g.inB(row, j); g.used < g.vectors {
+				factors[j] = g.loaded(factors[j])
+			}
+		}
+		body(factors)
 	})
 }
 

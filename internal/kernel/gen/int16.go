@@ -14,19 +14,12 @@ func (g *gemm) sumInt16() {
 	const together = 4 // steps; a vector of values fills so many words
 	m, width := g.x86(), len(g.sums[0])
 	word := func(row scalar, step int) address { return address{base: row, index: g.cursor, offset: 4 * step} }
-	factor := func(step, j int) address { return address{base: g.pointer, offset: (step*width + j) * g.vectorBytes()} }
 	terms, products := g.vector(), g.newVectors(2)
 	var waiting []vector // the sums that products are for. Adding two at a time spreads best over the core's ports.
 	g.set(g.cursor, literal(0))
 	g.loop(func() {
 		for step := range together {
-			g.scope(func() {
-				factors := make([]operand, width)
-				for j := range factors {
-					if factors[j] = factor(step, j); g.used < g.vectors { // large tiles lack the registers for some
-						factors[j] = g.loaded(factors[j])
-					}
-				}
+			g.withRowOfB(step, func(factors []operand) {
 				for i, row := range g.rows {
 					g.broadcast(terms, word(row, step))
 					for j, sum := range g.sums[i] {
@@ -49,7 +42,7 @@ func (g *gemm) sumInt16() {
 		g.broadcast(terms, word(row, 0))
 		for j, sum := range g.sums[i] {
 			g.toFloats(sum)
-			g.compute(multiply, sum, sum, factor(0, j))
+			g.compute(multiply, sum, sum, g.inB(0, j))
 			g.compute(multiply, sum, sum, terms)
 		}
 	}

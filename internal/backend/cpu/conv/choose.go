@@ -20,6 +20,9 @@ const (
 	repackCycles    = 6.0  // for a vector of weights that change
 )
 
+// groupedSlowdown is how many times productCycles a product of bytes takes in [kernel.GroupBytes]'s form.
+const groupedSlowdown = 1.5
+
 // Choose picks the algorithms for a convolution.
 func Choose(t plan.Target, c Spec) *Choice {
 	c.filter = newFilter(t, c.Kernel[0]*c.Kernel[1], c.In.C, c.Out.C, max(c.Groups, 1))
@@ -93,6 +96,8 @@ func (c Spec) quantised(t plan.Target) bool {
 func (c Spec) format(t plan.Target) kernel.Format {
 	switch {
 	case c.filter.depthwise: // it is channels that go in pairs and fours
+	case t.Kernels.GroupsBytes() && (c.RawInput || c.In.C <= t.Kernels.Lanes/2):
+		// Packed channels shift their weights for each phase, whose groups would then round differently.
 	case c.quantised(t) && t.Kernels.Has(kernel.Int8):
 		return t.Kernels.Bytes(c.InputRange.Low, c.InputRange.High)
 	case t.BFloat16:
@@ -129,6 +134,9 @@ func fastestWinograd(t plan.Target, c Spec, readsWeights bool) (best winogradCon
 	busy := func(rows int) float64 { return min(batch*float64(rows*len(c.filter.panels)), threads) }
 	least := multiply(pixels, float64(c.filter.taps*c.In.C)*out/float64(narrowest.Terms())) / busy(c.Out.H) // the direct one's
 	least *= c.directInt16Share(t)
+	if narrowest == kernel.Int8 && t.Kernels.GroupsBytes() {
+		least *= groupedSlowdown
+	}
 	if c.suitsSpaceToDepth(t) {
 		c = c.afterSpaceToDepth(t)
 	}

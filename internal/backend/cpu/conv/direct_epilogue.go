@@ -3,6 +3,9 @@
 package conv
 
 import (
+	"slices"
+
+	"github.com/cnn/cnn/internal/backend/cpu/ints"
 	"github.com/cnn/cnn/internal/backend/cpu/plan"
 	"github.com/cnn/cnn/internal/kernel"
 )
@@ -26,6 +29,9 @@ func (d *direct) emit(b *plan.Builder, e Epilogue) plan.Lazy {
 	case kernel.BFloat16:
 		d.weights = d.weights.inBF16(b)
 	case kernel.Int8: // only in a forward pass, where each phase has all the weights
+		for ph := &d.phases[0]; b.Kernels.GroupsBytes() && len(ph.taps) < d.weights.groupedDepth(); { // it is the only phase
+			ph.taps = append(slices.Clip(ph.taps), ph.taps[0])
+		}
 		d.weights, f.dequantise, f.Bias = d.weights.inInt8(b, d.format, e.Bias, len(d.phases))
 	}
 	if e.Inline {
@@ -87,15 +93,21 @@ func (d *fusedDirect) multiply(w *plan.Worker, x []float32, ph *phase, block pla
 	if d.precision == kernel.Int16 { // its steps come after the whole depth
 		slab = len(ph.taps)
 	}
+	grouped := d.precision == kernel.Int8 && w.GroupsBytes()
+	if grouped {
+		slab = min(ints.RoundUp(slab, kernel.GroupSteps), kernel.MostGroupedDepth)
+	}
 	if slab < len(ph.taps) && out.Format != plan.FP32 { // only the last sum is rounded
 		g.C = w.Take(int(places[len(places)-1]) + p.width)
 	}
 	for taps, last := ph.taps, false; !last; {
 		n := min(slab, len(taps))
 		g.Depth, g.B, last = taps[:n], rest, n == len(taps)
-		taps, rest = taps[n:], rest[n*p.width:]
-		if d.weights.size > plan.CacheValues/4 {
-			g.Ahead = rest[:min(slab*p.width, len(rest))]
+		if taps = taps[n:]; grouped {
+			n = kernel.GroupedRows(n)
+		}
+		if rest = rest[n*p.width:]; d.weights.size > plan.CacheValues/4 {
+			g.Ahead = rest[:min(n*p.width, len(rest))]
 		}
 		if last {
 			g.C, g.FormatC = out.Data, out.Format

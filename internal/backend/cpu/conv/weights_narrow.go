@@ -13,11 +13,16 @@ import (
 
 // narrowed is the layout of a filter with so many input channels in each row.
 func (f *Filter) narrowed(terms int) *Filter {
+	return f.withRows(f.taps, ints.CeilDiv(f.depth, terms), terms)
+}
+
+// withRows is such a layout with any number of rows.
+func (f *Filter) withRows(taps, depth, terms int) *Filter {
 	to := *f
-	to.depth, to.panels, to.size = ints.CeilDiv(f.depth, terms), nil, 0
+	to.taps, to.depth, to.panels, to.size = taps, depth, nil, 0
 	for _, p := range f.panels {
 		to.panels = append(to.panels, panel{p.channel, p.width, p.input / terms, to.size})
-		to.size += f.taps * to.depth * p.width
+		to.size += taps * depth * p.width
 	}
 	return &to
 }
@@ -46,8 +51,12 @@ func (from weights) inBF16(b *plan.Builder) weights {
 func (from weights) inInt8(b *plan.Builder, input kernel.Format, bias []float32, copies int) (to weights, scale, newBias []float32) {
 	scale, newBias = plan.Allocate(b.Depth(from.out)), plan.Allocate(b.Depth(from.out))
 	copy(newBias, bias)
-	to = from.derive(b, "quantise weights", from.narrowed(4), func(_ *plan.Worker, src, dst []float32, t panel) {
-		steps, totals := from.quantise(from.columns(src, t), dst[t.offset:], t.width)
+	layout, quantise := from.narrowed(4), from.quantise
+	if b.Kernels.GroupsBytes() {
+		layout, quantise = from.withRows(1, kernel.GroupedRows(from.groupedDepth()), 4), from.quantiseInGroups
+	}
+	to = from.derive(b, "quantise weights", layout, func(_ *plan.Worker, src, dst []float32, t panel) {
+		steps, totals := quantise(from.columns(src, t), dst[t.offset:], t.width)
 		for j, step := range steps {
 			scale[t.channel+j] = step * input.Step
 			newBias[t.channel+j] -= float32(totals[j]/copies) * input.Zero * scale[t.channel+j]
@@ -77,4 +86,19 @@ func (f *Filter) quantise(src, dst []float32, width int) (steps []float32, total
 		}
 	}
 	return steps, totals
+}
+
+// groupedDepth is the number of rows of bytes in a panel, with rows of zeros to fill the last group.
+func (f *Filter) groupedDepth() int {
+	return ints.RoundUp(f.taps*ints.CeilDiv(f.depth, 4), kernel.GroupSteps)
+}
+
+// quantiseInGroups is quantise for [kernel.GroupBytes].
+func (f *Filter) quantiseInGroups(src, dst []float32, width int) (steps []float32, totals []int) {
+	levels := make([]float32, f.groupedDepth()*width)
+	steps, _ = f.quantise(src, levels, width)
+	for j := range steps {
+		steps[j] /= kernel.GroupUnit
+	}
+	return steps, kernel.GroupBytes(dst, levels, width)
 }
