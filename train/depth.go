@@ -114,9 +114,9 @@ func (r *run) lowerLayers() string {
 func lowerStages(model *nn.Model) string {
 	const affordable = 1e9
 	steps, through := graph.Layers(model), nn.None
-	height, sinceStage, amongTokens := model.Input().H, 0, false
+	height, cost, amongTokens := model.Input().H, graph.Multiplications(model, 0), false
 	for i, step := range steps {
-		if graph.Multiplications(model, sinceStage) <= affordable {
+		if cost <= affordable {
 			break
 		}
 		_, makesTokens := step.Op.(graph.Tokens)
@@ -126,7 +126,7 @@ func lowerStages(model *nn.Model) string {
 		}
 		height = step.Shape.H
 		if i > 0 && slices.ContainsFunc(steps[i:], func(s graph.Node) bool { return s.Op.Traits().Has(graph.Projects | graph.Slides) }) {
-			through, sinceStage = steps[i-1].Name, i
+			through, cost = steps[i-1].Name, graph.Multiplications(model, i)
 		}
 	}
 	return through

@@ -26,7 +26,7 @@ const (
 	Elementwise
 	// PassesThrough changes no value in a prediction, though it may change their order.
 	PassesThrough
-	// PerPixel treats each pixel by itself and all alike. Elementwise implies it.
+	// PerPixel treats each pixel by itself and all alike. Elementwise operations do too, without this trait.
 	PerPixel
 	// Opaque is the caller's own code.
 	Opaque
