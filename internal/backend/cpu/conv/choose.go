@@ -137,8 +137,9 @@ func fastestWinograd(t plan.Target, c Spec, readsWeights bool) (best winogradCon
 	if narrowest == kernel.Int8 && t.Kernels.GroupsBytes() {
 		least *= groupedSlowdown
 	}
+	inputCopies := 1.0
 	if c.suitsSpaceToDepth(t) {
-		c = c.afterSpaceToDepth(t)
+		c, inputCopies = c.afterSpaceToDepth(t), 3 // it is also padded, and stacked
 	}
 	if !c.suitsWinograd() {
 		return best, false
@@ -159,7 +160,7 @@ func fastestWinograd(t plan.Target, c Spec, readsWeights bool) (best winogradCon
 		if share := c.int16Share(t, 1); share < 1 {
 			precision, cost = kernel.Int16, cost*share
 		}
-		cost += tiles*points*((in+out)*transformCycles+out*tileEdgeCycles) + pixels*(in+out)*copyCycles
+		cost += tiles*points*((in+out)*transformCycles+out*tileEdgeCycles) + pixels*(inputCopies*in+out)*copyCycles
 		if c.WeightLearns {
 			cost += points * weights * repackCycles
 		}
