@@ -65,7 +65,20 @@ func gemmActivations() (fit []kernel.Activation) {
 
 // limit bounds z on one side, in the order of operands that lets a NaN through.
 func (r *routine) limit(op arithmetic, z vector, bound constant) {
+	if r.mayLoseNaN && r.constantsInMemory() { // the other order saves a load
+		r.compute(op, z, z, bound)
+		return
+	}
 	r.scope(func() { r.compute(op, z, r.holding(bound), z) })
+}
+
+// gate is a new register with f(z), by which z is to be multiplied or divided. So z itself passes a NaN on.
+func (r *routine) gate(z vector, f func(vector)) vector {
+	gate := r.loaded(z)
+	r.mayLoseNaN = true
+	f(gate)
+	r.mayLoseNaN = false
+	return gate
 }
 
 func (r *routine) clamp(z vector, low, high constant) {
@@ -93,11 +106,7 @@ func (r *routine) hardSigmoid(z vector) {
 	r.clamp(z, 0, 1)
 }
 
-func (r *routine) hardSwish(z vector) {
-	gate := r.loaded(z)
-	r.hardSigmoid(gate)
-	r.compute(multiply, z, z, gate)
-}
+func (r *routine) hardSwish(z vector) { r.compute(multiply, z, z, r.gate(z, r.hardSigmoid)) }
 
 func (r *routine) sigmoid(z vector) { r.logistic(z, 1) }
 
@@ -109,9 +118,7 @@ func (r *routine) tanh(z vector) {
 
 func (r *routine) silu(z vector) {
 	r.scope(func() {
-		divisor := r.loaded(z)
-		r.onePlusExp(divisor, -1)
-		r.compute(divide, z, z, divisor)
+		r.compute(divide, z, z, r.gate(z, func(divisor vector) { r.onePlusExp(divisor, -1) }))
 	})
 }
 

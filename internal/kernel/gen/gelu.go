@@ -27,10 +27,10 @@ var (
 
 func (r *routine) gelu(z vector) {
 	r.scope(func() {
-		gate := r.loaded(z)
-		r.oddRational(gate, geluGate)
-		r.clamp(gate, -1, 1)
-		r.timesMeanWithOne(z, gate)
+		r.timesMeanWithOne(z, r.gate(z, func(gate vector) {
+			r.oddRational(gate, geluGate)
+			r.clamp(gate, -1, 1)
+		}))
 	})
 }
 
@@ -62,6 +62,10 @@ func (r *routine) polynomial(x vector, coefficients []constant) vector {
 	last := len(coefficients) - 1
 	sum, next := r.loaded(coefficients[last]), r.vector()
 	for k := last - 1; k >= 0; k-- {
+		if r.constantsInMemory() {
+			r.x86().instruction("VFMADD213PS", coefficients[k], x, sum)
+			continue
+		}
 		r.load(next, coefficients[k])
 		r.compute(multiplyAdd, next, sum, x)
 		sum, next = next, sum

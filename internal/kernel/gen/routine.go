@@ -100,6 +100,7 @@ type routine struct {
 	labels         int
 	used           int // vector registers in use, counted from the first
 	held           map[constant]vector
+	mayLoseNaN bool // see [routine.gate]
 }
 
 // routine writes a function, unless the file has it already, and returns its name.
@@ -178,6 +179,9 @@ func (r *routine) holding(c constant) vector {
 	}
 	return r.loaded(c)
 }
+
+// constantsInMemory reports whether the target is AVX2, where each use of a constant reads memory.
+func (r *routine) constantsInMemory() bool { return r.arch == "amd64" && !r.x86().wide() }
 
 // splat is a new register with a float32 field in every lane.
 func (r *routine) splat(field string) vector {
