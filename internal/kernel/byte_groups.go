@@ -1,6 +1,6 @@
-// Group-wise quantisation of weights, for int8 on AVX2 without VNNI: [K,N,4] bytes -> [K/4,5,N] words.
+// Group-wise quantisation of weights, for int8 on AVX2 without VNNI: [K,N,4] bytes -> [K/2,3,N] words.
 //
-// That processor adds the products of bytes in int16, where they could overflow. So a group of eight
+// That processor adds the products of bytes in int16, where they could overflow. So a group of four
 // weights is scaled down until no input can make it, and a multiplier restores it as the sum is widened.
 
 package kernel
@@ -9,11 +9,11 @@ import "math"
 
 const (
 	// GroupSteps is the steps of a product's depth that make two groups: the low and the high two bytes of each word.
-	GroupSteps = 4
+	GroupSteps = 2
 	// GroupUnit is the multiplier of a group that fits as it is.
 	GroupUnit = 16
-	// MostGroupedDepth is the most steps whose sum fits an int32.
-	MostGroupedDepth = 1024
+	// MostGroupedDepth is the most steps whose sum fits an int32, for weights of up to 131 once rounded.
+	MostGroupedDepth = 1000
 )
 
 // GroupsBytes reports whether the right operand of [Int8] must come from [GroupBytes].
@@ -62,22 +62,32 @@ func (g *group) reach() int32 {
 	return max(above, below)
 }
 
-// fit scales the group down as little as it must, and gives the multiplier that undoes that.
-func (g *group) fit() (multiplier int32) {
-	const most = math.MaxInt16 / math.MaxUint8
-	reach, exact := g.reach(), *g
-	if reach <= most {
+// fit scales the group down if it must, and gives the multiplier that undoes that. Of the first few
+// that would do, it takes the one that rounds best.
+func (g *group) fit() (best int32) {
+	const most, tries = math.MaxInt16 / math.MaxUint8, 4
+	exact, least := *g, int32(math.MaxInt32)
+	if exact.reach() <= most {
 		return GroupUnit
 	}
-	for multiplier = (reach*GroupUnit + most - 1) / most; ; multiplier++ {
-		scale := GroupUnit / float64(multiplier)
-		for i, level := range exact {
-			g[i] = int32(math.RoundToEven(float64(level) * scale))
-		}
-		if g.reach() <= most {
-			return multiplier
+	first := (exact.reach()*GroupUnit + most - 1) / most
+	for multiplier := first; best == 0 || multiplier < first+tries; multiplier++ {
+		if scaled, squaredError := exact.over(multiplier); scaled.reach() <= most && squaredError < least {
+			*g, best, least = scaled, multiplier, squaredError
 		}
 	}
+	return best
+}
+
+// over is the group as it is stored with a multiplier.
+func (g *group) over(multiplier int32) (scaled group, squaredError int32) {
+	scale := GroupUnit / float64(multiplier)
+	for i, level := range g {
+		scaled[i] = int32(math.RoundToEven(float64(level) * scale))
+		off := scaled[i]*multiplier - level*GroupUnit
+		squaredError += off * off
+	}
+	return scaled, squaredError
 }
 
 // groupedSum is one sum of a product of such weights, which start at b, with the bytes that start at a.

@@ -14,16 +14,16 @@ func TestGroupedBytesAreNearTheExactProducts(t *testing.T) {
 		if !b.GroupsBytes() {
 			return
 		}
-		depth, width := []int{4, 20, kernel.MostGroupedDepth}[b.IntN(3)], (1+b.IntN(3))*b.Lanes
+		depth, width := []int{2, 22, kernel.MostGroupedDepth}[b.IntN(3)], (1+b.IntN(3))*b.Lanes
 		columns := []struct {
 			level func() int
 			error float64 // at most, in a weight
 		}{
-			{func() int { return 127 }, 0},
-			{func() int { return -127 }, 0},
-			{func() int { return b.IntN(33) - 16 }, 0}, // these fit as they are
-			{func() int { return b.IntN(65) - 32 }, 1.1},
-			{func() int { return b.IntN(255) - 127 }, 4},
+			{func() int { return 127 }, 1},
+			{func() int { return -127 }, 1},
+			{func() int { return b.IntN(65) - 32 }, 0}, // these fit as they are
+			{func() int { return b.IntN(129) - 64 }, 1.25},
+			{func() int { return b.IntN(255) - 127 }, 2.2},
 		}
 		inputs := []func() int{func() int { return 255 }, func() int { return 255 * b.IntN(2) }, func() int { return b.IntN(256) }}
 		g := kernel.Gemm{

@@ -10,8 +10,8 @@ import "math"
 //	C[Out[i]+j] = f(Σₖ A[Rows[i]+Depth[k]] · B[k·StrideB+j] + Bias[j] + Add[Out[i]+j])
 //
 // With pixels in Rows and a filter's taps in Depth it is a convolution, read in place. With the
-// tables swapped it is that convolution's weight gradient. In [Int16], and for the weights of [GroupBytes],
-// StrideB must be Width, and the length of Depth a multiple of four. In Int16 it must also count from 0.
+// tables swapped it is that convolution's weight gradient. In [Int16], Depth must count from 0 to a
+// multiple of four, and StrideB be Width. So must StrideB for [GroupBytes]'s weights, and Depth hold whole groups.
 type Gemm struct {
 	A, B, C          []float32
 	Rows, Out, Depth []int32
@@ -49,8 +49,10 @@ func (s *Set) Gemm(g *Gemm) {
 		return
 	}
 	fetches := len(g.Depth)
-	if g.Precision == Int16 || g.grouped {
+	if g.Precision == Int16 {
 		fetches /= 4
+	} else if g.grouped {
+		fetches /= GroupSteps
 	}
 	g.tile(s.routines.Gemm[g.Precision][g.Width/s.Lanes-1], fetches)
 }

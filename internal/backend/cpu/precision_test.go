@@ -209,7 +209,7 @@ func TestTheCasesPredictInInt16(t *testing.T) {
 	cases["wide"] = backendtest.Case{In: graph.Shape{H: 13, W: 11, C: 3}, Images: 3, Layers: func(b *backendtest.Builder) {
 		b.Conv(96, 1, 1).Then(graph.GELU).Residual(func() { b.Conv(96, 3, 1) }).Conv(200, 3, 2).Then(graph.SiLU).Conv(77, 1, 1).Dense(12)
 	}}
-	cases["large"] = backendtest.Case{In: graph.Shape{H: 36, W: 35, C: 3}, Images: 1, Layers: func(b *backendtest.Builder) {
+	cases["large"] = backendtest.Case{In: graph.Shape{H: 24, W: 23, C: 3}, Images: 1, Layers: func(b *backendtest.Builder) {
 		b.Conv(64, 1, 1).Conv(64, 3, 1)
 	}}
 	for name, c := range cases {

@@ -76,13 +76,11 @@ func Routines() kernel.Routines {
 					groupsU8S8Tile3x16,
 					groupsU8S8Tile4x16,
 					groupsU8S8Tile5x16,
-					groupsU8S8Tile6x16,
 				},
 				{
 					groupsU8S8Tile1x24,
 					groupsU8S8Tile2x24,
 					groupsU8S8Tile3x24,
-					groupsU8S8Tile4x24,
 				},
 			},
 			{
@@ -414,9 +412,6 @@ func groupsU8S8Tile4x16(args *Gemm)
 func groupsU8S8Tile5x16(args *Gemm)
 
 //go:noescape
-func groupsU8S8Tile6x16(args *Gemm)
-
-//go:noescape
 func groupsU8S8Tile1x24(args *Gemm)
 
 //go:noescape
@@ -424,9 +419,6 @@ func groupsU8S8Tile2x24(args *Gemm)
 
 //go:noescape
 func groupsU8S8Tile3x24(args *Gemm)
-
-//go:noescape
-func groupsU8S8Tile4x24(args *Gemm)
 
 //go:noescape
 func gemmS16Tile1x8(args *Gemm)

@@ -4,45 +4,34 @@ package main
 
 import "github.com/cnn/cnn/internal/kernel"
 
-// sumByteGroups is gemm.sum with the tile's registers as sums in int16. After each group it widens
-// them, and adds them to totals on the stack.
+// With more sums, too much of B would be loaded again for each row.
+var groupedBytes = precision{name: "U8S8", integer: true, mostSums: 10}
+
+// sumByteGroups is gemm.sum for two steps at a time, whose products are added in int16 and then widened.
 func (g *gemm) sumByteGroups() {
-	m, width := g.x86(), len(g.sums[0])
-	totals := g.strideB // a spare register, since the rows of B lie together
-	g.stack(totals, len(g.rows)*width)
-	total := func(i, j int) address { return address{base: totals, offset: (i*width + j) * g.vectorBytes()} }
-	for i, row := range g.sums {
-		for j, zeros := range row {
-			g.store(total(i, j), zeros)
-		}
-	}
-	terms, product := g.vector(), g.vector()
+	m, terms, products := g.x86(), g.newVectors(kernel.GroupSteps), g.newVectors(kernel.GroupSteps)
+	offsets := [kernel.GroupSteps]scalar{g.scratch(), g.strideB} // which is spare, since the rows of B lie together
 	g.loop(func() {
-		for step := range kernel.GroupSteps {
-			g.entry(g.scratch(), g.cursor, step)
-			g.withRowOfB(step, func(factors []operand) {
-				for i, row := range g.rows {
-					g.broadcast(terms, address{base: row, index: g.scratch()})
-					for j, sum := range g.sums[i] {
-						if step == 0 {
-							m.instruction("VPMADDUBSW", factors[j], terms, sum)
-						} else {
-							m.instruction("VPMADDUBSW", factors[j], terms, product)
-							m.instruction("VPADDW", product, sum, sum)
-						}
-					}
-				}
-			})
+		var factors [kernel.GroupSteps][]operand
+		multipliers := g.rowOfB(kernel.GroupSteps)
+		for step, offset := range offsets {
+			factors[step] = g.rowOfB(step)
+			g.entry(offset, g.cursor, step)
 		}
-		for j := range width {
-			g.load(terms, g.inB(kernel.GroupSteps, j))
-			for i, row := range g.sums {
-				m.instruction("VPMADDWD", terms, row[j], row[j])
-				m.instruction("VPADDD", total(i, j), row[j], row[j])
-				g.store(total(i, j), row[j])
+		for i, row := range g.rows {
+			for step, offset := range offsets {
+				g.broadcast(terms[step], address{base: row, index: offset})
+			}
+			for j, sum := range g.sums[i] {
+				for step, product := range products {
+					m.instruction("VPMADDUBSW", factors[step][j], terms[step], product)
+				}
+				m.instruction("VPADDW", products[1], products[0], products[0])
+				m.instruction("VPMADDWD", multipliers[j], products[0], products[0])
+				m.instruction("VPADDD", products[0], sum, sum)
 			}
 		}
-		g.increase(g.pointer, literal(kernel.GroupedRows(kernel.GroupSteps)*width*g.vectorBytes()))
+		g.increase(g.pointer, literal(kernel.GroupedRows(kernel.GroupSteps)*len(multipliers)*g.vectorBytes()))
 		g.increase(g.cursor, literal(4*kernel.GroupSteps))
 		g.fetchAhead()
 	}, func(top string) { g.jumpIfBelow(g.cursor, g.depthEnd, top) })

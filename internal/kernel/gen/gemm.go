@@ -11,7 +11,7 @@ import (
 func writeGemms(f *file) string {
 	heights := func(kind string, p precision, width int, sum func(*gemm)) string {
 		var names []string
-		for height := 1; height <= f.Heights[width-1]; height++ {
+		for height := 1; height <= f.Heights[width-1] && (p.mostSums == 0 || height*width <= p.mostSums); height++ {
 			names = append(names, f.routine(fmt.Sprintf("%s%sTile%dx%d", kind, p.name, height, width*f.Lanes), "Gemm", func(r *routine) {
 				newGemm(r, p, height, width).write(sum)
 			}))
@@ -38,7 +38,7 @@ func writeGemms(f *file) string {
 		case kernel.Precision(i) == kernel.Int16:
 			plain = append(plain, widths("gemm", p, (*gemm).sumInt16))
 		case kernel.Precision(i) == kernel.Int8 && f.GroupedBytes:
-			plain = append(plain, widths("groups", p, (*gemm).sumByteGroups))
+			plain = append(plain, widths("groups", groupedBytes, (*gemm).sumByteGroups))
 		default:
 			plain = append(plain, widths("gemm", p, (*gemm).sum))
 		}
@@ -62,10 +62,11 @@ func writeGemms(f *file) string {
 
 // precision is how a matrix kernel multiplies.
 type precision struct {
-	name    string
-	dot     func(r *routine, sum, a, b vector)                // adds the products within each four bytes
-	step    func(g *gemm, sums, factors []vector, at address) // is dot for a row of sums, with the word of A that is at an address
-	integer bool                                              // the sums are integers
+	name     string
+	dot      func(r *routine, sum, a, b vector)                // adds the products within each four bytes
+	step     func(g *gemm, sums, factors []vector, at address) // is dot for a row of sums, with the word of A that is at an address
+	integer  bool                                              // the sums are integers
+	mostSums int                                               // in a tile, if fewer than the registers would hold
 }
 
 var float = precision{
@@ -161,17 +162,15 @@ func (g *gemm) inB(row, j int) address {
 	return address{base: g.pointer, offset: (row*len(g.sums[0]) + j) * g.vectorBytes()}
 }
 
-// withRowOfB runs body with such a row in registers, as far as the tile leaves any.
-func (g *gemm) withRowOfB(row int, body func(factors []operand)) {
-	g.scope(func() {
-		factors := make([]operand, len(g.sums[0]))
-		for j := range factors {
-			if factors[j] = g.inB(row, j); g.used < g.vectors {
-				factors[j] = g.loaded(factors[j])
-			}
+// rowOfB loads such a row into new registers, as far as the tile leaves any.
+func (g *gemm) rowOfB(row int) []operand {
+	factors := make([]operand, len(g.sums[0]))
+	for j := range factors {
+		if factors[j] = g.inB(row, j); g.used < g.vectors {
+			factors[j] = g.loaded(factors[j])
 		}
-		body(factors)
-	})
+	}
+	return factors
 }
 
 func (g *gemm) fetchAhead() {

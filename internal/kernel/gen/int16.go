@@ -19,7 +19,8 @@ func (g *gemm) sumInt16() {
 	g.set(g.cursor, literal(0))
 	g.loop(func() {
 		for step := range together {
-			g.withRowOfB(step, func(factors []operand) {
+			g.scope(func() {
+				factors := g.rowOfB(step)
 				for i, row := range g.rows {
 					g.broadcast(terms, word(row, step))
 					for j, sum := range g.sums[i] {

@@ -100,7 +100,7 @@ type routine struct {
 	labels         int
 	used           int // vector registers in use, counted from the first
 	held           map[constant]vector
-	mayLoseNaN bool // see [routine.gate]
+	mayLoseNaN     bool // see [routine.gate]
 }
 
 // routine writes a function, unless the file has it already, and returns its name.

@@ -21,7 +21,7 @@ const (
 )
 
 // groupedSlowdown is how many times productCycles a product of bytes takes in [kernel.GroupBytes]'s form.
-const groupedSlowdown = 1.5
+const groupedSlowdown = 2
 
 // Choose picks the algorithms for a convolution.
 func Choose(t plan.Target, c Spec) *Choice {
