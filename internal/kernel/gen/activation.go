@@ -65,7 +65,7 @@ func gemmActivations() (fit []kernel.Activation) {
 
 // limit bounds z on one side, in the order of operands that lets a NaN through.
 func (r *routine) limit(op arithmetic, z vector, bound constant) {
-	if r.mayLoseNaN && r.constantsInMemory() { // the other order saves a load
+	if r.mayLoseNaN && r.isAVX2() { // the other order saves a load
 		r.compute(op, z, z, bound)
 		return
 	}

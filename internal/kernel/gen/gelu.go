@@ -62,7 +62,7 @@ func (r *routine) polynomial(x vector, coefficients []constant) vector {
 	last := len(coefficients) - 1
 	sum, next := r.loaded(coefficients[last]), r.vector()
 	for k := last - 1; k >= 0; k-- {
-		if r.constantsInMemory() {
+		if r.isAVX2() {
 			r.x86().instruction("VFMADD213PS", coefficients[k], x, sum)
 			continue
 		}

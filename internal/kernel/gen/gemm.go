@@ -83,7 +83,8 @@ type gemm struct {
 	strideB, ahead               scalar
 	a, b, moved                  scalar // where this repeat is in A and B, and how far C has moved
 	rowTable, outTable, depthEnd scalar
-	stored                       bool // the sum has written its own results
+	unrolledEnd                  scalar // from here on in Depth, too few steps are left for a whole turn
+	stored                       bool   // the sum has written its own results
 }
 
 func newGemm(r *routine, p precision, height, width int) *gemm {
@@ -92,6 +93,10 @@ func newGemm(r *routine, p precision, height, width int) *gemm {
 	g.strideB, g.ahead = r.from(r.register(), r.field("StrideB")), r.from(r.register(), r.field("Ahead"))
 	g.a, g.b, g.moved = r.from(r.variable(), r.field("A")), r.from(r.variable(), r.field("B")), r.from(r.variable(), literal(0))
 	g.depthEnd = r.endOf("Depth")
+	if r.isAVX2() {
+		g.unrolledEnd = r.from(r.variable(), g.depthEnd)
+		r.increase(g.unrolledEnd, literal(-4*(unroll-1)))
+	}
 	return g
 }
 
@@ -144,17 +149,52 @@ func (g *gemm) start() {
 
 // eachStep runs through the depth, and calls product for each row with that step's row of B.
 func (g *gemm) eachStep(product func(sums, factors []vector, at address)) {
-	g.eachEntry(g.cursor, g.depthEnd, func(offset scalar) {
+	step := func(offset scalar, b address) {
 		factors := make([]vector, len(g.sums[0]))
 		for j := range factors {
-			factors[j] = g.loaded(address{base: g.pointer, offset: j * g.vectorBytes()})
+			factors[j] = g.loaded(address{b.base, b.index, j * g.vectorBytes()})
 		}
 		for i, row := range g.rows {
 			g.scope(func() { product(g.sums[i], factors, address{base: row, index: offset}) })
 		}
-		g.advance(g.pointer, g.strideB)
-		g.fetchAhead()
-	})
+	}
+	oneByOne := func() {
+		g.eachEntry(g.cursor, g.depthEnd, func(offset scalar) {
+			step(offset, address{base: g.pointer})
+			g.advance(g.pointer, g.strideB)
+			g.fetchAhead()
+		})
+	}
+	if g.isAVX2() {
+		g.ifBelow(g.cursor, g.unrolledEnd, func() { g.unrolled(step) })
+		g.ifBelow(g.cursor, g.depthEnd, oneByOne)
+	} else {
+		oneByOne()
+	}
+}
+
+// unroll is the steps in a turn of AVX2's loop. Its steps are so short that the loop's own instructions
+// hold it back, when another thread shares the core.
+const unroll = 4
+
+// unrolled takes all whole turns.
+func (g *gemm) unrolled(step func(offset scalar, b address)) {
+	// inPairs visits the addresses base + i·stride, and leaves base after them.
+	inPairs := func(base, stride scalar, visit func(i int, at address)) {
+		for i := 0; i < unroll; i += 2 {
+			g.scope(func() { visit(i, address{base: base}) })
+			g.scope(func() { visit(i+1, address{base: base, index: stride}) })
+			g.emit("LEAQ (%s)(%s*8), %[1]s", base, stride)
+		}
+	}
+	g.loop(func() {
+		inPairs(g.pointer, g.strideB, func(i int, b address) {
+			g.entry(g.scratch(), g.cursor, i)
+			step(g.scratch(), b)
+		})
+		inPairs(g.ahead, g.from(g.scratch(), g.field("aheadStep")), func(_ int, at address) { g.prefetch(at, 2) })
+		g.increase(g.cursor, literal(4*unroll))
+	}, func(top string) { g.jumpIfBelow(g.cursor, g.unrolledEnd, top) })
 }
 
 // inB is vector j of a row of B, counted from the current one, where the rows lie together.

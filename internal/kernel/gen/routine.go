@@ -180,8 +180,8 @@ func (r *routine) holding(c constant) vector {
 	return r.loaded(c)
 }
 
-// constantsInMemory reports whether the target is AVX2, where each use of a constant reads memory.
-func (r *routine) constantsInMemory() bool { return r.arch == "amd64" && !r.x86().wide() }
+// isAVX2 reports whether that is the target. There each use of a constant reads memory.
+func (r *routine) isAVX2() bool { return r.arch == "amd64" && !r.x86().wide() }
 
 // splat is a new register with a float32 field in every lane.
 func (r *routine) splat(field string) vector {

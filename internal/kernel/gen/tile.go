@@ -89,7 +89,7 @@ func (t *tile) epilogue() {
 	})
 	choose(t.routine, t.field("Activation"), gemmActivations(), func(f kernel.Activation) {
 		t.withOwnConstants(func() {
-			if t.constantsInMemory() && f.Clamps() && f != kernel.Identity {
+			if t.isAVX2() && f.Clamps() && f != kernel.Identity {
 				t.held[0] = t.loaded(constant(0))
 			}
 			t.eachSum("", func(sum vector, _ address) { activations[f].value(t.routine, sum) })
