@@ -79,7 +79,7 @@ func check(t *testing.T, b *Builder, images int, targets []Target) {
 		must(0, training.Backward(dOut, nil))
 		for _, p := range training.Params() {
 			if slopes[p].direction == nil {
-				slopes[p] = exact.slope(p, Widen(b.Random(len(p.Data), 0, 1)), x, dOut)
+				slopes[p] = exact.slope(p, Widen(b.Random(len(p.Data), 0, 1)), dOut)
 			}
 			gradient := Widen(must(training.Get(backend.Gradient, p)))
 			got, scale := Dot(gradient, slopes[p].direction), math.Sqrt(Dot(gradient, gradient))
@@ -103,7 +103,7 @@ type slope struct {
 	value     float64
 }
 
-func (r *reference) slope(p *graph.Param, direction []float64, x, dOut []float32) slope {
+func (r *reference) slope(p *graph.Param, direction []float64, dOut []float32) slope {
 	const h = 1e-8
 	var losses [2]float64
 	for side, step := range []float64{-h, h} {
@@ -111,7 +111,7 @@ func (r *reference) slope(p *graph.Param, direction []float64, x, dOut []float32
 		for i, d := range direction {
 			r.param(p)[i] += step * d
 		}
-		losses[side] = Dot(r.run(x), Widen(dOut))
+		losses[side] = Dot(r.rerun(p), Widen(dOut))
 	}
 	delete(r.params, p)
 	return slope{direction, (losses[1] - losses[0]) / (2 * h)}

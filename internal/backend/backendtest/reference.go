@@ -3,6 +3,7 @@ package backendtest
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/cnn/cnn/internal/graph"
 )
@@ -12,6 +13,7 @@ type reference struct {
 	graph    *graph.Graph
 	training bool
 	params   map[*graph.Param][]float64
+	results  []batch // of each node, in the last run
 }
 
 // formula gives the value of an operation's result for image n, row y, column x and channel c.
@@ -57,8 +59,19 @@ func (r *reference) param(p *graph.Param) []float64 {
 
 func (r *reference) run(x []float32) []float64 {
 	first := r.graph.Shape(graph.Input)
-	results := []batch{{first, len(x) / first.Size(), Widen(x)}}
-	for _, node := range r.graph.Nodes[1:] {
+	r.results = r.after([]batch{{first, len(x) / first.Size(), Widen(x)}})
+	return r.results[r.graph.Last()].values
+}
+
+// rerun repeats the last run from the first node that has a parameter.
+func (r *reference) rerun(p *graph.Param) []float64 {
+	first := 1 + slices.IndexFunc(r.graph.Nodes[1:], func(n graph.Node) bool { return slices.Contains(n.Op.Params(), p) })
+	return r.after(slices.Clone(r.results[:first]))[r.graph.Last()].values
+}
+
+// after appends the results of the nodes that have none yet.
+func (r *reference) after(results []batch) []batch {
+	for _, node := range r.graph.Nodes[len(results):] {
 		var in []batch
 		for _, v := range node.In {
 			in = append(in, results[v])
@@ -73,5 +86,5 @@ func (r *reference) run(x []float32) []float64 {
 		}
 		results = append(results, out)
 	}
-	return results[len(results)-1].values
+	return results
 }
