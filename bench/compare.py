@@ -22,6 +22,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+NETWORKS = ["lenet5", "cnn14", "resnet18", "resnet50", "mobilenetv3", "mobilenetv4_small", "efficientnetv2_s", "convnext_tiny", "dinov2_small"]
 TRAINING_BATCH = {"lenet5": 64, "cnn14": 50}
 HOPELESS = 0.6  # of the fastest mode's rate
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -137,7 +138,7 @@ def main() -> None:
     cpu = Path("/proc/cpuinfo").read_text()
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cnn", default="cnn", help="the binary to time")
-    parser.add_argument("--networks", default="lenet5,cnn14,resnet18,resnet50,mobilenetv3")
+    parser.add_argument("--networks", default=",".join(NETWORKS))
     parser.add_argument("--jobs", default="train,infer")
     parser.add_argument("--precisions", help="any of fp32, bf16, int8 (default: those that the processor has)")
     parser.add_argument("--modes", default="eager,nchw,compile,ort,openvino", help="the peers' modes to try")
