@@ -97,7 +97,7 @@ func (c Spec) format(t plan.Target) kernel.Format {
 	switch {
 	case c.filter.depthwise: // it is channels that go in pairs and fours
 	case t.Kernels.GroupsBytes() && (c.RawInput || c.In.C <= t.Kernels.Lanes/2):
-		// Packed channels shift their weights for each phase, whose groups would then round differently.
+		// These may be packed channels, whose phases would each round their groups differently, and yet share a bias.
 	case c.quantised(t) && t.Kernels.Has(kernel.Int8):
 		return t.Kernels.Bytes(c.InputRange.Low, c.InputRange.High)
 	case t.BFloat16:
