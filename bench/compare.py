@@ -22,7 +22,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-NETWORKS = ["lenet5", "cnn14", "resnet18", "resnet50", "mobilenetv3", "mobilenetv4_small", "efficientnetv2_s", "convnext_tiny", "dinov2_small"]
+NETWORKS = ["lenet5", "cnn14", "resnet18", "resnet50", "mobilenetv3",
+            "mobilenetv4_small", "efficientnetv2_s", "convnext_tiny", "dinov2_small"]
 TRAINING_BATCH = {"lenet5": 64, "cnn14": 50}
 HOPELESS = 0.6  # of the fastest mode's rate
 PROCESSES = multiprocessing.get_context("forkserver")
