@@ -128,7 +128,7 @@ func (m *Model) compareWith(before []answer, images batches) (comparison, error)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := device.CPU.NewInference(g, backend.Options{Batch: calibrationBatch})
+	plan, err := device.CPU.NewInference(g, checkedPlan)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func (m *Model) meanSquaredNovelty(images batches) (float64, error) {
 	if network, score, err = novelty.AddTo(network, m.Novelty); err != nil {
 		return 0, err
 	}
-	plan, err := device.CPU.NewInference(network, backend.Options{Batch: calibrationBatch})
+	plan, err := device.CPU.NewInference(network, checkedPlan)
 	if err != nil {
 		return 0, err
 	}

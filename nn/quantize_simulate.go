@@ -4,9 +4,13 @@ import (
 	"errors"
 	"math"
 
+	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
 )
+
+// checkedPlan rounds in every int8 layer, since the model may be served on a processor that does.
+var checkedPlan = backend.Options{Batch: calibrationBatch, AlwaysInt8: true}
 
 // checkedGraph is the model's own, or where the processor lacks int8 a simulation of it.
 func (m *Model) checkedGraph() (*graph.Graph, error) {

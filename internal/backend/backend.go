@@ -39,6 +39,8 @@ type Options struct {
 	// Int16 has an inference round the operands of products to 16-bit integers where that is faster, with a step for each row
 	// and column. Tensors and weights stay float32.
 	Int16 bool
+	// AlwaysInt8 has every quantised layer round its input to bytes, as some device would, even where this one has a faster way.
+	AlwaysInt8 bool
 }
 
 // Check reports a batch or a number of threads that is out of range.

@@ -52,7 +52,7 @@ func (Device) NewCalibration(g *graph.Graph, o backend.Options) (backend.Calibra
 }
 
 func targetOf(o backend.Options) plan.Target {
-	return plan.Target{Batch: o.Batch, Threads: o.Threads, BFloat16: o.BFloat16, Int16: o.Int16}
+	return plan.Target{Batch: o.Batch, Threads: o.Threads, BFloat16: o.BFloat16, Int16: o.Int16, AlwaysInt8: o.AlwaysInt8}
 }
 
 // withDefaults checks a target, and fills in what it leaves open. Only tests choose the kernels and the cache.

@@ -114,6 +114,22 @@ func TestInt8StaysWithinItsRounding(t *testing.T) {
 	})
 }
 
+func TestAlwaysInt8LeavesNoLayerToAFasterAlgorithm(t *testing.T) {
+	for _, set := range narrowSets(kernel.Int8) {
+		b, o := backendtest.Build(1, graph.Shape{H: 56, W: 56, C: 3}), plan.Target{Batch: 1, Threads: 1, Kernels: set, AlwaysInt8: true}
+		for _, channels := range []int{3, 128} {
+			op := b.NewConv(channels, 128, 1, backendtest.Square(3, 1, 1))
+			op.Input = graph.Range{Low: -1, High: 1}
+			b.Then(op)
+		}
+		for _, s := range must(newInference(b.Graph, o)).steps {
+			if s.Products > 0 && s.Algorithm != "direct int8" {
+				t.Errorf("on %s, %s uses %q", set.Name, s.Name, s.Algorithm)
+			}
+		}
+	}
+}
+
 // quantise gives the layers the widest of the ranges that they see on some batches, and returns the results in float32.
 func quantise(b *backendtest.Builder, o plan.Target, batches ...[]float32) (result []float32) {
 	var calibrations []*calibration
@@ -194,7 +210,7 @@ func TestPackedChannelsAreExactOnWholeNumbers(t *testing.T) {
 			x[i] = float32(b.IntN(256) - 100)
 		}
 		if o.BFloat16 = b.IntN(2) == 0; !o.BFloat16 {
-			op.Input = graph.Range{Low: -100, High: 155}
+			op.Input, o.AlwaysInt8 = graph.Range{Low: -100, High: 155}, b.IntN(2) == 0
 		}
 		want := backendtest.Predict(b.Then(op).Graph, x)
 		backendtest.Near(t, "the product", backendtest.Run(must(newInference(b.Graph, o)), x), want)

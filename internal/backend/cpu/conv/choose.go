@@ -96,8 +96,7 @@ func (c Spec) quantised(t plan.Target) bool {
 func (c Spec) format(t plan.Target) kernel.Format {
 	switch {
 	case c.filter.depthwise: // it is channels that go in pairs and fours
-	case t.Kernels.GroupsBytes() && (c.RawInput || c.In.C <= t.Kernels.Lanes/2):
-		// These may be packed channels, whose phases would each round their groups differently, and yet share a bias.
+	case t.Kernels.GroupsBytes() && !t.AlwaysInt8 && (c.RawInput || c.In.C <= t.Kernels.Lanes/2): // so that channels may be packed
 	case c.quantised(t) && t.Kernels.Has(kernel.Int8):
 		return t.Kernels.Bytes(c.InputRange.Low, c.InputRange.High)
 	case t.BFloat16:
@@ -141,7 +140,7 @@ func fastestWinograd(t plan.Target, c Spec, readsWeights bool) (best winogradCon
 	if c.suitsSpaceToDepth(t) {
 		c, inputCopies = c.afterSpaceToDepth(t), 3 // it is also padded, and stacked
 	}
-	if !c.suitsWinograd() {
+	if !c.suitsWinograd() || t.AlwaysInt8 && narrowest == kernel.Int8 {
 		return best, false
 	}
 	in, weights := float64(ints.CeilDiv(c.In.C, lanes)), float64(c.In.C)*out

@@ -19,6 +19,8 @@ func (c Spec) usesPackedChannels(t plan.Target) bool {
 	switch {
 	case c.filter.groups != 1 || c.TapStep(1) != 1:
 		return false
+	case t.Kernels.GroupsBytes() && c.format(t) != plan.FP32: // each phase would round its groups differently, and they share a bias
+		return false
 	case c.RawInput:
 		return c.In.C%lanes != 0
 	}

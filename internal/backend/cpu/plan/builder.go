@@ -19,6 +19,7 @@ type Target struct {
 	Batch, Threads  int // that each step is planned for
 	Training        bool
 	BFloat16, Int16 bool // it is wanted, and the kernels have it
+	AlwaysInt8      bool // in quantised layers, even where another algorithm is faster
 	CachedValues    int  // in the largest tensor that is expected to stay in the caches
 }
 
