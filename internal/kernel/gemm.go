@@ -11,7 +11,8 @@ import "math"
 //
 // With pixels in Rows and a filter's taps in Depth it is a convolution, read in place. With the
 // tables swapped it is that convolution's weight gradient. In [Int16], Depth must count from 0 to a
-// multiple of four, and StrideB be Width. So must StrideB for [GroupBytes]'s weights, and Depth hold whole groups.
+// multiple of four, and StrideB be Width. With the weights of [GroupBytes], StrideB must be Width too,
+// and the length of Depth a multiple of [GroupSteps].
 type Gemm struct {
 	A, B, C          []float32
 	Rows, Out, Depth []int32

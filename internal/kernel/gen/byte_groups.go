@@ -4,7 +4,7 @@ package main
 
 import "github.com/cnn/cnn/internal/kernel"
 
-// With more sums, too much of B would be loaded again for each row.
+// groupedBytes has lower tiles than the others. With more sums, too much of B would be loaded again for each row.
 var groupedBytes = precision{name: "U8S8", integer: true, mostSums: 10}
 
 // sumByteGroups is gemm.sum for two steps at a time, whose products are added in int16 and then widened.
