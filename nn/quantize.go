@@ -214,20 +214,11 @@ func usable(r [2]float32) bool {
 
 // useRanges makes int8 layers of those that are named, and of no others.
 func (m *Model) useRanges(ranges layerRanges) {
-	nodes := []graph.Node{{Name: Input, Shape: graph.Shape(m.input)}}
-	for _, node := range graph.Layers(m) {
-		input := graph.Range{Low: ranges[node.Name][0], High: ranges[node.Name][1]}
-		switch op := node.Op.(type) {
-		case graph.Conv:
-			op.Input = input
-			node.Op = op
-		case graph.Dense:
-			op.Input = input
-			node.Op = op
-		}
-		nodes = append(nodes, node)
-	}
-	m.ranges, m.network = ranges, graph.Hold(&graph.Graph{Nodes: nodes})
+	g := &graph.Graph{Nodes: append([]graph.Node{{Name: Input, Shape: graph.Shape(m.input)}}, graph.Layers(m)...)}
+	g.SetRanges(func(name string, _ *graph.Param) graph.Range {
+		return graph.Range{Low: ranges[name][0], High: ranges[name][1]}
+	})
+	m.ranges, m.network = ranges, graph.Hold(g)
 }
 
 // setRanges takes ranges from a file.

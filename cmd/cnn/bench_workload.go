@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cnn/cnn/data"
+	"github.com/cnn/cnn/internal/backend"
 	"github.com/cnn/cnn/internal/backend/device"
 	"github.com/cnn/cnn/internal/graph"
 	"github.com/cnn/cnn/internal/novelty"
@@ -102,16 +102,14 @@ func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
 		return workload{}, usagef("a batch of %d images of %v takes %.0f GiB; use a smaller --batch", b.batch, model.Input(), bytes/(1<<30))
 	}
 	images, _ := b.randomBatch(model)
-	switch asked := b.device.Precision; {
-	case model.Quantized() && asked != device.Auto && asked != device.Int8:
+	asked := b.device.Precision
+	if model.Quantized() && asked != device.Auto && asked != device.Int8 {
 		return workload{}, usagef("--precision %s: this model is quantized; time the one that it was made from", asked)
-	case !model.Quantized() && asked == device.Int8:
-		model.Temperature = math.MaxFloat32 // Makes every answer a tie, so that none on noise counts as a lost class.
-		if model, err = nn.QuantizeOn(model, images); err != nil {
-			return workload{}, err
-		}
 	}
 	network, err := graph.Of(model)
+	if err == nil && asked == device.Int8 && !model.Quantized() {
+		err = quantizeEveryLayer(network, images[:model.Input().Size()])
+	}
 	if err != nil {
 		return workload{}, err
 	}
@@ -119,7 +117,7 @@ func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
 	if err != nil {
 		return workload{}, err
 	}
-	precision, err := b.device.InferencePrecision(model.Quantized())
+	precision, err := b.device.InferencePrecision(model.Quantized() || asked == device.Int8)
 	if err != nil {
 		return workload{}, err
 	}
@@ -131,7 +129,21 @@ func (b benchmark) inference(model *nn.Model) (_ workload, err error) {
 	return workload{step, string(precision), profiler(plan.Profile), plan}, nil
 }
 
-// mostBatchBytes bounds the random images, which int8 needs before a plan can refuse them.
+// quantizeEveryLayer makes none of [nn.Quantize]'s checks, since the answers for a random image mean nothing.
+func quantizeEveryLayer(network *graph.Graph, image []float32) error {
+	calibration, err := device.CPU.NewCalibration(network, backend.Options{Batch: 1})
+	if err != nil {
+		return err
+	}
+	defer calibration.Close()
+	if err := backend.NewRunner(calibration).Each(image, func(int, []float32) {}); err != nil {
+		return err
+	}
+	network.SetRanges(func(_ string, weight *graph.Param) graph.Range { return calibration.Range(weight) })
+	return nil
+}
+
+// mostBatchBytes bounds the random images, which are made before a plan can refuse them.
 const mostBatchBytes = 4 << 30
 
 func (b benchmark) randomBatch(model *nn.Model) (images []float32, labels []int) {

@@ -229,6 +229,20 @@ func TestBenchRunsThePrecisionThatItReports(t *testing.T) {
 	}
 }
 
+// On one random image, the check of cnn quantize would keep layers in float, or refuse the model.
+func TestBenchInInt8TakesOneImage(t *testing.T) {
+	if !device.CPU.Capabilities().Int8 {
+		t.Skip("the processor has no int8")
+	}
+	o := runCLI(t, "bench", "infer", "cnn14", "--batch", "1", "--seconds", "0.01", "--precision", "int8", "--profile", "--json")
+	rows := lastJSON[benchResult](t, o.expect(t, exitDone)).Profile
+	for _, row := range rows[len(rows)-3 : len(rows)-1] { // the dense layers
+		if row.Algorithm != "direct int8" {
+			t.Errorf("got %+v", row)
+		}
+	}
+}
+
 func TestArchFromTheZooIsTheSameArchitecture(t *testing.T) {
 	inTrainingFolder(t)
 	runCLI(t, "train", "--data", "photos", "--epochs", "1", "--arch", "lenet5").expect(t, exitDone)

@@ -82,3 +82,17 @@ func checkBias(bias *Param, channels int) error {
 	}
 	return bias.check("bias", channels)
 }
+
+// SetRanges gives each convolution and dense layer the range of its input, which has it multiply in int8.
+func (g *Graph) SetRanges(rangeOf func(name string, weight *Param) Range) {
+	for i, n := range g.Nodes {
+		switch op := n.Op.(type) {
+		case Conv:
+			op.Input = rangeOf(n.Name, op.Weight)
+			g.Nodes[i].Op = op
+		case Dense:
+			op.Input = rangeOf(n.Name, op.Weight)
+			g.Nodes[i].Op = op
+		}
+	}
+}

@@ -137,22 +137,12 @@ func quantise(b *backendtest.Builder, o plan.Target, batches ...[]float32) (resu
 		c := must(newCalibration(b.Graph, o))
 		calibrations, result = append(calibrations, c), append(result, backendtest.Run(c, x)...)
 	}
-	seen := func(weight *graph.Param) (r graph.Range) {
+	b.SetRanges(func(_ string, weight *graph.Param) (r graph.Range) {
 		for _, c := range calibrations {
 			r = graph.Range{Low: min(r.Low, c.Range(weight).Low), High: max(r.High, c.Range(weight).High)}
 		}
 		return r
-	}
-	for i, n := range b.Nodes {
-		switch op := n.Op.(type) {
-		case graph.Conv:
-			op.Input = seen(op.Weight)
-			b.Nodes[i].Op = op
-		case graph.Dense:
-			op.Input = seen(op.Weight)
-			b.Nodes[i].Op = op
-		}
-	}
+	})
 	return result
 }
 
